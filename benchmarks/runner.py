@@ -23,7 +23,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import RepeatedKFold, cross_validate
 from sgpnn_cli.datasets.catalogue import load
 iris, folds = load("iris"), RepeatedKFold(n_splits=10, n_repeats=int(sys.argv[1]), random_state=0)
-cross_validate(DummyRegressor(), iris.X.to_numpy(), iris.Y, cv=folds, n_jobs=int(sys.argv[2]))
+cross_validate(DummyRegressor(), iris.X.to_numpy(), iris.ranks, cv=folds, n_jobs=int(sys.argv[2]))
 """
 SEARCH = """
 datasets: [stock, vehicle, iris-wine]

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from sgpnn_cli.commands.main import main
+from sgpnn_cli.errors import IN_SHELL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -37,3 +38,11 @@ def sgpnn(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def in_shell():
+    """Errors name flags, as on the command line, instead of keywords."""
+    outside = IN_SHELL.set(True)
+    yield
+    IN_SHELL.reset(outside)

@@ -25,11 +25,11 @@ def dataset(name="generated", ids=None, **options):
         Subgroup(f"g{i}", tuple(f"L{k}" for k in range(size)), ("low", "mid", "high") if size == 1 else ())
         for i, size in enumerate(options.get("sizes", (4,)))
     )
-    return Dataset(name, pd.DataFrame(X).add_prefix("x"), Y, subgroups, ids=ids)
+    return Dataset(name, pd.DataFrame(X).add_prefix("x"), Y, subgroups, groups=ids)
 
 
 def write_csv(path, **options):
     """A file with the features x0, x1, ... and the ranks L0, L1, ..."""
     data = dataset(**options)
-    pd.concat([data.X, pd.DataFrame(data.Y).add_prefix("L")], axis=1).to_csv(path, index=False)
+    pd.concat([data.X, pd.DataFrame(data.ranks).add_prefix("L")], axis=1).to_csv(path, index=False)
     return path

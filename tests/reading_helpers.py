@@ -17,5 +17,5 @@ def read(path, content=None, **options):
 def assert_same(dataset, expected):
     """Equal features, ranks and ids. Names may be spelt differently."""
     pd.testing.assert_frame_equal(dataset.X.set_axis(expected.X.columns, axis=1), expected.X, check_exact=True)
-    np.testing.assert_array_equal(dataset.Y, expected.Y)
+    np.testing.assert_array_equal(dataset.ranks, expected.ranks)
     assert dataset.digest == expected.digest

@@ -43,7 +43,7 @@ def test_prepared_data_is_whole(folder):
     source = read_dataset(folder.parents[1] / "generated.csv", parse_options(LABELS))
     pd.testing.assert_frame_equal(stored.X.astype(object), source.X.astype(object))
     assert stored.subgroups == source.subgroups
-    for part in ("Y", "scores", "ids"):
+    for part in ("ranks", "raw_scores", "groups"):
         np.testing.assert_array_equal(getattr(stored, part), getattr(source, part))
 
 

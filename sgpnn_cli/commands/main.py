@@ -37,8 +37,9 @@ class _Commands(click.Group):
             formatter.write_dl(COMMANDS.items())
 
     def invoke(self, ctx: click.Context) -> Any:
-        from sgpnn_cli.errors import DataUnavailable, InputError
+        from sgpnn_cli.errors import IN_SHELL, DataUnavailable, InputError
 
+        outside = IN_SHELL.set(True)
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
@@ -56,6 +57,7 @@ class _Commands(click.Group):
             _stop(f"Interrupted. {interrupt}".strip(), 130)
         finally:
             signal.signal(signal.SIGTERM, previous)
+            IN_SHELL.reset(outside)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -27,10 +27,10 @@ def predict(model_file: Path, file: Path, out: Path | None, confidence: bool, wr
     """
     from sgpnn_cli.datasets.prepared import input_files
     from sgpnn_cli.datasets.reading.new_rows import Expected, open_new_file
-    from sgpnn_cli.datasets.reading.options import FileOptions
     from sgpnn_cli.errors import InputError
     from sgpnn_cli.experiment.trained import load_model
     from sgpnn_cli.files import refuse_overwrite, replacing
+    from sgpnn_cli.tables.options import FileOptions
 
     out = None if out == Path("-") else out
     if out:
@@ -51,7 +51,7 @@ def predict(model_file: Path, file: Path, out: Path | None, confidence: bool, wr
 
 def _write(model: "TrainedModel", file: "NewFile", confidence: bool, output: BinaryIO | None) -> list[str]:
     """Predict and write block by block. Return what there is to say about unseen categories and scores."""
-    from sgpnn_cli.datasets.describe import counted
+    from sgpnn_cli.errors import counted
     from sgpnn_cli.experiment.predictions import Scorer, predicted_table
     from sgpnn_cli.spreadsheet import to_csv
 

@@ -57,7 +57,7 @@ def train(
     sources = [training_rows(source) for source in sources_of(data)]
     click.echo(show_data(data), err=True)
     pieces = [source.subgroup(i) for source in sources for i in range(len(source.sizes))]
-    if not any(piece.subgroups[0].levels or has_preference(piece.Y).any() for piece in pieces):
+    if not any(piece.subgroups[0].levels or has_preference(piece.ranks).any() for piece in pieces):
         raise InputError("No row prefers one label to another, so there is nothing to learn.")
     require_writable(out)
     if not no_check:

@@ -12,42 +12,76 @@ import pandas as pd
 
 from sgpnn_cli.rankings.forms import slices
 
+PER_ROW = ("ranks", "raw_scores", "groups", "weights", "folds")  # the arrays that travel with the rows
+
 
 @dataclass(frozen=True)
 class Subgroup:
     """Labels that are ranked against each other, or one ordinal target.
 
-    An ordinal target has one label and names its `levels`, lowest first. Its column holds 1, 2, ... for them.
+    An ordinal target has one label and names its `levels`, lowest first. Its column holds 1, 2, ... for them. With
+    `costs`, the user's values were lower-is-better, and the dataset's scores are their negatives.
     """
 
     name: str
     labels: tuple[str, ...]
     levels: tuple[str, ...] = ()
+    costs: bool = False
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Subgroup":
-        return cls(fields["name"], tuple(fields["labels"]), tuple(fields["levels"]))
+        return cls(fields["name"], tuple(fields["labels"]), tuple(fields["levels"]), fields.get("costs", False))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Rows of raw features, and the canonical rankings of each subgroup side by side.
+    """Rows of raw features with their rankings, as `read` and `load_dataset` return them.
 
-    `X` has float64 and `category` columns, with NaN for empty cells. `scores` has the shape of `Y`, and is NaN in
-    subgroups that were not given as scores. Rows with equal `ids` stay on one side of every split. `recipe` is what
-    the reader needs, as JSON data, to read more files of the same layout; catalogue data has none.
+    Attributes
+    ----------
+    X : the features, with NaN for empty cells. It may have no column.
+    Y : a column of ranks per label, subgroups side by side. 1 is best, equal values tie, NaN is unranked.
+    scores : like `Y`, but higher is better, so costs are negated. None without scores.
+    groups : each row's id, or None. Rows of one group stay on one side of every split.
+    weights : how many rows each row stands for, or None.
+    folds : each row's given fold, counted from 0, or None.
+    label_features : a row per column of `Y`, or None.
+    line_features : for each feature of a row and a label together, the column of `X` that holds it for each label.
+    feature_sets : columns of `X` that describe one thing, such as a molecule's descriptors, under that thing's name.
+    ranks, raw_scores : `Y` and `scores` as arrays.
+    recipe : what the reader needs, as JSON data, to read more files of the same layout. Catalogue data has none.
+    published : whether the data has a published protocol, in which equal rows may fall into different folds.
     """
 
     name: str
     X: pd.DataFrame
-    Y: np.ndarray
+    ranks: np.ndarray
     subgroups: tuple[Subgroup, ...]
-    scores: np.ndarray | None = None
-    ids: np.ndarray | None = None
+    raw_scores: np.ndarray | None = None
+    groups: np.ndarray | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
+    weights: np.ndarray | None = None
+    folds: np.ndarray | None = None
+    label_features: pd.DataFrame | None = None
+    line_features: dict[str, list[str]] = field(default_factory=dict)
+    feature_sets: dict[str, list[str]] = field(default_factory=dict)
+    published: bool = False
 
     def __len__(self) -> int:
-        return len(self.Y)
+        return len(self.ranks)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name!r}: {len(self):,} rows, {self.X.shape[1]:,} features, {sum(self.sizes):,} labels>"
+
+    @property
+    def Y(self) -> pd.DataFrame:
+        return pd.DataFrame(self.ranks, self.X.index, label_columns(self.subgroups), copy=True)
+
+    @property
+    def scores(self) -> pd.DataFrame | None:
+        if self.raw_scores is None:
+            return None
+        return pd.DataFrame(self.raw_scores, self.X.index, label_columns(self.subgroups), copy=True)
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -55,22 +89,33 @@ class Dataset:
 
     def subgroup(self, index: int) -> "Dataset":
         """The same rows with one subgroup only."""
-        columns = slices(self.sizes)[index]
-        scores = None if self.scores is None else self.scores[:, columns]
-        return replace(self, Y=self.Y[:, columns], subgroups=(self.subgroups[index],), scores=scores)
+        at, subgroups = slices(self.sizes)[index], (self.subgroups[index],)
+        described = self.label_features
+        return replace(
+            self,
+            ranks=self.ranks[:, at],
+            subgroups=subgroups,
+            raw_scores=None if self.raw_scores is None else self.raw_scores[:, at],
+            label_features=None if described is None else described.iloc[at].set_axis(label_columns(subgroups)),
+            line_features={name: columns[at] for name, columns in self.line_features.items()},
+        )
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Some of the rows."""
-        scores, ids = (None if array is None else array[rows] for array in (self.scores, self.ids))
-        return Dataset(self.name, self.X.take(rows, axis=0), self.Y[rows], self.subgroups, scores, ids, self.recipe)
+        taken = {name: array[rows] for name in PER_ROW if (array := getattr(self, name)) is not None}
+        return replace(self, X=self.X.take(rows, axis=0), **taken)
 
     @cached_property
     def digest(self) -> str:
         """A hash of all that can change a result: the values, their order and their kinds, but not the names."""
-        digest = hashlib.sha256(json.dumps([self.X.shape, self.sizes, list(map(str, self.X.dtypes))]).encode())
-        for _, column in self.X.items():
-            digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
-        for array in (self.Y, self.scores, None if self.ids is None else pd.factorize(self.ids)[0]):
+        lines = [self.X.columns.get_indexer(columns).tolist() for columns in self.line_features.values()]
+        facts = [self.X.shape, self.sizes, list(map(str, self.X.dtypes)), lines, self.published]
+        digest = hashlib.sha256(json.dumps(facts).encode())
+        for table in (self.X, *([] if self.label_features is None else [self.label_features])):
+            for _, column in table.items():
+                digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+        groups = None if self.groups is None else pd.factorize(self.groups)[0]
+        for array in (self.ranks, self.raw_scores, groups, self.weights, self.folds):
             digest.update(b"-" if array is None else pd.util.hash_array(array.ravel()).tobytes())
         return digest.hexdigest()
 

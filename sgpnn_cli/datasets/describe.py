@@ -1,24 +1,15 @@
 """What a dataset holds, in a few lines, so that a user can see whether a file was understood."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.dataset import Dataset, Subgroup
+from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.rankings.forms import ranked_count, readable, slices
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as `1 row` or `1,200 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """The first few names, and how many more there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def distinct_share(ranks: np.ndarray) -> float:
@@ -30,11 +21,11 @@ def distinct_share(ranks: np.ndarray) -> float:
 def describe(dataset: Dataset) -> str:
     """Rows, features by kind, and for each subgroup its labels, ties, gaps and first row."""
     sizes = [counted(len(dataset), "row"), counted(dataset.X.shape[1], "feature")]
-    if dataset.ids is not None:
-        sizes.append(counted(len(pd.unique(dataset.ids)), "id"))
+    if dataset.groups is not None:
+        sizes.append(counted(len(pd.unique(dataset.groups)), "id"))
     lines = [*_features(dataset), *dataset.recipe.get("notes", ())]
     for subgroup, at in zip(dataset.subgroups, slices(dataset.sizes), strict=True):
-        lines += (_ordinal if subgroup.levels else _ranking)(subgroup, dataset.Y[:, at])
+        lines += (_ordinal if subgroup.levels else _ranking)(subgroup, dataset.ranks[:, at])
     return "\n  ".join([f"{dataset.name}: {', '.join(sizes)}, {counted(len(dataset.subgroups), 'subgroup')}", *lines])
 
 

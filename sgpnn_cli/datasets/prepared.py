@@ -14,10 +14,10 @@ import pandas as pd
 
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, row_count, sources_of
 from sgpnn_cli.datasets.dataset import Dataset, Subgroup, feature_kinds, label_columns
-from sgpnn_cli.datasets.reading.dates import MICROSECONDS_A_DAY, iso_days
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.files import refuse_overwrite, replacing, write_text
 from sgpnn_cli.spreadsheet import as_typed, to_csv
+from sgpnn_cli.tables.dates import MICROSECONDS_A_DAY, iso_days
 
 FORMAT_VERSION = 1
 MANIFEST = "dataset.json"
@@ -56,7 +56,7 @@ def _labels(source: Dataset, names: Sequence[str]) -> pd.DataFrame:
     levels = [group.levels for group in source.subgroups for _ in group.labels]
     columns = [
         pd.Series(ranks).map(dict(enumerate(texts, 1))) if texts else pd.Series(ranks).astype("Int64")
-        for ranks, texts in zip(source.Y.T, levels, strict=True)
+        for ranks, texts in zip(source.ranks.T, levels, strict=True)
     ]
     return pd.concat(columns, axis=1).set_axis(names, axis=1)
 
@@ -67,10 +67,10 @@ def write_prepared(data: Data, folder: Path, expand: bool = False, inputs: Itera
     for i, source in enumerate(sources_of(data)):
         stem = f"source-{i + 1}" if isinstance(data, Conjoint) else "data"
         names = label_columns(source.subgroups)
-        ids = [] if source.ids is None else [pd.Series(source.ids, name=id_column(source.recipe.get("id", ())))]
+        ids = [] if source.groups is None else [pd.Series(source.groups, name=id_column(source.recipe.get("id", ())))]
         tables[f"{stem}.csv"] = pd.concat([_features(source), _labels(source, names), *ids], axis=1)
-        if source.scores is not None:
-            tables[f"{stem}-scores.csv"] = pd.DataFrame(source.scores, columns=names)
+        if source.raw_scores is not None:
+            tables[f"{stem}-scores.csv"] = pd.DataFrame(source.raw_scores, columns=names)
         described.append(
             {
                 "name": source.name,
@@ -78,8 +78,8 @@ def write_prepared(data: Data, folder: Path, expand: bool = False, inputs: Itera
                 "rows": len(source),
                 "features": feature_kinds(source),
                 "subgroups": [asdict(group) for group in source.subgroups],
-                "ids": source.ids is not None,
-                "scores": None if source.scores is None else f"{stem}-scores.csv",
+                "ids": source.groups is not None,
+                "scores": None if source.raw_scores is None else f"{stem}-scores.csv",
                 "recipe": source.recipe,
             }
         )

@@ -21,7 +21,7 @@ def unify(dataset: Dataset) -> Dataset:
     rows, repeats, first = row.max() + 1, turn.max() + 1, turn == 0
     if repeats == 1:
         return dataset
-    if repeats > MAX_REPEATS or rows * repeats * dataset.Y.shape[1] > MAX_CELLS:
+    if repeats > MAX_REPEATS or rows * repeats * dataset.ranks.shape[1] > MAX_CELLS:
         raise InputError(
             f"'{dataset.name}' has {repeats:,} rows with the same features, too many to unify: the limits are "
             f"{MAX_REPEATS:,} such rows and {MAX_CELLS:,} label cells. Every method works without unification."
@@ -35,10 +35,10 @@ def unify(dataset: Dataset) -> Dataset:
     return Dataset(
         dataset.name,
         dataset.X[first].reset_index(drop=True),
-        side_by_side(dataset.Y),
+        side_by_side(dataset.ranks),
         tuple(replace(group, name=f"{group.name}-{k + 1}") for k in range(repeats) for group in dataset.subgroups),
-        None if dataset.scores is None else side_by_side(dataset.scores),
-        None if dataset.ids is None else _linked_ids(dataset.ids, row)[first],
+        None if dataset.raw_scores is None else side_by_side(dataset.raw_scores),
+        None if dataset.groups is None else _linked_ids(dataset.groups, row)[first],
         dataset.recipe,
     )
 

@@ -27,7 +27,7 @@ class Engine:
         self, store: JobStore, datasets: Mapping[str, Dataset], workers: Callable[[], Workers], observer: Observer
     ) -> None:
         self._store = store
-        self._cells_per_row = {digest: data.X.shape[1] + data.Y.shape[1] for digest, data in datasets.items()}
+        self._cells_per_row = {digest: data.X.shape[1] + data.ranks.shape[1] for digest, data in datasets.items()}
         self._rows = {digest: len(data) for digest, data in datasets.items()}
         self._workers = workers
         self._observer = observer

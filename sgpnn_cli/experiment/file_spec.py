@@ -6,12 +6,12 @@ from typing import Any
 
 from sgpnn_cli.datasets.conjoint import sources_of
 from sgpnn_cli.datasets.reading.options import parse_options
-from sgpnn_cli.datasets.reading.source import unpacked_name
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.experiment.plan import Planner
 from sgpnn_cli.experiment.spec import validate_spec
 from sgpnn_cli.experiment.splits import groups_of
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS
+from sgpnn_cli.tables.source import unpacked_name
 
 
 def plan_for_file(
@@ -40,7 +40,7 @@ def plan_for_file(
         planner.spec.evaluation.folds = "loo"
     if not metrics:
         ordinal = {bool(group.levels) for group in data.subgroups}
-        has_scores = any(source.scores is not None for source in sources_of(data))
+        has_scores = any(source.raw_scores is not None for source in sources_of(data))
         for_rankings = ["tau", "rho", "top1", "reciprocal_rank"] + ["regret"] * has_scores
         planner.spec.metrics = for_rankings * (False in ordinal) + list(ORDINAL_METRICS) * (True in ordinal)
     return planner

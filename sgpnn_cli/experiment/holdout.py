@@ -48,7 +48,7 @@ def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int) -> l
                 predictions = held_out_predictions(method, trains, tests, split.model_seed(), time.process_time)[1]
                 for test, predicted in zip(tests, predictions, strict=True):
                     for group, at in zip(test.subgroups, slices(test.sizes), strict=True):
-                        gains[group.name].append(_row_scores(test.Y[:, at], predicted[:, at]))
+                        gains[group.name].append(_row_scores(test.ranks[:, at], predicted[:, at]))
         for source in sources:
             for group in source.subgroups:
                 units[group.name].append(groups_of(source)[split.rows(source)[1]])

@@ -31,8 +31,8 @@ class Job:
 def bare(dataset: Dataset) -> Dataset:
     """The dataset as jobs use it. Purely numeric features become an array: pandas would double a small job's time."""
     numeric = all(dtype.kind == "f" for dtype in dataset.X.dtypes)
-    ids = None if dataset.ids is None else groups_of(dataset)
-    return replace(dataset, X=np.ascontiguousarray(dataset.X) if numeric else dataset.X, ids=ids)
+    ids = None if dataset.groups is None else groups_of(dataset)
+    return replace(dataset, X=np.ascontiguousarray(dataset.X) if numeric else dataset.X, groups=ids)
 
 
 def held_out_predictions(
@@ -52,7 +52,7 @@ def held_out_predictions(
     model = learner.fit(trains, seed)
     fitted = clock()
     predicted = model.predict(X)
-    columns = slices([piece.Y.shape[1] for piece in tests])
+    columns = slices([piece.ranks.shape[1] for piece in tests])
     per_piece = [predicted[: len(piece), at] for piece, at in zip(tests, columns, strict=True)]
     return model, per_piece, (fitted - start, clock() - fitted)
 
@@ -74,7 +74,7 @@ def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float
     scores = [
         {"n_train": len(train), "n_test": len(test), **result}
         for train, test, predicted in zip(trains, tests, predictions, strict=True)
-        for result in evaluate_subgroups(test.Y, predicted, test.sizes, test.scores)
+        for result in evaluate_subgroups(test.ranks, predicted, test.sizes, test.raw_scores)
     ]
     outcome = {"scores": scores, "fit_seconds": seconds[0], "predict_seconds": seconds[1]}
     if job.curves and hasattr(model, "learning_curve_"):

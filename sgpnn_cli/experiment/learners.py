@@ -82,8 +82,8 @@ class Learner:
         """Fit one model on a dataset, or on the product of several."""
         model: Any = self.build([size for piece in pieces for size in piece.sizes], seed)
         if len(pieces) > 1:
-            return model.fit_conjoint([(piece.X, piece.Y) for piece in pieces])
-        return model.fit(pieces[0].X, pieces[0].Y)
+            return model.fit_conjoint([(piece.X, piece.ranks) for piece in pieces])
+        return model.fit(pieces[0].X, pieces[0].ranks)
 
 
 def piece_of(source: Dataset, subgroup: int | None) -> Dataset:

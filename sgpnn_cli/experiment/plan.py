@@ -65,8 +65,8 @@ class Task:
                 "source": origin,
                 "labels": len(group.labels),
                 "levels": len(group.levels),
-                "rankings": int((ranked_count(source.Y[:, at]) > 0).sum()),
-                "distinct": distinct_share(source.Y[:, at]),
+                "rankings": int((ranked_count(source.ranks[:, at]) > 0).sum()),
+                "distinct": distinct_share(source.ranks[:, at]),
             }
             for source, origin in zip(sources_of(self.data), self.origins, strict=True)
             for group, at in zip(source.subgroups, slices(source.sizes), strict=True)
@@ -147,7 +147,7 @@ class Planner:
 
 def _folds_and_repeats(data: Data, evaluation: Evaluation) -> tuple[int, int]:
     smallest = min(sources_of(data), key=lambda source: groups_of(source).max())
-    groups, unit = int(groups_of(smallest).max()) + 1, "row" if smallest.ids is None else "id"
+    groups, unit = int(groups_of(smallest).max()) + 1, "row" if smallest.groups is None else "id"
     if evaluation.folds == "loo" and isinstance(data, Conjoint):
         raise InputError(
             f"Leave-one-out has no meaning for the conjoint dataset '{data.name}'. Give it a number of folds."

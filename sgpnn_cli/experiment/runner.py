@@ -142,7 +142,11 @@ def _metrics(spec: Spec, tasks: Sequence[Task], everything: bool) -> list[str]:
     ordinal = {bool(group.levels) for task in tasks for group in task.data.subgroups}
     if spec.metrics is None:
         return ["tau", "rho"] * (ordinal != {True}) + ["accuracy", "mae"] * (True in ordinal)
-    if everything and spec.metrics == ["regret"] and all(s.scores is None for t in tasks for s in sources_of(t.data)):
+    if (
+        everything
+        and spec.metrics == ["regret"]
+        and all(s.raw_scores is None for t in tasks for s in sources_of(t.data))
+    ):
         raise InputError("The metric 'regret' needs raw scores, and no dataset was given as scores.")
     if everything and ordinal.isdisjoint(metric not in RANKING_METRICS for metric in spec.metrics):
         kind = "ordinal targets, which take accuracy, mae and amae" if True in ordinal else "rankings, which take tau"

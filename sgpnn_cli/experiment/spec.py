@@ -18,13 +18,13 @@ from pydantic import (
 
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.reading.options import LabelOptions
-from sgpnn_cli.datasets.reading.source import unpacked_name
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.learners import Learner
 from sgpnn_cli.experiment.spec_yaml import read_yaml
 from sgpnn_cli.files import shipped
 from sgpnn_cli.models.registry import METHODS
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, RANKING_METRICS
+from sgpnn_cli.tables.source import unpacked_name
 
 MAX_REPEATS = 10_000
 

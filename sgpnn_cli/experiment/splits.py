@@ -17,7 +17,7 @@ def derive_seed(*identity: object) -> int:
 
 def groups_of(source: Dataset) -> np.ndarray:
     """For each row, the number of the group that moves as one: its id, or the row itself."""
-    return np.arange(len(source)) if source.ids is None else pd.factorize(source.ids, use_na_sentinel=False)[0]
+    return np.arange(len(source)) if source.groups is None else pd.factorize(source.groups, use_na_sentinel=False)[0]
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,13 @@ class Split:
         seen = source
         if self.missing:
             rng = np.random.default_rng(derive_seed("missing", self.seed, self.repeat, self.fold))
-            blocks = [source.Y[:, at] for at in slices(source.sizes)]
+            blocks = [source.ranks[:, at] for at in slices(source.sizes)]
             thinned = [delete_labels(block, self.missing, rng) for block in blocks]
             kept = [  # an ordinal target keeps its level, if it is kept at all
                 np.where(np.isnan(left), np.nan, block) if block.shape[1] == 1 else left
                 for block, left in zip(blocks, thinned, strict=True)
             ]
-            seen = replace(source, Y=np.hstack(kept))
+            seen = replace(source, ranks=np.hstack(kept))
         return seen.take(train), (seen if self.inner else source).take(test)
 
     def model_seed(self) -> int:

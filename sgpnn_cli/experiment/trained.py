@@ -68,10 +68,10 @@ def training_rows(source: Dataset) -> Dataset:
     """
     if not source.recipe:
         return source
-    ranks = pd.DataFrame(np.nan_to_num(source.Y), source.X.index)  # NaNs may differ in their bits
+    ranks = pd.DataFrame(np.nan_to_num(source.ranks), source.X.index)  # NaNs may differ in their bits
     content = pd.concat([source.X, ranks], axis=1)
     order = np.argsort(pd.util.hash_pandas_object(content, index=False).to_numpy(), kind="stable")
-    return source.take(order[ranked_count(source.Y)[order] > 0])
+    return source.take(order[ranked_count(source.ranks)[order] > 0])
 
 
 def train_model(learner: Learner, sources: Sequence[Dataset], seed: int) -> TrainedModel:

@@ -12,7 +12,7 @@ from specs import ENVIRONMENT
 import sgpnn_cli
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["rankings", "datasets", "models", "experiment", "report", "commands"]
+LAYERS = ["rankings", "tables", "datasets", "models", "experiment", "explanation", "report", "commands"]
 
 
 def run(*command, **environment):

@@ -6,8 +6,8 @@ import shlex
 import shutil
 from pathlib import Path
 
-from sgpnn_cli.datasets.reading import limits
 from sgpnn_cli.models.base import MAX_LEVELS
+from sgpnn_cli.tables import limits
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "data" / "examples"

@@ -7,7 +7,7 @@ from sgpnn_cli.rankings.forms import has_preference, ranked_count
 
 
 def preferring(data):
-    return [int(has_preference(data.subgroup(i).Y).sum()) for i in range(len(data.sizes))]
+    return [int(has_preference(data.subgroup(i).ranks).sum()) for i in range(len(data.sizes))]
 
 
 @pytest.mark.parametrize(
@@ -15,12 +15,12 @@ def preferring(data):
 )
 def test_benchmarks_hold_complete_rankings(name):
     data = catalogue.load(name)
-    assert (np.sort(data.Y) == np.arange(1, data.Y.shape[1] + 1)).all()
+    assert (np.sort(data.ranks) == np.arange(1, data.ranks.shape[1] + 1)).all()
     assert not data.X.isna().any(axis=None)
 
 
 def test_the_orderings_of_the_biological_sets_became_ranks():
-    assert catalogue.load("cold").Y[0].tolist() == [2, 3, 1, 4]  # published as 3, 1, 2, 4
+    assert catalogue.load("cold").ranks[0].tolist() == [2, 3, 1, 4]  # published as 3, 1, 2, 4
 
 
 @pytest.mark.parametrize(
@@ -41,14 +41,14 @@ def test_products(name, rows, features):
 def test_emotions():
     data = catalogue.load("emotions")
     assert (data.X.shape, data.sizes, preferring(data)) == ((593, 72), (4, 1, 2), [497, 0, 317])
-    assert data.Y[:2].tolist() == [[2, 1, 1, 2, 2, 1, 1], [1, 2, 2, 2, 1, 2, 1]]
+    assert data.ranks[:2].tolist() == [[2, 1, 1, 2, 2, 1, 1], [1, 2, 2, 2, 1, 2, 1]]
 
 
 def test_german(public_file):
     public_file("german")
     data = catalogue.load("german")
     assert (data.X.shape, data.sizes) == ((412, 31), (5, 5))
-    assert data.Y[2].tolist() == [2, 1, 4, 3, 5, 2, 1, 3, 4, 5]
+    assert data.ranks[2].tolist() == [2, 1, 4, 3, 5, 2, 1, 3, 4, 5]
 
 
 @pytest.mark.parametrize(("places", "users", "with_preference"), [(5, 67, 25), (10, 74, 38), (20, 81, 58)])
@@ -56,11 +56,11 @@ def test_restaurants(public_file, places, users, with_preference):
     public_file("restaurants")
     data = catalogue.load(f"restaurants-{places}")
     assert (len(data), data.sizes, preferring(data)[0]) == (users, (places, places), with_preference)
-    assert not np.isnan(data.Y[data.scores == 0]).any()
+    assert not np.isnan(data.ranks[data.raw_scores == 0]).any()
 
 
 def test_sushi(public_file):
     public_file("sushi")
     data = catalogue.load("sushi")
-    assert [int((ranked_count(data.subgroup(i).Y) > 0).sum()) for i in range(3)] == [4824, 165, 11]
-    assert np.nanmean(data.Y.reshape(-1, 10), axis=0)[[7, 9]].round(2).tolist() == [3.11, 8.01]
+    assert [int((ranked_count(data.subgroup(i).ranks) > 0).sum()) for i in range(3)] == [4824, 165, 11]
+    assert np.nanmean(data.ranks.reshape(-1, 10), axis=0)[[7, 9]].round(2).tolist() == [3.11, 8.01]

@@ -6,6 +6,8 @@ from reading_helpers import read
 
 from sgpnn_cli.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("in_shell")
+
 nan = np.nan
 JAN_31, FEB_1 = 19753, 19754  # of 2024, in days since 1970
 
@@ -92,6 +94,6 @@ def test_refusals(column, cells, options, message):
 
 def test_scores_in_per_cent(tmp_path):
     path = tmp_path / "data.csv"
-    np.testing.assert_array_equal(read(path, "x,a,b\n1,85%,9%\n2,0%,50\n", scores="a,b").scores, [[85, 9], [0, 50]])
+    np.testing.assert_array_equal(read(path, "x,a,b\n1,85%,9%\n2,0%,50\n", scores="a,b").raw_scores, [[85, 9], [0, 50]])
     with pytest.raises(InputError, match=r"line 2, column 'b'.*fraction or a percentage"):
         read(path, "x,a,b\n1,85%,0.9\n", scores="a,b")

@@ -16,11 +16,13 @@ from hypothesis import strategies as st
 from reading_helpers import assert_same, read
 
 from sgpnn_cli.datasets.opening import open_data
-from sgpnn_cli.datasets.reading import limits, source
 from sgpnn_cli.datasets.reading.options import LabelOptions
-from sgpnn_cli.datasets.reading.records import scan
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.tables import limits, source
+from sgpnn_cli.tables.records import scan
+
+pytestmark = pytest.mark.usefixtures("in_shell")
 
 HEADER = "body_mass,town,tea,café\n"
 BODY = "61.5,Köln,1,2\n70.25,Bonn,2,1\n,Köln,1,\n"
@@ -92,7 +94,7 @@ def clean(tmp_path):
 def test_the_clean_file(clean):
     assert clean.X["town"].tolist() == ["köln", "bonn", "köln"]
     np.testing.assert_array_equal(clean.X["body_mass"], [61.5, 70.25, np.nan])
-    np.testing.assert_array_equal(clean.Y, [[2, 1], [1, 2], [np.nan, 1]])
+    np.testing.assert_array_equal(clean.ranks, [[2, 1], [1, 2], [np.nan, 1]])
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -113,7 +115,7 @@ def test_xlsx_cells_are_read_as_they_are_shown(tmp_path):
     ]
     dataset = read(tmp_path / "data.xlsx", workbook(data=rows), scores="a,b", id="id")
     assert dataset.X.to_numpy().tolist() == [[19754, 1.234, 1, 1234], [19754.5, 2.5, 0, 1234.5]]
-    assert (dataset.ids.tolist(), dataset.scores.tolist()) == (["007", "008"], [[85, 7], [5, 50]])
+    assert (dataset.groups.tolist(), dataset.raw_scores.tolist()) == (["007", "008"], [[85, 7], [5, 50]])
 
 
 def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
@@ -193,13 +195,13 @@ def test_a_total_without_a_name_is_refused_only_as_the_last_row(tmp_path, scale)
     lines = [",".join(f"{value:.1f}" for value in row) + "\n" for row in [*rows, rows.sum(axis=0)]]
     with pytest.raises(InputError, match="line 32: its scores are the sums"):
         read(tmp_path / "last.csv", "x,a,b\n" + "".join(lines), scores="a,b")
-    assert len(read(tmp_path / "first.csv", "x,a,b\n" + "".join(lines[::-1]), scores="a,b").Y) == 31
+    assert len(read(tmp_path / "first.csv", "x,a,b\n" + "".join(lines[::-1]), scores="a,b").ranks) == 31
 
 
 @pytest.mark.parametrize("rows", ["1,2 2,1 3,3", "1,2 -1,-2 3,1 -2,1 1,2", "1,2 2,1 1,2 2,1 6,9", "1,0 2,0 1,0 2,0 6,"])
 def test_a_last_row_that_adds_up_by_chance_is_data(tmp_path, rows):
     text = "x,a,b\n" + "".join(f"{i},{row}\n" for i, row in enumerate(rows.split()))
-    assert len(read(tmp_path / "data.csv", text, scores="a,b").Y) == len(rows.split())
+    assert len(read(tmp_path / "data.csv", text, scores="a,b").ranks) == len(rows.split())
 
 
 def test_limits_on_labels_and_unpacked_size(tmp_path, monkeypatch):
@@ -219,12 +221,12 @@ def test_options_settle_sheet_and_encoding(tmp_path, clean):
 def test_xarff_equals_the_catalogue(public_file, name):
     dataset, expected = read(public_file(f"formats/{name}_dense.xarff")), open_data(name, LabelOptions())
     np.testing.assert_array_equal(dataset.X, expected.X)
-    np.testing.assert_array_equal(dataset.Y, expected.Y)
+    np.testing.assert_array_equal(dataset.ranks, expected.ranks)
 
 
 def test_public_arff_files(public_file):
     german = read(public_file("formats/german2009.xarff"))
-    assert german.Y.shape == (407, 5)
+    assert german.ranks.shape == (407, 5)
     assert "lower saxony" in german.X["State"].cat.categories
     emotions = read(public_file("formats/emotions.arff"), scores="amazed*,happy*,relaxing*,quiet*,sad*,angry*")
     assert (emotions.X.shape, emotions.sizes) == ((593, 72), (6,))
@@ -233,6 +235,6 @@ def test_public_arff_files(public_file):
 def test_reaction_yields(public_file):
     path = public_file("formats/doyle_yields.csv")
     dataset = read(path, long_key="aryl_halide,additive", long_label="base,ligand", scores="yield")
-    assert dataset.Y.shape == (384, 12)
-    assert (np.isnan(dataset.Y).sum(), np.sum(~has_preference(dataset.Y))) == (9, 25)
+    assert dataset.ranks.shape == (384, 12)
+    assert (np.isnan(dataset.ranks).sum(), np.sum(~has_preference(dataset.ranks))) == (9, 25)
     assert not {"base_smiles", "ligand_cas_number", "row", "col"} & set(dataset.X)

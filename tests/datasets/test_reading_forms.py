@@ -14,6 +14,8 @@ from sgpnn_cli.datasets.reading.options import LabelOptions, parse_options
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import canonical, has_preference, readable
 
+pytestmark = pytest.mark.usefixtures("in_shell")
+
 nan = np.nan
 LONG = {"long_key": "k", "long_label": "label"}
 
@@ -59,12 +61,12 @@ def test_every_form_gives_identical_predictions(tmp_path_factory, drawn, top_k):
     expected = wide[list(first.subgroups[0].labels)].to_numpy()
     if top_k:
         expected = np.where(np.isnan(expected) & ~np.isnan(expected).all(axis=1, keepdims=True), 99, expected)
-    np.testing.assert_array_equal(first.Y, canonical(expected))
-    predictions = [SGPNN(hidden=4, epochs=2, random_state=0).fit(d.X, d.Y).predict(d.X) for d in datasets]
+    np.testing.assert_array_equal(first.ranks, canonical(expected))
+    predictions = [SGPNN(hidden=4, epochs=2, random_state=0).fit(d.X, d.ranks).predict(d.X) for d in datasets]
     for dataset, predicted in zip(datasets, predictions, strict=True):
         assert dataset.subgroups == first.subgroups
         pd.testing.assert_frame_equal(dataset.X, first.X)
-        np.testing.assert_array_equal(dataset.Y, first.Y)
+        np.testing.assert_array_equal(dataset.ranks, first.ranks)
         np.testing.assert_array_equal(predicted, predictions[0])
 
 
@@ -74,22 +76,22 @@ def test_scores_become_canonical_ranks_and_are_kept(file, labels):
     scores = np.where(rng.random((50, labels)) < 0.1, nan, rng.integers(-40, 40, (50, labels)))
     scores[0] = np.arange(labels)
     dataset = read(file, pd.DataFrame(scores).add_prefix("L").assign(x=1).to_csv(index=False), scores="L*")
-    np.testing.assert_array_equal(dataset.scores, scores)
-    np.testing.assert_array_equal(dataset.Y, canonical(-scores))
+    np.testing.assert_array_equal(dataset.raw_scores, scores)
+    np.testing.assert_array_equal(dataset.ranks, canonical(-scores))
 
 
 def test_several_subgroups_of_different_forms(file):
     text = "x,a,b,c,d,order,size\n1,1,2,0,7,q>p,big\n2,2,1,3,3,p,Small \n"
     dataset = read(file, text, ranks="food=a,b", scores="c,d", ordering="order", ordinal="size", levels="small,big")
     assert [group.name for group in dataset.subgroups] == ["food", "scores", "order", "size"]
-    np.testing.assert_array_equal(dataset.Y, [[1, 2, 2, 1, 2, 1, 2], [2, 1, 1, 1, 1, nan, 1]])
-    np.testing.assert_array_equal(dataset.scores[0], [nan, nan, 0, 7, nan, nan, nan])
+    np.testing.assert_array_equal(dataset.ranks, [[1, 2, 2, 1, 2, 1, 2], [2, 1, 1, 1, 1, nan, 1]])
+    np.testing.assert_array_equal(dataset.raw_scores[0], [nan, nan, 0, 7, nan, nan, nan])
 
 
 def test_a_glob_takes_labels_only(file):
     dataset = read(file, "length,L1,l2,Line\n5,yes,no,7\n6,No,TRUE,8\n7,no,yes,9\n", scores="L*", id="Line")
     assert (list(dataset.X), dataset.subgroups[0].labels) == (["length"], ("L1", "l2"))
-    np.testing.assert_array_equal(dataset.scores, [[1, 0], [0, 1], [0, 1]])
+    np.testing.assert_array_equal(dataset.raw_scores, [[1, 0], [0, 1], [0, 1]])
 
 
 @pytest.mark.parametrize(
@@ -105,7 +107,7 @@ def test_a_glob_takes_labels_only(file):
 )
 def test_spellings_of_an_ordering(file, cells):
     dataset = read(file, "x,o\n1,{}\n2,{}\n".format(*cells), ordering="o")
-    np.testing.assert_array_equal(dataset.Y, [[2, 1, 2], [1, 2, nan]])
+    np.testing.assert_array_equal(dataset.ranks, [[2, 1, 2], [1, 2, nan]])
 
 
 def test_a_comma_inside_labels_is_no_separator(file):
@@ -115,13 +117,13 @@ def test_a_comma_inside_labels_is_no_separator(file):
 
 def test_listed_labels_need_not_occur(file):
     dataset = read(file, "x,o\n1,b\n2,a\n3,\n", ordering="o", labels="a,b,c", top_k=True)
-    np.testing.assert_array_equal(dataset.Y, [[2, 1, 2], [1, 2, 2], [nan, nan, nan]])
+    np.testing.assert_array_equal(dataset.ranks, [[2, 1, 2], [1, 2, 2], [nan, nan, nan]])
 
 
 def test_numeric_levels_are_in_numeric_order(file):
     dataset = read(file, "x,y\n1,10\n2,0\n3,9.0\n4,\n", ordinal="y")
     assert dataset.subgroups[0].levels == ("0", "9", "10")
-    np.testing.assert_array_equal(dataset.Y[:, 0], [3, 1, 2, nan])
+    np.testing.assert_array_equal(dataset.ranks[:, 0], [3, 1, 2, nan])
 
 
 def test_long_form_leaves_out_what_varies_within_a_key(file):
@@ -135,7 +137,7 @@ def test_long_form_leaves_out_what_varies_within_a_key(file):
 
 def test_means_of_repeated_pairs_can_tie(file):
     text = "k,label,y\n1,a,0.1\n1,a,0.2\n1,b,0.15\n1,c,0\n1,c,\n"
-    np.testing.assert_array_equal(read(file, text, scores="y", aggregate="mean", **LONG).Y, [[1, 1, 2]])
+    np.testing.assert_array_equal(read(file, text, scores="y", aggregate="mean", **LONG).ranks, [[1, 1, 2]])
 
 
 def test_long_keys_beyond_float_precision_stay_apart(file):
@@ -145,7 +147,7 @@ def test_long_keys_beyond_float_precision_stay_apart(file):
 
 def test_spellings_of_one_id_stay_together(file):
     text = "who,x,a,b\n007,1,1,2\nAnn,2,1,2\n ann,3,2,1\n7,4,2,1\n,5,1,2\nNA,6,1,2\n"
-    assert read(file, text, ranks="a,b", id="who").ids.tolist() == ["007", "Ann", "Ann", "7", "", ""]
+    assert read(file, text, ranks="a,b", id="who").groups.tolist() == ["007", "Ann", "Ann", "7", "", ""]
 
 
 def test_features_that_only_resemble_the_answer_are_kept(file):
@@ -169,11 +171,11 @@ def test_with_one_line_per_key_a_property_of_the_label_is_left_out(file):
     ],
 )
 def test_a_glob_puts_numbered_choices_in_order(file, header, glob):
-    np.testing.assert_array_equal(read(file, f"x,{header}\n1,c,b,a\n", ordering=glob).Y, [[1, 2, 3]])
+    np.testing.assert_array_equal(read(file, f"x,{header}\n1,c,b,a\n", ordering=glob).ranks, [[1, 2, 3]])
 
 
 def test_a_glob_keeps_other_choices_in_the_order_of_the_file(file):
-    np.testing.assert_array_equal(read(file, "x,Q5 top,Q5 next,Q5 last\n1,a,b,c\n", ordering="Q5*").Y, [[1, 2, 3]])
+    np.testing.assert_array_equal(read(file, "x,Q5 top,Q5 next,Q5 last\n1,a,b,c\n", ordering="Q5*").ranks, [[1, 2, 3]])
 
 
 def test_row_numbers_among_the_features_are_pointed_out(file):
@@ -244,13 +246,13 @@ def test_options_survive_yaml(file):
     dumped = options.model_dump(exclude_defaults=True)
     assert LabelOptions(**yaml.safe_load(yaml.safe_dump(dumped))) == options
     dataset = read(file, "x,1,2,ok,7\n1,1,2,TRUE,a\n2,2,1,FALSE,b\n", **dumped)
-    np.testing.assert_array_equal(dataset.Y, [[1, 2, 2], [2, 1, 1]])
+    np.testing.assert_array_equal(dataset.ranks, [[1, 2, 2], [2, 1, 1]])
 
 
 def test_description(file):
     text = "x,c,tea,coffee,juice\n1,u,1,2,2\n,v,1,2,\n3,U,1,1,1\n4,v,,,\n5,v,1,3,3\n"
     dataset = read(file, text, ranks="tea,coffee,juice")
-    assert distinct_share(dataset.Y) == 3 / 4
+    assert distinct_share(dataset.ranks) == 3 / 4
     for part in (
         "data: 5 rows, 2 features, 1 subgroup",
         "1 categorical: c (2)",

@@ -20,21 +20,21 @@ def test_unification_keeps_every_ranking_with_its_features(feature):
     data = replace(dataset(rows=len(feature), sizes=(3, 2)), X=pd.DataFrame({"x": feature}))
     unified = unify(data)
     assert not unified.X.duplicated().any()
-    for x, merged in zip(unified.X["x"], unified.Y, strict=True):
+    for x, merged in zip(unified.X["x"], unified.ranks, strict=True):
         rankings = merged.reshape(-1, 5)
         same = np.isclose(feature, x, equal_nan=True)
-        np.testing.assert_array_equal(rankings[~np.isnan(rankings).all(axis=1)], data.Y[same])
+        np.testing.assert_array_equal(rankings[~np.isnan(rankings).all(axis=1)], data.ranks[same])
 
 
 def test_unification_links_the_ids_of_merged_rows():
-    data = replace(dataset(rows=4), X=pd.DataFrame({"x": [0.0, 0, 1, 2]}), ids=np.array(list("abbc"), object))
-    assert unify(data).ids.tolist() == ["a", "a", "c"]
+    data = replace(dataset(rows=4), X=pd.DataFrame({"x": [0.0, 0, 1, 2]}), groups=np.array(list("abbc"), object))
+    assert unify(data).groups.tolist() == ["a", "a", "c"]
 
 
 def awkward():
     data = dataset("=odd", rows=6, sizes=(3, 1), gaps=0.2, ids=np.array(["007", "7", "=1", "NA", "a,b", ""], object))
     data.X["@kind"] = pd.Categorical(["NA", "=cmd", "'=x", None, "two\nlines", "1.0"])
-    return replace(data, scores=np.where(np.isnan(data.Y), np.nan, -data.Y / 3))
+    return replace(data, raw_scores=np.where(np.isnan(data.ranks), np.nan, -data.ranks / 3))
 
 
 def test_prepared_data_opens_whole(tmp_path):
@@ -42,7 +42,7 @@ def test_prepared_data_opens_whole(tmp_path):
     write_prepared(data, tmp_path)
     opened = read_prepared(tmp_path)
     assert (opened.digest, opened.subgroups, list(opened.X)) == (data.digest, data.subgroups, list(data.X))
-    assert opened.ids.tolist() == data.ids.tolist()
+    assert opened.groups.tolist() == data.groups.tolist()
     assert ",=cmd" not in (tmp_path / "data.csv").read_text()
 
 

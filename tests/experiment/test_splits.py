@@ -33,11 +33,11 @@ def test_labels_are_deleted_from_training_and_search_but_not_from_test_rows():
     data, split = dataset(rows=200, sizes=(5, 1)), Split(0, 0, test_size=0.2, missing=0.6)
     train, test = split.apply(data)
     assert (len(train), len(test)) == (160, 40)
-    assert not np.isnan(test.Y).any()
+    assert not np.isnan(test.ranks).any()
     for seen in (train, *replace(split, inner=(0, 2)).apply(data)):
-        assert np.isnan(seen.Y).mean() == pytest.approx(0.6, abs=0.07)
-        np.testing.assert_array_equal(seen.Y[:, :5], canonical(seen.Y[:, :5]))
-        assert set(seen.Y[:, 5]) >= {1, 2, 3}
+        assert np.isnan(seen.ranks).mean() == pytest.approx(0.6, abs=0.07)
+        np.testing.assert_array_equal(seen.ranks[:, :5], canonical(seen.ranks[:, :5]))
+        assert set(seen.ranks[:, 5]) >= {1, 2, 3}
 
 
 @pytest.mark.parametrize("leak", [False, True])
@@ -45,7 +45,7 @@ def test_with_shuffled_labels_only_the_papers_split_beats_the_constant_ranking(l
     sources, gains = [catalogue.load("iris"), catalogue.load("wine")], []
     for shuffle in range(20):
         rng = np.random.default_rng(shuffle)
-        shuffled = {source.name: replace(source, Y=rng.permutation(source.Y)) for source in sources}
+        shuffled = {source.name: replace(source, ranks=rng.permutation(source.ranks)) for source in sources}
         split, pieces = Split(0, shuffle, test_size=0.2, leak=leak), tuple((name, None) for name in shuffled)
         learner = Learner("sgpnn", {"epochs": 300, "boundary": 10, "learning_rate": 0.005})
         network = run_job(Job(pieces, split, learner), shuffled)["scores"]

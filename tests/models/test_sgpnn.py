@@ -120,7 +120,7 @@ def test_it_learns_iris_with_the_constant_slope_and_not_with_the_exact_one():
     iris, folds = catalogue.load("iris"), KFold(5, shuffle=True, random_state=0)
     constant, exact = (
         cross_val_score(
-            PNN(boundary=10, epochs=300, gradient=gradient, random_state=0), iris.X, iris.Y, cv=folds
+            PNN(boundary=10, epochs=300, gradient=gradient, random_state=0), iris.X, iris.ranks, cv=folds
         ).mean()
         for gradient in ("constant", "exact")
     )

@@ -1,1 +1,1 @@
-"""The one reader of users' files: text, then a table of cells, then features and rankings."""
+"""From a table to rankings: the role of each column, and every form in which people write a ranking."""

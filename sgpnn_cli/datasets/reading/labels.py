@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from sgpnn_cli.datasets.dataset import Subgroup
-from sgpnn_cli.datasets.describe import counted
-from sgpnn_cli.datasets.reading.column import Column, first
-from sgpnn_cli.datasets.reading.features import is_yes_no, read_feature
 from sgpnn_cli.datasets.reading.long import Keys
-from sgpnn_cli.datasets.reading.numbers import UNLIKE_PERCENTAGES, Numbers, are_fractions, read_numbers, same_unit
 from sgpnn_cli.datasets.reading.orderings import read_orderings
 from sgpnn_cli.datasets.reading.ordinal import read_ordinal
 from sgpnn_cli.datasets.reading.recipe import GroupRecipe, Recipe
-from sgpnn_cli.datasets.reading.table import Columns
-from sgpnn_cli.datasets.reading.text import name_order, shown
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, counted
 from sgpnn_cli.rankings.forms import canonical, counts_from_zero
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.features import is_yes_no, read_feature
+from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, Numbers, are_fractions, read_numbers, same_unit
+from sgpnn_cli.tables.table import Columns
+from sgpnn_cli.tables.text import name_order, shown
 
 _BLOCK = 8192  # rows
 _ENOUGH = 5  # rows without a gap, below which they may all hold a 0 by chance

@@ -7,13 +7,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.describe import listed
-from sgpnn_cli.datasets.reading.column import Column
-from sgpnn_cli.datasets.reading.features import Feature
 from sgpnn_cli.datasets.reading.labels import Labels
-from sgpnn_cli.datasets.reading.text import fold_name
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings.forms import canonical, has_preference
+from sgpnn_cli.tables.column import Column
+from sgpnn_cli.tables.features import Feature
+from sgpnn_cli.tables.text import fold_name
 
 _ENOUGH = 20  # rows, below which a feature may fit the labels by chance
 _SAMPLE = 2000

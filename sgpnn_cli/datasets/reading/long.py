@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.reading.column import Column, combined, first, first_rows
-from sgpnn_cli.datasets.reading.features import Feature
-from sgpnn_cli.datasets.reading.limits import MAX_CELLS, check_limit
 from sgpnn_cli.datasets.reading.names import find_labels
 from sgpnn_cli.datasets.reading.recipe import Recipe
-from sgpnn_cli.datasets.reading.text import shown
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.column import Column, combined, first, first_rows
+from sgpnn_cli.tables.features import Feature
+from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
+from sgpnn_cli.tables.text import shown
 
 _EXACT = 2.0**53  # above it, different whole numbers can be the same float
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 
-from sgpnn_cli.datasets.reading.limits import MAX_LABELS, check_limit
-from sgpnn_cli.datasets.reading.text import fold_name, name_order, shown, tidy
 from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
+from sgpnn_cli.tables.text import fold_name, name_order, shown, tidy
 
 _RARE = 10  # a label may be a slip if a similar one is this many times as common
 

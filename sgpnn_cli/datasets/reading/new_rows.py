@@ -10,18 +10,17 @@ import pandas as pd
 from pydantic import ValidationError
 
 from sgpnn_cli.datasets.dataset import Subgroup, label_columns
-from sgpnn_cli.datasets.describe import counted, listed
 from sgpnn_cli.datasets.prepared import id_column, prepared_table
-from sgpnn_cli.datasets.reading.column import Column, merged
-from sgpnn_cli.datasets.reading.features import Feature, categories, read_feature
 from sgpnn_cli.datasets.reading.labels import Labels, ZeroInDoubt, read_labels
 from sgpnn_cli.datasets.reading.long import Keys
-from sgpnn_cli.datasets.reading.options import FileOptions
 from sgpnn_cli.datasets.reading.recipe import GroupRecipe, Recipe
-from sgpnn_cli.datasets.reading.table import Columns, Table, open_table
-from sgpnn_cli.datasets.reading.text import EMPTY, fold, tidy
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.tables.column import Column, merged
+from sgpnn_cli.tables.features import Feature, categories, read_feature
+from sgpnn_cli.tables.options import FileOptions
+from sgpnn_cli.tables.table import Columns, Table, open_table
+from sgpnn_cli.tables.text import EMPTY, fold, tidy
 
 
 class Expected(NamedTuple):

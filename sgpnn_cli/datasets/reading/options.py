@@ -1,18 +1,17 @@
 """What a user says about a file: which columns hold the labels, in which form, and how the file is written."""
 
-import csv
 import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import ValidationError, field_validator, model_validator
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.options import FileOptions, Names, as_strings, split_names
 
 Form = Literal["ranks", "scores", "ordering", "ordinal"]
 FORMS: tuple[Form, ...] = get_args(Form)
 
-Names = str | list[str]  # a string is a comma-separated list
 Groups = Names | dict[str, Names]
 
 _NAMED = re.compile(r"\s*(\w[\w .-]*?)\s*=(.+)", re.DOTALL)
@@ -26,13 +25,6 @@ class Group(NamedTuple):
     columns: Names
 
 
-def split_names(names: Names | None) -> list[str]:
-    """The names in a list or in comma-separated text, where double quotes protect a comma."""
-    if isinstance(names, str):
-        names = next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True), [])
-    return [name.strip() for name in names or () if name.strip()]
-
-
 def split_group(text: str) -> tuple[str | None, str]:
     """`food=a,b,c` as its subgroup's name and its columns."""
     named = _NAMED.fullmatch(text)
@@ -43,34 +35,6 @@ def default_name(form: str, columns: Names, suffix: str = "") -> str:
     """The name of an unnamed subgroup among several: its only column, or else its form."""
     names = split_names(columns)
     return names[0] if len(names) == 1 and not set(names[0]) & set("*?[") else form + suffix
-
-
-def _as_text(value: Any) -> Any:
-    """YAML turns names such as 2020 and `no` into numbers and truth values."""
-    if isinstance(value, Mapping):
-        return {_as_text(key): _as_text(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_text(item) for item in value]
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return value if value is None else str(value)
-
-
-class FileOptions(BaseModel):
-    """How a file is written, for what the file itself leaves open."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    sheet: str | None = None
-    encoding: str | None = None
-    decimal: Literal["point", "comma"] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
-
-    _texts = field_validator("sheet", "encoding", mode="before")(_as_text)
-
-    @property
-    def decimal_mark(self) -> str | None:
-        return self.decimal and {"point": ".", "comma": ","}[self.decimal]
 
 
 class LabelOptions(FileOptions):
@@ -95,7 +59,7 @@ class LabelOptions(FileOptions):
     @field_validator(*FORMS, "levels", "labels", "long_key", "long_label", "id", "ignore", "categorical", mode="before")
     @classmethod
     def _names(cls, value: Any) -> Any:
-        value = _as_text(value)
+        value = as_strings(value)
         for names in value.values() if isinstance(value, dict) else [] if value is None else [value]:
             plain = isinstance(names, str) or (isinstance(names, list) and all(isinstance(n, str) for n in names))
             if not plain or not split_names(names):

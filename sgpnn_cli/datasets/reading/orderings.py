@@ -7,12 +7,12 @@ from itertools import islice
 
 import numpy as np
 
-from sgpnn_cli.datasets.reading.column import Column, first, merged
-from sgpnn_cli.datasets.reading.limits import MAX_CELLS, MAX_LABELS, check_limit
 from sgpnn_cli.datasets.reading.names import find_labels
-from sgpnn_cli.datasets.reading.text import EMPTY, fold_name, shown
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.tables.column import Column, first, merged
+from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS, check_limit
+from sgpnn_cli.tables.text import EMPTY, fold_name, shown
 
 _BEFORE = re.compile(r"[≻＞→]|(?<=\w) ?->")
 _TIED = re.compile(r"[∼＝]|(?<=\w) ?~")

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgpnn_cli.datasets.describe import listed
-from sgpnn_cli.datasets.reading.column import Column, first
-from sgpnn_cli.datasets.reading.limits import MAX_LEVELS, check_limit
-from sgpnn_cli.datasets.reading.numbers import NumberCells
-from sgpnn_cli.datasets.reading.text import fold, shown, tidy
-from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.errors import InputError, listed, suggest
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.limits import MAX_LEVELS, check_limit
+from sgpnn_cli.tables.numbers import NumberCells
+from sgpnn_cli.tables.text import fold, shown, tidy
 
 _SYNONYMS = {"true": "yes", "false": "no"}  # YAML reads both spellings as the same value
 

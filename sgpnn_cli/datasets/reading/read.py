@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.dataset import Dataset
-from sgpnn_cli.datasets.describe import listed
-from sgpnn_cli.datasets.reading.column import Column, combined, first_rows
-from sgpnn_cli.datasets.reading.features import Feature, infer_feature, read_feature
 from sgpnn_cli.datasets.reading.labels import Labels, read_labels
 from sgpnn_cli.datasets.reading.leaks import refuse_copy, refuse_leak
-from sgpnn_cli.datasets.reading.limits import MAX_CATEGORIES, check_limit
 from sgpnn_cli.datasets.reading.long import Keys
 from sgpnn_cli.datasets.reading.options import LabelOptions
 from sgpnn_cli.datasets.reading.recipe import Recipe
 from sgpnn_cli.datasets.reading.roles import Roles, assign_roles, wanted_names
-from sgpnn_cli.datasets.reading.source import unpacked_name
-from sgpnn_cli.datasets.reading.table import Columns, open_table
-from sgpnn_cli.datasets.reading.text import all_distinct, all_tidy
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.tables.column import Column, combined, first_rows
+from sgpnn_cli.tables.features import Feature, infer_feature, read_feature
+from sgpnn_cli.tables.limits import MAX_CATEGORIES, check_limit
+from sgpnn_cli.tables.source import unpacked_name
+from sgpnn_cli.tables.table import Columns, open_table
+from sgpnn_cli.tables.text import all_distinct, all_tidy
 
 _ROUNDING = 0.02  # a spreadsheet adds up its cells in full, and saves them as they are shown
 

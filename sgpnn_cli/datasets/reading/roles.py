@@ -4,13 +4,12 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from sgpnn_cli.datasets.describe import listed
-from sgpnn_cli.datasets.reading.limits import MAX_LABELS, check_limit
 from sgpnn_cli.datasets.reading.options import Group, Groups, LabelOptions, split_group, split_names
 from sgpnn_cli.datasets.reading.recipe import GroupRecipe, Recipe
-from sgpnn_cli.datasets.reading.table import Table
-from sgpnn_cli.datasets.reading.text import fold_name, name_order, shown, tidy
-from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.errors import InputError, listed, suggest
+from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
+from sgpnn_cli.tables.table import Table
+from sgpnn_cli.tables.text import fold_name, name_order, shown, tidy
 
 
 @dataclass

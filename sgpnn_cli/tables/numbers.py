@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.reading.column import Column, first
-from sgpnn_cli.datasets.reading.text import plain, shown
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.text import plain, shown
 
 GIVE_DECIMAL = "Give --decimal comma or --decimal point."
 UNLIKE_PERCENTAGES = "may be a fraction or a percentage, since other cells have a % sign. Write them all one way."

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from sgpnn_cli.datasets.reading.limits import MAX_COLUMNS, check_limit
-from sgpnn_cli.datasets.reading.records import csv_blocks
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
+from sgpnn_cli.tables.records import csv_blocks
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\w*)\s*(?:\{{(.*)\}})?", re.IGNORECASE)

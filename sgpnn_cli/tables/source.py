@@ -15,10 +15,10 @@ from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
-from sgpnn_cli.datasets.reading.arff import Attribute, arff_as_csv
-from sgpnn_cli.datasets.reading.limits import MAX_LINE, check_unpacked
-from sgpnn_cli.datasets.reading.options import FileOptions
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.arff import Attribute, arff_as_csv
+from sgpnn_cli.tables.limits import MAX_LINE, check_unpacked
+from sgpnn_cli.tables.options import FileOptions
 
 BLOCK = 1 << 22  # characters that are read and parsed at a time
 
@@ -52,7 +52,7 @@ def open_source(path: Path, options: FileOptions, wanted: Sequence[str]) -> Iter
         raise InputError(f"{path}: {suffix} files cannot be read. Save the table as CSV or xlsx.")
     with ExitStack() as stack:
         if suffix in (".xlsx", ".xlsm"):
-            from sgpnn_cli.datasets.reading.excel import sheet_as_csv
+            from sgpnn_cli.tables.excel import sheet_as_csv
 
             yield Source(*sheet_as_csv(path, options, wanted, stack), ",")
             return

@@ -14,13 +14,13 @@ import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import column_index_from_string
 
-from sgpnn_cli.datasets.reading.layout import HEADER_WITHIN, count_matches
-from sgpnn_cli.datasets.reading.limits import MAX_COLUMNS, check_limit, check_unpacked
-from sgpnn_cli.datasets.reading.numbers import GIVE_DECIMAL, Evidence, settled
-from sgpnn_cli.datasets.reading.options import FileOptions
-from sgpnn_cli.datasets.reading.records import csv_blocks
-from sgpnn_cli.datasets.reading.text import fold_name, shown
 from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.tables.layout import HEADER_WITHIN, count_matches
+from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit, check_unpacked
+from sgpnn_cli.tables.numbers import GIVE_DECIMAL, Evidence, settled
+from sgpnn_cli.tables.options import FileOptions
+from sgpnn_cli.tables.records import csv_blocks
+from sgpnn_cli.tables.text import fold_name, shown
 
 _SHEET_ROWS = 1 << 20
 _TOP = 200  # rows that are looked at to choose a sheet and a decimal mark

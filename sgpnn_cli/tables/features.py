@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.reading.column import Column, first
-from sgpnn_cli.datasets.reading.dates import DateCells
-from sgpnn_cli.datasets.reading.numbers import UNLIKE_PERCENTAGES, NumberCells, are_fractions, read_numbers, same_unit
-from sgpnn_cli.datasets.reading.text import YES_NO, fold, shown
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.dates import DateCells
+from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, NumberCells, are_fractions, read_numbers, same_unit
+from sgpnn_cli.tables.text import YES_NO, fold, shown
 
 Kind = Literal["number", "yes/no", "date", "category"]
 

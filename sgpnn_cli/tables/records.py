@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgpnn_cli.datasets.reading.limits import MAX_LINE
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.limits import MAX_LINE
 
 _NEWLINE, _QUOTE = b'\n"'
 _REWRITTEN_BLOCK = 1 << 21

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.reading.column import Column, first
-from sgpnn_cli.datasets.reading.text import plain
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.text import plain
 
 MICROSECONDS_A_DAY = 86_400e6
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.reading.text import EMPTY, all_distinct, all_tidy, fold, shown, tidy
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.text import EMPTY, all_distinct, all_tidy, fold, shown, tidy
 
 
 @dataclass

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice, takewhile
 
-from sgpnn_cli.datasets.reading.text import fold_name, tidy
+from sgpnn_cli.tables.text import fold_name, tidy
 
 HEADER_WITHIN = 50  # rows that are not empty
 

@@ -11,16 +11,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.describe import counted
-from sgpnn_cli.datasets.reading.column import Column, Conventions, first
-from sgpnn_cli.datasets.reading.layout import find_layout, glob_columns, is_glob
-from sgpnn_cli.datasets.reading.limits import MAX_CELLS, MAX_COLUMNS, check_limit
-from sgpnn_cli.datasets.reading.numbers import Evidence
-from sgpnn_cli.datasets.reading.options import FileOptions, Names, split_names
-from sgpnn_cli.datasets.reading.records import Records, scan, without_filler
-from sgpnn_cli.datasets.reading.source import Source, open_source
-from sgpnn_cli.datasets.reading.text import EMPTY, fold_name, shown, tidy
-from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.errors import InputError, counted, suggest
+from sgpnn_cli.tables.column import Column, Conventions, first
+from sgpnn_cli.tables.layout import find_layout, glob_columns, is_glob
+from sgpnn_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, check_limit
+from sgpnn_cli.tables.numbers import Evidence
+from sgpnn_cli.tables.options import FileOptions, Names, split_names
+from sgpnn_cli.tables.records import Records, scan, without_filler
+from sgpnn_cli.tables.source import Source, open_source
+from sgpnn_cli.tables.text import EMPTY, fold_name, shown, tidy
 
 Columns = dict[str, Column]
 

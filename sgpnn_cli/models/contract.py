@@ -1,0 +1,65 @@
+"""What a method learns from, and what it gives back. Nothing here imports scikit-learn."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+Output = Literal["costs", "pairwise", "confidence", "first", "scores"]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The encoded features of some rows.
+
+    `X` holds the numbers first, then 0/1 columns for gaps and categories, and always at least one column. A categorical
+    feature with more levels than the method's `most_one_hot` is a column of `codes` instead, with -1 for an empty or
+    unseen category.
+    """
+
+    X: np.ndarray
+    codes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Training(Inputs):
+    """The rows that a method learns from. Each ranks two labels of some subgroup, or has a level or a score."""
+
+    n_numbers: int
+    code_levels: tuple[int, ...]  # of each column of `codes`
+    ranks: np.ndarray  # canonical, in subgroups of `widths` columns
+    widths: tuple[int, ...]
+    ordinal: tuple[bool, ...]  # which subgroups stand for an ordinal target
+    groups: np.ndarray  # from 0; rows of one group stay on one side of every split
+    weights: np.ndarray | None = None  # positive: how many rows each stands for
+    scores: np.ndarray | None = None  # shaped like `ranks`; higher is better, and NaN is unknown
+    label_features: np.ndarray | None = None  # a row per column of `ranks`, encoded and standardised
+    lines: np.ndarray | None = None  # line features × columns of `ranks`: columns of `X`, on one scale per feature
+
+
+@dataclass
+class Forecast:
+    """All that was asked of a model for some rows. Labels are the columns of `Training.ranks`."""
+
+    costs: np.ndarray | None = None  # rows × labels: lower ranks earlier, and with `ties` equal costs share a rank
+    pairwise: list[np.ndarray] | None = None  # per subgroup, rows × labels × labels: P(i precedes j, if they differ)
+    confidence: np.ndarray | None = None  # rows × subgroups: the expected tau
+    first: np.ndarray | None = None  # rows × labels: the probability of being the best of the subgroup
+    scores: np.ndarray | None = None  # rows × labels: the expected score
+
+
+class State:
+    """A fitted method: a dataclass of arrays, numbers, text, and lists and dataclasses of those.
+
+    Its fields are the method's part of the model file, so they hold every constant that decides a prediction. A state
+    that only ranks writes `costs`. One that gives more lists it in `offers`, and writes `forecast`.
+    """
+
+    offers: ClassVar[frozenset[Output]] = frozenset({"costs"})
+
+    def costs(self, X: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
+        return Forecast(self.costs(inputs.X))

@@ -1,0 +1,1 @@
+"""From a file or a DataFrame to typed columns. Nothing here knows of rankings."""
