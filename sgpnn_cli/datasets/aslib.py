@@ -1,0 +1,115 @@
+"""Scenarios of the Algorithm Selection Library (Bischl et al. 2016): a row is a problem instance, a label a solver."""
+
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from sgpnn_cli.datasets.dataset import Dataset, Subgroup
+from sgpnn_cli.errors import InputError, listed
+from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.tables.arff import arff_as_csv
+
+FILES = ("description.txt", "algorithm_runs.arff", "feature_values.arff", "cv.arff")
+_PENALTY = 10  # PAR10: a failed run costs ten times the cutoff
+_INSTANCE = "instance_id"
+
+
+def is_scenario(folder: Path) -> bool:
+    return (folder / "algorithm_runs.arff").is_file()
+
+
+def read_scenario(folder: Path) -> Dataset:
+    """A scenario's folder, with its official folds if it has a `cv.arff`."""
+    return scenario(folder.resolve().name, *(folder / name for name in FILES))
+
+
+def scenario(name: str, description: Path, runs: Path, features: Path, folds: Path) -> Dataset:
+    """The first performance measure, averaged over repetitions. A run that the file lacks is unknown."""
+    for path in (description, runs, features):
+        if not path.is_file():
+            raise InputError(f"{path.parent} is not a whole ASlib scenario: it has no {path.name}.")
+    scores, costs = _scores(_description(description), runs)
+    subgroup = Subgroup("ranking", tuple(scores.columns), costs=costs)
+    return Dataset(
+        name,
+        _features(features, scores.index),
+        canonical(-scores.to_numpy()),
+        (subgroup,),
+        scores.to_numpy(copy=True),
+        groups=scores.index.to_numpy(object),
+        folds=_folds(folds, scores.index) if folds.is_file() else None,
+    )
+
+
+def _description(path: Path) -> dict[str, Any]:
+    """The keys of the YAML file. Of a list, which has an item per measure, the first item."""
+    try:
+        fields = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(fields, dict):
+        raise InputError(f"{path} should hold keys such as performance_measures and maximize.")
+    return {key: value[0] if isinstance(value, list) and value else value for key, value in fields.items()}
+
+
+def _table(path: Path, required: list[str]) -> pd.DataFrame:
+    attributes, blocks = arff_as_csv(iter([path.read_text("utf-8-sig", "replace") + "\n"]), str(path))
+    if absent := [name for name in required if name not in [attribute.name for attribute in attributes]]:
+        raise InputError(f"{path} lacks the attributes {listed(absent)}.")
+    kinds = {name: float if kind == "numeric" and name != _INSTANCE else str for name, kind, _ in attributes}
+    text = "".join(blocks)
+    try:
+        table = pd.read_csv(StringIO(text), dtype=kinds, na_values=["?", "", "NA", "NaN", "nan"], keep_default_na=False)
+    except ValueError as error:
+        raise InputError(f"{path} does not match its attributes: {str(error).strip()}") from None
+    if table.empty or table[required].isna().to_numpy().any():
+        raise InputError(f"{path} needs a value for {listed(required)} on each line. Is it cut off?")
+    return table.replace([np.inf, -np.inf], np.nan)
+
+
+def _scores(description: dict[str, Any], path: Path) -> tuple[pd.DataFrame, bool]:
+    """Instances × solvers, where higher is better, and whether these are negated costs."""
+    runs = _table(path, [_INSTANCE, "algorithm", "runstatus"])
+    measures = runs.select_dtypes(float).columns.drop("repetition", errors="ignore")
+    if measures.empty:
+        raise InputError(f"{path} has no numeric attribute that holds the performance.")
+    named = description.get("performance_measures")
+    values = runs[named if named in list(measures) else measures[0]]
+    costs = str(description.get("maximize")).lower() not in ("true", "yes")
+    failed = runs["runstatus"].str.lower() != "ok"
+    if costs and description.get("performance_type", "runtime") == "runtime":
+        cutoff = pd.to_numeric(str(description.get("algorithm_cutoff_time")), errors="coerce")
+        values = values.mask(failed, _PENALTY * (cutoff if cutoff > 0 else values[~failed].max()))
+    scores = -values if costs else values
+    # A failed run may still have reached a quality. If it has none, it counts as the scenario's worst.
+    scores = scores.mask(failed & scores.isna(), scores.min())
+    wide = scores.groupby([runs[_INSTANCE], runs["algorithm"]]).mean().unstack()
+    if wide.shape[1] < 2:
+        raise InputError(f"{path} has runs of one algorithm only, so there is nothing to rank.")
+    return wide.reindex(index=runs[_INSTANCE].unique(), columns=runs["algorithm"].unique()), costs
+
+
+def _features(path: Path, instances: pd.Index) -> pd.DataFrame:
+    table = _table(path, [_INSTANCE]).drop(columns="repetition", errors="ignore").set_index(_INSTANCE)
+    if not table.index.isin(instances).any():
+        raise InputError(f"{path} describes none of the instances that have runs, such as '{instances[0]}'.")
+    words = table.select_dtypes(exclude=float)
+    X = table.drop(columns=words.columns).groupby(level=0).mean().join(words.groupby(level=0).first())
+    return (
+        X.reindex(index=instances, columns=table.columns)
+        .astype(dict.fromkeys(words, "category"))
+        .reset_index(drop=True)
+    )
+
+
+def _folds(path: Path, instances: pd.Index) -> np.ndarray:
+    """The folds of the first repetition, counted from 0."""
+    table = _table(path, [_INSTANCE, "repetition", "fold"]).sort_values("repetition", kind="stable")
+    folds = table.groupby(_INSTANCE)["fold"].first().reindex(instances)
+    if folds.isna().any():
+        raise InputError(f"{path} gives no fold for {listed(folds.index[folds.isna()].tolist(), 3)}.")
+    return np.unique(folds, return_inverse=True)[1]
