@@ -75,7 +75,7 @@ def _write_figure(number: str, results: Path | None, out: Path) -> None:
         content = image(figures.figure1, kind)
     else:
         run = _load(find_run(f"figure{number}", results), out)
-        content = image(partial(getattr(figures, f"figure{number}"), run), kind, flags(run).values())
+        content = image(partial(getattr(figures, f"figure{number}"), run), kind, list(flags(run).values()))
     with replacing(out) as temporary:
         temporary.write_bytes(content)
     click.echo(f"Wrote {out}.", err=True)

@@ -1,15 +1,19 @@
 """What a report says, apart from its format. All text is plain: each format escapes it in its own way."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, groupby
 from math import ceil, isnan
 from typing import TYPE_CHECKING
+from unicodedata import combining, normalize
 
 import pandas as pd
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_LONGEST_SLUG = 60
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,19 @@ class Column:
     group: str = ""
     numeric: bool = True
 
+    @property
+    def title(self) -> str:
+        """Both headings on one line."""
+        return f"{self.group}: {self.label}" if self.group else self.label
+
 
 @dataclass(frozen=True)
 class Table:
-    """The first `keys` columns name a row. The last `totals` rows sum up those above."""
+    """The first `keys` columns name a row. The last `totals` rows sum up those above.
+
+    `name` is what `--part` and the exported file call it. `data` is what its CSV holds, unrounded; without it, the
+    cells. A `folded` table is for look-up: closed in HTML, and in Markdown and LaTeX only when asked for by name.
+    """
 
     caption: str
     columns: Sequence[Column]
@@ -48,6 +61,9 @@ class Table:
     keys: int = 1
     totals: int = 0
     notes: Sequence[str] = ()
+    name: str = ""
+    data: pd.DataFrame | None = None
+    folded: bool = False
 
     def widths(self) -> list[int]:
         """The characters that each column needs, with two for the gap."""
@@ -65,8 +81,8 @@ class Table:
         if sum(widths) <= limit or not free or not self.columns[-1].numeric:
             return [self]
         room = limit - sum(widths[: self.keys])
-        for count in range(2, len(free) + 2):
-            size = ceil(len(free) / count)
+        for pieces in range(2, len(free) + 2):
+            size = ceil(len(free) / pieces)
             parts = [free[i : i + size] for i in range(0, len(free), size)]
             if all(sum(widths[i] for i in part) <= room for part in parts):
                 break
@@ -102,29 +118,59 @@ class Items:
 
 
 @dataclass(frozen=True)
+class Findings:
+    """The answer, in a few sentences, with which a document opens."""
+
+    texts: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Command:
     text: str
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure that is drawn only by a format that can hold one."""
+    """A figure that is drawn only by a format that can hold one. `draw` fills an empty figure, and sets its size."""
 
     caption: str
     draw: Callable[["Figure"], None]
+    name: str = ""
 
 
-Block = Heading | Paragraph | Items | Command | Table | Picture
+Block = Heading | Paragraph | Items | Findings | Command | Table | Picture
 
 
 @dataclass(frozen=True)
 class Document:
-    """`data` is the main result as one tidy table. `flags` maps "quick" and "incomplete" to a warning."""
+    """`data` is the main result as one tidy table. A document on a run has `flags`, which map "quick" and
+    "incomplete" to a warning that every format carries.
+    """
 
     title: str
     blocks: Sequence[Block]
     data: pd.DataFrame
-    flags: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, str] | None = None
+
+    @property
+    def warnings(self) -> list[str]:
+        return list((self.flags or {}).values())
+
+    def parts(self) -> dict[str, Table | Picture]:
+        """The tables and pictures in order, each under its own name of a to z, digits and hyphens."""
+        found: dict[str, Table | Picture] = {}
+        for block in self.blocks:
+            if isinstance(block, Table | Picture):
+                stem = slug(block.name or block.caption) or type(block).__name__.lower()
+                names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+                found[next(name for name in names if name not in found)] = block
+        return found
+
+
+def slug(text: str) -> str:
+    """Any text as something that is safe as a file name and as a LaTeX label."""
+    plain = "".join(char for char in normalize("NFKD", text.casefold()) if not combining(char))
+    return re.sub("[^a-z0-9]+", "-", plain)[:_LONGEST_SLUG].strip("-")
 
 
 def labels(*names: str) -> list[Column]:
@@ -140,17 +186,6 @@ def cells(*texts: object) -> list[Cell]:
 def decimal(value: float) -> str:
     """Three decimals, never "-0.000". Empty for NaN."""
     return "" if isnan(value) else f"{value:z.3f}"
-
-
-def counted(number: int, noun: str) -> str:
-    """A number and its noun: 1 split, 2 splits."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    """Names in a sentence, without repeats: a, b and c."""
-    *first, last = dict.fromkeys(names)
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def one_line(text: str) -> str:

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.document import Block, Command, Heading, Items, Paragraph, counted, listed
+from sgpnn_cli.report.document import Block, Command, Heading, Items, Paragraph
 from sgpnn_cli.report.targets import Target
 
 _MOST_CAUSES = 12
@@ -37,7 +38,7 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
     for method, cause, dataset, *_ in failures.to_numpy().tolist():
         causes.setdefault((method, str(cause)), Counter())[dataset] += 1
     for (method, cause), datasets in list(causes.items())[:_MOST_CAUSES]:
-        where = listed(f"{name} ({counted(count, 'split')})" for name, count in datasets.items())
+        where = listed([f"{name} ({counted(count, 'split')})" for name, count in datasets.items()])
         items.append(
             f"Method {method} failed on {where}: {cause[:_LONGEST_CAUSE]}{'…' * (len(cause) > _LONGEST_CAUSE)}"
         )

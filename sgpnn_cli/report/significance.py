@@ -7,22 +7,10 @@ from math import comb, isnan
 
 import numpy as np
 
+from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report.comparison import Comparison, comparable, comparisons, fullest, paired_tests, shared_splits
-from sgpnn_cli.report.document import (
-    Block,
-    Cell,
-    Column,
-    Heading,
-    Paragraph,
-    Picture,
-    Table,
-    cells,
-    counted,
-    decimal,
-    labels,
-    listed,
-)
+from sgpnn_cli.report.document import Block, Cell, Column, Heading, Paragraph, Picture, Table, cells, decimal, labels
 from sgpnn_cli.report.figures.methods import critical_difference, score_against_time
 from sgpnn_cli.report.statistics import ALPHA, MIN_SOURCES, MIN_SPLITS, friedman
 from sgpnn_cli.report.targets import Target, direction
@@ -41,7 +29,7 @@ def significance(run: Run, targets: Sequence[Target]) -> list[Block]:
     outside += [f"{target.dataset} (leaks)" for target in targets if target.leaks]
     outside += [f"{target.name} (no metric applies)" for target in targets if not target.headline]
     if outside:
-        blocks.append(Paragraph(f"In no rank or test: {listed(outside)}."))
+        blocks.append(Paragraph(f"In no rank or test: {listed(list(dict.fromkeys(outside)))}."))
     for comparison in found:
         rate = comparison.targets[0].about["missing"]
         scope = f", {rate * 100:g}% of training labels missing" if rate else ", complete labels" * rates
@@ -76,11 +64,13 @@ def _basis(comparison: Comparison) -> list[str]:
         notes.append("Subgroups and datasets that rest on one source are averaged, and count once.")
     for method in methods:
         if lenders := [name for target in targets for name in target.borrowed.get(method, ())]:
-            notes.append(f"{method} counts with its subgroups of {listed(lenders)}, on the same splits of each source.")
+            notes.append(
+                f"{method} counts with its subgroups of {listed(list(dict.fromkeys(lenders)))}, on the same splits of each source."
+            )
     if comparison.other_methods:
         notes.append(f"Without {listed(comparison.other_methods)}, for lack of scores on some datasets or splits.")
     if comparison.other_targets:
-        names = listed(target.name for target in comparison.other_targets)
+        names = listed([target.name for target in comparison.other_targets])
         notes.append(f"Without {names}, where these methods share no scored split.")
     fewer: dict[str, list[str]] = {}
     for target in targets:

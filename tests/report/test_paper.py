@@ -60,7 +60,7 @@ def test_table4_says_what_its_average_leaves_out():
     rows = first_table(document)
     assert rows["sushi / ranking-1"][1:4] == ["0.741", "0.851", "not run"]
     assert rows["Average, computed"][4].endswith("‡")
-    assert "leaves out sushi / ranking-1, sushi / ranking-2 and sushi / ranking-3" in render(document)
+    assert "leaves out sushi / ranking-1, sushi / ranking-2, sushi / ranking-3" in render(document)
 
 
 def test_four_of_table5s_printed_averages_are_wrong():

@@ -48,7 +48,7 @@ def test_failures_are_named_and_their_cells_marked():
     run = make_run(["iris", "wine"], METHODS, fails=lambda d, m, s: m == "a" and (d == "wine" or s == 0))
     text = run_markdown(run, compare=False)
     assert "Incomplete run: 6 failed splits" in text
-    assert "a failed on iris (1 split) and wine (5 splits): ValueError" in text
+    assert "a failed on iris (1 split), wine (5 splits): ValueError" in text
     assert [("‡" in line, "failed" in line) for line in text.splitlines() if "| a " in line] == [
         (True, False),
         (False, True),

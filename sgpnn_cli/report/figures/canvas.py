@@ -3,8 +3,11 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
+
+from sgpnn_cli.report.document import one_line
+from sgpnn_cli.report.figures.fonts import fonts_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,21 +41,51 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def image(draw: Callable[["Figure"], None], kind: str, alerts: Iterable[str] = (), live_text: bool = False) -> bytes:
+def image(draw: Callable[["Figure"], None], kind: str, alerts: Sequence[str] = (), live_text: bool = False) -> bytes:
     """Draw a figure, with `alerts` above it. An SVG with `live_text` leaves the fonts to its viewer."""
-    from matplotlib import style
+    from matplotlib import rcParams, style
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
-    look = _STYLE | {"svg.fonttype": "none" if live_text else "path"}
-    with style.context(look, after_reset=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    def drawn() -> Figure:
         figure = Figure(layout="constrained")
         draw(figure)
         if alert := "\n".join(_wrap(figure, text) for text in alerts):
             figure.text(0.5, 1.01, alert, ha="center", va="bottom", color=WARNING, weight="bold")
+        return figure
+
+    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure = drawn()
+        families, lacking = fonts_for("".join(text.get_text() for text in figure.findobj(Text)))
+        if len(families) > 1:
+            rcParams["font.family"] = [*families, "sans-serif"]
+            figure = drawn()
+        if lacking and kind != "svg":
+            _spell_out(figure, lacking)
+        rcParams["svg.fonttype"] = "none" if live_text or lacking else "path"
         buffer = io.BytesIO()
         figure.savefig(buffer, format=kind, dpi=200, bbox_inches="tight", metadata=IMAGE_FORMATS[kind])
     return buffer.getvalue()
+
+
+def _spell_out(figure: "Figure", characters: str) -> None:
+    """Show characters that no installed font has as their code points, so that names can still be told apart."""
+    from matplotlib.text import Text
+
+    points = {ord(char): f"[U+{ord(char):04X}]" for char in characters}
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        ticks = [label.get_text() for label in axis.get_ticklabels()]  # these are made anew at each drawing
+        if set(characters) & set("".join(ticks)):
+            axis.set_ticks(axis.get_ticklocs(), [tick.translate(points) for tick in ticks])
+    for text in figure.findobj(Text):
+        text.set_text(text.get_text().translate(points))
+
+
+def short(name: object, most: int = 40) -> str:
+    """A user's name on one line of a figure. A long one loses its middle: names tend to differ at their ends."""
+    text = one_line(str(name))
+    return text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[len(text) - most * 2 // 5 + 1 :]}"
 
 
 def _wrap(figure: "Figure", text: str) -> str:

@@ -1,1 +1,1 @@
-"""A document as text. Each format's module has `render(document) -> str`."""
+"""A document as text. Each format's module has `render(document)`, and `fragment(document, name, table)`."""

@@ -1,10 +1,25 @@
 """CSV: the document's main result as one tidy table, for scripts and spreadsheets."""
 
-from sgpnn_cli.report.document import Document
+from dataclasses import replace
+
+import pandas as pd
+
+from sgpnn_cli.report.document import Document, Table
 from sgpnn_cli.spreadsheet import to_csv
 
 
 def render(document: Document) -> str:
-    """The data, and a column `run` that says `complete`, `quick`, `incomplete` or `quick incomplete`."""
+    """The data. That of a run has a column `run`, which says `complete`, `quick`, `incomplete` or both of those."""
+    if document.flags is None:
+        return to_csv(document.data, float_format="%.10g")
     data = document.data if len(document.data) else document.data.reindex([0])  # an empty run is marked too
     return to_csv(data.assign(run=" ".join(document.flags) or "complete"), float_format="%.10g")
+
+
+def fragment(document: Document, name: str, table: Table) -> str:
+    """One table's data, or else its cells as they are shown."""
+    data = table.data
+    if data is None:
+        rows = [[f"{cell.text}{cell.mark} {cell.detail}".strip() for cell in row] for row in table.rows]
+        data = pd.DataFrame(rows, columns=[column.title for column in table.columns])
+    return render(replace(document, data=data))

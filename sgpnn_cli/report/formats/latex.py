@@ -1,24 +1,37 @@
-"""A complete LaTeX document with booktabs tables, for pdflatex."""
+"""LaTeX with booktabs tables: a complete document, or one table as a float to `\\input`."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
-from sgpnn_cli.report.document import Block, Cell, Command, Document, Heading, Items, Paragraph, Table, one_line
+from sgpnn_cli.report.document import (
+    Block,
+    Cell,
+    Command,
+    Document,
+    Findings,
+    Heading,
+    Items,
+    Paragraph,
+    Table,
+    one_line,
+)
 
 _WIDTH = 135  # characters of a table that fit on a line
 _HEIGHT = 60  # rows that fit on a page
 _LONGEST_NAME = 40
 _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
-\usepackage[T1]{fontenc}
-\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
+\ifdefined\Umathchar\usepackage{fontspec}\else\usepackage[T1]{fontenc}\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}\fi
 \usepackage[margin=16mm,bottom=24mm]{geometry}
 \usepackage{array,booktabs,graphicx}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{5pt}
 \setlength{\tabcolsep}{4pt}
-\newcommand{\fit}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
 \raggedright
 \begin{document}"""
+_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"  # shrinks, and never enlarges
+# pdflatex stops at a character that its fonts lack, and the Unicode engines drop it. This prints its code point.
+_GLYPH = r'\providecommand{\sgpnnchar}[2]{\ifdefined\Umathchar\iffontchar\font"#1 #2\else{[}U+#1]\fi\else{[}U+#1]\fi}'
 _SYMBOLS = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -49,11 +62,10 @@ _LATIN = "ßæÆøØœŒłŁđĐðÐþÞıİ‘’“”£€°"
 
 
 def _character(char: str) -> str:
-    """pdflatex stops at a character that its fonts lack, so such a character is written as its code point."""
     if char in _SYMBOLS:
         return _SYMBOLS[char]
     accented = char < "\u0180" and len(parts := unicodedata.normalize("NFD", char)) > 1 and parts[0].isalpha()
-    return char if char.isascii() or accented or char in _LATIN else f"{{[}}U+{ord(char):04X}]"
+    return char if char.isascii() or accented or char in _LATIN else rf"\protect\sgpnnchar{{{ord(char):04X}}}{{{char}}}"
 
 
 def _escape(text: str) -> str:
@@ -92,24 +104,50 @@ def _alignment(table: Table) -> str:
     return "".join(wrapping if wraps else "lr"[c.numeric] for c, wraps in zip(table.columns, long, strict=True))
 
 
-def _table(table: Table) -> str:
-    """A caption and a tabular for each page of rows, then the notes. A tabular that is still too wide is scaled."""
+def _tabulars(table: Table) -> list[str]:
+    """A tabular for each page of rows. One that is still too wide is scaled."""
     rows = [_row([_cell(cell) for cell in row]) for row in table.rows]
     if table.totals:
         rows[-table.totals] = "\\midrule\n" + rows[-table.totals]
+    opening = [rf"{_FIT}{{\begin{{tabular}}{{@{{}}{_alignment(table)}}}", *_header(table)]
+    pages = [rows[start : start + _HEIGHT] for start in range(0, len(rows) or 1, _HEIGHT)]
+    return ["\n".join([*opening, *page, r"\bottomrule", r"\end{tabular}}"]) for page in pages]
+
+
+def _notes(texts: Iterable[str]) -> list[str]:
+    return [rf"{{\footnotesize\raggedright {_escape(text)}\par}}" for text in texts]
+
+
+def _table(table: Table) -> str:
     lines = []
-    for start in range(0, len(rows), _HEIGHT):
+    for tabular in _tabulars(table):
         lines += [
             r"\medskip\begin{minipage}{\linewidth}\raggedright\footnotesize",
             rf"{{\small\bfseries {_escape(table.caption)}\par}}\smallskip",
-            rf"\fit{{\begin{{tabular}}{{@{{}}{_alignment(table)}}}",
-            *_header(table),
-            *rows[start : start + _HEIGHT],
-            r"\bottomrule",
-            r"\end{tabular}}",
+            tabular,
             r"\end{minipage}\par",
         ]
-    return "\n".join([*lines, *(rf"{{\footnotesize {_escape(note)}\par}}" for note in table.notes)])
+    return "\n".join([*lines, *_notes(table.notes)])
+
+
+def _with_macro(text: str) -> str:
+    return f"{_GLYPH}\n{text}" if r"\sgpnnchar" in text else text
+
+
+def fragment(document: Document, name: str, table: Table) -> str:
+    """One table as a float with the label `tab:<name>`. A table too large for one float goes on in further ones."""
+    tabulars = [tabular for part in table.split(_WIDTH) for tabular in _tabulars(part)]
+    warnings = "".join(rf". \textbf{{{_escape(text)}}}" for text in document.warnings)
+    lines = []
+    for number, tabular in enumerate(tabulars, 1):
+        caption = _escape(table.caption) + " (continued)" * (number > 1) + warnings
+        label = name if number == 1 else f"{name}:{number}"
+        notes = [r"\par\smallskip", *_notes(table.notes)] if table.notes and number == len(tabulars) else []
+        lines += [r"\begin{table}[tbp]", r"\centering", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}"]
+        lines += [r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}", tabular, *notes, r"\end{table}"]
+    return "% Needs \\usepackage{array,booktabs,graphicx} and \\usepackage[T1]{fontenc}.\n" + _with_macro(
+        "\n".join(lines) + "\n"
+    )
 
 
 def _block(block: Block) -> str:
@@ -118,17 +156,17 @@ def _block(block: Block) -> str:
             return rf"\subsection*{{{_escape(text)}}}"
         case Paragraph(text):
             return _escape(text)
-        case Items(texts):
+        case Items(texts) | Findings(texts):
             return "\n".join([r"\begin{itemize}", *(rf"\item {_escape(text)}" for text in texts), r"\end{itemize}"])
         case Command(text):
             return rf"\texttt{{{_escape(text)}}}"
-        case Table():
+        case Table(folded=False):
             return "\n\n".join(map(_table, block.split(_WIDTH)))
     return ""
 
 
 def render(document: Document) -> str:
     """The document without its pictures."""
-    warnings = [rf"\fbox{{\textbf{{{_escape(warning)}}}}}" for warning in document.flags.values()]
-    parts = [_PREAMBLE, rf"\section*{{{_escape(document.title)}}}", *warnings, *map(_block, document.blocks)]
-    return "\n\n".join(filter(None, [*parts, r"\end{document}"])) + "\n"
+    warnings = [rf"\fbox{{\textbf{{{_escape(warning)}}}}}" for warning in document.warnings]
+    parts = [rf"\section*{{{_escape(document.title)}}}", *warnings, *map(_block, document.blocks)]
+    return "\n\n".join([_PREAMBLE, _with_macro("\n\n".join(filter(None, parts))), r"\end{document}"]) + "\n"

@@ -3,7 +3,18 @@
 import re
 from unicodedata import combining, east_asian_width
 
-from sgpnn_cli.report.document import Block, Cell, Command, Document, Heading, Items, Paragraph, Table, one_line
+from sgpnn_cli.report.document import (
+    Block,
+    Cell,
+    Command,
+    Document,
+    Findings,
+    Heading,
+    Items,
+    Paragraph,
+    Table,
+    one_line,
+)
 
 _WIDTH = 135
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|<(?![ \d])|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=#*$)")
@@ -28,7 +39,7 @@ def _width(text: str) -> int:
 
 
 def _table(table: Table) -> str:
-    header = [_escape(f"{column.group}: {column.label}" if column.group else column.label) for column in table.columns]
+    header = [_escape(column.title) for column in table.columns]
     lines = [header, *([_cell(cell) for cell in row] for row in table.rows)]
     padded = []
     for column, texts in zip(table.columns, zip(*lines, strict=True), strict=True):
@@ -46,17 +57,29 @@ def _block(block: Block) -> str:
             return f"## {_escape(text)}"
         case Paragraph(text):
             return _line(text)
-        case Items(texts):
+        case Items(texts) | Findings(texts):
             return "\n".join(f"- {_line(text)}" for text in texts)
         case Command(text):
             return f"    {one_line(text)}"
-        case Table():
-            return "\n\n".join(map(_table, block.split(_WIDTH)))
+        case Table(folded=False):
+            return _tables(block)
     return ""
+
+
+def _tables(table: Table) -> str:
+    return "\n\n".join(map(_table, table.split(_WIDTH)))
+
+
+def _warnings(document: Document) -> list[str]:
+    return [f"> **{_escape(warning)}**" for warning in document.warnings]
+
+
+def fragment(document: Document, name: str, table: Table) -> str:
+    """One table, to paste into another file."""
+    return "\n\n".join([*_warnings(document), _tables(table)]) + "\n"
 
 
 def render(document: Document) -> str:
     """The document without its pictures."""
-    warnings = [f"> **{_escape(warning)}**" for warning in document.flags.values()]
-    parts = [f"# {_escape(document.title)}", *warnings, *map(_block, document.blocks)]
+    parts = [f"# {_escape(document.title)}", *_warnings(document), *map(_block, document.blocks)]
     return "\n\n".join(filter(None, parts)) + "\n"

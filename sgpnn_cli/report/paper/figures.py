@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report.comparison import shared_splits
-from sgpnn_cli.report.document import counted, listed, one_line
+from sgpnn_cli.report.document import one_line
 from sgpnn_cli.report.figures.canvas import COLOURS, GREY, footnote, say_missing
 from sgpnn_cli.report.figures.curves import draw_curves
 from sgpnn_cli.report.paper.printed import printed, require

@@ -7,10 +7,9 @@ from typing import Any
 
 import yaml
 
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.files import shipped
-from sgpnn_cli.report.document import listed
 from sgpnn_cli.report.targets import Target
 
 PAPER_FILE = shipped("data/paper.yaml")
@@ -32,7 +31,7 @@ def require(run: Run, what: str, **wanted: Iterable[str]) -> None:
     for key, names in wanted.items():
         if not set(names) & set(known[key]):
             raise InputError(
-                f"The run '{run.record['name']}' cannot fill {what}: it has none of the {key} {listed(names)}."
+                f"The run '{run.record['name']}' cannot fill {what}: it has none of the {key} {listed(list(names))}."
             )
 
 

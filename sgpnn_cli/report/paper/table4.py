@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from sgpnn_cli.errors import listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
 from sgpnn_cli.report.document import (
@@ -22,7 +23,6 @@ from sgpnn_cli.report.document import (
     cells,
     decimal,
     labels,
-    listed,
 )
 from sgpnn_cli.report.paper.printed import average, measured, printed, require
 from sgpnn_cli.report.targets import Target, targets_of

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from sgpnn_cli.errors import listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
-from sgpnn_cli.report.document import Block, Cell, Column, Document, Heading, Items, Table, decimal, labels, listed
+from sgpnn_cli.report.document import Block, Cell, Column, Document, Heading, Items, Table, decimal, labels
 from sgpnn_cli.report.paper.printed import average, measured, printed, require
 from sgpnn_cli.report.significance import significance
 from sgpnn_cli.report.targets import Target, targets_of
@@ -55,7 +56,7 @@ def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> Tabl
         rows.append(row)
     tested = [next(filter(None, targets), None) for targets in zip(*found.values(), strict=True)]
     rows.append([Cell("Rows"), *(cell for target in [*tested, None] for cell in (Cell(), scores.rows_cell(target)))])
-    means = listed(f"{decimal(mean)} for {paper['methods'][name]['label']}" for name, mean in wrong.items())
+    means = listed([f"{decimal(mean)} for {paper['methods'][name]['label']}" for name, mean in wrong.items()])
     note = f"§ These {len(wrong)} printed averages do not match the printed figures, whose means are {means}."
     columns = [Column(side, group) for group in [*paper["datasets"], "Average"] for side in ("paper", "here")]
     notes = [*scores.legend(rows, filter(None, tested)), note]

@@ -1,0 +1,73 @@
+"""A document, one of its tables or pictures, or all of them, as files."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from sgpnn_cli.errors import InputError, listed
+from sgpnn_cli.files import refuse_overwrite, replacing
+from sgpnn_cli.report.document import Document, Picture
+from sgpnn_cli.report.figures.canvas import IMAGE_FORMATS, image
+
+_MODULES = {"md": "markdown", "csv": "csv", "latex": "latex", "html": "html"}
+_KINDS = {"csv": "csv", "tex": "latex", "html": "html", "htm": "html"} | {kind: kind for kind in IMAGE_FORMATS}
+_EXPORTED = ["latex", "csv", *IMAGE_FORMATS]
+
+
+def kind_of(path: Path | None) -> str:
+    """The format that a file's ending stands for. Any other ending is Markdown."""
+    return _KINDS.get(path.suffix[1:].lower(), "md") if path else "md"
+
+
+def content(document: Document, kind: str, part: str | None = None) -> bytes:
+    """The document, or its part of that name, in one format. In an image format, the default is its first picture."""
+    if kind not in (*_MODULES, *IMAGE_FORMATS):
+        raise InputError(f"There is no format '{kind}'. Choose from: {listed([*_MODULES, *IMAGE_FORMATS])}.")
+    parts = document.parts()
+    if part is None and kind in IMAGE_FORMATS:
+        part = next((name for name, block in parts.items() if isinstance(block, Picture)), None)
+        if part is None:
+            raise InputError(f"Only a figure can be written as {kind}, and '{document.title}' has none.")
+    if part is None:
+        return import_module(f"sgpnn_cli.report.formats.{_MODULES[kind]}").render(document).encode()
+    if part not in parts:
+        raise InputError(f"--part: there is no '{part}'. Choose from: {listed(list(parts), most=60)}.")
+    block = parts[part]
+    if isinstance(block, Picture):
+        if kind not in IMAGE_FORMATS:
+            raise InputError(f"'{part}' is a figure, so --out must end in .png, .svg or .pdf.")
+        return image(block.draw, kind, document.warnings)
+    if kind in IMAGE_FORMATS:
+        raise InputError(f"'{part}' is a table, so --out must end in .md, .csv, .tex or .html.")
+    return import_module(f"sgpnn_cli.report.formats.{_MODULES[kind]}").fragment(document, part, block).encode()
+
+
+def save(
+    document: Document, path: Path, kind: str | None = None, part: str | None = None, inputs: Iterable[Path] = ()
+) -> None:
+    """Write `content` to a file that is none of the `inputs`. The format defaults to that of the file's ending."""
+    refuse_overwrite(path, inputs)
+    ending = kind_of(path)
+    if kind and kind != ending and ending in IMAGE_FORMATS:
+        raise InputError(f"{path} would not be a {ending} file with --format {kind}.")
+    data = content(document, kind or ending, part)
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def export(document: Document, folder: Path, kind: str | None = None, inputs: Iterable[Path] = ()) -> list[Path]:
+    """Write each table as LaTeX and CSV and each picture as PDF, SVG and PNG, or else all that `kind` can hold."""
+    files = {
+        folder / f"{name}.{'tex' if each == 'latex' else each}": (each, name)
+        for name, block in document.parts().items()
+        for each in ([kind] if kind else _EXPORTED)
+        if (each in IMAGE_FORMATS) == isinstance(block, Picture)
+    }
+    if not files:
+        raise InputError(f"'{document.title}' has nothing to export{f' as {kind}' if kind else ''}.")
+    inputs = list(inputs)
+    for path in files:
+        refuse_overwrite(path, inputs)
+    for path, (each, name) in files.items():
+        save(document, path, each, name)
+    return list(files)
