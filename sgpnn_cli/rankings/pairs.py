@@ -1,0 +1,99 @@
+"""Rankings as preferences between pairs of labels, and the one ranking that sums those up."""
+
+import numpy as np
+
+_PENALTY = 0.01  # in comparisons: enough to keep a label that never lost finite, and too little to outvote one
+_MAX_STEPS = 50
+_BLOCK_CELLS = 1 << 20
+
+
+def pair_signs(ranks: np.ndarray, first: np.ndarray | int, second: np.ndarray | int) -> np.ndarray:
+    """Rows × pairs, in float32: 1 where `first` precedes `second`, −1 where it follows, 0 if tied, NaN if unranked.
+
+    >>> pair_signs(np.array([[1, 2, 2, np.nan]]), np.array([0, 1, 1, 2]), np.array([1, 0, 2, 3]))
+    array([[ 1., -1.,  0., nan]], dtype=float32)
+    """
+    signs = np.empty((len(ranks), *np.shape(first)), np.float32)
+    step = max(1, _BLOCK_CELLS // max(np.size(first), 1))
+    for start in range(0, len(ranks), step):
+        block = ranks[start : start + step]
+        signs[start : start + step] = np.sign(block[:, second] - block[:, first])
+    return signs
+
+
+def pair_wins(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Labels × labels: the weight of the rows that put label i strictly before label j.
+
+    A label costs nothing in a row where it is unranked or last, so few ranked labels or a short top list are quick.
+    """
+    weights = np.ones(len(ranks)) if weights is None else weights
+    ranks = ranks.astype(np.float32)
+    winning = np.ascontiguousarray((ranks < np.fmax.reduce(ranks, axis=1, keepdims=True)).T)
+    wins, step = np.zeros((ranks.shape[1],) * 2), max(1, _BLOCK_CELLS // 8 // ranks.shape[1])
+    for label, rows in enumerate(map(np.flatnonzero, winning)):
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
+            block = ranks[part]
+            wins[label] += weights[part] @ (block[:, label, None] < block)
+    return wins
+
+
+def strengths(wins: np.ndarray) -> np.ndarray:
+    """Bradley and Terry's strengths s, with P(i before j) = logistic(s_i − s_j), by Newton's method.
+
+    They allow for whom a label met. Where every row ranks every label, their order is the Borda count's. A label that
+    was never compared gets 0, the mean.
+    """
+    winner, loser = np.nonzero(wins)
+    counts, labels = wins[winner, loser], len(wins)
+    penalty = _PENALTY * counts.min(initial=1) + 1e-12 * counts.sum()
+
+    def loss(s: np.ndarray) -> float:
+        return counts @ np.logaddexp(0, s[loser] - s[winner]) + penalty * (s @ s) / 2
+
+    s = np.zeros(labels)
+    for _ in range(_MAX_STEPS):
+        upset = 0.5 - 0.5 * np.tanh((s[winner] - s[loser]) / 2)
+        slope = np.bincount(loser, counts * upset, labels) - np.bincount(winner, counts * upset, labels) + penalty * s
+        links = np.zeros_like(wins, float)
+        links[winner, loser] = counts * upset * (1 - upset)
+        links = links + links.T
+        step = np.linalg.solve(np.diag(links.sum(axis=1) + penalty) - links, slope)
+        if np.abs(step).max() < 1e-4:
+            return s - step
+        current = loss(s)
+        while loss(s - step) > current:
+            step /= 2
+        s -= step
+    return s
+
+
+def win_chances(wins: np.ndarray) -> np.ndarray:
+    """Labels × labels: P(i before j, if they differ), from the pair's own rows and one more that follows `strengths`.
+
+    So a pair that no row orders gets what the other pairs imply.
+    """
+    s = strengths(wins)
+    return (wins + 0.5 + 0.5 * np.tanh((s[:, None] - s) / 2)) / (wins + wins.T + 1)
+
+
+def consensus(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Dense ranks that sum up the pairs that the rows order. An unranked label counts for nothing.
+
+    Labels are sorted by `strengths`, and then no label stays directly behind one that it beats more often than not
+    (the local Kemenisation of Dwork, Kumar, Naor and Sivakumar, 2001). Labels that nothing separates share a rank.
+
+    >>> consensus(np.array([[1, 2, np.nan], [np.nan, 1, 2]]), np.array([1.0, 3.0]))
+    array([1., 2., 3.])
+    """
+    wins = pair_wins(ranks, weights)
+    s, beats = strengths(wins).round(7), wins > wins.T
+    order: list[int] = []
+    for label in np.argsort(-s, kind="stable").tolist():
+        place = len(order)
+        while place and beats[label, order[place - 1]]:
+            place -= 1
+        order.insert(place, label)
+    places = np.ones(len(order))
+    places[order[1:]] += np.cumsum((np.diff(s[order]) != 0) | beats[order[:-1], order[1:]])
+    return places
