@@ -1,8 +1,11 @@
 """Where shipped files are, and how output reaches the disk whole or not at all."""
 
+import glob
 import os
+import shutil
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.parse import quote
@@ -31,8 +34,12 @@ def refuse_overwrite(output: Path, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write to. It becomes `path` only if the block ends without an error."""
+def replacing(path: Path, tidy: bool = True) -> Iterator[Path]:
+    """Yield a temporary path to write to. It becomes `path` only if the block ends without an error.
+
+    The content is on the disk before the new name is, so a power cut leaves the old file or the new one. With `tidy`,
+    what killed processes left of the same file is removed first.
+    """
     if path.exists() and not path.is_file() and not path.is_dir():
         yield path  # a pipe or a device, such as /dev/stdout, must not be replaced
         return
@@ -40,19 +47,56 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = target.with_name(f".{os.getpid()}.part.{target.name}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        if tidy:
+            clear_parts(target.parent, glob.escape(target.name))
         yield temporary
+        sync(temporary)
         temporary.replace(target)
+        sync(target.parent)
     except BaseException as error:
-        if temporary.exists():
-            temporary.unlink()
+        _remove(temporary)
         if isinstance(error, OSError) and error.filename in (None, str(temporary)):
             error.filename, error.filename2 = str(path), None
         raise
 
 
-def write_text(path: Path, text: str) -> None:
+def sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    is_folder = path.is_dir()
+    with suppress(OSError) if is_folder else nullcontext():  # Windows and some network file systems sync no folder
+        descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def clear_parts(folder: Path, pattern: str = "*") -> None:
+    """Remove the temporary files of `replacing` whose process is gone."""
+    for part in folder.glob(f".*.part.{pattern}"):
+        process = part.name.split(".")[1]
+        if process.isdecimal() and not _is_running(int(process)):
+            _remove(part)
+
+
+def _is_running(process: int) -> bool:
+    if sys.platform == "win32":
+        return False  # there, a file that is being written cannot be removed
+    try:
+        os.kill(process, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def write_text(path: Path, text: str, tidy: bool = True) -> None:
     """Write UTF-8 text atomically."""
-    with replacing(path) as temporary:
+    with replacing(path, tidy) as temporary:
         temporary.write_bytes(text.encode())
 
 

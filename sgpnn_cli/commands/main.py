@@ -1,6 +1,8 @@
 """The `sgpnn` command: its subcommands, and the step from an exception to a message and an exit status."""
 
+import io
 import signal
+import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -16,6 +18,7 @@ COMMANDS = {
     "predict": "Rank the rows of a file with a saved model.",
     "cv": "Cross-validate methods; show scores and chosen parameters.",
     "compare": "Compare methods side by side, with significance tests.",
+    "explain": "Show what is preferred, what it depends on, and which subgroups differ.",
     "report": "Write the paper's tables and figures, or a run's report.",
 }
 
@@ -49,6 +52,8 @@ class _Commands(click.Group):
             _stop(f"Error: {error}", 1)
         except MemoryError:
             _stop("Error: there is not enough memory for this.", 1)
+        except EOFError as error:  # click would take it for a closed prompt, and print a bare "Aborted!"
+            _stop(f"Error: a file ended too early, so it is damaged ({error}).", 1)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
@@ -72,4 +77,7 @@ def main() -> None:
 def run() -> None:
     """`main` as a process of its own."""
     collect_less()
-    main(prog_name="sgpnn")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # pipes and files get UTF-8, like every file that sgpnn writes
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    main(prog_name="sgpnn", windows_expand_args=False)  # a glob such as --ranks 'L*' names columns, not files

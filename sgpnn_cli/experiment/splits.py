@@ -2,12 +2,16 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.dataset import Dataset
+from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import delete_labels, slices
+
+_GROUPS: WeakKeyDictionary[Dataset, np.ndarray] = WeakKeyDictionary()
 
 
 def derive_seed(*identity: object) -> int:
@@ -16,13 +20,26 @@ def derive_seed(*identity: object) -> int:
 
 
 def groups_of(source: Dataset) -> np.ndarray:
-    """For each row, the number of the group that moves as one: its id, or the row itself."""
-    return np.arange(len(source)) if source.groups is None else pd.factorize(source.groups, use_na_sentinel=False)[0]
+    """For each row, the number of the group that moves as one: its id, or else the row with its copies."""
+    if source not in _GROUPS:
+        if source.groups is not None:
+            _GROUPS[source] = pd.factorize(source.groups, use_na_sentinel=False)[0]
+        else:
+            _GROUPS[source] = np.arange(len(source)) if source.published else copy_groups(source.X, source.ranks)
+    return _GROUPS[source]
+
+
+def fold_count(source: Dataset, wanted: int) -> int:
+    """`wanted`, or fewer where the data has fewer given folds, or fewer groups."""
+    return min(wanted, int((groups_of(source) if source.folds is None else source.folds).max()) + 1)
 
 
 @dataclass(frozen=True)
 class Split:
     """Fold `fold` of `folds`, or with `test_size` one held-out share.
+
+    Data that brings at least `folds` folds keeps them, modulo `folds`. `train_size` keeps only a share of the training
+    rows or, above 1, that many. A smaller size keeps a subset of a larger one's rows, and the test rows stay the same.
 
     With `inner` = (fold, folds) it is a split of the search: the test rows are put away, and the training rows are
     folded again. With `leak`, the rows of the sources' product are split, as in the paper: each row of a source is then
@@ -37,6 +54,7 @@ class Split:
     missing: float = 0.0
     leak: bool = False
     inner: tuple[int, int] | None = None
+    train_size: float | None = None
 
     def rows(self, source: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """The training rows in their own order, and the rows to score in random order."""
@@ -48,8 +66,13 @@ class Split:
         if self.test_size:
             test = place < min(max(round(self.test_size * count), 1), count - 1)
         else:
-            test = place % self.folds == self.fold
+            given = source.folds if source.folds is not None and source.folds.max() + 1 >= self.folds else place
+            test = given % self.folds == self.fold
         train = ~test
+        if self.train_size:
+            places = np.sort(place[train])
+            kept = round(self.train_size * len(places)) if self.train_size <= 1 else int(self.train_size)
+            train &= place <= places[min(max(kept, 1), len(places)) - 1]
         if self.inner:
             fold, folds = self.inner
             test = np.zeros_like(train)
@@ -59,7 +82,7 @@ class Split:
         return np.flatnonzero(train), scored[np.argsort(place[scored], kind="stable")]
 
     def apply(self, source: Dataset) -> tuple[Dataset, Dataset]:
-        """The training and the scored data. Labels are deleted from all that training and search can see."""
+        """The training and the scored data. Labels and scores are deleted from all that training and search can see."""
         train, test = self.rows(source)
         seen = source
         if self.missing:
@@ -70,7 +93,9 @@ class Split:
                 np.where(np.isnan(left), np.nan, block) if block.shape[1] == 1 else left
                 for block, left in zip(blocks, thinned, strict=True)
             ]
-            seen = replace(source, ranks=np.hstack(kept))
+            ranks = np.hstack(kept)
+            scores = None if source.raw_scores is None else np.where(np.isnan(ranks), np.nan, source.raw_scores)
+            seen = replace(source, ranks=ranks, raw_scores=scores)
         return seen.take(train), (seen if self.inner else source).take(test)
 
     def model_seed(self) -> int:

@@ -1,114 +1,284 @@
-"""How well predictions match true rankings and ordinal targets.
+"""How well predictions match true rankings and ordinal targets. docs/metrics.md has the definitions.
 
-A ranking metric looks at the labels that the truth ranks, and leaves out rows whose truth orders no pair strictly.
-Predictions are ranks or costs: lower is better. Ties in a prediction are never broken with the truth.
+A ranking metric looks at the labels that the truth ranks, and leaves out rows whose truth orders no pair strictly
+(`tau_x` scores ties, so it keeps those). Predictions are ranks or costs: lower is better. A tie in a prediction is
+scored as a tie. Where a metric needs an order, it is the mean over all ways to break that tie.
 """
 
+import re
 from collections.abc import Iterable, Sequence
-from math import nan, sqrt
+from functools import cached_property
+from math import nan
 
 import numpy as np
 
-from sgpnn_cli.compiled import kernel
 from sgpnn_cli.rankings.forms import slices
 
-RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret")
+RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret", "tau_x", "ndcg")  # of each row
+PAIR_METRICS = ("brier", "ece")  # of pair probabilities
 ORDINAL_METRICS = ("accuracy", "mae", "amae")
-LOWER_IS_BETTER = frozenset({"regret", "mae", "amae"})
+METRICS = (*RANKING_METRICS, "gap_closed", *PAIR_METRICS, *ORDINAL_METRICS)
+LOWER_IS_BETTER = frozenset({"regret", "brier", "ece", "mae", "amae"})
+
+CALIBRATION_BINS = 10
+_REGRET = re.compile(r"regret(?:@([1-9][0-9]{0,8}))?")
+_BLOCK_CELLS = 1 << 17  # rows are scored in blocks that fit the processor's cache
 
 
-@kernel
-def _row_metrics(truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    rows, labels = truth.shape
-    result = np.full((rows, 6), np.nan)
-    for row in range(rows):
-        t, p = truth[row], predicted[row]
-        agree = true_pairs = predicted_pairs = 0
-        product = true_square = predicted_square = 0
-        chosen = best = -1
-        for i in range(labels):
-            if np.isnan(t[i]):
-                continue
-            true_lead = predicted_lead = 0  # twice the distance of the label's midrank from the middle
-            for j in range(labels):
-                if not np.isnan(t[j]):
-                    a = int(t[i] < t[j]) - int(t[i] > t[j])
-                    b = int(p[i] < p[j]) - int(p[i] > p[j])
-                    agree += a * b
-                    true_pairs += a * a
-                    predicted_pairs += b * b
-                    true_lead += a
-                    predicted_lead += b
-            product += true_lead * predicted_lead
-            true_square += true_lead * true_lead
-            predicted_square += predicted_lead * predicted_lead
-            if chosen < 0 or p[i] < p[chosen]:
-                chosen = i
-            if best < 0 or t[i] < t[best] or (t[i] == t[best] and p[i] < p[best]):
-                best = i
-        if true_pairs == 0:
-            continue
-        place = 1
-        for j in range(labels):
-            place += not np.isnan(t[j]) and (p[j] < p[best] or (p[j] == p[best] and j < best))
-        result[row, 0] = agree / true_pairs
-        result[row, 1] = product / sqrt(float(true_square) * predicted_square) if predicted_pairs else 0.0
-        result[row, 2] = agree / sqrt(float(true_pairs) * predicted_pairs) if predicted_pairs else 0.0
-        result[row, 3] = place == 1
-        result[row, 4] = 1 / place
-        if len(scores):
-            result[row, 5] = abs(scores[row, best] - scores[row, chosen])
+def regret_depth(name: str) -> int:
+    """K for `regret@K`, 1 for `regret`, and 0 for any other name."""
+    found = _REGRET.fullmatch(name)
+    return int(found[1] or 1) if found else 0
+
+
+def lower_is_better(name: str) -> bool:
+    return name in LOWER_IS_BETTER or regret_depth(name) > 0
+
+
+def needs_scores(name: str) -> bool:
+    return name == "gap_closed" or regret_depth(name) > 0
+
+
+class _Runs:
+    """The runs of equal values in sorted rows: for each value, how many stand `before` its run, and the run's `size`.
+
+    `same` says whether each value equals the one to its left.
+    """
+
+    def __init__(self, same: np.ndarray) -> None:
+        self.same = same
+        rows, width = same.shape
+        if same.any():
+            starts = np.flatnonzero(~same)
+            sizes = np.diff(starts, append=same.size)
+            self.before = np.repeat(starts % width, sizes).reshape(rows, width)
+            self.size = np.repeat(sizes, sizes).reshape(rows, width)
+        else:
+            self.before, self.size = np.arange(width) + np.zeros((rows, 1), int), np.ones((rows, width), int)
+
+    @classmethod
+    def of(cls, ordered: np.ndarray) -> "_Runs":
+        same = np.zeros(ordered.shape, bool)
+        same[:, 1:] = ordered[:, 1:] == ordered[:, :-1]
+        return cls(same)
+
+    @property
+    def tied_pairs(self) -> np.ndarray:
+        return (self.size.sum(axis=1) - self.size.shape[1]) / 2
+
+
+class _Rows:
+    """Some rows of one subgroup, with a method for each metric. A row's ranked labels stand first, in true order."""
+
+    def __init__(self, truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None) -> None:
+        unranked = np.isnan(truth)
+        self.count = truth.shape[1] - unranked.sum(axis=1)
+        self.row = np.arange(len(truth))[:, None]
+        at = self.row, np.lexsort((predicted, truth))[:, : max(1, self.count.max())]
+        self.ranked = ~unranked[at]
+        self.predicted = np.where(self.ranked, predicted[at], nan)
+        self.scores = None if scores is None else np.where(self.ranked, scores[at], nan)
+        self.true = _Runs.of(truth[at])
+        order = np.argsort(self.predicted, axis=1)
+        runs = _Runs.of(self.predicted[self.row, order])
+        self.before, self.size = np.empty((2, *order.shape), int)  # each label's bucket in the prediction
+        self.before[self.row, order], self.size[self.row, order] = runs.before, runs.size
+        self.pairs = self.count * (self.count - 1) / 2
+        self.true_pairs = self.pairs - self.true.tied_pairs
+        self.predicted_pairs = self.pairs - runs.tied_pairs
+
+    @cached_property
+    def _tied_in_both(self) -> np.ndarray:
+        return _Runs(self.true.same & (self.predicted == np.roll(self.predicted, 1, axis=1))).tied_pairs
+
+    @cached_property
+    def _agreement(self) -> np.ndarray:
+        """Concordant minus discordant pairs. Labels in the truth's last bucket start no discordant pair."""
+        leading = self.true.before[self.row[:, 0], self.count - 1]
+        places = np.ascontiguousarray(self.predicted.T)
+        discordant = np.zeros(len(leading))
+        for i in range(leading[self.count > 0].max(initial=0)):
+            discordant += (places[i] > places[i + 1 :]).sum(axis=0)
+        return self.true_pairs + self.predicted_pairs - self.pairs + self._tied_in_both - 2 * discordant
+
+    def tau(self) -> np.ndarray:
+        return self._agreement / self.true_pairs
+
+    def tau_b(self) -> np.ndarray:
+        return self._agreement / np.sqrt(np.maximum(self.true_pairs * self.predicted_pairs, 1))
+
+    def tau_x(self) -> np.ndarray:
+        return (self._agreement + self._tied_in_both) / self.pairs
+
+    def rho(self) -> np.ndarray:
+        true, predicted = (  # twice the distance of each midrank from the middle
+            np.where(self.ranked, 2.0 * before + size - self.count[:, None], 0)
+            for before, size in ((self.true.before, self.true.size), (self.before, self.size))
+        )
+        squares = (true * true).sum(axis=1) * (predicted * predicted).sum(axis=1)
+        return (true * predicted).sum(axis=1) / np.sqrt(np.maximum(squares, 1))
+
+    def _best_tried(self, depth: int) -> np.ndarray:
+        """For each label, the probability that it is the best among the `depth` that are predicted first."""
+        places = depth - self.before  # those left for the label's bucket
+        contested = (places > 0) & (places < self.size)
+        rivals = self.size - (np.cumsum(contested, axis=1) - contested)  # given that no better label was tried
+        return _first_success(np.clip(places / np.where(contested, rivals, 1), 0, 1) * self.ranked)
+
+    def top1(self) -> np.ndarray:
+        return ((self.before == 0) & (self.true.before == 0)).sum(axis=1) / (self.before == 0).sum(axis=1)
+
+    def reciprocal_rank(self) -> np.ndarray:
+        before, size = self.before[:, :1], self.size[:, :1]  # of the first bucket that holds a best label
+        best = ((self.true.before == 0) & (self.before == before)).sum(axis=1, keepdims=True)
+        place = np.arange(size.max())
+        return (_first_success(np.minimum(best / np.maximum(size - place, 1), 1)) / (before + place + 1)).sum(axis=1)
+
+    @cached_property
+    def _known_scores(self) -> np.ndarray | None:
+        """A label that is ranked without a score, such as one that did not finish, counts as the row's worst."""
+        if self.scores is None:
+            return None
+        finite = np.where(np.isfinite(self.scores), self.scores, nan)
+        return np.where(np.isnan(finite), np.fmin.reduce(finite, axis=1, keepdims=True), finite)
+
+    def regret(self, depth: int) -> np.ndarray:
+        if (scores := self._known_scores) is None:
+            return np.full(len(self.count), nan)
+        return (self._best_tried(depth) * np.abs(scores[:, :1] - scores)).sum(axis=1)
+
+    def ndcg(self) -> np.ndarray:
+        gains = self.count[:, None] - self.true.before - self.true.size  # the labels that each one beats
+        if (scores := self._known_scores) is not None:
+            gains = np.where(np.isnan(scores), gains, scores - np.minimum(scores.min(axis=1, keepdims=True), 0))
+        gains = gains * self.ranked
+        discounts = 1 / np.log2(np.arange(gains.shape[1]) + 2)
+        summed = np.append(0, np.cumsum(discounts))
+        shared = (summed[self.before + self.size] - summed[self.before]) / self.size
+        return (gains * shared).sum(axis=1) / (gains * discounts).sum(axis=1)
+
+    def metric(self, name: str) -> np.ndarray:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = self.regret(depth) if (depth := regret_depth(name)) else getattr(self, name)()
+        return np.where((self.pairs if name == "tau_x" else self.true_pairs) > 0, values, nan)
+
+
+def _first_success(chances: np.ndarray) -> np.ndarray:
+    """From each try's chance once all earlier ones have failed, the probability that it is the first to succeed."""
+    first = chances.copy()
+    first[:, 1:] *= np.cumprod(1 - chances[:, :-1], axis=1)
+    return first
+
+
+def row_metrics(
+    truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None = None, names: Sequence[str] = RANKING_METRICS
+) -> np.ndarray:
+    """Rows × `names` for one subgroup: any of `RANKING_METRICS`, or `regret@K`. NaN where a row cannot be scored."""
+    if np.shape(truth) != np.shape(predicted):
+        raise ValueError(f"The truth has the shape {np.shape(truth)}, but the prediction {np.shape(predicted)}.")
+    truth, predicted = np.asarray(truth, np.float64), np.asarray(predicted)
+    result = np.empty((len(truth), len(names)))
+    step = max(1, _BLOCK_CELLS // truth.shape[1])
+    for start in range(0, len(truth), step):
+        at = slice(start, start + step)
+        rows = _Rows(truth[at], predicted[at], None if scores is None else scores[at])
+        for column, name in enumerate(names):
+            result[at, column] = rows.metric(name)
     return result
 
 
-def row_metrics(truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None = None) -> np.ndarray:
-    """Rows × `RANKING_METRICS` for one subgroup. A row that cannot be scored is all NaN.
+def weighted_mean(values: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """The mean of the values that are not NaN. NaN if there is none."""
+    known = ~np.isnan(values)
+    weights = known if weights is None else weights * known
+    total = weights.sum()
+    return float((np.where(known, values, 0) * weights).sum() / total) if total else nan
 
-    - tau: (concordant − discordant) / pairs that the truth orders strictly. Kendall's tau on complete rankings.
-    - rho, tau_b: Spearman's rho with mid-ranks, and Kendall's tau-b.
-    - top1: whether the label predicted first is among the best. reciprocal_rank: 1 / the first best label's place.
-    - regret: the best raw score minus that of the label predicted first. NaN without `scores`.
+
+def evaluate(
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    scores: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    names: Sequence[str] = RANKING_METRICS,
+) -> dict[str, float]:
+    """One subgroup's mean metrics: tau and those of `names` that apply, or the ordinal ones.
+
+    `n_scored` counts the rows that tau or the MAE scores. With `weights`, `weight` is the sum of theirs.
     """
-    if np.shape(truth) != np.shape(predicted):
-        raise ValueError(f"The truth has the shape {np.shape(truth)}, but the prediction {np.shape(predicted)}.")
-    arrays = (truth, predicted, np.empty((0, 0)) if scores is None else scores)
-    return _row_metrics(*(np.require(array, np.float64, ("C", "W")) for array in arrays))
-
-
-def evaluate(truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None = None) -> dict[str, float]:
-    """`n_scored` and every metric that applies to one subgroup. With nothing to score, `n_scored` alone."""
     if truth.shape[1] == 1:
-        known = ~np.isnan(truth[:, 0])
-        if not known.any():
-            return {"n_scored": 0}
-        errors = np.abs(truth - predicted)[known, 0]
-        level = np.unique(truth[known, 0], return_inverse=True)[1]
-        per_level = np.bincount(level, errors) / np.bincount(level)
-        means = np.array([np.mean(errors == 0), errors.mean(), per_level.mean()])
-        return {"n_scored": len(errors), **dict(zip(ORDINAL_METRICS, means.tolist(), strict=True))}
-    rows = row_metrics(truth, predicted, scores)
-    rows = rows[~np.isnan(rows[:, 0])]
-    if not len(rows):
-        return {"n_scored": 0}
-    named = zip(RANKING_METRICS, rows.mean(axis=0).tolist(), strict=True)
-    return {"n_scored": len(rows), **{name: value for name, value in named if not np.isnan(value)}}
+        errors = np.abs(truth - predicted)[:, 0]
+        scored = ~np.isnan(errors)
+        levels = [truth[:, 0] == level for level in np.unique(truth[scored])]
+        per_level = [weighted_mean(np.where(rows, errors, nan), weights) for rows in levels]
+        means = {
+            "accuracy": weighted_mean(1 - np.sign(errors), weights),
+            "mae": weighted_mean(errors, weights),
+            "amae": weighted_mean(np.array(per_level)),
+        }
+    else:
+        names = [name for name in dict.fromkeys(["tau", *names]) if name in RANKING_METRICS or regret_depth(name)]
+        rows = row_metrics(truth, predicted, scores, names)
+        scored = ~np.isnan(rows[:, 0])
+        means = {name: weighted_mean(column, weights) for name, column in zip(names, rows.T, strict=True)}
+    result = {"n_scored": int(scored.sum()), **{name: mean for name, mean in means.items() if mean == mean}}
+    return result if weights is None else result | {"weight": float(weights[scored].sum())}
 
 
 def evaluate_subgroups(
-    truth: np.ndarray, predicted: np.ndarray, sizes: Sequence[int], scores: np.ndarray | None = None
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    sizes: Sequence[int],
+    scores: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    names: Sequence[str] = RANKING_METRICS,
 ) -> list[dict[str, float]]:
     """`evaluate` for each of several subgroups side by side."""
-    return [evaluate(truth[:, at], predicted[:, at], None if scores is None else scores[:, at]) for at in slices(sizes)]
+    return [
+        evaluate(truth[:, at], predicted[:, at], None if scores is None else scores[:, at], weights, names)
+        for at in slices(sizes)
+    ]
+
+
+def calibration(truth: np.ndarray, pairwise: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
+    """`brier` and `ece` of `pairwise[row, i, j]` = P(i precedes j), on the pairs that the truth orders strictly.
+
+    The pairs of a row share its weight. Empty if there is no such pair.
+    """
+    ordered = truth[:, :, None] < truth[:, None, :]
+    pairs = ordered.sum(axis=(1, 2))
+    shares = np.repeat((1 if weights is None else weights) / np.maximum(pairs, 1), pairs)
+    if not (total := shares.sum()):
+        return {}
+    right = np.asarray(pairwise[ordered], np.float64)  # the probability that was given to the true order
+    confidence, hit = np.maximum(right, 1 - right), (np.sign(right - 0.5) + 1) / 2
+    bins = np.minimum((2 * confidence - 1) * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    gaps = np.bincount(bins, shares * (hit - confidence))
+    return {"brier": float((shares * (1 - right) ** 2).sum() / total), "ece": float(np.abs(gaps).sum() / total)}
+
+
+def best_label_costs(scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """A cost for each label, lowest for the best single label: minus its mean lead over the mean of its rows.
+
+    On complete rows that is the order of the mean scores. A label without any score comes last.
+    """
+    known = np.isfinite(scores)
+    filled = np.where(known, scores, 0)
+    leads = filled - filled.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
+    counts = known * (1.0 if weights is None else weights[:, None])
+    totals = counts.sum(axis=0)
+    costs = -(leads * counts).sum(axis=0) / np.where(totals > 0, totals, 1)
+    return np.where(totals > 0, costs, 2 * np.abs(costs).max() + 1)
 
 
 def pooled(results: Iterable[dict[str, float]], metric: str) -> float:
     """The mean of a metric over all rows behind several results of `evaluate`. NaN if none has the metric."""
-    having = [result for result in results if metric in result]
-    rows = sum(result["n_scored"] for result in having)
-    return sum(result[metric] * result["n_scored"] for result in having) / rows if rows else nan
+    having = [(result[metric], result.get("weight", result["n_scored"])) for result in results if metric in result]
+    total = sum(weight for _, weight in having)
+    return sum(mean * weight for mean, weight in having) / total if total else nan
 
 
-def headline(results: Sequence[dict[str, float]]) -> float:
-    """One figure to maximise: pooled tau, or minus the MAE where there are only ordinal targets."""
-    tau = pooled(results, "tau")
-    return -pooled(results, "mae") if np.isnan(tau) else tau
+def headline(results: Sequence[dict[str, float]], metric: str = "tau") -> float:
+    """One figure to maximise: the pooled `metric`, or minus the MAE where there are only ordinal targets."""
+    mean = pooled(results, metric)
+    return -pooled(results, "mae") if np.isnan(mean) else mean

@@ -3,9 +3,10 @@ from itertools import combinations, permutations, product
 import numpy as np
 import pytest
 from scipy.stats import kendalltau, rankdata, spearmanr
+from sklearn.metrics import ndcg_score
 
 from sgpnn_cli.rankings.forms import canonical
-from sgpnn_cli.rankings.metrics import evaluate, headline, pooled, row_metrics
+from sgpnn_cli.rankings.metrics import best_label_costs, calibration, evaluate, headline, pooled, row_metrics
 
 nan = np.nan
 
@@ -26,7 +27,7 @@ def test_every_ranking_against_every_permutation(labels):
         t, p = truth[ranked], predictions[:, ranked]
         strict = [(i, j) for i, j in combinations(range(len(t)), 2) if t[i] != t[j]]
         if not strict:
-            assert np.isnan(got).all()
+            assert np.isnan(got[:, :6]).all()
             continue
         tau = np.mean([np.sign(t[i] - t[j]) * np.sign(p[:, i] - p[:, j]) for i, j in strict], axis=0)
         places = p.argsort(axis=1).argsort(axis=1) + 1
@@ -46,17 +47,61 @@ def test_rho_and_tau_b_equal_scipys_with_ties_on_both_sides():
 
 def test_a_tied_prediction_is_not_broken_with_the_truth():
     result = evaluate(np.array([[3.0, 2, 1]]), np.ones((1, 3)))
-    assert (result["tau"], result["rho"], result["top1"]) == (0, 0, 0)
+    assert (result["tau"], result["rho"], result["top1"]) == (0, 0, 1 / 3)
+
+
+def test_a_tied_prediction_scores_the_mean_of_the_ways_to_break_it():
+    rng, names = np.random.default_rng(0), ["tau", "top1", "reciprocal_rank", "ndcg", "regret", "regret@2", "regret@3"]
+    scores = np.where(rng.random((150, 5)) < 0.15, nan, rng.integers(0, 4, (150, 5)) ** 2)
+    truth, predicted = canonical(-scores), rng.integers(1, 4, scores.shape)
+    breaks = [row_metrics(truth, predicted + np.array(order) / 10, scores, names) for order in permutations(range(5))]
+    np.testing.assert_allclose(row_metrics(truth, predicted, scores, names), np.mean(breaks, axis=0), atol=1e-12)
+
+
+def test_tau_x_is_the_mean_product_of_the_score_matrices():
+    truth = every_ranking(4)
+    for predicted in truth[~np.isnan(truth).any(axis=1)]:
+        got = row_metrics(truth, np.tile(predicted, (len(truth), 1)), names=["tau_x"])[:, 0]
+        for t, value in zip(truth, got, strict=True):
+            pairs = list(permutations(np.flatnonzero(~np.isnan(t)), 2))
+            products = [1 if (t[i] <= t[j]) == (predicted[i] <= predicted[j]) else -1 for i, j in pairs]
+            assert abs(value - sum(products) / len(pairs)) < 1e-12 if pairs else np.isnan(value)
+
+
+def test_ndcg_equals_scikit_learns():
+    rng = np.random.default_rng(0)
+    scores, predicted = rng.random((40, 6)), rng.integers(1, 5, (40, 6))
+    assert evaluate(canonical(-scores), predicted, scores)["ndcg"] == pytest.approx(ndcg_score(scores, -predicted))
+
+
+@pytest.mark.parametrize("labels", [1, 5])
+def test_a_weight_of_three_is_three_copies(labels):
+    rng = np.random.default_rng(0)
+    scores, predicted = rng.integers(1, 5, (2, 30, labels)).astype(float)
+    truth, weights = canonical(-scores) if labels > 1 else scores, rng.integers(1, 4, 30)
+    copies, pairwise = np.repeat(np.arange(30), weights), rng.random((30, labels, labels))
+    weighted = evaluate(truth, predicted, scores, weights)
+    copied = evaluate(truth[copies], predicted[copies], scores[copies])
+    assert weighted | {"n_scored": weighted["weight"]} == pytest.approx(copied | {"weight": copied["n_scored"]})
+    assert calibration(truth, pairwise, weights) == pytest.approx(calibration(truth[copies], pairwise[copies]))
+    np.testing.assert_allclose(best_label_costs(scores, weights), best_label_costs(scores[copies]), atol=1e-12)
+
+
+def test_calibration():
+    truth, pairwise = np.array([[1, 2]] * 3 + [[2, 1], [1, 1]]), np.tile([[0.5, 0.75], [0.25, 0.5]], (5, 1, 1))
+    assert calibration(truth, pairwise) == pytest.approx({"brier": 0.1875, "ece": 0})
+    assert calibration(truth[:3], pairwise[:3]) == pytest.approx({"brier": 0.0625, "ece": 0.25})
 
 
 def test_regret_is_the_score_lost_by_the_first_choice():
     scores = np.array([[10, 70, nan, 40]])
-    assert evaluate(canonical(-scores), np.array([[3, 4, 1, 2]]), scores)["regret"] == 30
+    result = evaluate(canonical(-scores), np.array([[3, 4, 1, 2]]), scores, names=["regret", "regret@2", "regret@3"])
+    assert (result["regret"], result["regret@2"], result["regret@3"]) == (30, 30, 0)
 
 
 def test_nothing_to_score_is_neither_zero_nor_an_error():
     empty = evaluate(np.array([[1, 1], [1, nan]]), np.array([[1, 2], [1, 2]]))
-    assert empty == {"n_scored": 0}
+    assert empty == {"n_scored": 0, "tau_x": 0}
     assert pooled([empty, {"n_scored": 1, "tau": 1}, {"n_scored": 3, "tau": 0}], "tau") == 0.25
 
 

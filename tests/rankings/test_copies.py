@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from sgpnn_cli.rankings.copies import copy_groups
+from sgpnn_cli.rankings.forms import canonical
+
+
+def noise(rng, rows, labels=4):
+    return canonical(rng.random((rows, labels)))
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        lambda rng: rng.normal(size=(100, 1)),
+        lambda rng: rng.normal(size=(100, 5)).round(1),
+        lambda rng: rng.integers(0, 5, (100, 8)),
+        lambda rng: pd.DataFrame({"income": rng.integers(0, 10**5, 100), "region": rng.choice(["N", "S", None], 100)}),
+    ],
+)
+@pytest.mark.parametrize("evenly", [True, False])
+def test_copies_share_a_group(features, evenly):
+    rng = np.random.default_rng(0)
+    X, Y = features(rng), noise(rng, 100)
+    rows = rng.permutation(np.repeat(np.arange(100), 3 if evenly else rng.integers(1, 5, 100)))
+    np.testing.assert_array_equal(copy_groups(X.take(rows, axis=0), Y[rows]), pd.factorize(rows)[0])
+    np.testing.assert_array_equal(copy_groups(X, Y), np.arange(100))
+
+
+@pytest.mark.parametrize("spread", [0, 0.1, 10])
+@pytest.mark.parametrize("form", ["text", "one-hot", "redundant", "one feature"])
+def test_equal_rows_of_a_survey_are_different_people(spread, form):
+    rng = np.random.default_rng(0)
+    region, age = rng.integers(0, 4, 400), rng.integers(0, 3, 400) * (form != "one feature")
+    Y = canonical(rng.random((4, 3, 4))[region, age] + spread * rng.random((400, 4)))
+    X = pd.DataFrame({"region": region, "age": age}).astype(str)
+    X = {"one-hot": pd.get_dummies(X), "redundant": X.assign(latitude=region * 1.37)}.get(form, X)
+    np.testing.assert_array_equal(copy_groups(X, Y), np.arange(400))
+
+
+def test_a_survey_that_was_saved_three_times_has_a_group_for_each_person():
+    rng = np.random.default_rng(0)
+    X, Y = rng.integers(0, 3, (100, 2)), noise(rng, 100)
+    np.testing.assert_array_equal(copy_groups(np.tile(X, (3, 1)), np.tile(Y, (3, 1))), np.tile(np.arange(100), 3))
+
+
+def test_ballots_have_no_copies():
+    np.testing.assert_array_equal(
+        copy_groups(pd.DataFrame(index=range(99)), noise(np.random.default_rng(0), 99)), range(99)
+    )
