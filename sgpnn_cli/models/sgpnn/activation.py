@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sgpnn_cli.compiled import aligned_zeros
 from sgpnn_cli.models.sgpnn import kernel
-from sgpnn_cli.models.sgpnn.lanes import aligned_zeros, padded
+from sgpnn_cli.models.sgpnn.lanes import padded
 from sgpnn_cli.models.sgpnn.layout import lay_out_heads, scratch_for
 
 

@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from sgpnn_cli.compiled import aligned_zeros
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.encoding import Features
 from sgpnn_cli.models.parameters import Count, Positive, Rate, Seed
 from sgpnn_cli.models.sgpnn import kernel
-from sgpnn_cli.models.sgpnn.lanes import aligned_zeros, padded
+from sgpnn_cli.models.sgpnn.lanes import padded
 from sgpnn_cli.models.sgpnn.layout import lay_out_heads, scratch_for
 from sgpnn_cli.models.sgpnn.training import epoch_picks, train
 from sgpnn_cli.rankings.forms import rank_targets, slices

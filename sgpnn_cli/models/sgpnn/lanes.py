@@ -7,13 +7,10 @@ Arithmetic works between two vectors, or a vector and a number.
 
 import operator
 from collections.abc import Callable
-from math import prod
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 LANES = 16
@@ -35,13 +32,6 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """float32 zeros that start on a cache line, so that no vector lies across two."""
-    spare = np.zeros(prod(shape) + LANES, np.float32)
-    start = -spare.ctypes.data % (4 * LANES) // 4
-    return spare[start : start + prod(shape)].reshape(shape)
-
-
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind == _VECTOR:
         return value
@@ -56,7 +46,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    symbol = f"llvm.{name}.v{LANES}f32"
+    function = builder.module.globals.get(symbol) or ir.Function(builder.module, kind, symbol)
     return builder.call(function, values, fastmath=("reassoc", "nsz"))
 
 

@@ -5,8 +5,9 @@ from math import ceil
 
 import numpy as np
 
+from sgpnn_cli.compiled import aligned_zeros
 from sgpnn_cli.models.sgpnn.kernel import HEAD, SHARPNESS, TANH_LIMIT, Network, Scratch
-from sgpnn_cli.models.sgpnn.lanes import aligned_zeros, padded
+from sgpnn_cli.models.sgpnn.lanes import padded
 
 
 def lay_out_heads(labels: Sequence[int], edges: Sequence[int], inputs: int, inner_units: int) -> np.ndarray:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from sgpnn_cli.compiled import aligned_zeros
 from sgpnn_cli.models.sgpnn import kernel
 from sgpnn_cli.models.sgpnn.kernel import Network, Rows
-from sgpnn_cli.models.sgpnn.lanes import aligned_zeros
 from sgpnn_cli.models.sgpnn.layout import scratch_for
 
 _WORK_PER_CALL = 1 << 29  # weights × rows: about a tenth of a second, after which Python sees a Ctrl-C
