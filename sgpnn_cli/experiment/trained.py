@@ -40,21 +40,22 @@ class TrainedModel:
 
     def _batches(self, X: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """A short cell can stand for thousands of inputs, one for each category."""
-        step = max(1, _BATCH_CELLS // max(1, *(estimator.encoder_.width_ for estimator in self.estimators)))
+        step = max(1, _BATCH_CELLS // max(1, *(estimator.fitted_.encoder.width for estimator in self.estimators)))
         return (X.iloc[start : start + step] for start in range(0, len(X), step))
 
     def known_categories(self) -> dict[str, Sequence[str] | None]:
         """For each feature, the categories seen in training, or None if it is a number."""
         seen = {
-            encoder.names_[position]: categories
-            for encoder in (estimator.encoder_ for estimator in self.estimators)
-            for position, categories in zip(encoder.categorical_, encoder.categories_, strict=True)
+            name: categories
+            for columns in (estimator.fitted_.columns for estimator in self.estimators)
+            for name, categories in zip(columns.names or [], columns.categories, strict=True)
         }
         return {name: seen.get(name, ()) if kind == "category" else None for name, kind in self.features.items()}
 
     def unseen(self, X: pd.DataFrame) -> dict[str, int]:
         """For each feature, the rows with a category that training did not see."""
-        return {name: count for estimator in self.estimators for name, count in estimator.encoder_.unseen(X).items()}
+        parts = [estimator.fitted_ for estimator in self.estimators]
+        return {name: count for part in parts for name, count in part.unseen(part.read(X)).items()}
 
     def save(self, path: Path) -> None:
         subgroups = [asdict(group) for group in self.subgroups]

@@ -1,120 +1,269 @@
-"""What every ranker shares: validation, feature encoding, ordinal targets, and the step from costs to ranks."""
+"""What every ranker shares: scikit-learn's conventions, and the step from its arguments to `Training`."""
 
-from typing import ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.models.encoding import FeatureEncoder, Features, as_table
+from sgpnn_cli.models import arguments
+from sgpnn_cli.models.arguments import MAX_LEVELS, LineFeatures  # noqa: F401
+from sgpnn_cli.models.contract import Output, State, Training
+from sgpnn_cli.models.encoding import Encoder, Standardise
+from sgpnn_cli.models.features import Columns, Features, as_frame, as_table, column_names, take
+from sgpnn_cli.models.fitted import Fitted
+from sgpnn_cli.models.old_style import Old, OldStyle
 from sgpnn_cli.models.parameters import Checked
-from sgpnn_cli.rankings.forms import canonical, check_rankings, has_preference, permutation, ranked_count, slices
+from sgpnn_cli.models.support import Support
+from sgpnn_cli.rankings.copies import copy_groups
+from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
 
-MAX_LEVELS = 200
+
+def _offers(output: Output) -> Callable[["Ranker"], bool]:
+    def check(ranker: "Ranker") -> bool:
+        return output in ranker.state.offers and (output != "scores" or ranker._takes_scores())
+
+    return check
 
 
-class Ranker(Checked, BaseEstimator):
+class Ranker(Checked, OldStyle, BaseEstimator):
     """A scikit-learn estimator from raw features to rankings.
 
-    A subclass writes `_fit` and `_costs`. With a `subgroups` parameter it learns several subgroups together; without
-    one it ranks a single group. Its fitted state is plain data (see `saving`), so that it is saved without pickle.
+    A subclass names its `state` and writes `_fit`. Three parameters, where it has them, are handled here: with
+    `subgroups` it learns several subgroups together, with `target="scores"` its `y` holds scores, and with `ties` equal
+    costs share a rank.
 
     An ordinal target reaches `_fit` as a ranking of the row among the thresholds between its levels, so every ranker
     can learn one. A subclass that sets `native_ordinal` gets a single column of 1, 2, ... instead, and its cost for
     that column is the predicted level.
     """
 
+    state: ClassVar[type[State]] = Old
+    standardise: ClassVar[Standardise] = True  # "plain" is by mean and deviation, without regard to outliers
     native_ordinal: ClassVar[bool] = False
-    standardise: ClassVar[bool] = True
+    most_one_hot: ClassVar[int | None] = None  # a feature with more categories arrives in `codes`
+    uses_weights: ClassVar[bool] = False
+    uses_scores: ClassVar[bool] = False
+    holds_rows: ClassVar[bool] = False  # whether the state holds training rows
 
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        """Learn from encoded features and canonical ranks, in subgroups of `self.widths_` columns.
+    # With metadata routing, these reach `fit` without a request.
+    __metadata_request__fit: ClassVar = {"groups": True, "label_features": True, "line_features": True}
 
-        Every row ranks two labels of some subgroup (or has a level), and some row holds a strict preference.
+    def _fit(self, data: Training) -> State:
+        """Learn from rows of which some hold a strict preference, or whose scores differ."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: Features,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        label_features: Features | None = None,
+        line_features: LineFeatures | None = None,
+    ) -> Self:
+        """Learn from rows with their rankings.
+
+        Parameters
+        ----------
+        X : rows × features: a data frame, an array or a sparse matrix. It may hold text, dates and gaps, or no column.
+        y : rows × labels, with subgroups side by side. 1 is best, equal values tie, and NaN or 0 is unranked. With
+            `target="scores"`, higher is better and NaN is unknown.
+        sample_weight : how many rows each stands for. A method that cannot use unequal weights refuses them.
+        groups : each row's id. Rows of one id stay on one side wherever the method holds rows out. Without ids, copies
+            of a row do.
+        label_features : a row for each label, matched to the columns of `y` by name where both have names.
+        line_features : for each feature of a row and a label together, the column of `X` that holds it for each label.
         """
-        raise NotImplementedError
-
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        """For encoded features, a cost for each column that `_fit` saw: lower ranks earlier."""
-        raise NotImplementedError
-
-    def fit(self, X: Features, Y: ArrayLike) -> Self:
-        """Learn from `Y`: rows × labels, subgroups side by side. 1 is best, equal values tie, NaN or 0 is unranked."""
-        encoded, targets = self._prepare(X, Y)
-        usable = np.zeros(len(targets), dtype=bool)
-        for width, at in zip(self.widths_, slices(self.widths_), strict=True):
-            usable |= ranked_count(targets[:, at]) >= min(width, 2)
-        if self.learnt_:
-            self._fit(*((encoded, targets) if usable.all() else (encoded[usable], targets[usable])))
+        fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features)
+        if self.state is Old:
+            fitted.state = self._fit_old(fitted, data)
+        elif data is not None:
+            fitted.state = self._fit(data)
+        self.fitted_ = fitted
         return self
 
     def predict(self, X: Features) -> np.ndarray:
-        """Integer ranks, a permutation of 1..n within each subgroup. An ordinal target gets its level."""
-        encoded = self._encode(X)
-        costs = self._costs(encoded) if self.learnt_ else np.zeros((len(encoded), sum(self.widths_)))
-        if not np.isfinite(costs).all():
-            raise FloatingPointError("The model diverged: its predictions hold NaN or infinity.")
-        blocks = []
-        for levels, at in zip(self.levels_, slices(self.widths_), strict=True):
-            if levels is None:
-                blocks.append(permutation(costs[:, at]))
-                continue
-            place = np.rint(costs[:, at]) if self.native_ordinal else permutation(costs[:, at])[:, :1]
-            blocks.append(levels[place.clip(1, len(levels)).astype(int) - 1])
-        return np.hstack(blocks)
+        """Rows × labels: ranks from 1 in each subgroup, equal only with `ties`. An ordinal target gets its level."""
+        return self._predict(X, "costs")
 
-    def score(self, X: Features, Y: ArrayLike) -> float:
+    @available_if(_offers("pairwise"))
+    def predict_pairwise(self, X: Features) -> np.ndarray:
+        """Rows × labels × labels: the probability that label i precedes label j, given that they do not tie.
+
+        The diagonal is 0.5. Labels of different subgroups, and ordinal targets, get NaN.
+        """
+        return self._predict(X, "pairwise")
+
+    @available_if(_offers("confidence"))
+    def expected_tau(self, X: Features) -> np.ndarray:
+        """Rows × subgroups: the tau that the model expects of the ranking that it predicts.
+
+        NaN for ordinal targets, and for rows that lie outside the training data.
+        """
+        return self._predict(X, "confidence")
+
+    @available_if(_offers("first"))
+    def predict_first(self, X: Features) -> np.ndarray:
+        """Rows × labels: the probability that a label is the best of its subgroup."""
+        return self._predict(X, "first")
+
+    @available_if(_offers("scores"))
+    def predict_scores(self, X: Features) -> np.ndarray:
+        """Rows × labels: the expected score. It needs `target="scores"`."""
+        return self._predict(X, "scores")
+
+    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Mean tau over all scored rows and subgroups. Where there are only ordinal targets, minus the MAE."""
-        predicted = self.predict(X)
-        return headline(evaluate_subgroups(check_rankings(Y, self.sizes_)[0], predicted, self.sizes_))
+        predicted, sizes = self.predict(X), self.fitted_.sizes
+        truth = arguments.read_targets(y, sizes, self._takes_scores(), self.label_names_)[0]
+        _same_rows(predicted, truth)
+        weights = arguments.read_weights(sample_weight, len(truth))
+        return headline(evaluate_subgroups(truth, predicted, sizes, weights=weights))
 
-    def _prepare(self, X: Features, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Validate, learn the encoding, and return the features and targets in the form that `_fit` takes."""
+    def check_shape(self, rows: int, labels: int) -> None:
+        """Raise `InputError` if a subgroup of this shape is past the method's limits."""
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of the features, where `fit` was given a data frame."""
+        if not self.fitted_.columns.names:
+            raise AttributeError("The features had no names.")
+        return np.array(self.fitted_.columns.names, object)
+
+    def _rng(self) -> np.random.Generator:
+        seed = getattr(self, "random_state", None)
+        return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
+
+    def _takes_scores(self) -> bool:
+        return getattr(self, "target", None) == "scores"
+
+    def _predicts_ties(self) -> bool:
+        return bool(getattr(self, "ties", False))
+
+    def _takes_weights(self) -> bool:
+        return self.uses_weights
+
+    def _predict(self, X: Features, output: Output) -> np.ndarray:
+        check_is_fitted(self)
+        prediction = self.fitted_.predict(self.fitted_.read(X, type(self).__name__), {output})
+        result = getattr(prediction, "ranks" if output == "costs" else output)
+        if result is None:
+            raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")
+        return result
+
+    def _prepare(
+        self,
+        X: Features,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        label_features: Features | None = None,
+        line_features: LineFeatures | None = None,
+        every_row: bool = False,
+    ) -> tuple[Fitted, Training | None]:
+        """All of `fit` but the state. There is no `Training` where nothing can be learnt.
+
+        Rows that say nothing are left out, unless the method wants `every_row`.
+        """
         self.check_params()
-        X = as_table(X)
-        ranks, self.sizes_ = check_rankings(Y, getattr(self, "subgroups", None))
-        if len(X) != len(ranks):
-            raise InputError(f"X has {len(X)} rows, but Y has {len(ranks)}.")
-        self.encoder_ = FeatureEncoder(self.standardise).fit(X)
-        self.n_features_in_ = X.shape[1]
-        blocks = [ranks[:, at] for at in slices(self.sizes_)]
-        self.levels_ = [_levels(block) if block.shape[1] == 1 else None for block in blocks]
-        self.learnt_ = any(
-            has_preference(block).any() if levels is None else len(levels) > 1
-            for block, levels in zip(blocks, self.levels_, strict=True)
-        )
-        for i, levels in enumerate(self.levels_):
-            if levels is not None:
-                places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(levels, blocks[i]) + 1)
-                blocks[i] = places if self.native_ordinal else _among_thresholds(places, len(levels))
-        self.widths_ = tuple(block.shape[1] for block in blocks)
-        return self.encoder_.transform(X), np.hstack(blocks) if 1 in self.sizes_ else ranks
+        X, y = as_table(X), as_frame(y)
+        ranks, scores, sizes = arguments.read_targets(y, getattr(self, "subgroups", None), self._takes_scores())
+        _same_rows(X, ranks)
+        scores = scores if self.uses_scores else None
+        weights = arguments.read_weights(sample_weight, len(X))
+        ids = None if groups is None else arguments.read_groups(groups, len(X))
+        kept = np.ones(len(X), bool) if weights is None else weights > 0
+        if not every_row and (usable := kept & _usable(ranks, sizes, scores is not None)).any():
+            kept = usable
+        if not kept.all():
+            X, ranks = take(X, kept), ranks[kept]
+            scores, weights, ids = (None if array is None else array[kept] for array in (scores, weights, ids))
+        weights = self._checked_weights(weights)
 
-    def _encode(self, X: Features) -> np.ndarray:
-        if not hasattr(self, "encoder_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self.encoder_.transform(X)
+        columns = Columns.of(X)
+        values = columns.read(X)
+        lines = arguments.read_line_features(line_features, columns, sum(sizes)) if line_features else None
+        shared = [] if lines is None else [np.unique(line) for line in lines]
+        encoder = Encoder.of(values, columns.levels, self.standardise, self.most_one_hot, shared)
+        support = Support.of(values, encoder.scale, shared) if "confidence" in self.state.offers else None
+        blocks = [ranks[:, at] for at in slices(sizes)]
+        levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
+        unranked = np.flatnonzero(np.isnan(ranks).all(axis=0))
+        ties = self._predicts_ties()
+        fitted = Fitted(columns, encoder, support, sizes, levels, self.native_ordinal, ties, unranked, None)
+
+        self.n_features_in_, self.label_names_ = len(columns), column_names(y)
+        described = None
+        if label_features is not None:
+            described = arguments.read_label_features(label_features, self.label_names_, sum(sizes))
+        if not _teaches(blocks, levels, scores):
+            return fitted, None
+
+        self.check_shape(len(X), max(fitted.widths))
+        for i, own in enumerate(levels):
+            if own is not None:
+                places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(own, blocks[i]) + 1)
+                blocks[i] = places if self.native_ordinal else arguments.among_thresholds(places, len(own))
+        # The label behind each column that the method sees: an ordinal target may have become several.
+        label = np.repeat(np.arange(sum(sizes)), np.repeat(np.floor_divide(fitted.widths, sizes), sizes))
+        inputs = encoder.encode(values)
+        return fitted, Training(
+            X=inputs.X,
+            codes=inputs.codes,
+            n_numbers=encoder.n_numbers,
+            origins=encoder.origins(columns),
+            code_levels=encoder.code_levels,
+            ranks=np.hstack(blocks) if 1 in sizes else ranks,
+            widths=fitted.widths,
+            ordinal=tuple(own is not None for own in levels),
+            groups=copy_groups(X, ranks) if ids is None else pd.factorize(ids)[0],
+            weights=weights,
+            scores=None if scores is None else scores.take(label, axis=1),
+            label_features=None if described is None else described[label],
+            lines=None if lines is None else lines.take(label, axis=1),
+        )
+
+    def _checked_weights(self, weights: np.ndarray | None) -> np.ndarray | None:
+        if weights is None or (weights == 1).all():
+            return None
+        if self._takes_weights():
+            return weights
+        if np.ptp(weights) > 0:
+            name = type(getattr(self, "estimator", self)).__name__
+            raise InputError(f"{name} cannot use weights. Choose another method, or leave the weights out.")
+        return None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fitted_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.target_tags.multi_output = tags.input_tags.allow_nan = True
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
 
-def _levels(column: np.ndarray) -> np.ndarray:
-    levels = np.unique(column[~np.isnan(column)])
-    if len(levels) > MAX_LEVELS:
-        raise InputError(f"An ordinal target has {len(levels):,} levels; the limit is {MAX_LEVELS}.")
-    if not len(levels):
-        return np.ones(1, dtype=int)
-    return levels.astype(int) if (levels == np.rint(levels)).all() else levels
+def _same_rows(X: Any, y: np.ndarray) -> None:
+    if len(X) != len(y):
+        raise InputError(f"X has {len(X)} rows, but y has {len(y)}.")
 
 
-def _among_thresholds(places: np.ndarray, levels: int) -> np.ndarray:
-    """Rankings of the row itself (column 0) and the thresholds between levels: at level k, it comes k-th."""
-    thresholds = np.where(np.isnan(places), np.nan, np.arange(1.5, levels))
-    return canonical(np.hstack([places, thresholds]))
+def _usable(ranks: np.ndarray, sizes: tuple[int, ...], scored: bool) -> np.ndarray:
+    """The rows that rank two labels of some subgroup, or have a level or a score."""
+    least = (1 if scored else min(size, 2) for size in sizes)
+    return np.any([ranked_count(ranks[:, at]) >= count for at, count in zip(slices(sizes), least, strict=True)], axis=0)
+
+
+def _teaches(blocks: list[np.ndarray], levels: list[np.ndarray | None], scores: np.ndarray | None) -> bool:
+    if scores is not None and np.fmax.reduce(scores, axis=None) > np.fmin.reduce(scores, axis=None):
+        return True
+    pairs = zip(blocks, levels, strict=True)
+    return any(has_preference(block).any() if own is None else len(own) > 1 for block, own in pairs)

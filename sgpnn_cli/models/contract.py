@@ -27,6 +27,7 @@ class Training(Inputs):
     """The rows that a method learns from. Each ranks two labels of some subgroup, or has a level or a score."""
 
     n_numbers: int
+    origins: np.ndarray  # the raw feature behind each column of `X`; empty where there are no features
     code_levels: tuple[int, ...]  # of each column of `codes`
     ranks: np.ndarray  # canonical, in subgroups of `widths` columns
     widths: tuple[int, ...]

@@ -1,0 +1,129 @@
+"""The arguments of `fit` beside `X`, checked and brought into the form of `Training`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from sgpnn_cli.errors import InputError, listed
+from sgpnn_cli.models.encoding import FeatureEncoder
+from sgpnn_cli.models.features import Columns, Features, as_frame, as_table, column_names, take
+from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
+
+MAX_LEVELS = 200
+
+LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
+
+
+def read_targets(
+    y: Any, subgroups: Sequence[int] | None, are_scores: bool, names: list[str] | None = None
+) -> tuple[np.ndarray, np.ndarray | None, tuple[int, ...]]:
+    """Canonical ranks, scores and the subgroups' sizes. A data frame's columns are put in the order of `names`.
+
+    A subgroup of one column is an ordinal target even among scores. It keeps its values, and its scores are NaN.
+    """
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    y = as_frame(y)
+    if names and (given := column_names(y)) and given != names:
+        if absent := [name for name in names if name not in given]:
+            raise InputError(f"y lacks the labels {listed(absent)}.")
+        y = y[names]
+    try:
+        if isinstance(y, pd.DataFrame | pd.Series):
+            y = y.to_numpy(np.float64, na_value=np.nan)
+        y = np.asarray(y)
+        if y.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        y = y.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold numbers, with NaN for unranked labels: {error}") from None
+    if not are_scores:
+        ranks, sizes = check_rankings(y, subgroups)
+        return ranks, None, sizes
+    ranks, sizes = check_rankings(np.ones(y.shape), subgroups)
+    scores = y.reshape(ranks.shape).copy()
+    if np.isinf(scores).any():
+        raise InputError(f"Row {np.argwhere(np.isinf(scores))[0, 0]} of y holds an infinite score.")
+    for size, at in zip(sizes, slices(sizes), strict=True):
+        ranks[:, at] = scores[:, at] if size == 1 else canonical(-scores[:, at])
+        if size == 1:
+            scores[:, at] = np.nan
+    return ranks, scores, sizes
+
+
+def ordinal_levels(column: np.ndarray) -> np.ndarray:
+    """The values of an ordinal target, lowest first."""
+    levels = np.unique(column[~np.isnan(column)])
+    if len(levels) > MAX_LEVELS:
+        raise InputError(f"An ordinal target has {len(levels):,} levels; the limit is {MAX_LEVELS}.")
+    if not len(levels):
+        return np.ones(1, dtype=int)
+    return levels.astype(int) if (levels == np.rint(levels)).all() else levels
+
+
+def among_thresholds(places: np.ndarray, levels: int) -> np.ndarray:
+    """Rankings of the row itself (column 0) and the thresholds between levels: at level k, it comes k-th."""
+    thresholds = np.where(np.isnan(places), np.nan, np.arange(1.5, levels))
+    return canonical(np.hstack([places, thresholds]))
+
+
+def read_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}") from None
+    if not weights.ndim:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight needs one number for each of the {rows} rows, not the shape {weights.shape}.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight holds a weight that is negative, infinite or empty.")
+    if not weights.any():
+        raise InputError("Every weight in sample_weight is zero.")
+    return weights
+
+
+def read_groups(groups: ArrayLike, rows: int) -> np.ndarray:
+    """Each row's group as a number. A row without one is a group of its own."""
+    values = np.asarray(groups)
+    if values.shape != (rows,):
+        raise InputError(f"groups needs one value for each of the {rows} rows, not the shape {values.shape}.")
+    codes = pd.factorize(values)[0]
+    return np.where(codes < 0, rows + np.arange(rows), codes)
+
+
+def read_label_features(label_features: Features, names: list[str] | None, labels: int) -> np.ndarray:
+    """An encoded row for each label. A table names them in its index or in a column, or lists them in turn."""
+    table = as_table(label_features, "label_features")
+    if isinstance(table, pd.DataFrame) and names:
+        if table.index.inferred_type != "string":
+            naming = (name for name, column in table.items() if column.dtype.kind == "O" and set(names) <= set(column))
+            if (key := next(naming, None)) is not None:
+                table = table.set_index(key)
+        if table.index.inferred_type == "string" and list(table.index) != names:
+            if table.index.has_duplicates:
+                raise InputError(f"label_features has two rows for '{table.index[table.index.duplicated()][0]}'.")
+            if absent := [name for name in names if name not in table.index]:
+                raise InputError(f"label_features has no row for {listed(absent)}.")
+            table = take(table, table.index.get_indexer(names))
+    if len(table) != labels:
+        raise InputError(f"label_features needs a row for each of the {labels} labels, but it has {len(table)}.")
+    return FeatureEncoder().fit(table).transform(table)
+
+
+def read_line_features(line_features: LineFeatures, columns: Columns, labels: int) -> np.ndarray:
+    """Line features × labels: the places among the numeric features."""
+    places: dict[str | int, int] = {feature: place for place, feature in enumerate(columns.numeric)}
+    if columns.names:
+        places |= {columns.names[feature]: place for place, feature in enumerate(columns.numeric)}
+    for name, own in line_features.items():
+        if len(own) != labels:
+            raise InputError(f"The line feature '{name}' needs a column of X for each of the {labels} labels.")
+        if absent := [str(column) for column in own if column not in places]:
+            raise InputError(f"The line feature '{name}' names {listed(absent)}, but X has no such numeric column.")
+    return np.array([[places[column] for column in own] for own in line_features.values()])
