@@ -1,7 +1,7 @@
 """The cells of one column. Text is interpreted once for each distinct cell, not once for each row."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,22 +16,45 @@ class Conventions:
     """What is known about how one file writes numbers and dates."""
 
     file: str
+    row: str = "line"  # what messages call a row
     parsed_mark: str = "."  # the decimal mark in columns that arrive as numbers
     decimal_mark: str | None = None
     mark_is_given: bool = False
     point_is_usual: bool = True  # whether 1.234 is a little over one, unless something says otherwise
+    comma_may_list: bool = True  # whether `1,5` may be two ticked boxes, even with no whole number beside it
+    parentheses: str | None = None  # the sign of (5)
     day_first: bool | None = None
     day_first_in: dict[str, bool] = field(default_factory=dict)  # columns in which earlier rows have settled it
 
 
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of a column besides its cells."""
+
+    category: bool = False
+    verbatim: bool = False  # `NA` and `-` are values
+    keep_case: bool = False
+    levels: Sequence[str] = ()  # lowest first
+    codes: Mapping[str, float] = field(default_factory=dict)  # the number behind each value label
+    ranking: Sequence[str] = ()  # the labels of an XARFF ranking
+
+
 @dataclass(eq=False)
 class Column:
-    """`cells` holds numbers if every cell is a plain number or empty, and otherwise text. NaN is an empty cell."""
+    """`cells` holds numbers if every cell is a plain number or empty, or a data frame's dates, and otherwise text.
+
+    NaN is an empty cell.
+    """
 
     name: str
     cells: np.ndarray
     lines: np.ndarray
     conventions: Conventions
+    declared: Declared = field(default_factory=Declared)
+
+    @property
+    def levels(self) -> Sequence[str]:
+        return self.declared.levels
 
     @property
     def is_numeric(self) -> bool:
@@ -45,11 +68,13 @@ class Column:
     def typed(self) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the distinct cells as they were typed, or -1 where there is nothing."""
         codes, values = pd.factorize(self.cells)
+        if values.dtype.kind == "M":
+            return codes, pd.DatetimeIndex(values).astype(str).tolist()
         if pd.api.types.infer_dtype(values) == "string":
             return codes, values.tolist()
         mark = self.conventions.parsed_mark
         return codes, [
-            v if isinstance(v, str) else str(v).removesuffix(".0").replace(".", mark) for v in values.tolist()
+            str(v).removesuffix(".0").replace(".", mark) if isinstance(v, float) else str(v) for v in values.tolist()
         ]
 
     @cached_property
@@ -58,12 +83,13 @@ class Column:
         codes, values = self.typed
         if all_tidy(values):
             return codes, values
-        return merged(codes, [None if (text := tidy(value)) in EMPTY else text for value in values])
+        empty = {""} if self.declared.verbatim else EMPTY
+        return merged(codes, [None if (text := tidy(value)) in empty else text for value in values])
 
     def folded(self, keep_case: bool) -> tuple[np.ndarray, list[str]]:
         """`distinct`, with the spellings of one category taken together."""
         codes, texts = self.distinct
-        return merged(codes, [fold(text, keep_case) for text in texts])
+        return merged(codes, [fold(text, keep_case or self.declared.keep_case) for text in texts])
 
     def identities(self, keep_case: bool) -> np.ndarray:
         """The codes of `folded`."""
@@ -78,8 +104,20 @@ class Column:
         """How many rows hold one of the chosen distinct cells."""
         return int(np.append(chosen, False)[self.distinct[0]].sum())
 
+    def take(self, rows: np.ndarray) -> "Column":
+        """Some of the rows."""
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
+
+    def without(self, rows: np.ndarray) -> "Column":
+        """The column with the cells of some rows emptied. `rows` is a mask."""
+        return replace(self, cells=pd.Series(self.cells, dtype=self.cells.dtype).mask(rows).to_numpy())
+
+    def place(self, row: int) -> str:
+        """Such as `line 7`."""
+        return f"{self.conventions.row} {self.lines[row]}"
+
     def row_error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.conventions.file}, line {self.lines[row]}, column {shown(self.name)}: {problem}")
+        return InputError(f"{self.conventions.file}, {self.place(row)}, column {shown(self.name)}: {problem}")
 
     def cell_error(self, index: int, problem: str) -> InputError:
         """An error about a distinct cell, at the first row that holds it. `problem` continues after the cell."""

@@ -1,50 +1,46 @@
-"""Dates, with or without a time, as days since 1970."""
+"""Dates, with or without a time, as days since 1970. pandas parses them; this module decides what is one."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.text import plain
 
 MICROSECONDS_A_DAY = 86_400e6
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_TIME = (
-    r"(?:(?:T|,? )(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
-    r" ?(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?)?"
+# pandas alone would take `May`, `3.5` and `10:30` for dates, so a date must have a day, a month and a year.
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:(?P<iso>\d{4}([-/.])\d\d?\2\d\d?)|(?P<start>"
+    r"(?P<one>\d\d?)(?P<mark>[-/]|\. ?(?=\d\d?\. ?\d{4})|(?<=\d\d)\.(?=\d\d\.))(?P<two>\d\d?)(?P=mark)"
+    rf"|{_DAY}[ -]{_MONTH},?[ -]|{_MONTH} {_DAY},? )(?P<year>\d{{4}}|\d\d))"
+    r"(?:(?:T|,? )(?P<time>\d\d?:\d\d[\d:.]*(?: ?[ap]m)?) ?(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?)?",
+    re.IGNORECASE,
 )
-_SPELLINGS = [
-    re.compile(_WEEKDAY + date + _TIME, re.IGNORECASE)
-    for date in (
-        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
-        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
-        rf"(?P<one>\d\d?)(?P<mark>[-/])(?P<two>\d\d?)(?P=mark){_YEAR}",
-        rf"{_DAY}[ -]{_MONTH},?[ -]{_YEAR}",
-        rf"{_MONTH} {_DAY},? {_YEAR}",
-    )
-]
+_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*+Z?)?\n)*+")
 
 
-def _spelling(text: str) -> re.Match[str] | None:
-    if len(text) > 5:
-        text = plain(text)
-        for pattern in _SPELLINGS:
-            if date := pattern.fullmatch(text):
-                return date
-    return None
+def days_of(stamps: pd.DatetimeIndex) -> np.ndarray:
+    return np.where(stamps.isna(), np.nan, stamps.as_unit("us").asi8 / MICROSECONDS_A_DAY)
 
 
 def iso_days(texts: list[str]) -> np.ndarray:
     """Days since 1970 for dates in ISO 8601, and NaN for anything else."""
-    stamps = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-    return np.where(stamps.isna(), np.nan, stamps.as_unit("us").asi8 / MICROSECONDS_A_DAY)
+    return days_of(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
+
+
+def read_days(column: Column) -> np.ndarray:
+    """A column that must hold dates. A data frame may have them as days already."""
+    if column.cells.dtype.kind == "M":
+        return days_of(pd.DatetimeIndex(column.cells))
+    if column.cells.dtype.kind == "f" and column.conventions.row == "row" and not (abs(column.cells) > 1e6).any():
+        return column.cells.astype(np.float64)
+    return DateCells(column).days()
 
 
 class DateCells:
@@ -52,8 +48,10 @@ class DateCells:
 
     def __init__(self, column: Column) -> None:
         self.column = column
-        self._dates = [_spelling(text) for text in column.distinct[1]]
-        self.found = np.array([date is not None for date in self._dates], dtype=bool)
+        texts = column.distinct[1]
+        self._all_iso = bool(_ISO.fullmatch("\n".join([*texts, ""])))
+        self._dates = [] if self._all_iso else [_DATE.fullmatch(plain(t)) if len(t) > 5 else None for t in texts]
+        self.found = np.ones(len(texts), bool) if self._all_iso else np.array(list(map(bool, self._dates)))
 
     def days(self, fix: str = "") -> np.ndarray:
         """The values, or an error at the first cell that is not a date. `fix` says what else could be done."""
@@ -61,7 +59,7 @@ class DateCells:
         if valid.all():
             dates = [date for date in self._dates if date]
             day_first = self._day_first(dates)
-            days = iso_days([_iso(date, day_first) for date in dates])
+            days = iso_days(self.column.distinct[1]) if self._all_iso else _days([_clear(d, day_first) for d in dates])
             valid = ~np.isnan(days)
         if not valid.all():
             problem = f"is not a date like the others. Write it as 2024-01-31 or leave it empty{fix}."
@@ -73,7 +71,7 @@ class DateCells:
         conventions, name = self.column.conventions, self.column.name
         if conventions.day_first is not None:
             return conventions.day_first
-        pairs = {i: (int(date["one"]), int(date["two"])) for i, date in enumerate(dates) if "one" in date.re.groupindex}
+        pairs = {i: (int(d["one"]), int(d["two"])) for i, d in enumerate(dates) if d["mark"] in ("-", "/")}
         for one, two in pairs.values():
             if max(one, two) > 12:
                 return conventions.day_first_in.setdefault(name, one > 12)
@@ -84,14 +82,26 @@ class DateCells:
         return conventions.day_first_in.get(name, True)
 
 
-def _iso(date: re.Match[str], day_first: bool) -> str:
-    parts = date.groupdict()
-    if "one" in parts:
-        day, month = (parts["one"], parts["two"]) if day_first else (parts["two"], parts["one"])
-    else:
-        day, month = parts["day"], parts.get("month") or str(_MONTHS.index(parts["name"].lower()) + 1)
-    year = parts["year"] if len(parts["year"]) == 4 else ("20" if parts["year"] < "50" else "19") + parts["year"]
-    hour = int(parts["hour"] or 0)
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
-    return f"{year}-{month:0>2}-{day:0>2}T{hour:02}:{parts['rest'] or '00'}{parts['offset'] or 'Z'}"
+def _clear(date: re.Match[str], day_first: bool) -> str:
+    """A date that leaves pandas nothing to guess: it would swap a day with a month, and move the century each year."""
+    text = date["iso"]
+    if not text:
+        year = date["year"] if len(date["year"]) == 4 else ("20" if date["year"] < "50" else "19") + date["year"]
+        text = date["start"] + year
+        if date["mark"]:
+            text = "-".join(
+                (year, *date.group(*(("two", "one") if day_first or "." in date["mark"] else ("one", "two"))))
+            )
+    return f"{text} {date['time'] or '00:00'}{date['offset'] or ''}"
+
+
+def _days(texts: list[str]) -> np.ndarray:
+    """ISO 8601 is quickest, then the first cell's format, and the rest is parsed cell by cell."""
+    days, cells = iso_days(texts), np.array(texts, dtype=object)
+    for guess in (True, False):
+        if len(left := np.flatnonzero(np.isnan(days))):
+            with warnings.catch_warnings(action="ignore"):  # that the day comes first
+                form = (guess and guess_datetime_format(texts[left[0]])) or "mixed"
+            if not form.startswith("%Y-%d"):
+                days[left] = days_of(pd.to_datetime(cells[left], format=form, utc=True, errors="coerce"))
+    return days

@@ -1,19 +1,13 @@
-"""What a user says about how a file is written."""
+"""A `Dialect` as a spec or a caller gives it, validated."""
 
-import csv
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-Names = str | list[str]  # a string is a comma-separated list
+from sgpnn_cli.tables.dialect import Dialect, Names, split_names
 
-
-def split_names(names: Names | None) -> list[str]:
-    """The names in a list or in comma-separated text, where double quotes protect a comma."""
-    if isinstance(names, str):
-        names = next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True), [])
-    return [name.strip() for name in names or () if name.strip()]
+__all__ = ["FileOptions", "Names", "as_strings", "split_names"]
 
 
 def as_strings(value: Any) -> Any:
@@ -27,18 +21,7 @@ def as_strings(value: Any) -> Any:
     return value if value is None else str(value)
 
 
-class FileOptions(BaseModel):
-    """How a file is written, for what the file itself leaves open."""
-
+class FileOptions(BaseModel, Dialect):
     model_config = ConfigDict(extra="forbid")
 
-    sheet: str | None = None
-    encoding: str | None = None
-    decimal: Literal["point", "comma"] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
-
     _texts = field_validator("sheet", "encoding", mode="before")(as_strings)
-
-    @property
-    def decimal_mark(self) -> str | None:
-        return self.decimal and {"point": ".", "comma": ","}[self.decimal]

@@ -14,6 +14,8 @@ import numpy as np
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.limits import MAX_LINE
 
+LINE_BREAK = "\x1e"  # within a rewritten cell, so that each row keeps its line number; `str.split` takes it for a space
+
 _NEWLINE, _QUOTE = b'\n"'
 _REWRITTEN_BLOCK = 1 << 21
 
@@ -96,8 +98,8 @@ def _inside_quotes(text: bytes, data: np.ndarray, delimiter: str) -> np.ndarray:
     return np.repeat(np.arange(len(quotes) + 1) % 2 == 1, np.diff(quotes, prepend=0, append=len(data)))
 
 
-def without_filler(records: Records, delimiter: str, header: str, columns: int) -> Records:
-    """Without empty rows, ruled lines, comment lines and repeats of the header."""
+def without_filler(records: Records, delimiter: str, header: str, columns: int) -> tuple[Records, int]:
+    """Without empty rows, ruled lines, comment lines and repeats of the header; and the number of empty rows."""
     data = np.frombuffer(records.text, np.uint8)
     starts = np.r_[0, records.ends[:-1]]
     kept = records.ends - starts > records.widths  # more than delimiters and the line's end
@@ -112,8 +114,10 @@ def without_filler(records: Records, delimiter: str, header: str, columns: int) 
     for offset in range(min(len(encoded), 8)):
         same_length = same_length[data[starts[same_length] + offset] == encoded[offset]]
     suspects[same_length] = columns > 1
+    empty = int(np.count_nonzero(~kept))
     for index in np.flatnonzero(suspects & kept).tolist():
         row = records.row(index).decode()
         comment = row.startswith("#") and records.widths[index] == 1 < columns
         kept[index] = not (comment or row == header or filler.fullmatch(row))
-    return records.only(kept)
+        empty += not row.strip(blank)
+    return records.only(kept), empty

@@ -1,4 +1,4 @@
-"""A file of any supported format as a stream of delimited text."""
+"""A text file or a workbook as a stream of delimited text."""
 
 import bz2
 import gzip
@@ -9,22 +9,21 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from math import inf
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
-from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.arff import Attribute, arff_as_csv
+from sgpnn_cli.errors import InputError, missing_extra
+from sgpnn_cli.tables.column import Declared
+from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.limits import MAX_LINE, check_unpacked
-from sgpnn_cli.tables.options import FileOptions
 
 BLOCK = 1 << 22  # characters that are read and parsed at a time
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits counts
+_ENCODINGS = {"utf_8": "", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": None}
-_UNSUPPORTED = {".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".feather", ".json", ".jsonl", ".sav", ".dta", ".zst"}
+_UNSUPPORTED = {".numbers", ".feather", ".json", ".jsonl", ".zst"}
 
 
 @dataclass
@@ -33,8 +32,10 @@ class Source:
 
     name: str
     blocks: Iterator[str]
+    notes: list[str]
     delimiter: str | None = None  # known where the text was rewritten
-    attributes: list[Attribute] = field(default_factory=list)
+    declared: dict[int, Declared] = field(default_factory=dict)
+    weight: str | None = None
 
 
 def unpacked_name(path: Path) -> Path:
@@ -42,28 +43,45 @@ def unpacked_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _PACKED else path
 
 
+def formats_extra(module: str, package: str, suffix: str) -> Any:
+    """A library of the `formats` extra."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise missing_extra(f"Reading a {suffix} file", "formats", package) from None
+
+
 @contextmanager
-def open_source(path: Path, options: FileOptions, wanted: Sequence[str]) -> Iterator[Source]:
+def readable(path: Path, what: str) -> Iterator[None]:
+    """The libraries let through whatever their parsers raise for a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{path} is not a readable {what} ({error}). Save it again, or as CSV.") from None
+
+
+@contextmanager
+def open_source(path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str], legacy: bool) -> Iterator[Source]:
     """Open a file by its extension. The `wanted` column names choose among the sheets of a workbook."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a regular file." if path.exists() else f"{path} does not exist.")
-    suffix = unpacked_name(path).suffix.lower()
     if suffix in _UNSUPPORTED:
         raise InputError(f"{path}: {suffix} files cannot be read. Save the table as CSV or xlsx.")
+    notes: list[str] = []
     with ExitStack() as stack:
-        if suffix in (".xlsx", ".xlsm"):
-            from sgpnn_cli.tables.excel import sheet_as_csv
+        if suffix in WORKBOOKS:
+            from sgpnn_cli.tables.workbooks import sheet_as_csv
 
-            yield Source(*sheet_as_csv(path, options, wanted, stack), ",")
+            yield Source(*sheet_as_csv(path, suffix, dialect, wanted, notes, stack), notes, ",")
             return
-        if options.sheet:
-            raise InputError(f"--sheet is for xlsx files, and {path} is not one.")
-        blocks = _blocks(path, options.encoding, stack)
+        blocks = _blocks(path, dialect.encoding, legacy, notes, stack)
         if suffix in (".arff", ".xarff"):
-            attributes, blocks = arff_as_csv(blocks, str(path))
-            yield Source(str(path), blocks, ",", attributes)
+            from sgpnn_cli.tables.arff import WEIGHT, arff_as_csv, declared_of
+
+            attributes, blocks = arff_as_csv(blocks, str(path), weights=True, date_formats=not legacy)
+            yield Source(str(path), blocks, notes, ",", dict(enumerate(map(declared_of, attributes))), WEIGHT)
         else:
-            yield Source(str(path), blocks)
+            yield Source(str(path), blocks, notes)
 
 
 def _open_bytes(path: Path, stack: ExitStack) -> IO[bytes]:
@@ -76,28 +94,43 @@ def _open_bytes(path: Path, stack: ExitStack) -> IO[bytes]:
     return stack.enter_context(archive.open(members[0]))
 
 
-def _decoded(path: Path, encoding: str | None, stack: ExitStack) -> IO[str]:
+def _encoding(stream: IO[bytes]) -> str | None:
+    from charset_normalizer import from_bytes
+
+    head = stream.read(BLOCK)
+    stream.seek(0)
+    if len(head) == BLOCK:
+        head = head[: (head.rfind(b"\n") + 1) & ~1]  # whole characters, in UTF-16 too
+    best = from_bytes(head, cp_isolation=list(_ENCODINGS)).best()
+    return best.encoding if best else None
+
+
+def _decoded(path: Path, encoding: str | None, legacy: bool, notes: list[str], stack: ExitStack) -> IO[str]:
     stream = _open_bytes(path, stack)
     if path.suffix.lower() in _PACKED:
         check_unpacked(stream.seek, path)
         stream.seek(0)
     if encoding is None:
-        head = stream.read(BLOCK)
-        stream.seek(0)
-        if len(head) == BLOCK:
-            head = head[: (head.rfind(b"\n") + 1) & ~1]  # whole characters, in UTF-16 too
-        fitting = from_bytes(head, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
-        encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index, default="utf_8")
+        encoding = _encoding(stream) or ("cp1252" if legacy else None)
+        if encoding is None:
+            raise InputError(
+                f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding, such as cp1251 (Cyrillic), "
+                "cp1250 (Central European), cp1253 (Greek), gbk or shift_jis, or save it as UTF-8."
+            )
+        if name := _ENCODINGS.get(encoding):
+            notes.append(f"read as {name}; if letters look wrong, give --encoding")
+    elif encoding.lower().replace("-", "").replace("_", "") not in ("utf8", "utf8sig"):
+        notes.append(f"read as {encoding}")
     try:
         return stack.enter_context(io.TextIOWrapper(stream, encoding))
     except LookupError:
         raise InputError(f"--encoding {encoding} is unknown. Examples: utf-8, cp1252, cp1251, shift_jis.") from None
 
 
-def _blocks(path: Path, encoding: str | None, stack: ExitStack) -> Iterator[str]:
+def _blocks(path: Path, encoding: str | None, legacy: bool, notes: list[str], stack: ExitStack) -> Iterator[str]:
     line = 1
     try:
-        stream = _decoded(path, encoding, stack)
+        stream = _decoded(path, encoding, legacy, notes, stack)
         while block := stream.read(BLOCK):
             block = (block.removeprefix("\ufeff") if line == 1 else block) + stream.readline(MAX_LINE)
             if "\0" in block:

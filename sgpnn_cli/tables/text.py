@@ -6,8 +6,10 @@ from unicodedata import normalize
 
 from sgpnn_cli.spreadsheet import as_typed
 
+ERRORS = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})  # of spreadsheets
 # `Na` is sodium and `None` is an answer, so neither is here.
 EMPTY = frozenset({"", "NA", "na", "N/A", "N/a", "n/a", "n.a.", "#N/A", "NaN", "nan", "NAN", "NULL", "null", *"?-–—"})
+EMPTY |= ERRORS
 YES_NO = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
