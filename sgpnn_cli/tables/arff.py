@@ -137,6 +137,7 @@ def _rows(lines: Iterator[tuple[int, str]], attributes: list[Attribute], where: 
             except (ValueError, re.error):
                 name, _, [pattern] = attributes[i]
                 raise InputError(
-                    f"{where}, line {number}, column {shown(name)}: {shown(row[i])} is no date of the form {shown(pattern)}."
+                    f"{where}, line {number}, column {shown(name)}: {shown(row[i])} is no date of the form "
+                    f"{shown(pattern)}."
                 ) from None
         yield [*row, weighted[2] if weighted else "1"] if any(row) else row

@@ -179,7 +179,7 @@ class Table:
         if texts:
             raise InputError(
                 f"{self.file}, {column.place(first(codes == 0))}, column {position + 1}: {shown(texts[0])} has no "
-                f"name above it{f' in line {self.header_line}' * bool(self.header_line)}. Name the column, or delete it."
+                "name in the header. Name the column, or delete it."
             )
 
     def _refuse_total(self, text: bytes, ends: np.ndarray, lines: np.ndarray) -> None:
@@ -199,18 +199,19 @@ def find_conventions(file: str, sample: Rows, dialect: Dialect, delimiter: str =
     """How a table writes numbers and dates, from the options or else from its first rows."""
     given = dialect.decimal_mark
     columns = [[cell.strip() for cell in column] for column in zip_longest(*(() if given else sample), fillvalue="")]
-    numbers = (c for c in columns if not may_be_boxes([cell for cell in c if cell not in EMPTY], delimiter == ","))
+    numbers = [c for c in columns if not may_be_boxes([cell for cell in c if cell not in EMPTY], delimiter == ",")]
     share = 50_000 // max(len(columns), 1) + 1
     evidence = Evidence(chain.from_iterable(islice(column, share) for column in numbers))
     # Without semicolons, a decimal comma is too rare to make 1.234 in another column 1234.
     too_little = evidence.mark == "," and evidence.doubtful["."] and delimiter != ";"
+    commas = evidence.sure[","] + bool(len(numbers) < len(columns) and evidence.doubtful["."])
     mark = given or (None if too_little else evidence.mark)
     return Conventions(
         file,
         parsed_mark=mark or ".",
         decimal_mark=mark,
         mark_is_given=bool(given),
-        point_is_usual=delimiter != ";" and evidence.sure[","] <= evidence.sure["."],
+        point_is_usual=delimiter != ";" and commas <= evidence.sure["."],
         comma_may_list=delimiter == ",",
         parentheses=dialect.parentheses,
         day_first=dialect.dates and dialect.dates == "day-first",

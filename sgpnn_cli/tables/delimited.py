@@ -36,8 +36,8 @@ class DelimitedTable(Table):
         super().__init__(source.name, layout.header, line, layout.sample, source.declared, source.weight)
         if not source.declared and not count_matches(names, wanted) and is_data(names, layout.sample[:50]):
             raise InputError(
-                f"{self.where}: the header is missing, for {shown(head[layout.start : layout.end].strip())} is a row of "
-                "data. Add a first line with a name for each column, and separate the cells by commas or tabs."
+                f"{self.where}: the header is missing, for {shown(head[layout.start : layout.end].strip())} is a row "
+                "of data. Add a first line with a name for each column, and separate the cells by commas or tabs."
             )
         self.notes = source.notes
         self._layout, self._header_text = layout, head[layout.start : layout.end]

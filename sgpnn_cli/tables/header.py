@@ -180,7 +180,7 @@ def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
     """A column is called by its item. Where two questions have the same item, the question stands in front."""
     second = [*second, *[""] * (len(top) - len(second))]
     items = ["" if own and item.lower() in _NO_ITEM else item for own, item in zip(top, second, strict=True)]
-    questions = list(accumulate(top, lambda last, cell: cell or last))
+    questions: list[str] = list(accumulate(top, lambda last, cell: cell or last))
     counts = Counter(fold_name(item or own) for own, item in zip(top, items, strict=True))
     shared = {question for question, item in zip(questions, items, strict=True) if item and counts[fold_name(item)] > 1}
     headings = []
@@ -199,7 +199,7 @@ def _described(names: Sequence[str], texts: Sequence[str]) -> list[Heading]:
         if not _DISPLAY_ORDER.fullmatch(name):
             questions[name.removesuffix("_TEXT").rpartition("_")[0] or texts[i].rpartition(" - ")[0]].append(i)
     for stem, columns in questions.items():
-        shared = commonprefix([texts[i] for i in columns])
+        shared = commonprefix([texts[i] for i in columns])  # noqa: RUF071 (text, not paths)
         cut = max(shared.rfind(" - ") + 2 if " - " in shared else max(map(shared.rfind, "-:?")), -1) + 1
         items = [texts[i][cut:].strip() for i in columns]
         if stem and all(items) and len(set(map(fold_name, items))) == len(items) > 1:

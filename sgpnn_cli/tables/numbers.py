@@ -59,7 +59,7 @@ def _parse(cell: str) -> tuple[re.Match[str], dict[str, str]] | None:
 
 
 def _seconds(texts: Sequence[str]) -> dict[int, float]:
-    """The times and durations among some cells. None counts if `59:30` stands beside `1:01:10`, or `1:10` by `1:100`."""
+    """The times and durations among some cells. None if `59:30` stands beside `1:01:10`, or `1:10` by `1:100`."""
     clocks = {i: _CLOCK.fullmatch(plain(text)) for i, text in enumerate(texts) if ":" in text}
     if not all(clocks.values()) or len({clock[4] is None for clock in clocks.values() if clock}) > 1:
         return {}
@@ -72,7 +72,7 @@ def _seconds(texts: Sequence[str]) -> dict[int, float]:
 
 
 def may_be_boxes(texts: Sequence[str], without_whole: bool) -> bool:
-    """Whether cells such as `1,3` and `2` could list ticked boxes. `without_whole`: even `1,3` and `2,5` alone could."""
+    """Whether cells such as `1,3` and `2` could list ticked boxes. `without_whole`: even with no `2`."""
     if not all(map(_BOXES.fullmatch, texts)):
         return False
     lists = [text.split(",") for text in texts if "," in text]

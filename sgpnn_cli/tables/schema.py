@@ -75,6 +75,8 @@ class Field:
             if text in known:  # such as `na` for sodium
                 return text
             folded = fold(text, keep_case)
+            if folded not in spellings and folded.isdecimal() and folded.lstrip("0") in known:  # or training had 7
+                return folded.lstrip("0")
             is_value = folded in spellings and (column.declared.verbatim or text in ERRORS)
             return None if text in EMPTY and not is_value else spellings.get(folded, folded)
 
@@ -142,7 +144,8 @@ class Schema:
         """An array or a data frame as numbers and codes. An array of numbers is not copied."""
         table = self._matched(_table(X))
         categorical = [i for i, own in enumerate(self.fields) if own.kind == "category"]
-        codes, unseen = np.empty((len(table), len(categorical)), np.int32), {}
+        codes = np.empty((len(table), len(categorical)), np.int32)
+        unseen: dict[str, int] = {}
         if isinstance(table, np.ndarray) and not categorical:
             return Encoded(table, codes, unseen)
         table = pd.DataFrame(table, copy=False)
@@ -169,7 +172,8 @@ class Schema:
     def _matched(self, table: pd.DataFrame | np.ndarray) -> pd.DataFrame | np.ndarray:
         names, wanted = _names(table), self.names
         if self.named and isinstance(table, pd.DataFrame) and names is not None and names != wanted:
-            exact, others = {}, {}
+            exact: dict[str, list[int]] = {}
+            others: dict[str, list[int]] = {}
             for i, name in enumerate(names):
                 exact.setdefault(name, []).append(i)
             for name in exact.keys() - set(wanted):  # with features `T` and `t`, one column cannot stand for both

@@ -1,13 +1,14 @@
 """A text file or a workbook as a stream of delimited text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -21,7 +22,7 @@ from sgpnn_cli.tables.limits import MAX_LINE, check_unpacked
 BLOCK = 1 << 22  # characters that are read and parsed at a time
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 
-_ENCODINGS = {"utf_8": "", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_ENCODINGS = {"utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": None}
 _UNSUPPORTED = {".numbers", ".feather", ".json", ".jsonl", ".zst"}
 
@@ -95,12 +96,14 @@ def _open_bytes(path: Path, stack: ExitStack) -> IO[bytes]:
 
 
 def _encoding(stream: IO[bytes]) -> str | None:
-    from charset_normalizer import from_bytes
-
+    """Valid UTF-8 is UTF-8. Left to choose, charset-normalizer may prefer `âˆ’1` to `−1`."""
     head = stream.read(BLOCK)
     stream.seek(0)
-    if len(head) == BLOCK:
-        head = head[: (head.rfind(b"\n") + 1) & ~1]  # whole characters, in UTF-16 too
+    with suppress(UnicodeError):
+        codecs.getincrementaldecoder("utf_8")().decode(head, final=len(head) < BLOCK)
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
     best = from_bytes(head, cp_isolation=list(_ENCODINGS)).best()
     return best.encoding if best else None
 

@@ -184,7 +184,8 @@ def _texts(
                 errors += text in ERRORS
             else:
                 raise InputError(
-                    f"{where}, line {number + 1}, column {column + 1}: the text {shown(cell)} is ambiguous. {GIVE_DECIMAL}"
+                    f"{where}, line {number + 1}, column {column + 1}: the text {shown(cell)} is ambiguous. "
+                    + GIVE_DECIMAL
                 )
         above = {column: span for column, span in above.items() if span[0] >= number}
         for column, (_, text) in above.items() if any(texts) else ():

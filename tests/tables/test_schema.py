@@ -1,0 +1,106 @@
+"""One schema reads a file, its DataFrame and its dataset alike."""
+
+import io
+import subprocess
+import sys
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+from reading_helpers import read
+
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.schema import Field, Schema
+from sgpnn_cli.tables.table import open_table
+
+nan = np.nan
+TEXT = """age,day,early,gene,region,share,zip,a,b
+30,31/01/2024,yes,TRUE,North,85%,007,1,2
+,01/02/2024,No,maybe,north ,7%,010,2,1
+50,,y,FALSE,South,,007,1,2
+"""
+NUMBERS = [[30, 19753, 1, 85], [nan, 19754, 0, 7], [50, nan, 1, nan]]
+
+
+@pytest.fixture
+def sources(tmp_path):
+    path = tmp_path / "data.csv"
+    data = read(path, TEXT, ranks="a,b", categorical="zip")
+    return path, data.X, pd.read_csv(path).drop(columns=["a", "b"])
+
+
+@pytest.mark.parametrize("fitted_on", ["dataset", "written", "frame"])
+def test_every_source_gives_the_same_arrays(sources, fitted_on):
+    path, X, frame = sources
+    schema = Schema.fit(frame.astype({"zip": "category"}) if fitted_on == "frame" else X)
+    if fitted_on == "written":
+        schema = schema.as_written({"day": "date", "early": "yes/no"}, {"share": "%"})
+    new = [X, frame, frame.iloc[:, ::-1].rename(columns=str.upper), frame.convert_dtypes()]
+    for source in (path, frame, X):
+        with open_table(source) as table:
+            new.append(schema.read(table.read(schema.names, [own.name for own in schema.categorical])))
+    for source in new:
+        numbers, codes, unseen = schema.encode(source)
+        np.testing.assert_array_equal(numbers, NUMBERS)
+        assert (codes.tolist(), unseen) == ([[2, 0, 0], [1, 0, 1], [0, 1, 0]], {})
+
+
+def test_a_few_rows_are_read_as_training_was(sources):
+    frame = sources[2]
+    schema = Schema.fit(frame)
+    again = Schema([Field(**own) for own in asdict(schema)["fields"]])
+    np.testing.assert_array_equal(again.encode(frame.iloc[[1]]).numbers, [[nan, 19754, 0, 7, 10]])
+
+
+def test_other_data_frames_are_matched_by_name(sources):
+    polars = pytest.importorskip("polars")
+    path, X, _ = sources
+    other = polars.read_csv(path)
+    np.testing.assert_array_equal(Schema.fit(X).encode(other.select(other.columns[::-1])).numbers, NUMBERS)
+
+
+def test_declared_categories_stay_apart_and_unseen_ones_are_counted():
+    schema = Schema.fit(pd.DataFrame({"k": pd.Categorical(["CO", "Co", "na", "Ni"])}))
+    _, codes, unseen = schema.encode(pd.DataFrame({"k": ["Co", "CO", "Na", "NA", None, " NI", "Pd"]}))
+    assert (codes.ravel().tolist(), unseen) == ([1, 0, 3, -1, -1, 2, -1], {"k": 1})
+
+
+def test_dates_and_durations_of_a_frame():
+    days = pd.to_datetime(["2024-01-31 01:00", None]).tz_localize("Europe/Berlin")
+    frame = pd.DataFrame({"day": days, "time": pd.to_timedelta(["1h", None]), "ok": [True, False]})
+    schema, expected = Schema.fit(frame), [[19753, 3600, 1], [nan, nan, 0]]
+    np.testing.assert_array_equal(schema.encode(frame).numbers, expected)
+    np.testing.assert_array_equal(schema.encode(pd.read_csv(io.StringIO(frame.to_csv()))).numbers, expected)
+
+
+def test_numbers_are_not_copied():
+    X = np.ones((3, 2), np.float32)
+    assert Schema.fit(X).encode(X).numbers is X
+    assert Schema.fit(np.ones((3, 0))).encode(pd.DataFrame(index=range(4))).numbers.shape == (4, 0)
+
+
+def test_a_few_mixed_answers_are_categories_but_a_slip_among_numbers_is_refused():
+    assert Schema.fit(pd.DataFrame({"k": ["1", "2", "3+"]})).fields[0].categories == ["1", "2", "3+"]
+    with pytest.raises(InputError, match=r"row 30, column 'k': 'ten' is not a number.*'category'"):
+        Schema.fit(pd.DataFrame({"k": [*map(str, range(30)), "ten"]}))
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (pd.DataFrame({"y": [1]}), "lacks the features x"),
+        (np.ones((1, 2)), "X has 2 features"),
+        (pd.DataFrame({"x": ["soon"]}), "row 0, column 'x': 'soon' is not a number"),
+        (pd.DataFrame([[1, 2]], columns=["x", "x"]), "two columns"),
+    ],
+)
+def test_refusals(X, message):
+    with pytest.raises(InputError, match=message):
+        Schema.fit(pd.DataFrame({"x": [1.0]})).encode(X)
+
+
+def test_the_import_is_light():
+    code = "import sys, sgpnn_cli.tables.schema, sgpnn_cli.tables.table; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"sklearn", "pydantic", "openpyxl", "charset_normalizer", "scipy"}.intersection(loaded)
