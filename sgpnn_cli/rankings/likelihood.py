@@ -1,0 +1,176 @@
+"""The Plackett–Luce likelihood, which the method `plackett-luce` and `explain` both maximise.
+
+Each label of a ranking has a log-worth θ. The first is drawn with probability exp θ / Σ exp θ, the second likewise from
+the rest, and so on. An unranked label takes no part. A tie is an order that was not observed, so its probability is
+the sum over all orders of the tied labels. That makes top-k lists and best-worst choices exact. For tied labels T
+above labels whose worths add up to W, the sum is ∫ exp(−t) ∏(1 − exp(−t exp θᵢ / W)) dt, over i in T and t > 0
+(Kalbfleisch and Prentice's marginal likelihood). Everything here takes time in proportion to the ranked cells.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import LinearOperator
+from scipy.special import expit
+
+from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
+
+# A normal prior with a standard deviation of 3: wide enough for odds of 400 to 1 against an average label.
+WEAK_PRECISION = 1 / 9
+_RANGE = 300.0  # of one ranking's log-worths, so that no ratio of worths overflows
+_SHORT = 32  # up to this length, a matrix product sums faster than `cumsum`
+_STEP = 0.4  # of the quadrature over ties, whose relative error is then about 2e-4
+_BLOCK_CELLS = 1 << 12  # tied cells integrated at once, to stay in the processor's cache
+
+Design = csr_array | LinearOperator  # cells × parameters: the log-worths are `design @ parameters`
+
+
+class Likelihood:
+    """The ranked cells of `ranks`, whose subgroups of `widths` columns are separate rankings.
+
+    Cell c is the label `labels[c]` in the row `rows[c]`. The cells of one ranking are adjacent, best first, and so are
+    rankings of one length. A bucket is a run of tied cells, and a stage is any bucket but its ranking's last.
+    """
+
+    def __init__(self, ranks: np.ndarray, widths: Sequence[int], weights: np.ndarray | None = None) -> None:
+        self.widths, self.n_labels = tuple(widths), ranks.shape[1]
+        self._blocks: list[tuple[slice, int]] = []
+        found, cells = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), np.zeros(0, bool))], 0
+        for at in slices(widths):
+            lengths = ranked_count(ranks[:, at]) * has_preference(ranks[:, at])
+            for length in np.unique(lengths[lengths > 0]).tolist():
+                rows = np.flatnonzero(lengths == length)
+                values = ranks[rows, at]
+                labels = np.nonzero(~np.isnan(values))[1].reshape(-1, length)
+                labels = np.take_along_axis(labels, np.take_along_axis(values, labels, 1).argsort(axis=1), 1)
+                values = np.take_along_axis(values, labels, 1)
+                opens, staged = np.diff(values, prepend=-np.inf) > 0, values < values[:, -1:]
+                found.append((rows.repeat(length), labels.ravel() + at.start, opens.ravel(), staged.ravel()))
+                self._blocks.append((slice(cells, cells := cells + labels.size), length))
+        self.rows, self.labels, opens, staged = map(np.concatenate, zip(*found, strict=True))
+        self.weights = np.ones(cells) if weights is None else weights[self.rows]
+        self.counts = np.bincount(self.labels, self.weights, self.n_labels)
+
+        starts = np.flatnonzero(opens)
+        sizes = np.diff(starts, append=cells)
+        self._bucket, self._staged = np.cumsum(opens) - 1, staged
+        self._single = starts[staged[starts] & (sizes == 1)]
+        self._tied = []  # stages × their cells
+        for size in np.unique(sizes[staged[starts] & (sizes > 1)]).tolist():
+            stages = starts[staged[starts] & (sizes == size)][:, None] + np.arange(size)
+            self._tied += np.array_split(stages, min(len(stages), 1 + stages.size // _BLOCK_CELLS))
+
+    def evaluate(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
+        """The weighted log-likelihood of the cells' log-worths, and its slope in each, before weighting."""
+        worths, tails = np.empty((2, len(log_worths)))
+        for at, length in self._blocks:
+            block = log_worths[at].reshape(-1, length)
+            if max(block.max(), -block.min()) > _RANGE / 2:
+                block = np.maximum(block - block.max(axis=1, keepdims=True), -_RANGE)
+            worths[at] = np.exp(block).ravel()
+            tails[at] = _running_sums(worths[at], length, backwards=True)
+
+        slopes, hazards = np.zeros((2, len(log_worths)))
+        single = self._single
+        offered = tails[single]
+        total = self.weights[single] @ np.log(worths[single] / offered)
+        slopes[single], hazards[single + 1] = tails[single + 1] / offered, 1 / offered
+        for cells in self._tied:
+            rest = cells[:, -1] + 1
+            logs, slopes[cells] = _tie(worths[cells] / tails[rest, None])
+            total += self.weights[rest] @ logs
+            hazards[rest] = slopes[cells].sum(axis=1) / tails[rest]
+        for at, length in self._blocks:
+            slopes[at] -= worths[at] * _running_sums(hazards[at], length)
+        return float(total), slopes
+
+    def constants(self) -> csr_array:
+        """The design with one log-worth per label."""
+        cells = len(self.labels)
+        return csr_array((np.ones(cells), self.labels, np.arange(cells + 1)), (cells, self.n_labels))
+
+    def components(self, connection: str) -> np.ndarray:
+        """Each label's component in the graph of wins: `strong` if they beat each other, `weak` if they ever met."""
+        after = np.flatnonzero(self._bucket > 0)
+        nodes = self.n_labels + self._bucket  # a label points to its stage, and a stage to the next bucket's labels
+        source = np.r_[self.labels[self._staged], nodes[after] - 1]
+        target = np.r_[nodes[self._staged], self.labels[after]]
+        is_stage = np.zeros(self.n_labels + len(nodes), bool)
+        is_stage[nodes[self._staged]] = is_stage[: self.n_labels] = True
+        kept = is_stage[source]
+        graph = csr_array((np.ones(kept.sum(), bool), (source[kept], target[kept])), (len(is_stage),) * 2)
+        return connected_components(graph, connection=connection)[1][: self.n_labels]
+
+    def needed_precision(self) -> np.ndarray:
+        """The prior that keeps each label's worth finite: none in a subgroup whose maximum is finite by itself."""
+        component = self.components("strong")
+        unbounded = [len(set(component[at][self.counts[at] > 0])) > 1 for at in slices(self.widths)]
+        return np.repeat(unbounded, self.widths) * WEAK_PRECISION
+
+    def gradient(self, design: Design, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log-likelihood, and its gradient in the parameters."""
+        value, slopes = self.evaluate(design @ parameters)
+        return value, design.T @ (slopes * self.weights)
+
+    def maximise(
+        self, design: Design, precision: np.ndarray, squares: np.ndarray, tolerance: float = 1e-7
+    ) -> np.ndarray:
+        """The most probable parameters under normal priors of mean 0 and the given `precision`, which may be 0.
+
+        `squares` is roughly each design column's weighted sum of squares. It only puts the search on one scale.
+        """
+        if not len(self.labels):
+            return np.zeros(len(precision))
+        total = self.weights.sum()
+        scale = np.sqrt(total / np.maximum(squares / 2 + precision, 1e-12 * total))
+
+        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            parameters = scaled * scale
+            value, gradient = self.gradient(design, parameters)
+            pull = precision * parameters
+            return (pull @ parameters / 2 - value) / total, (pull - gradient) * scale / total
+
+        options = {"gtol": tolerance, "ftol": tolerance**2, "maxiter": 2000, "maxcor": 20}
+        return minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options).x * scale
+
+    def centred(self, log_worths: np.ndarray) -> np.ndarray:
+        """With mean 0 over the compared labels of each subgroup, along the last axis. The others get 0."""
+        result = np.zeros_like(log_worths)
+        for at in slices(self.widths):
+            if len(seen := at.start + np.flatnonzero(self.counts[at])):
+                result[..., seen] = log_worths[..., seen] - log_worths[..., seen].mean(axis=-1, keepdims=True)
+        return result
+
+    def worths(self, tolerance: float = 1e-7) -> np.ndarray:
+        """Each label's log-worth in the model without features."""
+        return self.centred(self.maximise(self.constants(), self.needed_precision(), self.counts, tolerance))
+
+
+def _running_sums(values: np.ndarray, length: int, backwards: bool = False) -> np.ndarray:
+    """Cumulative sums within each run of `length` values."""
+    block = values.reshape(-1, length)
+    if length <= _SHORT:
+        return (block @ (np.tri(length) if backwards else np.tri(length).T)).ravel()
+    return (block[:, ::-1].cumsum(axis=1)[:, ::-1] if backwards else block.cumsum(axis=1)).ravel()
+
+
+def _tie(ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For stages × tied labels' worths over the rest's: the log-probability, and its slope in each log-worth.
+
+    The trapezoid rule in v, with t = softplus(v)². The integrand's peak lies between t = 1 and the size of the tie,
+    and in v it is about equally wide wherever it lies.
+    """
+    v = np.arange(-4.4, np.sqrt(ratios.shape[1]) + 3, _STEP)
+    root = np.logaddexp(0, v)
+    log_mass = np.log(root * expit(v)) - root**2
+    log_mass -= np.logaddexp.reduce(log_mass)
+    rates = np.minimum(ratios.T[:, :, None] * root**2, 50)  # labels × stages × nodes
+    drawn = -np.expm1(-rates)
+    logs = np.log(drawn).sum(axis=0) + log_mass
+    peak = logs.max(axis=1, keepdims=True)
+    mass = np.exp(logs - peak)
+    total = mass.sum(axis=1, keepdims=True)
+    return (peak + np.log(total))[:, 0], np.einsum("lsn,sn->sl", rates / drawn - rates, mass / total)

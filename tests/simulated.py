@@ -1,0 +1,50 @@
+"""Generated Plackett–Luce rankings whose true worths are known."""
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.datasets.dataset import Dataset, Subgroup
+from sgpnn_cli.rankings.forms import canonical
+
+
+def dataset(ranks, X=None, **fields):
+    """A dataset with the labels L0, L1, ..."""
+    ranks = np.array(ranks, float)
+    X = pd.DataFrame(index=range(len(ranks))) if X is None else pd.DataFrame(X)
+    return Dataset("generated", X, ranks, (Subgroup("ranking", tuple(f"L{i}" for i in range(ranks.shape[1]))),), **fields)
+
+
+def draw(log_worths, rng):
+    """A complete ranking for each row of log-worths."""
+    return canonical(-log_worths - rng.gumbel(size=log_worths.shape))
+
+
+def simulate(
+    seed, ids=300, labels=5, repeats=1, alike=True, shown=None, top=None, best_worst=False, weights=None, shift=0.0
+):
+    """The data and its true worths. With `alike`, an id's rows come from one ranking. `shift` plants a split at 45."""
+    rng = np.random.default_rng(seed)
+    truth = np.linspace(1, -1, labels)
+    X = pd.DataFrame(
+        {
+            "income": rng.lognormal(size=ids).round(1),
+            "age": rng.integers(18, 73, ids).astype(float),
+            "region": pd.Categorical(rng.choice(["north", "south", "east", "west"], ids)),
+            "member": rng.integers(0, 2, ids).astype(float),
+            "visits": np.where(rng.random(ids) < 0.2, np.nan, rng.poisson(3, ids)),
+        }
+    )
+    person = np.repeat(np.arange(ids), repeats)
+    log_worths = truth - shift * np.outer(X["age"] > 45, truth)
+    ranks = draw(log_worths, rng)[person] if alike else draw(log_worths[person], rng)
+    if shown:
+        ranks = canonical(np.where(rng.random(ranks.shape).argsort(axis=1) < shown, ranks, np.nan))
+    if top:
+        ranks = np.minimum(ranks, top + 1)
+    if best_worst:
+        ranks = np.minimum(ranks, 2) + (ranks == np.nanmax(ranks, axis=1, keepdims=True))
+    drawn = {None: None, "survey": rng.lognormal(6, 0.7, len(ranks)), "whole": rng.integers(1, 6, len(ranks)) * 1.0}
+    data = dataset(
+        ranks, X.iloc[person].reset_index(drop=True), groups=person if repeats > 1 else None, weights=drawn[weights]
+    )
+    return data, pd.Series(truth, data.subgroups[0].labels)
