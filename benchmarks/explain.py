@@ -1,8 +1,8 @@
 """Whether `explain` keeps its promises on generated data, and how long it takes beside `train`.
 
-    python benchmarks/explain.py coverage [DATASETS]   the share of 95% intervals that hold the true worth
-    python benchmarks/explain.py segments [DATASETS]   how often noise gets a segment, and a planted split is found
-    python benchmarks/explain.py speed                 whole commands on sushi, and on ten times its rows
+python benchmarks/explain.py coverage [DATASETS]   the share of 95% intervals that hold the true worth
+python benchmarks/explain.py segments [DATASETS]   how often noise gets a segment, and a planted split is found
+python benchmarks/explain.py speed                 whole commands on sushi, and on ten times its rows
 """
 
 import sys

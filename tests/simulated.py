@@ -11,7 +11,9 @@ def dataset(ranks, X=None, **fields):
     """A dataset with the labels L0, L1, ..."""
     ranks = np.array(ranks, float)
     X = pd.DataFrame(index=range(len(ranks))) if X is None else pd.DataFrame(X)
-    return Dataset("generated", X, ranks, (Subgroup("ranking", tuple(f"L{i}" for i in range(ranks.shape[1]))),), **fields)
+    return Dataset(
+        "generated", X, ranks, (Subgroup("ranking", tuple(f"L{i}" for i in range(ranks.shape[1]))),), **fields
+    )
 
 
 def draw(log_worths, rng):

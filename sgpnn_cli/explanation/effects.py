@@ -12,7 +12,7 @@ MOST_FEATURES = 4
 _SMALLEST_SHARE = 0.1  # of the leading feature's importance
 _MOST_BINS, _MOST_LEVELS = 8, 10
 _CELLS_PER_BIN = 25  # of an average label; a bin with fewer shows mostly noise
-_COLUMNS = ["feature", "column", "kind", "value", "label", "standing", "rows"]
+_COLUMNS = ["feature", "column", "kind", "bin", "value", "label", "standing", "rows"]
 
 
 def those_that_matter(importance: pd.DataFrame) -> list[str]:
@@ -41,7 +41,7 @@ def effects(sample: Sample, names: list[str], rng: np.random.Generator) -> pd.Da
         sums = cells.groupby([bins, "label"]).agg(total=("total", "sum"), weight=("weight", "sum"), rows=("total", len))
         place, label = (sums.index.get_level_values(level) for level in (0, 1))
         kind = "line" if name in data.line_features else "category" if shown.levels else "number"
-        known = {"feature": name, "column": shown.name, "kind": kind, "value": np.take(texts, place)}
+        known = {"feature": name, "column": shown.name, "kind": kind, "bin": place, "value": np.take(texts, place)}
         tables.append(sums.assign(**known, label=sample.labels[label], standing=sums["total"] / sums["weight"]))
     return pd.concat(tables, ignore_index=True)[_COLUMNS] if tables else pd.DataFrame(columns=_COLUMNS)
 

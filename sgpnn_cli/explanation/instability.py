@@ -44,7 +44,9 @@ class Instability:
         varies = np.abs(scores).max(axis=0) > 1e-9
         self.scores = scores[:, varies] / np.maximum(spread, np.linalg.norm(scores, axis=0) / 2)[varies]
 
-    def test(self, columns: Sequence[tuple[np.ndarray, bool]], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def test(
+        self, columns: Sequence[tuple[np.ndarray, bool]], rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """For columns of values, each a category or not: how far each departs, and its p-value after the search."""
         blocks = rng.permutation(self.units.max() + 1)[self.units] % _BLOCKS
         signs = rng.choice(np.float32([-1, 1]), (1 + _DRAWS, blocks.max() + 1))

@@ -1,0 +1,40 @@
+"""`sgpnn explain`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sgpnn_cli.commands.documents import Destination, document_options
+from sgpnn_cli.commands.label_options import label_options
+
+
+@click.command()
+@click.argument("source", metavar="NAME|FILE", type=click.Path(readable=False))
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Default: 0.")
+@document_options
+@label_options
+def explain(source: str, seed: int, destination: Destination, labels: dict[str, Any]) -> None:
+    """Show what is preferred overall, which features that depends on, and which subgroups of the rows differ.
+
+    \b
+      sgpnn explain sushi
+      sgpnn explain survey.csv --ranks tea,coffee,juice --out survey.html
+      sgpnn explain survey.csv --ranks tea,coffee,juice --part worths-plot --out worths.pdf
+    """
+    from sgpnn_cli.commands.showing import show_data
+    from sgpnn_cli.datasets.opening import open_data
+    from sgpnn_cli.datasets.prepared import input_files
+    from sgpnn_cli.datasets.reading.options import parse_options
+    from sgpnn_cli.explanation.explain import explain
+    from sgpnn_cli.files import require_writable
+    from sgpnn_cli.report.explanation.page import document
+
+    options = parse_options(labels)
+    inputs = [*input_files(Path(source)), *options.sheets()]
+    destination.check(inputs)
+    data = open_data(source, options)
+    click.echo(show_data(data), err=True)
+    if destination.out:
+        require_writable(destination.out)
+    destination.write(document(explain(data, seed)), inputs)

@@ -1,0 +1,128 @@
+"""The Plackett–Luce model with features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator
+
+from sgpnn_cli.models.base import Ranker
+from sgpnn_cli.models.baselines.log_worths import LogWorths
+from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.parameters import Count, Positive
+from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, Likelihood
+
+_TOLERANCE = 1e-5  # with features; far below the error of any estimate
+_SPARSE = 1 / 30  # where a smaller share of the cells is ranked, only those cells' log-worths are computed
+
+
+class PlackettLuce(Ranker):
+    """The Plackett–Luce model, or rank-ordered logit (Plackett 1975; Beggs, Cardell and Hausman 1981).
+
+    For a row with features x, label l has the log-worth aₗ + x·bₗ + (c + Mx)·zₗ + d·vₗ, where zₗ are the label's
+    features and vₗ the line features of the two together. The first label is drawn with a probability in proportion to
+    exp(log-worth), the second likewise from the rest, and so on. Unranked labels take no part, and tied labels stand in
+    an order that was not observed. Without features the fit is the maximum of the likelihood. Where that is infinite,
+    because some labels never beat some others even indirectly, a weak prior keeps it finite.
+
+    Parameters
+    ----------
+    subgroups : the sizes of the subgroups that stand side by side in y. None means one.
+    alpha : the ridge penalty: one over the prior variance of each standardised row feature's coefficients.
+
+    Attributes
+    ----------
+    worths_ : each label's log-worth where the encoded features are 0. Without features, the worths, with mean 0.
+
+    Examples
+    --------
+    >>> model = PlackettLuce().fit([[], [], [], []], [[1, 2], [1, 2], [1, 2], [2, 1]])
+    >>> model.predict_first([[]]).round(2).tolist()
+    [[0.75, 0.25]]
+    """
+
+    state = LogWorths
+    uses_weights = True
+
+    def __init__(self, subgroups: Sequence[Count] | None = None, alpha: Positive = 1.0) -> None:
+        self.subgroups = subgroups
+        self.alpha = alpha
+
+    @property
+    def worths_(self) -> np.ndarray:
+        state = self.fitted_.state
+        return state.intercepts if isinstance(state, LogWorths) else np.zeros(sum(self.fitted_.widths))
+
+    def _fit(self, data: Training) -> LogWorths:
+        likelihood = Likelihood(data.ranks, data.widths, data.weights)
+        if data.label_features is None and not np.ptp(data.X, axis=0).any():
+            return LogWorths(likelihood.worths(), np.zeros((data.X.shape[1], likelihood.n_labels)), data.widths)
+        design = _Design(data, likelihood)
+        return design.fitted(likelihood.maximise(design, design.precision(self.alpha), design.squares(), _TOLERANCE))
+
+
+class _Design(LinearOperator):
+    """From the parameters to the log-worths of the ranked cells, without a matrix of cells × parameters.
+
+    The parameters are a table of (1 and the row features) × (the labels and their features), then the line features'.
+    """
+
+    def __init__(self, data: Training, likelihood: Likelihood) -> None:
+        self.data, self.likelihood = data, likelihood
+        labels = likelihood.n_labels
+        self.lines = np.zeros((0, labels), int) if data.lines is None else data.lines
+        self.columns = np.setdiff1d(np.flatnonzero(np.ptp(data.X, axis=0)), self.lines)
+        own = data.X[:, self.columns].astype(np.float64)
+        self.means = np.average(own, axis=0, weights=data.weights) if own.size else np.zeros(0)
+        self.rows = np.column_stack([np.ones(len(own)), own - self.means])
+        described = np.zeros((labels, 0)) if data.label_features is None else data.label_features.astype(np.float64)
+        self.described = described / np.sqrt(max(described.shape[1], 1))  # together as strong as the label's identity
+        self.cells = data.X[likelihood.rows, self.lines[:, likelihood.labels]].astype(np.float64)
+        self.table = (self.rows.shape[1], labels + described.shape[1])
+        self.places = likelihood.rows * labels + likelihood.labels
+        self.sparse = len(self.places) < _SPARSE * data.ranks.size
+        super().__init__(np.float64, (len(self.places), self.table[0] * self.table[1] + len(self.lines)))
+
+    def _per_label(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each label's coefficients of 1 and the row features, and the line features' coefficients."""
+        table, lines = np.split(parameters, [self.table[0] * self.table[1]])
+        own, shared = np.hsplit(table.reshape(self.table), [self.likelihood.n_labels])
+        return own + shared @ self.described.T, lines
+
+    def _matvec(self, parameters: np.ndarray) -> np.ndarray:
+        coefficients, lines = self._per_label(parameters)
+        if not self.sparse:
+            return (self.rows @ coefficients).take(self.places) + lines @ self.cells
+        rows, labels = self.likelihood.rows, self.likelihood.labels
+        return np.einsum("cf,cf->c", self.rows[rows], coefficients.T[labels]) + lines @ self.cells
+
+    def _rmatvec(self, slopes: np.ndarray) -> np.ndarray:
+        return self._summed(slopes, self.rows, self.described, self.cells)
+
+    def _summed(self, values: np.ndarray, rows: np.ndarray, described: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        shape = self.data.ranks.shape
+        if self.sparse:
+            spread = csr_array((values, (self.likelihood.rows, self.likelihood.labels)), shape)
+        else:
+            spread = np.bincount(self.places, values, shape[0] * shape[1]).reshape(shape)
+        own = (spread.T @ rows).T
+        return np.append(np.hstack([own, own @ described]), cells @ values)
+
+    def squares(self) -> np.ndarray:
+        """Each parameter's weighted sum of squares over the cells."""
+        return self._summed(self.likelihood.weights, self.rows**2, self.described**2, self.cells**2)
+
+    def precision(self, alpha: float) -> np.ndarray:
+        """With label features, a label's own constant is shrunk, so that they carry what they can to unseen labels."""
+        table, labels = np.full(self.table, float(alpha)), self.likelihood.n_labels
+        table[0, :labels] = 1 if self.described.size else self.likelihood.needed_precision()
+        table[0, labels:] = WEAK_PRECISION
+        return np.append(table, np.full(len(self.lines), WEAK_PRECISION))
+
+    def fitted(self, parameters: np.ndarray) -> LogWorths:
+        table, lines = self._per_label(parameters)
+        constants = table[0] if self.described.size else self.likelihood.centred(table[0])
+        coefficients = np.zeros((self.data.X.shape[1], self.likelihood.n_labels))
+        coefficients[self.columns] = table[1:]
+        np.add.at(coefficients, (self.lines, np.arange(self.likelihood.n_labels)), lines[:, None])
+        return LogWorths(constants - self.means @ table[1:], coefficients, self.data.widths)

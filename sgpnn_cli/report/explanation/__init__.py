@@ -1,0 +1,1 @@
+"""The page and the pictures of an explanation."""

@@ -1,0 +1,96 @@
+"""What an explanation found, in a few plain sentences."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import counted, listed
+from sgpnn_cli.explanation.explain import Explanation
+from sgpnn_cli.explanation.importance import FEWEST_IDS
+from sgpnn_cli.report.explanation.parts import Part, figure, percent
+
+_MOST_NAMES = 4
+
+
+def findings(found: Explanation, parts: Sequence[Part]) -> list[str]:
+    texts = [part.titled("Overall, ") + _leader(part) if len(part.worths) else "" for part in parts]
+    texts += [text for part in parts for text in _gaps(part)]
+    texts += [_coefficients(found.coefficients), dependence(found), division(found, parts)]
+    if found.ordinal:
+        texts.append(f"Ordinal targets have no labels to compare, and are left out: {listed(found.ordinal)}.")
+    return [*filter(None, texts), "These are associations in this data, not causes."]
+
+
+def _names(names: Sequence[str]) -> str:
+    if len(names) == 1 or len(names) > _MOST_NAMES:
+        return listed(names, _MOST_NAMES)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _leader(part: Part) -> str:
+    best, worst = part.worths.index[[0, -1]]
+    if not part.separated.to_numpy().any():
+        return "the comparisons cannot separate any two labels."
+    chance, rivals = percent(part.worths["first"].iloc[0]), part.rivals(best)
+    lead = f"the comparisons cannot separate it from {_names(rivals)}" if rivals else "it is clearly ahead of the rest"
+    last = f" {worst} comes last." if len(part.worths) > 2 else ""
+    return f"{best} comes first (its chance of being first is {chance}){', but' if rivals else ', and'} {lead}.{last}"
+
+
+def _gaps(part: Part) -> Iterator[str]:
+    if part.uncompared:
+        yield part.titled("Never compared with another label, and so without a worth: ") + f"{_names(part.uncompared)}."
+    if apart := list(part.worths.index[part.worths["component"] > 1]):
+        yield part.titled(
+            f"The wins and losses do not link {_names(apart)} with the other labels in both directions, so the size "
+            "of their gap is a guess, which a weak prior keeps finite."
+        )
+
+
+def _coefficients(table: pd.DataFrame) -> str:
+    clear = table[(table["model"] == "joint") & ((table["low"] > 0) | (table["high"] < 0))]
+    strongest = clear.iloc[np.argsort(-(clear["coefficient"] / clear["se"]).abs().to_numpy())[:2]]
+    return " ".join(
+        f"“{row.Index}” goes with a {'higher' if row.coefficient > 0 else 'lower'} worth: its coefficient is "
+        f"{figure(row.coefficient)} (standard error {figure(row.se)})."
+        for row in strongest.itertuples()
+    )
+
+
+def dependence(found: Explanation) -> str:
+    """Whether the features predict the rankings, and which of them."""
+    held_out = found.held_out
+    if not found.has_features:
+        return "The data has no features, so nothing can be said on what the order depends on, or on subgroups."
+    if held_out is None:
+        return f"With fewer than {FEWEST_IDS} independent rows, nothing can be said on what the order depends on."
+    taus = f"held-out tau {held_out.tau:z.3f} against {held_out.constant_tau:z.3f}"
+    if not held_out.better:
+        return f"The features do not beat the constant ranking beyond chance ({taus})."
+    names = list(found.effects["feature"].unique())
+    most = f"The order depends most on {_names(names)}." if names else "No single feature stands out."
+    return f"The features predict the order better than one constant ranking does ({taus}). {most}"
+
+
+def division(found: Explanation, parts: Sequence[Part]) -> str:
+    """The segments, and the label that differs most between them."""
+    segments = found.segments
+    if len(segments) == 1:
+        return "No subgroup of the rows differs from the rest beyond chance." if found.held_out else ""
+    used = list(
+        dict.fromkeys(name for depth in range(3) for names in segments["features"] for name in names[depth:][:1])
+    )
+    part = max((part for part in parts if len(part.worths)), key=lambda part: _ranges(part).max())
+    label = _ranges(part).idxmax()
+    text = f"The rows fall into {counted(len(segments), 'segment')} that differ, by {_names(used)}."
+    ends = part.segments[label].idxmax(), part.segments[label].idxmin()
+    high, low = (f"{segments.loc[end, 'rule']}" for end in ends)
+    if max(len(high), len(low)) > 100:
+        high, low = (f"segment {end}" for end in ends)
+    name = f"{label} ({part.name})" if part.name else label
+    return f"{text} {name} varies most: it does best in “{high}” and worst in “{low}”."
+
+
+def _ranges(part: Part) -> pd.Series:
+    return (part.segments.max() - part.segments.min()).fillna(0)

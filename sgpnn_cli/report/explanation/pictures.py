@@ -1,0 +1,152 @@
+"""The pictures of an explanation. Each fills an empty figure."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.report.document import one_line
+from sgpnn_cli.report.explanation.parts import Part, percent
+from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, footnote, short
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_ROWS, _MOST_MATRIX, _MOST_COLUMNS = 120, 30, 20  # labels that a picture can name
+_MOST_LINES = 30  # of an effect, the grey ones included
+_PALE = "#cfd4db"
+
+
+def _room(names: list[str]) -> float:
+    """The inches that the longest name needs, at most. Letters of other scripts may be twice as wide."""
+    return 0.075 * max(sum(1 + (char > "\u2e7f") for char in name) for name in names)
+
+
+def _title(axes: "Axes", text: str) -> None:
+    axes.set_title(short(text, 70), loc="left", weight="bold", pad=10)
+
+
+def _intervals(figure: "Figure", table: pd.DataFrame, column: str, strong: np.ndarray) -> "Axes":
+    """A line for each row of the table, with a dot at `column`."""
+    names, places = [short(name) for name in table.index], np.arange(len(table))
+    figure.set_size_inches(5.5 + _room(names), 1.1 + len(table) * (0.28 if len(table) <= 25 else 0.17))
+    axes = figure.subplots()
+    colours = np.where(strong, COLOURS[0], GREY)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.hlines(places, table["low"], table["high"], colors=list(colours), linewidth=2.2, alpha=0.55)
+    axes.scatter(table[column], places, c=colours, s=22, zorder=3)
+    axes.set_yticks(places, names)
+    axes.set_ylim(len(table) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    return axes
+
+
+def worths(part: Part, figure: "Figure") -> None:
+    table = part.worths.head(_MOST_ROWS)
+    axes = _intervals(figure, table, "worth", np.ones(len(table), bool))
+    _title(axes, part.titled("What is preferred overall"))
+    axes.set_xlabel("worth (log scale, mean 0), with its 95% interval")
+    right = axes.secondary_yaxis("right")
+    right.set_ticks(range(len(table)), [percent(chance) for chance in table["first"]])
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
+    right.set_ylabel("chance of being first")
+    if len(table) < len(part.worths):
+        footnote(figure, f"The best {len(table)} of {len(part.worths):,} labels.")
+
+
+def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], columns: list[str]) -> None:
+    """Cells that are blue above 0 and red below, with the columns named on top."""
+    axes.pcolormesh(values, cmap="RdBu", vmin=-1.5 * reach, vmax=1.5 * reach, edgecolors="white", linewidth=1)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.xaxis.tick_top()
+    slanted = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if max(map(len, columns)) > 4 else {}
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, **slanted)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.grid(False)
+
+
+def _write(axes: "Axes", row: int, column: int, text: str, depth: float) -> None:
+    colour = "white" if abs(depth) > 0.85 else INK
+    axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8, in_layout=False)
+
+
+def beats(part: Part, figure: "Figure") -> None:
+    chances = part.beats.to_numpy(copy=True)[:_MOST_MATRIX, :_MOST_MATRIX]
+    names = [short(name, 28) for name in part.beats.index[:_MOST_MATRIX]]
+    side = len(names) * float(np.clip(5 / len(names), 0.32, 0.6))
+    figure.set_size_inches(max(side + 1.5 * _room(names), 4), 0.7 * side + 0.7 * _room(names) + 0.7)
+    axes = figure.subplots()
+    np.fill_diagonal(chances, np.nan)
+    _grid(axes, chances - 0.5, 0.5, names, names)
+    apart = part.separated.to_numpy()
+    for row, column in np.argwhere(~np.isnan(chances)):
+        text = f"{100 * chances[row, column]:.0f}{'' if apart[row, column] else '?'}"
+        _write(axes, row, column, text, 2 * chances[row, column] - 1)
+    _title(axes, part.titled("Who beats whom"))
+    some = f" The best {len(names)} of {len(part.beats):,} labels." if len(names) < len(part.beats) else ""
+    footnote(figure, f"The chance in percent that the row beats the column. ?: the two cannot be separated.{some}")
+
+
+def importance(table: pd.DataFrame, figure: "Figure") -> None:
+    axes = _intervals(figure, table, "importance", table["low"].to_numpy() > 0)
+    _title(axes, "What the order depends on")
+    axes.set_xlabel("held-out tau lost when the feature is shuffled")
+
+
+def effect(table: pd.DataFrame, figure: "Figure") -> None:
+    """The labels that move most are named and coloured. Categories have no order, so they get dots without lines."""
+    feature, column, kind = table.iloc[0][["feature", "column", "kind"]]
+    standing, rows = (table.pivot_table(name, "bin", "label", sort=False).sort_index() for name in ("standing", "rows"))
+    values = [short(value, 26) for value in table.groupby("bin")["value"].first()]
+    movement = (rows * (standing - (rows * standing).sum() / rows.sum()) ** 2).sum().sort_values(ascending=False)
+    named = list(movement.index[: len(COLOURS) if len(movement) <= len(COLOURS) else 4])
+    names = [short(label, 32) for label in named]
+    slanted = _room(values) * len(values) > 5.5
+    figure.set_size_inches(6.3 + _room(names), 3.5 + slanted * _room(values) / 2)
+    axes = figure.subplots()
+    places, line, handles = np.arange(len(values)), "none" if kind == "category" else "-", {}
+    for label in movement.index[:_MOST_LINES]:
+        chosen = label in named
+        colour, size = (COLOURS[named.index(label)], 5) if chosen else (_PALE, 3)
+        dodge = 0.07 * (named.index(label) - (len(named) - 1) / 2) if chosen and kind == "category" else 0
+        style = {"color": colour, "linestyle": line, "linewidth": size / 2.6, "markersize": size, "zorder": 2 + chosen}
+        (handles[label],) = axes.plot(places + dodge, standing[label], marker="o", **style)
+    order = np.argsort(-standing[named].ffill().iloc[-1].to_numpy())
+    keys, texts = [handles[named[i]] for i in order], [names[i] for i in order]
+    if len(movement) > len(named):
+        keys, texts = [*keys, handles[movement.index[len(named)]]], [*texts, "others"]
+    axes.legend(keys, texts, loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.set_xticks(places, values, **({"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}))
+    axes.set_xlim(-0.4, len(values) - 0.6)
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
+    axes.set_ylabel("share of the other labels that it beats")
+    whose = "the label's own " if kind == "line" else ""
+    axes.set_xlabel(whose + short(column, 70) + (" (its most telling descriptor)" if column != feature else ""))
+    _title(axes, f"Standing by {short(feature, 50)}")
+
+
+def segments(part: Part, rules: pd.Series, sizes: pd.Series, figure: "Figure") -> None:
+    table = part.segments
+    places = table.rank(axis=1, ascending=False, method="min")
+    kept = table.columns.isin((table.max() - table.min()).nlargest(_MOST_COLUMNS).index)
+    worths, places = table.loc[:, kept].to_numpy(), places.loc[:, kept].to_numpy()
+    lines = [textwrap.wrap(one_line(rule), 42, max_lines=3, placeholder=" …") for rule in rules]
+    rows = ["\n".join([*rule, f"({size:,.0f} rows)"]) for rule, size in zip(lines, sizes, strict=True)]
+    names = [short(name, 28) for name in table.columns[kept]]
+    width = len(names) * float(np.clip(5 / len(names), 0.34, 0.7)) + _room("\n".join(rows).split("\n"))
+    height = len(rows) * (0.3 + 0.15 * max(map(len, lines)))
+    figure.set_size_inches(width + _room(names) / 2, height + 0.7 * _room(names) + 0.6)
+    axes = figure.subplots()
+    reach = max(float(np.nanquantile(np.abs(worths), 0.95)), 0.1)
+    _grid(axes, worths.clip(-1.2 * reach, 1.2 * reach), reach, rows, names)
+    for row, column in np.argwhere(~np.isnan(worths)):
+        _write(axes, row, column, f"{places[row, column]:.0f}", worths[row, column] / reach)
+    _title(axes, part.titled("Which subgroups differ"))
+    some = f" The {len(names)} of {len(kept):,} labels that differ most." if not kept.all() else ""
+    footnote(figure, f"Each label's place in the segment. Blue is a worth above the average, red one below.{some}")
