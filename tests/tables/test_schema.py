@@ -17,7 +17,7 @@ from sgpnn_cli.tables.table import open_table
 nan = np.nan
 TEXT = """age,day,early,gene,region,share,zip,a,b
 30,31/01/2024,yes,TRUE,North,85%,007,1,2
-,01/02/2024,No,maybe,north ,7%,010,2,1
+,01/02/2024,No,maybe,north ,7%,080,2,1
 50,,y,FALSE,South,,007,1,2
 """
 NUMBERS = [[30, 19753, 1, 85], [nan, 19754, 0, 7], [50, nan, 1, nan]]
@@ -50,7 +50,7 @@ def test_a_few_rows_are_read_as_training_was(sources):
     frame = sources[2]
     schema = Schema.fit(frame)
     again = Schema([Field(**own) for own in asdict(schema)["fields"]])
-    np.testing.assert_array_equal(again.encode(frame.iloc[[1]]).numbers, [[nan, 19754, 0, 7, 10]])
+    np.testing.assert_array_equal(again.encode(frame.iloc[[1]]).numbers, [[nan, 19754, 0, 7, 80]])
 
 
 def test_other_data_frames_are_matched_by_name(sources):
