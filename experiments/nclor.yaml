@@ -1,4 +1,4 @@
-# Both NCLOR variants beside the six comparators of their paper and a plain regression network.
+# Both NCLOR variants beside the six comparators of their paper, a plain regression network and sgpnn-plus.
 # Each search minimises the mean absolute error on the training rows, one parameter after another.
 name: nclor
 seed: 0
@@ -25,5 +25,6 @@ methods:
     search: {gamma: [0.1, 0.3, 2.0], C: [0.5, 3.0, 30.0]}
   - name: gpor
     search: {decision: [mode, median], gamma: [0.1, 0.3, 2.0], noise: [0.07, 0.2, 0.5]}
+  - sgpnn-plus
 evaluation: {folds: 5, repeats: 1, search_folds: 3}
 metrics: [accuracy, mae]

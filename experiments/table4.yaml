@@ -39,6 +39,22 @@ methods:
     datasets: [iris-wine, iris-stock, wine-stock, iris-wine-stock,
                iris-wine-leaking, iris-stock-leaking, wine-stock-leaking, iris-wine-stock-leaking]
     params: {hidden: 200, epochs: 5000}
+  # The hyperparameters that the table prints, with no search. pnn has one subgroup at a time, so it takes one rate.
+  - name: pnn-printed
+    method: pnn
+    datasets: &restaurants [restaurants-5, restaurants-10, restaurants-20]
+    params: {boundary: 1, hidden: 100, learning_rate: 0.06, epochs: 5000}
+  - {name: pnn-printed, method: pnn, datasets: [german, sushi], params: &wide {boundary: 20, hidden: 100, learning_rate: 0.05, epochs: 5000}}
+  - {name: pnn-printed, method: pnn, datasets: [emotions], params: &emotions {<<: *wide, boundary: 10}}
+  - name: pnn-printed
+    method: pnn
+    datasets: &products [iris-wine, iris-stock, wine-stock, iris-wine-stock]
+    params: &conjoint {boundary: 10, hidden: 200, learning_rate: 7e-4, epochs: 5000}
+  - {name: sgpnn-printed, method: sgpnn, datasets: *restaurants, params: {<<: *wide, boundary: 1, learning_rate: [0.06, 0.07]}}
+  - {name: sgpnn-printed, method: sgpnn, datasets: [german], params: {<<: *wide, learning_rate: [0.05, 0.06]}}
+  - {name: sgpnn-printed, method: sgpnn, datasets: [emotions], params: *emotions}
+  - {name: sgpnn-printed, method: sgpnn, datasets: [sushi], params: *wide}
+  - {name: sgpnn-printed, method: sgpnn, datasets: *products, params: *conjoint}
   - name: sgpnn-plus
     datasets: [restaurants-5, restaurants-10, restaurants-20, german, emotions, sushi,
                iris-wine, iris-stock, wine-stock, iris-wine-stock]

@@ -1,36 +1,40 @@
 """`sgpnn report`."""
 
-from functools import partial
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from sgpnn_cli.commands.documents import Destination, document_options
 from sgpnn_cli.errors import InputError
 
-if TYPE_CHECKING:
-    from sgpnn_cli.experiment.results import Run
-    from sgpnn_cli.report.locate import Found
-
-_FORMATS = {"md": "markdown", "csv": "csv", "latex": "latex", "html": "html"}
-_SUFFIXES = {".csv": "csv", ".tex": "latex", ".html": "html", ".htm": "html"}
 _SPEC_OF_TABLE = {"2": "table4", "4": "table4", "5": "table5"}
+_SPEC_OF_FIGURE = {"1": "", "2": "figure2", "3": "figure3", "4": "figure4", "9": "figure9", "toy": "nclor"}
 
 
 @click.command()
 @click.argument("run_dir", metavar="[RUN-DIR]", required=False)
 @click.option("--table", type=click.Choice(list(_SPEC_OF_TABLE)), help="One of the paper's tables.")
-@click.option("--figure", type=click.Choice(["1", "2", "3", "4", "9"]), help="One of the paper's figures.")
-@click.option("--results", type=Path, metavar="DIR", help="A run's folder, or a folder of runs.  [default: results]")
-@click.option("--format", "kind", type=click.Choice(list(_FORMATS)), help="[default: by the ending of --out, else md]")
 @click.option(
-    "--out",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    help="The file to write; .png, .svg or .pdf for a figure.  [default: standard output, or figureN.png]",
+    "--figure",
+    type=click.Choice(list(_SPEC_OF_FIGURE)),
+    help="One of the paper's figures, or NCLOR on the toy data. It goes to figureN.png unless --out is given.",
 )
+@click.option("--results", type=Path, metavar="DIR", help="A run's folder, or a folder of runs.  [default: results]")
+@click.option(
+    "--against",
+    metavar="METHOD",
+    help="Test this method against the rest.  [default: your own, else sgpnn-plus, else the spec's last]",
+)
+@document_options
 def report(
-    run_dir: str | None, table: str | None, figure: str | None, results: Path | None, kind: str | None, out: Path | None
+    run_dir: str | None,
+    table: str | None,
+    figure: str | None,
+    results: Path | None,
+    against: str | None,
+    destination: Destination,
 ) -> None:
     """Write one of the paper's tables or figures, or the report on a run.
 
@@ -41,62 +45,52 @@ def report(
       sgpnn report --table 4
       sgpnn report --figure 9 --out curves.pdf
       sgpnn report results/drinks --out drinks.html
+      sgpnn report kebi --part critical-difference --out ranks.pdf
+      sgpnn report kebi --export paper/
     """
     if sum(choice is not None for choice in (run_dir, table, figure)) != 1:
         raise click.UsageError("Give exactly one of RUN-DIR, --table and --figure.")
-    if figure and kind:
-        raise click.UsageError("--format is for tables. A figure's format is the ending of --out: .png, .svg or .pdf.")
+    if against and (figure or table in ("2", "4")):
+        raise click.UsageError("--against goes with RUN-DIR or --table 5.")
     if figure:
-        _write_figure(figure, results, out or Path(f"figure{figure}.png"))
-    else:
-        _write_document(run_dir or "", table, results, kind, out)
+        destination = _for_figure(figure, destination)
+    destination.check([])
 
-
-def _load(found: "Found", out: Path | None) -> "Run":
-    from sgpnn_cli.report.locate import protect, read_run
-
-    if out:
-        protect(found.folder, out)
-    run = read_run(found.folder)
-    click.echo(found.message, err=True)
-    return run
-
-
-def _write_figure(number: str, results: Path | None, out: Path) -> None:
-    from sgpnn_cli.files import replacing
-    from sgpnn_cli.report.figures.canvas import IMAGE_FORMATS, image
-    from sgpnn_cli.report.locate import find_run
+    from sgpnn_cli.report import locate
     from sgpnn_cli.report.paper import figures
-    from sgpnn_cli.report.provenance import flags
-
-    if (kind := out.suffix[1:].lower()) not in IMAGE_FORMATS:
-        raise InputError(f"A figure's file must end in .png, .svg or .pdf, and {out} does not.")
-    if number == "1":
-        content = image(figures.figure1, kind)
-    else:
-        run = _load(find_run(f"figure{number}", results), out)
-        content = image(partial(getattr(figures, f"figure{number}"), run), kind, list(flags(run).values()))
-    with replacing(out) as temporary:
-        temporary.write_bytes(content)
-    click.echo(f"Wrote {out}.", err=True)
-
-
-def _write_document(run_dir: str, table: str | None, results: Path | None, kind: str | None, out: Path | None) -> None:
-    from sgpnn_cli.files import write_text
-    from sgpnn_cli.report.locate import find_argument, find_run
     from sgpnn_cli.report.run import run_document
 
-    suffix = out.suffix.lower() if out else ""
-    if suffix in (".png", ".svg", ".pdf"):
-        raise InputError(f"Only a figure can be written as {suffix}. A report is .md, .csv, .tex or .html.")
-    if table:
-        run = _load(find_run(_SPEC_OF_TABLE[table], results), out)
-        document = import_module(f"sgpnn_cli.report.paper.table{table}").document(run)
+    if figure == "1":
+        destination.write(figures.document(figure, None), [])
+        return
+    spec = _SPEC_OF_FIGURE[figure] if figure else _SPEC_OF_TABLE.get(table or "")
+    found = locate.find_run(spec, results) if spec else locate.find_argument(run_dir or "", results)
+    if destination.out:
+        locate.protect(found.folder, destination.out)
+    run = locate.read_run(found.folder)
+    inputs = locate.inputs_of(found.folder, run) if destination.out or destination.export else []
+    destination.check(inputs)
+    click.echo(found.message, err=True)
+    if figure:
+        document = figures.document(figure, run)
+    elif table:
+        options = {"against": against} if against else {}
+        document = import_module(f"sgpnn_cli.report.paper.table{table}").document(run, **options)
     else:
-        document = run_document(_load(find_argument(run_dir, results), out))
-    text = import_module(f"sgpnn_cli.report.formats.{_FORMATS[kind or _SUFFIXES.get(suffix, 'md')]}").render(document)
-    if out:
-        write_text(out, text)
-        click.echo(f"Wrote {out}.", err=True)
-    else:
-        click.echo(text.encode(), nl=False)
+        document = run_document(run, against=against)
+    destination.write(document, inputs)
+
+
+def _for_figure(number: str, destination: Destination) -> Destination:
+    """A figure always goes to an image file."""
+    from sgpnn_cli.report.figures.canvas import IMAGE_FORMATS
+
+    if destination.kind and destination.kind not in IMAGE_FORMATS:
+        raise click.UsageError(f"--format {destination.kind} is for tables. A figure is png, svg or pdf.")
+    if destination.export:
+        return destination
+    name = f"figure{number}" if number.isdigit() else number
+    out = destination.out or Path(f"{name}.{destination.kind or 'png'}")
+    if out.suffix[1:].lower() not in IMAGE_FORMATS:
+        raise InputError(f"A figure's file must end in .png, .svg or .pdf, and {out} does not.")
+    return replace(destination, out=out)

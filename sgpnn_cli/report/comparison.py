@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 
+from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import statistics
-from sgpnn_cli.report.targets import Target, direction
+from sgpnn_cli.report.statistics import Tests
+from sgpnn_cli.report.targets import Condition, Target
 
 
 def comparable(targets: Sequence[Target]) -> list[Target]:
@@ -32,26 +34,25 @@ def _stands_in(part: Target, home: Target) -> bool:
         groups = [group for group in target.about["subgroups"] if group.get("source") == target.group.get("source")]
         evaluation = target.about["evaluation"]
         return (
-            (target.source, [group["labels"] for group in groups], groups.index(target.group), list(target.values)),
-            (target.about["missing"], evaluation.get("test_size"), evaluation.get("folds")),
+            (target.source, [group["labels"] for group in groups], groups.index(target.group), list(target.metrics)),
+            (target.condition, evaluation.get("test_size"), evaluation.get("folds")),
         )
 
-    return part.about["family"] == "conjoint" != home.about["family"] and identity(part) == identity(home)
+    conjoint = part.about["family"] == "conjoint" != home.about["family"]
+    return conjoint and home.about["digest"] in part.about["digest"] and identity(part) == identity(home)
 
 
 def _borrow(home: Target, parts: Sequence[Target]) -> Target:
     if not parts:
         return home
-    n_scored, values = home.n_scored.copy(), {metric: layer.copy() for metric, layer in home.values.items()}
-    borrowed = {}
+    layers, borrowed = {name: layer.copy() for name, layer in home.layers.items()}, {}
     for i, method in enumerate(home.methods):
         lenders = [part for part in parts if part.finished(method)]
         if lenders and not home.finished(method):
             borrowed[method] = [part.dataset for part in lenders]
-            n_scored[i] = np.mean([part.n_scored[i] for part in lenders], axis=0)
-            for metric, layer in values.items():
-                layer[i] = np.mean([part.values[metric][i] for part in lenders], axis=0)
-    return replace(home, n_scored=n_scored, values=values, borrowed=borrowed)
+            for name, layer in layers.items():
+                layer[i] = np.mean([part.layers[name][i] for part in lenders], axis=0)
+    return replace(home, layers=layers, borrowed=borrowed)
 
 
 def shared_splits(target: Target, methods: Sequence[str]) -> np.ndarray:
@@ -61,13 +62,13 @@ def shared_splits(target: Target, methods: Sequence[str]) -> np.ndarray:
 
 def fullest(target: Target) -> list[str]:
     """The methods that have scores on most splits."""
-    splits = (target.n_scored > 0).sum(axis=1)
+    splits = np.array([target.scored(method).sum() for method in target.methods])
     return [target.methods[i] for i in np.flatnonzero(splits == splits.max())]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
-    """Methods that all have scores on all of `targets`, which have one headline metric and one missing rate."""
+    """Methods that all have scores on all of `targets`, which have one headline metric and one condition."""
 
     methods: list[str]
     targets: list[Target]
@@ -77,6 +78,14 @@ class Comparison:
     @property
     def metric(self) -> str:
         return self.targets[0].headline
+
+    @property
+    def direction(self) -> int:
+        return self.targets[0].metrics[self.metric]
+
+    @property
+    def condition(self) -> Condition:
+        return self.targets[0].condition
 
     @cached_property
     def _by_target(self) -> np.ndarray:
@@ -94,35 +103,38 @@ class Comparison:
     @cached_property
     def ranks(self) -> np.ndarray:
         """Sources × methods. 1 is best."""
-        return statistics.midranks(-direction(self.metric) * self.scores())
+        return statistics.midranks(-self.direction * self.scores())
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The methods' indices, from the best mean rank to the worst."""
-        return np.argsort(self.ranks.mean(axis=0), kind="stable")
+        """The methods' indices, from the best mean rank to the worst. Equal mean ranks go by the mean score."""
+        return np.lexsort([-self.direction * self.scores().mean(axis=0), self.ranks.mean(axis=0)])
 
     @property
     def testable(self) -> bool:
         return len(self.ranks) >= statistics.MIN_SOURCES
 
     @cached_property
-    def pairwise(self) -> np.ndarray | None:
-        """Holm-adjusted Wilcoxon p-values, in `order`. None with too few sources, or if Friedman finds nothing."""
+    def tests(self) -> Tests | None:
+        """Wilcoxon's tests, in `order`. None with too few sources, or if Friedman's test finds nothing."""
         if not self.testable or (len(self.methods) > 2 and statistics.friedman(self.ranks)[1] >= statistics.ALPHA):
             return None
-        pairs = combinations(self.scores().T[self.order], 2)
-        return statistics.holm_pairs([statistics.wilcoxon(a - b) for a, b in pairs], len(self.methods))
+        scores = self.scores().T[self.order]
+        return Tests.of(
+            [self.methods[i] for i in self.order],
+            lambda i, j: (np.mean(scores[i] - scores[j]), statistics.wilcoxon(scores[i] - scores[j])),
+        )
 
 
 def comparisons(targets: Sequence[Target]) -> list[Comparison]:
-    """The comparisons across datasets, for each missing rate and headline metric.
+    """The comparisons across datasets, for each condition and headline metric.
 
     A method with gaps must not shrink the evidence on the others. So there are up to three: of the methods that have
     every split, of those that have every dataset, and of all methods on the datasets and splits that they share.
     """
-    groups: dict[tuple[float, str], list[Target]] = {}
+    groups: dict[tuple[Condition, str], list[Target]] = {}
     for target in targets:
-        groups.setdefault((target.about["missing"], target.headline), []).append(target)
+        groups.setdefault((target.condition, target.headline), []).append(target)
     found = []
     for _, group in sorted(groups.items(), key=lambda item: item[0][0]):
         scored, names = [target for target in group if target.scored_methods()], group[0].methods
@@ -139,26 +151,33 @@ def comparisons(targets: Sequence[Target]) -> list[Comparison]:
     return found
 
 
-def paired_tests(target: Target) -> tuple[np.ndarray, np.ndarray]:
-    """Within one target, for each pair of the run's methods on the splits that the two share.
-
-    Returns the mean difference of the headline metric (row minus column) and the Holm-adjusted p-value of the
-    corrected paired test, both methods × methods.
-    """
-    methods, metric, evaluation = target.methods, target.headline, target.about["evaluation"]
-    values, scored = target.values[metric], target.n_scored > 0
+def paired_tests(target: Target) -> Tests:
+    """The corrected paired test of the headline metric within one target, on the splits that each pair shares."""
+    methods, evaluation = target.scored_methods(), target.about["evaluation"]
     if target.leave_one_out:
-        folds = np.bincount(target.repeats[(target.n_scored >= 0).any(axis=0)]).max(initial=0)
+        folds = np.bincount(target.repeats[(target.layers["n_scored"] >= 0).any(axis=0)]).max(initial=0)
     else:
         folds = evaluation.get("folds") or 1 / evaluation["test_size"]
-    differences, p_values = np.full((len(methods), len(methods)), np.nan), []
-    for i, j in combinations(range(len(methods)), 2):
-        shared = scored[i] & scored[j]
-        by_split = values[i, shared] - values[j, shared]
-        if len(by_split):
-            differences[i, j] = np.average(
-                by_split, weights=target.n_scored[i, shared] if target.leave_one_out else None
-            )
-            differences[j, i] = -differences[i, j]
-        p_values.append(statistics.corrected_t(by_split, 1 / (folds - 1) if folds > 1 else 1))
-    return differences, statistics.holm_pairs(p_values, len(methods))
+
+    def test(i: int, j: int) -> tuple[float, float]:
+        if not (shared := shared_splits(target, [methods[i], methods[j]])).any():
+            return np.nan, np.nan
+        (first, weights), (second, _) = (target.by_split(methods[k], target.headline, shared) for k in (i, j))
+        mean = np.average(first - second, weights=weights)
+        # Splits of unequal weight: these terms have the weighted mean as their plain mean, and its variance.
+        terms = mean + (first - second - mean) * weights / weights.mean()
+        return mean, statistics.corrected_t(terms, 1 / (folds - 1) if folds > 1 else 1)
+
+    return Tests.of(methods, test)
+
+
+def subject_of(run: Run, named: str | None = None) -> str:
+    """The method that is tested against the rest: the one named, else the user's own, else sgpnn-plus, else the last.
+
+    The scores play no part. To test the winner against the rest would find differences by chance.
+    """
+    methods = run.record["methods"]
+    if named and named not in methods:
+        raise InputError(f"--against: the run has no method '{named}'. {suggest(named, methods)}")
+    own = [entry["name"] for entry in run.record["spec"].get("methods", []) if entry.get("estimator")]
+    return named or next(name for name in [*own, "sgpnn-plus", methods[-1]] if name in methods)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, groupby
-from math import ceil, isnan
+from itertools import count, groupby, pairwise
+from math import ceil, floor, isnan, log10
 from typing import TYPE_CHECKING
 from unicodedata import combining, normalize
 
@@ -136,9 +136,20 @@ class Picture:
     caption: str
     draw: Callable[["Figure"], None]
     name: str = ""
+    folded: bool = False
 
 
-Block = Heading | Paragraph | Items | Findings | Command | Table | Picture
+@dataclass(frozen=True)
+class Sheet:
+    """Figures for a script and not for the eye: a CSV file, which an HTML page offers as a download."""
+
+    caption: str
+    data: pd.DataFrame
+    name: str = ""
+
+
+Part = Table | Picture | Sheet
+Block = Heading | Paragraph | Items | Findings | Command | Part
 
 
 @dataclass(frozen=True)
@@ -156,15 +167,24 @@ class Document:
     def warnings(self) -> list[str]:
         return list((self.flags or {}).values())
 
-    def parts(self) -> dict[str, Table | Picture]:
+    def parts(self) -> dict[str, Part]:
         """The tables and pictures in order, each under its own name of a to z, digits and hyphens."""
-        found: dict[str, Table | Picture] = {}
+        found: dict[str, Part] = {}
         for block in self.blocks:
-            if isinstance(block, Table | Picture):
+            if isinstance(block, Part):
                 stem = slug(block.name or block.caption) or type(block).__name__.lower()
                 names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
                 found[next(name for name in names if name not in found)] = block
         return found
+
+    def printed(self) -> list[Block]:
+        """The blocks that a format of text alone shows, without the headings that have nothing left below them."""
+        kept = [b for b in self.blocks if not isinstance(b, Part) or (isinstance(b, Table) and not b.folded)]
+        return [
+            block
+            for block, following in pairwise([*kept, Heading("")])
+            if not (isinstance(block, Heading) and isinstance(following, Heading))
+        ]
 
 
 def slug(text: str) -> str:
@@ -183,9 +203,14 @@ def cells(*texts: object) -> list[Cell]:
     return [Cell(str(text)) for text in texts]
 
 
-def decimal(value: float) -> str:
-    """Three decimals, never "-0.000". Empty for NaN."""
-    return "" if isnan(value) else f"{value:z.3f}"
+def decimal(value: float, places: int = 3) -> str:
+    """Never "-0.000". Empty for NaN."""
+    return "" if isnan(value) else f"{value:z.{places}f}"
+
+
+def places_for(value: float) -> int:
+    """Three decimals, or as many as show the first digit of a smaller value."""
+    return max(3, -floor(log10(abs(value)))) if 1e-10 < abs(value) < 0.001 else 3
 
 
 def one_line(text: str) -> str:

@@ -1,16 +1,20 @@
 """Which run a report is made from, and which files it must leave alone."""
 
+import os
+import shlex
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.results import TABLES, Run, load_run
 from sgpnn_cli.files import refuse_overwrite, shipped
-from sgpnn_cli.report.paper.printed import PAPER_FILE
 from sgpnn_cli.report.run import run_document
 from sgpnn_cli.report.targets import seconds_per_split
 
-_OWN_FILES = ["run.json", "summary.csv", "summary.md", *(f"{name}.csv" for name in TABLES)]
+_OWN_FILES = ["run.json", "spec.yaml", "summary.csv", "summary.md", "predictions.csv.gz", *(f"{t}.csv" for t in TABLES)]
+_DATA_FOLDER_MARKS = ["dataset.json", "description.txt"]  # of prepared data, and of an ASlib scenario
+_REPORTS = {".html", ".htm", ".md", ".tex", ".pdf", ".svg", ".png"}
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ def read_run(folder: Path) -> Run:
     try:
         run_document(run, compare=False)
         seconds_per_split(run)
+        shlex.split(run.record["command"]), run.record["spec"].get("methods")
         run.curves[["epoch", "rho"]].astype(float)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The result files in {folder} are damaged ({error!r}). Run the spec again.") from None
@@ -79,7 +84,38 @@ def read_run(folder: Path) -> Run:
 
 
 def protect(folder: Path, output: Path) -> None:
-    """Refuse an output that is, or would become, one of the run's own files."""
-    refuse_overwrite(output, [PAPER_FILE, *(folder / name for name in _OWN_FILES)])
-    if output.name in _OWN_FILES and output.parent.resolve() == folder.resolve():
+    """Refuse an output that would be taken for one of the run's own files."""
+    if output.name.casefold() in _OWN_FILES and output.parent.resolve() == folder.resolve():
+        refuse_overwrite(output, [folder / output.name.casefold()])
         raise InputError(f"{output} would be taken for a part of the run. Choose another --out.")
+
+
+def inputs_of(folder: Path, run: Run) -> list[Path]:
+    """The files of a run, and those that it was made from.
+
+    The record may be older than its list of inputs, or have moved with them. So each text in its spec is also tried
+    as a path: from here, from the run's folder and the two above it, and from the spec's folder.
+    """
+    homes = [Path(), folder, *folder.resolve().parents[:2]]
+    named = _existing(home / word for home in homes for word in shlex.split(run.record["command"]))
+    homes += [path.parent for path in named]
+    texts = set(_texts(run.record["spec"]))
+    named += _existing(home / text for home in homes for text in texts)
+    named += _existing(Path(text.replace("~", str(Path.home()), 1)) for text in texts if text.startswith("~"))
+    named += _existing(map(Path, run.record.get("inputs", ())))
+    folders = [path for path in named if any((path / name).is_file() for name in _DATA_FOLDER_MARKS)]
+    folders += [shipped("data"), shipped("experiments")]
+    within = [path for root in folders for path in root.rglob("*") if path.suffix not in _REPORTS]
+    return [*(folder / name for name in _OWN_FILES), *named, *within]
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    return list(filter(os.path.exists, paths))  # unlike Path.exists, this takes any text
+
+
+def _texts(spec: object) -> Iterator[str]:
+    if isinstance(spec, str):
+        yield spec
+    elif isinstance(spec, dict | list):
+        for value in spec.values() if isinstance(spec, dict) else spec:
+            yield from _texts(value)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.files import refuse_overwrite, replacing
-from sgpnn_cli.report.document import Document, Picture
+from sgpnn_cli.report.document import Document, Picture, Sheet
 from sgpnn_cli.report.figures.canvas import IMAGE_FORMATS, image
 
 _MODULES = {"md": "markdown", "csv": "csv", "latex": "latex", "html": "html"}
@@ -37,6 +37,10 @@ def content(document: Document, kind: str, part: str | None = None) -> bytes:
         if kind not in IMAGE_FORMATS:
             raise InputError(f"'{part}' is a figure, so --out must end in .png, .svg or .pdf.")
         return image(block.draw, kind, document.warnings)
+    if isinstance(block, Sheet):
+        if kind not in ("md", "csv"):
+            raise InputError(f"'{part}' comes only as CSV.")
+        kind = "csv"  # Markdown is only the default
     if kind in IMAGE_FORMATS:
         raise InputError(f"'{part}' is a table, so --out must end in .md, .csv, .tex or .html.")
     return import_module(f"sgpnn_cli.report.formats.{_MODULES[kind]}").fragment(document, part, block).encode()
@@ -48,8 +52,8 @@ def save(
     """Write `content` to a file that is none of the `inputs`. The format defaults to that of the file's ending."""
     refuse_overwrite(path, inputs)
     ending = kind_of(path)
-    if kind and kind != ending and ending in IMAGE_FORMATS:
-        raise InputError(f"{path} would not be a {ending} file with --format {kind}.")
+    if kind and kind != ending and {kind, ending} & set(IMAGE_FORMATS):
+        raise InputError(f"--format {kind} does not go with the ending of {path}.")
     data = content(document, kind or ending, part)
     with replacing(path) as temporary:
         temporary.write_bytes(data)
@@ -61,7 +65,7 @@ def export(document: Document, folder: Path, kind: str | None = None, inputs: It
         folder / f"{name}.{'tex' if each == 'latex' else each}": (each, name)
         for name, block in document.parts().items()
         for each in ([kind] if kind else _EXPORTED)
-        if (each in IMAGE_FORMATS) == isinstance(block, Picture)
+        if (each in IMAGE_FORMATS) == isinstance(block, Picture) and (each == "csv" or not isinstance(block, Sheet))
     }
     if not files:
         raise InputError(f"'{document.title}' has nothing to export{f' as {kind}' if kind else ''}.")

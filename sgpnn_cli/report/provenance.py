@@ -20,6 +20,7 @@ def flags(run: Run) -> dict[str, str]:
     lacks = [f"{counted(len(run.record['absent']), 'dataset')} without results"] * bool(run.record["absent"])
     failed = len(run.failures[["dataset", "method", "repeat", "fold"]].drop_duplicates())
     lacks += [counted(failed, "failed split")] * bool(failed)
+    lacks += ["scores.csv is cut short"] * bool(run.record.get("cut_off"))
     if lacks or not run.record["complete"]:
         found["incomplete"] = f"Incomplete run: {listed(lacks or ['some planned results are missing'])}."
     return found
@@ -44,20 +45,26 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
         )
     if len(causes) > _MOST_CAUSES:
         items.append(f"failures.csv has {counted(len(causes) - _MOST_CAUSES, 'more cause')}.")
+    reasons: dict[tuple[str, str], list[str]] = {}
+    for dataset, methods in run.record.get("left_out", {}).items():
+        for method, reason in methods.items():
+            reasons.setdefault((method, reason), []).append(dataset)
+    items += [f"Method {method} was left out on {listed(names)}: {why}" for (method, why), names in reasons.items()]
     items += _limits(run)
     if unscored := [target.name for target in targets if not target.headline]:
         items.append(f"None of the spec's metrics applies to {listed(unscored)}.")
-    if any(target.leave_one_out and "amae" in target.values for target in targets):
+    if any(target.leave_one_out and "amae" in target.metrics for target in targets):
         items.append("A leave-one-out split of one row holds one level, so amae equals mae there.")
     return [Heading("Gaps and limits"), Items(items)] if items else []
 
 
 def _limits(run: Run) -> list[str]:
     plans = {name: about["methods"] for name, about in run.record["datasets"].items()}
+    left_out = run.record.get("left_out", {})
     methods_by_limit: dict[str, list[str]] = {}
     for method in run.record["methods"]:
         on = [name for name, plan in plans.items() if plan.get(method)]
-        off = [name for name in plans if name not in on]
+        off = [name for name in plans if name not in on and method not in left_out.get(name, ())]
         limits = [f"only on {listed(on)}" if 0 < len(on) < len(off) else f"on all but {listed(off)}"] if off else []
         fewer: dict[str, list[str]] = {}
         for name in on:
@@ -76,10 +83,13 @@ def protocol(run: Run) -> list[Block]:
         evaluation = about["evaluation"]
         if folds := evaluation.get("folds"):
             kind = "leave-one-out" if folds == "loo" else f"{folds}-fold cross-validation"
+            kind += " on the data's own folds" * bool(evaluation.get("given"))
         else:
             kind = f"a random split with {evaluation['test_size'] * 100:g}% for testing"
+        kind += ", with weighted rows" * bool(about.get("weighted"))
         datasets.setdefault(f"{counted(evaluation['repeats'], 'repeat')} of {kind}", []).append(name)
-    parts = [f"{kind} ({listed(names)})" if len(datasets) > 1 else kind for kind, names in datasets.items()]
+    usual, *others = sorted(datasets, key=lambda kind: -len(datasets[kind])) or [""]
+    parts = [usual, *(f"on {listed(datasets[kind])}, {kind}" for kind in others)] if usual else []
     return [Paragraph(f"Evaluation: {'; '.join(parts)}. Seed {run.record['seed']}.")] if parts else []
 
 

@@ -1,13 +1,20 @@
 """The report on one run."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
-from sgpnn_cli.report.document import Block, Document, Heading, Paragraph
+from sgpnn_cli.report.analysis import Analysis
+from sgpnn_cli.report.document import Block, Document, Heading, Paragraph, Picture, Table
+from sgpnn_cli.report.findings import findings
 from sgpnn_cli.report.formats import markdown
-from sgpnn_cli.report.significance import significance
+from sgpnn_cli.report.significance import main_picture, significance
+from sgpnn_cli.report.sweeps import sweep_blocks, sweeps
 from sgpnn_cli.report.targets import targets_of
+
+_MOST_TARGETS = 6  # with more, the tables behind a plot over missing rates or training sizes are folded away
 
 
 def summary_table(run: Run) -> pd.DataFrame:
@@ -15,21 +22,27 @@ def summary_table(run: Run) -> pd.DataFrame:
     return scores.summary(targets_of(run), run.record["metrics"])
 
 
-def run_document(run: Run, compare: bool = True, full: bool = True) -> Document:
+def run_document(run: Run, compare: bool = True, full: bool = True, against: str | None = None) -> Document:
     """Scores and hyperparameters, or a comparison of the methods. A `full` report has both, and how to rerun it."""
-    targets, metrics = targets_of(run), run.record["metrics"]
+    analysis = Analysis(run, against)
+    targets, metrics = analysis.targets, run.record["metrics"]
     tables = (scores.side_by_side if compare else scores.by_method)(targets, metrics)
-    blocks: list[Block] = [*provenance.protocol(run), Heading("Scores"), *(tables or [Paragraph("There are none.")])]
-    blocks += provenance.gaps(run, targets)
+    details: list[Block] = [Heading("Scores"), *(tables or [Paragraph("There are none.")])]
+    details += provenance.gaps(run, targets)
+    opening: list[Block] = []
+    plots: list[Block] = []
     if compare and len(run.scores):
-        blocks += significance(run, targets) + scores.times(run)
+        plots = [block for sweep in sweeps(analysis.fair) for block in sweep_blocks(sweep)]
+        opening = findings(analysis) + (plots or main_picture(analysis))
+        details += significance(analysis, opening) + scores.times(run)
     if full or not compare:
-        blocks += scores.hyperparameters(run)
-    if full:
-        blocks += provenance.rerun(run)
+        details += scores.hyperparameters(run)
+    if plots and len(analysis.fair) > _MOST_TARGETS:
+        details = [replace(block, folded=True) if isinstance(block, Table | Picture) else block for block in details]
+    blocks = [*opening, *provenance.protocol(run), *details, *(provenance.rerun(run) if full else ())]
     return Document(f"Results of {run.record['name']}", blocks, scores.summary(targets, metrics), provenance.flags(run))
 
 
 def run_markdown(run: Run, compare: bool) -> str:
     """What `cv` or `compare` prints."""
-    return markdown.render(run_document(run, compare, full=False))
+    return markdown.render(run_document(run, compare, full=False), "sgpnn report RUN-DIR")

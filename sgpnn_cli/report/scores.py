@@ -1,22 +1,27 @@
 """The tables of what was measured: scores, chosen hyperparameters and time."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import floor, isnan, log10
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.document import NOT_RUN, Block, Cell, Column, Heading, Table, cells, decimal, labels
-from sgpnn_cli.report.targets import Target, direction, seconds_per_split
+from sgpnn_cli.report.document import NOT_RUN, Block, Cell, Column, Heading, Table, cells, decimal, labels, places_for
+from sgpnn_cli.report.targets import Target, seconds_per_split
 
-LEAKS, FEWER, NOTHING = "†", "‡", "–"
+LEAKS, FEWER, NOTHING, NO_VALUE = "†", "‡", "–", "n/a"
 _LEGEND = {
     LEAKS: f"{LEAKS} Leaks: the rows of a Cartesian product were split, so the parts of each test row were trained on. "
     "Not an estimate of accuracy on new data, and left out of ranks and tests.",
     FEWER: f"{FEWER} On fewer splits than planned for the dataset, so not directly comparable with its neighbours.",
     NOTHING: f"{NOTHING} No test row had anything to score.",
+    NO_VALUE: f"{NO_VALUE}: the method has no value of this metric, as when the metric needs probabilities.",
 }
 
 
@@ -27,7 +32,7 @@ def summary(targets: Sequence[Target], metrics: Sequence[str]) -> pd.DataFrame:
             *(target.dataset, target.subgroup, method),
             *(figure for metric in metrics for figure in target.score(method, metric)),
             "se" if target.leave_one_out else "sd",
-            *(target.finished(method), target.planned(method), int(target.scored(method).sum())),
+            *(target.finished(method), target.planned(method), int((target.rows(method) > 0).sum())),
             *(target.rows_per_repeat(method), int(target.leaks)),
         ]
         for target in targets
@@ -35,7 +40,7 @@ def summary(targets: Sequence[Target], metrics: Sequence[str]) -> pd.DataFrame:
     ]
     figures = [name for metric in metrics for name in (metric, f"{metric}_spread")]
     counts = ["splits", "splits_planned", "splits_scored", "rows_scored"]
-    return pd.DataFrame(rows, columns=["dataset", "subgroup", "method", *figures, "spread", *counts, "leaks"]).round(6)
+    return pd.DataFrame(rows, columns=["dataset", "subgroup", "method", *figures, "spread", *counts, "leaks"])
 
 
 def _methods(target: Target) -> list[str]:
@@ -46,16 +51,17 @@ def score_cell(target: Target | None, method: str, metric: str) -> Cell:
     """A mean with its spread and marks, or the reason that there is none."""
     if target is None or method not in _methods(target):
         return NOT_RUN
-    if metric not in target.values:
+    if metric not in target.metrics:
         return Cell()
     if not target.finished(method):
         return Cell("failed" if method in target.failed else "missing", muted=True)
     mean, spread = target.score(method, metric)
     if isnan(mean):
-        return Cell(NOTHING, muted=True)
+        return Cell(NO_VALUE if (target.rows(method) > 0).any() else NOTHING, muted=True)
+    places = places_for(float(np.nanmax(np.abs(target.layers[metric]), initial=0)) / 10)
     return Cell(
-        decimal(mean),
-        "" if isnan(spread) else f"± {decimal(spread)}",
+        decimal(mean, places),
+        "" if isnan(spread) else f"± {decimal(spread, places)}",
         LEAKS * target.leaks + FEWER * target.partial(method),
     )
 
@@ -73,9 +79,9 @@ def rows_cell(target: Target | None, methods: Iterable[str] = ()) -> Cell:
     return Cell("" if most is None else f"{most:,.0f}" if most >= 10 else f"{most:.2g}")
 
 
-def embolden(row: Sequence[Cell], metric: str) -> list[Cell]:
+def embolden(row: Sequence[Cell], direction: int) -> list[Cell]:
     """The cells with the best of their means in bold. Marked cells do not compete."""
-    means = {cell: direction(metric) * float(cell.text) for cell in row if cell and not cell.muted and not cell.mark}
+    means = {cell: direction * float(cell.text) for cell in row if cell and not cell.muted and not cell.mark}
     best = max(means.values()) if len(means) > 1 else None
     return [replace(cell, strong=True) if cell in means and means[cell] == best else cell for cell in row]
 
@@ -97,7 +103,7 @@ def legend(rows: Sequence[Sequence[Cell]], targets: Iterable[Target]) -> list[st
 
 def by_method(targets: Sequence[Target], metrics: Sequence[str]) -> list[Block]:
     """One table with a row for each method on each target, and a column for each metric."""
-    metrics = [metric for metric in metrics if any(metric in target.values for target in targets)]
+    metrics = [metric for metric in metrics if any(metric in target.metrics for target in targets)]
     rows = [
         [
             *cells(target.dataset, target.subgroup, method),
@@ -109,7 +115,8 @@ def by_method(targets: Sequence[Target], metrics: Sequence[str]) -> list[Block]:
         for method in _methods(target)
     ]
     columns = [*labels("Dataset", "Subgroup", "Method"), *map(Column, [*metrics, "Splits", "Rows"])]
-    return [Table("Mean test scores", columns, rows, keys=3, notes=legend(rows, targets))] if rows else []
+    notes, data = legend(rows, targets), summary(targets, metrics)
+    return [Table("Mean test scores", columns, rows, keys=3, notes=notes, name="scores", data=data)] if rows else []
 
 
 def _unfinished(target: Target, method: str) -> bool:
@@ -120,21 +127,25 @@ def side_by_side(targets: Sequence[Target], metrics: Sequence[str]) -> list[Bloc
     """A table for each metric, with every method on every target. Methods go down the page if targets are few."""
     tables: list[Block] = []
     for metric in metrics:
-        having = [target for target in targets if metric in target.values]
+        having = [target for target in targets if metric in target.metrics]
         if not having:
             continue
         methods = [method for method in having[0].methods if any(method in _methods(target) for target in having)]
-        grid = [embolden([score_cell(target, method, metric) for method in methods], metric) for target in having]
-        caption = f"Mean test {metric} ({'higher' if direction(metric) > 0 else 'lower'} is better)"
+        direction = having[0].metrics[metric]
+        grid = [embolden([score_cell(target, method, metric) for method in methods], direction) for target in having]
+        caption = f"Mean test {metric} ({'higher' if direction > 0 else 'lower'} is better)"
+        table = partial(
+            Table, caption, notes=legend(grid, having), name=f"scores-{metric}", data=summary(having, [metric])
+        )
         if len(methods) > max(6, len(having)):
             columns = [*labels("Method"), *(Column(target.name) for target in having)]
             rows = [[Cell(method), *line] for method, line in zip(methods, zip(*grid, strict=True), strict=True)]
             rows.append([Cell("Rows"), *map(rows_cell, having)])
-            tables.append(Table(caption, columns, rows, totals=1, notes=legend(grid, having)))
+            tables.append(table(columns, rows, totals=1))
         else:
             columns = [*labels("Dataset"), *map(Column, ["Rows", *methods])]
             rows = [[Cell(target.name), rows_cell(target), *line] for target, line in zip(having, grid, strict=True)]
-            tables.append(Table(caption, columns, rows, keys=2, notes=legend(grid, having)))
+            tables.append(table(columns, rows, keys=2))
     return tables
 
 
@@ -146,6 +157,20 @@ def choices(run: Run) -> dict[tuple[str, str, str], dict[str, str]]:
         shown = "2n" if (parameter, value) == ("boundary", "null") else value
         tallies.setdefault((dataset, subgroup, method), {}).setdefault(parameter, Counter())[shown] += 1
     return {key: {name: _tally(values) for name, values in found.items()} for key, found in tallies.items()}
+
+
+def usual_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
+    """A method's parameters in the spec, with each searched one at the value that most splits of the dataset chose."""
+    entries = [entry for entry in run.record["spec"].get("methods", []) if entry["name"] == method]
+    search = run.search[(run.search["dataset"] == dataset) & (run.search["method"] == method)]
+    chosen = search[search["chosen"] == 1].groupby("parameter")["value"].agg(lambda values: values.mode().iloc[0])
+    params = dict(entries[0].get("params", {})) if entries else {}
+    for name, text in chosen.items():
+        try:
+            params[name] = json.loads(text)
+        except ValueError:
+            params[name] = text
+    return params
 
 
 def _tally(values: Counter[str]) -> str:
@@ -170,7 +195,7 @@ def hyperparameters(run: Run) -> list[Block]:
         names = list(dict.fromkeys(name for chosen in own.values() for name in chosen))
         rows = [cells(key, *(chosen.get(name, "") for name in names)) for key, chosen in own.items()]
         if rows:
-            tables.append(Table(f"Chosen for {method}", labels("Dataset", *names), rows))
+            tables.append(Table(f"Chosen for {method}", labels("Dataset", *names), rows, name=f"chosen-{method}"))
     if not tables:
         return []
     return [Heading("Hyperparameters"), *tables[:-1], replace(tables[-1], notes=[TALLY_NOTE])]
@@ -193,5 +218,7 @@ def times(run: Run) -> list[Block]:
     else:
         key, across = "Dataset", methods
         rows = [[Cell(name), *(_seconds(seconds.get((name, method))) for method in methods)] for name in datasets]
-    table = Table("CPU seconds per split: search, fit and prediction", [*labels(key), *map(Column, across)], rows)
+    data = pd.DataFrame([(*key, value) for key, value in seconds.items()], columns=["dataset", "method", "seconds"])
+    caption = "CPU seconds per split: search, fit and prediction"
+    table = Table(caption, [*labels(key), *map(Column, across)], rows, name="time", data=data)
     return [Heading("Time"), table] if rows else []

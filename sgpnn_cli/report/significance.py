@@ -6,55 +6,106 @@ from itertools import combinations
 from math import comb, isnan
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
-from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.comparison import Comparison, comparable, comparisons, fullest, paired_tests, shared_splits
-from sgpnn_cli.report.document import Block, Cell, Column, Heading, Paragraph, Picture, Table, cells, decimal, labels
-from sgpnn_cli.report.figures.methods import critical_difference, score_against_time
-from sgpnn_cli.report.statistics import ALPHA, MIN_SOURCES, MIN_SPLITS, friedman
-from sgpnn_cli.report.targets import Target, direction
+from sgpnn_cli.report.analysis import Analysis
+from sgpnn_cli.report.comparison import Comparison, shared_splits
+from sgpnn_cli.report.document import (
+    Block,
+    Cell,
+    Column,
+    Heading,
+    Paragraph,
+    Picture,
+    Sheet,
+    Table,
+    cells,
+    decimal,
+    labels,
+    places_for,
+)
+from sgpnn_cli.report.figures.methods import critical_difference, score_against_time, scores_by_split
+from sgpnn_cli.report.statistics import ALPHA, MIN_SOURCES, MIN_SPLITS, Tests, friedman
 
 _NO_TEST = "(no test)"
-_ALL_PAIRS = 4  # up to this many methods, a table has room for every pair
+_MOST_PANELS = 12
+_SMALL_MATRIX = 4  # methods
 
 
-def significance(run: Run, targets: Sequence[Target]) -> list[Block]:
-    """Ranks and tests across datasets, then tests within each."""
-    fair = comparable(targets)
-    found = comparisons(fair)
-    rates = len({target.about["missing"] for target in fair}) > 1
+def main_picture(analysis: Analysis) -> list[Block]:
+    """The critical-difference diagram where there are sources enough for a test, and else the scores themselves."""
+    if not analysis.leading:
+        return []
+    comparison = analysis.leading[0]
+    if comparison.testable or len(analysis.fair) > _MOST_PANELS:
+        return [_diagram(analysis, comparison)]
+    spread = "Strokes: single splits." if not all(target.leave_one_out for target in analysis.fair) else ""
+    spread += " Lines: ± one standard error." * any(target.leave_one_out for target in analysis.fair)
+    caption = f"Test scores. Dots: the means, the best in blue. {spread.strip()}"
+    return [Picture(caption, partial(scores_by_split, analysis.fair), "scores-by-split")]
+
+
+def significance(analysis: Analysis, shown: Sequence[Block] = ()) -> list[Block]:
+    """Ranks and tests across datasets, then tests within each. Pictures that are `shown` already are left out."""
+    run, targets = analysis.run, analysis.targets
     blocks: list[Block] = [Heading("Across datasets")]
     outside = [f"{name} (no results)" for name in run.record["absent"]]
     outside += [f"{target.dataset} (leaks)" for target in targets if target.leaks]
     outside += [f"{target.name} (no metric applies)" for target in targets if not target.headline]
     if outside:
         blocks.append(Paragraph(f"In no rank or test: {listed(list(dict.fromkeys(outside)))}."))
-    for comparison in found:
-        rate = comparison.targets[0].about["missing"]
-        scope = f", {rate * 100:g}% of training labels missing" if rate else ", complete labels" * rates
-        blocks += [_ranks(comparison, scope), *_tests(comparison), *_pictures(run, comparison, scope)]
-    if not found:
+    names = {block.name for block in shown if isinstance(block, Picture)}
+    for comparison in analysis.across:
+        blocks += [_ranks(analysis, comparison), *_all_pairs(analysis, comparison)]
+        pictures = [_diagram(analysis, comparison), *_time_plot(analysis, comparison)]
+        blocks += [picture for picture in pictures if picture.name not in names]
+    if not analysis.across:
         blocks.append(Paragraph("There are no ranks: no two methods have scores on the same datasets and splits."))
-    return blocks + _within([target for target in fair if len(target.scored_methods()) > 1])
+    blocks += _within(analysis)
+    if (p_values := analysis.p_values())["p"].notna().any():
+        blocks.append(Sheet("All p-values, with and without correction", p_values, "p-values"))
+    return blocks
 
 
-def _ranks(comparison: Comparison, scope: str) -> Table:
-    metric, ranks = comparison.metric, comparison.ranks
+def _scope(analysis: Analysis, comparison: Comparison) -> str:
+    return f", with {comparison.condition}" * (analysis.varied or any(comparison.condition))
+
+
+def _name(stem: str, analysis: Analysis, comparison: Comparison) -> str:
+    """The parts of a run's first comparison have plain names. The others' names say how they differ."""
+    first, (missing, size) = analysis.across[0], comparison.condition
+    words = [stem, comparison.metric * (comparison.metric != first.metric)]
+    words += [f"missing {missing * 100:g}" * bool(missing), f"size {size:g}" * bool(size)] * analysis.varied
+    words.append(f"{len(comparison.methods)} methods" * (comparison not in analysis.leading))
+    return " ".join(words)
+
+
+def _ranks(analysis: Analysis, comparison: Comparison) -> Table:
+    metric, ranks, order = comparison.metric, comparison.ranks, comparison.order
     families = list(dict.fromkeys(target.about["family"] for target in comparison.targets))
     means = {f"Mean {metric}": comparison.scores()}
     if len(families) > 1:
         means |= {f"{name} ({len(scores)})": scores for name in families for scores in [comparison.scores(name)]}
     firsts = (ranks == ranks.min(axis=1, keepdims=True)).sum(axis=0)
+    places = places_for(np.abs(comparison.scores()).max() / 10)
     rows = [
         cells(comparison.methods[i], f"{ranks[:, i].mean():.2f}", firsts[i])
-        + cells(*(decimal(scores[:, i].mean()) for scores in means.values()))
-        for i in comparison.order
+        + cells(*(decimal(scores[:, i].mean(), places) for scores in means.values()))
+        for i in order
     ]
     columns = [*labels("Method"), *map(Column, ["Mean rank", "Best on", *means])]
-    caption = f"Mean ranks by {metric} over {counted(len(ranks), 'independent source')}{scope}"
-    notes = [f"The last columns give the mean {metric} in each family (its number of sources)."] * (len(families) > 1)
-    return Table(caption, columns, rows, notes=notes + _basis(comparison))
+    data = {"method": comparison.methods, "mean_rank": ranks.mean(axis=0), "best_on": firsts}
+    frame = pd.DataFrame(data | {metric: comparison.scores().mean(axis=0)}).iloc[order]
+    notes = [f"After the mean {metric} comes that of each family (its number of sources)."] * (len(families) > 1)
+    notes += [*_basis(comparison), *_friedman(comparison)]
+    if (tests := comparison.tests) and (subject := analysis.subject) in tests.methods:
+        frame["p_against"] = against = tests.against(subject)
+        rows = [[*row, _p_cell(p)] for row, p in zip(rows, against, strict=True)]
+        columns.append(Column(f"p against {subject}"))
+        notes.append(_wilcoxon_note(comparison, len(order) - 1, "test"))
+    caption = f"Mean ranks by {metric} over {counted(len(ranks), 'independent source')}{_scope(analysis, comparison)}"
+    return Table(caption, columns, rows, notes=notes, name=_name("ranks", analysis, comparison), data=frame)
 
 
 def _basis(comparison: Comparison) -> list[str]:
@@ -63,10 +114,8 @@ def _basis(comparison: Comparison) -> list[str]:
     if len(comparison.ranks) < len(targets):
         notes.append("Subgroups and datasets that rest on one source are averaged, and count once.")
     for method in methods:
-        if lenders := [name for target in targets for name in target.borrowed.get(method, ())]:
-            notes.append(
-                f"{method} counts with its subgroups of {listed(list(dict.fromkeys(lenders)))}, on the same splits of each source."
-            )
+        if lenders := sorted({name for target in targets for name in target.borrowed.get(method, ())}):
+            notes.append(f"{method} counts with its subgroups of {listed(lenders)}, on the same splits of each source.")
     if comparison.other_methods:
         notes.append(f"Without {listed(comparison.other_methods)}, for lack of scores on some datasets or splits.")
     if comparison.other_targets:
@@ -74,7 +123,7 @@ def _basis(comparison: Comparison) -> list[str]:
         notes.append(f"Without {names}, where these methods share no scored split.")
     fewer: dict[str, list[str]] = {}
     for target in targets:
-        shared, some = shared_splits(target, methods).sum(), (target.n_scored > 0).any(axis=0).sum()
+        shared, some = shared_splits(target, methods).sum(), (target.layers["n_scored"] > 0).any(axis=0).sum()
         if shared < some:
             fewer.setdefault(f"{shared} of {some}", []).append(target.name)
     if fewer:
@@ -87,91 +136,110 @@ def _p(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def _p_is(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {_p(value)}"
+def _p_cell(p: float) -> Cell:
+    return Cell() if isnan(p) else Cell(_p(p), strong=p < ALPHA)
 
 
-def _tests(comparison: Comparison) -> list[Block]:
+def _friedman(comparison: Comparison) -> list[str]:
     sources, count = comparison.ranks.shape
     if not comparison.testable:
         have = counted(sources, "independent source")
-        return [Paragraph(f"Too few datasets for a test across them: {have}, and it takes {MIN_SOURCES}.")]
-    blocks: list[Block] = []
-    if count > 2:
-        statistic, p = friedman(comparison.ranks)
-        verdict = "The methods differ." if p < ALPHA else "No difference is shown, so no pair is tested."
-        blocks.append(Paragraph(f"Friedman's test: χ²({count - 1}) = {statistic:.2f}, {_p_is(p)}. {verdict}"))
-    if (p_values := comparison.pairwise) is None:
-        return blocks
-    names = [comparison.methods[i] for i in comparison.order]
+        return [f"Too few datasets for a test across them: {have}, and it takes {MIN_SOURCES}."]
+    if count == 2:
+        return []
+    statistic, p = friedman(comparison.ranks)
+    verdict = "The methods differ." if p < ALPHA else "No difference is shown, so no pair is tested."
+    return [
+        f"Friedman's test: χ²({count - 1}) = {statistic:.2f}, p {'< 0.001' if p < 0.001 else f'= {_p(p)}'}. {verdict}"
+    ]
+
+
+def _wilcoxon_note(comparison: Comparison, count: int, noun: str) -> str:
+    sources = len(comparison.ranks)
+    note = f"p: Wilcoxon's signed-rank test, Holm-corrected for {counted(count, noun)}."
+    if count * 2.0 ** (1 - sources) >= ALPHA:
+        return f"{note} Too few datasets for so many {noun}s: with {sources} sources, none can reach {ALPHA}."
+    return f"{note} Bold: significant at {ALPHA}."
+
+
+def _all_pairs(analysis: Analysis, comparison: Comparison) -> list[Block]:
+    if not (tests := comparison.tests):
+        return []
+    names, count, p_values = tests.methods, len(tests.methods), tests.all_pairs()
     numbered = count > 7
     rows = [
         [Cell(f"({i + 1}) {names[i]}" if numbered else names[i])]
-        + [Cell(_p(p), strong=p < ALPHA) if j < i else Cell() for j, p in enumerate(p_values[i, :-1])]
+        + [_p_cell(p) if j < i else Cell() for j, p in enumerate(p_values[i, :-1])]
         for i in range(0 if numbered else 1, count)
     ]
     columns = [*labels("Method"), *(Column(f"({i + 1})" if numbered else names[i]) for i in range(count - 1))]
-    notes = [f"Bold: significant at {ALPHA}."]
-    if comb(count, 2) * 2.0 ** (1 - sources) >= ALPHA:
-        notes = [f"Too few datasets for so many pairs: with {sources} sources, no pair can reach {ALPHA}."]
-    caption = f"Wilcoxon's signed-rank test: p-values, Holm-corrected for {counted(comb(count, 2), 'pair')}"
-    return [*blocks, Table(caption, columns, rows, notes=notes)]
+    caption = f"Tests of every pair of {count} methods{_scope(analysis, comparison)}"
+    notes, name = [_wilcoxon_note(comparison, comb(count, 2), "pair")], _name("pairs", analysis, comparison)
+    data = pd.DataFrame(p_values, pd.Index(names, name="method"), names).reset_index(allow_duplicates=True)
+    return [Table(caption, columns, rows, notes=notes, name=name, data=data, folded=count > _SMALL_MATRIX)]
 
 
-def _pictures(run: Run, comparison: Comparison, scope: str) -> list[Block]:
+def _diagram(analysis: Analysis, comparison: Comparison) -> Picture:
     if comparison.testable:
-        bars = f"A bar joins methods that the tests above do not tell apart at {ALPHA}."
+        bars = f"A bar joins methods that the tests of every pair do not tell apart at {ALPHA}."
     else:
         bars = "With too few datasets for a test, it has no bars and shows no significance."
-    pictures: list[Block] = [
-        Picture(f"Critical-difference diagram{scope}. {bars}", partial(critical_difference, comparison))
-    ]
-    if len(run.timings):
-        caption = f"Mean {comparison.metric} against time{scope}. Blue: the methods that no faster one beats."
-        pictures.append(Picture(caption, partial(score_against_time, run, comparison)))
-    return pictures
+    caption = f"Critical-difference diagram of {len(comparison.methods)} methods{_scope(analysis, comparison)}. {bars}"
+    name = _name("critical-difference", analysis, comparison)
+    return Picture(caption, partial(critical_difference, comparison), name)
 
 
-def _pair(difference: float, p: float) -> Cell:
-    if isnan(difference):
+def _time_plot(analysis: Analysis, comparison: Comparison) -> list[Picture]:
+    if not len(analysis.run.timings) or comparison not in analysis.leading:
+        return []
+    caption = f"Mean {comparison.metric} against time{_scope(analysis, comparison)}. "
+    caption += "Blue: the methods that no faster one beats."
+    name = _name("score-against-time", analysis, comparison)
+    return [Picture(caption, partial(score_against_time, analysis.run, comparison), name)]
+
+
+def _difference(tests: Tests, method: str, other: str, p_values: np.ndarray) -> Cell:
+    """`p_values` has one for each method against `other`. A significant difference never prints as zero."""
+    if method not in tests.methods or isnan(
+        value := tests.differences[tests.methods.index(method), tests.methods.index(other)]
+    ):
         return Cell()
-    return Cell(f"{difference:+z.3f}", _NO_TEST if isnan(p) else f"({_p(p)})", strong=p < ALPHA)
+    p = p_values[tests.methods.index(method)]
+    return Cell(f"{value:+z.{places_for(value)}f}", _NO_TEST if isnan(p) else f"({_p(p)})", strong=p < ALPHA)
 
 
-def _within(targets: Sequence[Target]) -> list[Block]:
+def _within(analysis: Analysis) -> list[Block]:
+    targets, methods, subject = analysis.fair, analysis.tested, analysis.subject
     if not targets:
         return []
-    heading, methods = Heading("Within each dataset"), targets[0].methods
-    most = max(int(np.sort((target.n_scored > 0).sum(axis=1))[-2]) for target in targets)
+    heading = Heading("Within each dataset")
+    most = max(sorted(int(target.scored(method).sum()) for method in methods)[-2] for target in targets)
     if most < MIN_SPLITS:
         have = counted(most, "shared split")
         return [heading, Paragraph(f"Too few repeats for a test within a dataset: {have}, and it takes {MIN_SPLITS}.")]
-    used = [i for i, method in enumerate(methods) if any(target.scored(method).any() for target in targets)]
-    results = [paired_tests(target) for target in targets]
-    if len(used) <= _ALL_PAIRS:
-        pairs = [(j, i) for i, j in combinations(used, 2)]
-        across = [f"{methods[i]} − {methods[j]}" for i, j in pairs]
-        grid = [[_pair(differences[pair], p[pair]) for pair in pairs] for differences, p in results]
-        caption = "Differences between methods (p-value)"
+    if analysis.every_pair:
+        pairs = [(later, earlier) for earlier, later in combinations(methods, 2)]
+        across = [f"{method} − {other}" for method, other in pairs]
+        caption, family = "Differences between methods (p-value)", "all pairs"
     else:
-        across = [methods[i] for i in used]
-        grid = [_against_best(target, used, *result) for target, result in zip(targets, results, strict=True)]
-        caption = "Differences from the best method that has all splits (p-value)"
+        across = [method for method in methods if method != subject]
+        pairs = [(method, subject) for method in across]
+        caption, family = f"Each method minus {subject} (p-value)", f"the tests against {subject}"
+    grid = []
+    for tests in analysis.within.values():
+        p = dict(zip(tests.methods, tests.all_pairs(), strict=True))
+        if not analysis.every_pair and subject in p:
+            p[subject] = tests.against(subject)
+        grid.append([_difference(tests, method, other, p[other]) if other in p else Cell() for method, other in pairs])
     names = [f"{t.name} ({t.headline})" if t.headline != targets[0].headline else t.name for t in targets]
     key = "Dataset"
     if len(across) > max(6, len(names)):
         key, names, across, grid = "Method", across, names, [list(line) for line in zip(*grid, strict=True)]
     notes = [
         f"Mean difference in {targets[0].headline} on the splits that the two share. Nadeau and Bengio's corrected "
-        f"paired test, Holm-corrected for all pairs within a dataset's subgroup. Bold: significant at {ALPHA}."
+        f"paired test, Holm-corrected for {family} within a dataset's subgroup. Bold: significant at {ALPHA}."
     ]
     if any(cell.detail == _NO_TEST for line in grid for cell in line):
         notes.append(f"No test: too few shared splits (it takes {MIN_SPLITS}), or the same difference on every one.")
     rows = [[Cell(name), *line] for name, line in zip(names, grid, strict=True)]
-    return [heading, Table(caption, [*labels(key), *map(Column, across)], rows, notes=notes)]
-
-
-def _against_best(target: Target, used: Sequence[int], differences: np.ndarray, p: np.ndarray) -> list[Cell]:
-    methods, metric = fullest(target), target.headline
-    best = target.methods.index(max(methods, key=lambda method: direction(metric) * target.score(method, metric)[0]))
-    return [Cell("best") if i == best else _pair(differences[i, best], p[i, best]) for i in used]
+    return [heading, Table(caption, [*labels(key), *map(Column, across)], rows, notes=notes, name="differences")]

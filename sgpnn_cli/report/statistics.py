@@ -1,6 +1,10 @@
 """Significance tests, on plain arrays. All are two-sided."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
 from math import nan, sqrt
+from typing import Self
 
 import numpy as np
 
@@ -12,31 +16,36 @@ _DECIMALS = 10  # scores that differ only by rounding errors are tied
 
 def midranks(values: np.ndarray) -> np.ndarray:
     """Ranks along the last axis. The lowest value has rank 1, and tied values share the mean of their ranks."""
-    rounded = values.round(_DECIMALS)
-    return (np.sign(rounded[..., :, None] - rounded[..., None, :]).sum(axis=-1) + values.shape[-1] + 1) / 2
+    from scipy import stats
+
+    return stats.rankdata(values.round(_DECIMALS), axis=-1)
 
 
 def friedman(ranks: np.ndarray) -> tuple[float, float]:
-    """Friedman's chi-squared, corrected for ties, and its p-value, for mid-ranks of datasets × methods."""
-    from scipy.special import chdtrc
+    """Friedman's chi-squared, corrected for ties, and its p-value, for ranks of datasets × three or more methods."""
+    from scipy import stats
 
-    freedom = ranks.shape[1] - 1
-    centred = ranks - (freedom + 2) / 2
-    if not centred.any():
+    if not np.ptp(ranks):
         return 0.0, 1.0
-    statistic = freedom * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum()
-    return float(statistic), float(chdtrc(freedom, statistic))
+    statistic, p = stats.friedmanchisquare(*ranks.T)
+    return float(statistic), float(p)
+
+
+def signed_ranks(differences: np.ndarray) -> np.ndarray:
+    """The ranks of the differences by size, each with its sign. Zeros are dropped."""
+    differences = differences[differences.round(_DECIMALS) != 0]
+    return np.sign(differences) * midranks(np.abs(differences))
 
 
 def wilcoxon(differences: np.ndarray) -> float:
-    """The p-value of Wilcoxon's signed-rank test. It is exact, also with ties; zeros are dropped."""
-    differences = differences[differences.round(_DECIMALS) != 0]
-    doubled = (2 * midranks(np.abs(differences))).astype(int)
+    """The p-value of Wilcoxon's signed-rank test. Unlike scipy's, it is exact also with ties."""
+    signed = signed_ranks(differences)
+    doubled = (2 * np.abs(signed)).astype(int)
     chance = np.zeros(doubled.sum() + 1)  # of each sum of the doubled ranks that have a plus sign
     chance[0] = 1
     for rank in doubled:
         chance = (chance + np.roll(chance, rank)) / 2
-    smaller = min(doubled[differences > 0].sum(), doubled[differences < 0].sum())
+    smaller = min(doubled[signed > 0].sum(), doubled[signed < 0].sum())
     return min(1.0, 2 * float(chance[: smaller + 1].sum()))
 
 
@@ -46,7 +55,7 @@ def corrected_t(differences: np.ndarray, test_to_train: float) -> float:
     t = mean / sqrt((1/J + n_test/n_train) · variance) over J splits, with J − 1 degrees of freedom. NaN with fewer than
     `MIN_SPLITS` splits, and for one and the same difference on every split, which gives no estimate of the variance.
     """
-    from scipy.special import stdtr
+    from scipy import stats
 
     splits = len(differences)
     if splits < MIN_SPLITS:
@@ -54,7 +63,7 @@ def corrected_t(differences: np.ndarray, test_to_train: float) -> float:
     mean, deviation = differences.mean(), differences.std(ddof=1)
     if round(deviation, _DECIMALS) == 0:
         return 1.0 if round(mean, _DECIMALS) == 0 else nan
-    return float(2 * stdtr(splits - 1, -abs(mean) / (deviation * sqrt(1 / splits + test_to_train))))
+    return float(2 * stats.t.sf(abs(mean) / (deviation * sqrt(1 / splits + test_to_train)), splits - 1))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -66,12 +75,33 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def holm_pairs(p_values: list[float], methods: int) -> np.ndarray:
-    """Adjusted p-values as a symmetric matrix, from one for each pair in the order of `itertools.combinations`."""
-    matrix = np.full((methods, methods), nan)
-    first, second = np.triu_indices(methods, 1)
-    matrix[first, second] = matrix[second, first] = holm(np.array(p_values))
-    return matrix
+@dataclass(frozen=True)
+class Tests:
+    """A test for each pair. `differences` (row minus column) and the uncorrected `p` are methods × methods."""
+
+    methods: list[str]
+    differences: np.ndarray
+    p: np.ndarray
+
+    @classmethod
+    def of(cls, methods: list[str], test: Callable[[int, int], tuple[float, float]]) -> Self:
+        """`test` gives the difference and the p-value for the methods at two indices."""
+        differences, p = np.full((2, len(methods), len(methods)), nan)
+        for i, j in combinations(range(len(methods)), 2):
+            differences[i, j], p[i, j] = test(i, j)
+            differences[j, i], p[j, i] = -differences[i, j], p[i, j]
+        return cls(methods, differences, p)
+
+    def all_pairs(self) -> np.ndarray:
+        """`p` with Holm's correction for every pair."""
+        matrix = np.full_like(self.p, nan)
+        first, second = np.triu_indices(len(matrix), 1)
+        matrix[first, second] = matrix[second, first] = holm(self.p[first, second])
+        return matrix
+
+    def against(self, method: str) -> np.ndarray:
+        """One method's row of `p`, with Holm's correction for that row alone. It must not be picked for its scores."""
+        return holm(self.p[self.methods.index(method)])
 
 
 def cliques(p_values: np.ndarray) -> list[tuple[int, int]]:

@@ -2,21 +2,35 @@
 
 from dataclasses import dataclass, field
 from math import nan, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.rankings.metrics import LOWER_IS_BETTER, ORDINAL_METRICS
 
 
+class Condition(NamedTuple):
+    """What a spec may vary in the training rows of one dataset. A `train_size` of 0 stands for all rows."""
+
+    missing: float
+    train_size: float
+
+    def __str__(self) -> str:
+        size = f"{self.train_size:,.0f} training rows" if self.train_size > 1 else ""
+        size = size or f"{self.train_size * 100:g}% of the training rows" * bool(self.train_size)
+        missing = f"{self.missing * 100:g}% of training labels missing" * bool(self.missing)
+        return " and ".join(filter(None, [size, missing])) or "complete training data"
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Arrays are methods × splits, over all methods and splits of the run, with NaN where there is no result.
+    """`layers` has a column of `scores.csv` as methods × splits, over all of the run's, with NaN for no result.
 
-    `about` and `group` are the dataset's and the subgroup's entries in `run.json`. `values` has the metrics that
-    apply. `borrowed` names, for a method, the conjoint datasets whose results stand in for its own.
+    `about` and `group` are the dataset's and the subgroup's entries in `run.json`. `metrics` has those that apply: 1 if
+    higher is better, else −1. `borrowed` names, for a method, the conjoint datasets whose results stand in for its own.
     """
 
     dataset: str
@@ -24,8 +38,8 @@ class Target:
     group: dict[str, Any]
     methods: list[str]
     repeats: np.ndarray
-    n_scored: np.ndarray
-    values: dict[str, np.ndarray]
+    layers: dict[str, np.ndarray]
+    metrics: dict[str, int]
     failed: frozenset[str]
     borrowed: dict[str, list[str]] = field(default_factory=dict)
 
@@ -38,13 +52,26 @@ class Target:
         return self.dataset if len(self.about["subgroups"]) == 1 else f"{self.dataset} / {self.subgroup}"
 
     @property
+    def condition(self) -> Condition:
+        return Condition(self.about["missing"], self.about.get("train_size") or 0)
+
+    @property
+    def base(self) -> str:
+        """The name without its condition: `iris` for `iris@30%`."""
+        base = self.about.get("base") or self.dataset.removesuffix(f"@{self.about['missing'] * 100:g}%")
+        return base + self.name.removeprefix(self.dataset)
+
+    @property
     def source(self) -> str:
-        return self.group.get("source") or self.about["sources"][0]
+        """The independent data behind the target. Today's catalogue also decides that for a run stored earlier."""
+        stored = self.group.get("source") or self.about["sources"][0]
+        known = self.about["family"] != "file" and stored in CATALOGUE
+        return (known and CATALOGUE[stored].origin) or stored
 
     @property
     def headline(self) -> str:
         """The first of the spec's metrics that applies, or an empty string."""
-        return next(iter(self.values), "")
+        return next(iter(self.metrics), "")
 
     @property
     def leaks(self) -> bool:
@@ -59,7 +86,7 @@ class Target:
 
     def rows(self, method: str) -> np.ndarray:
         """The number of rows scored on each split."""
-        return self.n_scored[self.methods.index(method)] if method in self.methods else self.repeats * nan
+        return self.layers["n_scored"][self.methods.index(method)] if method in self.methods else self.repeats * nan
 
     def finished(self, method: str) -> int:
         return int((self.rows(method) >= 0).sum())
@@ -68,9 +95,12 @@ class Target:
         """Whether the method has results on fewer splits than the spec plans for some method here."""
         return self.finished(method) < max(self.about["methods"].values(), default=0)
 
-    def scored(self, method: str) -> np.ndarray:
-        """Which splits gave the method a score."""
-        return self.rows(method) > 0
+    def scored(self, method: str, metric: str = "") -> np.ndarray:
+        """Which splits gave the method a value of the metric, by default the headline. Some have none, as of `brier`."""
+        has_rows = self.rows(method) > 0
+        if (metric := metric or self.headline) not in self.metrics or method not in self.methods:
+            return np.zeros_like(has_rows)
+        return has_rows & np.isfinite(self.layers[metric][self.methods.index(method)])
 
     def scored_methods(self) -> list[str]:
         return [method for method in self.methods if self.scored(method).any()]
@@ -80,19 +110,26 @@ class Target:
         rows = self.rows(method)
         return np.nansum(rows) / len(np.unique(self.repeats[rows >= 0])) if self.finished(method) else nan
 
+    def by_split(self, method: str, metric: str, splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A value and a weight for each of the splits. Splits count equally, except for leave-one-out."""
+        values, rows, weights = (
+            self.layers[name][self.methods.index(method), splits] for name in (metric, "n_scored", "weight")
+        )
+        return values, np.where(np.isnan(weights), rows, weights) if self.leave_one_out else np.ones(len(values))
+
     def score(self, method: str, metric: str, splits: np.ndarray | None = None) -> tuple[float, float]:
-        """The mean and its spread, on the method's own splits or on the given ones.
+        """The mean and its spread, on the method's own splits or on those of them that are given.
 
         The spread is the standard deviation between splits. Leave-one-out splits are single rows, and its repeats
         differ only in the seed, so there rows are pooled within a repeat, and the spread is that mean's standard error.
         """
-        splits = self.scored(method) if splits is None else splits
-        if metric not in self.values or not splits.any():
+        splits = self.scored(method, metric) & (True if splits is None else splits)
+        if not splits.any():
             return nan, nan
-        values = self.values[metric][self.methods.index(method), splits]
+        values, weights = self.by_split(method, metric, splits)
         if not self.leave_one_out:
             return float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else nan
-        weights, repeats = self.rows(method)[splits], self.repeats[splits]
+        repeats = self.repeats[splits]
         pooled = [_pool(values[repeats == repeat], weights[repeats == repeat]) for repeat in np.unique(repeats)]
         mean, error = np.mean(pooled, axis=0)
         return float(mean), float(error)
@@ -105,17 +142,14 @@ def _pool(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return mean, sqrt(((shares * (values - mean)) ** 2).sum() * count / (count - 1)) if count > 1 else nan
 
 
-def direction(metric: str) -> int:
-    """1 if higher is better, else −1."""
-    return -1 if metric in LOWER_IS_BETTER else 1
-
-
 def targets_of(run: Run) -> list[Target]:
     """Every subgroup of every dataset that the run has, in the spec's order."""
     scores, methods, metrics = run.scores, run.record["methods"], run.record["metrics"]
+    lower = [*run.record.get("lower_is_better", ()), *LOWER_IS_BETTER]
     splits, split_at = np.unique(scores[["repeat", "fold"]].to_numpy(int), axis=0, return_inverse=True)
     method_at = pd.Index(methods).get_indexer(scores["method"])
-    numbers = scores.reindex(columns=["n_scored", *metrics]).to_numpy(float)
+    columns = ["n_train", "n_scored", "weight", *metrics]
+    numbers = scores.reindex(columns=columns).to_numpy(float)
     rows_of = scores.groupby(["dataset", "subgroup"], sort=False).indices
     failures = set(zip(run.failures["dataset"], run.failures["method"], strict=True))
     targets = []
@@ -124,16 +158,19 @@ def targets_of(run: Run) -> list[Target]:
         for group in about["subgroups"]:
             at = rows_of.get((dataset, group["name"]), np.empty(0, int))
             at = at[method_at[at] >= 0]
-            grid = np.full((1 + len(metrics), len(methods), len(splits)), nan)
+            grid = np.full((len(columns), len(methods), len(splits)), nan)
             grid[:, method_at[at], split_at.ravel()[at]] = numbers[at].T
-            values = {
-                metric: layer
-                for metric, layer in zip(metrics, grid[1:], strict=True)
-                if (metric in ORDINAL_METRICS) == (group["labels"] == 1)
-                and not ((grid[0] > 0).any() and np.isnan(layer).all())  # regret needs raw scores
-            }
-            targets.append(Target(dataset, about, group, methods, splits[:, 0], grid[0], values, failed))
+            layers = dict(zip(columns, grid, strict=True))
+            applying = {m: -1 if m in lower else 1 for m in metrics if _applies(m, layers, group["labels"] == 1)}
+            targets.append(Target(dataset, about, group, methods, splits[:, 0], layers, applying, failed))
     return targets
+
+
+def _applies(metric: str, layers: dict[str, np.ndarray], ordinal: bool) -> bool:
+    """Where rows were scored, their values tell. Elsewhere the kind of target does."""
+    if not (layers["n_scored"] > 0).any():
+        return (metric in ORDINAL_METRICS) == ordinal
+    return bool(np.isfinite(layers[metric]).any())
 
 
 def seconds_per_split(run: Run) -> dict[tuple[str, str], float]:

@@ -18,6 +18,7 @@ IMAGE_FORMATS: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 INK, GREY, WARNING = "#1c2430", "#7a828e", "#b3261e"
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -95,6 +96,23 @@ def _wrap(figure: "Figure", text: str) -> str:
 def footnote(figure: "Figure", text: str) -> None:
     """Small print below the figure."""
     figure.text(0.01, -0.015, _wrap(figure, text), ha="left", va="top", fontsize=8, color="#4a525e")
+
+
+def panel_grid(figure: "Figure", count: int, height: float, columns: int = 3, sharey: bool = False) -> list["Axes"]:
+    """Size the figure for `count` panels of `height` inches, in rows of at most `columns`, and return them."""
+    rows = -(-count // columns)
+    columns = -(-count // rows)
+    figure.set_size_inches(max(8, 2.2 * columns), height * rows)
+    panels = list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
+    for axes in panels[count:]:
+        axes.remove()
+    return panels[:count]
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """The look of the nth line. Neighbours differ in more than their colour."""
+    colours = (*COLOURS, INK)
+    return {"color": colours[number % len(colours)], "linestyle": _DASHES[number % len(_DASHES)]}
 
 
 def say_missing(axes: "Axes") -> None:

@@ -1,4 +1,4 @@
-"""Learning curves."""
+"""Training rho by epoch."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.document import one_line
-from sgpnn_cli.report.figures.canvas import COLOURS, plain_ticks, say_missing
-from sgpnn_cli.report.scores import score_cell
+from sgpnn_cli.report.document import decimal
+from sgpnn_cli.report.figures.canvas import line_style, plain_ticks, say_missing, short
+from sgpnn_cli.report.scores import FEWER
 from sgpnn_cli.report.targets import Target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
 def learning_curves(run: Run, target: Target, method: str) -> pd.DataFrame:
@@ -31,22 +29,31 @@ def learning_curves(run: Run, target: Target, method: str) -> pd.DataFrame:
     return table.interpolate(method="index")
 
 
+def _test_scores(target: Target, method: str) -> str:
+    """The median test rho, and the lowest and highest."""
+    if not (splits := target.scored(method, "rho")).any():
+        return ""
+    values = target.by_split(method, "rho", splits)[0]
+    spread = f" ({decimal(values.min(), 2)} to {decimal(values.max(), 2)})" * (len(values) > 1)
+    return f": {decimal(np.median(values))}{spread}{FEWER * target.partial(method)}"
+
+
 def draw_curves(axes: "Axes", run: Run, target: Target | None, methods: Sequence[str], first_epoch: int) -> None:
-    """A line for each method: the mean over splits, in a band from the lowest to the highest."""
+    """A thin line for each fit, and for each method their median, which one stuck fit cannot drag down."""
+    from matplotlib.collections import LineCollection
+
     if target is None:
         say_missing(axes)
         return
     lines, names, end = [], [], 1
     for i, method in enumerate(methods):
         curves = learning_curves(run, target, method).loc[first_epoch:]
-        epochs, colour, end = curves.index.to_numpy(float), COLOURS[i % len(COLOURS)], max([end, *curves.index])
-        lines += axes.plot(
-            epochs, curves.mean(axis=1), color=colour, linestyle=_DASHES[i % len(_DASHES)], linewidth=1.5
-        )
-        low, high = (np.asarray(bound, float) for bound in (curves.min(axis=1), curves.max(axis=1)))
-        axes.fill_between(epochs, low, high, color=colour, alpha=0.13, linewidth=0)
-        test = score_cell(target, method, "rho")
-        names.append(one_line(f"{method} ({test.text}{test.mark})" if test.text else method))
+        epochs, style, end = curves.index.to_numpy(float), line_style(i), max([end, *curves.index])
+        lines += axes.plot(epochs, curves.median(axis=1), linewidth=1.8, zorder=3, **style)
+        runs = [np.column_stack([epochs, rho]) for rho in curves.to_numpy(float).T]
+        axes.add_collection(LineCollection(runs, colors=style["color"], linewidths=0.6, alpha=0.35))
+        names.append(short(method) + _test_scores(target, method))
+    axes.autoscale_view()
     axes.legend(lines, names, loc="lower right", framealpha=0.8, labelspacing=0.25)
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
     axes.set_xlim(first_epoch, end * 1.15)

@@ -1,16 +1,17 @@
-"""Figures that compare methods across datasets."""
+"""Figures that compare methods."""
 
+from collections.abc import Sequence
 from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.comparison import Comparison
-from sgpnn_cli.report.document import decimal, one_line
-from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, plain_ticks
+from sgpnn_cli.report.comparison import Comparison, fullest
+from sgpnn_cli.report.document import decimal
+from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, panel_grid, plain_ticks, short
 from sgpnn_cli.report.statistics import cliques
-from sgpnn_cli.report.targets import direction, seconds_per_split
+from sgpnn_cli.report.targets import Target, seconds_per_split
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,8 +23,8 @@ _LEAST_SECONDS = 1e-4  # a logarithmic axis has no place for 0
 def critical_difference(comparison: Comparison, figure: "Figure") -> None:
     """Demšar's (2006) diagram of mean ranks, with bars from the pairwise tests."""
     ranks, count = comparison.ranks.mean(axis=0)[comparison.order], len(comparison.methods)
-    if comparison.pairwise is not None:
-        bars = cliques(comparison.pairwise)
+    if comparison.tests:
+        bars = cliques(comparison.tests.all_pairs())
     else:
         bars = [(0, count - 1)] if comparison.testable else []
     half, top, reach = (count + 1) // 2, 0.6 + 0.45 * len(bars), 0.04 * (count - 1)
@@ -33,7 +34,7 @@ def critical_difference(comparison: Comparison, figure: "Figure") -> None:
         left = place < half
         depth, end = top + 0.4 + (place if left else count - 1 - place), 1 - reach if left else count + reach
         axes.plot([rank, rank, end], [0, depth, depth], color=GREY, linewidth=0.9, clip_on=False)
-        label = f"{one_line(comparison.methods[method])} ({rank:.2f})"
+        label = f"{short(comparison.methods[method])} ({rank:.2f})"
         offset, side = (-4, "right") if left else (4, "left")
         axes.annotate(
             label, (end, depth), (offset, 0), textcoords="offset points", ha=side, va="center", annotation_clip=False
@@ -49,6 +50,27 @@ def critical_difference(comparison: Comparison, figure: "Figure") -> None:
     axes.grid(False)
 
 
+def scores_by_split(targets: Sequence[Target], figure: "Figure") -> None:
+    """A panel for each target, with a row for each method: its score on every split, and their mean."""
+    methods = [method for method in targets[0].methods if any(t.scored(method).any() for t in targets)]
+    panels = panel_grid(figure, len(targets), height=0.8 + 0.24 * len(methods), sharey=True)
+    for axes, target in zip(panels, targets, strict=True):
+        metric = target.headline
+        means = {method: target.score(method, metric) for method in target.scored_methods()}
+        best = max(target.metrics[metric] * means[method][0] for method in fullest(target))
+        for method, (mean, spread) in means.items():
+            row, colour = methods.index(method), COLOURS[0] if target.metrics[metric] * mean == best else INK
+            if target.leave_one_out:  # a split is one row, whose score says little
+                axes.plot([mean - spread, mean + spread], [row, row], color=GREY, linewidth=1)
+            else:
+                values = target.by_split(method, metric, target.scored(method))[0]
+                axes.plot(values, [row] * len(values), "|", color=GREY, alpha=0.7, markersize=7)
+            axes.plot(mean, row, "o", color=colour, markersize=6, markeredgecolor="white")
+        axes.set(title=short(target.name), xlabel=f"Test {short(metric)}", ylim=(len(methods) - 0.4, -0.6))
+        axes.set_yticks(range(len(methods)), [short(method) for method in methods])
+        axes.locator_params(axis="x", nbins=5)
+
+
 def total_seconds(run: Run, comparison: Comparison) -> np.ndarray:
     """Each method's CPU time for one split of every dataset behind its mean score."""
     seconds, totals = seconds_per_split(run), []
@@ -61,7 +83,7 @@ def total_seconds(run: Run, comparison: Comparison) -> np.ndarray:
 def score_against_time(run: Run, comparison: Comparison, figure: "Figure") -> None:
     """Each method's mean score against its time, in colour if no faster method beats it."""
     seconds, scores = np.maximum(total_seconds(run, comparison), _LEAST_SECONDS), comparison.scores().mean(axis=0)
-    merit = direction(comparison.metric) * scores
+    merit = comparison.direction * scores
     unbeaten = [own >= merit[seconds <= time].max() for own, time in zip(merit, seconds, strict=True)]
     figure.set_size_inches(8, 4.2)
     axes = figure.subplots()
@@ -79,7 +101,7 @@ def score_against_time(run: Run, comparison: Comparison, figure: "Figure") -> No
     plain_ticks(axes)
     figure.draw_without_rendering()
     _label_points(
-        axes, [one_line(name) for name in compress(comparison.methods, shown)], np.column_stack([seconds, scores])
+        axes, [short(name) for name in compress(comparison.methods, shown)], np.column_stack([seconds, scores])
     )
 
 

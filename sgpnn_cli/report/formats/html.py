@@ -6,8 +6,9 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from sgpnn_cli.report.document import Document, Picture, Table
+from sgpnn_cli.report.document import Document, Part, Picture, Sheet, Table
 from sgpnn_cli.report.figures.canvas import image
+from sgpnn_cli.report.formats import csv
 
 _WIDTH = 150  # in a table with more characters a line, a cell's detail goes below its text
 
@@ -15,16 +16,17 @@ _WIDTH = 150  # in a table with more characters a line, a cell's detail goes bel
 def render(document: Document) -> str:
     """The document with its pictures, which carry the warnings too: a picture may be copied out of the page."""
 
-    def address(picture: Picture) -> str:
-        svg = image(picture.draw, "svg", document.warnings, live_text=True)
+    def address(part: Picture | Sheet) -> str:
+        if isinstance(part, Sheet):
+            return f"data:text/csv;base64,{b64encode(csv.fragment(document, part.name, part).encode()).decode()}"
+        svg = image(part.draw, "svg", document.warnings, live_text=True)
         return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8"))
     names = iter(document.parts())
     blocks = [
-        (type(block).__name__, next(names) if isinstance(block, Table | Picture) else "", block)
-        for block in document.blocks
+        (type(block).__name__, next(names) if isinstance(block, Part) else "", block) for block in document.blocks
     ]
     return template.render(document=document, blocks=blocks, address=address, width=_WIDTH) + "\n"
 

@@ -160,7 +160,7 @@ def _block(block: Block) -> str:
             return "\n".join([r"\begin{itemize}", *(rf"\item {_escape(text)}" for text in texts), r"\end{itemize}"])
         case Command(text):
             return rf"\texttt{{{_escape(text)}}}"
-        case Table(folded=False):
+        case Table():
             return "\n\n".join(map(_table, block.split(_WIDTH)))
     return ""
 
@@ -168,5 +168,5 @@ def _block(block: Block) -> str:
 def render(document: Document) -> str:
     """The document without its pictures."""
     warnings = [rf"\fbox{{\textbf{{{_escape(warning)}}}}}" for warning in document.warnings]
-    parts = [rf"\section*{{{_escape(document.title)}}}", *warnings, *map(_block, document.blocks)]
+    parts = [rf"\section*{{{_escape(document.title)}}}", *warnings, *map(_block, document.printed())]
     return "\n\n".join([_PREAMBLE, _with_macro("\n\n".join(filter(None, parts))), r"\end{document}"]) + "\n"

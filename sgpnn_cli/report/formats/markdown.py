@@ -3,6 +3,7 @@
 import re
 from unicodedata import combining, east_asian_width
 
+from sgpnn_cli.errors import listed
 from sgpnn_cli.report.document import (
     Block,
     Cell,
@@ -61,7 +62,7 @@ def _block(block: Block) -> str:
             return "\n".join(f"- {_line(text)}" for text in texts)
         case Command(text):
             return f"    {one_line(text)}"
-        case Table(folded=False):
+        case Table():
             return _tables(block)
     return ""
 
@@ -79,7 +80,11 @@ def fragment(document: Document, name: str, table: Table) -> str:
     return "\n\n".join([*_warnings(document), _tables(table)]) + "\n"
 
 
-def render(document: Document) -> str:
-    """The document without its pictures."""
-    parts = [f"# {_escape(document.title)}", *_warnings(document), *map(_block, document.blocks)]
+def render(document: Document, command: str = "") -> str:
+    """The document without its pictures. It ends by naming the parts left out, and the `command` that gives them."""
+    blocks = document.printed()
+    parts = [f"# {_escape(document.title)}", *_warnings(document), *map(_block, blocks)]
+    if rest := [name for name, part in document.parts().items() if all(part is not block for block in blocks)]:
+        how = f"`{command} --part NAME`" if command else "`--part NAME`"
+        parts.append(f"Also in the HTML page, or with {how}: {listed(rest, most=8)}.")
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,18 +1,24 @@
 """The paper's Figures 1, 2, 3, 4 and 9, drawn from runs of the shipped specs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
+from sgpnn_cli.datasets import catalogue
+from sgpnn_cli.datasets.conjoint import sources_of
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report.comparison import shared_splits
-from sgpnn_cli.report.document import one_line
-from sgpnn_cli.report.figures.canvas import COLOURS, GREY, footnote, say_missing
+from sgpnn_cli.report.document import Document, Picture, decimal, one_line
+from sgpnn_cli.report.figures.canvas import COLOURS, GREY, footnote, line_style, say_missing
 from sgpnn_cli.report.figures.curves import draw_curves
 from sgpnn_cli.report.paper.printed import printed, require
-from sgpnn_cli.report.scores import FEWER, LEAKS
+from sgpnn_cli.report.paper.toy import toy
+from sgpnn_cli.report.provenance import flags
+from sgpnn_cli.report.scores import FEWER, LEAKS, usual_parameters
 from sgpnn_cli.report.targets import Target, targets_of
 
 if TYPE_CHECKING:
@@ -51,10 +57,8 @@ def _title(name: str, target: Target | None) -> str:
 def _curve_grid(
     run: Run, figure: "Figure", title: str, rows: Sequence[Sequence[Panel]], note: str, first_epoch: int = 0
 ) -> None:
-    if run.record["datasets"] and run.curves.empty and run.failures.empty:
-        raise InputError(f"The run '{run.record['name']}' recorded no learning curves.")
     columns = max(map(len, rows))
-    figure.set_size_inches(max(6.5, 3.2 * columns), max(4.2, 2.9 * len(rows)))
+    figure.set_size_inches(max(6.5, 3.7 * columns), max(4.2, 3.3 * len(rows)))
     figure.suptitle(title)
     for line, panels in zip(figure.subplots(len(rows), columns, squeeze=False, sharey="row"), rows, strict=True):
         for axes, (name, target) in zip(line, panels, strict=False):
@@ -63,11 +67,16 @@ def _curve_grid(
         for axes in line[len(panels) :]:
             axes.remove()
         line[0].set_ylabel("Training rho")
-    targets = [target for panels in rows for _, target in panels if target]
+    _explain_curves(run, figure, [target for panels in rows for _, target in panels if target], note)
+
+
+def _explain_curves(run: Run, figure: "Figure", targets: Sequence[Target], note: str) -> None:
+    if run.record["datasets"] and run.curves.empty and run.failures.empty:
+        raise InputError(f"The run '{run.record['name']}' recorded no learning curves.")
     splits = max((target.finished(method) for target in targets for method in _networks(run)), default=0)
-    text = f"Lines: the mean over {counted(splits, 'split')}. Bands: lowest to highest."
+    text = f"Thin lines: each of {counted(splits, 'fit')}. Thick lines: their median."
     if "rho" in run.record["metrics"]:
-        text += " In brackets: mean test rho."
+        text += " Legend: the median test rho (lowest to highest)."
     if any(target.partial(method) for target in targets for method in _networks(run)):
         text += f" {FEWER} On fewer splits."
     footnote(figure, f"{text} {note}")
@@ -101,20 +110,51 @@ def figure2(run: Run, figure: "Figure") -> None:
 
 
 def figure3(run: Run, figure: "Figure") -> None:
-    """Sigmoid against stairstep on stock, with the points that the paper quotes."""
+    """Sigmoid against stairstep on stock: the curves with the points that the paper quotes, and its four panels."""
     quoted = printed("figure3")
     require(run, "Figure 3", datasets=["stock"], methods=quoted)
-    note = "Circles: the values that the paper's text quotes."
-    _curve_grid(run, figure, "Figure 3: sigmoid against stairstep", [_panels(run)["stock"]], note)
-    axes = figure.axes[0]
-    for i, method in enumerate(_networks(run)):
-        colour = COLOURS[i % len(COLOURS)]
-        for epoch, rho in quoted.get(method, {}).items():
-            axes.plot(epoch, float(rho), "o", color=colour, markerfacecolor="white", markeredgewidth=1.5)
-            axes.annotate(
-                rho, (epoch, float(rho)), (0, -13), textcoords="offset points", ha="center", color=colour, size=8
-            )
+    _, target = _panels(run)["stock"][0]
+    figure.set_size_inches(11, 5)
+    figure.suptitle("Figure 3: sigmoid against stairstep on stock")
+    grid = figure.add_gridspec(2, 3, width_ratios=[2, 1, 1])
+    axes = figure.add_subplot(grid[:, 0], xlabel="Epoch", ylabel="Training rho")
+    draw_curves(axes, run, target, _networks(run), first_epoch=0)
+    colours = {method: line_style(i)["color"] for i, method in enumerate(_networks(run))}
+    for method in filter(colours.__contains__, quoted):
+        for epoch, rho in quoted[method].items():
+            axes.plot(epoch, float(rho), "o", color=colours[method], markerfacecolor="white", markeredgewidth=1.5)
+            axes.annotate(rho, (epoch, float(rho)), (0, -13), textcoords="offset points", ha="center", size=8)
             axes.set_xlim(0, max(axes.get_xlim()[1], 1.6 * epoch))
+    letters = iter("abcd")
+    for row, method in enumerate(["sigmoid", "stairstep"]):
+        panels = [figure.add_subplot(grid[row, column]) for column in (1, 2)]
+        panels[1].sharey(panels[0])
+        panels[0].set_ylabel("Sum of output weights")
+        for panel, epochs in zip(panels, quoted[method], strict=True):
+            title = f"({next(letters)}) {method}"
+            if target and target.finished(method):
+                _output_weights(panel, title, usual_parameters(run, "stock", method), epochs, colours[method])
+            else:
+                say_missing(panel)
+                panel.set_title(title)
+    note = (
+        "Circles: the values that the paper's text quotes. Panels (a) to (d): one more fit on all rows, with the "
+        "settings that most splits chose, stopped at the paper's epochs."
+    )
+    _explain_curves(run, figure, [target] if target else [], note)
+
+
+def _output_weights(axes: "Axes", title: str, params: dict[str, Any], epochs: int, colour: str) -> None:
+    """Each hidden unit's weights to the labels, summed. The seed is fixed, so a longer fit continues a shorter one."""
+    from sgpnn_cli.models.sgpnn.estimator import PNN
+
+    stock = sources_of(catalogue.load("stock"))[0]
+    params = params | {"epochs": min(epochs, params.get("epochs", epochs)), "random_state": 0}
+    model = PNN(**params).fit(stock.X, stock.ranks)
+    sums = model.output_weights_.sum(axis=0)
+    axes.bar(np.arange(1, len(sums) + 1), sums, width=0.85, color=colour)
+    axes.set_title(f"{title}, epoch {model.n_epochs_:,}\ntraining rho {decimal(model.learning_curve_[-1, 0])}", size=9)
+    axes.set_xlabel("Hidden unit")
 
 
 def figure4(run: Run, figure: "Figure") -> None:
@@ -169,3 +209,11 @@ def figure9(run: Run, figure: "Figure") -> None:
     _curve_grid(
         run, figure, "Figure 9: joint against separate training", list(_panels(run).values()), note, first_epoch=1
     )
+
+
+def document(number: str, run: Run | None) -> Document:
+    """One figure, as a document. Figure 1 needs no run."""
+    if run is None:
+        return Document("Figure 1", [Picture("Figure 1", figure1, "figure1")], pd.DataFrame())
+    draw = {"2": figure2, "3": figure3, "4": figure4, "9": figure9, "toy": toy}[number]
+    return Document(draw.__name__, [Picture(draw.__name__, partial(draw, run))], pd.DataFrame(), flags(run))

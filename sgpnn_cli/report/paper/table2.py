@@ -14,9 +14,9 @@ _DESCRIPTION = ["category", "domain", "type", "relation"]
 _NOTES = [
     "restaurants: one row per user who rated any of the most-rated restaurants. The authors' files have one rated "
     "restaurant per row, and so hold no pair to rank.",
-    "emotions: all 593 songs are used, since the paper does not say how it chose 392. It counts three subgroups, but "
+    "emotions: all songs are used, since the paper does not say how it chose 392. It counts three subgroups, but "
     "lists the labels of two: the third is the relation between them, one ordinal target.",
-    "sushi: unifying the 5,000 published rankings gives 4,824 rows, one fewer than printed.",
+    "sushi: respondents with equal features are unified into one row, with a subgroup for each of their rankings.",
     "Distinct rankings: the paper's Equation 5, for each subgroup, and in a conjoint set over its source's rows. "
     "The printed shares cannot come from that equation: "
     "two subgroups of three labels allow 36 rankings, which is 0.13% of the 26,700 rows of iris-wine, not 99.7%.",
@@ -65,9 +65,13 @@ def document(run: Run) -> Document:
         Column("here", "Distinct"),
     ]
     blocks: list[Block] = [
-        Table("Sizes", [*labels("Dataset"), *pairs], counts),
+        Table("Sizes", [*labels("Dataset"), *pairs], counts, name="sizes", data=pd.DataFrame(data)),
         Table(
-            "Kinds, as printed, and the share of distinct rankings", kinds, rankings, notes=["s-s: semi-synthesized."]
+            "Kinds, as printed, and the share of distinct rankings",
+            kinds,
+            rankings,
+            notes=["s-s: semi-synthesized."],
+            name="kinds",
         ),
         Heading("Notes"),
         Items([*_NOTES, *provenance.absent(run)]),

@@ -6,9 +6,12 @@ from functools import partial
 from math import isnan, nan
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import listed
+from sgpnn_cli.datasets import catalogue
+from sgpnn_cli.datasets.conjoint import sources_of
+from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
 from sgpnn_cli.report.document import (
@@ -16,30 +19,34 @@ from sgpnn_cli.report.document import (
     Cell,
     Column,
     Document,
+    Findings,
     Heading,
     Items,
     Paragraph,
+    Picture,
     Table,
     cells,
     decimal,
     labels,
 )
+from sgpnn_cli.report.paper.beside import printed_beside_measured
 from sgpnn_cli.report.paper.printed import average, measured, printed, require
+from sgpnn_cli.report.statistics import midranks
 from sgpnn_cli.report.targets import Target, targets_of
 
 _PAPERS = ["pnn", "sgpnn"]
 _METHODS = ["constant", *_PAPERS, "sgpnn-plus"]
+_AS_PRINTED = {method: f"{method}-printed" for method in _PAPERS}
 _METRICS = {"tau": "Kendall's tau", "rho": "Spearman's rho"}
 _SEARCHED = ["boundary", "learning_rate", "dropout"]
 _NOTES = [
     "The printed table names no metric. The paper trains on rho, and its Table 5 calls the same PNN figures tau.",
-    "sgpnn-plus is this project's own method, not the paper's. constant predicts the training rows' Borda ranking.",
+    "sgpnn-plus is this project's own method, not the paper's. constant predicts the training rows' consensus.",
     "On conjoint data each source is split before the sources are combined, and pnn sees one source alone. The paper "
     "splits the rows of the product, which the leaking column repeats for sgpnn.",
     "The paper has one restaurant entry for three datasets, repeated here for each. Its files hold no pair to rank, "
     "so that entry is not comparable with a ranking score.",
     "The row that the paper calls year 2007 is the 2009 election.",
-    "The paper prints no PNN figure for the second and third sushi rankings, so its two averages cover different rows.",
     "For SGPNN on iris-wine-stock, Table 5 prints 0.921 and 0.865 where this table prints 0.912 and 0.856.",
 ]
 
@@ -53,6 +60,10 @@ class _Row:
     entry: dict[str, Any]
     target: Target | None
     leaking: Target | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.dataset} / {self.subgroup}"
 
     def mean(self, metric: str, method: str) -> float:
         return self.target.score(method, metric)[0] if self.target else nan
@@ -71,12 +82,12 @@ def _rows(datasets: Sequence[dict[str, Any]], targets: Sequence[Target]) -> list
     ]
 
 
-def _averaged(rows: Sequence[_Row], metric: str) -> list[list[_Row]]:
-    """For each printed row, the rows here that every method that was run has a score on."""
-    ran = [method for method in _METHODS if any(not isnan(row.mean(metric, method)) for row in rows)]
+def _averaged(rows: Sequence[_Row], metric: str, methods: Sequence[str]) -> list[list[_Row]]:
+    """For each row where the paper prints both figures, the rows here on which every method that ran has a score."""
+    ran = [method for method in methods if any(not isnan(row.mean(metric, method)) for row in rows)]
     entries: dict[tuple[str, str], list[_Row]] = {}
     for row in rows:
-        if ran and not any(isnan(row.mean(metric, method)) for method in ran):
+        if ran and "pnn" in row.entry and not any(isnan(row.mean(metric, method)) for method in ran):
             entries.setdefault((row.entry["ours"][0], row.subgroup), []).append(row)
     return list(entries.values())
 
@@ -86,19 +97,33 @@ def _average(entries: Sequence[Sequence[_Row]], figure: Callable[[_Row], float])
     return average(mean for mean in means if not isnan(mean))
 
 
-def _averages(rows: Sequence[_Row], metric: str) -> tuple[list[float], list[float]]:
-    """The averages of the printed columns and of the measured ones, over the same rows."""
-    entries = _averaged(rows, metric)
+def _averages(rows: Sequence[_Row], metric: str, methods: Sequence[str]) -> tuple[dict[str, float], dict[str, float]]:
+    """The averages of the printed columns and of the measured ones, all over the same rows."""
+    entries = _averaged(rows, metric, methods)
     return (
-        [_average(entries, partial(_Row.paper, method=method)) for method in _PAPERS],
-        [_average(entries, partial(_Row.mean, metric=metric, method=method)) for method in _METHODS],
+        {method: _average(entries, partial(_Row.paper, method=method)) for method in _PAPERS},
+        {method: _average(entries, partial(_Row.mean, metric=metric, method=method)) for method in methods},
     )
+
+
+def _average_cells(rows: Sequence[_Row], metric: str, methods: Sequence[str]) -> tuple[list[Cell], list[Cell], str]:
+    """The averages of the printed and of the measured columns, and a note on the rows behind them."""
+    used = [row for entry in _averaged(rows, metric, methods) for row in entry]
+    paper, here = _averages(rows, metric, methods)
+    means = [scores.average_cell(here[m], (scores.score_cell(row.target, m, metric) for row in used)) for m in methods]
+    note = (
+        "The computed average covers the same rows in every column: those for which the paper prints both figures, so "
+        "not sushi's second and third rankings, which have few test rows. The three restaurant sets count as one."
+    )
+    if left_out := [row.name for row in rows if used and row not in used and "pnn" in row.entry]:
+        note += f" It also leaves out {listed(left_out)}, for lack of scores."
+    return cells(*map(decimal, paper.values())), means, note
 
 
 def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) -> Table:
     grid = [
         [
-            *cells(f"{row.dataset} / {row.subgroup}"),
+            Cell(row.name),
             scores.rows_cell(row.target),
             *cells(*(row.entry.get(method, "") for method in _PAPERS)),
             *(scores.score_cell(row.target, method, metric) for method in _METHODS),
@@ -106,17 +131,9 @@ def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) 
         ]
         for row in rows
     ]
-    used = [row for entry in _averaged(rows, metric) for row in entry]
-    paper, here = _averages(rows, metric)
-    means = [
-        scores.average_cell(mean, (scores.score_cell(row.target, method, metric) for row in used))
-        for method, mean in zip(_METHODS, here, strict=True)
-    ]
-    grid.append([*cells("Average, computed", "", *map(decimal, paper)), *means, Cell()])
+    paper, means, note = _average_cells(rows, metric, _METHODS)
+    grid.append([*cells("Average, computed", ""), *paper, *means, Cell()])
     grid.append(cells("Average, as printed", "", *printed_average.values(), *[""] * (len(_METHODS) + 1)))
-    note = "The computed average counts the three restaurant sets as one, as the paper does."
-    if left_out := [f"{row.dataset} / {row.subgroup}" for row in rows if used and row not in used]:
-        note += f" In every column it leaves out {listed(left_out)}, for lack of scores."
     columns = [
         *labels("Dataset"),
         Column("Rows"),
@@ -126,7 +143,69 @@ def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) 
         Column("sgpnn", "Leaking"),
     ]
     notes = [*scores.legend(grid, [row.target for row in rows if row.target]), note]
-    return Table(f"{_METRICS[metric]} on the test rows", columns, grid, totals=2, notes=notes)
+    notes.append("The paper's own SGPNN average includes those two sushi rankings, and its PNN average does not.")
+    caption, data = f"{_METRICS[metric]} on the test rows", _data(rows, printed_average)
+    return Table(caption, columns, grid, totals=2, notes=notes, name=f"table4-{metric}", data=data)
+
+
+def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
+    if not set(_AS_PRINTED.values()) & set(run.record["methods"]):
+        lacking = listed(list(_AS_PRINTED.values()))
+        return Paragraph(f"This run lacks the fits at the printed hyperparameters ({lacking}). Run: sgpnn cv table4")
+    methods = [name for method in _PAPERS for name in (_AS_PRINTED[method], method)]
+
+    def line(name: str, paper: Sequence[Cell], here: Sequence[Cell]) -> list[Cell]:
+        return [Cell(name), paper[0], *here[:2], paper[1], *here[2:]]
+
+    grid = [
+        line(
+            row.name,
+            cells(*(row.entry.get(method, "") for method in _PAPERS)),
+            [scores.score_cell(row.target, method, metric) for method in methods],
+        )
+        for row in rows
+    ]
+    paper, means, note = _average_cells(rows, metric, methods)
+    grid.append(line("Average, computed", paper, means))
+    columns = [Column(side, method.upper()) for method in _PAPERS for side in ("paper", "as printed", "searched")]
+    notes = [
+        "As printed: the scale, units and rates of the paper's table, for 5,000 epochs. That table gives no dropout, so "
+        "there is none. Where it prints two rates for a dataset, sgpnn uses both and pnn the first.",
+        note,
+        *scores.legend(grid, [row.target for row in rows if row.target])[1:],
+    ]
+    caption = f"{_METRICS[metric]} at the printed hyperparameters, beside the searched ones"
+    return Table(caption, [*labels("Dataset"), *columns], grid, totals=1, notes=notes, name="printed-settings")
+
+
+def _opening(rows: Sequence[_Row], metric: str) -> list[Block]:
+    entries, (paper, here) = _averaged(rows, metric, _METHODS), _averages(rows, metric, _METHODS)
+    if any(isnan(here[method]) for method in _PAPERS):
+        return []
+    texts = [
+        f"Over the {counted(len(entries), 'row')} for which the paper prints both figures, pnn averages a {metric} of "
+        f"{decimal(here['pnn'])} and sgpnn of {decimal(here['sgpnn'])}. "
+        f"The printed figures average {decimal(paper['pnn'])} and {decimal(paper['sgpnn'])}."
+    ]
+    if others := [f"{decimal(here[m])} for {m}" for m in _METHODS if m not in _PAPERS and not isnan(here[m])]:
+        texts.append(f"On the same rows it is {' and '.join(others)}.")
+    panels = {
+        method.upper(): [(row.paper(method), row.mean("tau", method), row.mean("tau", "constant")) for row in rows]
+        for method in _PAPERS
+    }
+    draw = partial(printed_beside_measured, [row.name for row in rows], panels)
+    return [Findings(texts), Picture("Table 4's figures, as printed and as measured.", draw, "printed-and-measured")]
+
+
+def _ties_note() -> str:
+    """A strict order cannot have the mid-ranks of a ranking with ties, so its rho stays below 1."""
+    emotions = sources_of(catalogue.load("emotions"))[0]
+    ranks = midranks(emotions.subgroup(0).ranks)
+    ceilings = ranks.std(axis=1) / np.arange(ranks.shape[1]).std()
+    return (
+        "On emotions most labels tie. Tau skips tied pairs, so it can reach 1. Rho counts them, so on the positive "
+        f"feelings no strict order can pass {ceilings[ceilings > 0].mean():.2f}."
+    )
 
 
 def _hyperparameters(run: Run, rows: Sequence[_Row]) -> Table:
@@ -140,7 +219,9 @@ def _hyperparameters(run: Run, rows: Sequence[_Row]) -> Table:
         )
     columns = labels("Dataset") + [Column(name, "Paper", numeric=False) for name in ("scale", "units", "rate")]
     columns += [Column(name, "Chosen", numeric=False) for name in _SEARCHED]
-    return Table("Printed, and chosen by the search for sgpnn", columns, grid, notes=[scores.TALLY_NOTE])
+    return Table(
+        "Printed, and chosen by the search for sgpnn", columns, grid, notes=[scores.TALLY_NOTE], name="hyperparameters"
+    )
 
 
 def _data(rows: Sequence[_Row], printed_average: dict[str, str]) -> pd.DataFrame:
@@ -150,16 +231,19 @@ def _data(rows: Sequence[_Row], printed_average: dict[str, str]) -> pd.DataFrame
         for method in _METHODS:
             here = measured(row.target, method, _METRICS)
             lines.append(key | {"method": method, "leaks": 0, "printed": row.entry.get(method)} | here)
+        for method, name in _AS_PRINTED.items():
+            if here := measured(row.target, name, _METRICS):
+                lines.append(key | {"method": name, "printed": row.entry.get(method)} | here)
         if "leaking" in row.entry:
             lines.append(key | {"method": "sgpnn", "leaks": 1} | measured(row.leaking, "sgpnn", _METRICS))
-    means = {metric: _averages(rows, metric)[1] for metric in _METRICS}
-    for i, method in enumerate(_METHODS):
+    means = {metric: _averages(rows, metric, _METHODS)[1] for metric in _METRICS}
+    for method in _METHODS:
         key = {
             "dataset": "Average",
             "method": method,
             "leaks": int(any(row.target and row.target.leaks for row in rows)),
         }
-        lines.append(key | {"printed": printed_average.get(method)} | {m: means[m][i] for m in means})
+        lines.append(key | {"printed": printed_average.get(method)} | {m: means[m][method] for m in means})
     figures = [metric + end for metric in _METRICS for end in ("", "_spread")]
     columns = [
         "dataset",
@@ -180,13 +264,15 @@ def document(run: Run) -> Document:
     paper, targets = printed("table4"), targets_of(run)
     rows = _rows(paper["datasets"], targets)
     require(run, "Table 4", datasets=[row.dataset for row in rows], methods=_PAPERS, metrics=_METRICS)
-    blocks: list[Block] = provenance.protocol(run)
-    blocks += [_scores(rows, metric, paper["average"]) for metric in _METRICS if metric in run.record["metrics"]]
+    metrics = [metric for metric in _METRICS if metric in run.record["metrics"]]
+    blocks = [*_opening(rows, metrics[0]), *provenance.protocol(run)]
+    blocks += [_scores(rows, metric, paper["average"]) for metric in metrics]
     if relation := scores.side_by_side([target for target in targets if target.dataset == "emotions"], ["accuracy"]):
         blocks += [
             Paragraph("The relation between the two kinds of emotion is ordinal, and has no printed row."),
             *relation,
         ]
-    blocks += [Heading("Notes"), Items(_NOTES), Heading("Hyperparameters"), _hyperparameters(run, rows)]
+    blocks += [Heading("Notes"), Items([*_NOTES, _ties_note()])]
+    blocks += [Heading("Hyperparameters"), _at_printed_settings(run, rows, metrics[0]), _hyperparameters(run, rows)]
     blocks += provenance.gaps(run, targets) + provenance.rerun(run)
     return Document("Table 4: PNN and SGPNN", blocks, _data(rows, paper["average"]), provenance.flags(run))

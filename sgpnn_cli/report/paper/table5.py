@@ -1,18 +1,33 @@
 """Table 5: SGPNN and PNN against other label rankers."""
 
 from collections.abc import Sequence
-from math import nan
+from functools import partial
+from math import isnan, nan
 from typing import Any
 
 import pandas as pd
 
-from sgpnn_cli.errors import listed
+from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
-from sgpnn_cli.report.document import Block, Cell, Column, Document, Heading, Items, Table, decimal, labels
+from sgpnn_cli.report.analysis import Analysis
+from sgpnn_cli.report.document import (
+    Block,
+    Cell,
+    Column,
+    Document,
+    Findings,
+    Heading,
+    Items,
+    Picture,
+    Table,
+    decimal,
+    labels,
+)
+from sgpnn_cli.report.paper.beside import printed_beside_measured
 from sgpnn_cli.report.paper.printed import average, measured, printed, require
 from sgpnn_cli.report.significance import significance
-from sgpnn_cli.report.targets import Target, targets_of
+from sgpnn_cli.report.targets import Target
 
 _NOTES = [
     "The paper copied its baselines' figures from other papers. Those measured here all come from the same splits.",
@@ -46,7 +61,7 @@ def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> Tabl
     for method, targets in found.items():
         line = [scores.score_cell(target, method, "tau") for target in targets]
         here.append([*line, scores.average_cell(_mean(targets, method), line)])
-    by_column = [scores.embolden(column, "tau") for column in zip(*here, strict=True)]
+    by_column = [scores.embolden(column, 1) for column in zip(*here, strict=True)]
     rows = []
     for method, *line in zip(found, *by_column, strict=True):
         entry = paper["methods"].get(method, {})
@@ -60,7 +75,37 @@ def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> Tabl
     note = f"§ These {len(wrong)} printed averages do not match the printed figures, whose means are {means}."
     columns = [Column(side, group) for group in [*paper["datasets"], "Average"] for side in ("paper", "here")]
     notes = [*scores.legend(rows, filter(None, tested)), note]
-    return Table("Kendall's tau on the test rows", [*labels("Method"), *columns], rows, totals=1, notes=notes)
+    columns = [*labels("Method"), *columns]
+    return Table(
+        "Kendall's tau on the test rows", columns, rows, totals=1, notes=notes, name="table5", data=_data(paper, found)
+    )
+
+
+def _opening(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> list[Block]:
+    """The paper's claim, what is measured here, and the picture of both."""
+    means = {method: mean for method, targets in found.items() if not isnan(mean := _mean(targets, method))}
+    texts = []
+    if "sgpnn" in means:
+        others = {method: means[method] for method in paper["methods"] if method in means and method != "sgpnn"}
+        ahead = sum(means["sgpnn"] > mean for mean in others.values())
+        texts.append(
+            f"sgpnn averages a tau of {decimal(means['sgpnn'])} here; the paper prints "
+            f"{paper['methods']['sgpnn']['average']}, the best of its table. On shared splits it is ahead of {ahead} "
+            f"of the table's {counted(len(others), 'other method')}."
+        )
+    if means:
+        best = max(means, key=means.__getitem__)
+        texts.append(f"The best average of all {counted(len(means), 'method')} is {decimal(means[best])}, for {best}.")
+    methods = [method for method in found if method != "constant"]
+    panels = {
+        name: [(float(paper["methods"].get(m, {}).get(name, nan)), _mean([found[m][i]], m), nan) for m in methods]
+        for i, name in enumerate(paper["datasets"])
+    }
+    draw = partial(printed_beside_measured, methods, panels)
+    return [
+        *[Findings(texts)] * bool(texts),
+        Picture("Table 5's figures, as printed and as measured.", draw, "printed-and-measured"),
+    ]
 
 
 def _data(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> pd.DataFrame:
@@ -77,12 +122,15 @@ def _data(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> pd.Da
     return pd.DataFrame(lines, columns=columns).round(6)
 
 
-def document(run: Run) -> Document:
-    """Every printed figure beside the score of a run of `table5`, then that run's ranks and tests."""
-    paper, targets = printed("table5"), targets_of(run)
+def document(run: Run, against: str | None = None) -> Document:
+    """Every printed figure beside the score of a run of `table5`, then tests of the paper's method against the rest."""
+    paper, analysis = (
+        printed("table5"),
+        Analysis(run, against or ("sgpnn" if "sgpnn" in run.record["methods"] else None)),
+    )
     require(run, "Table 5", datasets=paper["datasets"], metrics=["tau"])
-    methods = dict.fromkeys([*paper["methods"], *run.record["methods"]])
+    methods, targets = dict.fromkeys([*paper["methods"], *run.record["methods"]]), analysis.targets
     found = {method: [_target(paper, targets, name, method) for name in paper["datasets"]] for method in methods}
-    blocks: list[Block] = [*provenance.protocol(run), _table(paper, found), Heading("Notes"), Items(_NOTES)]
-    blocks += provenance.gaps(run, targets) + significance(run, targets) + provenance.rerun(run)
+    blocks = [*_opening(paper, found), *provenance.protocol(run), _table(paper, found), Heading("Notes"), Items(_NOTES)]
+    blocks += provenance.gaps(run, targets) + significance(analysis) + provenance.rerun(run)
     return Document("Table 5: SGPNN against other label rankers", blocks, _data(paper, found), provenance.flags(run))
