@@ -46,7 +46,11 @@ def _leader(comparison: Comparison, varied: bool) -> str:
     text += f"a mean {metric} of {listed(list(dict.fromkeys(decimal(means[i], places) for i in best)))}."
     if rest:
         last = [named[i] for i in rest[1:] if comparison.methods[i] == "constant"]
-        text += f" Next is {named[rest[0]]}" + "".join(f", and the baseline is {name}" for name in last) + "."
+        text += (
+            f" Next {'by rank ' * (sources > 1)}is {named[rest[0]]}"
+            + "".join(f", and the baseline is {name}" for name in last)
+            + "."
+        )
     if comparison.other_methods:
         text += f" For lack of scores, this leaves out {listed(comparison.other_methods, most=7)}."
     return text

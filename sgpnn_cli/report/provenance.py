@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report.document import Block, Command, Heading, Items, Paragraph
-from sgpnn_cli.report.targets import Target
+from sgpnn_cli.report.targets import Target, base_name
 
 _MOST_CAUSES = 12
 _LONGEST_CAUSE = 300
@@ -59,12 +59,13 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
 
 
 def _limits(run: Run) -> list[str]:
-    plans = {name: about["methods"] for name, about in run.record["datasets"].items()}
-    left_out = run.record.get("left_out", {})
+    plans = {base_name(name, about): about["methods"] for name, about in run.record["datasets"].items()}
+    datasets, reasons = run.record["datasets"], run.record.get("left_out", {})
+    left_out = {base_name(name, about): reasons.get(name, ()) for name, about in datasets.items()}
     methods_by_limit: dict[str, list[str]] = {}
     for method in run.record["methods"]:
         on = [name for name, plan in plans.items() if plan.get(method)]
-        off = [name for name in plans if name not in on and method not in left_out.get(name, ())]
+        off = [name for name in plans if name not in on and method not in left_out[name]]
         limits = [f"only on {listed(on)}" if 0 < len(on) < len(off) else f"on all but {listed(off)}"] if off else []
         fewer: dict[str, list[str]] = {}
         for name in on:
@@ -78,7 +79,7 @@ def _limits(run: Run) -> list[str]:
 
 def protocol(run: Run) -> list[Block]:
     """One sentence on how the data were split."""
-    datasets: dict[str, list[str]] = {}
+    datasets: dict[str, dict[str, None]] = {}
     for name, about in run.record["datasets"].items():
         evaluation = about["evaluation"]
         if folds := evaluation.get("folds"):
@@ -87,9 +88,9 @@ def protocol(run: Run) -> list[Block]:
         else:
             kind = f"a random split with {evaluation['test_size'] * 100:g}% for testing"
         kind += ", with weighted rows" * bool(about.get("weighted"))
-        datasets.setdefault(f"{counted(evaluation['repeats'], 'repeat')} of {kind}", []).append(name)
+        datasets.setdefault(f"{counted(evaluation['repeats'], 'repeat')} of {kind}", {})[base_name(name, about)] = None
     usual, *others = sorted(datasets, key=lambda kind: -len(datasets[kind])) or [""]
-    parts = [usual, *(f"on {listed(datasets[kind])}, {kind}" for kind in others)] if usual else []
+    parts = [usual, *(f"on {listed(list(datasets[kind]))}, {kind}" for kind in others)] if usual else []
     return [Paragraph(f"Evaluation: {'; '.join(parts)}. Seed {run.record['seed']}.")] if parts else []
 
 

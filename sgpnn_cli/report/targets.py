@@ -9,7 +9,7 @@ import pandas as pd
 
 from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.rankings.metrics import LOWER_IS_BETTER, ORDINAL_METRICS
+from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, lower_is_better
 
 
 class Condition(NamedTuple):
@@ -58,8 +58,7 @@ class Target:
     @property
     def base(self) -> str:
         """The name without its condition: `iris` for `iris@30%`."""
-        base = self.about.get("base") or self.dataset.removesuffix(f"@{self.about['missing'] * 100:g}%")
-        return base + self.name.removeprefix(self.dataset)
+        return base_name(self.dataset, self.about) + self.name.removeprefix(self.dataset)
 
     @property
     def source(self) -> str:
@@ -96,7 +95,7 @@ class Target:
         return self.finished(method) < max(self.about["methods"].values(), default=0)
 
     def scored(self, method: str, metric: str = "") -> np.ndarray:
-        """Which splits gave the method a value of the metric, by default the headline. Some have none, as of `brier`."""
+        """Which splits gave the method a value of the metric, by default the headline."""
         has_rows = self.rows(method) > 0
         if (metric := metric or self.headline) not in self.metrics or method not in self.methods:
             return np.zeros_like(has_rows)
@@ -135,6 +134,11 @@ class Target:
         return float(mean), float(error)
 
 
+def base_name(dataset: str, about: dict[str, Any]) -> str:
+    """A dataset's name in the spec. Result format 1 does not store it."""
+    return about.get("base") or dataset.removesuffix(f"@{about['missing'] * 100:g}%")
+
+
 def _pool(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """A weighted mean and its standard error."""
     shares, count = weights / weights.sum(), len(values)
@@ -145,7 +149,7 @@ def _pool(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
 def targets_of(run: Run) -> list[Target]:
     """Every subgroup of every dataset that the run has, in the spec's order."""
     scores, methods, metrics = run.scores, run.record["methods"], run.record["metrics"]
-    lower = [*run.record.get("lower_is_better", ()), *LOWER_IS_BETTER]
+    lower = [*run.record.get("lower_is_better", ()), *filter(lower_is_better, metrics)]
     splits, split_at = np.unique(scores[["repeat", "fold"]].to_numpy(int), axis=0, return_inverse=True)
     method_at = pd.Index(methods).get_indexer(scores["method"])
     columns = ["n_train", "n_scored", "weight", *metrics]

@@ -67,7 +67,7 @@ def test_a_slow_method_does_not_shrink_the_evidence_on_the_others():
     data = [dataset("iris", methods=dict.fromkeys(means, 5) | {"slow": 1})]
     run = make_run(data, list(means), score=lambda d, g, m, s: means[m] * (1 + s / 10))
     assert [found.scores()[0, 0] for found in compared(run)] == pytest.approx([0.12, 0.1])
-    assert "best | +0.100 (no test) |" in run_markdown(run, compare=True)
+    assert "-0.100 (no test) |" in run_markdown(run, compare=True)
 
 
 def test_missing_rates_are_ranked_apart_and_families_get_a_mean():
@@ -101,9 +101,9 @@ def test_the_paired_test_uses_the_ratio_of_test_to_training_rows(evaluation, rat
     run = make_run(["iris"], ["constant", "a"], evaluation=evaluation)
     gains = np.diff(run.scores["tau"].to_numpy().reshape(2, -1), axis=0)[0]
     t = gains.mean() / np.sqrt((1 / len(gains) + ratio) * gains.var(ddof=1))
-    differences, p = paired_tests(targets_of(run)[0])
-    assert differences[1, 0] == pytest.approx(gains.mean())
-    assert p[1, 0] == pytest.approx(2 * stats.t.sf(t, len(gains) - 1))
+    tests = paired_tests(targets_of(run)[0])
+    assert tests.differences[1, 0] == pytest.approx(gains.mean())
+    assert tests.p[1, 0] == pytest.approx(2 * stats.t.sf(t, len(gains) - 1))
 
 
 def test_too_few_datasets_and_repeats_give_words_and_no_p_value():
@@ -111,6 +111,7 @@ def test_too_few_datasets_and_repeats_give_words_and_no_p_value():
     text = run_markdown(run, compare=True)
     assert "Too few datasets" in text
     assert "Too few repeats" in text
+    assert "No test supports this order" in text
     assert "p-value" not in text
     assert "Friedman" not in text
 

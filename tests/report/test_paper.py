@@ -7,6 +7,8 @@ from matplotlib.figure import Figure
 from report.made_runs import BENCHMARKS, dataset, figure, make_run, table4, table5
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.experiment.spec import load_spec
+from sgpnn_cli.files import shipped
 from sgpnn_cli.report.comparison import comparisons
 from sgpnn_cli.report.document import Table
 from sgpnn_cli.report.figures.canvas import image
@@ -52,7 +54,34 @@ def test_table4_puts_each_figure_in_its_column():
 def test_table4s_printed_averages_are_right_and_restaurants_count_once():
     rows = first_table(paper4.document(table4(score=lambda d, g, m, s: 0.9 * d.startswith("restaurants"))))
     assert rows["Average, as printed"][1:3] == ["0.82", "0.865"]
-    assert rows["Average, computed"][1:4] == ["0.822", "0.865", "0.100"]
+    assert rows["Average, computed"][1:4] == ["0.822", "0.865", "0.113"]
+
+
+def test_table4_averages_every_column_over_the_rows_of_the_papers_pnn_average():
+    run = table4(score=lambda d, g, m, s: 0.9 if (g, m) == ("ranking-3", "sgpnn") else 0.5)
+    document = paper4.document(run)
+    assert first_table(document)["Average, computed"][3:7] == ["0.500"] * 4
+    assert "pnn averages a tau of 0.500 and sgpnn of 0.500" in document.blocks[0].texts[0]
+    assert "no strict order can pass 0.83" in render(document)
+
+
+def test_table4_shows_the_printed_hyperparameters_or_says_that_the_run_lacks_them():
+    assert "lacks the fits at the printed hyperparameters" in render(paper4.document(table4()))
+    means = {"constant": 0.1, "pnn": 0.2, "sgpnn": 0.3, "pnn-printed": 0.4, "sgpnn-printed": 0.5}
+    run = make_run([dataset("german", ["2005", "2009"])], list(means), score=lambda d, g, m, s: means[m])
+    rows = {row[0].text: row[1:] for row in paper4.document(run).parts()["printed-settings"].rows}
+    assert [cell.text for cell in rows["german / 2009"]] == ["0.762", "0.400", "0.200", "0.821", "0.500", "0.300"]
+
+
+def test_the_spec_has_the_hyperparameters_that_table4_prints():
+    spec = load_spec(shipped("experiments/table4.yaml"))
+    for entry in printed("table4")["datasets"]:
+        rates = [float(group["rate"]) for group in entry["subgroups"].values()]
+        sizes = {"boundary": int(entry["scale"].partition(":")[2]), "hidden": int(entry["hidden"]), "epochs": 5000}
+        for name in entry["ours"]:
+            params = {method.name: method.params for method in spec.methods_for(name)}
+            assert params["pnn-printed"] == sizes | {"learning_rate": rates[0]}
+            assert params["sgpnn-printed"] == sizes | {"learning_rate": rates if len(set(rates)) > 1 else rates[0]}
 
 
 def test_table4_says_what_its_average_leaves_out():
@@ -60,7 +89,7 @@ def test_table4_says_what_its_average_leaves_out():
     rows = first_table(document)
     assert rows["sushi / ranking-1"][1:4] == ["0.741", "0.851", "not run"]
     assert rows["Average, computed"][4].endswith("‡")
-    assert "leaves out sushi / ranking-1, sushi / ranking-2, sushi / ranking-3" in render(document)
+    assert "also leaves out sushi / ranking-1, for" in render(document)
 
 
 def test_four_of_table5s_printed_averages_are_wrong():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sgpnn_cli.report.statistics import cliques, corrected_t, friedman, holm, holm_pairs, midranks, wilcoxon
+from sgpnn_cli.report.statistics import Tests as PairTests
+from sgpnn_cli.report.statistics import cliques, corrected_t, friedman, holm, midranks, wilcoxon
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -53,7 +54,19 @@ def test_holm_by_hand_ignores_tests_not_made():
     assert holm(np.array([0.7, 0.8])).tolist() == [1, 1]
 
 
+def pair_tests(p_values, methods):
+    values = iter(p_values)
+    return PairTests.of(list("abcde"[:methods]), lambda i, j: (j - i, next(values)))
+
+
+def test_one_method_against_the_rest_is_corrected_for_its_own_tests_only():
+    tests = pair_tests([0.01, 0.02, 0.03, 0.5, 0.5, 0.5], 4)  # ab ac ad bc bd cd
+    assert tests.against("a") == pytest.approx([np.nan, 0.03, 0.04, 0.04], nan_ok=True)
+    assert tests.all_pairs()[0] == pytest.approx([np.nan, 0.06, 0.1, 0.12], nan_ok=True)
+    assert tests.differences[3, 0] == -3
+
+
 def test_cliques_are_the_longest_runs_without_a_difference():
     # The pairs of five methods: 01 02 03 04 12 13 14 23 24 34.
-    assert cliques(holm_pairs([1, 1, 0, 0, 1, 1, 0, 1, 0, 0], 5)) == [(0, 2), (1, 3)]
-    assert cliques(holm_pairs([0, 0, 0], 3)) == []
+    assert cliques(pair_tests([1, 1, 0, 0, 1, 1, 0, 1, 0, 0], 5).all_pairs()) == [(0, 2), (1, 3)]
+    assert cliques(pair_tests([0, 0, 0], 3).all_pairs()) == []

@@ -169,7 +169,7 @@ def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
     grid.append(line("Average, computed", paper, means))
     columns = [Column(side, method.upper()) for method in _PAPERS for side in ("paper", "as printed", "searched")]
     notes = [
-        "As printed: the scale, units and rates of the paper's table, for 5,000 epochs. That table gives no dropout, so "
+        "As printed: the scale, units and rates of the paper's table, for 5,000 epochs. It gives no dropout, so "
         "there is none. Where it prints two rates for a dataset, sgpnn uses both and pnn the first.",
         note,
         *scores.legend(grid, [row.target for row in rows if row.target])[1:],
