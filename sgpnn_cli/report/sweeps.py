@@ -1,6 +1,6 @@
 """Scores as one condition of the training rows changes: the share of missing labels, or the number of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -42,7 +42,7 @@ class Sweep:
         return grid.groupby(np.array(self.sources)).mean().mean().to_numpy()
 
     def mark(self, method: str) -> str:
-        return scores.FEWER * any(target.partial(method) for row in self.rows for target in row)
+        return scores.FEWER * any(t.finished(method) and t.partial(method) for row in self.rows for t in row)
 
     @property
     def ticks(self) -> list[str]:
@@ -50,11 +50,11 @@ class Sweep:
             return [f"{level * 100:g}%" for level in self.levels]
         return [f"{size:,.0f}" if size > 1 else f"{size * 100:g}%" if size else "all" for size in self.levels]
 
-    def panel(self, title: str) -> Panel:
+    def panel(self, title: str, mark: Callable[[str], str]) -> Panel:
         """One dataset's lines have the spreads of its table as bands. Training sizes stand at their numbers of rows."""
-        lines = {method + self.mark(method): self.means(method) for method in self.methods}
+        lines = {method + mark(method): self.means(method) for method in self.methods}
         spreads = {
-            method + self.mark(method): np.array([target.score(method, self.metric)[1] for target in self.rows[0]])
+            method + mark(method): np.array([target.score(method, self.metric)[1] for target in self.rows[0]])
             for method in self.methods * (len(self.rows) == 1)
         }
         if self.axis == "missing":
@@ -104,7 +104,7 @@ def sweep_blocks(sweep: Sweep) -> list[Block]:
     draw = partial(draw_lines, xlabel=what, ylabel=f"Test {sweep.metric}", log=sweep.axis == "train_size")
     bands = f" Bands: ± one {'standard error' if first.leave_one_out else 'standard deviation between splits'}."
     fewer = f" {scores.FEWER} On fewer splits." * any(map(sweep.mark, sweep.methods))
-    whole = partial(draw, [sweep.panel("")])
+    whole = partial(draw, [sweep.panel("", sweep.mark)])
     blocks: list[Block] = [Picture(f"{caption}.{bands * (len(sweep.rows) == 1)}{fewer}", whole, name, side)]
     blocks.append(_table(sweep, caption, what, f"{name}-means"))
     if len(sweep.rows) > 1:
@@ -112,7 +112,7 @@ def sweep_blocks(sweep: Sweep) -> list[Block]:
             singles = [
                 Sweep(sweep.axis, sweep.levels, [row], sweep.metric) for row in sweep.rows[start:][:_MOST_PANELS]
             ]
-            panels = [single.panel(single.rows[0][0].base) for single in singles]
+            panels = [single.panel(single.rows[0][0].base, sweep.mark) for single in singles]
             blocks.append(
                 Picture(f"Test {sweep.metric} on each dataset", partial(draw, panels), f"{name}-by-dataset", True)
             )

@@ -41,7 +41,7 @@ def test_leave_one_out_pools_rows_and_gives_a_standard_error():
     assert even[["tau", "spread", "rows_scored"]].tolist() == [0.25, "se", 4]
     assert even["tau_spread"] == pytest.approx(np.std(values, ddof=1) / 2, abs=1e-6)
     uneven = make_run(["iris"], METHODS, score=lambda d, g, m, s: (values[s % 4], [3, 1, 0, 1][s % 4]), **options)
-    assert summary_table(uneven)["tau"][0] == 0.4
+    assert summary_table(uneven)["tau"][0] == pytest.approx(0.4)
 
 
 def test_failures_are_named_and_their_cells_marked():

@@ -54,7 +54,7 @@ def draw_curves(axes: "Axes", run: Run, target: Target | None, methods: Sequence
         axes.add_collection(LineCollection(runs, colors=style["color"], linewidths=0.6, alpha=0.35))
         names.append(short(method) + _test_scores(target, method))
     axes.autoscale_view()
-    axes.legend(lines, names, loc="lower right", framealpha=0.8, labelspacing=0.25)
+    axes.legend(lines, names, loc="lower right", frameon=False, labelspacing=0.25)
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
     axes.set_xlim(first_epoch, end * 1.15)
     plain_ticks(axes)

@@ -50,7 +50,13 @@ def draw_lines(panels: Sequence[Panel], figure: "Figure", xlabel: str, ylabel: s
         if len(lines) < len(panel.lines):
             ends = " to ".join(dict.fromkeys(decimal(value) for value in panel.lines["constant"][[0, -1]]))
             axes.text(
-                1, 1.01, f"constant, not drawn: {ends}", transform=axes.transAxes, ha="right", va="bottom", size=7
+                1,
+                1.01,
+                f"constant{', not drawn' * alone}: {ends}",
+                transform=axes.transAxes,
+                ha="right",
+                va="bottom",
+                size=7,
             )
         axes.set_xscale("log" if log else "linear")
         axes.set_xticks(panel.x, panel.ticks)
