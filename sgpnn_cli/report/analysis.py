@@ -89,7 +89,7 @@ class Analysis:
 
     def _rows(self, target: Target, scope: tuple, tests: Tests) -> list[tuple[Any, ...]]:
         names, corrected, (missing, size) = tests.methods, tests.all_pairs(), target.condition
-        against = tests.against(self.subject) if self.subject in names else []
+        against = tests.against(self.subject) if self.subject in names else np.empty(0)
         pairs = [(j, i) if names[j] == self.subject else (i, j) for i, j in combinations(range(len(names)), 2)]
         return [
             (

@@ -23,7 +23,7 @@ def findings(analysis: Analysis) -> list[Block]:
     leading = analysis.leading
     if len(leading) > _MOST_COMPARISONS:
         leading = [leading[0], leading[-1]]
-    texts = []
+    texts: list[str] = []
     for comparison in leading:
         sentences = [_leader(comparison, analysis.varied), _verdict(analysis, comparison)]
         texts += [" ".join(sentences).strip()] if len(leading) > 1 else filter(None, sentences)

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.results import TABLES, Run, load_run
 from sgpnn_cli.files import refuse_overwrite, shipped
+from sgpnn_cli.report.comparison import subject_of
 from sgpnn_cli.report.run import run_document
 from sgpnn_cli.report.targets import seconds_per_split
 
@@ -76,7 +78,8 @@ def read_run(folder: Path) -> Run:
     try:
         run_document(run, compare=False)
         seconds_per_split(run)
-        shlex.split(run.record["command"]), run.record["spec"].get("methods")
+        shlex.split(run.record["command"])
+        subject_of(run)
         run.curves[["epoch", "rho"]].astype(float)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The result files in {folder} are damaged ({error!r}). Run the spec again.") from None
@@ -105,8 +108,18 @@ def inputs_of(folder: Path, run: Run) -> list[Path]:
     named += _existing(map(Path, run.record.get("inputs", ())))
     folders = [path for path in named if any((path / name).is_file() for name in _DATA_FOLDER_MARKS)]
     folders += [shipped("data"), shipped("experiments")]
+    sources = {source for about in run.record["datasets"].values() for source in about["sources"]}
+    if any(not entry.ships and sources & {name, entry.origin} for name, entry in CATALOGUE.items()):
+        folders += _download_folders()
     within = [path for root in folders for path in root.rglob("*") if path.suffix not in _REPORTS]
     return [*(folder / name for name in _OWN_FILES), *named, *within]
+
+
+def _download_folders() -> list[Path]:
+    from pooch import os_cache
+
+    own = Path(os.environ["SGPNN_DATA"]).glob("*/") if os.environ.get("SGPNN_DATA") else ()
+    return [Path(os_cache("sgpnn")), *own]
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sgpnn_cli.errors import counted, listed
-from sgpnn_cli.experiment.results import Run
+from sgpnn_cli.experiment.results import SPLIT, Run
 from sgpnn_cli.report.document import Block, Command, Heading, Items, Paragraph
 from sgpnn_cli.report.targets import Target, base_name
 
@@ -20,10 +20,24 @@ def flags(run: Run) -> dict[str, str]:
     lacks = [f"{counted(len(run.record['absent']), 'dataset')} without results"] * bool(run.record["absent"])
     failed = len(run.failures[["dataset", "method", "repeat", "fold"]].drop_duplicates())
     lacks += [counted(failed, "failed split")] * bool(failed)
-    lacks += ["scores.csv is cut short"] * bool(run.record.get("cut_off"))
+    if lost := _lost_rows(run):
+        lacks.append(f"scores.csv lacks {counted(lost, 'planned row')}")
     if lacks or not run.record["complete"]:
         found["incomplete"] = f"Incomplete run: {listed(lacks or ['some planned results are missing'])}."
     return found
+
+
+def _lost_rows(run: Run) -> int:
+    """The planned results that are neither among the scores nor among the failures, as after a file was cut short."""
+    scores = Counter(map(tuple, run.scores.drop_duplicates(SPLIT)[["dataset", "subgroup", "method"]].to_numpy()))
+    failures = run.failures.drop_duplicates(["dataset", "method", "repeat", "fold"])
+    failed = Counter(map(tuple, failures[["dataset", "method"]].to_numpy()))
+    return sum(
+        max(0, planned - scores[name, group["name"], method] - failed[name, method])
+        for name, about in run.record["datasets"].items()
+        for method, planned in about["methods"].items()
+        for group in about["subgroups"]
+    )
 
 
 def absent(run: Run) -> list[str]:

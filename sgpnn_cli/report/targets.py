@@ -11,6 +11,8 @@ from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, lower_is_better
 
+_GAP_TERMS = ("regret", "regret_best_label")
+
 
 class Condition(NamedTuple):
     """What a spec may vary in the training rows of one dataset. A `train_size` of 0 stands for all rows."""
@@ -110,11 +112,20 @@ class Target:
         return np.nansum(rows) / len(np.unique(self.repeats[rows >= 0])) if self.finished(method) else nan
 
     def by_split(self, method: str, metric: str, splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A value and a weight for each of the splits. Splits count equally, except for leave-one-out."""
-        values, rows, weights = (
-            self.layers[name][self.methods.index(method), splits] for name in (metric, "n_scored", "weight")
-        )
-        return values, np.where(np.isnan(weights), rows, weights) if self.leave_one_out else np.ones(len(values))
+        """A value and a weight for each of the splits. Their weighted mean is the method's score on them.
+
+        Splits count equally, except for leave-one-out and for `gap_closed`, which is a ratio of sums over the rows of
+        all splits. There a split's value is that ratio plus the split's first-order effect on it (the delta method),
+        so that spreads and paired tests work as for a plain mean.
+        """
+        own = {name: layer[self.methods.index(method), splits] for name, layer in self.layers.items()}
+        weights = np.where(np.isnan(own["weight"]), own["n_scored"], own["weight"])
+        if metric != "gap_closed":
+            return own[metric], weights if self.leave_one_out else np.ones(len(weights))
+        regret, yardstick = (own[term] for term in _GAP_TERMS)
+        scale = np.average(yardstick, weights=weights) or nan
+        left = np.average(regret, weights=weights) / scale
+        return 1 - left - (regret - left * yardstick) / scale, weights
 
     def score(self, method: str, metric: str, splits: np.ndarray | None = None) -> tuple[float, float]:
         """The mean and its spread, on the method's own splits or on those of them that are given.
@@ -127,7 +138,7 @@ class Target:
             return nan, nan
         values, weights = self.by_split(method, metric, splits)
         if not self.leave_one_out:
-            return float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else nan
+            return float(np.average(values, weights=weights)), float(values.std(ddof=1)) if len(values) > 1 else nan
         repeats = self.repeats[splits]
         pooled = [_pool(values[repeats == repeat], weights[repeats == repeat]) for repeat in np.unique(repeats)]
         mean, error = np.mean(pooled, axis=0)
@@ -152,7 +163,7 @@ def targets_of(run: Run) -> list[Target]:
     lower = [*run.record.get("lower_is_better", ()), *filter(lower_is_better, metrics)]
     splits, split_at = np.unique(scores[["repeat", "fold"]].to_numpy(int), axis=0, return_inverse=True)
     method_at = pd.Index(methods).get_indexer(scores["method"])
-    columns = ["n_train", "n_scored", "weight", *metrics]
+    columns = list(dict.fromkeys(["n_train", "n_scored", "weight", *_GAP_TERMS, *metrics]))
     numbers = scores.reindex(columns=columns).to_numpy(float)
     rows_of = scores.groupby(["dataset", "subgroup"], sort=False).indices
     failures = set(zip(run.failures["dataset"], run.failures["method"], strict=True))

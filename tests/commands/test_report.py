@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from report.made_runs import figure, make_run, save, table4, table5
+from report.made_runs import BENCHMARKS, figure, make_run, save, table4, table5
 
 from sgpnn_cli.report import locate
 
@@ -58,10 +58,10 @@ def test_the_format_follows_the_ending_of_out(sgpnn, mine, out, start):
 
 
 def test_figures_are_written_in_each_format_and_marked(sgpnn):
-    save(figure(3, quick=True), Path("results/figure3"))
+    save(figure(9, quick=True), Path("results/figure9"))
     sgpnn("report", "--figure", 1)
-    sgpnn("report", "--figure", 3, "--out", "f.pdf")
-    sgpnn("report", "--figure", 3, "--out", "f.svg")
+    sgpnn("report", "--figure", 9, "--out", "f.pdf")
+    sgpnn("report", "--figure", 9, "--out", "f.svg")
     assert Path("figure1.png").read_bytes().startswith(b"\x89PNG")
     assert Path("f.pdf").read_bytes().startswith(b"%PDF")
     assert "Quick run" in Path("f.svg").read_text(encoding="utf-8")
@@ -77,6 +77,13 @@ def test_figures_are_written_in_each_format_and_marked(sgpnn):
         ("--figure 1 --out f.jpg", "must end in .png"),
         ("mine --out f.pdf", "Only a figure"),
         ("mine --out results", "is a directory"),
+        ("mine --part score", "Choose from: scores-tau"),
+        ("mine --part scores-tau --out f.svg", "is a table"),
+        ("mine --format pdf", "needs --out or --export"),
+        ("mine --format pdf --out a.html", "does not go with"),
+        ("mine --export a --out b.md", "neither --out nor --part"),
+        ("mine --against nobody", "no method 'nobody'"),
+        ("--table 4 --against pnn", "goes with RUN-DIR"),
         ("mien", "Did you mean 'mine'?"),
         ("results", "There is no run 'results'"),
         ("results/none", "has no run.json"),
@@ -92,6 +99,52 @@ def test_bad_usage_gets_one_message_and_changes_no_file(sgpnn, reference, mine, 
     before = {path: path.read_bytes() for path in mine.iterdir()}
     assert message in sgpnn("report", *arguments.split(), status=2).stderr
     assert {path: path.read_bytes() for path in mine.iterdir()} == before
+
+
+@pytest.mark.parametrize("victim", ["data.csv", "labels.csv", "prepared/data.csv", "specs/mine.yaml", "far/joined.csv"])
+def test_no_input_of_the_run_is_overwritten(sgpnn, victim, tmp_path):
+    run = make_run(["iris"], ["constant"], inputs=[str(tmp_path / "far/joined.csv")])
+    datasets = [{"file": "../data.csv", "label_features": ["../labels.csv"]}, {"file": "../prepared"}]
+    run.record.update(command="sgpnn compare specs/mine.yaml", spec={"datasets": datasets})
+    for name in (victim, "specs/mine.yaml", "prepared/dataset.json"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("precious")
+    save(run, Path("results/mine"))
+    assert "is an input" in sgpnn("report", "mine", "--out", victim, status=2).stderr
+    assert Path(victim).read_text() == "precious"
+    for _ in range(2):
+        sgpnn("report", "mine", "--out", "results/mine/report.md")
+
+
+def test_export_overwrites_no_input_and_then_writes_nothing(sgpnn):
+    run = make_run(["iris"], ["constant", "a"])
+    run.record["spec"] = {"datasets": [{"file": "time.csv"}]}
+    save(run, Path("results/mine"))
+    Path("time.csv").write_text("precious")
+    assert "is an input" in sgpnn("report", "mine", "--export", ".", status=2).stderr
+    assert sorted(path.name for path in Path().iterdir()) == ["results", "time.csv"]
+
+
+def test_each_part_comes_as_a_file_of_its_own(sgpnn):
+    save(make_run(BENCHMARKS[:8], ["constant", "a", "b"], metrics=["tau"]), Path("results/mine"))
+    sgpnn("report", "mine", "--export", "paper")
+    names = {path.name for path in Path("paper").iterdir()}
+    assert {f"critical-difference.{kind}" for kind in ("pdf", "svg", "png")} < names
+    assert {"p-values.csv", "ranks.tex", "ranks.csv", "scores-tau.tex", "score-against-time.pdf"} < names
+    fragment = sgpnn("report", "mine", "--part", "ranks", "--format", "latex").stdout
+    assert fragment == Path("paper/ranks.tex").read_text(encoding="utf-8")
+    assert r"\caption{Mean ranks" in fragment and r"\label{tab:ranks}" in fragment and "document" not in fragment
+    sgpnn("report", "mine", "--out", "first.pdf")
+    assert Path("first.pdf").read_bytes() == Path("paper/critical-difference.pdf").read_bytes()
+    tests = pd.read_csv(io.StringIO(sgpnn("report", "mine", "--part", "p-values", "--against", "a").stdout))
+    assert len(tests) == 3 * 9
+    assert set(tests.loc[tests["p_against"].notna(), "method"]) == {"a"}
+
+
+@pytest.mark.parametrize("cut", [3, 40])
+def test_a_cut_off_scores_file_is_marked_incomplete(sgpnn, mine, cut):
+    (mine / "scores.csv").write_bytes((mine / "scores.csv").read_bytes()[:-cut])
+    assert "Incomplete run: scores.csv lacks 1 planned row" in sgpnn("report", mine).stdout
 
 
 @pytest.mark.parametrize("key", ["datasets", "methods", "quick", "command", "name"])

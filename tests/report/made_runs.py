@@ -21,9 +21,9 @@ BENCHMARKS = [
     "segment",
     "housing",
     "bodyfat",
-    "cold",
-    "dtt",
-    "spo",
+    "cpu",
+    "fried",
+    "authorship",
 ]
 
 

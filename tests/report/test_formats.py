@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from report.made_runs import AWKWARD, BENCHMARKS, make_run, table4, table5
 
+from sgpnn_cli.report import output
 from sgpnn_cli.report.document import Document, Items, Paragraph, Table, cells, labels
+from sgpnn_cli.report.figures.canvas import image
 from sgpnn_cli.report.formats import csv, html, latex, markdown
 from sgpnn_cli.report.paper import table2 as paper2
 from sgpnn_cli.report.paper import table4 as paper4
@@ -72,10 +74,10 @@ def test_a_quick_or_incomplete_run_is_marked(kind):
     assert not re.search("Quick|Incomplete", kind.render(run_document(make_run(["iris"], ["constant"]))))
 
 
-def compile_latex(document, folder):
+def compile_latex(document, folder, text=None):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
-    (folder / "report.tex").write_text(latex.render(document), encoding="utf-8")
+    (folder / "report.tex").write_text(text or latex.render(document), encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "report.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
@@ -85,6 +87,26 @@ def compile_latex(document, folder):
 def test_latex_compiles_with_awkward_names(document, tmp_path):
     assert r"a\_b \& \textless{}c\textgreater{} \textbar{} 5\%" in latex.render(document)
     compile_latex(document, tmp_path)
+
+
+def test_latex_fragments_compile_inside_a_paper(document, tmp_path):
+    files = output.export(document, tmp_path, "latex")
+    inputs = "".join(rf"\input{{{file.stem}}}\ref{{tab:{file.stem}}}\clearpage" for file in files)
+    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,array,booktabs,graphicx}"
+    compile_latex(document, tmp_path, rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
+    assert all("Quick run" in file.read_text(encoding="utf-8") for file in files)
+
+
+def test_parts_have_safe_and_different_names():
+    tables = [Table(caption, labels("a"), []) for caption in ("../É x", "e_x", "寿司", "刺身")]
+    assert list(Document("", tables, pd.DataFrame()).parts()) == ["e-x", "e-x-2", "table", "table-2"]
+
+
+def test_names_that_no_font_has_stay_apart_in_a_picture():
+    def picture(name):
+        return image(lambda figure: figure.subplots().set_yticks([0], [name]), "png")
+
+    assert picture("\U00014400") != picture("\U00014401")  # Anatolian hieroglyphs
 
 
 def test_latex_compiles_with_every_latin_character_and_a_table_of_several_pages(tmp_path):

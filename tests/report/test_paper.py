@@ -1,6 +1,7 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -20,6 +21,7 @@ from sgpnn_cli.report.paper import table2 as paper2
 from sgpnn_cli.report.paper import table4 as paper4
 from sgpnn_cli.report.paper import table5 as paper5
 from sgpnn_cli.report.paper.printed import printed
+from sgpnn_cli.report.paper.toy import toy
 from sgpnn_cli.report.targets import targets_of
 
 
@@ -150,8 +152,42 @@ def test_figure2_has_a_row_for_each_missing_rate():
 
 
 def test_figure3_shows_the_quoted_points():
-    points = [line.get_xydata().tolist() for line in drawn(figures.figure3, figure(3)).axes[0].lines[2:]]
+    points = [
+        line.get_xydata().tolist()
+        for line in drawn(figures.figure3, figure(3, fails=lambda *_: True)).axes[0].lines[2:]
+    ]
     assert points == [[[30, 0.4975]], [[700, 0.8147]], [[200, 0.3579]], [[1600, 0.7876]]]
+
+
+def test_one_stuck_fit_is_drawn_and_moves_no_line():
+    run = figure(2, score=lambda d, g, m, s: 0.0 if s == 0 else 0.9)
+    axes = drawn(figures.figure2, run).axes[0]
+    assert axes.lines[0].get_ydata()[-1] == pytest.approx(0.9, abs=0.01)
+    assert sorted(round(line[-1, 1], 1) for line in axes.collections[0].get_segments()) == [0, 0.9, 0.9, 0.9, 0.9]
+    assert axes.get_legend().texts[0].get_text() == "stairstep: 0.900 (0.00 to 0.90)"
+
+
+def test_figure3_has_the_papers_four_panels():
+    panels = drawn(figures.figure3, figure(3)).axes[1:]
+    assert [axes.get_title().split("\n")[0] for axes in panels] == [
+        "(a) sigmoid, epoch 200",
+        "(b) sigmoid, epoch 1,600",
+        "(c) stairstep, epoch 30",
+        "(d) stairstep, epoch 700",
+    ]
+    assert [len(axes.patches) for axes in panels] == [100] * 4
+
+
+def test_the_toy_figure_fits_what_the_run_has_and_says_what_it_lacks():
+    run = make_run(
+        [dataset("toy", ordinal=["ranking"])], ["constant", "nclor-ft"], metrics=["mae"], score=lambda *_: 0.2
+    )
+    axes = drawn(toy, replace(run, search=run.search[:0])).axes
+    assert axes[0].texts[0].get_text() == "not measured"
+    assert axes[1].get_title() == "NCLOR-FT\ntest MAE 0.200 ± 0.000"
+    projection, level = axes[4].collections[0].get_offsets().T
+    assert np.corrcoef(projection, level)[0, 1] > 0.8
+    assert len(axes[4].lines) == 4
 
 
 def test_figure4_averages_only_datasets_that_have_every_depth():
@@ -182,5 +218,5 @@ def test_the_critical_difference_diagram_joins_only_methods_that_do_not_differ()
 
 
 def test_an_image_is_the_same_each_time():
-    draw = partial(figures.figure3, figure(3))
+    draw = partial(figures.figure9, figure(9))
     assert image(draw, "svg") == image(draw, "svg")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,14 +35,15 @@ class Panel:
 
 def draw_lines(panels: Sequence[Panel], figure: "Figure", xlabel: str, ylabel: str, log: bool) -> None:
     """The panels, with one legend in the order in which the first panel's lines end."""
-    alone, handles = len(panels) == 1, {}
+    alone = len(panels) == 1
+    handles: dict[str, Any] = {}
     names = list(dict.fromkeys(name for panel in panels for name in panel.lines))
     for axes, panel in zip(panel_grid(figure, len(panels), 4.4 if alone else 2.4, 4), panels, strict=True):
         lines = panel.without_constant()
         for name in sorted(lines, key=lambda name: -lines[name][-1]):
             style, marker = line_style(names.index(name)), _MARKERS[names.index(name) % len(_MARKERS)]
-            size = {"markersize": 4.5, "linewidth": 1.5} if alone else {"markersize": 2.5, "linewidth": 1}
-            handles.setdefault(name, axes.plot(panel.x, lines[name], marker=marker, **style, **size)[0])
+            style |= {"markersize": 4.5, "linewidth": 1.5} if alone else {"markersize": 2.5, "linewidth": 1}
+            handles.setdefault(name, axes.plot(panel.x, lines[name], marker=marker, **style)[0])
             if alone and name in panel.spreads:
                 low, high = lines[name] - panel.spreads[name], lines[name] + panel.spreads[name]
                 alpha = 0.6 / max(_MOST_BANDS, len(lines))
@@ -67,4 +68,4 @@ def draw_lines(panels: Sequence[Panel], figure: "Figure", xlabel: str, ylabel: s
     else:
         figure.supxlabel(xlabel, size=9)
         figure.supylabel(ylabel, size=9)
-    figure.legend(handles.values(), [short(name) for name in handles], loc="outside right center", handlelength=3)
+    figure.legend(handles.values(), [short(name) for name in handles], loc="outside right upper", handlelength=3)

@@ -1,6 +1,6 @@
 """The picture of a table of the paper: each printed figure beside the one measured here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Triples = Sequence[tuple[float, float, float]]
 
 
-def printed_beside_measured(rows: Sequence[str], panels: dict[str, Triples], figure: "Figure") -> None:
+def printed_beside_measured(rows: Sequence[str], panels: Mapping[str, Triples], figure: "Figure") -> None:
     """A panel for each key, with the same rows in each."""
     places = np.arange(len(rows))
     grid = panel_grid(figure, len(panels), height=1.1 + 0.2 * len(rows), sharey=True)

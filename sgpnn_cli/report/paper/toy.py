@@ -38,7 +38,7 @@ def toy(run: Run, figure: "Figure") -> None:
             say_missing(plane)
             say_missing(line)
             continue
-        kind = NCLORAdaptive if method == "nclor-at" else NCLORFixed
+        kind: Any = NCLORAdaptive if method == "nclor-at" else NCLORFixed
         model = kind(**usual_parameters(run, "toy", method) | {"random_state": 0}).fit(X, levels)
         error = score_cell(target, method, "mae")
         plane.set_title(title + f"\ntest MAE {error.text} {error.detail}{error.mark}" * bool(error.text))
@@ -56,7 +56,9 @@ def _regions(axes: "Axes", model: Any, X: np.ndarray, levels: np.ndarray) -> Non
     x, y = np.meshgrid(_GRID, _GRID)
     predicted = model.predict(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     axes.contourf(x, y, predicted, np.arange(len(_COLOURS) + 1) + 0.5, colors=_COLOURS, alpha=0.25)
-    axes.scatter(*X.T, c=[_COLOURS[level - 1] for level in levels], s=14, edgecolors="white", linewidths=0.4)
+    axes.scatter(
+        X[:, 0], X[:, 1], c=[_COLOURS[level - 1] for level in levels], s=14, edgecolors="white", linewidths=0.4
+    )
     axes.set(xlabel="x₁", ylabel="x₂", aspect="equal")
     axes.grid(False)
 
