@@ -22,7 +22,8 @@ _FEATURE_BUDGET = 1_000_000  # rows × parities
 _PARITIES = (512, 4096)
 _CUTS_PER_PARITY = 2.3  # the mean of a Poisson law: typical rows have a similarity of about exp(−1.5)
 _LINEAR_SHARES = (0.02, 0.5, 0.98)  # of row similarity
-_SHARE_PRIOR = (1.0, 0.15, 0.1)
+_FAINT = 0.02  # a last hypothesis: similarity has only this share of its expected variance
+_HYPOTHESIS_PRIOR = (1.0, 0.15, 0.1, 0.3)
 _CLIP = 3.0  # a far row's linear term grows no further
 _ROW_PRIOR = (0.5, 0.6, 0.5)  # the variances expected of the constant, similarity and identity
 _PRIOR_WEIGHT = 2.0  # in observations
@@ -120,12 +121,14 @@ def tune(
         spectrum, basis = np.linalg.eigh(share * linear + (1 - share) * parities + 2.0)
         constant = np.square(basis.sum(axis=0))
         row_spectra = np.array([constant, (spectrum - 2 * constant).clip(0), np.ones(len(X))])
-        found.append(_most_probable(basis.T @ Y @ label_basis, row_spectra, label_spectra, known.mean(), prior))
+        table = (basis.T @ Y @ label_basis, row_spectra, label_spectra, known.mean())
+        found.append(_most_probable(*table, prior))
+    found.append(_most_probable(*table, prior * np.c_[[1, _FAINT, 1]]))
     variances, evidence = map(np.array, zip(*found, strict=True))
     # The evidence is tempered, the more so the emptier the table, for which it is only approximate.
-    chances = np.exp((evidence - evidence.max()) * known.mean() / 2) * _SHARE_PRIOR
+    chances = np.exp((evidence - evidence.max()) * known.mean() / 2) * _HYPOTHESIS_PRIOR
     chances /= chances.sum()
-    return Settings(np.tensordot(chances, variances, 1), float(chances @ _LINEAR_SHARES), seed)
+    return Settings(np.tensordot(chances, variances, 1), float(chances @ (*_LINEAR_SHARES, share)), seed)
 
 
 def fit(
@@ -274,7 +277,7 @@ def _most_probable(
             for cells in (squares * precision**2, precision)
         )
         variances = variances * ((found + _PRIOR_WEIGHT * prior / variances) / (expected + _PRIOR_WEIGHT)) ** 0.8
-    penalty = _PRIOR_WEIGHT * (prior / variances + np.log(variances)).sum()
+    penalty = _PRIOR_WEIGHT * (prior / variances + np.log(variances / prior)).sum()
     return variances, float((np.log(precision) - squares * precision).sum() - penalty) / 2
 
 
