@@ -8,7 +8,7 @@ from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report.analysis import Analysis
 from sgpnn_cli.report.comparison import Comparison
 from sgpnn_cli.report.document import Block, Findings, decimal, places_for
-from sgpnn_cli.report.statistics import ALPHA, Tests, signed_ranks
+from sgpnn_cli.report.statistics import ALPHA, Tests, can_reach_alpha, signed_ranks
 
 _MOST_COMPARISONS = 3
 _BETTER, _WORSE, _UNDECIDED = (
@@ -74,7 +74,7 @@ def _sentence(subject: str, outcomes: dict[str, str]) -> str:
 
 def _verdict(analysis: Analysis, comparison: Comparison) -> str:
     subject = analysis.subject
-    if not comparison.testable:
+    if not can_reach_alpha(len(comparison.ranks), len(comparison.methods) - 1):
         return _verdict_within(analysis, comparison)
     if not (tests := comparison.tests):
         return "Friedman's test shows no difference between the methods."

@@ -24,9 +24,10 @@ from sgpnn_cli.report.document import (
     decimal,
     labels,
     places_for,
+    slug,
 )
 from sgpnn_cli.report.figures.methods import critical_difference, score_against_time, scores_by_split
-from sgpnn_cli.report.statistics import ALPHA, MIN_SOURCES, MIN_SPLITS, Tests, friedman
+from sgpnn_cli.report.statistics import ALPHA, MIN_SOURCES, MIN_SPLITS, Tests, can_reach_alpha, friedman
 
 _NO_TEST = "(no test)"
 _MOST_PANELS = 12
@@ -78,7 +79,7 @@ def _name(stem: str, analysis: Analysis, comparison: Comparison) -> str:
     words = [stem, comparison.metric * (comparison.metric != first.metric)]
     words += [f"missing {missing * 100:g}" * bool(missing), f"size {size:g}" * bool(size)] * analysis.varied
     words.append(f"{len(comparison.methods)} methods" * (comparison not in analysis.leading))
-    return " ".join(words)
+    return slug(" ".join(words))
 
 
 def _ranks(analysis: Analysis, comparison: Comparison) -> Table:
@@ -157,7 +158,7 @@ def _friedman(comparison: Comparison) -> list[str]:
 def _wilcoxon_note(comparison: Comparison, count: int, noun: str) -> str:
     sources = len(comparison.ranks)
     note = f"p: Wilcoxon's signed-rank test, Holm-corrected for {counted(count, noun)}."
-    if count * 2.0 ** (1 - sources) >= ALPHA:
+    if not can_reach_alpha(sources, count):
         return f"{note} Too few datasets for so many {noun}s: with {sources} sources, none can reach {ALPHA}."
     return f"{note} Bold: significant at {ALPHA}."
 

@@ -49,6 +49,11 @@ def wilcoxon(differences: np.ndarray) -> float:
     return min(1.0, 2 * float(chance[: smaller + 1].sum()))
 
 
+def can_reach_alpha(sources: int, tests: int) -> bool:
+    """Whether a method that wins on every source is significant in Wilcoxon's test, corrected for so many tests."""
+    return tests * 2.0 ** (1 - sources) < ALPHA
+
+
 def corrected_t(differences: np.ndarray, test_to_train: float) -> float:
     """The p-value of Nadeau and Bengio's (2003) paired test, which allows for overlapping training sets.
 
