@@ -1,5 +1,6 @@
 """The features as a person counts and reads them."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,8 +35,10 @@ class Variable:
 def variable(data: Dataset, name: str) -> Variable:
     column, kind = data.X[name], data.recipe.get("kinds", {}).get(name)
     if column.dtype.kind not in "iuf":
-        codes, levels = pd.factorize(column, sort=True)
-        return Variable(str(name), np.where(codes < 0, np.nan, codes), tuple(map(str, levels)))
+        codes, found = pd.factorize(column)
+        texts = [str(level) for level in found]
+        order = sorted(range(len(texts)), key=lambda i: re.sub(r"\d+", lambda run: run[0].zfill(20), texts[i]))
+        return Variable(str(name), np.append(np.argsort(order), np.nan)[codes], tuple(texts[i] for i in order))
     levels, unit = ("no", "yes") if kind == "yes/no" else (), data.recipe.get("units", {}).get(name, "")
     return Variable(str(name), column.to_numpy(float), levels, kind == "date", unit)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import LinearOperator
 
 from sgpnn_cli.models.base import Ranker
@@ -13,6 +13,7 @@ from sgpnn_cli.models.parameters import Count, Positive
 from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, Likelihood
 
 _TOLERANCE = 1e-5  # with features; far below the error of any estimate
+_MOST_AXES = 1000
 _SPARSE = 1 / 30  # where a smaller share of the cells is ranked, only those cells' log-worths are computed
 
 
@@ -64,7 +65,10 @@ class PlackettLuce(Ranker):
 class _Design(LinearOperator):
     """From the parameters to the log-worths of the ranked cells, without a matrix of cells × parameters.
 
-    The parameters are a table of (1 and the row features) × (the labels and their features), then the line features'.
+    The parameters are a table of labels × (1 and the row features), then the line features' coefficients. Row features
+    are turned to their principal axes, which changes no ridge solution but makes the search short. With label features
+    Z, the table's rows are likewise the axes of the labels' prior covariance I + ZZᵀ, and every entry is shrunk, so
+    that the features carry what they can to labels that no row ranks.
     """
 
     def __init__(self, data: Training, likelihood: Likelihood) -> None:
@@ -73,56 +77,66 @@ class _Design(LinearOperator):
         self.lines = np.zeros((0, labels), int) if data.lines is None else data.lines
         self.columns = np.setdiff1d(np.flatnonzero(np.ptp(data.X, axis=0)), self.lines)
         own = data.X[:, self.columns].astype(np.float64)
-        self.means = np.average(own, axis=0, weights=data.weights) if own.size else np.zeros(0)
-        self.rows = np.column_stack([np.ones(len(own)), own - self.means])
-        described = np.zeros((labels, 0)) if data.label_features is None else data.label_features.astype(np.float64)
-        self.described = described / np.sqrt(max(described.shape[1], 1))  # together as strong as the label's identity
+        self.means = own.mean(axis=0)
+        self.axes = _principal_axes(own := own - self.means)
+        self.rows = np.column_stack([np.ones(len(own)), own @ self.axes])
+        self.basis = eye_array(labels, format="csr")
+        if data.label_features is not None:
+            described = data.label_features.astype(np.float64)
+            variances, axes = np.linalg.eigh(described @ described.T / max(described.shape[1], 1))
+            self.basis = axes * np.sqrt(1 + variances)
         self.cells = data.X[likelihood.rows, self.lines[:, likelihood.labels]].astype(np.float64)
-        self.table = (self.rows.shape[1], labels + described.shape[1])
         self.places = likelihood.rows * labels + likelihood.labels
         self.sparse = len(self.places) < _SPARSE * data.ranks.size
-        super().__init__(np.float64, (len(self.places), self.table[0] * self.table[1] + len(self.lines)))
+        super().__init__(np.float64, (len(self.places), self.rows.shape[1] * labels + len(self.lines)))
 
     def _per_label(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each label's coefficients of 1 and the row features, and the line features' coefficients."""
-        table, lines = np.split(parameters, [self.table[0] * self.table[1]])
-        own, shared = np.hsplit(table.reshape(self.table), [self.likelihood.n_labels])
-        return own + shared @ self.described.T, lines
+        """Labels × their coefficients of 1 and the row features, and the line features' coefficients."""
+        table, lines = np.split(parameters, [len(parameters) - len(self.lines)])
+        return self.basis @ table.reshape(self.likelihood.n_labels, -1), lines
 
     def _matvec(self, parameters: np.ndarray) -> np.ndarray:
         coefficients, lines = self._per_label(parameters)
         if not self.sparse:
-            return (self.rows @ coefficients).take(self.places) + lines @ self.cells
+            return (self.rows @ coefficients.T).take(self.places) + lines @ self.cells
         rows, labels = self.likelihood.rows, self.likelihood.labels
-        return np.einsum("cf,cf->c", self.rows[rows], coefficients.T[labels]) + lines @ self.cells
+        return np.einsum("cf,cf->c", self.rows[rows], coefficients[labels]) + lines @ self.cells
 
     def _rmatvec(self, slopes: np.ndarray) -> np.ndarray:
-        return self._summed(slopes, self.rows, self.described, self.cells)
+        return self._summed(slopes, self.rows, self.basis, self.cells)
 
-    def _summed(self, values: np.ndarray, rows: np.ndarray, described: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    def _summed(self, values: np.ndarray, rows: np.ndarray, basis: np.ndarray, cells: np.ndarray) -> np.ndarray:
         shape = self.data.ranks.shape
         if self.sparse:
             spread = csr_array((values, (self.likelihood.rows, self.likelihood.labels)), shape)
         else:
             spread = np.bincount(self.places, values, shape[0] * shape[1]).reshape(shape)
-        own = (spread.T @ rows).T
-        return np.append(np.hstack([own, own @ described]), cells @ values)
+        return np.append(basis.T @ (spread.T @ rows), cells @ values)
 
     def squares(self) -> np.ndarray:
         """Each parameter's weighted sum of squares over the cells."""
-        return self._summed(self.likelihood.weights, self.rows**2, self.described**2, self.cells**2)
+        return self._summed(self.likelihood.weights, self.rows**2, self.basis**2, self.cells**2)
 
     def precision(self, alpha: float) -> np.ndarray:
-        """With label features, a label's own constant is shrunk, so that they carry what they can to unseen labels."""
-        table, labels = np.full(self.table, float(alpha)), self.likelihood.n_labels
-        table[0, :labels] = 1 if self.described.size else self.likelihood.needed_precision()
-        table[0, labels:] = WEAK_PRECISION
+        table = np.full((self.likelihood.n_labels, self.rows.shape[1]), float(alpha))
+        table[:, 0] = self.likelihood.needed_precision() if self.data.label_features is None else 1
         return np.append(table, np.full(len(self.lines), WEAK_PRECISION))
 
     def fitted(self, parameters: np.ndarray) -> LogWorths:
         table, lines = self._per_label(parameters)
-        constants = table[0] if self.described.size else self.likelihood.centred(table[0])
+        constants = self.likelihood.centred(table[:, 0]) if self.data.label_features is None else table[:, 0]
         coefficients = np.zeros((self.data.X.shape[1], self.likelihood.n_labels))
-        coefficients[self.columns] = table[1:]
+        coefficients[self.columns] = self.axes @ table[:, 1:].T
+        intercepts = constants - self.means @ coefficients[self.columns]
         np.add.at(coefficients, (self.lines, np.arange(self.likelihood.n_labels)), lines[:, None])
-        return LogWorths(constants - self.means @ table[1:], coefficients, self.data.widths)
+        return LogWorths(intercepts, coefficients, self.data.widths)
+
+
+def _principal_axes(centred: np.ndarray) -> np.ndarray:
+    """Features × the axes along which the rows vary; the features themselves where finding those would take long."""
+    rows, features = centred.shape
+    if min(rows, features) > _MOST_AXES or not features:
+        return eye_array(features, format="csr")
+    if rows < features:
+        return np.linalg.svd(centred, full_matrices=False)[2].T
+    return np.linalg.eigh(centred.T @ centred)[1]

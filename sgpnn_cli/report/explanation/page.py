@@ -156,9 +156,10 @@ def _importance(found: Explanation) -> Iterator[Block]:
         name="importance",
         data=table.reset_index(),
     )
+    colours = pictures.effect_colours(found.effects)
     for name, effect in found.effects.groupby("feature", sort=False):
         caption = f"How each label's standing moves with {name}, as counted from the rankings"
-        yield Picture(caption, partial(pictures.effect, effect), f"effect-{name}")
+        yield Picture(caption, partial(pictures.effect, effect, colours[name]), f"effect-{name}")
 
 
 def _segments(found: Explanation, compared: Sequence[Part]) -> Iterator[Block]:

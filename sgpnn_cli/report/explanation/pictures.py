@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.explanation.variables import EMPTY
 from sgpnn_cli.report.document import one_line
 from sgpnn_cli.report.explanation.parts import Part, percent
 from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, footnote, short
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_ROWS, _MOST_MATRIX, _MOST_COLUMNS = 120, 30, 20  # labels that a picture can name
-_MOST_LINES = 30  # of an effect, the grey ones included
+_MOST_LINES = 30  # grey ones, of an effect
 _PALE = "#cfd4db"
 
 
@@ -99,35 +100,52 @@ def importance(table: pd.DataFrame, figure: "Figure") -> None:
     axes.set_xlabel("held-out tau lost when the feature is shuffled")
 
 
-def effect(table: pd.DataFrame, figure: "Figure") -> None:
-    """The labels that move most are named and coloured. Categories have no order, so they get dots without lines."""
+def _movement(table: pd.DataFrame) -> pd.Index:
+    """The labels of one feature's effect, those whose standing moves most first."""
+    rows, labels = table["rows"], table["label"]
+    mean = (rows * table["standing"]).groupby(labels).transform("sum") / rows.groupby(labels).transform("sum")
+    return (rows * (table["standing"] - mean) ** 2).groupby(labels).sum().sort_values(ascending=False).index
+
+
+def effect_colours(effects: pd.DataFrame) -> dict[str, dict[str, str]]:
+    """For each feature, the colours of the labels that move most. A label keeps its colour where that is free."""
+    given: dict[str, str] = {}
+    result = {}
+    for feature, table in effects.groupby("feature", sort=False):
+        moving, chosen = _movement(table), dict[str, str]()
+        for label in sorted(moving[: len(COLOURS) if len(moving) <= len(COLOURS) else 4], key=lambda x: x not in given):
+            free = sorted((c for c in COLOURS if c not in chosen.values()), key=lambda c: c in given.values())
+            chosen[label] = given[label] if given.get(label) in free else free[0]
+        given, result[str(feature)] = chosen | given, chosen
+    return result
+
+
+def effect(table: pd.DataFrame, colours: dict[str, str], figure: "Figure") -> None:
+    """Categories, like empty cells, have no place in an order, so no line leads to their dots."""
     feature, column, kind = table.iloc[0][["feature", "column", "kind"]]
-    standing, rows = (table.pivot_table(name, "bin", "label", sort=False).sort_index() for name in ("standing", "rows"))
+    standing = table.pivot_table("standing", "bin", "label")
     values = [short(value, 26) for value in table.groupby("bin")["value"].first()]
-    movement = (rows * (standing - (rows * standing).sum() / rows.sum()) ** 2).sum().sort_values(ascending=False)
-    named = list(movement.index[: len(COLOURS) if len(movement) <= len(COLOURS) else 4])
+    named = list(standing[list(colours)].ffill().iloc[-1].sort_values(ascending=False).index)
+    others = [label for label in _movement(table) if label not in colours][:_MOST_LINES]
     names = [short(label, 32) for label in named]
-    slanted = _room(values) * len(values) > 5.5
+    slanted = _room(values) * len(values) > 6
     figure.set_size_inches(6.3 + _room(names), 3.5 + slanted * _room(values) / 2)
     axes = figure.subplots()
-    places, line, handles = np.arange(len(values)), "none" if kind == "category" else "-", {}
-    for label in movement.index[:_MOST_LINES]:
-        chosen = label in named
-        colour, size = (COLOURS[named.index(label)], 5) if chosen else (_PALE, 3)
-        dodge = 0.07 * (named.index(label) - (len(named) - 1) / 2) if chosen and kind == "category" else 0
-        style = {"color": colour, "linestyle": line, "linewidth": size / 2.6, "markersize": size, "zorder": 2 + chosen}
-        (handles[label],) = axes.plot(places + dodge, standing[label], marker="o", **style)
-    order = np.argsort(-standing[named].ffill().iloc[-1].to_numpy())
-    keys, texts = [handles[named[i]] for i in order], [names[i] for i in order]
-    if len(movement) > len(named):
-        keys, texts = [*keys, handles[movement.index[len(named)]]], [*texts, "others"]
-    axes.legend(keys, texts, loc="center left", bbox_to_anchor=(1, 0.5))
+    places, joined = np.arange(len(values)), 0 if kind == "category" else len(values) - (values[-1] == EMPTY)
+    keys = []
+    for index, label in enumerate([*named, *others]):
+        colour, size, layer = (colours[label], 5, 3) if label in colours else (_PALE, 3, 2)
+        dodge = 0.07 * (index - (len(named) - 1) / 2) if label in colours and not joined else 0
+        axes.plot(places[:joined], standing[label].iloc[:joined], color=colour, linewidth=size / 2.6, zorder=layer)
+        keys += axes.plot(places + dodge, standing[label], "o", color=colour, markersize=size, zorder=layer)
+    texts = [*names, "others"] if others else names
+    axes.legend(keys[: len(texts)], texts, loc="center left", bbox_to_anchor=(1, 0.5))
     axes.set_xticks(places, values, **({"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}))
     axes.set_xlim(-0.4, len(values) - 0.6)
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
     axes.set_ylabel("share of the other labels that it beats")
-    whose = "the label's own " if kind == "line" else ""
-    axes.set_xlabel(whose + short(column, 70) + (" (its most telling descriptor)" if column != feature else ""))
+    whose = "the label's " if kind == "line" else ""
+    axes.set_xlabel(whose + short(column, 70) + (" (the most telling descriptor)" if column != feature else ""))
     _title(axes, f"Standing by {short(feature, 50)}")
 
 
