@@ -91,12 +91,13 @@ def _verdict_within(analysis: Analysis, comparison: Comparison) -> str:
         if (tests := analysis.within.get(target)) and subject in tests.methods:
             merit = comparison.direction * tests.differences[tests.methods.index(subject)]
             found.append(_outcomes(tests, subject, analysis.subject_p(tests), merit))
-    counts = Counter(kind for outcomes in found for kind in outcomes.values())
-    if not counts:
+    if not any(found):
         return "No test supports this order."
     if len(comparison.targets) == 1:
         return _sentence(subject, found[0])
+    rivals = {name for outcomes in found for name in outcomes} - {"constant"} or {"constant"}  # which is easy to beat
+    counts = Counter(kind for outcomes in found for name, kind in outcomes.items() if name in rivals)
     return (
-        f"The sources are too few for a test across them. Of {counted(counts.total(), 'test')} against another method "
-        f"within a dataset, {subject} wins {counts[_BETTER]} and loses {counts[_WORSE]}; the rest show no difference."
+        f"The sources are too few for a test across them. Of {counted(counts.total(), 'test')} within a dataset "
+        f"against {listed(sorted(rivals), most=4)}, {subject} wins {counts[_BETTER]} and loses {counts[_WORSE]}."
     )
