@@ -1,11 +1,16 @@
-"""Conjoint synthesis: the Cartesian product of datasets, which is never built in memory."""
+"""Conjoint synthesis: the Cartesian product of datasets, which no method builds in memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.datasets.dataset import Dataset, Subgroup, label_columns
 from sgpnn_cli.errors import InputError
+
+MAX_BUILT = 50_000_000  # cells of a product's X or Y
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +23,30 @@ class Conjoint:
     @property
     def subgroups(self) -> tuple[Subgroup, ...]:
         return tuple(subgroup for source in self.sources for subgroup in source.subgroups)
+
+    @property
+    def X(self) -> pd.DataFrame:
+        """The features of every combination, if they fit in memory."""
+        return self._product([source.X for source in self.sources])
+
+    @property
+    def Y(self) -> pd.DataFrame:
+        """The ranks of every combination, if they fit in memory."""
+        return self._product([source.Y for source in self.sources]).set_axis(label_columns(self.subgroups), axis=1)
+
+    # What each source has of these is in `sources`.
+    scores = groups = weights = label_features = None
+
+    def _product(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+        if row_count(self) * sum(table.shape[1] for table in tables) > MAX_BUILT:
+            raise InputError(
+                f"'{self.name}' has {row_count(self):,} rows, too many to build. `train` and `compare` take it as it "
+                "is, and each of its `sources` has its own X and Y."
+            )
+        rows = np.unravel_index(np.arange(row_count(self)), [len(table) for table in tables])
+        return pd.concat(
+            [table.iloc[at].reset_index(drop=True) for table, at in zip(tables, rows, strict=True)], axis=1
+        )
 
 
 Data = Dataset | Conjoint
@@ -52,4 +81,16 @@ def _named(source: Dataset) -> Dataset:
         replace(subgroup, name=source.name if len(source.subgroups) == 1 else f"{source.name}.{subgroup.name}")
         for subgroup in source.subgroups
     )
-    return replace(source, X=source.X.add_prefix(f"{source.name}."), subgroups=subgroups)
+    lines, sets = (
+        {f"{source.name}.{name}": [f"{source.name}.{column}" for column in columns] for name, columns in own.items()}
+        for own in (source.line_features, source.feature_sets)
+    )
+    described = source.label_features
+    return replace(
+        source,
+        X=source.X.add_prefix(f"{source.name}."),
+        subgroups=subgroups,
+        label_features=None if described is None else described.set_axis(label_columns(subgroups)),
+        line_features=lines,
+        feature_sets=sets,
+    )

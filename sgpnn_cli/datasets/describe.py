@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.dataset import Dataset, Subgroup
-from sgpnn_cli.errors import counted, listed
+from sgpnn_cli.errors import counted, for_caller, listed
 from sgpnn_cli.rankings.forms import ranked_count, readable, slices
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
@@ -23,7 +23,11 @@ def describe(dataset: Dataset) -> str:
     sizes = [counted(len(dataset), "row"), counted(dataset.X.shape[1], "feature")]
     if dataset.groups is not None:
         sizes.append(counted(len(pd.unique(dataset.groups)), "id"))
-    lines = [*_features(dataset), *dataset.recipe.get("notes", ())]
+    if dataset.weights is not None:
+        sizes[0] += f" that stand for {dataset.weights.sum():,.10g}"
+    if dataset.folds is not None:
+        sizes.append(counted(int(dataset.folds.max()) + 1, "given fold"))
+    lines = [*_features(dataset), *map(for_caller, dataset.recipe.get("notes", ()))]
     for subgroup, at in zip(dataset.subgroups, slices(dataset.sizes), strict=True):
         lines += (_ordinal if subgroup.levels else _ranking)(subgroup, dataset.ranks[:, at])
     return "\n  ".join([f"{dataset.name}: {', '.join(sizes)}, {counted(len(dataset.subgroups), 'subgroup')}", *lines])
@@ -32,7 +36,12 @@ def describe(dataset: Dataset) -> str:
 def _features(dataset: Dataset) -> Iterator[str]:
     by_kind: dict[str, list[str]] = {kind: [] for kind in _KINDS}
     empty, unique = 0, []
+    derived = {
+        name for own in (dataset.feature_sets, dataset.line_features) for names in own.values() for name in names
+    }
     for name, column in dataset.X.items():
+        if name in derived:
+            continue
         empty += int(column.isna().sum())
         if column.dtype.kind == "f":
             by_kind[dataset.recipe.get("kinds", {}).get(name, "number")].append(str(name))
@@ -44,10 +53,16 @@ def _features(dataset: Dataset) -> Iterator[str]:
         if all_differ and len(column) > 10:
             unique.append(str(name))
     yield from (f"{len(names):,} {_KINDS[kind]}: {listed(names)}" for kind, names in by_kind.items() if names)
+    for name, columns in dataset.feature_sets.items():
+        yield f"{counted(len(columns), 'descriptor')} of {name}"
+    if dataset.line_features:
+        yield f"{counted(len(dataset.line_features), 'line feature')}: {listed(list(dataset.line_features))}"
+    if dataset.label_features is not None:
+        yield f"{counted(dataset.label_features.shape[1], 'label feature')}: {listed(list(dataset.label_features), 6)}"
     if empty:
         yield counted(empty, "empty feature cell")
     if unique:
-        yield f"different in every row, so better named in --id or --ignore: {listed(unique)}"
+        yield for_caller("different in every row, so better named in --id or --ignore: ") + listed(unique)
 
 
 def _ranking(subgroup: Subgroup, ranks: np.ndarray) -> list[str]:

@@ -159,7 +159,7 @@ def test_with_one_line_per_key_a_property_of_the_label_is_left_out(file):
     text = "k,label,y,price,age\n1,a,1,5,30\n2,b,1,7,40\n3,a,1,5,50\n"
     dataset = read(file, text, ranks="y", top_k=True, id="k", **LONG)
     assert list(dataset.X) == ["age"]
-    assert "only line: price" in describe(dataset)
+    assert "no outcomes: price" in describe(dataset)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +202,6 @@ REFUSED = [
     ("k,label,y\n1,a,2\n", {"scores": "y", "long_key": "k,y", "long_label": "label"}, "again by --long-key"),
     ("x,a,b,A\n1,1,2,1\n", {"ranks": "a,b"}, "'a' is a label and 'A' would be a feature"),
     ("x,a,b,a\n1,1,2,1\n", {"ranks": "a,b"}, "two columns are called 'a'"),
-    ("a,b\n1,2\n", {"ranks": "a,b"}, "no column left to be a feature"),
     ("x,o\n1,a\n2,b\n", {"ordering": "o"}, "nothing to learn.*--top-k"),
     ("x,o\n1,a>b\n2,a>b>A\n", {"ordering": "o"}, "line 3, column 'o': 'a>b>A' names 'a' twice"),
     ("x,o\n1,a<b\n2,b<a\n", {"ordering": "o", "top_k": True}, "line 2.*best label first or last"),
@@ -219,8 +218,7 @@ REFUSED = [
     ("x,a,b,best\n" + "1,1,2,a\n2,2,1,B\n" * 10, {"ranks": "a,b"}, "'best' names the best label of every row"),
     ("x,a,b,o\n" + "1,1,2,a>b\n2,2,1,b>a\n" * 10, {"ordering": "o"}, "the columns a, b order the labels exactly"),
     ("a_rank,b_rank,a %,b %\n" + "1,2,9,4\n2,1,0,7\n" * 10, {"ranks": "*rank"}, "the columns a %, b % order"),
-    ("x,o\n1,a>b\n2,a>z\n", {"ordering": "o", "labels": "a,b"}, "line 3.*'z' is not one of the labels"),
-    ("x,p,q\n1,a,b\n2,b,b\n", {"ordering": "p,q"}, "line 3, column 'q': 'b' is an earlier choice"),
+    ("x,o\n1,a>b\n2,a>z\n", {"ordering": "o", "labels": "a,b"}, "line 3.*'z', which is not one of the labels"),
     ("x,y\n1,low\n2,high\n", {"ordinal": "y"}, "--levels. They are: low, high"),
     ("x,y\n1,low\n2,hihg\n", {"ordinal": "y", "levels": "low,high"}, "line 3.*Did you mean 'high'"),
     ("k,label,y\n1,a,1\n1,b,2\n1,A,3\n", {"scores": "y", **LONG}, "line 4.*as in line 2.*--aggregate mean"),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.reading.labels import Labels
+from sgpnn_cli.datasets.reading.names import words_of
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings.forms import canonical, has_preference
 from sgpnn_cli.tables.column import Column
@@ -47,12 +48,12 @@ def refuse_leak(column: Column, feature: Feature, labels: Labels) -> None:
 def refuse_copy(file: str, features: Mapping[str, Feature], labels: Labels) -> None:
     """Refuse numbers that are named after the labels and rank them as they are ranked: tea_score beside tea_rank."""
     ranks = labels.ranks[:_SAMPLE]
-    words = [_words(label) for label in labels.subgroup.labels]
+    words = [words_of(label) for label in labels.subgroup.labels]
     shared = frozenset.intersection(*words)
     words = [label - shared for label in words]
     series: dict[frozenset[str], dict[int, str]] = defaultdict(dict)  # by the words that the names add
     for name, feature in features.items():
-        own = _words(name)
+        own = words_of(name)
         for position, label in enumerate(words if feature.kind == "number" else ()):
             if label <= own and re.search(r"\D", "".join(label)):  # x1 is not named after L1
                 series[own - label][position] = name
@@ -67,10 +68,6 @@ def refuse_copy(file: str, features: Mapping[str, Feature], labels: Labels) -> N
                 "As features they would give the answer away. Name them in --ignore, or rename one of them if they "
                 "are known before the ranking is."
             )
-
-
-def _words(name: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W\d]+|\d+", fold_name(name)))
 
 
 def _positions(labels: Labels) -> dict[str, int]:
@@ -110,7 +107,7 @@ def _is_another_choice(values: pd.Categorical, labels: Labels) -> bool:
 
 def _recodes_level(name: str, values: np.ndarray | pd.Categorical, labels: Labels) -> bool:
     """Whether a feature is named after the target, as `grade_text` is, and has one value for each level."""
-    if not _words(labels.subgroup.labels[0]) <= _words(name):
+    if not words_of(labels.subgroup.labels[0]) <= words_of(name):
         return False
     pairs = pd.DataFrame({"value": values, "level": labels.ranks[:_SAMPLE, 0]}).dropna()
     return len(pairs) >= _ENOUGH and (pairs.nunique() == len(pairs.drop_duplicates())).all()

@@ -12,51 +12,50 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.column import Column, combined, first, first_rows
 from sgpnn_cli.tables.features import Feature
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
-from sgpnn_cli.tables.text import shown
+from sgpnn_cli.tables.text import fold_name, shown
 
-_EXACT = 2.0**53  # above it, different whole numbers can be the same float
+JOINER, EMPTY_PART = " + ", "(empty)"  # in the name of a label of several columns
+
+EXACT = 2.0**53  # above it, different whole numbers can be the same float
 
 
-class Keys:
-    """The key of each line (`codes`), and the first line of each key (`rows`). An empty cell is a value too."""
+class Lines:
+    """Lines that belong together: the set of each line (`codes`, in order of appearance), and each set's first line."""
 
-    def __init__(self, columns: Mapping[str, Column], features: Mapping[str, Feature], recipe: Recipe) -> None:
+    def __init__(self, codes: np.ndarray) -> None:
+        self.codes, self.rows = codes, first_rows(codes)
+
+    def varies(self, values: np.ndarray) -> np.ndarray:
+        """Which lines differ from the first line of their set."""
+        return values != values[self.rows][self.codes]
+
+
+class Keys(Lines):
+    """The lines of each key. An empty cell is a value too."""
+
+    def __init__(self, codes: np.ndarray, columns: Sequence[Column] = ()) -> None:
+        super().__init__(codes)
+        self._columns = columns
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], features: Mapping[str, Feature], keep_case: bool) -> "Keys":
         """`features` has those key columns that are features, in which 0.5 and 0.50 are the same."""
-        self.codes = combined(
-            [_identity(columns[name], features.get(name), recipe.keep_case) for name in recipe.long_key]
-        )
-        self.rows = first_rows(self.codes)
-        self._columns = [columns[name] for name in recipe.long_key]
+        return cls(combined([_identity(column, features.get(column.name), keep_case) for column in columns]), columns)
 
-    def varies(self, codes: np.ndarray) -> np.ndarray:
-        """Which lines differ from the first line of their key."""
-        return codes != codes[self.rows][self.codes]
-
-    def hides_label(self, codes: np.ndarray, columns: Mapping[str, Column], recipe: Recipe) -> bool:
-        """With one line for each key nothing can vary, so a label's own property shows only by following the label."""
-        if len(self.rows) < len(self.codes):
-            return False
-        label = combined([columns[name].identities(recipe.keep_case) for name in recipe.long_label])
-        return bool((codes != codes[0]).any() and (codes == codes[first_rows(label)][label]).all())
-
-    def require_constant(self, column: Column, codes: np.ndarray) -> None:
-        varies = self.varies(codes)
+    def require_constant(self, column: Column, values: np.ndarray) -> None:
+        varies = self.varies(values)
         if varies.any():
-            row = first(varies)
-            other = column.lines[self.rows[self.codes[row]]]
-            raise column.row_error(row, f"differs from line {other}, which has the same key. Make them equal.")
+            raise unlike_its_key(column, first(varies), column.place(self.rows[self.codes[first(varies)]]))
 
     def spread(
-        self, names: Sequence[Column], values: np.ndarray, known: Sequence[str], keep_case: bool, aggregate: bool
+        self, names: Sequence[Column], values: np.ndarray, known: Sequence[str], recipe: Recipe
     ) -> tuple[tuple[str, ...], np.ndarray]:
         """The labels that the columns in `names` spell, and the lines' values as keys × labels."""
-        unnamed = np.all([column.distinct[0] < 0 for column in names], axis=0)
+        codes, rows, spelt = spell_labels(names)
         filled = ~np.isnan(values)
-        if (unnamed & filled).any():
-            raise names[0].row_error(first(unnamed & filled), "the label is empty. Name it, or delete the line.")
-        codes = combined([column.distinct[0] for column in names])
-        rows = first_rows(codes)
-        spelt = [None if unnamed[row] else " + ".join(_cell(column, row) for column in names) for row in rows]
+        unnamed = np.array([spelling is None for spelling in spelt])[codes] & filled
+        if unnamed.any():
+            raise names[0].row_error(first(unnamed), "the label is empty. Name it, or delete the line.")
         spellings: Counter[str] = Counter()
         for spelling, count in zip(spelt, np.bincount(codes).tolist(), strict=True):
             spellings.update({spelling: count} if spelling else {})
@@ -64,7 +63,7 @@ class Keys:
         def error(spelling: str, problem: str) -> InputError:
             return names[0].row_error(rows[spelt.index(spelling)], problem)
 
-        labels, positions = find_labels(spellings, known, keep_case, names[0].where, error)
+        labels, positions = find_labels(spellings, known, recipe.keep_case, names[0].where, error)
         size = len(self.rows) * len(labels)
         check_limit(size, MAX_CELLS, names[0].where, "keys × labels")
         label = np.array([positions[spelling] if spelling else 0 for spelling in spelt])[codes]
@@ -72,36 +71,80 @@ class Keys:
         counts = np.bincount(cells, minlength=size)
         if counts.max() > 1:
             self._refuse_headings()
-        if not aggregate and counts.max() > 1:
+        if not recipe.aggregate and counts.max() > 1:
             one, two = np.flatnonzero(filled)[cells == cells[first(counts[cells] > 1)]][:2]
             spelling, other = spelt[codes[two]], spelt[codes[one]]
-            case = f" If {shown(other)} is another label, give --keep-case." * (spelling != other and not keep_case)
+            case = f" If {shown(other)} is another label, give --keep-case." * (
+                spelling != other and not recipe.keep_case
+            )
             raise names[0].row_error(
                 two,
-                f"{shown(spelling)} has the same key as in line {names[0].lines[one]}.{case} Add the column that "
+                f"{shown(spelling)} has the same key as in {names[0].place(one)}.{case} Add the column that "
                 "tells them apart to --long-key or --long-label, or give --aggregate mean.",
             )
-        with np.errstate(invalid="ignore"):
-            means = np.bincount(cells, values[filled], minlength=size) / counts
-        if counts.max() > 1:  # the mean of 0.1 and 0.2 must tie with 0.15
-            distinct, at = np.unique(means, return_inverse=True)
-            means = np.array([float(f"{mean:.13g}") for mean in distinct.tolist()])[at]
-        return labels, means.reshape(len(self.rows), len(labels))
+        return labels, _means(cells, values[filled], counts).reshape(len(self.rows), len(labels))
+
+    def line_features(
+        self, features: Mapping[str, Feature], names: Sequence[Column], labels: Sequence[str], recipe: Recipe
+    ) -> dict[str, np.ndarray]:
+        """Features of the lines as a number for each key and label, under `line_names`. NaN where there is no line."""
+        codes, _, spelt = spell_labels(names)
+        positions = {fold_name(label, recipe.keep_case): position for position, label in enumerate(labels)}
+        label = np.array([positions.get(fold_name(s, recipe.keep_case), -1) if s else -1 for s in spelt])[codes]
+        size = len(self.rows) * len(labels)
+        spread: dict[str, np.ndarray] = {}
+        for name, feature in features.items():
+            levels, filled = recipe.lines[name], (label >= 0) & ~pd.isna(feature.values)
+            check_limit(size * len(levels), MAX_CELLS, f"--line-features {name}", "keys × labels × categories")
+            cells = (self.codes * len(labels) + label)[filled]
+            counts, values = np.bincount(cells, minlength=size), feature.values[filled]
+            numbers = (values == level for level in levels) if levels else [values]
+            for columns, own in zip(line_names(name, levels, labels).values(), numbers, strict=True):
+                means = _means(cells, np.asarray(own, float), counts).reshape(len(self.rows), len(labels))
+                spread.update(zip(columns, means.T, strict=True))
+        return spread
 
     def _refuse_headings(self) -> None:
         """Refuse keys that stand on their first line only, as in a pivot table. All other lines would be one key."""
         blank = np.all([column.distinct[0] < 0 for column in self._columns], axis=0)
-        if blank.sum() >= (~blank).sum() == len(self.rows) - 1 > 1:
+        if self._columns and blank.sum() >= (~blank).sum() == len(self.rows) - 1 > 1:
             problem = "the key is empty, as in every line but a key's first. Repeat it on each line."
             raise self._columns[0].row_error(first(blank), problem)
 
 
+def line_names(name: str, levels: Sequence[str], labels: Sequence[str]) -> dict[str, list[str]]:
+    """A column's line features, one for each of its categories if it has any, with their column for each label."""
+    features = [f"{name}={level}" for level in levels] or [name]
+    return {feature: [f"{feature}.{label}" for label in labels] for feature in features}
+
+
+def spell_labels(names: Sequence[Column]) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
+    """Each line's index into the distinct spellings of a label, their first lines, and those. None is no label."""
+    codes = combined([column.distinct[0] for column in names])
+    rows = first_rows(codes)
+    parts = zip(*(texts_at(column, rows) for column in names), strict=True)
+    return codes, rows, [JOINER.join(part or EMPTY_PART for part in own) if any(own) else None for own in parts]
+
+
+def texts_at(column: Column, rows: np.ndarray) -> list[str | None]:
+    codes, texts = column.distinct
+    return [texts[code] if code >= 0 else None for code in codes[rows].tolist()]
+
+
 def _identity(column: Column, feature: Feature | None, keep_case: bool) -> np.ndarray:
-    if feature is None or (feature.kind == "number" and (np.abs(feature.values) >= _EXACT).any()):
+    if feature is None or (feature.kind == "number" and (np.abs(feature.values) >= EXACT).any()):
         return column.identities(keep_case)
     return pd.factorize(feature.comparable)[0]
 
 
-def _cell(column: Column, row: int) -> str:
-    codes, texts = column.distinct
-    return texts[codes[row]] if codes[row] >= 0 else "(empty)"
+def unlike_its_key(column: Column, row: int, other: str) -> InputError:
+    return column.row_error(row, f"differs from {other}, which has the same key. Make them equal.")
+
+
+def _means(cells: np.ndarray, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(cells, values, minlength=len(counts)) / counts
+    if counts.max() > 1:  # the mean of 0.1 and 0.2 must tie with 0.15
+        distinct, at = np.unique(means, return_inverse=True)
+        means = np.array([float(f"{mean:.13g}") for mean in distinct.tolist()])[at]
+    return means

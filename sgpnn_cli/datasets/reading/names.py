@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from itertools import takewhile
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
@@ -61,3 +62,17 @@ def _meant(label: str, counts: Counter[str]) -> str | None:
 
 def _words(label: str) -> list[str]:
     return [word for word in label.split() if len(word) > 2]
+
+
+def words_of(name: str) -> frozenset[str]:
+    """The words and numbers in a name."""
+    return frozenset(re.findall(r"[^\W\d]+|\d+", fold_name(name)))
+
+
+def shared_ends(names: Sequence[str]) -> tuple[str, str]:
+    """The text with which all names start, and that with which they all end."""
+
+    def start(texts: Sequence[str]) -> str:
+        return "".join(same[0] for same in takewhile(lambda own: len(set(own)) == 1, zip(*texts, strict=False)))
+
+    return start(names), start([name[::-1] for name in names])[::-1]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sgpnn_cli.datasets.reading.codes import answered, refuse_codes
+from sgpnn_cli.datasets.reading.recipe import Recipe
 from sgpnn_cli.errors import InputError, listed, suggest
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.limits import MAX_LEVELS, check_limit
@@ -13,13 +15,16 @@ from sgpnn_cli.tables.text import fold, shown, tidy
 _SYNONYMS = {"true": "yes", "false": "no"}  # YAML reads both spellings as the same value
 
 
-def read_ordinal(column: Column, levels: Sequence[str], keep_case: bool) -> tuple[tuple[str, ...], np.ndarray]:
+def read_ordinal(column: Column, levels: Sequence[str], recipe: Recipe) -> tuple[tuple[str, ...], np.ndarray]:
     """The levels, lowest first, and each row's place among them, from 1. Only numbers have an order of their own."""
+    column = answered(column, recipe)
+    no_answer = {fold(tidy(word)) for word in recipe.no_answer}
+    levels = levels or [level for level in column.levels or () if fold(tidy(level)) not in no_answer]
     if not levels:
-        return _numeric(column)
+        return _numeric(column, recipe)
 
     def key(text: str) -> str:
-        folded = fold(tidy(text), keep_case)
+        folded = fold(tidy(text), recipe.keep_case)
         return _SYNONYMS.get(folded, folded)
 
     check_limit(len(levels), MAX_LEVELS, "--levels", "levels")
@@ -33,7 +38,8 @@ def read_ordinal(column: Column, levels: Sequence[str], keep_case: bool) -> tupl
         found, unknown = values, np.isnan(values) & (column.distinct[0] >= 0)
     if unknown.any():
         text = typed[codes[first(unknown)]]
-        raise column.row_error(first(unknown), f"{shown(text)} is not one of the levels. {suggest(text, levels)}")
+        problem = f"is not one of the levels. {suggest(text, levels)} If it means no answer, name it in --no-answer."
+        raise column.row_error(first(unknown), f"{shown(text)} {problem}")
     return tuple(levels), found
 
 
@@ -47,14 +53,15 @@ def _as_numbers(column: Column, levels: Sequence[str]) -> np.ndarray | None:
     return np.array([places.get(value, np.nan) for value in values.tolist()])[codes]
 
 
-def _numeric(column: Column) -> tuple[tuple[str, ...], np.ndarray]:
+def _numeric(column: Column, recipe: Recipe) -> tuple[tuple[str, ...], np.ndarray]:
     cells = NumberCells(column)
     if 2 * column.rows_among(cells.found) < column.rows_among(np.ones_like(cells.found)):
         raise InputError(
             f"{column.where} holds text, whose order is not known. Give its levels, lowest first, with --levels. "
             f"They are: {listed(column.folded(False)[1], 30)}."
         )
-    values = cells.numbers(", or give all levels, lowest first, with --levels").values
+    values = cells.numbers(", name it in --no-answer, or give all levels, lowest first, with --levels").values
+    refuse_codes(values[:, None], [column], recipe, can_be_last=False)
     levels = np.unique(values[~np.isnan(values)])
     check_limit(len(levels), MAX_LEVELS, column.where, "levels", "Group its values into fewer.")
     if len(levels) < 2:

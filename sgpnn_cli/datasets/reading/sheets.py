@@ -1,0 +1,88 @@
+"""Sheets of features, whose first column names a row's key (`--join`) or a label (`--label-features`)."""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.dialect import Dialect
+from sgpnn_cli.tables.table import Columns, Table, open_table
+from sgpnn_cli.tables.text import fold_name, shown
+
+
+@dataclass
+class Sheet:
+    """`rows` has the row of each key, under its folded spelling. `columns` has all but the key."""
+
+    key: Column
+    rows: dict[str, int]
+    columns: Columns
+    keep_case: bool
+
+    @property
+    def file(self) -> str:
+        return self.key.conventions.file
+
+    def find(self, names: Sequence[str | None]) -> np.ndarray:
+        """The row of each name, or -1."""
+        return np.array([self.rows.get(fold_name(name, self.keep_case), -1) if name else -1 for name in names], np.intp)
+
+    def joined(self, key: Column) -> Columns:
+        """The columns, with a cell for each cell of `key`. An empty key gets empty cells."""
+        codes, texts = key.distinct
+        rows = self.find(texts)
+        if unmatched := [text for text, row in zip(texts, rows.tolist(), strict=True) if row < 0]:
+            raise key.row_error(
+                first(codes == first(rows < 0)),
+                f"{self.file} has no row for {counted(len(unmatched), 'key')}: {listed([*map(shown, unmatched)])}. "
+                "Correct the spelling, or add the rows; their other cells may be empty.",
+            )
+        at = np.append(rows, -1)[codes]
+        return {name: taken(column, at) for name, column in self.columns.items()}
+
+
+def taken(column: Column, rows: np.ndarray) -> Column:
+    """Some rows of a column. Row -1 is an empty cell."""
+    result = column.take(rows)
+    return result.without(rows < 0) if (rows < 0).any() else result
+
+
+def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
+    """Open a file, written as the data is, or a data frame. An index of names is its first column."""
+    if isinstance(source, pd.DataFrame) and (source.index.name or source.index.inferred_type == "string"):
+        source = source.reset_index(drop=source.index.name in source.columns)
+    return open_table(source, Dialect(None, dialect.encoding, dialect.decimal, dialect.dates, dialect.parentheses))
+
+
+def key_name(table: Table) -> str:
+    if len(table.names) < 2:
+        raise InputError(f"{table.file} needs a named first column to match on, and at least one more for a feature.")
+    return table.names[0]
+
+
+def read_sheet(table: Table, names: Sequence[str], as_text: Collection[str], keep_case: bool) -> Sheet:
+    """The key and the named columns. A key may stand twice only if its rows are the same."""
+    name = key_name(table)
+    columns = table.read(list(dict.fromkeys([name, *names])), {name, *as_text})
+    key = columns.pop(name)
+    codes, texts = key.distinct
+    if (codes < 0).any():
+        raise key.row_error(first(codes < 0), "the key is empty. Name it, or delete the row.")
+    keys = np.array([fold_name(text, keep_case) for text in texts], dtype=object)[codes]
+    if pd.Index(keys).has_duplicates:
+        lines = pd.DataFrame(dict(enumerate([keys, *(column.distinct[0] for column in columns.values())])))
+        repeated = (lines.duplicated(0) & ~lines.duplicated()).to_numpy()
+        if repeated.any():
+            row = first(repeated)
+            spelt = [shown(texts[code]) for code in pd.unique(codes[repeated])]
+            raise key.row_error(
+                row,
+                f"{spelt[0]} is also in {key.place(first(keys == keys[row]))}, with other values. "
+                f"Keep one row for each of the repeated keys: {listed(spelt)}.",
+            )
+    return Sheet(key, dict(zip(keys.tolist(), range(len(keys)), strict=True)), columns, keep_case)
