@@ -18,7 +18,7 @@ from sgpnn_cli.report.document import (
 )
 
 _WIDTH = 135  # characters of a table that fit on a line
-_HEIGHT = 60  # rows that fit on a page
+_HEIGHT = 45  # rows that fit on a page of any common document class
 _LONGEST_NAME = 40
 _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 \ifdefined\Umathchar\usepackage{fontspec}\else\usepackage[T1]{fontenc}\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}\fi
