@@ -38,3 +38,31 @@ class Linear(BaseEstimator):
 
     def predict(self, X):
         return self.model_.predict(X) * (np.nan if self.fault == "nan" else 1)
+
+
+class Tying(BaseEstimator):
+    def fit(self, X, Y):
+        self.labels_ = Y.shape[1]
+        return self
+
+    def predict(self, X):
+        return np.ones((len(X), self.labels_))
+
+
+class Wrapping(BaseEstimator):
+    def __init__(self, base=Linear()):  # noqa: B008
+        self.base = base
+
+    def fit(self, X, Y):
+        self.base.fit(X, Y)
+        return self
+
+    def predict(self, X):
+        return self.base.predict(X)
+
+
+def footrule(truth, predicted):
+    return np.abs(truth - predicted).sum(axis=1)
+
+
+footrule.lower_is_better = True

@@ -6,8 +6,7 @@ cv = experiment_command(
     "cv",
     """Cross-validate methods, and show their scores and chosen parameters.
 
-    SPEC is a YAML file or the name of a shipped spec, such as table4. A data FILE with label options needs no spec:
-    it runs sgpnn-plus, and saves the spec that it used. The same command resumes an interrupted run.
+    SPEC is a YAML file or the name of a shipped spec, such as table4. Catalogue NAMEs and data FILEs need no spec:
+    they run sgpnn-plus, and the spec that was used is saved. The same command resumes an interrupted run.
     """,
-    ["sgpnn-plus"],
 )

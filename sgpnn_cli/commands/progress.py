@@ -3,9 +3,12 @@
 import sys
 import time
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from sgpnn_cli.datasets.conjoint import Data
 
 _LINE_SECONDS = 30
 
@@ -18,6 +21,13 @@ class Reporter:
     def say(self, message: str) -> None:
         self.close()
         click.echo(message, err=True)
+
+    warn = say
+
+    def loaded(self, data: "Data") -> None:
+        from sgpnn_cli.commands.showing import show_data
+
+        self.say(show_data(data))
 
     def progress(self, done: float, total: float) -> None:
         now = time.monotonic()

@@ -1,25 +1,26 @@
-"""Workers on many machines, through joblib's Dask back end."""
+"""Workers on many machines, through Dask."""
 
 import logging
+import pickle
+import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import CancelledError
+from collections.abc import Generator, Mapping
+from concurrent.futures import CancelledError, Future
+from functools import cache
 from typing import Any
 from uuid import uuid4
 
 from distributed import Client, KilledWorker, WorkerPlugin
-from joblib import Parallel, delayed
-from joblib._dask import DaskDistributedBackend
+from threadpoolctl import threadpool_limits
 
-from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.experiment.fingerprint import fingerprint
 from sgpnn_cli.experiment.jobs import Job, Outcome
-from sgpnn_cli.experiment.worker_start import DATASETS
-from sgpnn_cli.experiment.workers import Batch, Finished, Workers, attempt
+from sgpnn_cli.experiment.workers import DATASETS, Batch, Datasets, Finished, Workers, attempt, pickled
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
+_RECOUNT_SECONDS = 5  # workers may join during a run
 
 
 class _Datasets(WorkerPlugin):
@@ -27,7 +28,7 @@ class _Datasets(WorkerPlugin):
 
     runs: dict[str, set[str]] = {}  # noqa: RUF012
 
-    def __init__(self, datasets: dict[str, Dataset]) -> None:
+    def __init__(self, datasets: Datasets) -> None:
         self.name = f"sgpnn-{uuid4().hex}"
         self.datasets = datasets
 
@@ -40,21 +41,14 @@ class _Datasets(WorkerPlugin):
             del DATASETS[digest]
 
 
-class _Backend(DaskDistributedBackend):
-    """Mends two gaps: joblib waits for ever on a task that Dask gave up, and ignores a cluster of one thread."""
+@cache
+def _one_thread(estimator: type, thread: int) -> None:
+    """Limit the libraries that importing `estimator` has loaded."""
+    import numba
 
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return max(2, sum(self.client.nthreads().values()))
-
-    def submit(self, func: Any, callback: Callable[[Any], None]) -> Any:
-        future = super().submit(func, callback)
-        future.add_done_callback(lambda done: callback(done.exception()) if done.exception() else None)
-        return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, BaseException):
-            raise out
-        return super().retrieve_result_callback(out)
+    if not estimator.__module__.startswith("sgpnn_cli."):
+        numba.set_num_threads(1)
+    threadpool_limits(1)
 
 
 def _attempt(job: Job, code: str) -> Outcome:
@@ -63,11 +57,12 @@ def _attempt(job: Job, code: str) -> Outcome:
             return {"cause": "the worker has other code or library versions. Install the same there, and restart it"}
     except InputError as error:
         return {"cause": f"on the worker: {error}"}
-    return attempt(job, time.thread_time)
+    _one_thread(job.learner.estimator_class, threading.get_ident())
+    return attempt(job, DATASETS, time.thread_time)
 
 
-def _work(batch: Batch, codes: list[str]) -> Finished:
-    return [(key, _attempt(job, code)) for (key, job), code in zip(batch, codes, strict=True)]
+def _work(batch: bytes, codes: list[str]) -> Finished:
+    return {key: _attempt(job, code) for (key, job), code in zip(pickle.loads(batch).items(), codes, strict=True)}
 
 
 class Cluster(Workers):
@@ -75,40 +70,51 @@ class Cluster(Workers):
 
     lost = (KilledWorker,)
 
-    def __init__(self, address: str, datasets: Mapping[str, Dataset]) -> None:
-        super().__init__(0, datasets)
+    def __init__(self, address: str) -> None:
+        super().__init__()
         self._address = address
+        self._client: Any = None
+        self._plugin: _Datasets | None = None
+        self._counted = (-float("inf"), 0)
+
+    def _connect(self, datasets: Datasets) -> None:
         for name in ("distributed", "distributed.client"):  # each has its own level, and logs tracebacks
             logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {address}: {str(error).splitlines()[0]}") from None
-        self._plugin = _Datasets(self.datasets)
+            raise InputError(f"No Dask scheduler answers at {self._address}: {str(error).splitlines()[0]}") from None
         try:
             self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
-            self._client.register_plugin(self._plugin)
+            self._client.register_plugin(plugin := _Datasets(datasets))
+            self._plugin = plugin
         except Exception as error:
-            self._client.close()
-            raise InputError(f"The cluster at {address} needs workers, with sgpnn installed: {error}") from None
+            raise InputError(f"The cluster at {self._address} needs workers, with sgpnn installed: {error}") from None
 
-    def _dispatch(self, batches: Iterator[Batch]) -> Iterator[Finished]:
-        parallel = Parallel(-1, _Backend(client=self._client), return_as="generator_unordered", batch_size=1)
-        return parallel(delayed(_work)(batch, [fingerprint(job.learner) for _, job in batch]) for batch in batches)
+    def capacity(self) -> int:
+        if time.monotonic() - self._counted[0] > _RECOUNT_SECONDS:
+            self._counted = time.monotonic(), sum(self._client.nthreads().values())
+        return 2 * max(1, self._counted[1])
 
-    def run(self, jobs: Mapping[str, Job]) -> Generator[tuple[str, Outcome], None, None]:
+    def submit(self, batch: Batch, datasets: Datasets) -> Future:
+        codes = [fingerprint(job.learner) for job in batch.values()]
+        return self._client.get_executor(pure=False).submit(_work, pickled(batch), codes)
+
+    def run(self, jobs: Mapping[str, Job], datasets: Datasets) -> Generator[Finished, None, None]:
+        if self._client is None:
+            self._connect(datasets)
         try:
-            yield from super().run(jobs)
-        except (CancelledError, OSError):
-            raise ConnectionError(
-                f"The scheduler at {self._address} is gone. Run the same command to resume."
-            ) from None
+            yield from super().run(jobs, datasets)
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError | OSError):
+                raise
+            self._plugin = None
+            message = f"The scheduler at {self._address} is gone. Run the same command to resume."
+            raise ConnectionError(message) from None
 
     def close(self) -> None:
-        if (
-            self._client.status == "running"
-            and self._client.scheduler_comm.comm
-            and not self._client.scheduler_comm.comm.closed()
-        ):
-            self._client.unregister_worker_plugin(self._plugin.name)
-        self._client.close(timeout=2)
+        client, self._client = self._client, None
+        if client is not None:
+            if self._plugin and client.status == "running":
+                client.unregister_worker_plugin(self._plugin.name)
+            client.close(timeout=2)

@@ -1,14 +1,16 @@
 """Driving many searches at once: each round runs every job that is ready and not stored yet."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from math import prod
 from typing import Protocol
 
+from sgpnn_cli.datasets.conjoint import Data
 from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.experiment.jobs import Job
 from sgpnn_cli.experiment.plan import Cell
 from sgpnn_cli.experiment.search import NOT_RUN, Tuned, tune_and_fit
-from sgpnn_cli.experiment.store import JobStore, job_key
+from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Workers
 
 
@@ -17,16 +19,17 @@ class Observer(Protocol):
 
     def say(self, message: str) -> None: ...
 
+    def warn(self, message: str) -> None: ...
+
+    def loaded(self, data: Data) -> None: ...
+
     def progress(self, done: float, total: float) -> None: ...
 
 
 class Engine:
-    """`workers` is called when the first job has to be computed."""
-
-    def __init__(
-        self, store: JobStore, datasets: Mapping[str, Dataset], workers: Callable[[], Workers], observer: Observer
-    ) -> None:
+    def __init__(self, store: JobStore, datasets: Mapping[str, Dataset], workers: Workers, observer: Observer) -> None:
         self._store = store
+        self._datasets = datasets
         self._cells_per_row = {digest: data.X.shape[1] + data.ranks.shape[1] for digest, data in datasets.items()}
         self._rows = {digest: len(data) for digest, data in datasets.items()}
         self._workers = workers
@@ -43,7 +46,7 @@ class Engine:
         stage = 0
         while asked:
             stage += 1
-            keys = {i: [job_key(job) for job in jobs] for i, jobs in asked.items()}
+            keys = {i: [self._store.key(job) for job in jobs] for i, jobs in asked.items()}
             wanted = {key: job for i, jobs in asked.items() for key, job in zip(keys[i], jobs, strict=True)}
             missing = {key: job for key, job in wanted.items() if self._store.get(key) is None}
             self.reused |= wanted.keys() - missing.keys() - self.computed
@@ -63,20 +66,20 @@ class Engine:
         efforts = {key: self._effort(job) for key, job in jobs.items()}
         total = self._done + sum(efforts.values()) + later_effort
         longest_first = {key: jobs[key] for key in sorted(jobs, key=lambda key: -efforts[key])}
-        with closing(self._workers().run(longest_first)) as finishing:
+        with closing(self._workers.run(longest_first, self._datasets)) as finishing:
             self._observer.progress(self._done, total)
-            for key, outcome in finishing:
-                self._store.put(key, outcome)
-                self.computed.add(key)
-                self._done += efforts[key]
+            for finished in finishing:
+                self._store.put(finished)
+                self.computed |= finished.keys()
+                self._done += sum(efforts[key] for key in finished)
                 self._observer.progress(self._done, total)
-                if fail_fast and "cause" in outcome:
+                if fail_fast and any("cause" in outcome for outcome in finished.values()):
                     return False
         return True
 
     def _effort(self, job: Job) -> float:
         """A guess at a job's time, good enough to start long jobs first and to tell the time left."""
-        if job.learner.name == "constant":
+        if job.learner.name in ("constant", "best-label"):
             return 1e3
         rows = max(self._rows[digest] for digest, _ in job.pieces)
         epochs = job.learner.params.get("epochs")
@@ -85,9 +88,9 @@ class Engine:
 
     def _later_effort(self, cell: Cell, stage: int) -> float:
         """The effort of a cell's jobs after its first `stage` rounds. Each round reuses the best value so far."""
-        grids = list(cell.method.search.values())
+        grids = [prod(map(len, grid.values())) for grid in cell.method.stages()]
         if stage > len(grids):
             return 0
         trial = Job(cell.job.pieces, cell.job.split, cell.job.learner.with_params(cell.method.search_params))
-        trials = cell.search_folds * sum(len(values) - 1 for values in grids[stage:])
+        trials = cell.search_folds * sum(count - 1 for count in grids[stage:])
         return self._effort(cell.job) + trials * self._effort(trial)

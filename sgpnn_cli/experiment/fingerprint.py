@@ -2,43 +2,91 @@
 
 import ast
 import hashlib
-import site
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
+import sgpnn_cli
 from sgpnn_cli.experiment.learners import Learner
+from sgpnn_cli.experiment.own_code import INSTALLED
 
-# These only choose or check. Leaving them out lets stored results survive a new method in the registry.
-_IRRELEVANT = {"sgpnn_cli", "sgpnn_cli.errors", "sgpnn_cli.models.registry", "pydantic"}
-_INSTALLED = [Path(folder).resolve() for folder in (*site.getsitepackages(), site.getusersitepackages())]
+# These only choose, check or read files. A job knows its data by content, so what read the data does not matter.
+_IRRELEVANT = re.compile(
+    r"__main__|pydantic|sgpnn_cli(\.(errors|files|experiment\.own_code|models\.(registry|saving|format1)"
+    r"|tables\.(?!schema\b)\w+)(\..*)?)?"
+)
 _distributions = cache(metadata.packages_distributions)
 
 
 def fingerprint(learner: Learner) -> str:
     """Covers the job runner, the estimator's module, all that they import, and the versions of installed libraries."""
-    return _fingerprint(learner.estimator_class, learner.name.replace(":", ".") if learner.foreign else "")
+    paths = [learner.name.replace(":", ".")] * (learner.foreign and learner.template is None)
+    if learner.foreign:
+        paths += _modules(learner.params if learner.template is None else [learner.params, learner.template])
+    return _fingerprint(learner.estimator_class, tuple(sorted(set(paths))))
+
+
+def forget() -> None:
+    """Look at the files again: a notebook edits and reloads its modules between runs."""
+    for cached in (_fingerprint, _home, _all_sources):
+        cached.cache_clear()
+
+
+def template_name(estimator: Any) -> str:
+    """A hash of an estimator object: its parameters, and the code of classes that exist only in this process."""
+    from joblib.externals.loky.backend.reduction import dumps
+
+    try:
+        return hashlib.sha256(dumps(estimator)).hexdigest()
+    except Exception:  # it can still run in this process, but no stored result is known to be its own
+        return uuid4().hex
+
+
+def _modules(value: Any) -> Iterator[str]:
+    """Where the estimators and functions inside a parameter's value come from."""
+    if isinstance(value, dict) and isinstance(value.get("estimator"), str):
+        yield value["estimator"].replace(":", ".")
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        yield type(value).__module__
+        value = value.get_params(deep=False)
+    if isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _modules(inner)
+    elif callable(value):
+        yield getattr(value, "__module__", None) or ""
 
 
 @cache
-def _fingerprint(estimator: type, path: str) -> str:
+def _fingerprint(estimator: type, paths: tuple[str, ...]) -> str:
+    return hashlib.sha256(repr(sorted(covered(estimator, paths).items())).encode()).hexdigest()
+
+
+def covered(estimator: type, paths: tuple[str, ...] = ()) -> dict[str, str]:
+    """The modules behind a job, each with its hash or its version."""
     found = {"class": f"{estimator.__module__}.{estimator.__name__}"}
-    waiting = ["sgpnn_cli.experiment.jobs", estimator.__module__, *_with_parents(path)]
+    waiting = ["sgpnn_cli.experiment.jobs", *(base.__module__ for base in estimator.__mro__)]
+    waiting += [parent for path in paths for parent in _with_parents(path)]
+    own = {path.partition(".")[0] for path in paths} - {"sklearn"}
     while waiting:
         name = waiting.pop()
-        top = name.partition(".")[0]
-        if name in found or name in _IRRELEVANT or top in sys.stdlib_module_names or not (home := _home(top)):
+        top, _, rest = name.partition(".")
+        if top == "sgpnn_cli" and rest[:1].isupper() and hasattr(sgpnn_cli, rest):  # a class that is exported lazily
+            name = getattr(sgpnn_cli, rest).__module__
+        if name in found or _IRRELEVANT.fullmatch(name) or top in sys.stdlib_module_names or not (home := _home(top)):
             continue
-        if top != "sgpnn_cli" and any(home.is_relative_to(folder) for folder in _INSTALLED):
+        if top != "sgpnn_cli" and any(home.is_relative_to(folder) for folder in INSTALLED):
             # A user's package may be reinstalled with new code under the same version.
-            found[top] = _version(top) + (_all_sources(home) if top == path.partition(".")[0] else "")
+            found[top] = _version(top) + (_all_sources(home) if top in own else "")
         elif file := _file(home, name):
-            found[name], imported = _parsed(file, name)
+            found[name], imported = _parsed(file, name, file.stat().st_mtime_ns)
             waiting += imported
-    return hashlib.sha256(repr(sorted(found.items())).encode()).hexdigest()
+    return found
 
 
 def _with_parents(name: str) -> Iterator[str]:
@@ -78,8 +126,8 @@ def _all_sources(home: Path) -> str:
 
 
 @cache
-def _parsed(file: Path, name: str) -> tuple[str, list[str]]:
-    """A hash of a module that ignores comments and layout, and the names of all that it may import."""
+def _parsed(file: Path, name: str, changed: int) -> tuple[str, list[str]]:
+    """A hash of a module that ignores comments, docstrings and layout, and the names of all that it may import."""
     if file.suffix != ".py":
         return hashlib.sha256(file.read_bytes()).hexdigest(), []
     tree = ast.parse(file.read_bytes())
@@ -90,6 +138,7 @@ def _parsed(file: Path, name: str) -> tuple[str, list[str]]:
             imported += [parent for alias in node.names for parent in _with_parents(alias.name)]
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             module = resolve_name("." * node.level + (node.module or ""), package)
-            if module not in _IRRELEVANT:
-                imported += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+            imported += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = None
     return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), imported

@@ -1,5 +1,6 @@
 """Writing a result folder: one run at a time, and never over tables that would be lost."""
 
+import gzip
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,11 +12,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.experiment.results import FORMAT_VERSION, TABLES, Run
-from sgpnn_cli.files import refuse_overwrite, write_text
+from sgpnn_cli.experiment.results import FORMAT_VERSION, PREDICTIONS_FILE, TABLES, Run
+from sgpnn_cli.files import clear_parts, refuse_overwrite, replacing, sync, write_text
 from sgpnn_cli.spreadsheet import to_csv
 
-_FILES = [*(f"{name}.csv" for name in TABLES), "summary.csv", "summary.md", "run.json"]
+_FILES = [*(f"{name}.csv" for name in TABLES), PREDICTIONS_FILE, "summary.csv", "summary.md", "run.json"]
 SAVED_SPEC = "spec.yaml"
 
 
@@ -32,6 +33,8 @@ def claimed(folder: Path, inputs: Iterable[Path]) -> Iterator[None]:
     except Timeout:
         raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another --out.") from None
     try:
+        clear_parts(folder)
+        clear_parts(folder / "jobs")
         yield
     finally:
         lock.release()
@@ -41,12 +44,12 @@ def previous_record(folder: Path) -> dict[str, Any]:
     """The `run.json` that is in the folder now. Empty if there is none that this release understands."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         record = json.loads((folder / "run.json").read_bytes())
-        if record["format"] == FORMAT_VERSION:
+        if record["format"] <= FORMAT_VERSION:
             return record
     return {}
 
 
-def write_run(folder: Path, run: Run, documents: Mapping[str, str]) -> Path | None:
+def write_run(folder: Path, run: Run, documents: Mapping[str, str], predictions: bool) -> Path | None:
     """Write the tables, `documents` and `run.json`. Return where an earlier run's files were put, if anywhere."""
     texts = {
         f"{name}.csv": to_csv(table, float_format="%.6f" if name != "scores" else "%.10g")
@@ -61,10 +64,18 @@ def write_run(folder: Path, run: Run, documents: Mapping[str, str]) -> Path | No
         aside.mkdir()
         for name in dict.fromkeys([*present, SAVED_SPEC]):
             with suppress(FileNotFoundError):
-                shutil.copy2(folder / name, aside)
+                sync(Path(shutil.copyfile(folder / name, aside / name)))
+        sync(aside)
     (folder / "run.json").unlink(missing_ok=True)  # it is written last: a folder that has one is whole
     for name in set(present) - set(texts):
         (folder / name).unlink()
+    if predictions and run.evidence:
+        with (
+            replacing(folder / PREDICTIONS_FILE) as temporary,
+            temporary.open("wb") as file,
+            gzip.GzipFile("", "wb", compresslevel=2, fileobj=file, mtime=0) as packed,
+        ):
+            packed.writelines(run.evidence())
     for name, text in texts.items():
         write_text(folder / name, text)
     return aside

@@ -1,9 +1,12 @@
-"""A job: one model fitted and scored on one split. It is all that a worker does."""
+"""A job: one model fitted on one split, and its predictions for the test rows. It is all that a worker does."""
 
+import base64
 import time
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,10 +15,15 @@ from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.experiment.learners import Learner, piece_of
 from sgpnn_cli.experiment.splits import Split, groups_of
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.metrics import evaluate_subgroups
+from sgpnn_cli.rankings.metrics import calibration, calibration_sums, evaluate_subgroups
 
-# JSON data. A finished job has `scores` (per subgroup), its times and `curve`; a failed one has `cause` alone.
+# JSON data. A failed job has `cause` alone. A finished one has its times and, if it belongs to a search, `scores` for
+# each subgroup. A final fit has `predicted` for each piece instead, and `calibration` for each subgroup and `curve`.
 Outcome = dict[str, Any]
+
+FEW_LABELS = 50  # with more, pair probabilities cost so much that they are scored only if the spec asks
+_PAIR_CELLS = 1 << 24  # pair probabilities that are asked for at a time
+_PREPARED: WeakKeyDictionary[Dataset, dict[bool, Dataset]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -26,13 +34,33 @@ class Job:
     split: Split
     learner: Learner
     curves: bool = False
+    calibrate: bool = False
 
 
-def bare(dataset: Dataset) -> Dataset:
-    """The dataset as jobs use it. Purely numeric features become an array: pandas would double a small job's time."""
-    numeric = all(dtype.kind == "f" for dtype in dataset.X.dtypes)
-    ids = None if dataset.groups is None else groups_of(dataset)
-    return replace(dataset, X=np.ascontiguousarray(dataset.X) if numeric else dataset.X, groups=ids)
+def packed(ranks: np.ndarray) -> str:
+    """Predicted ranks or levels as short text. Their low bytes come first, since the high ones are mostly 0."""
+    planes = np.ascontiguousarray(ranks, "<u4").view(np.uint8).reshape(-1, 4).T
+    return base64.b64encode(zlib.compress(planes.tobytes(), 1)).decode()
+
+
+def unpacked(text: str, labels: int) -> np.ndarray:
+    planes = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8).reshape(4, -1)
+    return np.ascontiguousarray(planes.T).view("<u4").reshape(-1, labels).astype(np.int32)
+
+
+def _prepared(dataset: Dataset, keep_names: bool) -> Dataset:
+    """The dataset as jobs use it. Copies of a row become groups, which inner folds then keep together too.
+
+    Purely numeric features become an array where no name is needed: pandas would double a small job's time.
+    """
+    forms = _PREPARED.setdefault(dataset, {})
+    if keep_names not in forms:
+        groups = groups_of(dataset)
+        numeric = dataset.X.shape[1] > 0 and all(dtype.kind == "f" for dtype in dataset.X.dtypes)
+        X = np.ascontiguousarray(dataset.X) if numeric and not (keep_names or dataset.line_features) else dataset.X
+        alone = dataset.groups is None and groups.max() + 1 == len(groups)
+        forms[keep_names] = replace(dataset, X=X, groups=None if alone else groups)
+    return forms[keep_names]
 
 
 def held_out_predictions(
@@ -42,19 +70,24 @@ def held_out_predictions(
 
     Several pieces are sources of a product. Each held-out row is scored once, beside held-out rows of the others.
     """
-    X = tests[0].X
     if len(trains) > 1:
         trains = [replace(piece, X=_prefixed(piece, i)) for i, piece in enumerate(trains)]
-        cycle = np.arange(max(map(len, tests)))
-        cycled = [_prefixed(piece, i).take(cycle % len(piece)).set_axis(cycle) for i, piece in enumerate(tests)]
-        X = pd.concat(cycled, axis=1)
+    X = _test_features(tests)
     start = clock()
     model = learner.fit(trains, seed)
     fitted = clock()
-    predicted = model.predict(X)
+    predicted = np.asarray(model.predict(X)).reshape(len(X), -1)
     columns = slices([piece.ranks.shape[1] for piece in tests])
     per_piece = [predicted[: len(piece), at] for piece, at in zip(tests, columns, strict=True)]
     return model, per_piece, (fitted - start, clock() - fitted)
+
+
+def _test_features(tests: list[Dataset]) -> pd.DataFrame:
+    if len(tests) == 1:
+        return tests[0].X
+    cycle = np.arange(max(map(len, tests)))
+    cycled = [_prefixed(piece, i).take(cycle % len(piece)).set_axis(cycle) for i, piece in enumerate(tests)]
+    return pd.concat(cycled, axis=1)
 
 
 def _prefixed(piece: Dataset, number: int) -> pd.DataFrame:
@@ -63,20 +96,44 @@ def _prefixed(piece: Dataset, number: int) -> pd.DataFrame:
 
 
 def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float] = time.process_time) -> Outcome:
+    from sgpnn_cli.compiled import compile_clock
+
     trains, tests = [], []
     for digest, subgroup in job.pieces:
-        train, test = job.split.apply(datasets[digest])
+        train, test = job.split.apply(_prepared(datasets[digest], job.learner.foreign))
         trains.append(piece_of(train, subgroup))
         tests.append(piece_of(test, subgroup))
-    if not all(map(len, trains + tests)):  # a search on fewer rows than it has folds
+    if job.split.inner and not all(map(len, trains + tests)):  # a search on fewer rows than it has folds
         return {"scores": [], "fit_seconds": 0.0, "predict_seconds": 0.0}
-    model, predictions, seconds = held_out_predictions(job.learner, trains, tests, job.split.model_seed(), clock)
-    scores = [
-        {"n_train": len(train), "n_test": len(test), **result}
-        for train, test, predicted in zip(trains, tests, predictions, strict=True)
-        for result in evaluate_subgroups(test.ranks, predicted, test.sizes, test.raw_scores)
-    ]
-    outcome = {"scores": scores, "fit_seconds": seconds[0], "predict_seconds": seconds[1]}
+    with compile_clock() as compiling:
+        model, predictions, seconds = held_out_predictions(
+            job.learner, trains, tests, job.split.model_seed(), lambda: clock() - compiling.cpu_seconds
+        )
+    outcome: Outcome = {"fit_seconds": max(seconds[0], 0), "predict_seconds": max(seconds[1], 0)}
+    if job.split.inner:
+        outcome["scores"] = [
+            result
+            for test, predicted in zip(tests, predictions, strict=True)
+            for result in evaluate_subgroups(test.ranks, predicted, test.sizes, None, test.weights, ["tau_x"])
+        ]
+        return outcome
+    outcome["predicted"] = list(map(packed, predictions))
+    if job.calibrate and len(tests) == 1 and hasattr(model, "predict_pairwise"):
+        outcome["calibration"] = _calibration(model, tests[0])
     if job.curves and hasattr(model, "learning_curve_"):
         outcome["curve"] = {"epochs": model.curve_epochs_.tolist(), "rho": model.learning_curve_.T.tolist()}
     return outcome
+
+
+def _calibration(model: Any, test: Dataset) -> list[dict[str, float]]:
+    """`brier` and `ece` for each subgroup. Pair probabilities are too many to keep, so the job scores them."""
+    sums: list[Any] = [0.0] * len(test.sizes)
+    step = max(1, _PAIR_CELLS // sum(test.sizes) ** 2)
+    for start in range(0, len(test), step):
+        rows = test.take(np.arange(start, min(start + step, len(test))))
+        pairwise = model.predict_pairwise(rows.X)
+        for i, at in enumerate(slices(test.sizes)):
+            if test.sizes[i] > 1:
+                own = pairwise[i] if isinstance(pairwise, list) else np.asarray(pairwise)[:, at, at]
+                sums[i] = sums[i] + calibration_sums(rows.ranks[:, at], own, rows.weights)
+    return [calibration(found) if size > 1 else {} for found, size in zip(sums, test.sizes, strict=True)]

@@ -1,6 +1,6 @@
 """From a spec to its loaded datasets and the models to fit on them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,12 @@ from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, conjoin, feature_count, row_count, sources_of
 from sgpnn_cli.datasets.describe import distinct_share
 from sgpnn_cli.datasets.opening import open_file, renamed, unified
-from sgpnn_cli.errors import DataUnavailable, InputError
-from sgpnn_cli.experiment.jobs import Job
+from sgpnn_cli.datasets.prepared import input_files
+from sgpnn_cli.errors import DataUnavailable, InputError, counted
+from sgpnn_cli.experiment.jobs import FEW_LABELS, Job
 from sgpnn_cli.experiment.learners import piece_of
+from sgpnn_cli.experiment.own_code import imported, is_import_path
+from sgpnn_cli.experiment.own_metric import OwnMetric
 from sgpnn_cli.experiment.spec import DatasetEntry, Evaluation, MethodEntry, Spec
 from sgpnn_cli.experiment.splits import Split, groups_of
 from sgpnn_cli.rankings.forms import ranked_count, slices
@@ -24,6 +27,7 @@ class Cell:
     """One model to tune and fit, and the subgroups that it predicts."""
 
     dataset: str
+    data: Data
     subgroups: tuple[str, ...]
     method: MethodEntry
     job: Job
@@ -35,6 +39,7 @@ class Task:
     """A loaded dataset with its splits. `origins` names the independent data behind each source."""
 
     name: str
+    base: str
     data: Data
     family: str
     origins: tuple[str, ...]
@@ -47,15 +52,17 @@ class Task:
     def digest(self) -> str:
         return "+".join(source.digest for source in sources_of(self.data))
 
-    def cells(self, curves: bool) -> Iterator[Cell]:
+    def cells(self, curves: bool, calibrate: bool) -> Iterator[Cell]:
         sources = sources_of(self.data)
+        calibrate = calibrate or all(sum(source.sizes) <= FEW_LABELS for source in sources)
         for method in self.methods:
             learner = method.learner()
             for part in learner.parts(sources):
                 names = tuple(group.name for i, index in part for group in piece_of(sources[i], index).subgroups)
                 pieces = tuple((sources[i].digest, index) for i, index in part)
                 for split in self.splits[: method.splits]:
-                    yield Cell(self.name, names, method, Job(pieces, split, learner, curves), self.search_folds)
+                    job = Job(pieces, split, learner, curves, calibrate)
+                    yield Cell(self.name, self.data, names, method, job, self.search_folds)
 
     def facts(self) -> dict[str, Any]:
         """What `run.json` says of the dataset."""
@@ -77,7 +84,10 @@ class Task:
             "digest": self.digest,
             "family": self.family,
             "sources": list(dict.fromkeys(self.origins)),
+            "base": self.base,
+            "weighted": any(source.weights is not None for source in sources_of(self.data)),
             "missing": self.splits[0].missing,
+            "train_size": self.splits[0].train_size,
             "split": "product-rows" if self.splits[0].leak else "sources",
             "evaluation": self.evaluation | {"search_folds": self.search_folds},
             "subgroups": subgroups,
@@ -85,22 +95,52 @@ class Task:
         }
 
 
-def task_names(spec: Spec, entry: DatasetEntry) -> dict[str, float]:
-    """The entry's name, or one name for each of its several rates of missing labels, such as `iris@30%`."""
-    rates = spec.evaluation.overridden(entry.evaluation).missing
-    return {f"{entry.name}@{100 * rate:g}%" if rate and len(rates) > 1 else entry.name: rate for rate in rates}
+def task_names(spec: Spec, entry: DatasetEntry) -> dict[str, tuple[float, float | None]]:
+    """The entry's name with its rate of missing labels and its training size, or a name for each of several."""
+    evaluation = spec.evaluation.overridden(entry.evaluation)
+    rates = {f"@{100 * rate:g}%" if rate and len(evaluation.missing) > 1 else "": rate for rate in evaluation.missing}
+    sizes: dict[str, float | None] = {
+        f"@train={100 * size:g}%" if size <= 1 else f"@train={size:.0f}": size for size in evaluation.train_size or ()
+    }
+    if len(sizes) < 2:
+        sizes = {"": next(iter(sizes.values()), None)}
+    return {entry.name + rate + size: (rates[rate], sizes[size]) for rate in rates for size in sizes}
 
 
 class Planner:
-    """Loads each dataset of a spec once. Files are relative to `folder`."""
+    """Loads each dataset of a spec once. Files are relative to `folder`. Some datasets and metrics may be `given`."""
 
-    def __init__(self, spec: Spec, folder: Path) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        folder: Path,
+        given: Mapping[str, Data] | None = None,
+        functions: Mapping[str, Callable[..., Any]] | None = None,
+    ) -> None:
         self.spec = spec
         self.folder = folder
+        self.given = given or {}
+        self.functions = functions or {}
+        self.left_out: dict[str, dict[str, str]] = {}  # by dataset: the default methods that cannot take it, and why
         self._loaded: dict[str, tuple[Data, str, tuple[str, ...]]] = {}
 
     def files(self) -> list[Path]:
-        return [self.folder / Path(entry.file).expanduser() for entry in self.spec.datasets if entry.file]
+        """Every file that the datasets are read from."""
+        return [
+            file
+            for entry in self.spec.datasets
+            if entry.file
+            for path in [self.folder / Path(entry.file).expanduser()]
+            for file in (*input_files(path), *entry.label_options().relative_to(self.folder).sheets())
+            if file.is_file()
+        ]
+
+    def own_metrics(self) -> dict[str, OwnMetric]:
+        return {
+            name: OwnMetric(name, self.functions.get(name) or imported(name, "metric"))
+            for name in self.spec.metrics or ()
+            if name in self.functions or is_import_path(name)
+        }
 
     def load(self, entry: DatasetEntry) -> tuple[Data, str, tuple[str, ...]]:
         """The entry's data, its family, and the origin of each source."""
@@ -110,6 +150,11 @@ class Planner:
         return self._loaded[entry.name]
 
     def _read(self, entry: DatasetEntry) -> tuple[Data, str, tuple[str, ...]]:
+        if entry.name in self.given:
+            data = self.given[entry.name]
+            if data.name in catalogue.CATALOGUE and all(source.published for source in sources_of(data)):
+                return data, *_catalogued(data.name, data)
+            return data, "conjoint" if isinstance(data, Conjoint) else "file", (entry.name,) * len(sources_of(data))
         if entry.conjoint:
             members = [self.load(self.spec.entry(name)) for name in entry.conjoint]
             origins = tuple(origin for member in members for origin in member[2])
@@ -118,11 +163,10 @@ class Planner:
             path = self.folder / Path(entry.file).expanduser()
             if not path.exists():
                 raise DataUnavailable(f"There is no file {path}.")
-            data = open_file(path, entry.label_options())
+            data = open_file(path, entry.label_options().relative_to(self.folder))
             return data, "file", (entry.file,) * len(sources_of(data))
-        known = catalogue.entry(entry.source or entry.name)
         data = catalogue.load(entry.source or entry.name)
-        return data, known.family, tuple(known.origin or source.name for source in sources_of(data))
+        return data, *_catalogued(entry.source or entry.name, data)
 
     def tasks(self, entry: DatasetEntry) -> Iterable[Task]:
         data, family, origins = self.load(entry)
@@ -131,31 +175,56 @@ class Planner:
         leak = is_product and evaluation.split == "product-rows"
         if not is_product and entry.evaluation.split == "product-rows":
             raise InputError(f"split: product-rows needs conjoint data, and '{entry.name}' is not.")
-        folds, repeats = _folds_and_repeats(data, evaluation)
-        test_size = None if evaluation.folds else evaluation.test_size or 0.2
-        scheme = {"test_size": test_size} if test_size else {"folds": evaluation.folds}
-        for name, missing in task_names(self.spec, entry).items():
+        given = _given_folds(data, evaluation)
+        folds, repeats = (given, evaluation.repeats) if given else _folds_and_repeats(data, evaluation)
+        if folds * repeats > MAX_SPLITS:
+            raise InputError(f"'{data.name}' would have {folds * repeats:,} splits; the limit is {MAX_SPLITS:,}.")
+        test_size = None if given or evaluation.folds else evaluation.test_size or 0.2
+        scheme: dict[str, Any] = {"test_size": test_size} if test_size else {"folds": evaluation.folds}
+        if given:
+            scheme = {"folds": given, "given": True}
+        for name, (missing, train_size) in task_names(self.spec, entry).items():
             splits = [
-                Split(self.spec.seed, repeat, fold, folds, test_size, missing, leak)
+                Split(self.spec.seed, repeat, fold, folds, test_size, missing, leak, train_size=train_size)
                 for repeat in range(repeats)
                 for fold in range(folds)
             ]
             search_folds = evaluation.search_folds or (2 if is_product else 5)
-            methods = self.spec.methods_for(entry.name)
-            yield Task(name, data, family, origins, methods, splits, search_folds, scheme | {"repeats": repeats})
+            methods, about = self.spec.methods_for(entry.name), scheme | {"repeats": repeats}
+            yield Task(name, entry.name, data, family, origins, methods, splits, search_folds, about)
+
+
+def _catalogued(name: str, data: Data) -> tuple[str, tuple[str, ...]]:
+    known = catalogue.entry(name)
+    return known.family, tuple(known.origin or source.name for source in sources_of(data))
+
+
+def _given_folds(data: Data, evaluation: Evaluation) -> int:
+    """How many of the data's own folds to run, or 0 for random splits.
+
+    A user's fold column always holds. Published folds yield to the spec: fewer folds merge them, and other schemes
+    ignore them.
+    """
+    having = [(int(source.folds.max()) + 1, source) for source in sources_of(data) if source.folds is not None]
+    if not having:
+        return 0
+    count = min(count for count, _ in having)
+    if count < 2:
+        raise InputError(f"The --fold column of '{data.name}' holds one fold, and cross-validation needs two.")
+    if not all(source.published for _, source in having) or not (evaluation.folds or evaluation.test_size):
+        return count
+    return evaluation.folds if isinstance(evaluation.folds, int) and evaluation.folds <= count else 0
 
 
 def _folds_and_repeats(data: Data, evaluation: Evaluation) -> tuple[int, int]:
     smallest = min(sources_of(data), key=lambda source: groups_of(source).max())
     groups, unit = int(groups_of(smallest).max()) + 1, "row" if smallest.groups is None else "id"
+    unit = "distinct row" if unit == "row" and groups < len(smallest) else unit
     if evaluation.folds == "loo" and isinstance(data, Conjoint):
         raise InputError(
             f"Leave-one-out has no meaning for the conjoint dataset '{data.name}'. Give it a number of folds."
         )
     folds, repeats = (groups, 1) if evaluation.folds == "loo" else (evaluation.folds or 1, evaluation.repeats)
     if groups < max(folds, 2):
-        has = f"{groups} {unit}{'s' * (groups != 1)}"
-        raise InputError(f"'{smallest.name}' has {has}, and this evaluation needs {max(folds, 2)}.")
-    if folds * repeats > MAX_SPLITS:
-        raise InputError(f"'{data.name}' would have {folds * repeats:,} splits; the limit is {MAX_SPLITS:,}.")
+        raise InputError(f"'{smallest.name}' has {counted(groups, unit)}, and this evaluation needs {max(folds, 2)}.")
     return folds, repeats

@@ -1,7 +1,12 @@
 """A result folder: its tables and `run.json`."""
 
+import gzip
 import json
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property, partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +15,7 @@ import pandas as pd
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.spreadsheet import as_typed
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 SPLIT = ["dataset", "subgroup", "method", "repeat", "fold"]
 # The columns of each table. scores.csv goes on with a column for each metric of the spec.
@@ -21,10 +26,12 @@ TABLES = {
     "curves": [*SPLIT, "epoch", "rho"],
     "failures": [*SPLIT, "cause"],
 }
-_TEXT = ["dataset", "subgroup", "method", "parameter", "value", "cause"]
+PREDICTIONS = [*SPLIT, "row", "id"]  # and a column for each label
+PREDICTIONS_FILE = "predictions.csv.gz"
+_TEXT = ["dataset", "subgroup", "method", "parameter", "value", "cause", "id"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     """What a run measured. `record` is `run.json`; docs/commands.md describes it and the tables."""
 
@@ -34,10 +41,18 @@ class Run:
     search: pd.DataFrame
     curves: pd.DataFrame
     failures: pd.DataFrame
+    evidence: Callable[[], Iterable[bytes]] | None = None  # yields the predictions as CSV
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row for each test row of each split, with its predicted ranks. Empty if the folder keeps none."""
+        if self.evidence is None:
+            return pd.DataFrame(columns=PREDICTIONS)
+        return _read_table(b"".join(self.evidence()), PREDICTIONS_FILE, PREDICTIONS)
 
 
 def load_run(folder: Path) -> Run:
-    """Read a result folder."""
+    """Read a result folder. Format 1 has the same tables, but no predictions."""
     if not (folder / "run.json").is_file():
         raise InputError(f"{folder} holds no finished run: it has no run.json.")
     try:
@@ -48,18 +63,31 @@ def load_run(folder: Path) -> Run:
         for name, columns in TABLES.items():
             path = folder / f"{name}.csv"
             if path.exists() or name == "scores":
-                tables[name] = _read_table(path, columns)
+                tables[name] = _read_table(path.read_bytes(), path.name, columns)
             else:
                 tables[name] = pd.DataFrame(columns=columns)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"The result files in {folder} are damaged ({error}). Run the spec again.") from None
-    return Run(record, **tables)
+    predictions = (folder / PREDICTIONS_FILE).resolve()
+    return Run(record, **tables, evidence=partial(_unzipped, predictions) if predictions.is_file() else None)
 
 
-def _read_table(path: Path, columns: list[str]) -> pd.DataFrame:
-    table = pd.read_csv(path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""])
+def _unzipped(path: Path) -> list[bytes]:
+    try:
+        return [gzip.decompress(path.read_bytes())]
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged ({error}). Run the spec again.") from None
+
+
+def _read_table(text: bytes, name: str, columns: list[str]) -> pd.DataFrame:
+    """A last line without its end was cut off, perhaps inside a number, and is left out."""
+    whole = BytesIO(text[: text.rfind(b"\n") + 1])
+    table = pd.read_csv(whole, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""])
     if list(table.columns[: len(columns)]) != columns:
-        raise ValueError(f"{path.name} does not start with the columns {', '.join(columns)}")
-    return table.assign(**{name: table[name].fillna("").map(as_typed) for name in _TEXT if name in columns})
+        raise ValueError(f"{name} does not start with the columns {', '.join(columns)}")
+    for key in filter(columns.__contains__, _TEXT):
+        codes, cells = pd.factorize(table[key].fillna(""))
+        table[key] = cells.map(as_typed).take(codes)
+    return table.rename(columns=as_typed)

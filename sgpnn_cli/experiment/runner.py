@@ -2,43 +2,47 @@
 
 import hashlib
 import json
+import os
 import platform
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
+import numpy as np
 
 from sgpnn_cli import __version__
 from sgpnn_cli.datasets.conjoint import sources_of
-from sgpnn_cli.datasets.dataset import Dataset
-from sgpnn_cli.errors import DataUnavailable, InputError, suggest
+from sgpnn_cli.errors import DataUnavailable, InputError, missing_extra, suggest
 from sgpnn_cli.experiment.engine import Engine, Observer
-from sgpnn_cli.experiment.fingerprint import fingerprint
+from sgpnn_cli.experiment.fingerprint import fingerprint, forget
 from sgpnn_cli.experiment.folder import claimed, previous_record
+from sgpnn_cli.experiment.own_metric import OwnMetric
 from sgpnn_cli.experiment.plan import Planner, Task, task_names
+from sgpnn_cli.experiment.processes import core_count
 from sgpnn_cli.experiment.results import FORMAT_VERSION, Run
 from sgpnn_cli.experiment.search import NOT_RUN
 from sgpnn_cli.experiment.spec import Spec
 from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.tables import build_tables
-from sgpnn_cli.experiment.workers import ThisProcess, Workers
-from sgpnn_cli.rankings.metrics import RANKING_METRICS
+from sgpnn_cli.experiment.workers import Processes, ThisProcess, Workers
+from sgpnn_cli.rankings.forms import permutation
+from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, PAIR_METRICS, lower_is_better, needs_scores
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "joblib")
+SHEETS = ("join", "label_features")  # the data options that name files
 _NOT_ASKED = "not run: --only left it out"
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    """`command` is recorded as the way to rerun. `jobs` below 1 means every core."""
+    """`command` is recorded as the way to rerun. `jobs` below 1 means every core. `inputs` are not overwritten."""
 
-    out: Path
+    out: Path | None
+    inputs: Sequence[Path] = ()
     command: str = ""
     only: Sequence[str] = ()
     jobs: int = 0
@@ -52,29 +56,30 @@ def running(planner: Planner, options: RunOptions, observer: Observer) -> Iterat
     """Yield the run, and whether all that was asked for is in it. The folder stays claimed until the block ends."""
     spec = planner.spec
     if options.scheduler and find_spec("distributed") is None:
-        raise InputError(
-            "--scheduler needs the 'cluster' extra. Install it with pip install '.[cluster]' in a clone of sgpnn, "
-            "or anywhere with pip install 'dask[distributed]'."
-        )
+        raise missing_extra("--scheduler", "cluster", "'dask[distributed]'")
     asked, others, absent = _load_tasks(planner, options, observer)
-    metrics = _metrics(spec, asked + others, everything=not absent)
+    own = planner.own_metrics()
+    metrics = _metrics(spec, asked + others, bool(own), everything=not absent)
+    _try_out(own.values(), asked)
     datasets = {source.digest: source for task in asked + others for source in sources_of(task.data)}
-    with claimed(options.out, planner.files()), ExitStack() as stack:
-        workers = cache(lambda: stack.enter_context(closing(_workers(options, datasets))))
-        engine = Engine(JobStore(options.out / "jobs"), datasets, workers, observer)
-        cells = [cell for task in asked for cell in task.cells(spec.curves)]
-        finished = list(zip(cells, engine.run(cells, fail_fast=options.fail_fast), strict=True))
+    calibrate = not set(metrics).isdisjoint(PAIR_METRICS)
+    out, inputs = options.out, [*options.inputs, *planner.files()]
+    forget()
+    with claimed(out, inputs) if out else nullcontext():
+        with closing(_workers(options)) as workers:
+            engine = Engine(JobStore(out and out / "jobs"), datasets, workers, observer)
+            cells = [cell for task in asked for cell in task.cells(spec.curves, calibrate)]
+            finished = list(zip(cells, engine.run(cells, fail_fast=options.fail_fast), strict=True))
         succeeded = set(absent.values()) <= {_NOT_ASKED} and not any("cause" in tuned.outcome for _, tuned in finished)
         observer.say(f"{len(engine.computed):,} jobs computed, {len(engine.reused):,} reused.")
-        stack.close()
         for task in others:
-            cells = list(task.cells(spec.curves))
+            cells = list(task.cells(spec.curves, calibrate))
             stored = engine.run(cells, compute=False)
             if all(tuned.outcome is NOT_RUN for tuned in stored):
                 absent[task.name] = _NOT_ASKED
             else:
                 finished += zip(cells, stored, strict=True)
-        tables = build_tables(finished, metrics)
+        tables, evidence = build_tables(finished, datasets, metrics, own)
         tasks = {task.name: task for task in asked + others if task.name not in absent}
         names = [name for entry in spec.datasets for name in task_names(spec, entry)]
         record = {
@@ -85,6 +90,9 @@ def running(planner: Planner, options: RunOptions, observer: Observer) -> Iterat
             "command": options.command,
             "seed": spec.seed,
             "metrics": metrics,
+            "lower_is_better": [
+                name for name in metrics if (own[name].lower_is_better if name in own else lower_is_better(name))
+            ],
             "methods": list(dict.fromkeys(method.name for method in spec.methods)),
             "versions": {"sgpnn": __version__, "python": platform.python_version()}
             | {library: metadata.version(library) for library in _LIBRARIES},
@@ -93,8 +101,26 @@ def running(planner: Planner, options: RunOptions, observer: Observer) -> Iterat
             "spec": _resolved(spec),
             "datasets": {name: tasks[name].facts() for name in names if name in tasks},
             "absent": absent,
+            "left_out": planner.left_out,
+            "inputs": [seen_from(out, path) for path in inputs] if out else [],
         }
-        yield Run(record, **tables), succeeded
+        yield Run(record, **tables, evidence=evidence), succeeded
+
+
+def seen_from(folder: Path, path: Path) -> str:
+    """`path` relative to `folder`, so that both can move together."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return str(path.resolve())
+
+
+def _try_out(metrics: Iterable[OwnMetric], tasks: Sequence[Task]) -> None:
+    """A user's metric that cannot work fails now, and not after all the fits."""
+    for metric in metrics:
+        for source in dict.fromkeys(source for task in tasks for source in sources_of(task.data)):
+            data = source.take(np.arange(min(len(source), 200))).subgroup(0)
+            metric(data.ranks, permutation(data.ranks), data.raw_scores, data.weights)
 
 
 def _load_tasks(
@@ -106,7 +132,7 @@ def _load_tasks(
     for name in options.only:
         if name not in valid:
             raise InputError(f"--only: the spec has no dataset '{name}'. {suggest(name, valid)}")
-    before = previous_record(options.out)
+    before = previous_record(options.out) if options.out else {}
     earlier = before["datasets"] if before.get("spec_digest") == spec_digest(spec) else {}
     asked: list[Task] = []
     others: list[Task] = []
@@ -121,7 +147,7 @@ def _load_tasks(
             except DataUnavailable as error:
                 if options.fail_fast:
                     raise DataUnavailable(f"{entry.name}: {error}") from None
-                observer.say(f"{entry.name} is left out. {error}")
+                observer.warn(f"{entry.name} is left out. {error}")
                 absent |= dict.fromkeys(wanted, str(error))
         elif earlier.keys() & names.keys():
             with suppress(DataUnavailable, InputError):
@@ -137,30 +163,27 @@ def _load_tasks(
     return asked, others, absent
 
 
-def _metrics(spec: Spec, tasks: Sequence[Task], everything: bool) -> list[str]:
+def _metrics(spec: Spec, tasks: Sequence[Task], own: bool, everything: bool) -> list[str]:
     """The spec's metrics, or else tau and rho for rankings, and accuracy and MAE for ordinal targets."""
     ordinal = {bool(group.levels) for task in tasks for group in task.data.subgroups}
     if spec.metrics is None:
         return ["tau", "rho"] * (ordinal != {True}) + ["accuracy", "mae"] * (True in ordinal)
-    if (
-        everything
-        and spec.metrics == ["regret"]
-        and all(s.raw_scores is None for t in tasks for s in sources_of(t.data))
-    ):
-        raise InputError("The metric 'regret' needs raw scores, and no dataset was given as scores.")
-    if everything and ordinal.isdisjoint(metric not in RANKING_METRICS for metric in spec.metrics):
+    has_scores = any(source.raw_scores is not None for task in tasks for source in sources_of(task.data))
+    if everything and not has_scores and all(map(needs_scores, spec.metrics)):
+        raise InputError(f"The metric '{spec.metrics[0]}' needs scores or costs, and no dataset has them.")
+    if everything and not own and ordinal.isdisjoint(metric in ORDINAL_METRICS for metric in spec.metrics):
         kind = "ordinal targets, which take accuracy, mae and amae" if True in ordinal else "rankings, which take tau"
         raise InputError(f"None of the metrics applies: the datasets hold {kind}.")
     return spec.metrics
 
 
-def _workers(options: RunOptions, datasets: dict[str, Dataset]) -> Workers:
+def _workers(options: RunOptions) -> Workers:
     if options.scheduler:
         from sgpnn_cli.experiment.cluster import Cluster
 
-        return Cluster(options.scheduler, datasets)
-    count = options.jobs if options.jobs > 0 else cpu_count()
-    return (Workers if count > 1 else ThisProcess)(count, datasets)
+        return Cluster(options.scheduler)
+    count = core_count(options.jobs)
+    return Processes(count) if count > 1 else ThisProcess()
 
 
 def _resolved(spec: Spec) -> dict[str, Any]:
@@ -177,5 +200,9 @@ def _resolved(spec: Spec) -> dict[str, Any]:
 def spec_digest(spec: Spec) -> str:
     """Files count by their content, in each dataset's own digest, and not by their path."""
     resolved = _resolved(spec)
-    resolved["datasets"] = [entry | {"file": None} for entry in resolved["datasets"]]
+    resolved.pop("predictions", None)
+    resolved["datasets"] = [
+        {key: value for key, value in entry.items() if key not in SHEETS} | {"file": None}
+        for entry in resolved["datasets"]
+    ]
     return hashlib.sha256(json.dumps(resolved).encode()).hexdigest()

@@ -1,7 +1,8 @@
 """A spec: the datasets, methods and evaluation of an experiment, checked before any work starts."""
 
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +13,8 @@ from pydantic import (
     Field,
     JsonValue,
     ValidationError,
+    ValidationInfo,
+    field_serializer,
     field_validator,
     model_validator,
 )
@@ -19,22 +22,35 @@ from pydantic import (
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.reading.options import LabelOptions
 from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.experiment.fingerprint import template_name
 from sgpnn_cli.experiment.learners import Learner
+from sgpnn_cli.experiment.own_code import importable, imported, is_import_path
+from sgpnn_cli.experiment.own_metric import OwnMetric
+from sgpnn_cli.experiment.results import TABLES
 from sgpnn_cli.experiment.spec_yaml import read_yaml
 from sgpnn_cli.files import shipped
 from sgpnn_cli.models.registry import METHODS
-from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, RANKING_METRICS
+from sgpnn_cli.rankings.metrics import METRICS, regret_depth
 from sgpnn_cli.tables.source import unpacked_name
 
 MAX_REPEATS = 10_000
+MAX_GRID = 10_000
+_COLUMNS = {*TABLES["scores"], "weight", "regret_best_label"}
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
 Rates = Annotated[list[Annotated[float, Field(ge=0, lt=1)]], Field(min_length=1), BeforeValidator(_listed)]
+Sizes = Annotated[list[Annotated[int | float, Field(gt=0)]], Field(min_length=1), BeforeValidator(_listed)]
+Values = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
+
+
+def _in_memory(info: ValidationInfo, kind: str) -> Collection[str]:
+    """The names of the `datasets` or `metrics` that were given as Python objects."""
+    return (info.context or {}).get(kind, ())
 
 
 def _require(name: str, valid: Iterable[str], what: str) -> None:
@@ -52,7 +68,7 @@ class _Section(BaseModel):
             return {"name": value}
         if isinstance(value, Mapping):
             value = dict(value)
-            for key in ("missing", "split"):  # short for the same key under `evaluation`
+            for key in ("missing", "split", "train_size"):  # short for the same key under `evaluation`
                 if key in value and "evaluation" in cls.model_fields and isinstance(value.get("evaluation", {}), dict):
                     value["evaluation"] = value.get("evaluation", {}) | {key: value.pop(key)}
             for key in value:
@@ -69,6 +85,14 @@ class Evaluation(_Section):
     search_folds: int | None = Field(default=None, ge=2)
     missing: Rates = [0.0]
     split: Literal["sources", "product-rows"] = "sources"
+    train_size: Sizes | None = None
+
+    @field_validator("train_size")
+    @classmethod
+    def _share_or_rows(cls, sizes: list[float] | None) -> list[float] | None:
+        if any(size > 1 and size % 1 != 0 for size in sizes or ()):
+            raise ValueError("give a share of the training rows up to 1, or a whole number of rows")
+        return sizes
 
     @field_validator("folds", mode="before")
     @classmethod
@@ -109,12 +133,12 @@ class DatasetEntry(_Section, LabelOptions):
         return value
 
     @model_validator(mode="after")
-    def _one_origin(self) -> Self:
+    def _one_origin(self, info: ValidationInfo) -> Self:
         if sum(origin is not None for origin in (self.source, self.file, self.conjoint)) > 1:
             raise ValueError("give only one of source, file and conjoint")
         if self.file is None and (given := self.label_options().model_dump(exclude_defaults=True)):
             raise ValueError(f"'{next(iter(given))}' needs a file")
-        if self.file is None and self.conjoint is None:
+        if self.file is None and self.conjoint is None and self.name not in _in_memory(info, "datasets"):
             if self.source is None and Path(self.name).suffix:
                 raise ValueError(f"a data file needs its label options, as in {{file: {self.name}, ranks: [a, b, c]}}")
             _require(self.source or self.name, catalogue.CATALOGUE, "dataset")
@@ -129,32 +153,74 @@ class MethodEntry(_Section):
 
     name: Name
     method: str | None = None
-    estimator: str | None = None
+    estimator: Any = None  # an import path or, from Python, an estimator
     params: dict[str, JsonValue] = {}
-    search: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
+    grid: Values = {}
+    search: Values = {}
     search_params: dict[str, JsonValue] = {}
     datasets: list[Name] | None = None
     splits: int | None = Field(default=None, ge=1)
 
+    @field_validator("estimator")
+    @classmethod
+    def _path_or_estimator(cls, estimator: Any) -> Any:
+        if estimator is None or isinstance(estimator, str):
+            return estimator
+        if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
+            raise ValueError(f"{repr(estimator)[:60]} is not a scikit-learn estimator (a BaseEstimator) with fit")
+        try:
+            return estimator() if isinstance(estimator, type) else estimator
+        except TypeError as error:
+            raise ValueError(f"{estimator.__name__} cannot be created: {error}") from None
+
+    @field_serializer("estimator")
+    def _as_text(self, estimator: Any) -> str | None:
+        return estimator if isinstance(estimator, str | None) else " ".join(repr(estimator).split())
+
     @model_validator(mode="after")
     def _valid_parameters(self) -> Self:
-        if self.method and self.estimator:
+        if twice := self.grid.keys() & self.search.keys():
+            raise ValueError(f"'{min(twice)}' is in both grid and search")
+        if prod(map(len, self.grid.values())) > MAX_GRID:
+            raise ValueError(f"the grid passes the limit of {MAX_GRID:,} combinations")
+        if self.method and self.estimator is not None:
             raise ValueError("give method or estimator, not both")
         if self.name == "constant" and self.learner().name != "constant":
             raise ValueError("the name 'constant' is kept for the constant ranking")
-        tried = [{name: value} for name, values in self.search.items() for value in values]
+        tried = [{name: value} for name, values in (self.grid | self.search).items() for value in values]
         for params in ({}, self.search_params, *tried):
             self.learner().with_params(params).check()
         return self
 
+    @property
+    def is_object(self) -> bool:
+        """Whether the method exists in this process only, so that no spec file can name it."""
+        return not isinstance(self.estimator, str | None)
+
+    @cached_property
+    def _template_name(self) -> str:
+        return template_name(self.estimator)
+
     def learner(self) -> Learner:
-        return Learner(self.estimator or self.method or self.name, self.params, self.estimator is not None)
+        if self.is_object:
+            return Learner(self._template_name, self.params, True, self.estimator)
+        path = self.estimator or self.method or self.name
+        return Learner(path, self.params, self.estimator is not None or is_import_path(path))
+
+    def stages(self) -> list[dict[str, list[Any]]]:
+        """The parameters that each round of the search varies together: the whole grid, then one at a time."""
+        return [self.grid] * bool(self.grid) + [{name: values} for name, values in self.search.items()]
+
+    def criterion(self) -> str:
+        """What a search maximises. tau skips the truth's ties, and would teach a method never to predict one."""
+        return "tau_x" if self.params.get("ties", getattr(self.estimator, "ties", False)) is True else "tau"
 
     def quick(self) -> "MethodEntry":
         """The same method with few epochs, trees or members."""
-        small = {} if self.estimator else METHODS[self.learner().name].quick
-        search = {name: values for name, values in self.search.items() if name not in small}
-        changes = {"params": self.params | small, "search": search, "search_params": self.search_params | small}
+        small = {} if self.learner().foreign else METHODS[self.learner().name].quick
+        changes: dict[str, Any] = {"params": self.params | small, "search_params": self.search_params | small}
+        for key in ("grid", "search"):
+            changes[key] = {name: values for name, values in getattr(self, key).items() if name not in small}
         return self.model_copy(update=changes)
 
 
@@ -166,6 +232,7 @@ class Spec(_Section):
     evaluation: Evaluation = Evaluation()
     metrics: Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)] | None = None
     curves: bool = False
+    predictions: bool = True
 
     @field_validator("name")
     @classmethod
@@ -176,9 +243,15 @@ class Spec(_Section):
 
     @field_validator("metrics")
     @classmethod
-    def _known_metrics(cls, metrics: list[str] | None) -> list[str] | None:
+    def _known_metrics(cls, metrics: list[str] | None, info: ValidationInfo) -> list[str] | None:
         for metric in metrics or ():
-            _require(metric, RANKING_METRICS + ORDINAL_METRICS, "metric")
+            if metric in _in_memory(info, "metrics"):
+                if metric in _COLUMNS or metric in METRICS:
+                    raise ValueError(f"'{metric}' is a column of the scores already. Give your function another name")
+            elif is_import_path(metric):
+                OwnMetric(metric, imported(metric, "metric"))
+            elif not regret_depth(metric):
+                _require(metric, (*METRICS, "regret@3"), "metric")
         return metrics and list(dict.fromkeys(metrics))
 
     @model_validator(mode="after")
@@ -220,10 +293,10 @@ class Spec(_Section):
         return spec
 
 
-def validate_spec(content: Any, source: str) -> Spec:
-    """A `Spec` from plain data, or an `InputError` that names the key."""
+def validate_spec(content: Any, source: str, datasets: Collection[str] = (), metrics: Collection[str] = ()) -> Spec:
+    """A `Spec` from plain data, or an `InputError` that names the key. `datasets` and `metrics` exist in memory."""
     try:
-        return Spec.model_validate(content)
+        return Spec.model_validate(content, context={"datasets": datasets, "metrics": metrics})
     except ValidationError as error:
         first = error.errors()[0]
         keys = [key for key in first["loc"] if isinstance(key, int) or key.isidentifier()]
@@ -236,21 +309,25 @@ def validate_spec(content: Any, source: str) -> Spec:
         ) from None
 
 
+def shipped_specs() -> dict[str, Path]:
+    return {spec.stem: spec for spec in sorted(shipped("experiments").glob("*.yaml"))}
+
+
 def find_spec(name: str) -> Path:
     """A spec file, or the shipped spec of that name (`table4`, or `experiments/table4.yaml` outside a clone)."""
     path = Path(name)
     if path.is_file():
         return path
-    ours = {spec.stem: spec for spec in sorted(shipped("experiments").glob("*.yaml"))}
+    ours = shipped_specs()
     if name in ours or (path.parent == Path("experiments") and path.stem in ours):
         return ours[path.stem]
     raise InputError(f"There is no file {name}, and no shipped spec of that name. {suggest(path.stem, ours)}")
 
 
 def load_spec(path: Path) -> Spec:
-    """Read and check a spec. An `estimator` may live beside it, or in the current folder."""
+    """Read and check a spec. An `estimator` or a metric may live beside it, or in the current folder."""
     content = read_yaml(path)
     if not isinstance(content, dict):
         raise InputError(f"{path} is not a spec: it needs the keys `datasets` and `methods`.")
-    sys.path += [folder for folder in map(str, (path.parent.resolve(), Path.cwd())) if folder not in sys.path]
-    return validate_spec({"name": path.stem} | content, str(path))
+    with importable([path.parent, Path()]):
+        return validate_spec({"name": path.stem} | content, str(path))

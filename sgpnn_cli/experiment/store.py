@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from sgpnn_cli.experiment.fingerprint import fingerprint
@@ -9,29 +10,27 @@ from sgpnn_cli.experiment.jobs import Job, Outcome
 from sgpnn_cli.files import write_text
 
 
-def job_key(job: Job) -> str:
-    identity = [job.pieces, vars(job.split), job.learner.params, job.curves, fingerprint(job.learner)]
-    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
-
-
 class JobStore:
-    """A file per job. Failures are remembered for this run only."""
+    """A file for the jobs that finished together. Failures, and all jobs without a `folder`, last for this run only."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._known: dict[str, Outcome] = {}
-        for leftover in folder.glob(".*.part.*"):  # of a run that was killed
-            leftover.unlink()
+        for file in sorted(folder.glob("[!.]*.json")) if folder else ():
+            with suppress(ValueError, KeyError, TypeError):  # the jobs of a damaged file are computed again
+                self._known |= json.loads(file.read_bytes())["jobs"]
+
+    def key(self, job: Job) -> str:
+        learner = job.learner
+        code = [learner.name if learner.template is not None else "", fingerprint(learner)]
+        identity = [job.pieces, vars(job.split), learner.params, job.curves, job.calibrate, code]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
     def get(self, key: str) -> Outcome | None:
-        if key not in self._known:
-            try:
-                self._known[key] = json.loads((self._folder / f"{key}.json").read_bytes())
-            except (FileNotFoundError, ValueError):  # a power cut can leave an empty file
-                return None
-        return self._known[key]
+        return self._known.get(key)
 
-    def put(self, key: str, outcome: Outcome) -> None:
-        self._known[key] = outcome
-        if "cause" not in outcome:
-            write_text(self._folder / f"{key}.json", json.dumps(outcome))
+    def put(self, finished: dict[str, Outcome]) -> None:
+        self._known |= finished
+        jobs = {key: outcome for key, outcome in finished.items() if "cause" not in outcome}
+        if self._folder and jobs:
+            write_text(self._folder / f"{min(jobs)}.json", json.dumps({"jobs": jobs}), tidy=False)

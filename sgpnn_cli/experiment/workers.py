@@ -1,184 +1,242 @@
-"""Running jobs side by side with joblib, so that no job's fault costs more than that job."""
+"""Running jobs side by side, so that no job's fault costs more than that job."""
 
-import os
 import pickle
 import signal
 import sys
 import threading
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
-from functools import cache, cached_property
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 
-from joblib import Parallel, delayed
-from joblib.externals.loky import BrokenProcessPool
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sgpnn_cli.datasets.dataset import Dataset
-from sgpnn_cli.experiment.jobs import Job, Outcome, bare, run_job
-from sgpnn_cli.experiment.worker_start import DATASETS, start_worker
+from sgpnn_cli.errors import IN_SHELL, InputError
+from sgpnn_cli.experiment.jobs import Job, Outcome, run_job
+from sgpnn_cli.experiment.own_code import cause_of
+from sgpnn_cli.experiment.processes import STARTED, Process
 
-Batch = list[tuple[str, Job]]
-Finished = list[tuple[str, Outcome]]
+Batch = dict[str, Job]
+Finished = dict[str, Outcome]
+Datasets = Mapping[str, Dataset]
 
-_BATCH_SECONDS = 0.1  # jobs that are known to be quicker travel together
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_STOPS = (signal.SIGINT, signal.SIGTERM)
-
-
-@cache
-def _one_thread(estimator: type, thread: int) -> None:
-    """Limit the libraries that importing `estimator` has loaded. A worker is one core, and sums in one order."""
-    import numba
-
-    if not estimator.__module__.startswith("sgpnn_cli."):
-        numba.set_num_threads(1)
-    threadpool_limits(1)
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))  # for libraries that a fit loads later
+DATASETS: dict[str, Dataset] = {}  # in a worker, by digest: it gets each once, not with every job
+BATCH_SECONDS = 0.1  # jobs that are known to be quicker travel, and are stored, together
 
 
-def attempt(job: Job, clock: Callable[[], float] = time.process_time) -> Outcome:
+def attempt(job: Job, datasets: Datasets, clock: Callable[[], float] = time.process_time) -> Outcome:
     """A job's outcome, or the cause of its failure."""
     try:
-        _one_thread(job.learner.estimator_class, threading.get_ident())
         start = time.perf_counter()
-        return run_job(job, DATASETS, clock) | {"wall_seconds": time.perf_counter() - start}
+        return run_job(job, datasets, clock) | {"wall_seconds": time.perf_counter() - start}
     except (Exception, SystemExit) as error:
-        return {"cause": " ".join(f"{type(error).__name__}: {error}".split())[:1000]}
-
-
-def _work(batch: Batch) -> Finished:
-    with redirect_stdout(sys.stderr):  # standard output is for tables
-        return [(key, attempt(job)) for key, job in batch]
+        named = job.learner.foreign and job.learner.template is None
+        return {
+            "cause": cause_of(error, job.learner.name.replace(":", ".").partition(".")[0] if named else "sgpnn_cli")
+        }
 
 
 class Workers:
-    """Worker processes on this machine."""
+    """What runs jobs. A subclass says how many batches it takes at a time, and where each goes."""
 
-    lost: tuple[type[BaseException], ...] = (BrokenProcessPool,)
+    lost: tuple[type[BaseException], ...] = ()
 
-    def __init__(self, count: int, datasets: Mapping[str, Dataset]) -> None:
-        self.count = count
-        self.datasets = {digest: bare(dataset) for digest, dataset in datasets.items()}
+    def __init__(self) -> None:
         self._seconds: dict[tuple[Any, ...], float] = {}
 
-    @cached_property
-    def _pickled(self) -> bytes:
-        return pickle.dumps(self.datasets)
+    def capacity(self) -> int:
+        raise NotImplementedError
+
+    def submit(self, batch: Batch, datasets: Datasets) -> Future:
+        """A future of the batch's outcomes, or of None if it has to be submitted again."""
+        raise NotImplementedError
+
+    def collect(self, future: Future) -> Finished | None:
+        return future.result()
 
     def close(self) -> None:
-        """Nothing to do: idle workers leave with this process."""
+        """Stop the workers. It may be called twice."""
 
-    def _dispatch(self, batches: Iterator[Batch]) -> Iterator[Finished]:
-        parallel = Parallel(
-            self.count,
-            backend="loky",
-            return_as="generator_unordered",
-            batch_size=1,
-            max_nbytes=None,
-            initializer=start_worker,
-            initargs=(self._pickled, os.getpid()),
-        )
-        with _new_processes_ignore_ctrl_c():
-            return parallel(delayed(_work)(batch) for batch in batches)
-
-    def run(self, jobs: Mapping[str, Job]) -> Generator[tuple[str, Outcome], None, None]:
+    def run(self, jobs: Mapping[str, Job], datasets: Datasets) -> Generator[Finished, None, None]:
         """Start jobs in their order, and yield them as they finish.
 
-        When a worker dies, any started job may be the cause. Each then runs alone, and fails if it happens again.
+        When a worker dies, each job of its batch runs again by itself, and fails if it happens again.
         """
         waiting = deque(jobs)
-        while waiting:
-            started: dict[str, Job] = {}
-            try:
-                yield from self._collect(self._batches(jobs, waiting, started), started)
-            except self.lost:
-                for key, job in list(started.items()):
-                    try:
-                        yield from self._collect(iter([[(key, job)]]), started)
-                    except self.lost:
-                        yield key, {"cause": "its worker died, also when it ran alone: a crash, or too little memory"}
+        suspects: set[str] = set()
+        started: dict[Future, Batch] = {}
+        finished: Finished = {}
+        while True:
+            while waiting and len(started) < self.capacity():  # before storing, so that no worker waits for the disk
+                batch = self._batch(jobs, waiting, suspects)
+                started[self.submit(batch, datasets)] = batch
+            if finished:
+                yield finished
+            if not started:
+                return
+            finished = {}
+            for future in wait(started, 1, FIRST_COMPLETED).done:  # on Windows, Ctrl-C ends no wait without a limit
+                batch = started.pop(future)
+                try:
+                    finished |= self.collect(future) or {}
+                except self.lost:
+                    cause = "its worker died, also when it ran alone: a crash, or too little memory"
+                    finished |= {key: {"cause": cause} for key in batch.keys() & suspects}
+                    suspects |= batch.keys()
+                waiting.extendleft(key for key in batch if key not in finished)
+            for key, outcome in finished.items():
+                if "cause" not in outcome:
+                    self._seconds[_kind(jobs[key])] = 1e-4 + outcome["wall_seconds"]
 
-    def _batches(self, jobs: Mapping[str, Job], waiting: deque[str], started: dict[str, Job]) -> Iterator[Batch]:
+    def _batch(self, jobs: Mapping[str, Job], waiting: deque[str], alone: set[str]) -> Batch:
+        batch: Batch = {}
+        seconds = 0.0
         while waiting:
-            batch: Batch = []
-            seconds = 0.0
-            while waiting:
-                seconds += self._seconds.get(_kind(jobs[waiting[0]]), _BATCH_SECONDS)
-                if batch and seconds > _BATCH_SECONDS:
-                    break
-                key = waiting.popleft()
-                started[key] = jobs[key]
-                batch.append((key, jobs[key]))
-            yield batch
+            key = waiting[0]
+            seconds += BATCH_SECONDS if key in alone else self._seconds.get(_kind(jobs[key]), BATCH_SECONDS)
+            if batch and seconds > BATCH_SECONDS:
+                break
+            batch[waiting.popleft()] = jobs[key]
+        return batch
 
-    def _collect(self, batches: Iterator[Batch], started: dict[str, Job]) -> Iterator[tuple[str, Outcome]]:
-        results: Any = self._dispatch(batches)
+
+def _kind(job: Job) -> tuple[Any, ...]:
+    return job.pieces, job.learner.name, repr(job.learner.params), job.split.inner is None, job.split.train_size
+
+
+class Processes(Workers):
+    """Up to `count` worker processes on this machine, started as they are needed."""
+
+    lost = (BrokenExecutor,)
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self._count = count
+        self._idle = STARTED.get([])
+        self._busy: dict[Future, Process] = {}
+
+    def capacity(self) -> int:
+        return self._count
+
+    def submit(self, batch: Batch, datasets: Datasets) -> Future:
+        process = self._idle.pop() if self._idle else Process()
+        new = {digest for job in batch.values() for digest, _ in job.pieces} - process.holds
+        process.holds |= new
         try:
-            for finished in results:
-                for key, outcome in finished:
-                    job = started.pop(key)
-                    if "cause" not in outcome:
-                        self._seconds[_kind(job)] = 1e-3 + outcome["wall_seconds"]
-                    yield key, outcome
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib remarks on the jobs that it cancels
-                results.close()
+            future = process.submit(
+                _work, pickled(batch), {key: datasets[key] for key in new}, sys.path, IN_SHELL.get()
+            )
+        except BrokenExecutor as error:
+            (future := Future()).set_exception(error)
+        except BaseException:
+            process.close()
+            raise
+        self._busy[future] = process
+        return future
+
+    def collect(self, future: Future) -> Finished | None:
+        process = self._busy.pop(future)
+        if future.exception():
+            process.close()
+        else:
+            self._idle.append(process)
+            if future.result() is None:
+                process.holds.clear()
+        return future.result()
+
+    def close(self) -> None:
+        while self._busy:
+            self._busy.popitem()[1].close()
+        while self._idle:
+            self._idle.pop().close()
+
+
+def pickled(batch: Batch) -> bytes:
+    """A batch for another process. Classes of a notebook or a script travel with their code."""
+    from joblib.externals.loky.backend.reduction import dumps
+
+    try:
+        return bytes(dumps(batch))
+    except Exception as error:
+        raise InputError(f"An estimator cannot be sent to a worker ({cause_of(error)}). Use --jobs 1.") from None
+
+
+def _work(batch: bytes, new: Datasets, path: list[str], in_shell: bool) -> Finished | None:
+    """None if a dataset is not here: loky replaces a worker whose memory has grown."""
+    DATASETS.update(new)
+    sys.path[:] = path
+    IN_SHELL.set(in_shell)
+    jobs: Batch = pickle.loads(batch)
+    if any(digest not in DATASETS for job in jobs.values() for digest, _ in job.pieces):
+        return None
+    return {key: attempt(job, DATASETS) for key, job in jobs.items()}
 
 
 class ThisProcess(Workers):
     """No workers: jobs run one after the other, here."""
 
-    def run(self, jobs: Mapping[str, Job]) -> Generator[tuple[str, Outcome], None, None]:
-        DATASETS.update(self.datasets)
-        with _noting_stops() as stops:
-            for item in jobs.items():
-                finished = _work([item])
-                if stops:  # some estimators catch the interrupt and return half trained
-                    raise KeyboardInterrupt
-                yield from finished
+    def run(self, jobs: Mapping[str, Job], datasets: Datasets) -> Generator[Finished, None, None]:
+        waiting = deque(jobs)
+        with ExitStack() as stack:
+            stops = stack.enter_context(_noting_stops())
+            stack.enter_context(_ONE_THREAD)
+            if IN_SHELL.get():
+                stack.enter_context(redirect_stdout(sys.stderr))  # standard output is for tables
+            while waiting:
+                finished: Finished = {}
+                for key, job in self._batch(jobs, waiting, set()).items():
+                    finished[key] = attempt(job, datasets)
+                    if stops:  # some estimators catch the interrupt and return half trained
+                        raise KeyboardInterrupt
+                    if "cause" not in finished[key]:
+                        self._seconds[_kind(job)] = 1e-4 + finished[key]["wall_seconds"]
+                yield finished
 
-    def close(self) -> None:
-        DATASETS.clear()
+
+class _OneThread:
+    """Limits BLAS and OpenMP. BLAS has one limit for all threads, so the last run to end restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._runs = 0
+        self._own = threading.local()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._runs += 1
+            if self._runs == 1:
+                self._blas = ThreadpoolController().select(user_api="blas").limit(limits=1)
+            self._own.openmp = ThreadpoolController().select(user_api="openmp").limit(limits=1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._own.openmp.restore_original_limits()
+            self._runs -= 1
+            if not self._runs:
+                self._blas.restore_original_limits()
 
 
-def _kind(job: Job) -> tuple[Any, ...]:
-    return job.pieces, job.learner.name, repr(job.learner.params), job.split.inner is None
+_ONE_THREAD = _OneThread()
 
 
 @contextmanager
 def _noting_stops() -> Iterator[list[int]]:
+    """Note the signals that raise KeyboardInterrupt. Other handlers stay as they are."""
     stops: list[int] = []
 
     def stop(number: int, _: object) -> None:
         stops.append(number)
         raise KeyboardInterrupt
 
-    previous = [signal.signal(number, stop) for number in _STOPS]
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    watched = [number for number in numbers if signal.getsignal(number) is signal.default_int_handler]
     try:
+        for number in watched:
+            signal.signal(number, stop)
         yield stops
     finally:
-        for number, handler in zip(_STOPS, previous, strict=True):
-            signal.signal(number, handler)
-
-
-@contextmanager
-def _new_processes_ignore_ctrl_c() -> Iterator[None]:
-    """A Ctrl-C reaches workers that are still importing, and each would print a traceback. They inherit the mask."""
-    if sys.platform == "win32":
-        yield
-        return
-    from multiprocessing import resource_tracker
-
-    from joblib.externals.loky.backend import resource_tracker as loky_tracker
-
-    resource_tracker.ensure_running()  # starting these would clear the mask
-    loky_tracker.ensure_running()
-    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+        for number in watched:
+            signal.signal(number, signal.default_int_handler)

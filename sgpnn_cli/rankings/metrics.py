@@ -240,21 +240,27 @@ def evaluate_subgroups(
     ]
 
 
-def calibration(truth: np.ndarray, pairwise: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
-    """`brier` and `ece` of `pairwise[row, i, j]` = P(i precedes j), on the pairs that the truth orders strictly.
+def calibration_sums(truth: np.ndarray, pairwise: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """What `calibration` needs of `pairwise[row, i, j]` = P(i precedes j). The sums of several blocks of rows add up.
 
-    The pairs of a row share its weight. Empty if there is no such pair.
+    They cover the pairs that the truth orders strictly, and the pairs of a row share its weight.
     """
     ordered = truth[:, :, None] < truth[:, None, :]
     pairs = ordered.sum(axis=(1, 2))
     shares = np.repeat((1 if weights is None else weights) / np.maximum(pairs, 1), pairs)
-    if not (total := shares.sum()):
-        return {}
     right = np.asarray(pairwise[ordered], np.float64)  # the probability that was given to the true order
+    if not ((right > -1e-6) & (right < 1 + 1e-6)).all():
+        raise ValueError("Pair probabilities must lie between 0 and 1.")
     confidence, hit = np.maximum(right, 1 - right), (np.sign(right - 0.5) + 1) / 2
     bins = np.minimum((2 * confidence - 1) * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    gaps = np.bincount(bins, shares * (hit - confidence))
-    return {"brier": float((shares * (1 - right) ** 2).sum() / total), "ece": float(np.abs(gaps).sum() / total)}
+    gaps = np.bincount(bins, shares * (hit - confidence), CALIBRATION_BINS)
+    return np.array([shares.sum(), (shares * (1 - right) ** 2).sum(), *gaps])
+
+
+def calibration(sums: np.ndarray) -> dict[str, float]:
+    """`brier` and `ece` from `calibration_sums`. Empty if no pair was scored."""
+    total, squares, *gaps = sums.tolist()
+    return {"brier": squares / total, "ece": sum(map(abs, gaps)) / total} if total else {}
 
 
 def best_label_costs(scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -12,7 +12,7 @@ from specs import ENVIRONMENT
 import sgpnn_cli
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["rankings", "tables", "datasets", "models", "experiment", "explanation", "report", "commands"]
+LAYERS = ["rankings", "tables", "datasets", "models", "experiment", "explanation", "report", "comparing", "commands"]
 
 
 def run(*command, **environment):
@@ -26,7 +26,7 @@ def test_version(sgpnn):
     assert f"version: {sgpnn_cli.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
-@pytest.mark.parametrize("command", ["", "prepare", "train", "predict", "cv", "compare", "report"])
+@pytest.mark.parametrize("command", ["", "prepare", "train", "predict", "cv", "compare", "explain", "report"])
 def test_help_imports_nothing_heavy(command):
     imported = run(sys.executable, "-X", "importtime", "-m", "sgpnn_cli", *command.split(), "--help").stderr
     assert " click" in imported
@@ -36,6 +36,22 @@ def test_help_imports_nothing_heavy(command):
 def test_shell_completion():
     completed = run("sgpnn", _SGPNN_COMPLETE="bash_complete", COMP_WORDS="sgpnn cv --fa", COMP_CWORD="2").stdout
     assert completed.split() == ["plain,--fail-fast"]
+
+
+def test_a_pipe_gets_utf8_whatever_the_locale(tmp_path):
+    (tmp_path / "d.csv").write_text("x,寿司,茶\n1,1,2\n2,2,1\n3,1,2\n", "utf-8")
+    arguments = ("prepare", str(tmp_path / "d.csv"), "--ranks", "寿司,茶", "--out", str(tmp_path / "out"))
+    assert "寿司" in run(sys.executable, "-m", "sgpnn_cli", *arguments, PYTHONIOENCODING="cp1252").stdout
+
+
+def test_a_glob_is_not_expanded_on_windows(monkeypatch):
+    from sgpnn_cli.commands import main
+
+    calls = []
+    monkeypatch.setattr(main, "collect_less", list)
+    monkeypatch.setattr(main, "main", lambda **settings: calls.append(settings))
+    main.run()
+    assert calls[0]["windows_expand_args"] is False
 
 
 def test_the_example_ci_script(tmp_path):
@@ -53,8 +69,8 @@ def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
 
 def test_imports_run_one_way():
     for file in (ROOT / "sgpnn_cli").rglob("*.py"):
-        layer = file.relative_to(ROOT).parts[1]
-        if layer in ("__init__.py", "__main__.py"):
+        layer = file.relative_to(ROOT).parts[1].removesuffix(".py")
+        if layer in ("__init__", "__main__", "metrics"):
             continue
         allowed = set(LAYERS[: LAYERS.index(layer) + 1] if layer in LAYERS else ()) - {"datasets" * (layer == "models")}
         modules = [node.module for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom)]

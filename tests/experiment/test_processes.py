@@ -25,7 +25,7 @@ def finish(process, status=0):
 
 
 def stored(folder):
-    return len(list(folder.glob("jobs/*.json")))
+    return sum(len(json.loads(file.read_bytes())["jobs"]) for file in folder.glob("jobs/[!.]*.json"))
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,15 @@ from scipy.stats import kendalltau, rankdata, spearmanr
 from sklearn.metrics import ndcg_score
 
 from sgpnn_cli.rankings.forms import canonical
-from sgpnn_cli.rankings.metrics import best_label_costs, calibration, evaluate, headline, pooled, row_metrics
+from sgpnn_cli.rankings.metrics import (
+    best_label_costs,
+    calibration,
+    calibration_sums,
+    evaluate,
+    headline,
+    pooled,
+    row_metrics,
+)
 
 nan = np.nan
 
@@ -83,14 +91,16 @@ def test_a_weight_of_three_is_three_copies(labels):
     weighted = evaluate(truth, predicted, scores, weights)
     copied = evaluate(truth[copies], predicted[copies], scores[copies])
     assert weighted | {"n_scored": weighted["weight"]} == pytest.approx(copied | {"weight": copied["n_scored"]})
-    assert calibration(truth, pairwise, weights) == pytest.approx(calibration(truth[copies], pairwise[copies]))
+    assert calibration(calibration_sums(truth, pairwise, weights)) == pytest.approx(
+        calibration(calibration_sums(truth[copies], pairwise[copies]))
+    )
     np.testing.assert_allclose(best_label_costs(scores, weights), best_label_costs(scores[copies]), atol=1e-12)
 
 
 def test_calibration():
     truth, pairwise = np.array([[1, 2]] * 3 + [[2, 1], [1, 1]]), np.tile([[0.5, 0.75], [0.25, 0.5]], (5, 1, 1))
-    assert calibration(truth, pairwise) == pytest.approx({"brier": 0.1875, "ece": 0})
-    assert calibration(truth[:3], pairwise[:3]) == pytest.approx({"brier": 0.0625, "ece": 0.25})
+    assert calibration(calibration_sums(truth, pairwise)) == pytest.approx({"brier": 0.1875, "ece": 0})
+    assert calibration(calibration_sums(truth[:3], pairwise[:3])) == pytest.approx({"brier": 0.0625, "ece": 0.25})
 
 
 def test_regret_is_the_score_lost_by_the_first_choice():

@@ -1,0 +1,179 @@
+"""The metrics of a spec, as functions. Each returns one number: the mean over the rows that it can score.
+
+`truth` holds ranks as rows × labels: 1 is best, equal values tie, and NaN or 0 is unranked. `predicted` holds ranks or
+costs, where lower is better. `scores` holds the true scores, where higher is better and NaN is unknown. A `Dataset`
+may stand for `truth` or `scores`, and then brings its weights and subgroups. Two data frames are matched by the names
+of their columns, and one row may be given as a flat list. docs/metrics.md has the definitions.
+
+>>> tau([[1, 2, 3], [3, 2, 1]], [[1, 2, 3], [1, 2, 3]], sample_weight=[3, 1])
+0.5
+>>> regret([[90, 70, 10]], [[3, 1, 2]])
+20.0
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sgpnn_cli.datasets.dataset import Dataset
+from sgpnn_cli.errors import InputError, listed
+from sgpnn_cli.rankings import metrics as _core
+from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
+
+__all__ = [
+    *("tau", "rho", "tau_b", "tau_x", "top1", "reciprocal_rank"),
+    *("regret", "ndcg", "gap_closed", "brier", "ece", "accuracy", "mae", "amae"),
+]
+
+
+def tau(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """Kendall's tau: concordant minus discordant pairs, over the pairs that the truth orders strictly."""
+    return _Truth(truth, sample_weight).mean("tau", predicted)
+
+
+def rho(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """Spearman's rho, on mid-ranks."""
+    return _Truth(truth, sample_weight).mean("rho", predicted)
+
+
+def tau_b(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """Kendall's tau-b, which is 1 only where the ties agree too."""
+    return _Truth(truth, sample_weight).mean("tau_b", predicted)
+
+
+def tau_x(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """Emond and Mason's tau: a pair counts 1 if both order or tie it alike, −1 if reversed, and 0 if one ties it."""
+    return _Truth(truth, sample_weight).mean("tau_x", predicted)
+
+
+def top1(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """How often the label that is predicted first is among the best."""
+    return _Truth(truth, sample_weight).mean("top1", predicted)
+
+
+def reciprocal_rank(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """One over the predicted place of the first label that is among the best."""
+    return _Truth(truth, sample_weight).mean("reciprocal_rank", predicted)
+
+
+def regret(scores: Any, predicted: Any, k: int = 1, sample_weight: ArrayLike | None = None) -> float:
+    """`regret@k`: the best score minus the best among the `k` labels that are predicted first. Negate costs."""
+    if not _core.regret_depth(f"regret@{k}"):
+        raise InputError(f"k must be a whole number from 1, not {k!r}.")
+    return _Truth(scores, sample_weight, are_scores=True).mean(f"regret@{k}", predicted)
+
+
+def ndcg(scores: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """Normalised discounted cumulative gain, with the scores as gains. For ranks, pass their `Dataset`."""
+    return _Truth(scores, sample_weight, are_scores=not isinstance(scores, Dataset)).mean("ndcg", predicted)
+
+
+def gap_closed(scores: Any, predicted: Any, train_scores: Any = None, sample_weight: ArrayLike | None = None) -> float:
+    """1 − regret / the regret of the best single label of `train_scores`, by default of these rows themselves."""
+    test = _Truth(scores, sample_weight, are_scores=True)
+    train = test if train_scores is None else _Truth(train_scores, None, are_scores=True)
+    known = test.matched(train.given, "train_scores", any_rows=True)
+    costs = np.hstack([_core.best_label_costs(known[:, at], train.weights) for at in slices(test.sizes)])
+    gap = test.mean("regret", np.broadcast_to(costs, test.ranks.shape))
+    return 1 - test.mean("regret", predicted) / gap if gap else np.nan
+
+
+def brier(truth: Any, pairwise: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """The mean squared error of `predict_pairwise`, on the pairs that the truth orders strictly."""
+    return _Truth(truth, sample_weight).calibration(pairwise).get("brier", np.nan)
+
+
+def ece(truth: Any, pairwise: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """The expected calibration error of `predict_pairwise`, in ten bins of confidence."""
+    return _Truth(truth, sample_weight).calibration(pairwise).get("ece", np.nan)
+
+
+def accuracy(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """How often an ordinal target's level is predicted exactly."""
+    return _Truth(truth, sample_weight, ordinal=True).mean("accuracy", predicted)
+
+
+def mae(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """The mean absolute error of an ordinal target's level."""
+    return _Truth(truth, sample_weight, ordinal=True).mean("mae", predicted)
+
+
+def amae(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """The MAE of each true level, averaged over the levels."""
+    return _Truth(truth, sample_weight, ordinal=True).mean("amae", predicted)
+
+
+class _Truth:
+    """The checked first argument of a metric."""
+
+    def __init__(self, truth: Any, weights: Any, are_scores: bool = False, ordinal: bool = False) -> None:
+        self.ordinal = ordinal
+        if isinstance(truth, Dataset):
+            if are_scores and truth.raw_scores is None:
+                raise InputError(f"'{truth.name}' has no scores or costs.")
+            self.given = truth.scores if are_scores else truth.Y
+            self.ranks, self.scores, self.sizes = truth.ranks, truth.raw_scores, truth.sizes
+            weights = truth.weights if weights is None else weights
+        else:
+            self.given, values = truth, self._numbers(truth, "scores" if are_scores else "truth")
+            self.sizes = (1,) * values.shape[1] if ordinal else (values.shape[1],)
+            self.scores = values if are_scores else None
+            self.ranks = canonical(-values) if are_scores else check_rankings(values, self.sizes)[0]
+        self.weights = None if weights is None else np.asarray(weights, float)
+        if self.weights is not None and not (
+            self.weights.shape == (len(self.ranks),) and np.isfinite(self.weights).all() and self.weights.min() >= 0
+        ):
+            raise InputError(f"sample_weight must hold a number from 0 for each of the {len(self.ranks):,} rows.")
+
+    def _numbers(self, table: Any, what: str) -> np.ndarray:
+        try:
+            values = np.array(table.astype(float) if hasattr(table, "astype") else table, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{what} must hold numbers: {error}") from None
+        if values.ndim == 1:
+            values = values[:, None] if self.ordinal else values[None]
+        if values.ndim != 2 or not values.size:
+            raise InputError(f"{what} must be rows × labels, but its shape is {values.shape}.")
+        return values
+
+    def matched(self, table: Any, what: str, any_rows: bool = False) -> np.ndarray:
+        """The columns of `table` in the truth's order. pandas' default column numbers are no names."""
+        ours, theirs = (list(getattr(each, "columns", ())) for each in (self.given, table))
+        numbered = any(names == list(range(len(names))) for names in (ours, theirs))
+        if ours and (not numbered or set(ours) == set(theirs)):
+            if absent := [str(name) for name in ours if name not in theirs]:
+                raise InputError(f"{what} lacks the labels {listed(absent)}.")
+            table = table[ours]
+        values = self._numbers(table, what)
+        if values.shape[any_rows:] != self.ranks.shape[any_rows:]:
+            raise InputError(f"The truth has the shape {self.ranks.shape}, but {what} has {values.shape}.")
+        return values
+
+    def mean(self, name: str, predicted: Any) -> float:
+        values = self.matched(predicted, "predicted")
+        if (np.isnan(values) & ~np.isnan(self.ranks)).any():
+            raise InputError("predicted holds NaN for a label that the truth ranks.")
+        blocks = [at for at, size in zip(slices(self.sizes), self.sizes, strict=True) if (size == 1) == self.ordinal]
+        if not blocks:
+            raise InputError(f"{name} needs {'an ordinal target' if self.ordinal else 'at least two labels'}.")
+        if self.ordinal:
+            results = (_core.evaluate(self.ranks[:, at], values[:, at], weights=self.weights) for at in blocks)
+            return _core.pooled(results, name)
+        rows = [
+            _core.row_metrics(
+                self.ranks[:, at], values[:, at], None if self.scores is None else self.scores[:, at], [name]
+            )
+            for at in blocks
+        ]
+        weights = None if self.weights is None else np.tile(self.weights, len(rows))
+        return _core.weighted_mean(np.concatenate(rows)[:, 0], weights)
+
+    def calibration(self, pairwise: ArrayLike) -> dict[str, float]:
+        chances, shape = np.asarray(pairwise, float), (*self.ranks.shape, self.ranks.shape[1])
+        if chances.shape != shape:
+            raise InputError(f"pairwise must be rows × labels × labels, {shape}, but its shape is {chances.shape}.")
+        sums = [
+            _core.calibration_sums(self.ranks[:, at], chances[:, at, at], self.weights) for at in slices(self.sizes)
+        ]
+        return _core.calibration(np.sum(sums, axis=0))
