@@ -3,6 +3,7 @@
 # Usage: ci.sh [FOLDER]
 set -eu
 out=${1:-ci-output}
+# Set NUMBA_CACHE_DIR to a folder that your CI keeps between jobs, and only the first job compiles.
 
 sgpnn prepare iris wine --out "$out/prepared"
 sgpnn cv quickstart --quick --only iris --only wine --fail-fast --out "$out/run"

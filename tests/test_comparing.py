@@ -60,9 +60,12 @@ def test_it_writes_nothing_and_leaves_the_process_as_it_was():
         return compare([dataset(), "iris"], [Linear(), "own_estimators.Tying"], **ONCE)
 
     run()  # imports load more thread pools
-    with threadpool_limits(2), ThreadPoolExecutor() as pool:
+    with threadpool_limits(2):
+        before, runs = state(), [run()]
+        assert state() == before
+    with ThreadPoolExecutor() as pool:
         before = state()
-        runs = [run(), *pool.map(lambda _: run(), range(2))]
+        runs += pool.map(lambda _: run(), range(2))
         assert state() == before
     assert all(other.succeeded and other.scores.equals(runs[0].scores) for other in runs)
     assert not list(Path().iterdir())

@@ -11,7 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import IN_SHELL, InputError
@@ -25,6 +25,7 @@ Datasets = Mapping[str, Dataset]
 
 DATASETS: dict[str, Dataset] = {}  # in a worker, by digest: it gets each once, not with every job
 BATCH_SECONDS = 0.1  # jobs that are known to be quicker travel, and are stored, together
+_ONE_RUN = threading.RLock()  # thread limits and the CPU clock belong to the whole process
 
 
 def attempt(job: Job, datasets: Datasets, clock: Callable[[], float] = time.process_time) -> Outcome:
@@ -182,7 +183,8 @@ class ThisProcess(Workers):
         waiting = deque(jobs)
         with ExitStack() as stack:
             stops = stack.enter_context(_noting_stops())
-            stack.enter_context(_ONE_THREAD)
+            stack.enter_context(_ONE_RUN)
+            stack.enter_context(threadpool_limits(1))  # a job is one core, and sums in one order
             if IN_SHELL.get():
                 stack.enter_context(redirect_stdout(sys.stderr))  # standard output is for tables
             while waiting:
@@ -194,32 +196,6 @@ class ThisProcess(Workers):
                     if "cause" not in finished[key]:
                         self._seconds[_kind(job)] = 1e-4 + finished[key]["wall_seconds"]
                 yield finished
-
-
-class _OneThread:
-    """Limits BLAS and OpenMP. BLAS has one limit for all threads, so the last run to end restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._runs = 0
-        self._own = threading.local()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._runs += 1
-            if self._runs == 1:
-                self._blas = ThreadpoolController().select(user_api="blas").limit(limits=1)
-            self._own.openmp = ThreadpoolController().select(user_api="openmp").limit(limits=1)
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._own.openmp.restore_original_limits()
-            self._runs -= 1
-            if not self._runs:
-                self._blas.restore_original_limits()
-
-
-_ONE_THREAD = _OneThread()
 
 
 @contextmanager
