@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sgpnn_cli import explain, load_dataset, read
+from sgpnn_cli.datasets.dataset import Subgroup
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.rankings.forms import canonical
+from simulated import dataset, simulate
+
+
+def test_a_planted_feature_leads_and_its_effect_is_shown():
+    data = simulate(0, ids=400, shift=2)[0]
+    found = explain(data)
+    assert found.held_out.better and found.importance.index[0] == "age" and set(found.importance.index) == set(data.X)
+    assert found.importance["low"].iloc[0] > found.importance["high"].iloc[1]
+    standing = found.effects.query("label == 'L0'")["standing"]
+    assert set(found.effects["feature"]) == {"age"} and standing.iloc[0] > 0.65 > 0.35 > standing.iloc[-1]
+    assert list(found.worths.columns[:3]) == ["worth", "low", "high"] and abs(found.worths["worth"].mean()) < 1e-9
+    pd.testing.assert_frame_equal(explain(data).importance, found.importance)
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_repeated_rows_of_noise_explain_nothing(with_ids):
+    data = simulate(0, ids=60, repeats=5)[0]
+    found = explain(data if with_ids else replace(data, groups=None))
+    assert not found.held_out.better and found.effects.empty and len(found.segments) == 1 and found.ids == 60
+    assert "do not beat the constant ranking" in repr(found)
+    assert not [name for name in found._document().parts() if name.startswith(("importance", "effect"))]
+
+
+def test_a_molecule_and_a_line_feature_count_as_one_and_scores_give_regret():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 7)), columns=["m.a", "m.b", "m.c", "noise", "p.0", "p.1", "p.2"])
+    scores = 10 * (np.outer(X["m.b"], [1, 0, -1]) - X.iloc[:, 4:].to_numpy())
+    sets = {"feature_sets": {"molecule": list(X)[:3]}, "line_features": {"price": list(X)[4:]}}
+    found = explain(dataset(canonical(-scores), X, raw_scores=scores, **sets))
+    assert set(found.importance.index[:2]) == {"molecule", "price"} and found.importance.index[2:].tolist() == ["noise"]
+    assert (found.importance["regret_low"].iloc[:2] > 1).all() and abs(found.importance.loc["noise", "regret"]) < 0.3
+    assert set(found.effects["column"]) == {"m.b", "price"}
+    assert found.coefficients.loc["price", "coefficient"] < 0
+    assert "regret gained" in repr(found)
+
+
+def test_rankings_without_features_have_worths_and_one_segment():
+    found = explain(read(pd.DataFrame({"order": ["a>b>c", "b>a", "a>c=b", "c>a"]}), ordering="order"))
+    assert found.worths.index[0] == "a" and found.importance.empty and found.segments["rows"].tolist() == [4]
+    assert "no features" in repr(found)
+
+
+def test_subgroups_have_their_own_worths_and_ordinal_targets_are_left_out():
+    first, second = simulate(0, ids=8)[0], simulate(1, ids=8, labels=3)[0]
+    groups = (Subgroup("taste", tuple("abcde")), Subgroup("stars", ("stars",), ("1", "2")), Subgroup("look", tuple("abc")))
+    ranks = np.hstack([first.ranks, np.ones((8, 1)), second.ranks])
+    found = explain(replace(first, ranks=ranks, subgroups=groups))
+    alone = explain(second).worths
+    np.testing.assert_allclose(found.worths.iloc[5:], alone, atol=1e-4)
+    assert np.isnan(found.beats.loc["taste.a", "look.a"]) and "left out: stars" in repr(found)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("era", "only an ordinal target"),
+        ("iris-wine", "Explain each by itself: iris, wine"),
+        (dataset([[1, 1], [1, np.nan]]), "No row prefers"),
+        (pd.DataFrame(), "read or load_dataset"),
+    ],
+    ids=["ordinal", "product", "ties", "frame"],
+)
+def test_what_cannot_be_explained_gets_one_message(data, message):
+    with pytest.raises(InputError, match=message):
+        explain(data)
+
+
+def test_sushi_is_one_question_to_5000_people(public_file):
+    public_file("sushi")
+    data = Sample.of(load_dataset("sushi")).data
+    assert data.ranks.shape == (5000, 10) and not np.isnan(data.ranks).any()
+
+
+def test_known_worths_of_cassava(public_file):
+    data = read(public_file("surveys/cassava.csv"), shown="option_*", best="overall_pos", worst="overall_neg")
+    worths = explain(replace(data, X=data.X.iloc[:, :0])).worths["worth"]
+    known = {"TMS6": 0.856, "Sape": 0.554, "TMEB1": 0.362, "Akpu": -0.954}
+    assert worths.iloc[[0, 1, 2, -1]].to_dict() == pytest.approx(known, abs=1e-3)
+
+
+def test_known_coefficient_of_owning_a_platform(public_file):
+    data = read(public_file("surveys/game.csv"), long_key="chid", long_label="platform", ranks="ch", line_features="own")
+    assert explain(data).coefficients.loc["own", "coefficient"] == pytest.approx(0.966, abs=1e-3)

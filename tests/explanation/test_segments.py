@@ -1,0 +1,71 @@
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.explanation.segments import segments
+from simulated import dataset, draw, simulate
+
+
+def tree(data):
+    rng = np.random.default_rng(0)
+    return segments(Sample.of(data).individuals(rng), rng)
+
+
+def planted(X, flipped, **fields):
+    """Three labels, whose order is reversed in the `flipped` rows."""
+    log_worths = np.outer(np.where(flipped, -1, 1), [2, 0, -2])
+    return dataset(draw(log_worths, np.random.default_rng(1)), X, **fields)
+
+
+@pytest.mark.parametrize(
+    "design", [{}, {"ids": 40, "repeats": 8}, {"weights": "whole", "labels": 3}, {"labels": 8, "shown": 3}], ids=str
+)
+def test_noise_rarely_gets_a_segment(design):
+    assert np.mean([len(tree(simulate(seed, **design)[0])) > 1 for seed in range(60)]) <= 0.05
+
+
+def test_labels_that_are_offered_in_one_place_only_make_no_segment():
+    found = []
+    for seed in range(40):
+        data = simulate(seed, labels=6)[0]
+        data.ranks[data.X["member"] == 1, :2] = data.ranks[data.X["member"] == 0, 4:] = np.nan
+        found.append(len(tree(data)) > 1)
+    assert np.mean(found) <= 0.05
+
+
+def test_a_planted_split_is_found_where_it_is():
+    data = simulate(0, ids=600, shift=2)[0]
+    table = tree(data)
+    assert table["rule"].tolist() == ["age up to 45", "age over 45"]
+    assert table["rows"].tolist() == [(data.X["age"] <= 45).sum(), (data.X["age"] > 45).sum()]
+    assert table["order"].tolist() == ["L0 > L1 > L2 > L3 > L4", "L4 > L3 > L2 > L1 > L0"]
+    assert table["worth.L0"].tolist() == pytest.approx([1, -1], abs=0.2)
+
+
+def test_rules_read_as_the_file_does():
+    rng = np.random.default_rng(0)
+    number = rng.integers(0, 30, 600).astype(float)
+    gaps = np.where(rng.random(600) < 0.2, np.nan, number)
+    town = pd.Categorical(rng.choice(["t1", "t10", "t2", "t3"], 600))
+
+    def rules(values, flipped, **recipe):
+        return set(tree(planted({"x": values}, flipped, recipe=recipe))["rule"])
+
+    assert rules(number, (number > 9) & (number <= 19)) == {"x up to 9", "x over 9, up to 19", "x over 19"}
+    assert rules(gaps, gaps > 9, units={"x": "kg"}) == {"x up to 9 kg (or empty)", "x over 9 kg"}
+    assert rules(gaps, np.isnan(gaps)) == {"x is empty", "x is not empty"}
+    assert rules(town, town.isin(["t10", "t2"])) == {"x is t2 or t10", "x is t1 or t3"}
+    assert rules(number % 2, number % 2, kinds={"x": "yes/no"}) == {"x is no", "x is yes"}
+    assert rules(number, number > 9, kinds={"x": "date"}) == {"x up to 1970-01-10", "x after 1970-01-10"}
+
+
+def test_a_cross_table_of_counts_is_so_many_people():
+    ranks = np.tile(list(permutations([1, 2, 3])), (2, 1))
+    counts = np.array([50.0, 30, 20, 10, 10, 5])
+    data = dataset(ranks, {"town": pd.Categorical(list("aaaaaabbbbbb"))}, weights=np.r_[counts, counts[::-1]])
+    assert tree(data)["weight"].tolist() == [125, 125]
+    assert len(tree(replace(data, weights=np.r_[counts, counts]))) == 1
