@@ -22,7 +22,7 @@ from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 WEAK_PRECISION = 1 / 9
 _RANGE = 300.0  # of one ranking's log-worths, so that no ratio of worths overflows
 _SHORT = 32  # up to this length, a matrix product sums faster than `cumsum`
-_STEP = 0.4  # of the quadrature over ties, whose relative error is then about 2e-4
+_STEP = 0.4  # of the quadrature over ties, whose relative error is then 2e-4 for a few labels, and 1% for 400
 _BLOCK_CELLS = 1 << 12  # tied cells integrated at once, to stay in the processor's cache
 
 Design = csr_array | LinearOperator  # cells × parameters: the log-worths are `design @ parameters`

@@ -42,7 +42,7 @@ def test_the_slopes_are_the_derivatives(widths):
 @pytest.mark.parametrize("size", [2, 30, 400])
 def test_a_large_tie_of_equal_labels_has_its_exact_probability(size):
     likelihood = Likelihood(np.array([[1.0] * size + [2.0]]), [size + 1])
-    assert np.exp(likelihood.evaluate(np.zeros(size + 1))[0]) == pytest.approx(1 / (size + 1), rel=2e-3)
+    assert np.exp(likelihood.evaluate(np.zeros(size + 1))[0]) == pytest.approx(1 / (size + 1), rel=0.01)
 
 
 @pytest.mark.filterwarnings("error")

@@ -42,9 +42,10 @@ def _gaps(part: Part) -> Iterator[str]:
     if part.uncompared:
         yield part.titled("Never compared with another label, and so without a worth: ") + f"{_names(part.uncompared)}."
     if apart := list(part.worths.index[part.worths["component"] > 1]):
+        which = f"{_names(apart)} with the other labels" if 2 * len(apart) < len(part.worths) else "all labels"
         yield part.titled(
-            f"The wins and losses do not link {_names(apart)} with the other labels in both directions, so the size "
-            "of their gap is a guess, which a weak prior keeps finite."
+            f"Wins and losses do not link {which} in both directions, so the gaps between them have no finite "
+            "estimate. A weak prior sets their size."
         )
 
 
@@ -85,11 +86,11 @@ def division(found: Explanation, parts: Sequence[Part]) -> str:
     label = _ranges(part).idxmax()
     text = f"The rows fall into {counted(len(segments), 'segment')} that differ, by {_names(used)}."
     ends = part.segments[label].idxmax(), part.segments[label].idxmin()
-    high, low = (f"{segments.loc[end, 'rule']}" for end in ends)
+    high, low = (f"“{segments.loc[end, 'rule']}”" for end in ends)
     if max(len(high), len(low)) > 100:
         high, low = (f"segment {end}" for end in ends)
     name = f"{label} ({part.name})" if part.name else label
-    return f"{text} {name} varies most: it does best in “{high}” and worst in “{low}”."
+    return f"{text} {name} varies most: it does best in {high} and worst in {low}."
 
 
 def _ranges(part: Part) -> pd.Series:
