@@ -33,7 +33,8 @@ def _leader(part: Part) -> str:
     if not part.separated.to_numpy().any():
         return "the comparisons cannot separate any two labels."
     chance, rivals = percent(part.worths["first"].iloc[0]), part.rivals(best)
-    lead = f"the comparisons cannot separate it from {_names(rivals)}" if rivals else "it is clearly ahead of the rest"
+    others = _names(rivals) if 0 < len(rivals) <= _MOST_NAMES else counted(len(rivals), "other label")
+    lead = f"the comparisons cannot separate it from {others}" if rivals else "it is clearly ahead of the rest"
     last = f" {worst} comes last." if len(part.worths) > 2 else ""
     return f"{best} comes first (its chance of being first is {chance}){', but' if rivals else ', and'} {lead}.{last}"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
@@ -70,19 +71,20 @@ def _overall(part: Part) -> Iterator[Block]:
         part.titled("Worths"),
         [
             *labels("label"),
-            *map(Column, ("worth", "95% interval", "chance of first", "rows")),
-            *labels("cannot be separated from"),
+            *map(Column, ("place", "worth", "95% interval", "chance of first", "rows")),
+            *labels("cannot be separated from places"),
         ],
         [
             cells(
                 label,
+                place + 1,
                 decimal(row["worth"]),
                 _interval(row),
                 percent(row["first"]),
                 f"{row['rows']:,.0f}",
-                listed(part.rivals(str(label)), 3),
+                _runs(part.worths.index.get_indexer(part.rivals(str(label))) + 1),
             )
-            for label, row in part.worths.iterrows()
+            for place, (label, row) in enumerate(part.worths.iterrows())
         ],
         notes=["The chance of being first is the model's, with all these labels on offer."],
         name=part.named("worths"),
@@ -107,6 +109,12 @@ def _overall(part: Part) -> Iterator[Block]:
         data=part.beats.reset_index(allow_duplicates=True),
         folded=len(shown) > _OPEN_MATRIX,
     )
+
+
+def _runs(places: np.ndarray) -> str:
+    """Such as `2–5, 7`."""
+    runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(places) else []
+    return listed([f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs], 6)
 
 
 def _cut(table: pd.DataFrame) -> list[str]:

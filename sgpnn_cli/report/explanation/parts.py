@@ -50,8 +50,8 @@ def parts(found: Explanation) -> list[Part]:
 
 
 def percent(share: float) -> str:
-    """Such as `23%`, and never 0% or 100% for what is merely rare or likely."""
-    return "<1%" if share < 0.005 else ">99%" if share > 0.995 else f"{share:.0%}"
+    """Such as `23%` or `2.3%`, and never 0% or 100% for what is merely rare or likely."""
+    return "<0.1%" if share < 0.0005 else ">99%" if share > 0.995 else f"{share:.{int(share < 0.0995)}%}"
 
 
 def figure(value: float) -> str:
