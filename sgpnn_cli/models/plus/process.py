@@ -22,14 +22,14 @@ _FEATURE_BUDGET = 1_000_000  # rows × parities
 _PARITIES = (512, 4096)
 _CUTS_PER_PARITY = 2.3  # the mean of a Poisson law: typical rows have a similarity of about exp(−1.5)
 _LINEAR_SHARES = (0.02, 0.5, 0.98)  # of row similarity
-_FAINT = 0.02  # a last hypothesis: similarity has only this share of its expected variance
-_HYPOTHESIS_PRIOR = (1.0, 0.15, 0.1, 0.3)
+_SHARE_PRIOR = (1.0, 0.15, 0.1)
 _CLIP = 3.0  # a far row's linear term grows no further
 _ROW_PRIOR = (0.5, 0.6, 0.5)  # the variances expected of the constant, similarity and identity
+_BESIDE_LINES = 0.03  # with line features, start near the conditional logit, in which the rows' own features do little
 _PRIOR_WEIGHT = 2.0  # in observations
 _EFFECT = 8.0  # the variance of a useful column's z-score, beyond that of chance
 _USEFUL_COLUMNS = 5.0  # how many are expected
-_FLOOR = 30.0  # the relevance that all columns share, counted in useful columns
+_FLOOR = 20.0  # the relevance that all columns share, counted in useful columns
 _TOLERANCE = 0.02
 _MOST_STEPS = 100
 _BATCH = 1024
@@ -99,6 +99,8 @@ def tune(
     label_kernels = _label_kernels(label_features, targets.shape[1])
     label_prior = [0.5, *[0.5 / (len(label_kernels) - 1)] * (len(label_kernels) - 1)]
     prior, seed = np.outer(_ROW_PRIOR, label_prior), int(rng.integers(2**32))
+    if lines is not None:
+        prior[1, 1:] *= _BESIDE_LINES
     rows = rng.permutation(np.flatnonzero(~np.isnan(targets).all(axis=1)))
     # Rows of one group share more than their features explain, which would pass for signal.
     apart = rows[np.sort(np.unique(groups[rows], return_index=True)[1])]
@@ -108,10 +110,12 @@ def tune(
     seen = ~np.isnan(targets[apart[:_TUNING_ROWS]]).all(axis=0)
     X, targets = X[apart[:_TUNING_ROWS]], targets[apart[:_TUNING_ROWS]][:, seen]
     Y, known, _, _ = _standardised(targets)
+    label_basis, label_spectra = _spectra(label_kernels[:, seen][:, :, seen])
+    if np.abs(Y.sum(axis=1)).max() < 0.01:  # centred rows say nothing about their levels
+        label_basis, label_spectra = label_basis[:, :-1], label_spectra[:, :-1]
     if lines is not None:
         design = _line_values(X, lines[:, seen], known)[0].reshape(len(lines), -1).T
         Y -= (design @ np.linalg.lstsq(design, Y.ravel())[0]).reshape(Y.shape)
-    label_basis, label_spectra = _spectra(label_kernels[:, seen][:, :, seen])
     features = _draw_features(X, relevance, _PARITIES[1] // 2, np.random.default_rng(seed))
     values, _, scales = _scaled(features, X, relevance)
     linear, parities = (part.T @ part for part in np.split(values * scales[:, None], [len(features.linear)]))
@@ -121,14 +125,12 @@ def tune(
         spectrum, basis = np.linalg.eigh(share * linear + (1 - share) * parities + 2.0)
         constant = np.square(basis.sum(axis=0))
         row_spectra = np.array([constant, (spectrum - 2 * constant).clip(0), np.ones(len(X))])
-        table = (basis.T @ Y @ label_basis, row_spectra, label_spectra, known.mean())
-        found.append(_most_probable(*table, prior))
-    found.append(_most_probable(*table, prior * np.c_[[1, _FAINT, 1]]))
+        found.append(_most_probable(basis.T @ Y @ label_basis, row_spectra, label_spectra, known.mean(), prior))
     variances, evidence = map(np.array, zip(*found, strict=True))
     # The evidence is tempered, the more so the emptier the table, for which it is only approximate.
-    chances = np.exp((evidence - evidence.max()) * known.mean() / 2) * _HYPOTHESIS_PRIOR
+    chances = np.exp((evidence - evidence.max()) * known.mean() / 2) * _SHARE_PRIOR
     chances /= chances.sum()
-    return Settings(np.tensordot(chances, variances, 1), float(chances @ (*_LINEAR_SHARES, share)), seed)
+    return Settings(np.tensordot(chances, variances, 1), float(chances @ _LINEAR_SHARES), seed)
 
 
 def fit(
@@ -225,7 +227,17 @@ def _relevance(X: np.ndarray, targets: np.ndarray, lines: np.ndarray | None) -> 
     freedom = np.trace(gram) ** 2 / (np.square(gram).sum() + 1e-9)
     count = max(usable.sum(), 1)
     odds = freedom / 2 * (excess * _EFFECT / (1 + _EFFECT) - np.log1p(_EFFECT)) + np.log(_USEFUL_COLUMNS / count)
-    return usable * ((1 + np.tanh(odds / 2)) / 2 + _FLOOR / count)
+    return usable * ((1 + np.tanh(odds / 2)) / 2 + _FLOOR * _redundancy(centred[:_TUNING_ROWS, usable]) / count)
+
+
+def _redundancy(X: np.ndarray) -> float:
+    """How many columns say what each one says: the sum of its squared correlations, less what chance gives.
+
+    Redundant columns, such as a molecule's descriptors, seem useful by the dozen, and drown no signal.
+    """
+    X = X - X.mean(axis=0)
+    X /= np.linalg.norm(X, axis=0).clip(1e-6)
+    return max(float(np.square(X @ X.T).sum()) / max(X.shape[1], 1) - X.shape[1] / max(len(X) - 1, 1), 1.0)
 
 
 def _draw_features(X: np.ndarray, relevance: np.ndarray, parities: int, rng: np.random.Generator) -> Features:
@@ -256,7 +268,7 @@ def _scaled(features: Features, X: np.ndarray, relevance: np.ndarray) -> tuple[n
 
 
 def _spectra(kernels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A basis in which the label kernels are nearly diagonal, and their diagonals."""
+    """A basis in which the label kernels are nearly diagonal, and their diagonals. The constant comes last."""
     basis = np.linalg.eigh(kernels.sum(axis=0) + 2)[1]
     return basis, (kernels @ basis * basis).sum(axis=1).clip(0)
 
