@@ -13,13 +13,13 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
+from sgpnn_cli.models.baselines.pairs import pair_signs
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
-from sgpnn_cli.models.baselines.pairs import pair_signs
 from sgpnn_cli.models.registry import method_class
 from sgpnn_cli.rankings.forms import delete_labels, permutation, ranked_count
 from sgpnn_cli.rankings.metrics import evaluate

@@ -73,6 +73,11 @@ def has_preference(ranks: np.ndarray) -> np.ndarray:
     return np.fmax.reduce(ranks, axis=1) > np.fmin.reduce(ranks, axis=1)
 
 
+def has_ties(ranks: np.ndarray) -> bool:
+    """Whether some row of one subgroup's canonical ranks ties two labels."""
+    return bool((np.fmax.reduce(ranks, axis=1) < ranked_count(ranks)).any())
+
+
 def permutation(costs: np.ndarray) -> np.ndarray:
     """Integer ranks 1..n from costs, where lower is better. Ties go to the earlier label."""
     return np.argsort(np.argsort(costs, axis=1, kind="stable"), axis=1) + 1

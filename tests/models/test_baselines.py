@@ -25,7 +25,7 @@ NAMES = [
         name, marks=pytest.mark.skipif(method.needs_skordinal and not find_spec("skordinal"), reason="needs skordinal")
     )
     for name, method in METHODS.items()
-    if method.path.startswith(("baselines.", "ordinal.")) and name != "constant"
+    if method.path.startswith(("baselines.", "ordinal.")) and name not in ("constant", "best-label", "plackett-luce")
 ]
 every_method = pytest.mark.parametrize("name", NAMES)
 
@@ -93,7 +93,7 @@ def test_a_seed_fixes_the_model_and_its_state_is_plain(name):
     X, Y = problem(60)
     X.flags.writeable = False
     model = make(name).fit(X, Y)
-    assert is_plain(vars(model))
+    assert is_plain(model.fitted_.state)
     assert (pickle.loads(pickle.dumps(model)).predict(X) == clone(model).fit(X, Y * 7).predict(X)).all()
 
 

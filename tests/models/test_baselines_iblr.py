@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sgpnn_cli.models.baselines.iblr import IBLR
 from sgpnn_cli.models.baselines.mallows import centres
 from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
-from sgpnn_cli.models.baselines.pairs import centred_ranks
+from sgpnn_cli.models.baselines.targets import centred_ranks
 from sgpnn_cli.rankings.forms import delete_labels, midranks, permutation, ranked_count
 
 

@@ -6,7 +6,7 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.models.baselines.forest import Grower
+from sgpnn_cli.models.baselines.grower import Grower
 from sgpnn_cli.models.baselines.pairwise import RPC, PairwiseForest
 from sgpnn_cli.models.baselines.trees import RankingTree
 from sgpnn_cli.rankings.forms import permutation
@@ -71,7 +71,7 @@ def test_the_ranking_tree_maximises_tau_within_its_children():
     def within(left):
         return sum(side.sum() * taus[side][:, side].mean() for side in (left, ~left))
 
-    forest = RankingTree(min_leaf=1, max_depth=1, random_state=0).fit(X, Y).forest_
+    forest = RankingTree(min_leaf=1, max_depth=1, random_state=0).fit(X, Y).fitted_.state.forest
     best = max(within(column <= cut) for column in X.T for cut in np.sort(column)[:-1])
     assert within(X[:, forest.feature[0]] <= forest.threshold[0]) == pytest.approx(best)
 

@@ -21,8 +21,9 @@ from sgpnn_cli.models.ordinal.nclor import (
     correlation_error,
     fixed_error,
 )
-from sgpnn_cli.models.ordinal.networks import Networks, logistic
+from sgpnn_cli.models.ordinal.networks import Networks
 from sgpnn_cli.models.ordinal.onn import replicated_error
+from sgpnn_cli.rankings.pairs import logistic
 
 both = pytest.mark.parametrize("kind", [NCLORFixed, NCLORAdaptive])
 
@@ -43,8 +44,8 @@ def rings(rows=300, noise=0.1):
 )
 def test_gradients_match_finite_differences(error, thresholds):
     rng = np.random.default_rng(0)
-    networks = Networks.start(2, 3, 4, np.array(thresholds), 0)
-    blocks = [(rng.normal(size=(3, rows)), rng.integers(4, size=rows)) for rows in (9, 5)]
+    networks = Networks.start(2, 3, 4, np.array(thresholds), rng)
+    blocks = [(rng.normal(size=(3, rows)), rng.integers(4, size=rows), rng.random(rows)) for rows in (9, 5)]
     point = rng.normal(size=networks.inner.size + networks.outer.size + networks.free.size)
     numerical = approx_fprime(point, lambda flat: networks.objective(flat, blocks, error, 0.3)[0])
     np.testing.assert_allclose(networks.objective(point, blocks, error, 0.3)[1], numerical, rtol=1e-4, atol=1e-4)
@@ -58,7 +59,7 @@ def test_the_error_is_the_papers_correlation_penalty(seed, members, diversity):
     errors = [
         (outputs[i] - targets) ** 2 + diversity * away[i] * np.delete(away, i, 0).sum(axis=0) for i in range(members)
     ]
-    assert correlation_error(outputs, targets, diversity)[0] == pytest.approx(np.sum(errors))
+    assert correlation_error(outputs, targets, np.ones(7), diversity)[0] == pytest.approx(np.sum(errors))
 
 
 @both
@@ -92,6 +93,25 @@ def test_adaptive_thresholds_move_and_give_probabilities():
 
 
 @both
+def test_the_projection_and_its_thresholds_give_the_levels(kind):
+    X, y = rings(noise=0.03)
+    model = kind(random_state=0).fit(X, y)
+    latent = model.transform(X)
+    assert latent.shape == (300, 1) and (np.diff(model.thresholds_) > 0).all()
+    assert ((latent > model.thresholds_).sum(axis=1) == model.predict(X)).mean() >= (1 if kind is NCLORFixed else 0.95)
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.3])
+def test_fixed_thresholds_give_calibrated_probabilities(noise):
+    X, y = rings(1500, noise)
+    model = NCLORFixed(random_state=0).fit(X[:500], y[:500])
+    probabilities = model.predict_proba(X[500:])
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert probabilities.max(axis=1).mean() == pytest.approx(np.mean(probabilities.argmax(axis=1) == y[500:]), abs=0.06)
+    assert ((probabilities.cumsum(axis=1) < 0.5).sum(axis=1) == model.predict(X[500:])).all()
+
+
+@both
 def test_works_in_a_pipeline_a_search_and_a_pickle(kind):
     X, y = rings()
     pipeline = make_pipeline(MinMaxScaler(), kind(members=3, epochs=60, random_state=0))
@@ -106,7 +126,10 @@ def test_passes_the_checks_of_scikit_learn(kind):
     results = check_estimator(kind(members=2, epochs=15), on_fail=None, on_skip=None)
     failed = {result["check_name"] for result in results if result["status"] == "failed"}
     other_wording = {"check_dtype_object", "check_estimators_empty_data_messages", "check_n_features_in_after_fitting"}
-    assert failed - other_wording == {"check_classifiers_classes"}  # it wants text levels sorted by name
+    unweighted_scaling = {f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")}
+    assert failed - other_wording - unweighted_scaling == {
+        "check_classifiers_classes"
+    }  # it wants text levels sorted by name
 
 
 @both

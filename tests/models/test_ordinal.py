@@ -28,15 +28,17 @@ def fitted(model, rows=150):
     rng = np.random.default_rng(0)
     X, new = rng.normal(size=(rows, 3)), rng.normal(size=(400, 3))
     y = np.digitize(X[:, 0] - X[:, 1] ** 2 / 2 + rng.normal(0, 0.3, rows), [-1.2, -0.4, 0.4])
-    encode = model.fit(X, y).encoder_.transform
-    return model, encode(X).astype(float), y, new, encode(new).astype(float)
+    encode = model.fit(X, y).fitted_.inputs
+    return model, encode(X).X.astype(float), y, new, encode(new).X.astype(float)
 
 
 @pytest.mark.parametrize(("margins", "form"), [("all", "full"), ("adjacent", "lr")])
 def test_orboost_predicts_as_skordinal_does(skordinal, margins, form):
     model, X, y, raw, new = fitted(ORBoost(60, margins))
     peer = skordinal.ORBoost(60, form).fit(X, y)
-    np.testing.assert_allclose(model.models_[0].latent.predict(new)[:, 0], peer.predict_projection(new), atol=1e-9)
+    np.testing.assert_allclose(
+        model.fitted_.state.predictors[0].latent.predict(new)[:, 0], peer.predict_projection(new), atol=1e-9
+    )
     assert (model.predict(raw)[:, 0] == peer.predict(new)).all()
 
 
@@ -49,15 +51,17 @@ def test_random_directions_let_orboost_join_two_features(skordinal):
 
 def test_svor_predicts_as_skordinal_does(skordinal):
     model, X, y, raw, new = fitted(SVOR(C=3.0, gamma=0.6))
-    peer = skordinal.SVOR(C=3.0, gamma=0.2).fit(X, y)
-    np.testing.assert_allclose(model.models_[0].latent.predict(new)[:, 0], peer.predict_projection(new), atol=0.01)
+    peer = skordinal.SVOR(C=3.0, gamma=0.6 / X.var(axis=0).sum()).fit(X, y)
+    np.testing.assert_allclose(
+        model.fitted_.state.predictors[0].latent.predict(new)[:, 0], peer.predict_projection(new), atol=0.01
+    )
     assert (model.predict(raw)[:, 0] == peer.predict(new)).all()
 
 
 def test_asaor_predicts_as_skordinals_decomposition_does(skordinal):
     model, X, y, raw, new = fitted(ASAOR(min_leaf=30, random_state=0), rows=300)
     peer = skordinal.OrdinalDecomposition(DecisionTreeClassifier(min_samples_leaf=30, random_state=0)).fit(X, y)
-    above = model.models_[0].predict(new)
+    above = model.fitted_.state.predictors[0].predict(new)
     np.testing.assert_allclose(above.T, [tree.predict_proba(new)[:, 1] for tree in peer.estimators_], atol=1e-6)
     # skordinal repairs probabilities that are out of order, and may break ties otherwise.
     clear = (np.diff(above) <= 0).all(axis=1) & (peer.predict_proba(new).max(axis=1) > 0.5)
@@ -69,23 +73,23 @@ def test_mcosvm_predicts_as_its_weighted_machines_do():
     model, X, y, _, new = fitted(MCOSVM(C=3.0, gamma=0.6))
     weights = np.array([1.0, 1, 2, 3])[y]
     weights[y > 0] /= weights[y > 0].mean()
-    machine = SVC(C=3.0, gamma=0.2).fit(X, y > 0, sample_weight=weights)
-    margins = logit(model.models_[0].predict(new)[:, 0]) / 2
+    machine = SVC(C=3.0, gamma=0.6 / X.var(axis=0).sum()).fit(X, y > 0, sample_weight=weights)
+    margins = logit(model.fitted_.state.predictors[0].predict(new)[:, 0]) / 2
     np.testing.assert_allclose(margins, machine.decision_function(new), atol=0.01)
 
 
 def test_the_gpor_gradient_is_that_of_its_objective():
     rng = np.random.default_rng(0)
-    arguments, point = (rng.normal(size=(12, 4)), np.arange(12) % 4, 0.7), rng.normal(size=7)
+    arguments, point = (rng.normal(size=(12, 4)), np.arange(12) % 4, rng.random(12), 0.7), rng.normal(size=7)
     numerical = approx_fprime(point, lambda flat: gpor.objective(flat, *arguments)[0])
     np.testing.assert_allclose(gpor.objective(point, *arguments)[1], numerical, rtol=1e-4, atol=1e-4)
 
 
 def test_gpor_equals_a_dense_laplace_approximation():
     model, X, y, _, new = fitted(gpor.GPOR(gamma=3.0, noise=0.5), rows=25)
-    posterior = model.models_[0]
+    posterior = model.fitted_.state.predictors[0]
     edges = np.concatenate([[-np.inf], posterior.thresholds, [np.inf]])
-    K, across = rbf_kernel(X, gamma=1), rbf_kernel(new, X, gamma=1)
+    K, across = (rbf_kernel(rows, X, gamma=3 / X.var(axis=0).sum()) for rows in (X, new))
 
     def loss(f):
         return -np.log(norm.cdf((edges[y + 1] - f) / 0.5) - norm.cdf((edges[y] - f) / 0.5))
@@ -126,5 +130,5 @@ def test_many_labels_share_a_bounded_number_of_levels():
     X = rng.normal(size=(120, 2))
     Y = permutation(X @ rng.normal(size=(2, 70)))
     model = ASAOR(random_state=0).fit(X[:100], Y[:100])
-    assert max(map(len, model.places_)) <= 33
+    assert max(map(len, model.fitted_.state.places)) <= 33
     assert model.score(X[100:], Y[100:]) > 0.75

@@ -30,9 +30,9 @@ def test_the_stairstep_equals_the_full_sum(edges):
 
 def plain_fit(model, inputs, Y, counts, source_of_input, source_of_head):
     """What `model.fit` should arrive at, from the same random draws."""
-    sizes, b, hidden = model.sizes_, model.boundary_, model.hidden
+    sizes, b, hidden = model.fitted_.sizes, model.fitted_.state.boundary, model.hidden
     weight_rng, order_rng, dropout_rng = np.random.default_rng(model.random_state).spawn(3)
-    weights = weight_rng.uniform(-0.5, 0.5, model.weights_.shape).astype(np.float32).astype(float)
+    weights = weight_rng.uniform(-0.5, 0.5, model.fitted_.state.weights.shape).astype(np.float32).astype(float)
     biases = weight_rng.uniform(-0.5, 0.5, len(weights)).astype(np.float32).astype(float)
     targets = [Y[:, at] if size == 1 else rank_targets(Y[:, at]) for size, at in zip(sizes, slices(sizes), strict=True)]
     width = inputs.shape[1]
@@ -88,8 +88,8 @@ def test_the_kernel_follows_the_equations_update_for_update(options):
     weights, biases = plain_fit(model, inputs, Y, [12], [0] * 7, [0] * 3)
     start = np.random.default_rng(1).spawn(1)[0].uniform(-0.5, 0.5, weights.shape)
     assert np.abs(weights - start).max() > 3e-3
-    np.testing.assert_allclose(model.weights_, weights, atol=3e-5)
-    np.testing.assert_allclose(model.biases_, biases, atol=3e-5)
+    np.testing.assert_allclose(model.fitted_.state.weights, weights, atol=3e-5)
+    np.testing.assert_allclose(model.fitted_.state.biases, biases, atol=3e-5)
 
 
 def test_a_long_fit_with_dropout_keeps_its_best_epoch():
@@ -98,7 +98,9 @@ def test_a_long_fit_with_dropout_keeps_its_best_epoch():
     model = PNN(epochs=1500, **settings).fit(X, Y)
     assert model.kept_epoch_ < model.n_epochs_
     assert evaluate(Y, model.predict(X))["rho"] > model.learning_curve_[-1, 0]
-    np.testing.assert_array_equal(PNN(epochs=model.kept_epoch_, **settings).fit(X, Y).weights_, model.weights_)
+    np.testing.assert_array_equal(
+        PNN(epochs=model.kept_epoch_, **settings).fit(X, Y).fitted_.state.weights, model.fitted_.state.weights
+    )
 
 
 def test_a_conjoint_fit_follows_the_equations():
@@ -107,7 +109,9 @@ def test_a_conjoint_fit_follows_the_equations():
     model.fit_conjoint([(X1, Y1), (X2, Y2)])
     cycle = np.arange(10) % 4
     inputs, Y = scaled(np.hstack([X1, X2[cycle]]), 10), np.hstack([Y1, Y2[cycle]])
-    np.testing.assert_allclose(model.weights_, plain_fit(model, inputs, Y, [10, 4], [0, 0, 0, 1], [0, 1])[0], atol=3e-5)
+    np.testing.assert_allclose(
+        model.fitted_.state.weights, plain_fit(model, inputs, Y, [10, 4], [0, 0, 0, 1], [0, 1])[0], atol=3e-5
+    )
 
 
 def test_an_epoch_draws_each_source_evenly():
@@ -137,14 +141,14 @@ def test_training_stops_when_rho_is_one():
 def test_equal_orders_train_the_same_model():
     X, Y = rankings(gaps=0.3, ties=True)
     spellings = (Y, midranks(Y), np.nan_to_num(Y * 3))
-    first, *others = (PNN(epochs=5, random_state=0).fit(X, spelling).weights_ for spelling in spellings)
+    first, *others = (PNN(epochs=5, random_state=0).fit(X, spelling).fitted_.state.weights for spelling in spellings)
     assert all(np.array_equal(first, other) for other in others)
 
 
 def test_pnn_is_sgpnn_with_one_subgroup_and_the_curve_does_not_change_it():
     X, Y = rankings()
     one, other = PNN(epochs=20, random_state=0), SGPNN(epochs=20, curve_points=20, random_state=0)
-    np.testing.assert_array_equal(one.fit(X, Y).weights_, other.fit(X, Y).weights_)
+    np.testing.assert_array_equal(one.fit(X, Y).fitted_.state.weights, other.fit(X, Y).fitted_.state.weights)
 
 
 def test_scikit_learn_tools_and_read_only_input():
@@ -165,6 +169,11 @@ def test_scikit_learn_tools_and_read_only_input():
 def test_bad_parameters_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         PNN(**options).fit(*rankings())
+
+
+def test_output_weights_are_those_of_each_subgroups_last_layer():
+    model = SGPNN((3, 2), hidden=4, depth=2, epochs=1, random_state=0).fit(*rankings(sizes=(3, 2)))
+    np.testing.assert_array_equal(model.output_weights_, model.fitted_.state.weights[[8, 9, 10, 15, 16]])
 
 
 def test_divergence_is_an_error():

@@ -3,6 +3,8 @@
 import numpy as np
 
 from sgpnn_cli.models.base import Ranker
+from sgpnn_cli.models.baselines.states import Prototypes, closeness, softmax
+from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed
 
 _BATCH = 128
@@ -16,8 +18,11 @@ class Clustering(Ranker):
     information", Machine Learning 93 (2013). Row x belongs to prototype m_k with the probability
     g_k ∝ exp(−β·|x − m_k|²). Adam maximises Σ log Σ_k g_k · PL(ranking | θ_k) − penalty · |θ|² / 2 over m, θ and β, in
     `steps` batches. Labels are sorted by their expected rank under the mixture. There is at most one prototype for
-    every five training rows.
+    every five training rows. With weights, a batch draws rows in proportion to them.
     """
+
+    state = Prototypes
+    uses_weights = True
 
     def __init__(
         self,
@@ -33,8 +38,8 @@ class Clustering(Ranker):
         self.penalty = penalty
         self.random_state = random_state
 
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        rng = np.random.default_rng(self.random_state)
+    def _fit(self, data: Training) -> Prototypes:
+        X, Y, rng = data.X, data.ranks, self._rng()
         count = min(self.prototypes, max(len(X) // 5, 1))
         centres = X[rng.choice(len(X), count, replace=False)]
         utilities = np.zeros((count, Y.shape[1]), np.float32)
@@ -42,8 +47,16 @@ class Clustering(Ranker):
         parameters = (centres, utilities, sharpness)
         moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
         size = min(_BATCH, 1 + 2_000_000 // Y.shape[1] ** 2)
+        drawn = (
+            None
+            if data.weights is None
+            else rng.choice(len(X), (self.steps, size), p=data.weights / data.weights.sum())
+        )
         for step in range(1, self.steps + 1):
-            batch = rng.integers(len(X), size=size) if len(X) > size else slice(None)
+            if drawn is not None:
+                batch = drawn[step - 1]
+            else:
+                batch = rng.integers(len(X), size=size) if len(X) > size else slice(None)
             _, gradients = likelihood(X[batch], Y[batch], *parameters)
             gradients[1] -= self.penalty / len(X) * utilities
             rate = self.learning_rate * (1 - (step - 1) / self.steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
@@ -53,25 +66,9 @@ class Clustering(Ranker):
                 parameter += pace * rate * mean / (np.sqrt(square) + 1e-8)
             utilities.clip(-20, 20, out=utilities)
             sharpness.clip(-20, 10, out=sharpness)
-        self.centres_, self.sharpness_ = centres, sharpness
         # Under Plackett–Luce, label j comes before label i with the probability v_j / (v_i + v_j).
-        self.expected_ = np.array([(v / (v + v[:, None])).sum(axis=1) for v in np.exp(utilities.astype(float))])
-
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        return _softmax(_closeness(X.astype(float), self.centres_, self.sharpness_))[0] @ self.expected_
-
-
-def _closeness(X: np.ndarray, centres: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
-    """−β·|x − m|² for rows × prototypes, but for a constant in each row."""
-    return np.exp(sharpness) * (2 * X @ centres.T - (centres**2).sum(axis=1))
-
-
-def _softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's softmax, and the logarithm of its denominator."""
-    top = logits.max(axis=1, keepdims=True)
-    powers = np.exp(np.maximum(logits - top, -30))  # smaller numbers would turn denormal, which is slow
-    total = powers.sum(axis=1, keepdims=True)
-    return powers / total, top + np.log(total)
+        expected = np.array([(v / (v + v[:, None])).sum(axis=1) for v in np.exp(utilities.astype(float))])
+        return Prototypes(Y.shape[1], False, centres, sharpness, expected, utilities.astype(float))
 
 
 def likelihood(
@@ -86,14 +83,14 @@ def likelihood(
     rivals = ((Y[:, :, None] < Y[:, None, :]) | np.eye(labels, dtype=bool)).reshape(-1, labels).astype(X.dtype)
     worths = np.exp(utilities.T)
     totals = (rivals @ worths).reshape(rows, labels, -1)
-    closeness = _closeness(X, centres, sharpness)
-    prior, log_gates = _softmax(closeness)
-    posterior, log_joint = _softmax(closeness + utilities.sum(axis=1) - np.log(totals).sum(axis=1))
+    near = closeness(X, centres, sharpness)
+    prior, log_gates = softmax(near)
+    posterior, log_joint = softmax(near + utilities.sum(axis=1) - np.log(totals).sum(axis=1))
     shares = worths * (rivals.T @ (posterior[:, None, :] / totals).reshape(rows * labels, -1))
     pull = posterior - prior
     gradients = [
         2 * np.exp(sharpness) * (pull.T @ X - pull.sum(axis=0)[:, None] * centres),
         (posterior.sum(axis=0) - shares).T,
-        (pull * closeness).sum().reshape(1),
+        (pull * near).sum().reshape(1),
     ]
     return float(np.mean(log_joint - log_gates)), [gradient / rows for gradient in gradients]

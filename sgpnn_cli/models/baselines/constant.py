@@ -1,25 +1,74 @@
-"""The ranking that ignores the features."""
+"""The rankings that ignore the features."""
+
+from typing import Literal
 
 import numpy as np
 
 from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.rankings.forms import rank_targets
+from sgpnn_cli.models.baselines.states import Consensus, OneOrder
+from sgpnn_cli.models.baselines.targets import row_centred
+from sgpnn_cli.models.contract import Training
+from sgpnn_cli.rankings.buckets import best_buckets
+from sgpnn_cli.rankings.forms import has_ties, rank_targets
+from sgpnn_cli.rankings.metrics import best_label_costs
+from sgpnn_cli.rankings.pairs import before_chances, majority_order, pair_wins, strengths, win_chances
 
 
 class Constant(Ranker):
-    """The Borda ranking of the training rows: labels by their mean rank. An ordinal target gets its median level."""
+    """The consensus of the pairs that the training rows order. An ordinal target gets its median level.
 
-    native_ordinal = True
+    With `ties`, it is the ranking with ties that has the best tau_x on those pairs.
 
-    def __init__(self) -> None:
-        pass
+    >>> Constant().fit([[0], [0]], [[1, 2, 0], [0, 1, 2]]).predict([[0]]).tolist()
+    [[1, 2, 3]]
+    """
 
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        labels = Y.shape[1]
-        if labels == 1:
-            self.costs_ = np.quantile(Y, 0.5, axis=0, method="lower")
-        else:  # an unranked label counts as the middle rank, its expected place
-            self.costs_ = np.nan_to_num(rank_targets(Y), nan=(labels + 1) / 2).mean(axis=0)
+    state = Consensus
+    standardise = False
+    native_ordinal = uses_weights = True
+    most_one_hot = 0
 
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(self.costs_, (len(X), len(self.costs_)))
+    def __init__(self, ties: bool = False) -> None:
+        self.ties = ties
+
+    def _fit(self, data: Training) -> Consensus:
+        if data.ordinal[0]:
+            return Consensus(_median(data), np.full((1, 1), 0.5))
+        wins = pair_wins(data.ranks, data.weights)
+        strength = strengths(wins)
+        if self.ties and has_ties(data.ranks):
+            costs = best_buckets(before_chances(data.ranks, data.weights)[None])[0]
+        else:
+            costs = majority_order(wins, strength)
+        return Consensus(costs, win_chances(wins, strength))
+
+
+class BestLabel(Ranker):
+    """Labels by their mean training score, so that the best single label comes first.
+
+    A score counts by its lead over the mean of its row. Without scores, the mean rank stands in.
+
+    >>> BestLabel(target="scores").fit([[0], [0], [0]], [[1, 0], [1, 0], [0, 9]]).predict([[0]]).tolist()
+    [[2, 1]]
+    """
+
+    state = OneOrder
+    standardise = False
+    native_ordinal = uses_weights = uses_scores = True
+    most_one_hot = 0
+
+    def __init__(self, target: Literal["ranks", "scores"] = "ranks") -> None:
+        self.target = target
+
+    def _fit(self, data: Training) -> OneOrder:
+        if data.ordinal[0]:
+            return OneOrder(_median(data))
+        if data.scores is None:
+            return OneOrder(row_centred(rank_targets(data.ranks), data.weights)[1])
+        return OneOrder(best_label_costs(data.scores, data.weights))
+
+
+def _median(data: Training) -> np.ndarray:
+    """The lower median of an ordinal target's levels."""
+    below = np.bincount(data.ranks[:, 0].astype(int), data.weights).cumsum()
+    return np.searchsorted(below, below[-1:] / 2).astype(float)

@@ -1,16 +1,10 @@
-"""Regression forests as flat arrays: what every tree method here fits, stores and predicts with."""
+"""Regression forests as flat arrays: what every tree method here stores and predicts with."""
 
 from dataclasses import dataclass
-from math import isqrt
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
 
-from sgpnn_cli.compiled import kernel
-from sgpnn_cli.models.baselines.growing import grow
-
-FeatureShare = Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)]
+from sgpnn_cli.compiled import inline, kernel
 
 
 @dataclass
@@ -37,6 +31,31 @@ class Forest:
             _add_leaves(X, self.feature, self.threshold, self.child, self.value, starts, total)
         return total / len(self.starts)
 
+    def leaves(self, X: np.ndarray) -> np.ndarray:
+        """Rows × trees: the row of `value` at which each row ends."""
+        found = np.empty((len(X), len(self.starts)), np.int64)
+        _find_leaves(
+            np.require(X, np.float64, ["C", "W"]), self.feature, self.threshold, self.child, self.starts, found
+        )
+        return found
+
+
+@inline
+def _leaf(X: np.ndarray, row: int, feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, root: int) -> int:
+    node = root
+    while feature[node] >= 0:
+        node = root + child[node] + (X[row, feature[node]] > threshold[node])
+    return child[node]
+
+
+@kernel
+def _find_leaves(
+    X: np.ndarray, feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, starts: np.ndarray, found: np.ndarray
+) -> None:
+    for tree in range(len(starts)):
+        for row in range(len(X)):
+            found[row, tree] = starts[tree, 1] + _leaf(X, row, feature, threshold, child, starts[tree, 0])
+
 
 @kernel
 def _add_leaves(
@@ -49,52 +68,7 @@ def _add_leaves(
     total: np.ndarray,
 ) -> None:
     for tree in range(len(starts)):
-        root, first_leaf = starts[tree, 0], starts[tree, 1]
         for row in range(len(X)):
-            node = root
-            while feature[node] >= 0:
-                node = root + child[node] + (X[row, feature[node]] > threshold[node])
+            leaf = starts[tree, 1] + _leaf(X, row, feature, threshold, child, starts[tree, 0])
             for output in range(value.shape[1]):
-                total[row, output] += value[first_leaf + child[node], output]
-
-
-class Grower:
-    """Grows forests on one feature matrix, which it sorts only once.
-
-    With `bootstrap` and a share of the features this is Breiman's random forest (2001); with `random_cuts`, the
-    extremely randomised trees of Geurts, Ernst and Wehenkel (2006); with neither, CART.
-    """
-
-    def __init__(
-        self,
-        X: np.ndarray,
-        seed: int | None,
-        *,
-        features: FeatureShare = 1.0,
-        min_leaf: int = 1,
-        max_depth: int | None = None,
-        bootstrap: bool = False,
-        random_cuts: bool = False,
-    ) -> None:
-        self.columns = np.array(X.T, np.float64, order="C")
-        self.codes = np.zeros((0, 0) if random_cuts else self.columns.shape, np.int32)
-        for codes, column in zip(self.codes, self.columns, strict=False):
-            codes[:] = np.unique(column, return_inverse=True)[1]
-        tried = isqrt(X.shape[1]) if features == "sqrt" else max(1, int(features * X.shape[1]))
-        self.settings = (tried, int(min_leaf), int(max_depth or len(X)), bootstrap, random_cuts)
-        self.rng = np.random.default_rng(seed)
-
-    def forest(self, targets: np.ndarray, trees: int, projection: np.ndarray | None = None) -> Forest:
-        """Fit rows × outputs, where NaN is a gap and 0 is neutral. Leaves keep their mean times `projection`."""
-        rows = np.flatnonzero(~np.isnan(targets).all(axis=1))
-        by_output = np.array(targets.T, np.float32, order="C")
-        feature, child = np.empty(2 * len(rows), np.int32), np.empty(2 * len(rows), np.int32)
-        threshold, value = np.empty(2 * len(rows)), np.empty((len(rows), len(by_output)), np.float32)
-        grown, space = [], (feature, threshold, child, value)
-        for seed in self.rng.integers(2**32, size=trees).tolist():
-            nodes, leaves = grow(self.columns, self.codes, by_output, rows, self.settings, seed, space)
-            kept = value[:leaves].copy() if projection is None else value[:leaves] @ projection
-            grown.append((feature[:nodes].copy(), threshold[:nodes].copy(), child[:nodes].copy(), kept))
-        sizes = np.array([(len(tree[0]), len(tree[3])) for tree in grown])
-        feature, threshold, child, value = map(np.concatenate, zip(*grown, strict=True))
-        return Forest(feature, threshold, child, value, np.cumsum(sizes, axis=0) - sizes)
+                total[row, output] += value[leaf, output]

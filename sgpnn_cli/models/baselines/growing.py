@@ -120,13 +120,15 @@ def grow(
     codes: np.ndarray,
     targets: np.ndarray,
     rows: np.ndarray,
+    row_weights: np.ndarray,
     settings: tuple[int, int, int, bool, bool],
     seed: int,
-    tree: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    tree: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
 ) -> tuple[int, int]:
-    """Grow a tree on `rows` into `tree`, the first four arrays of a `Forest`. Return the numbers of nodes and leaves.
+    """Grow a tree on `rows` into `tree`: the first four arrays of a `Forest`, and the leaf of each row that is drawn.
 
-    The caller owns the arrays because numba turns Ctrl-C into a SystemError when a kernel returns several.
+    Return the numbers of nodes and leaves. The caller owns the arrays because numba turns Ctrl-C into a SystemError
+    when a kernel returns several.
 
     `codes` holds the dense ranks of `columns`. `settings` are the features tried per node, the rows per leaf, the
     depth, whether to draw a bootstrap sample, and whether to cut at random instead of at the best place.
@@ -135,11 +137,12 @@ def grow(
     np.random.seed(seed)
     drawn = np.zeros(columns.shape[1], np.float32)
     for i in range(len(rows)):
-        drawn[rows[int(np.random.random() * len(rows)) if bootstrap else i]] += 1
+        pick = rows[int(np.random.random() * len(rows)) if bootstrap else i]
+        drawn[pick] += row_weights[pick]
     order = np.flatnonzero(drawn).astype(np.uint32)
     size, outputs = len(order), len(targets)
 
-    feature, threshold, child, value = tree
+    feature, threshold, child, value, leaf_of = tree
     nodes, leaves = 1, 0
     residuals = np.empty((outputs, size), np.float32)
     all_weights, work, values = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size)
@@ -201,6 +204,8 @@ def grow(
         if chosen < 0:
             for output in range(outputs):
                 value[leaves, output] = means[top, output]
+            for i in range(n):
+                leaf_of[here[i]] = leaves
             child[node], leaves, top = leaves, leaves + 1, top - 1
             continue
         lefts = 0

@@ -3,12 +3,13 @@
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from sgpnn_cli.compiled import kernel
 from sgpnn_cli.models.base import Ranker
+from sgpnn_cli.models.baselines.states import Perceptron
+from sgpnn_cli.models.baselines.targets import expected_places
+from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed
-from sgpnn_cli.rankings.forms import rank_targets
 
 DEFAULT_UPDATES = 400_000
 
@@ -20,8 +21,12 @@ class MLPLR(Ranker):
     signal at an output is the difference between its predicted and true rank, on a scale of 0 to 1. The "combined"
     signal multiplies that by the row's tau error, (1 − tau) / 2, so that a row in the right order changes nothing.
     Weights decay as under penalty · |w|² / 2 added to the summed error, and the learning rate falls linearly to 0.
-    `epochs=None` makes about `DEFAULT_UPDATES` updates, in 10 to 500 epochs.
+    `epochs=None` makes about `DEFAULT_UPDATES` updates, in 10 to 500 epochs. With weights, an epoch draws rows in
+    proportion to them.
     """
+
+    state = Perceptron
+    uses_weights = True
 
     def __init__(
         self,
@@ -39,25 +44,24 @@ class MLPLR(Ranker):
         self.epochs = epochs
         self.random_state = random_state
 
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        rng = np.random.default_rng(self.random_state)
+    def _fit(self, data: Training) -> Perceptron:
+        X, Y, rng = data.X, data.ranks, self._rng()
         (rows, features), labels = X.shape, Y.shape[1]
-        self.inner_ = rng.normal(0, features**-0.5, (features + 1, self.hidden)).astype(np.float32)
-        self.outer_ = rng.normal(0, 0.1, (labels, self.hidden + 1)).astype(np.float32)
-        targets = np.ascontiguousarray((rank_targets(Y) - 0.5) / labels, np.float32)
+        inner = rng.normal(0, features**-0.5, (features + 1, self.hidden)).astype(np.float32)
+        outer = rng.normal(0, 0.1, (labels, self.hidden + 1)).astype(np.float32)
+        targets = np.ascontiguousarray((expected_places(Y, data.weights) - 0.5) / labels, np.float32)
         epochs = self.epochs or min(max(DEFAULT_UPDATES // rows, 10), 500)
-        step = 1 + 100_000_000 // (self.inner_.size + self.outer_.size + labels**2)  # Ctrl-C is seen between calls
+        step = 1 + 100_000_000 // (inner.size + outer.size + labels**2)  # Ctrl-C is seen between calls
+        shares = None if data.weights is None else data.weights / data.weights.sum()
         for epoch in range(epochs):
-            order, rate = rng.permutation(rows), self.learning_rate * (1 - epoch / epochs)
+            order = rng.permutation(rows) if shares is None else rng.choice(rows, rows, p=shares)
+            rate = self.learning_rate * (1 - epoch / epochs)
             for start in range(0, rows, step):
                 part = order[start : start + step]
-                train_rows(X, targets, part, self.inner_, self.outer_, rate, self.signal == "combined")
-                for weights in (self.inner_[:-1], self.outer_[:, :-1]):
+                train_rows(X, targets, part, inner, outer, rate, self.signal == "combined")
+                for weights in (inner[:-1], outer[:, :-1]):
                     weights *= np.exp(-rate * self.penalty * len(part) / rows)
-
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        hidden = expit(X @ self.inner_[:-1].astype(float) + self.inner_[-1]) - 0.5
-        return hidden @ self.outer_[:, :-1].T + self.outer_[:, -1]
+        return Perceptron(inner, outer)
 
 
 @kernel

@@ -27,10 +27,17 @@ class NeighbourIndex:
         low, high = (np.ascontiguousarray(edge) for edge in (points.min(axis=2), points.max(axis=2)))
         return cls(np.ascontiguousarray(points.transpose(1, 0, 2)), rows, low, high)
 
-    def query(self, X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The Euclidean distances and rows of each query's k nearest, nearest first. Ties go to the earlier row."""
+    def query(
+        self, X: np.ndarray, k: int, groups: tuple[np.ndarray, np.ndarray] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The Euclidean distances and rows of each query's k nearest, nearest first. Ties go to the earlier row.
+
+        With `groups`, those of the queries and of the rows, a query passes over the rows of its own group.
+        """
         squares, found = np.full((len(X), k), np.inf, np.float32), np.zeros((len(X), k), np.int64)
-        _query(np.require(X, np.float32, ["C", "W"]), self.points, self.rows, self.low, self.high, squares, found)
+        own, theirs = (np.array(part, np.int64) for part in groups or ((), ()))
+        X = np.require(X, np.float32, ["C", "W"])
+        _query(X, own, theirs, self.points, self.rows, self.low, self.high, squares, found)
         return np.sqrt(squares), found
 
 
@@ -51,6 +58,8 @@ def _kd_order(columns: np.ndarray) -> np.ndarray:
 @kernel
 def _query(
     X: np.ndarray,
+    query_groups: np.ndarray,
+    row_groups: np.ndarray,
     points: np.ndarray,
     rows: np.ndarray,
     low: np.ndarray,
@@ -84,7 +93,7 @@ def _query(
                 closer += squares[place] <= worst
             for place in range(places if closer else 0):
                 square, row, at = squares[place], rows[block, place], k
-                if square > worst or row < 0:
+                if square > worst or row < 0 or (len(row_groups) and row_groups[row] == query_groups[q]):
                     continue
                 while at and (nearest[q, at - 1] > square or (nearest[q, at - 1] == square and found[q, at - 1] > row)):
                     at -= 1

@@ -5,59 +5,61 @@ Intelligence 172 (2008). A label's cost is Σ_j P(it comes after j).
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.baselines.forest import FeatureShare, Grower
-from sgpnn_cli.models.baselines.pairs import pair_signs
+from sgpnn_cli.models.baselines.grower import FeatureShare, Grower
+from sgpnn_cli.models.baselines.states import Logistic, PairClassifiers, PairQuestion, SignForest
+from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Count, Positive, Seed
+from sgpnn_cli.rankings.forms import has_ties
+from sgpnn_cli.rankings.pairs import pair_signs, pair_wins, tie_chances, win_chances
 
 MAX_TREE_ROWS = 1_000_000_000
 
+Learn = Callable[[np.ndarray], Logistic | SignForest]  # from a column of 1, −1 and NaN
+
 
 class _Pairwise(Ranker):
-    """A pair learns from the rows that order it strictly.
+    """A pair learns its order from the rows that order it strictly. With `ties`, it also learns whether it ties.
 
-    A pair seen in one order only, or never, needs no classifier: it votes (wins − losses) / (wins + losses + 1).
+    A pair that always gave one answer, or none, needs no classifier. It votes with its `win_chances`.
     """
 
+    state = PairClassifiers
+    uses_weights = True
     max_labels: ClassVar[int]
 
-    def _fit_pairs(self, X: np.ndarray, signs: Iterator[np.ndarray]) -> None:
-        """Learn each of `pairs_` from its column of 1, −1 and NaN."""
+    def _learner(self, data: Training, classifiers: int) -> Learn:
         raise NotImplementedError
 
-    def _vote(self, X: np.ndarray, pair: int) -> np.ndarray:
-        """The expected sign of a pair: 2·P(its first label comes later) − 1."""
-        raise NotImplementedError
-
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        if Y.shape[1] > self.max_labels:
+    def check_shape(self, rows: int, labels: int) -> None:
+        if labels > self.max_labels:
             raise InputError(
                 f"{type(self).__name__} fits a model for every pair of labels, and takes at most {self.max_labels} "
-                f"labels, not {Y.shape[1]}. Use extra-trees or iblr."
+                f"labels, not {labels}. Use extra-trees or iblr."
             )
-        later = np.array([(Y[:, [label]] > Y).sum(axis=0) for label in range(Y.shape[1])])
-        contested = (later > 0) & (later.T > 0)
-        self.settled_ = np.where(contested, 0, (later - later.T) / (later + later.T + 1)).sum(axis=1)
-        self.pairs_ = np.argwhere(np.triu(contested))
-        signs = (pair_signs(Y[:, pair], np.array(0), np.array(1)) for pair in self.pairs_)
-        self._fit_pairs(X, (np.where(sign == 0, np.nan, sign) for sign in signs))
 
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        costs = np.tile(self.settled_, (len(X), 1))
-        for pair, (first, second) in enumerate(self.pairs_):
-            vote = self._vote(X, pair)
-            costs[:, first] += vote
-            costs[:, second] -= vote
-        return costs
+    def _fit(self, data: Training) -> PairClassifiers:
+        ranks, ties = data.ranks, self._predicts_ties() and has_ties(data.ranks)
+        wins = pair_wins(ranks, data.weights)
+        chances, contested = win_chances(wins), (wins > 0) & (wins.T > 0)
+        ordered, tying = np.argwhere(np.triu(contested)), np.empty((0, 2), int)
+        if ties:
+            tied = np.array([(column[:, None] == ranks).any(axis=0) for column in ranks.T])
+            tying = np.argwhere(np.triu(tied & (wins + wins.T > 0)))
+        learn = self._learner(data, len(ordered) + len(tying))
+        signs = (pair_signs(ranks, *pair) for pair in ordered)
+        order = PairQuestion(ordered, [learn(np.where(sign == 0, np.nan, sign)) for sign in signs], chances)
+        tie_models = [learn(1 - 2 * np.abs(pair_signs(ranks, *pair))) for pair in tying]
+        tie = PairQuestion(tying, tie_models, tie_chances(ranks, data.weights, wins)) if ties else None
+        return PairClassifiers(len(wins), ties, order, tie, np.where(contested, 0, 1 - 2 * chances).sum(axis=1))
 
 
 class RPC(_Pairwise):
@@ -65,20 +67,22 @@ class RPC(_Pairwise):
 
     max_labels = 200
 
-    def __init__(self, C: Positive = 10.0) -> None:
+    def __init__(self, C: Positive = 10.0, ties: bool = False) -> None:
         self.C = C
+        self.ties = ties
 
-    def _fit_pairs(self, X: np.ndarray, signs: Iterator[np.ndarray]) -> None:
-        solver = "newton-cholesky" if X.shape[1] <= 200 else "lbfgs"
-        self.weights_ = np.zeros((len(self.pairs_), X.shape[1] + 1))
-        for weights, sign in zip(self.weights_, signs, strict=True):
-            known = ~np.isnan(sign)
+    def _learner(self, data: Training, classifiers: int) -> Learn:
+        model = LogisticRegression(C=self.C, solver="newton-cholesky" if data.X.shape[1] <= 200 else "lbfgs")
+
+        def learn(signs: np.ndarray) -> Logistic:
+            known = ~np.isnan(signs)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model = LogisticRegression(C=self.C, solver=solver).fit(X[known].astype(float), sign[known] > 0)
-            weights[:] = np.append(model.coef_, model.intercept_)
+                model.fit(
+                    data.X[known].astype(float), signs[known] > 0, None if data.weights is None else data.weights[known]
+                )
+            return Logistic(np.append(model.coef_, model.intercept_))
 
-    def _vote(self, X: np.ndarray, pair: int) -> np.ndarray:
-        return 2 * expit(X @ self.weights_[pair, :-1] + self.weights_[pair, -1]) - 1
+        return learn
 
 
 class PairwiseForest(_Pairwise):
@@ -88,21 +92,26 @@ class PairwiseForest(_Pairwise):
     max_labels = 100
 
     def __init__(
-        self, trees: Count = 100, features: FeatureShare = "sqrt", min_leaf: Count = 1, random_state: Seed = None
+        self,
+        trees: Count = 100,
+        features: FeatureShare = "sqrt",
+        min_leaf: Count = 1,
+        ties: bool = False,
+        random_state: Seed = None,
     ) -> None:
         self.trees = trees
         self.features = features
         self.min_leaf = min_leaf
+        self.ties = ties
         self.random_state = random_state
 
-    def _fit_pairs(self, X: np.ndarray, signs: Iterator[np.ndarray]) -> None:
-        if len(self.pairs_) * self.trees * len(X) > MAX_TREE_ROWS:
+    def _learner(self, data: Training, classifiers: int) -> Learn:
+        if classifiers * self.trees * len(data.X) > MAX_TREE_ROWS:
             raise InputError(
-                f"{len(self.pairs_):,} pairs × {self.trees:,} trees × {len(X):,} rows pass PairwiseForest's limit of "
+                f"{classifiers:,} pairs × {self.trees:,} trees × {len(data.X):,} rows pass PairwiseForest's limit of "
                 f"{MAX_TREE_ROWS:,}. Lower `trees`, or use extra-trees."
             )
-        grower = Grower(X, self.random_state, features=self.features, min_leaf=self.min_leaf, bootstrap=True)
-        self.forests_ = [grower.forest(sign[:, None], self.trees) for sign in signs]
-
-    def _vote(self, X: np.ndarray, pair: int) -> np.ndarray:
-        return self.forests_[pair].predict(X)[:, 0]
+        grower = Grower(
+            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, bootstrap=True
+        )
+        return lambda signs: SignForest(grower.forest(signs[:, None], self.trees))

@@ -1,35 +1,48 @@
 """Rankers whose trees predict the whole ranking at once."""
 
+from typing import Literal
+
 import numpy as np
 
 from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.baselines.forest import FeatureShare, Forest, Grower
-from sgpnn_cli.models.baselines.pairs import centred_ranks, pair_signs
+from sgpnn_cli.models.baselines.grower import FeatureShare, Grower
+from sgpnn_cli.models.baselines.states import LeafRankings, RankingTrees, Trees
+from sgpnn_cli.models.baselines.targets import centred_ranks, row_centred
+from sgpnn_cli.models.baselines.votes import Prior
+from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Count, Seed
+from sgpnn_cli.rankings.forms import has_ties
+from sgpnn_cli.rankings.pairs import pair_signs
 
 MAX_PAIR_LABELS = 32
 
 
 class _ForestRanker(Ranker):
-    standardise = False
-    forest_: Forest
+    """With `ties`, the training rankings in a row's leaves vote on each pair, for the best expected tau_x."""
 
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        return self.forest_.predict(X)
+    state = RankingTrees
+    uses_weights = True
 
+    def _grow(self, grower: Grower, data: Training, trees: int, on_pairs: bool) -> RankingTrees:
+        """Trees that split on Kendall's tau (`on_pairs`) or else on Spearman's rho, with Borda counts in their leaves.
 
-def _tau_forest(grower: Grower, Y: np.ndarray, trees: int) -> Forest:
-    """Trees that split on Kendall's tau, with Borda counts in their leaves.
-
-    The mean tau between a node's rankings is |mean ±1 pair vector|² / pairs, so the best split is that of a regression
-    tree on the pair vectors. Past `MAX_PAIR_LABELS` labels the rank vectors stand in, which splits on Spearman's rho.
-    """
-    labels = Y.shape[1]
-    if labels > MAX_PAIR_LABELS:
-        return grower.forest(centred_ranks(Y), trees)
-    first, second = np.triu_indices(labels, 1)
-    identity = np.eye(labels, dtype=np.float32)
-    return grower.forest(pair_signs(Y, first, second), trees, identity[first] - identity[second])
+        The mean tau between a node's rankings is |mean ±1 pair vector|² / pairs, so the best split is that of a
+        regression tree on the pair vectors. Past `MAX_PAIR_LABELS` labels the rank vectors stand in.
+        """
+        rows, labels = data.ranks.shape
+        prior, leaves = Prior.of(data.ranks, data.weights), np.empty((trees, rows), np.int32)
+        if on_pairs and labels <= MAX_PAIR_LABELS:
+            first, second = np.triu_indices(labels, 1)
+            identity = np.eye(labels, dtype=np.float32)
+            signs, borda = pair_signs(data.ranks, first, second), identity[second] - identity[first]
+            forest = grower.forest(signs, trees, borda, leaves)
+            unseen = np.isnan(signs).all(axis=0)  # these pairs vote as the others imply
+            forest.value += (prior.before - prior.before.T)[first, second][unseen] @ borda[unseen]
+        else:
+            forest = grower.forest(centred_ranks(data.ranks, data.weights), trees, row_leaves=leaves)
+        weights = np.ones(rows) if data.weights is None else data.weights
+        rankings = LeafRankings(data.ranks.astype(np.float32, order="C"), weights, leaves, prior)
+        return RankingTrees(labels, self._predicts_ties() and has_ties(data.ranks), forest, rankings)
 
 
 class RankingTree(_ForestRanker):
@@ -39,13 +52,19 @@ class RankingTree(_ForestRanker):
     decides between equally good splits.
     """
 
-    def __init__(self, min_leaf: Count = 3, max_depth: Count | None = None, random_state: Seed = None) -> None:
+    standardise = False
+
+    def __init__(
+        self, min_leaf: Count = 3, max_depth: Count | None = None, ties: bool = False, random_state: Seed = None
+    ) -> None:
         self.min_leaf = min_leaf
         self.max_depth = max_depth
+        self.ties = ties
         self.random_state = random_state
 
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        self.forest_ = _tau_forest(Grower(X, self.random_state, min_leaf=self.min_leaf, max_depth=self.max_depth), Y, 1)
+    def _fit(self, data: Training) -> RankingTrees:
+        grower = Grower(data.X, self._rng(), data.weights, min_leaf=self.min_leaf, max_depth=self.max_depth)
+        return self._grow(grower, data, 1, on_pairs=True)
 
 
 class LabelRankingForest(_ForestRanker):
@@ -54,33 +73,88 @@ class LabelRankingForest(_ForestRanker):
     Each tree sees a bootstrap sample, and tries `features` of the features at each node: a share, or "sqrt".
     """
 
+    standardise = False
+
     def __init__(
-        self, trees: Count = 100, features: FeatureShare = "sqrt", min_leaf: Count = 1, random_state: Seed = None
+        self,
+        trees: Count = 100,
+        features: FeatureShare = "sqrt",
+        min_leaf: Count = 1,
+        ties: bool = False,
+        random_state: Seed = None,
     ) -> None:
         self.trees = trees
         self.features = features
         self.min_leaf = min_leaf
+        self.ties = ties
         self.random_state = random_state
 
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        grower = Grower(X, self.random_state, features=self.features, min_leaf=self.min_leaf, bootstrap=True)
-        self.forest_ = _tau_forest(grower, Y, self.trees)
+    def _fit(self, data: Training) -> RankingTrees:
+        grower = Grower(
+            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, bootstrap=True
+        )
+        return self._grow(grower, data, self.trees, on_pairs=True)
 
 
 class ExtraTrees(_ForestRanker):
     """Regression on the rank vector by extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
 
-    Each node draws one cut for each of `features` of the features, and keeps the best.
+    Each node draws one cut for each of `features` of the features, and keeps the best. Cuts are drawn on the robust
+    scale, so that one extreme cell does not attract them all.
     """
 
     def __init__(
-        self, trees: Count = 100, features: FeatureShare = 1.0, min_leaf: Count = 1, random_state: Seed = None
+        self,
+        trees: Count = 100,
+        features: FeatureShare = 1.0,
+        min_leaf: Count = 1,
+        ties: bool = False,
+        random_state: Seed = None,
     ) -> None:
         self.trees = trees
         self.features = features
         self.min_leaf = min_leaf
+        self.ties = ties
         self.random_state = random_state
 
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        grower = Grower(X, self.random_state, features=self.features, min_leaf=self.min_leaf, random_cuts=True)
-        self.forest_ = grower.forest(centred_ranks(Y), self.trees)
+    def _fit(self, data: Training) -> RankingTrees:
+        grower = Grower(
+            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, random_cuts=True
+        )
+        return self._grow(grower, data, self.trees, on_pairs=False)
+
+
+class ScoreForest(Ranker):
+    """Extremely randomised trees on the scores, centred in each row, so that they learn what a wrong pick costs.
+
+    Scores may have gaps. Without `target="scores"` the ranks stand in. The other parameters are those of `ExtraTrees`.
+    """
+
+    state = Trees
+    uses_weights = uses_scores = True
+
+    def __init__(
+        self,
+        trees: Count = 100,
+        features: FeatureShare = 1 / 3,
+        min_leaf: Count = 1,
+        target: Literal["ranks", "scores"] = "ranks",
+        random_state: Seed = None,
+    ) -> None:
+        self.trees = trees
+        self.features = features
+        self.min_leaf = min_leaf
+        self.target = target
+        self.random_state = random_state
+
+    def _fit(self, data: Training) -> Trees:
+        if data.scores is None or data.ordinal[0]:
+            costs = centred_ranks(data.ranks, data.weights)
+        else:
+            costs = row_centred(-data.scores, data.weights)[0]
+        if np.isnan(costs).all():  # no row has two scores, so they can only be compared between rows
+            costs = np.nanmean(data.scores) - data.scores  # type: ignore[arg-type]
+        grower = Grower(
+            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, random_cuts=True
+        )
+        return Trees(grower.forest(costs / (np.nanmax(np.abs(costs)) or 1), self.trees))  # any unit fits float32

@@ -1,22 +1,11 @@
 """A simple approach to ordinal regression: one decision tree for each threshold."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from sgpnn_cli.models.baselines.forest import Forest, Grower
-from sgpnn_cli.models.ordinal.method import Decision, OrdinalRanker, Predictor
+from sgpnn_cli.models.baselines.grower import Grower
+from sgpnn_cli.models.ordinal.method import OrdinalRanker
+from sgpnn_cli.models.ordinal.states import Decision, Predictor, TreePerThreshold
 from sgpnn_cli.models.parameters import Count, Seed
-
-
-@dataclass
-class TreePerThreshold:
-    """Tree j predicts P(level > j)."""
-
-    trees: list[Forest]
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.hstack([tree.predict(X) for tree in self.trees])
 
 
 class ASAOR(OrdinalRanker):
@@ -33,6 +22,6 @@ class ASAOR(OrdinalRanker):
         self.decision = decision
         self.random_state = random_state
 
-    def _learn(self, X: np.ndarray, levels: np.ndarray) -> Predictor:
-        grower = Grower(X, self.random_state, min_leaf=min(self.min_leaf, len(X)))
+    def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
+        grower = Grower(X, rng, weights, min_leaf=min(self.min_leaf, len(X)))
         return TreePerThreshold([grower.forest((levels > j)[:, None], 1) for j in range(levels.max())])

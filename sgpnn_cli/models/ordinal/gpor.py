@@ -1,37 +1,16 @@
 """Gaussian processes for ordinal regression."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
-from scipy.special import log_ndtr, ndtr, ndtri
-from sklearn.metrics.pairwise import rbf_kernel
+from scipy.special import log_ndtr, ndtri
 
-from sgpnn_cli.models.ordinal.gaussian import KernelExpansion, kernel_gamma
-from sgpnn_cli.models.ordinal.method import Decision, OrdinalRanker, Predictor
+from sgpnn_cli.models.ordinal.method import OrdinalRanker, kernel_gamma
+from sgpnn_cli.models.ordinal.states import Decision, KernelExpansion, Posterior, Predictor, gaussian_kernel
 from sgpnn_cli.models.ordinal.thresholds import ordered, pull_back, shares_below, unconstrained
 from sgpnn_cli.models.parameters import Positive
 
 _FAR = 1e3  # stands for the infinite outer thresholds
-
-
-@dataclass
-class Posterior:
-    """P(level > j) = Φ((μ − b_j) / √(noise² + variance)), with μ = φ·mode and variance = 1 − |φ|² + |φ·spread|²."""
-
-    basis: KernelExpansion
-    mode: np.ndarray
-    spread: np.ndarray
-    thresholds: np.ndarray
-    noise: float
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.vstack([self._above(self.basis.predict(block)) for block in np.array_split(X, 1 + len(X) // 1000)])
-
-    def _above(self, phi: np.ndarray) -> np.ndarray:
-        variance = (1 - (phi**2).sum(axis=1)).clip(0) + ((phi @ self.spread) ** 2).sum(axis=1)
-        return ndtr(((phi @ self.mode)[:, None] - self.thresholds) / np.sqrt(self.noise**2 + variance)[:, None])
 
 
 class GPOR(OrdinalRanker):
@@ -42,6 +21,7 @@ class GPOR(OrdinalRanker):
     paper maximises the evidence for all three.
     """
 
+    holds_rows = True
     max_rows = 4_000
 
     def __init__(self, gamma: Positive = 0.3, noise: Positive = 0.2, decision: Decision = "mode") -> None:
@@ -49,15 +29,17 @@ class GPOR(OrdinalRanker):
         self.noise = noise
         self.decision = decision
 
-    def _learn(self, X: np.ndarray, levels: np.ndarray) -> Predictor:
+    def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         # A pivoted Cholesky factor gives K = φφᵀ, so f = φ·z with z standard normal. It drops repeated rows.
         gamma = kernel_gamma(X, self.gamma)
-        factor, pivots, rank, _ = lapack.dpstrf(rbf_kernel(X.astype(float), gamma=gamma), tol=1e-6, lower=True)
-        phi, X, levels = np.tril(factor[:, :rank]), X[pivots - 1], levels[pivots - 1]
-        start = np.append(np.zeros(rank), unconstrained(ndtri(shares_below(levels))))
-        best = minimize(objective, start, (phi, levels, self.noise), "L-BFGS-B", True, options={"maxiter": 1000}).x
+        factor, pivots, rank, _ = lapack.dpstrf(gaussian_kernel(X, X, gamma), tol=1e-6, lower=True)
+        phi, X, levels, weights = np.tril(factor[:, :rank]), X[pivots - 1], levels[pivots - 1], weights[pivots - 1]
+        start = np.append(np.zeros(rank), unconstrained(ndtri(shares_below(levels, weights))))
+        best = minimize(
+            objective, start, (phi, levels, weights, self.noise), "L-BFGS-B", True, options={"maxiter": 1000}
+        ).x
         mode, thresholds = best[:rank], ordered(best[rank:])
-        curvature = likelihood(phi @ mode, thresholds, levels, self.noise)[3].clip(0, self.noise**-2)
+        curvature = weights * likelihood(phi @ mode, thresholds, levels, self.noise)[3].clip(0, self.noise**-2)
         precision = cholesky(np.eye(rank) + phi.T * curvature @ phi, lower=True)
         whiten, spread = (solve_triangular(root, np.eye(rank), lower=True).T for root in (phi[:rank], precision))
         return Posterior(KernelExpansion(X[:rank], whiten, gamma), mode, spread, thresholds, float(self.noise))
@@ -75,9 +57,11 @@ def likelihood(f: np.ndarray, thresholds: np.ndarray, levels: np.ndarray, noise:
     return log_p, up, down, (up - down) ** 2 + (upper * up - lower * down) / noise
 
 
-def objective(flat: np.ndarray, phi: np.ndarray, levels: np.ndarray, noise: float) -> tuple[float, np.ndarray]:
+def objective(
+    flat: np.ndarray, phi: np.ndarray, levels: np.ndarray, weights: np.ndarray, noise: float
+) -> tuple[float, np.ndarray]:
     """Minus the log posterior and its gradient, for z followed by the thresholds' free parameters."""
     z, free = np.split(flat, [phi.shape[1]])
-    log_p, up, down, _ = likelihood(phi @ z, ordered(free), levels, noise)
+    log_p, up, down, _ = (weights * part for part in likelihood(phi @ z, ordered(free), levels, noise))
     by_threshold = np.bincount(levels, down)[1:] - np.bincount(levels, up)[:-1]
     return z @ z / 2 - log_p.sum(), np.append(z + (up - down) @ phi, pull_back(by_threshold, free))

@@ -5,56 +5,47 @@ regression", IEEE Transactions on Neural Networks and Learning Systems 24 (2013)
 the sum of their errors (o_i − t)² − λ·(o_i − ō)², for member i's output o_i, the members' mean ō and the target t.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import logit
 
-from sgpnn_cli.models.encoding import Features
-from sgpnn_cli.models.ordinal.method import (
-    Decision,
-    OrdinalClassifier,
-    OrdinalMethod,
-    OrdinalRanker,
-    Predictor,
-    level_probabilities,
-)
-from sgpnn_cli.models.ordinal.networks import Error, MeanProbability, Networks, logistic
-from sgpnn_cli.models.ordinal.thresholds import shares_below
+from sgpnn_cli.models.features import Features
+from sgpnn_cli.models.ordinal.method import OrdinalClassifier, OrdinalMethod, OrdinalRanker
+from sgpnn_cli.models.ordinal.networks import Error, Networks
+from sgpnn_cli.models.ordinal.states import Decision, MeanPotential, MeanProbability, Predictor, level_probabilities
+from sgpnn_cli.models.ordinal.thresholds import ordered, shares_below
 from sgpnn_cli.models.parameters import Count, NonNegative, Rate, Seed
+from sgpnn_cli.rankings.pairs import logistic
+
+_SLOPES = (0.01, 20.0)  # at the steepest, a row in the middle of its interval is 99.99% certain
 
 
-def correlation_error(outputs: np.ndarray, targets: np.ndarray, diversity: float) -> tuple[float, np.ndarray]:
+def correlation_error(
+    outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, diversity: float
+) -> tuple[float, np.ndarray]:
     """Σ_i (o_i − t)² − λ·(o_i − ō)² over the members on axis 0, and its gradient 2·(o_i − t) − 2λ·(o_i − ō)."""
     misses = outputs - targets
-    half = misses - float(diversity) * (outputs - outputs.mean(axis=0))
+    half = weights * (misses - float(diversity) * (outputs - outputs.mean(axis=0)))
     return float(np.sum(half * misses, dtype=float)), 2 * half  # the deviations from ō add up to 0
 
 
-def fixed_error(margins: np.ndarray, levels: np.ndarray, diversity: float) -> tuple[float, np.ndarray]:
+def fixed_error(
+    margins: np.ndarray, levels: np.ndarray, weights: np.ndarray, diversity: float
+) -> tuple[float, np.ndarray]:
     """The output is the potential, with the one free threshold as its bias. The target is the level."""
-    return correlation_error(margins, levels.astype(margins.dtype), diversity)
+    return correlation_error(margins, levels.astype(margins.dtype), weights, diversity)
 
 
-def adaptive_error(margins: np.ndarray, levels: np.ndarray, diversity: float) -> tuple[float, np.ndarray]:
+def adaptive_error(
+    margins: np.ndarray, levels: np.ndarray, weights: np.ndarray, diversity: float
+) -> tuple[float, np.ndarray]:
     """The outputs are the levels' probabilities. The target is 1 for the true level and 0 for the others."""
     above = logistic(margins)
     targets = (np.arange(margins.shape[1] + 1)[:, None] == levels).astype(margins.dtype)
-    value, by_level = correlation_error(level_probabilities(above), targets, diversity)
+    value, by_level = correlation_error(level_probabilities(above), targets, weights, diversity)
     return value, (by_level[:, 1:] - by_level[:, :-1]) * above * (1 - above)
-
-
-@dataclass
-class MeanPotential:
-    """The members' mean potential f̄, spread over the thresholds so that it passes the j-th where f̄ > j + ½."""
-
-    networks: Networks
-    levels: int
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        potential = np.vstack([margins.mean(axis=0).T for margins in self.networks.margins(X)])
-        return (potential - np.arange(self.levels - 1)).clip(0, 1)
 
 
 class _FixedThresholds(OrdinalMethod):
@@ -74,13 +65,22 @@ class _FixedThresholds(OrdinalMethod):
         self.epochs = epochs
         self.random_state = random_state
 
-    def _train(self, X: np.ndarray, levels: np.ndarray, thresholds: np.ndarray, error: Error) -> Networks:
-        networks = Networks.start(X.shape[1], self.members, self.hidden, thresholds, self.random_state)
-        return networks.train(X, levels, error, self.penalty, self.epochs)
+    def _train(
+        self,
+        X: np.ndarray,
+        levels: np.ndarray,
+        weights: np.ndarray,
+        rng: np.random.Generator,
+        thresholds: np.ndarray,
+        error: Error,
+    ) -> Networks:
+        networks = Networks.start(X.shape[1], self.members, self.hidden, thresholds, rng)
+        return networks.train(X, levels, weights, error, self.penalty, self.epochs)
 
-    def _learn(self, X: np.ndarray, levels: np.ndarray) -> Predictor:
+    def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         error = partial(fixed_error, diversity=self.diversity)
-        return MeanPotential(self._train(X, levels, -levels.mean(keepdims=True), error), int(levels.max()) + 1)
+        mean = np.average(levels, weights=weights, keepdims=True)
+        return MeanPotential(self._train(X, levels, weights, rng, -mean, error), int(levels.max()) + 1)
 
 
 class _AdaptiveThresholds(_FixedThresholds):
@@ -97,9 +97,9 @@ class _AdaptiveThresholds(_FixedThresholds):
         super().__init__(members, hidden, diversity, penalty, epochs, random_state)
         self.decision = decision
 
-    def _learn(self, X: np.ndarray, levels: np.ndarray) -> Predictor:
+    def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         error = partial(adaptive_error, diversity=self.diversity)
-        return MeanProbability(self._train(X, levels, logit(shares_below(levels)), error))
+        return MeanProbability(self._train(X, levels, weights, rng, logit(shares_below(levels, weights)), error))
 
 
 class NCLORFixed(_FixedThresholds, OrdinalClassifier):
@@ -113,6 +113,30 @@ class NCLORFixed(_FixedThresholds, OrdinalClassifier):
     array([10, 30])
     """
 
+    def transform(self, X: Features) -> np.ndarray:
+        """Rows × 1: the latent projection, the members' mean output. `thresholds_` cut it into `classes_`."""
+        encoded = self._encoded(X)
+        return self.model_.latent(encoded) if isinstance(self.model_, MeanPotential) else np.zeros((len(encoded), 1))
+
+    def predict_proba(self, X: Features) -> np.ndarray:
+        """Rows × `classes_`, from P(level > j) = logistic(`slope_` · (projection − threshold j)).
+
+        The slope is the likeliest for the training rows. `predict` gives the median of these probabilities.
+        """
+        latent = self.transform(X)
+        return level_probabilities(logistic(self.slope_ * (latent - self.thresholds_)))
+
+    def _finish(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray) -> None:
+        self.thresholds_, self.slope_ = np.arange(levels.max()) + 0.5, 1.0
+        if isinstance(self.model_, MeanPotential):
+            sides = self.model_.latent(X) - (levels[:, None] + np.array([-0.5, 0.5]))
+            sides[levels == 0, 0], sides[levels == levels.max(), 1] = np.inf, -np.inf
+
+            def loss(slope: float) -> float:
+                return -weights @ np.log(logistic(slope * sides) @ [1, -1] + 1e-9)
+
+            self.slope_ = float(minimize_scalar(loss, bounds=_SLOPES).x)
+
 
 class NCLORAdaptive(_AdaptiveThresholds, OrdinalClassifier):
     """NCLOR with adaptive thresholds: member i learns its own, and P_i(level > j) = logistic(f_i(x) − θ_ij).
@@ -124,6 +148,18 @@ class NCLORAdaptive(_AdaptiveThresholds, OrdinalClassifier):
     def predict_proba(self, X: Features) -> np.ndarray:
         """Rows × `classes_`: the members' mean probabilities."""
         return level_probabilities(self._above(X))
+
+    def transform(self, X: Features) -> np.ndarray:
+        """Rows × 1: the latent projection, the members' mean f_i(x). `thresholds_` are the means of theirs."""
+        encoded = self._encoded(X)
+        if not isinstance(self.model_, MeanProbability):
+            return np.zeros((len(encoded), 1))
+        first = [margins[:, 0].mean(axis=0) for margins in self.model_.networks.margins(encoded)]
+        return np.concatenate(first)[:, None] + self.thresholds_[0]
+
+    def _finish(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray) -> None:
+        learnt = isinstance(self.model_, MeanProbability) and self.model_.networks
+        self.thresholds_ = ordered(learnt.free).mean(axis=0) if learnt else np.zeros(0)
 
 
 class NCLORFixedRanker(_FixedThresholds, OrdinalRanker):

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 
 from sgpnn_cli.models.ordinal.thresholds import ordered, pull_back, unconstrained
 
-# From the margins (member × threshold × row) and the rows' levels, the summed error and its gradient for the margins.
-Error = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+# From the margins (member × threshold × row) and the rows' levels and weights: the summed error, and its gradient.
+Error = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
 _BLOCK_CELLS = 1 << 17
 
@@ -24,8 +23,7 @@ class Networks:
     free: np.ndarray  # member × threshold, see `thresholds.ordered`
 
     @classmethod
-    def start(cls, features: int, members: int, hidden: int, thresholds: np.ndarray, seed: int | None) -> Self:
-        rng = np.random.default_rng(seed)
+    def start(cls, features: int, members: int, hidden: int, thresholds: np.ndarray, rng: np.random.Generator) -> Self:
         inner = rng.normal(0, (features + 1) ** -0.5, (members, hidden, features + 1))
         outer = rng.normal(0, 0.5 * hidden**-0.5, (members, 1, hidden))
         return cls(inner, outer, np.tile(unconstrained(thresholds), (members, 1)))
@@ -34,9 +32,13 @@ class Networks:
         """Member × threshold × row, for one block of rows after another."""
         return (self._forward(inputs)[1] for _, inputs in self._blocks(X.astype(float)))
 
-    def train(self, X: np.ndarray, levels: np.ndarray, error: Error, penalty: float, epochs: int) -> Self:
+    def train(
+        self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, error: Error, penalty: float, epochs: int
+    ) -> Self:
         """Minimise `objective` by L-BFGS, in at most about `epochs` passes over the rows."""
-        blocks = [(inputs, levels[rows]) for rows, inputs in self._blocks(X)]
+        from scipy.optimize import minimize  # predicting does without
+
+        blocks = [(inputs, levels[rows], weights[rows].astype(X.dtype)) for rows, inputs in self._blocks(X)]
         result = minimize(
             self.objective,
             np.concatenate([self.inner, self.outer, self.free], axis=None),
@@ -48,19 +50,19 @@ class Networks:
         return self._with(result.x)
 
     def objective(
-        self, flat: np.ndarray, blocks: list[tuple[np.ndarray, np.ndarray]], error: Error, penalty: float
+        self, flat: np.ndarray, blocks: list[tuple[np.ndarray, ...]], error: Error, penalty: float
     ) -> tuple[float, np.ndarray]:
         """The members' summed error plus penalty · |weights|² / 2, and its gradient, at the parameters `flat`.
 
-        A block holds (features + 1) × rows of inputs, and those rows' levels. Thresholds bear no penalty.
+        A block holds (features + 1) × rows of inputs, and those rows' levels and weights. Thresholds bear no penalty.
         """
         at = self._with(flat.astype(blocks[0][0].dtype))
         gradient = penalty * flat
         gradient[-self.free.size :] = 0
         value, slopes = gradient @ flat / 2, self._with(gradient)
-        for inputs, levels in blocks:
+        for inputs, levels, weights in blocks:
             hidden, margins = at._forward(inputs)
-            block_value, by_margin = error(margins, levels)
+            block_value, by_margin = error(margins, levels, weights)
             value += block_value
             by_potential = by_margin.sum(axis=1, keepdims=True)
             slopes.free -= pull_back(by_margin.sum(axis=2), at.free)
@@ -87,18 +89,3 @@ class Networks:
         first, second = self.inner.size, self.inner.size + self.outer.size
         inner, outer = flat[:first].reshape(self.inner.shape), flat[first:second].reshape(self.outer.shape)
         return type(self)(inner, outer, flat[second:].reshape(self.free.shape))
-
-
-def logistic(margins: np.ndarray) -> np.ndarray:
-    """1 / (1 + e^−x) through tanh, which NumPy vectorises."""
-    return 0.5 + 0.5 * np.tanh(0.5 * margins)
-
-
-@dataclass
-class MeanProbability:
-    """P(level > j) as the members' mean of logistic(f_i − θ_ij)."""
-
-    networks: Networks
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.vstack([logistic(margins).mean(axis=0).T for margins in self.networks.margins(X)])

@@ -3,17 +3,19 @@
 import numpy as np
 from scipy.special import logit
 
-from sgpnn_cli.models.ordinal.method import OrdinalRanker, Predictor
-from sgpnn_cli.models.ordinal.networks import MeanProbability, Networks, logistic
+from sgpnn_cli.models.ordinal.method import OrdinalRanker
+from sgpnn_cli.models.ordinal.networks import Networks
+from sgpnn_cli.models.ordinal.states import MeanProbability, Predictor
 from sgpnn_cli.models.ordinal.thresholds import shares_below
 from sgpnn_cli.models.parameters import Count, NonNegative, Seed
+from sgpnn_cli.rankings.pairs import logistic
 
 
-def replicated_error(margins: np.ndarray, levels: np.ndarray) -> tuple[float, np.ndarray]:
+def replicated_error(margins: np.ndarray, levels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """The cross-entropy of "is the level above j?", summed over every row's replica for every threshold j."""
     above = (levels > np.arange(margins.shape[1])[:, None]).astype(margins.dtype)
     softplus = np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins).clip(max=40)))
-    return float(np.sum(softplus - above * margins, dtype=float)), logistic(margins) - above
+    return float(np.sum(weights * (softplus - above * margins), dtype=float)), weights * (logistic(margins) - above)
 
 
 class ONN(OrdinalRanker):
@@ -32,6 +34,6 @@ class ONN(OrdinalRanker):
         self.epochs = epochs
         self.random_state = random_state
 
-    def _learn(self, X: np.ndarray, levels: np.ndarray) -> Predictor:
-        network = Networks.start(X.shape[1], 1, self.hidden, logit(shares_below(levels)), self.random_state)
-        return MeanProbability(network.train(X, levels, replicated_error, self.penalty, self.epochs))
+    def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
+        network = Networks.start(X.shape[1], 1, self.hidden, logit(shares_below(levels, weights)), rng)
+        return MeanProbability(network.train(X, levels, weights, replicated_error, self.penalty, self.epochs))

@@ -1,25 +1,14 @@
 """Ordinal regression boosting, fitted by skordinal."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from sgpnn_cli.models.baselines.forest import Forest
-from sgpnn_cli.models.ordinal.method import OrdinalRanker, Predictor, Thresholded
+from sgpnn_cli.models.ordinal.method import OrdinalRanker
+from sgpnn_cli.models.ordinal.states import Predictor, Stumps, Thresholded
 from sgpnn_cli.models.parameters import Count, Seed
-
-
-@dataclass
-class Stumps:
-    """Stumps on the features, and on their projections onto `directions`."""
-
-    forest: Forest
-    directions: np.ndarray
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.forest.predict(np.hstack([X, X @ self.directions]))
 
 
 class ORBoost(OrdinalRanker):
@@ -30,6 +19,8 @@ class ORBoost(OrdinalRanker):
     may also cut along `directions` random directions. These stand in for the paper's perceptrons, which skordinal
     cannot seed.
     """
+
+    uses_weights = False
 
     def __init__(
         self,
@@ -43,10 +34,10 @@ class ORBoost(OrdinalRanker):
         self.directions = directions
         self.random_state = random_state
 
-    def _learn(self, X: np.ndarray, levels: np.ndarray) -> Predictor:
+    def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         from skordinal import classifiers
 
-        directions = np.random.default_rng(self.random_state).normal(size=(X.shape[1], self.directions))
+        directions = rng.normal(size=(X.shape[1], self.directions))
         fitted = classifiers.ORBoost(self.rounds, "full" if self.margins == "all" else "lr")
         fitted.fit(np.hstack([X, X @ directions]), levels)
         # The exponential loss is least at half the log-odds.

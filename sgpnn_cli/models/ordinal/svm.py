@@ -3,25 +3,28 @@
 import numpy as np
 from sklearn.svm import SVC
 
-from sgpnn_cli.models.ordinal.gaussian import KernelExpansion, kernel_gamma
-from sgpnn_cli.models.ordinal.method import OrdinalRanker, Predictor, Thresholded
+from sgpnn_cli.models.ordinal.method import OrdinalRanker, kernel_gamma
+from sgpnn_cli.models.ordinal.states import KernelExpansion, Predictor, Thresholded
 from sgpnn_cli.models.parameters import Positive
 
 
 class _SVM(OrdinalRanker):
+    holds_rows = True
     max_rows = 10_000
 
     def __init__(self, C: Positive = 3.0, gamma: Positive = 0.3) -> None:
         self.C = C
         self.gamma = gamma
 
-    def _solve(self, X: np.ndarray, levels: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(
+        self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, gamma: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rows' dual coefficients (one column, or one for each threshold), and the thresholds."""
         raise NotImplementedError
 
-    def _learn(self, X: np.ndarray, levels: np.ndarray) -> Predictor:
+    def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         gamma = kernel_gamma(X, self.gamma)
-        coefficients, thresholds = self._solve(X.astype(float), levels, gamma)
+        coefficients, thresholds = self._solve(X.astype(float), levels, weights, gamma)
         support = coefficients.any(axis=1)
         # Machines give no probabilities. For ranking, a row on the margin counts as logistic(2) = 88% certain.
         return Thresholded(KernelExpansion(X[support], coefficients[support], gamma), thresholds, slope=2.0)
@@ -34,12 +37,16 @@ class MCOSVM(_SVM):
     weighs its level's distance from the threshold, scaled to a mean of 1 on each side.
     """
 
-    def _solve(self, X: np.ndarray, levels: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(
+        self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, gamma: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         coefficients, thresholds = np.zeros((len(X), levels.max())), np.zeros(levels.max())
         for j in range(levels.max()):
-            above, weights = levels > j, np.abs(levels - j - 0.5) + 0.5
-            weights /= np.where(above, weights[above].mean(), weights[~above].mean())
-            machine = SVC(C=self.C, gamma=gamma).fit(X, above, sample_weight=weights)
+            above, distances = levels > j, np.abs(levels - j - 0.5) + 0.5
+            distances /= np.where(
+                above, *(np.average(distances[side], weights=weights[side]) for side in (above, ~above))
+            )
+            machine = SVC(C=self.C, gamma=gamma).fit(X, above, sample_weight=weights * distances)
             coefficients[machine.support_, j], thresholds[j] = machine.dual_coef_[0], -machine.intercept_[0]
         return coefficients, thresholds
 
@@ -50,7 +57,11 @@ class SVOR(_SVM):
     Chu and Keerthi, "Support vector ordinal regression", Neural Computation 19 (2007).
     """
 
-    def _solve(self, X: np.ndarray, levels: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+    uses_weights = False
+
+    def _solve(
+        self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, gamma: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         from skordinal import classifiers
 
         fitted = classifiers.SVOR(C=self.C, gamma=gamma).fit(X, levels)

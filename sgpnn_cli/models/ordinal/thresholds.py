@@ -22,6 +22,6 @@ def pull_back(gradient: np.ndarray, free: np.ndarray) -> np.ndarray:
     return result
 
 
-def shares_below(levels: np.ndarray) -> np.ndarray:
+def shares_below(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The share of the rows below each threshold."""
-    return np.bincount(levels).cumsum()[:-1] / len(levels)
+    return np.bincount(levels, weights).cumsum()[:-1] / weights.sum()

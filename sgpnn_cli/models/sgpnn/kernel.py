@@ -29,8 +29,10 @@ class Network(NamedTuple):
     hidden: int
     depth: int
     boundary: float
+    sharpness: float
     activation: int
-    exact: bool  # the stairstep's true slope instead of the constant n/2
+    ties: bool = False  # whether outputs on one plateau tie
+    exact: bool = False  # the stairstep's true slope instead of the constant n/2
 
 
 class Rows(NamedTuple):
@@ -72,13 +74,13 @@ def _tanh(x: Any) -> Any:
 def _activate(net: Network, group: int, sums: np.ndarray, count: int, out: Scratch, layer: int) -> None:
     """Set a layer's values and slopes from its `count` pre-activations. Every activation spans about 0..n."""
     head, start = net.heads[group], layer * out.values.shape[1]
-    n, gain = head.edges, np.float32(SHARPNESS / net.boundary)
+    n, gain = head.edges, np.float32(net.sharpness / net.boundary)
     spacing, per_spacing, reach = head.spacing, head.per_spacing, head.reach
     for j in range(0, count, LANES):
         x = load(sums, j)
         if net.activation == 0:
             # Only the edges within reach of the nearest are off their plateaus; with up to 16 edges, it alone is.
-            u = x * gain + SHARPNESS
+            u = x * gain + net.sharpness
             edge = at_most(at_least(floor(u * per_spacing + np.float32(0.5 - reach)), 0.0), n - 1 - 2 * reach)
             value, slope = edge, spread(0.0)
             for _ in range(2 * reach + 1):
@@ -204,7 +206,7 @@ def learn(net: Network, mask: np.ndarray | None, rows: Rows, picks: np.ndarray, 
 
 @lean_step
 def _costs_of_row(net: Network, rows: Rows, work: Scratch, row: int, costs: np.ndarray) -> None:
-    """Outputs on one plateau are equal, so labels are ranked by pre-activation. An ordinal target gives its value."""
+    """A label's cost is its plateau with `ties`, and else its pre-activation. An ordinal target gives its value."""
     for i in range(rows.numbers.shape[1]):
         work.inputs[0, i] = rows.numbers[row, i]
     for i in range(rows.flags.shape[1]):
@@ -214,7 +216,10 @@ def _costs_of_row(net: Network, rows: Rows, work: Scratch, row: int, costs: np.n
         head = net.heads[group]
         _head_forward(net, group, work)
         for k in range(head.labels):
-            costs[head.first_label + k] = work.sums[k] if head.labels > 1 else work.values[net.depth, 0]
+            value = work.values[net.depth, k]
+            if head.labels > 1:
+                value = np.rint(max(value, np.float32(1))) if net.ties else work.sums[k]
+            costs[head.first_label + k] = value
 
 
 @lean_kernel
@@ -237,6 +242,8 @@ def first_wrong(net: Network, rows: Rows, work: Scratch, start: int, costs: np.n
                     return row
                 for k in range(head.first_label, head.first_label + head.labels):
                     if rows.targets[row, i] < rows.targets[row, k] and not costs[i] < costs[k]:
+                        return row
+                    if net.ties and rows.targets[row, i] == rows.targets[row, k] and costs[i] != costs[k]:
                         return row
     return -1
 

@@ -6,16 +6,18 @@ from math import ceil
 import numpy as np
 
 from sgpnn_cli.compiled import aligned_zeros
-from sgpnn_cli.models.sgpnn.kernel import HEAD, SHARPNESS, TANH_LIMIT, Network, Scratch
+from sgpnn_cli.models.sgpnn.kernel import HEAD, TANH_LIMIT, Network, Scratch
 from sgpnn_cli.models.sgpnn.lanes import padded
 
 
-def lay_out_heads(labels: Sequence[int], edges: Sequence[int], inputs: int, inner_units: int) -> np.ndarray:
+def lay_out_heads(
+    labels: Sequence[int], edges: Sequence[int], inputs: int, inner_units: int, sharpness: float
+) -> np.ndarray:
     """A `HEAD` per subgroup, with a rate of 0. Each has `inner_units` weight rows before those of its labels."""
     heads = np.zeros(len(labels), HEAD)
     first_label, first_row = 0, inputs
     for i, (count, n) in enumerate(zip(labels, edges, strict=True)):
-        spacing = 2 * SHARPNESS / (n - 1)
+        spacing = 2 * sharpness / (n - 1)
         reach = max(0, ceil(TANH_LIMIT / spacing - 0.5))
         heads[i] = (first_label, count, first_row, reach, n, spacing, 1 / spacing, 0, 2 / (n * (n * n - 1)))
         first_label += count

@@ -24,6 +24,13 @@ def epoch_picks(counts: Sequence[int], steps: int, rng: np.random.Generator) -> 
         yield from picks
 
 
+def weighted_picks(weights: np.ndarray, steps: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """As `epoch_picks` for one source, whose rows come in proportion to their weights, by systematic sampling."""
+    edges = weights.cumsum()[:-1] * (steps / weights.sum())
+    while True:
+        yield rng.permutation(np.searchsorted(edges, rng.random() + np.arange(steps))).astype(np.uint32)[None]
+
+
 def dropout_mask(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> np.ndarray:
     """Which weights take part in an epoch."""
     return rng.bit_generator.random_raw(shape[0] * shape[1] // 4).view(np.uint16).reshape(shape) >= round(rate * 65535)
