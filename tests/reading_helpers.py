@@ -5,13 +5,19 @@ import pandas as pd
 
 from sgpnn_cli.datasets.reading.options import parse_options
 from sgpnn_cli.datasets.reading.read import read_dataset
+from sgpnn_cli.rankings.forms import readable
 
 
 def read(path, content=None, **options):
-    """Read a file, after writing `content` to it if that is given."""
+    """Read a data frame, or a file after writing `content` to it if that is given."""
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_dataset(path, parse_options(options))
+
+
+def orderings(dataset):
+    """The first subgroup's rankings as text."""
+    return [readable(row, dataset.subgroups[0].labels) for row in dataset.subgroup(0).ranks]
 
 
 def assert_same(dataset, expected):

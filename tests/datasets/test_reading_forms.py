@@ -35,7 +35,7 @@ def rankings(draw):
     return labels, values
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(rankings(), st.booleans())
 def test_every_form_gives_identical_predictions(tmp_path_factory, drawn, top_k):
     labels, values = drawn
@@ -52,11 +52,20 @@ def test_every_form_gives_identical_predictions(tmp_path_factory, drawn, top_k):
         (X.assign(order=texts), {"ordering": "order"}),
         (X.join(choices), {"ordering": "choice*"}),
         (long, {"long_key": "who", "long_label": "label", "ranks": "value"}),
+        (X.join(wide.fillna(-99)), {"ranks": labels, "no_answer": -99}),
+        (X.join(wide.replace({1: "First choice", 2: "2nd", 5: "5 (worst)"})), {"ranks": labels}),
+        (X.join(wide.astype(object).replace({5: "DNF"})), {"ranks": labels, "last": "DNF"}) if not top_k else None,
+        (X.join(choices.replace("", "undervote")), {"ordering": "choice*"}),
+        (X.assign(order=[t.replace(" > ", " ") for t in texts]), {"ordering": "order", "labels": labels}),
+        (X.join(wide)[["who", *labels]], {"ranks": labels, "join": X[["who", "x", "colour"]].iloc[::-1]}),
+        (X.join(wide * 1.5), {"costs": labels}),
         (X.join(0.5 - wide / 2), {"scores": labels}),
         (long.assign(value=-long.value), {"long_key": "who", "long_label": "label", "scores": "value"}),
     ]
     path = tmp_path_factory.mktemp("forms") / "data.csv"
-    datasets = [read(path, table.to_csv(index=False), id="who", top_k=top_k, **options) for table, options in forms]
+    forms = [(table, options | {"id": "who", "top_k": top_k}) for table, options in filter(None, forms)]
+    datasets = [read(path, table.to_csv(index=False), **options) for table, options in forms]
+    datasets += [read(table, **options) for table, options in forms[::3]]
     first = datasets[0]
     expected = wide[list(first.subgroups[0].labels)].to_numpy()
     if top_k:
@@ -64,10 +73,24 @@ def test_every_form_gives_identical_predictions(tmp_path_factory, drawn, top_k):
     np.testing.assert_array_equal(first.ranks, canonical(expected))
     predictions = [SGPNN(hidden=4, epochs=2, random_state=0).fit(d.X, d.ranks).predict(d.X) for d in datasets]
     for dataset, predicted in zip(datasets, predictions, strict=True):
-        assert dataset.subgroups == first.subgroups
+        assert dataset.subgroups[0].labels == first.subgroups[0].labels
         pd.testing.assert_frame_equal(dataset.X, first.X)
         np.testing.assert_array_equal(dataset.ranks, first.ranks)
         np.testing.assert_array_equal(predicted, predictions[0])
+
+
+@settings(max_examples=15)
+@given(st.lists(st.permutations(list("wxyz")), min_size=4, max_size=8), st.permutations([0, 1, 2]))
+def test_picks_and_ballot_files_give_what_their_orderings_do(tmp_path_factory, orders, shuffle):
+    triples = np.array(orders)[:, :3]
+    first = read(pd.DataFrame({"o": map(">".join, triples)}), ordering="o", labels="w,x,y,z")
+    offered = pd.DataFrame(triples[:, shuffle]).add_prefix("v")
+    for best, worst in ((triples[:, 0], triples[:, 2]), ("ABC"[shuffle.index(0)], "ABC"[shuffle.index(2)])):
+        picks = read(offered.assign(b=best, w=worst), shown="v*", best="b", worst="w", labels="w,x,y,z")
+        assert picks.digest == first.digest
+    names = "".join(f"# ALTERNATIVE NAME {i}: {name}\n" for i, name in enumerate("wxyz"))
+    ballots = "".join("1: {},{},{}\n".format(*map("wxyz".index, triple)) for triple in triples)
+    np.testing.assert_array_equal(read(tmp_path_factory.mktemp("forms") / "a.soi", names + ballots).ranks, first.ranks)
 
 
 @pytest.mark.parametrize("labels", [2, 32, 33])

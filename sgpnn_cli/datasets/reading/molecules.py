@@ -1,5 +1,6 @@
 """Molecules, written as SMILES or InChI, as RDKit's descriptors."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -12,6 +13,7 @@ from sgpnn_cli.tables.column import Column, Conventions
 
 MAX_ATOMS = 500  # some descriptors take cubic time
 
+_ANY_GROUP = re.compile(r"\[R\d*'*\]")  # as drawing programs write it; SMILES has *
 _NO_MOLECULE = "none"  # as in an `additive` column; it counts as a molecule without atoms
 
 
@@ -34,7 +36,11 @@ def _canonical(column: Column, index: int) -> str:
         return ""
     settings: Any = Chem.SmilesParserParams()
     settings.parseName = False  # or `CCO impure` would pass
-    molecule = Chem.MolFromInchi(text) if text.startswith("InChI=") else Chem.MolFromSmiles(text, settings)
+    molecule = (
+        Chem.MolFromInchi(text)
+        if text.startswith("InChI=")
+        else Chem.MolFromSmiles(_ANY_GROUP.sub("*", text), settings)
+    )
     if molecule is None:
         raise column.cell_error(index, "is not a molecule in SMILES or InChI. Correct it, or leave it empty.")
     if molecule.GetNumAtoms() > MAX_ATOMS:

@@ -212,8 +212,7 @@ class RowFeatures:
             self._derive(dict(zip(self.sets[name], described.values(), strict=True)))
             alike = pd.factorize(molecules)[0]
             for other in self._text_features():
-                is_alias = len(alike) > _FEW and np.array_equal(pd.factorize(self.read[other].comparable)[0], alike)
-                if is_alias and alike.max() > 1:
+                if alike.max() > 1 and np.array_equal(pd.factorize(self.read[other].comparable)[0], alike):
                     self._leave_out(other, _ALIAS)
 
     def _leave_out_names(self) -> None:

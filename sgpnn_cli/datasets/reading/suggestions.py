@@ -17,6 +17,7 @@ from sgpnn_cli.datasets.reading.values import are_choices, in_digits
 from sgpnn_cli.errors import IN_SHELL, InputError, listed
 from sgpnn_cli.rankings.forms import canonical, ranked_count
 from sgpnn_cli.tables.column import Column, combined
+from sgpnn_cli.tables.features import is_yes_no
 from sgpnn_cli.tables.header import is_glob
 from sgpnn_cli.tables.numbers import NumberCells
 from sgpnn_cli.tables.table import Table
@@ -29,6 +30,7 @@ _FORMS = """\
   --shown COLS --best COL --worst COL    (the labels on offer, and the picks)
   --long-key COLS --long-label COLS --scores COL    (a line per key and label)
   --ordinal COL    (one ordered target)"""
+_ID = re.compile(r"(?i:(?<![a-z])id)$|[a-z]I[dD]$")
 _MOST = 0.8  # of the rows
 _MAX_COLUMNS = 1500
 _COSTS = frozenset({"time", "runtime", "seconds", "cost", "price", "error", "loss"})
@@ -39,8 +41,8 @@ def how_to_start(table: Table) -> str:
     """The message for a table without label options."""
     columns = {name: column for name, column in table.peek().items() if name not in table.export_fields}
     found = list(_fitting(dict(list(columns.items())[-_MAX_COLUMNS:])))[:3] if columns else []
-    ids = [name for name in table.names if re.search(r"(?i:(?<![a-z])id)$|[a-z]I[dD]$", name)]
-    ids = [name for name in ids if "collector" not in words_of(name)][:1]
+    ids = [name for name in table.names if _ID.search(name) and "collector" not in words_of(name)][:1]
+    ids = ids or [name for name in list(columns)[:1] if _numbers_the_rows(columns[name])]
     lines = [f"Say which columns of {table.file} hold the labels. It has: {listed(table.names, 60)}."]
     lines += ["Going by its first rows, this may fit. Check it before you use it:"] * bool(found)
     for options in found:
@@ -48,6 +50,12 @@ def how_to_start(table: Table) -> str:
         id = {"id": ids} if ids and ids[0] not in named and "long-key" not in options else {}
         lines.append(f"  {_command(table, options | id)}")
     return "\n".join([*lines, "The label forms are:", _FORMS])
+
+
+def _numbers_the_rows(column: Column) -> bool:
+    texts = column.distinct[1]
+    numbers = [int(text) for text in texts if text.isdecimal() and len(text) < 19]
+    return len(numbers) == len(column.cells) > 10 and bool((np.diff(numbers) == 1).all())
 
 
 def _command(table: Table, options: Options) -> str:
@@ -72,11 +80,13 @@ def _fitting(columns: Mapping[str, Column]) -> Iterator[Options]:
     texts = {name: column for name, column in columns.items() if name not in numbers and column.distinct[1]}
     runs = [list(names) for is_number, names in groupby(columns, numbers.__contains__) if is_number]
     found = [{"ordering" if are_choices(names) else "ranks": names} for run in runs for names in _ranks(run, numbers)]
-    found += [{"ordering": [name]} for name, column in columns.items() if _holds_orderings(column)]
     found += _choices(columns, texts)
     found = found or list(_long_form(columns, numbers))
+    found += [{"ordering": [name]} for name, column in columns.items() if _holds_orderings(column)]
     if not found and runs and len(names := _alike(runs[-1], numbers)) > 1:
         found = [{"costs" if _COSTS & words_of(names[0]) else "scores": names}]
+    if not found and 2 < len(columns[last := list(columns)[-1]].distinct[1]) <= 10:
+        found = [{"ordinal": [last]}]
     yield from found
 
 
@@ -139,7 +149,8 @@ def _holds_orderings(column: Column) -> bool:
     """Whether cells have `>` between names, or the same words in different orders, unlike ticked boxes."""
     texts = [text for text in column.distinct[1] if len(text) < 5000 and not re.fullmatch(r"[\d:/.T -]+", text)]
     bags = [tuple(sorted(re.findall(r"\w+", text.casefold()))) for text in texts]
-    shuffled = len(set(bags)) < 0.7 * len({tuple(re.findall(r"\w+", text.casefold())) for text in texts})
+    orders = {tuple(re.findall(r"\w+", text.casefold())) for text in texts}
+    shuffled = len(set(bags)) < 0.7 * len(orders) and len(set().union(*orders)) < 3 * max(map(len, orders))
     return len(texts) > 1 and (shuffled or 2 * sum(bool(re.search(r"\S ?[>≻→] ?\S", t)) for t in texts) > len(texts))
 
 
@@ -153,7 +164,7 @@ def _choices(columns: Mapping[str, Column], texts: Mapping[str, Column]) -> list
             runs[-1].append(column)
         else:
             runs.append([column])
-    for run in (run for run in runs if len(run) > 1):
+    for run in (run for run in runs if len(run) > 1 and not is_yes_no(run[0])):
         names = [column.name for column in run]
         with suppress(InputError):
             others = [column for name, column in columns.items() if name not in names]
@@ -180,8 +191,7 @@ def _long_form(columns: Mapping[str, Column], numbers: Mapping[str, np.ndarray])
             names = [name for name in grid if name not in numbers]
             if not names or combined([codes[name] for name in grid]).max() + 1 < rows:
                 continue
-            # There are usually more keys than labels.
-            label = sorted(names, key=counts.__getitem__)[: min(2, size - 1)]
+            label = _label_among(grid, names, codes)
             key = [name for name in grid if name not in label]
             keys = combined([codes[name] for name in key])
             varying = [n for n in numbers if n not in grid and combined([keys, codes[n]]).max() > keys.max()]
@@ -190,18 +200,32 @@ def _long_form(columns: Mapping[str, Column], numbers: Mapping[str, np.ndarray])
                 values = np.full((keys.max() + 1, prod(counts[name] for name in label)), np.nan)
                 values[keys, combined([codes[name] for name in label])] = numbers[value]
                 form = "ranks" if _are_ranks(values) else "costs" if _COSTS & words_of(value) else "scores"
-                yield {"long-key": key, "long-label": label, form: [value]}
+                is_id = len(key) == 1 and (key[0] in numbers or _ID.search(key[0]))
+                yield {"long-key": key, "long-label": label, form: [value]} | ({"id": key} if is_id else {})
                 return
+
+
+def _label_among(grid: Sequence[str], names: Sequence[str], codes: Mapping[str, np.ndarray]) -> list[str]:
+    """The label changes from line to line or, in a file that is sorted by it, has far fewer values than the key."""
+    fastest = sorted(names, key=lambda name: -np.count_nonzero(np.diff(codes[name])))
+    if codes[fastest[0]].max() > max(30, 3 * codes[fastest[-1]].max()):
+        fastest.reverse()
+    return fastest[: 2 if len(names) > 2 or len(grid) > 3 else 1]
 
 
 def _alike(run: Sequence[str], numbers: Mapping[str, np.ndarray]) -> list[str]:
     """The last columns of a run of numbers, as far as they seem to be on one scale."""
-    ranges = {name: np.nanquantile(numbers[name], [0.1, 0.9]) for name in run}
-    low, high = ranges[run[-1]]
-    names: list[str] = []
+
+    def extent(name: str) -> tuple[float, float]:
+        values = np.unique(numbers[name][~np.isnan(numbers[name])])
+        ends_in_code = len(values) > 2 and values[-1] - values[-2] > 5 * (values[-2] - values[0])
+        return values[0], values[-2 if ends_in_code else -1]
+
+    names, (low, high) = [], extent(run[-1])
     for name in reversed(run):
-        own = ranges[name]
+        own = extent(name)
         if own[0] > high or own[1] < low or not (high - low) / 4 <= own[1] - own[0] <= 4 * (high - low):
             break
-        names.insert(0, name)
-    return names
+        names.append(name)
+        low, high = min(low, own[0]), max(high, own[1])
+    return names[::-1]
