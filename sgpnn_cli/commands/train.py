@@ -1,5 +1,6 @@
 """`sgpnn train`"""
 
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,45 +27,39 @@ def train(
 
     It first shows how the method does on held-out rows, beside the constant ranking.
     """
-    from joblib import cpu_count
-
     from sgpnn_cli.commands.showing import show_data
-    from sgpnn_cli.datasets.conjoint import sources_of
     from sgpnn_cli.datasets.opening import open_data
     from sgpnn_cli.datasets.prepared import input_files
     from sgpnn_cli.datasets.reading.options import parse_options
-    from sgpnn_cli.errors import InputError
-    from sgpnn_cli.experiment.holdout import held_out_check
-    from sgpnn_cli.experiment.learners import Learner
-    from sgpnn_cli.experiment.spec_yaml import parse_yaml
-    from sgpnn_cli.experiment.trained import train_model, training_rows
+    from sgpnn_cli.experiment.training import learner_of, train_learner
     from sgpnn_cli.files import refuse_overwrite, require_writable
-    from sgpnn_cli.rankings.forms import has_preference
 
-    learner = Learner(method)
-    params: dict[str, Any] = {"n_jobs": cpu_count()} if learner.takes("n_jobs") else {}
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise click.UsageError(f"--set takes KEY=VALUE, not '{setting}'.")
-        params[key.strip().replace("-", "_")] = parse_yaml(
-            (f"[{value}]" if "," in value and "[" not in value else value).encode(), f"--set {key}"
-        )
-    learner = learner.with_params(params)
-    learner.check()
-    refuse_overwrite(out, input_files(Path(source)))
-    data = open_data(source, parse_options(labels))
-    sources = [training_rows(source) for source in sources_of(data)]
+    learner, options = learner_of(method, dict(map(_setting, settings))), parse_options(labels)
+    refuse_overwrite(out, [*input_files(Path(source)), *options.sheets()])
+    data = open_data(source, options)
     click.echo(show_data(data), err=True)
-    pieces = [source.subgroup(i) for source in sources for i in range(len(source.sizes))]
-    if not any(piece.subgroups[0].levels or has_preference(piece.ranks).any() for piece in pieces):
-        raise InputError("No row prefers one label to another, so there is nothing to learn.")
     require_writable(out)
+    model = train_learner(data, learner, seed, check=not no_check)
     if not no_check:
-        checks = held_out_check(learner, sources, seed)
-        click.echo("\n".join(map(_verdict, checks)) or "There are too few rows for a held-out score.")
-    train_model(learner, sources, seed).save(out)
+        click.echo("\n".join(map(_verdict, model.held_out)) or "There are too few rows for a held-out score.")
+    model.save(out)
     click.echo(f"The {method} model is saved in {out}.", err=True)
+    if learner.estimator_class.holds_rows:
+        click.echo(
+            "This method predicts from training rows, so the file holds their feature values, rescaled, with what "
+            "they ranked. Share it only where you would share the data.",
+            err=True,
+        )
+
+
+def _setting(setting: str) -> tuple[str, Any]:
+    from sgpnn_cli.experiment.spec_yaml import parse_yaml
+
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise click.UsageError(f"--set takes KEY=VALUE, not '{setting}'.")
+    text = f"[{value}]" if "," in value and "[" not in value else value
+    return key.strip().replace("-", "_"), parse_yaml(text.encode(), f"--set {key}")
 
 
 def _verdict(check: "HeldOut") -> str:
@@ -72,5 +67,12 @@ def _verdict(check: "HeldOut") -> str:
         return f"{check.subgroup}: no held-out row could be scored."
     metric, constant = ("MAE", "constant level") if check.ordinal else ("tau", "constant ranking")
     scores = f"held-out {metric} {check.score:.3f}, {constant} {check.constant:.3f}"
+    if not isnan(check.regret):
+        scores += f"; regret {_amount(check.regret)}, best single label {_amount(check.best_label_regret)}"
     line = f"{check.subgroup}: {scores}, on {check.rows:,} rows."
     return line if check.better else f"{line} The model is no better than the {constant}, beyond chance."
+
+
+def _amount(value: float) -> str:
+    """Scores come in any unit."""
+    return f"{value:.4g}" if value < 1000 else f"{value:,.0f}"

@@ -2,26 +2,33 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.stats import ttest_1samp
 
-from sgpnn_cli.datasets.dataset import Dataset
+from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.experiment.jobs import held_out_predictions
 from sgpnn_cli.experiment.learners import Learner, piece_of
-from sgpnn_cli.experiment.splits import Split, groups_of
+from sgpnn_cli.experiment.splits import Split, fold_count, groups_of
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.metrics import row_metrics
+from sgpnn_cli.rankings.metrics import best_label_costs, row_metrics, weighted_mean
 
 FOLDS = 5
-ENOUGH_ROWS = 200  # further folds are not fitted once each source has had this many rows held out
+ENOUGH_GROUPS = 200  # further folds are not fitted once each source has had this many ids or rows held out
+LEVEL = 0.025  # of the one-sided test
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """One subgroup's tau, or its MAE if it is `ordinal`. `better` says whether the gain is beyond chance."""
+    """One subgroup's tau, or its MAE if it is `ordinal`, beside that of the `constant` ranking, on `rows` rows.
+
+    `better` says whether the gain is beyond chance. With scores, `regret` is what the first pick loses against the best
+    label, and `best_label_regret` what always picking the training rows' best single label would lose. Both are NaN
+    without.
+    """
 
     subgroup: str
     ordinal: bool
@@ -29,55 +36,83 @@ class HeldOut:
     score: float
     constant: float
     better: bool
+    regret: float
+    best_label_regret: float
 
 
 def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int) -> list[HeldOut]:
     """Score on up to five folds. Empty if the data is too small to split."""
-    folds = min(FOLDS, *(int(groups_of(source).max()) + 1 for source in sources))
+    folds = min(fold_count(source, FOLDS) for source in sources)
     if folds < 2:
         return []
-    ours: dict[str, list[np.ndarray]] = defaultdict(list)
-    constant: dict[str, list[np.ndarray]] = defaultdict(list)
-    units: dict[str, list[np.ndarray]] = defaultdict(list)
-    for fold in range(min(folds, -(-ENOUGH_ROWS * folds // min(map(len, sources))))):
+    fewest = min(int(groups_of(source).max()) + 1 for source in sources)
+    found: dict[str, list[np.ndarray]] = defaultdict(list)
+    for fold in range(min(folds, ceil(ENOUGH_GROUPS * folds / fewest))):
         split = Split(seed, 0, fold, folds)
         halves = [split.apply(source) for source in sources]
-        for method, gains in ((learner, ours), (Learner("constant"), constant)):
-            for part in method.parts(sources):
-                trains, tests = ([piece_of(halves[i][side], index) for i, index in part] for side in (0, 1))
-                predictions = held_out_predictions(method, trains, tests, split.model_seed(), time.process_time)[1]
-                for test, predicted in zip(tests, predictions, strict=True):
-                    for group, at in zip(test.subgroups, slices(test.sizes), strict=True):
-                        gains[group.name].append(_row_scores(test.ranks[:, at], predicted[:, at]))
-        for source in sources:
-            for group in source.subgroups:
-                units[group.name].append(groups_of(source)[split.rows(source)[1]])
-    return [
-        _compared(
-            group.name, bool(group.levels), *(np.concatenate(rows[group.name]) for rows in (ours, constant, units))
-        )
-        for source in sources
-        for group in source.subgroups
-    ]
+        if not all(len(half) for pair in halves for half in pair):
+            continue
+        ours, constant = (dict(_predicted(method, halves, split)) for method in (learner, Learner("constant")))
+        for source, (train, test) in zip(sources, halves, strict=True):
+            units = groups_of(source)[split.rows(source)[1]]
+            weights = np.ones(len(test)) if test.weights is None else test.weights
+            for group, at in zip(source.subgroups, slices(source.sizes), strict=True):
+                scores = [_row_scores(test.ranks[:, at], method[group.name]) for method in (ours, constant)]
+                regrets = _regrets(train, test, at, ours[group.name])
+                found[group.name].append(np.array([units, weights, *scores, *regrets]))
+    groups = [group for source in sources for group in source.subgroups]
+    return [_compared(group, *np.hstack(found[group.name])) for group in groups if found]
+
+
+def _predicted(
+    learner: Learner, halves: list[tuple[Dataset, Dataset]], split: Split
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each subgroup's name, and the predictions for its held-out rows."""
+    for part in learner.parts([train for train, _ in halves]):
+        trains, tests = ([piece_of(halves[i][side], index) for i, index in part] for side in (0, 1))
+        predictions = held_out_predictions(learner, trains, tests, split.model_seed(), time.process_time)[1]
+        for test, predicted in zip(tests, predictions, strict=True):
+            for group, at in zip(test.subgroups, slices(test.sizes), strict=True):
+                yield group.name, predicted[:, at]
 
 
 def _row_scores(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Higher is better."""
-    return -np.abs(truth - predicted)[:, 0] if truth.shape[1] == 1 else row_metrics(truth, predicted)[:, 0]
+    if truth.shape[1] == 1:
+        return -np.abs(truth - predicted)[:, 0]
+    return row_metrics(truth, predicted, names=["tau"])[:, 0]
 
 
-def _compared(name: str, ordinal: bool, ours: np.ndarray, constant: np.ndarray, units: np.ndarray) -> HeldOut:
+def _regrets(train: Dataset, test: Dataset, at: slice, predicted: np.ndarray) -> list[np.ndarray]:
+    """Each row's regret under the prediction, and under the best single label."""
+    if train.raw_scores is None or test.raw_scores is None or np.isnan(train.raw_scores[:, at]).all():
+        return [np.full(len(test), np.nan)] * 2
+    single = np.broadcast_to(best_label_costs(train.raw_scores[:, at], train.weights), predicted.shape)
+    return [
+        row_metrics(test.ranks[:, at], own, test.raw_scores[:, at], ["regret"])[:, 0] for own in (predicted, single)
+    ]
+
+
+def _compared(
+    group: Subgroup,
+    units: np.ndarray,
+    weights: np.ndarray,
+    ours: np.ndarray,
+    constant: np.ndarray,
+    *regrets: np.ndarray,
+) -> HeldOut:
     """On held-out rows the constant ranking often falls below a random one, so a tau must beat 0 as well."""
-    scored = ~np.isnan(ours)
-    if not scored.any():
-        return HeldOut(name, ordinal, 0, np.nan, np.nan, False)
+    ordinal, scored = bool(group.levels), ~np.isnan(ours) & (weights > 0)
     unit = np.unique(units[scored], return_inverse=True)[1]
     baselines = [constant] if ordinal else [constant, 0]
-    better = all(_beyond_chance(np.bincount(unit, (ours - baseline)[scored])) for baseline in baselines)
-    means = (abs(rows[scored].mean()) if ordinal else rows[scored].mean() for rows in (ours, constant))
-    return HeldOut(name, ordinal, int(scored.sum()), next(means), next(means), better)
+    better = all(_beyond_chance(np.bincount(unit, (weights * (ours - baseline))[scored])) for baseline in baselines)
+    score, yardstick = (weighted_mean(np.abs(rows) if ordinal else rows, weights) for rows in (ours, constant))
+    regret, single = (weighted_mean(rows, weights) for rows in regrets)
+    return HeldOut(group.name, ordinal, int(scored.sum()), score, yardstick, better, regret, single)
 
 
 def _beyond_chance(gains: np.ndarray) -> bool:
-    """A one-sided t-test at 2.5%, on the gain of each id or row."""
-    return len(gains) > 1 and gains.mean() > stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / len(gains) ** 0.5
+    """A t-test on the gain of each id or row."""
+    if len(gains) < 2 or np.allclose(gains, gains[0], 1e-9, 1e-12):  # the test is not defined without any spread
+        return len(gains) > 1 and bool(gains[0] > 1e-12)
+    return bool(ttest_1samp(gains, 0, alternative="greater").pvalue < LEVEL)

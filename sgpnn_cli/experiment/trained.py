@@ -1,97 +1,135 @@
-"""A method fitted on a whole dataset, with the names that `predict` needs."""
+"""A method fitted on a whole dataset, with the names that `predict` needs, and its file."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from sgpnn_cli import __version__
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup, feature_kinds
-from sgpnn_cli.errors import InputError
-from sgpnn_cli.experiment.learners import Learner, piece_of
+from sgpnn_cli.datasets.dataset import Subgroup
+from sgpnn_cli.errors import InputError, for_caller
+from sgpnn_cli.experiment.predictions import Predictions, Source
 from sgpnn_cli.models import saving
-from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.models.contract import State
+from sgpnn_cli.models.fitted import Fitted
+from sgpnn_cli.models.registry import METHODS, state_class
+from sgpnn_cli.tables.schema import Field, Schema
 
-_BATCH_CELLS = 1 << 23  # encoded features that are held at a time
+if TYPE_CHECKING:
+    from sgpnn_cli.experiment.holdout import HeldOut
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class TrainedModel:
-    """One estimator per part of the data, in the order of the subgroups. Each takes its features by name."""
+    """A model as `train` and `load_model` return it.
+
+    Attributes
+    ----------
+    method, params : the method's name, and the parameters that differ from its defaults.
+    schema : the features, with their kinds, units and categories.
+    subgroups : the name and the labels of each ranking or ordinal target.
+    scored : for each subgroup, whether the training data had scores or costs.
+    recipe : how the training file was read.
+    parts : the fitted method: once for all subgroups, or once for each.
+    held_out : after `train(..., check=True)`, each subgroup's score on held-out rows. It is not saved.
+    """
 
     method: str
-    features: dict[str, str]
+    params: dict[str, Any]
+    schema: Schema
     subgroups: tuple[Subgroup, ...]
+    scored: list[bool]
     recipe: dict[str, Any]
-    estimators: list[Any]
+    parts: list[Fitted]
 
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
-        """Ranks, with the subgroups side by side. An ordinal target gets the number of its level, from 1."""
-        return np.block([[estimator.predict(rows) for estimator in self.estimators] for rows in self._batches(X)])
+    def __post_init__(self) -> None:
+        self.held_out: list[HeldOut] = []
+        self.schema = _as_written(self.schema, self.recipe)
+        for part in self.parts:
+            part.schema = _as_written(part.schema, self.recipe)
 
-    def expected_tau(self, X: pd.DataFrame) -> np.ndarray:
-        """Rows × subgroups: the tau that the model expects of its own prediction."""
-        if not hasattr(self.estimators[0], "expected_tau"):
-            raise InputError(f"--confidence needs an sgpnn-plus model, but this one is {self.method}.")
-        return np.block([[estimator.expected_tau(rows) for estimator in self.estimators] for rows in self._batches(X)])
+    def __repr__(self) -> str:
+        labels = sum(len(group.labels) for group in self.subgroups)
+        return f"<TrainedModel {self.method}: {len(self.schema.fields):,} features, {labels:,} labels>"
 
-    def _batches(self, X: pd.DataFrame) -> Iterator[pd.DataFrame]:
-        """A short cell can stand for thousands of inputs, one for each category."""
-        step = max(1, _BATCH_CELLS // max(1, *(estimator.fitted_.encoder.width for estimator in self.estimators)))
-        return (X.iloc[start : start + step] for start in range(0, len(X), step))
+    def predict(
+        self,
+        rows: Source,
+        confidence: bool = False,
+        top: int | None = None,
+        *,
+        join: Source | Sequence[Source] = (),
+        **written: Any,
+    ) -> pd.DataFrame:
+        """The table that `sgpnn predict` writes: ids, a rank per label, and each ordering as text.
 
-    def known_categories(self) -> dict[str, Sequence[str] | None]:
-        """For each feature, the categories seen in training, or None if it is a number."""
-        seen = {
-            name: categories
-            for columns in (estimator.fitted_.columns for estimator in self.estimators)
-            for name, categories in zip(columns.names or [], columns.categories, strict=True)
-        }
-        return {name: seen.get(name, ()) if kind == "category" else None for name, kind in self.features.items()}
+        New categories, rows outside the training data, and labels that training never ranked each give a warning.
 
-    def unseen(self, X: pd.DataFrame) -> dict[str, int]:
-        """For each feature, the rows with a category that training did not see."""
-        parts = [estimator.fitted_ for estimator in self.estimators]
-        return {name: count for part in parts for name, count in part.unseen(part.read(X)).items()}
+        Parameters
+        ----------
+        rows : a path or a data frame. Columns are matched by name, and others are ignored. The table keeps the index of
+            a DataFrame, unless that is in long form.
+        confidence : add the tau that the model expects for each row.
+        top : in place of the ranks, this many labels to try first, with the chance of being best and the expected score.
+        join : sheets with more features, as in training.
+        written : `sheet`, `encoding`, `decimal`, `dates` or `parentheses`, where the file leaves them open.
 
-    def save(self, path: Path) -> None:
-        subgroups = [asdict(group) for group in self.subgroups]
-        saving.save(path, vars(self) | {"subgroups": subgroups, "sgpnn": __version__})
+        Examples
+        --------
+        >>> from sgpnn_cli import load_dataset, train
+        >>> iris = load_dataset("iris")
+        >>> train(iris, "rpc").predict(iris.X.tail(2))
+             L1  L2  L3       ranking
+        148   3   2   1  L3 > L2 > L1
+        149   3   2   1  L3 > L2 > L1
+        """
+        predictions = Predictions(self, confidence, top)
+        table = pd.concat(predictions.tables(rows, written, join), ignore_index=True)
+        if isinstance(rows, pd.DataFrame) and len(rows) == len(table) and not self.recipe.get("long_key"):
+            table.index = rows.index
+        for caution in predictions.cautions():
+            warnings.warn(for_caller(caution), stacklevel=2)
+        return table
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file, whole or not at all. It holds data alone, and no pickle."""
+        if self.method not in METHODS:
+            raise InputError(f"A model file holds only sgpnn's own methods, not {self.method}. Use pickle for it.")
+        saving.save(Path(path), self)
 
 
-def training_rows(source: Dataset) -> Dataset:
-    """A file's rows that have labels, in an order that follows from their content alone.
+def _as_written(schema: Schema, recipe: dict[str, Any]) -> Schema:
+    return schema.as_written(recipe.get("kinds", {}), recipe.get("units", {}), recipe.get("keep_case", False))
 
-    Long form has no row order, and no line for a row without labels, yet must train the same model as its wide twin.
+
+def load_model(path: str | PathLike[str]) -> TrainedModel:
+    """Open a model file of this or any earlier release. No code in the file is run.
+
+    Examples
+    --------
+    >>> from sgpnn_cli import load_model, train
+    >>> train("iris", "rpc").save("iris.model")
+    >>> load_model("iris.model")
+    <TrainedModel rpc: 4 features, 3 labels>
     """
-    if not source.recipe:
-        return source
-    ranks = pd.DataFrame(np.nan_to_num(source.ranks), source.X.index)  # NaNs may differ in their bits
-    content = pd.concat([source.X, ranks], axis=1)
-    order = np.argsort(pd.util.hash_pandas_object(content, index=False).to_numpy(), kind="stable")
-    return source.take(order[ranked_count(source.ranks)[order] > 0])
+    with saving.opened(Path(path)) as archive:
+        if archive.manifest["format"] == 1:
+            return _from_format1(archive)
+        stored = archive.manifest["model"]
+        if stored["method"] not in METHODS:
+            raise InputError(f"{path} holds the method '{stored['method']}', which this sgpnn lacks. Upgrade.")
+        return archive.decode(stored, TrainedModel, {State: state_class(stored["method"])})
 
 
-def train_model(learner: Learner, sources: Sequence[Dataset], seed: int) -> TrainedModel:
-    """Fit on all rows of a dataset, or of the sources of a conjoint one."""
-    parts = [[piece_of(sources[i], subgroup) for i, subgroup in part] for part in learner.parts(sources)]
-    return TrainedModel(
-        learner.name,
-        {name: kind for source in sources for name, kind in feature_kinds(source).items()},
-        tuple(group for source in sources for group in source.subgroups),
-        sources[0].recipe if len(sources) == 1 else {},
-        [learner.fit(pieces, seed) for pieces in parts],
-    )
+def _from_format1(archive: saving.Archive) -> TrainedModel:
+    from sgpnn_cli.models.format1.core import migrate, plain
 
-
-def load_model(path: Path) -> TrainedModel:
-    """Open a model file."""
-    content = saving.load(path)
-    try:
-        subgroups = tuple(Subgroup.from_json(group) for group in content["subgroups"])
-        return TrainedModel(content["method"], content["features"], subgroups, content["recipe"], content["estimators"])
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged: it lacks {error}.") from None
+    old = plain(archive.manifest["content"], archive)
+    parts = [migrate(old["method"], estimator) for estimator in old["estimators"]]
+    fields: dict[str, Field] = {own.name: own for part in parts for own in part.schema.fields}
+    subgroups = tuple(map(Subgroup.from_json, old["subgroups"]))
+    schema = Schema([fields[name] for name in old["features"]])
+    return TrainedModel(old["method"], {}, schema, subgroups, [False] * len(subgroups), old["recipe"], parts)

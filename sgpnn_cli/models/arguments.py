@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.encoding import FeatureEncoder
-from sgpnn_cli.models.features import Columns, Features, as_frame, as_table, column_names, take
+from sgpnn_cli.models.features import Features, as_table, column_names, positions, take
 from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
-
-MAX_LEVELS = 200
+from sgpnn_cli.tables.frames import as_frame
+from sgpnn_cli.tables.limits import MAX_LEVELS
+from sgpnn_cli.tables.schema import Schema
 
 LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
 
@@ -26,7 +27,8 @@ def read_targets(
     """
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    y = as_frame(y)
+    if (frame := as_frame(y)) is not None:
+        y = frame
     if names and (given := column_names(y)) and given != names:
         if absent := [name for name in names if name not in given]:
             raise InputError(f"y lacks the labels {listed(absent)}.")
@@ -116,11 +118,11 @@ def read_label_features(label_features: Features, names: list[str] | None, label
     return FeatureEncoder().fit(table).transform(table)
 
 
-def read_line_features(line_features: LineFeatures, columns: Columns, labels: int) -> np.ndarray:
+def read_line_features(line_features: LineFeatures, schema: Schema, labels: int) -> np.ndarray:
     """Line features × labels: the places among the numeric features."""
-    places: dict[str | int, int] = {feature: place for place, feature in enumerate(columns.numeric)}
-    if columns.names:
-        places |= {columns.names[feature]: place for place, feature in enumerate(columns.numeric)}
+    places: dict[str | int, int] = {feature: place for place, feature in enumerate(positions(schema)[0].tolist())}
+    if schema.named:
+        places |= {field.name: place for place, field in enumerate(schema.numeric)}
     for name, own in line_features.items():
         if len(own) != labels:
             raise InputError(f"The line feature '{name}' needs a column of X for each of the {labels} labels.")

@@ -16,7 +16,7 @@ from sgpnn_cli.models import arguments
 from sgpnn_cli.models.arguments import MAX_LEVELS, LineFeatures  # noqa: F401
 from sgpnn_cli.models.contract import Output, State, Training
 from sgpnn_cli.models.encoding import Encoder, Standardise
-from sgpnn_cli.models.features import Columns, Features, as_frame, as_table, column_names, take
+from sgpnn_cli.models.features import Features, as_table, column_names, read_values, take
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.old_style import Old, OldStyle
 from sgpnn_cli.models.parameters import Checked
@@ -24,6 +24,7 @@ from sgpnn_cli.models.support import Support
 from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
+from sgpnn_cli.tables.schema import Schema
 
 
 def _offers(output: Output) -> Callable[["Ranker"], bool]:
@@ -134,9 +135,9 @@ class Ranker(Checked, OldStyle, BaseEstimator):
     @property
     def feature_names_in_(self) -> np.ndarray:
         """The names of the features, where `fit` was given a data frame."""
-        if not self.fitted_.columns.names:
+        if not self.fitted_.schema.named:
             raise AttributeError("The features had no names.")
-        return np.array(self.fitted_.columns.names, object)
+        return np.array(self.fitted_.schema.names, object)
 
     def _rng(self) -> np.random.Generator:
         seed = getattr(self, "random_state", None)
@@ -145,15 +146,9 @@ class Ranker(Checked, OldStyle, BaseEstimator):
     def _takes_scores(self) -> bool:
         return getattr(self, "target", None) == "scores"
 
-    def _predicts_ties(self) -> bool:
-        return bool(getattr(self, "ties", False))
-
-    def _takes_weights(self) -> bool:
-        return self.uses_weights
-
     def _predict(self, X: Features, output: Output) -> np.ndarray:
         check_is_fitted(self)
-        prediction = self.fitted_.predict(self.fitted_.read(X, type(self).__name__), {output})
+        prediction = self.fitted_.predict(X, {output}, reader=type(self).__name__)
         result = getattr(prediction, "ranks" if output == "costs" else output)
         if result is None:
             raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")
@@ -174,7 +169,7 @@ class Ranker(Checked, OldStyle, BaseEstimator):
         Rows that say nothing are left out, unless the method wants `every_row`.
         """
         self.check_params()
-        X, y = as_table(X), as_frame(y)
+        X = as_table(X)
         ranks, scores, sizes = arguments.read_targets(y, getattr(self, "subgroups", None), self._takes_scores())
         _same_rows(X, ranks)
         scores = scores if self.uses_scores else None
@@ -188,19 +183,19 @@ class Ranker(Checked, OldStyle, BaseEstimator):
             scores, weights, ids = (None if array is None else array[kept] for array in (scores, weights, ids))
         weights = self._checked_weights(weights)
 
-        columns = Columns.of(X)
-        values = columns.read(X)
-        lines = arguments.read_line_features(line_features, columns, sum(sizes)) if line_features else None
+        schema = Schema.fit(X)
+        values = read_values(schema, X)
+        lines = arguments.read_line_features(line_features, schema, sum(sizes)) if line_features else None
         shared = [] if lines is None else [np.unique(line) for line in lines]
-        encoder = Encoder.of(values, columns.levels, self.standardise, self.most_one_hot, shared)
-        support = Support.of(values, encoder.scale, shared) if "confidence" in self.state.offers else None
+        encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, shared)
+        support = Support.of(values, encoder.scale, shared) if self.state.offers & {"confidence", "first"} else None
         blocks = [ranks[:, at] for at in slices(sizes)]
         levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
         unranked = np.flatnonzero(np.isnan(ranks).all(axis=0))
-        ties = self._predicts_ties()
-        fitted = Fitted(columns, encoder, support, sizes, levels, self.native_ordinal, ties, unranked, None)
+        ties = bool(getattr(self, "ties", False))
+        fitted = Fitted(schema, encoder, support, sizes, levels, self.native_ordinal, ties, unranked, None)
 
-        self.n_features_in_, self.label_names_ = len(columns), column_names(y)
+        self.n_features_in_, self.label_names_ = len(schema.fields), column_names(y)
         described = None
         if label_features is not None:
             described = arguments.read_label_features(label_features, self.label_names_, sum(sizes))
@@ -219,7 +214,7 @@ class Ranker(Checked, OldStyle, BaseEstimator):
             X=inputs.X,
             codes=inputs.codes,
             n_numbers=encoder.n_numbers,
-            origins=encoder.origins(columns),
+            origins=encoder.origins(schema),
             code_levels=encoder.code_levels,
             ranks=np.hstack(blocks) if 1 in sizes else ranks,
             widths=fitted.widths,
@@ -234,11 +229,12 @@ class Ranker(Checked, OldStyle, BaseEstimator):
     def _checked_weights(self, weights: np.ndarray | None) -> np.ndarray | None:
         if weights is None or (weights == 1).all():
             return None
-        if self._takes_weights():
+        if self.uses_weights:
             return weights
         if np.ptp(weights) > 0:
-            name = type(getattr(self, "estimator", self)).__name__
-            raise InputError(f"{name} cannot use weights. Choose another method, or leave the weights out.")
+            raise InputError(
+                f"{type(self).__name__} cannot use weights. Choose another method, or leave the weights out."
+            )
         return None
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -247,6 +243,7 @@ class Ranker(Checked, OldStyle, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.target_tags.single_output = False  # a vector is taken, but the prediction always has columns
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Inputs
-from sgpnn_cli.models.features import Columns, Features, Values, as_table
+from sgpnn_cli.models.features import Features, Values, as_table, positions, read_values
 from sgpnn_cli.models.scaling import Scale
+from sgpnn_cli.tables.schema import Schema
 
 Standardise = bool | Literal["plain"]
 
@@ -36,12 +37,12 @@ class Encoder:
     def of(
         cls,
         values: Values,
-        levels: list[int],
+        schema: Schema,
         standardise: Standardise = True,
         most_one_hot: int | None = None,
         shared: Sequence[np.ndarray] = (),
     ) -> Self:
-        empty = np.isnan(values.numbers).sum(axis=0)
+        empty, levels = np.isnan(values.numbers).sum(axis=0), [len(own.categories) for own in schema.categorical]
         return cls(
             bool(standardise),
             Scale.of(values.numbers, standardise != "plain", shared),
@@ -63,10 +64,10 @@ class Encoder:
     def code_levels(self) -> tuple[int, ...]:
         return tuple(count for count, hot in zip(self.levels, self.one_hot, strict=True) if not hot)
 
-    def origins(self, columns: Columns) -> np.ndarray:
+    def origins(self, schema: Schema) -> np.ndarray:
         """The raw feature behind each encoded column. Empty where the only column is the filler of zeros."""
-        numeric, widths = np.array(columns.numeric, int), np.multiply(self.levels, self.one_hot).astype(int)
-        return np.concatenate([numeric, numeric[self.gaps], np.repeat(np.array(columns.categorical, int), widths)])
+        (numeric, categorical), widths = positions(schema), np.multiply(self.levels, self.one_hot).astype(int)
+        return np.concatenate([numeric, numeric[self.gaps], np.repeat(categorical, widths)])
 
     def encode(self, values: Values) -> Inputs:
         if len(values) * self.width > MAX_ENCODED_CELLS:
@@ -87,7 +88,7 @@ class Encoder:
                 seen = np.flatnonzero(codes >= 0)
                 X[seen, start + codes[seen]] = 1
                 start += levels
-        return Inputs(X, np.ascontiguousarray(values.codes[:, ~np.array(self.one_hot, bool)].clip(-1), np.int32))
+        return Inputs(X, np.ascontiguousarray(values.codes[:, ~np.array(self.one_hot, bool)], np.int32))
 
 
 class FeatureEncoder:
@@ -98,9 +99,9 @@ class FeatureEncoder:
 
     def fit(self, X: Features) -> Self:
         table = as_table(X)
-        self.columns = Columns.of(table)
-        self.encoder = Encoder.of(self.columns.read(table), self.columns.levels, self.standardise)
+        self.schema = Schema.fit(table)
+        self.encoder = Encoder.of(read_values(self.schema, table), self.schema, self.standardise)
         return self
 
     def transform(self, X: Features, reader: str = "the model") -> np.ndarray:
-        return self.encoder.encode(self.columns.read(as_table(X), reader)).X
+        return self.encoder.encode(read_values(self.schema, X, reader)).X

@@ -1,17 +1,19 @@
 """A fitted method with all that turns raw rows into its predictions. Nothing here imports scikit-learn."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
 from sgpnn_cli.models.encoding import Encoder
-from sgpnn_cli.models.features import UNSEEN, Columns, Features, Values, as_table
+from sgpnn_cli.models.features import Features, Values, read_values
 from sgpnn_cli.models.support import Support
 from sgpnn_cli.rankings.forms import canonical, permutation, slices
+from sgpnn_cli.tables.schema import Schema
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
+_KEPT_OUTSIDE = 0.05  # outside the training data, the chances of being first keep their order and little else
 
 
 @dataclass
@@ -23,6 +25,8 @@ class Prediction:
     confidence: np.ndarray | None = None  # rows × subgroups
     first: np.ndarray | None = None
     scores: np.ndarray | None = None
+    unseen: dict[str, int] = field(default_factory=dict)  # each feature's rows with a category that is new
+    outside: dict[str, np.ndarray] = field(default_factory=dict)  # each feature's rows that leave the training data
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Fitted:
     `state` is None where the training rows held no preference. `unranked` lists the labels that none of them ranked.
     """
 
-    columns: Columns
+    schema: Schema
     encoder: Encoder
     support: Support | None
     sizes: tuple[int, ...]
@@ -50,42 +54,37 @@ class Fitted:
             for size, levels in zip(self.sizes, self.levels, strict=True)
         )
 
-    def read(self, X: Features, reader: str = "the model") -> Values:
-        return self.columns.read(as_table(X), reader)
-
     def inputs(self, X: Features) -> Inputs:
         """Raw rows as the state reads them."""
-        return self.encoder.encode(self.read(X))
+        return self.encoder.encode(read_values(self.schema, X))
 
-    def predict(self, values: Values, wanted: Set[Output] = frozenset({"costs"})) -> Prediction:
-        """All of `wanted` in one pass. `costs` gives the ranks. Rows outside the training data get no confidence."""
+    def predict(self, X: Features, wanted: Set[Output], judge: bool = False, reader: str = "the model") -> Prediction:
+        """All of `wanted` in one pass; `costs` gives the ranks.
+
+        Rows outside the training data get no confidence, and nearly even chances. `judge` finds them in any case.
+        """
+        values = read_values(self.schema, X, reader)
         step = max(1, _BATCH_CELLS // max(self.encoder.width, sum(self.widths)))
-        result = Prediction()
-        for start in range(0, len(values), step):
-            for name, part in vars(self._batch(values[start : start + step], wanted)).items():
-                if part is not None and len(part) == len(values):
-                    setattr(result, name, part)
-                elif part is not None:
-                    if not start:
-                        setattr(result, name, np.empty((len(values), *part.shape[1:]), part.dtype))
-                    getattr(result, name)[start : start + step] = part
-        if result.confidence is not None:
-            for rows in self.outside(values).values():
+        result = self._batch(values[:step], wanted)
+        if len(values) > step:
+            wholes = {name: part for name, part in vars(result).items() if isinstance(part, np.ndarray)}
+            wholes = {name: np.resize(part, (len(values), *part.shape[1:])) for name, part in wholes.items()}
+            for start in range(step, len(values), step):
+                batch = self._batch(values[start : start + step], wanted)
+                for name, whole in wholes.items():
+                    whole[start : start + step] = getattr(batch, name)
+            vars(result).update(wholes)
+        result.unseen = values.unseen
+        if self.support and (judge or wanted & {"confidence", "first"}):
+            cells = self.support.outside(values, self.encoder.scale)
+            features, rows = self.schema.numeric + self.schema.categorical, cells.any(axis=1)
+            result.outside = {features[i].name: cells[:, i] for i in np.flatnonzero(cells.any(axis=0))}
+            if result.confidence is not None:
                 result.confidence[rows] = np.nan
+            if result.first is not None:
+                even = np.repeat(1 / np.array(self.sizes), self.sizes)
+                result.first[rows] = even + _KEPT_OUTSIDE * (result.first[rows] - even)
         return result
-
-    def outside(self, values: Values) -> dict[str, np.ndarray]:
-        """For each feature in which some rows leave the training data, those rows."""
-        if self.support is None:
-            return {}
-        cells, features = self.support.outside(values, self.encoder.scale), self.columns.numeric
-        features += self.columns.categorical
-        return {self.columns.name(features[i]): cells[:, i] for i in np.flatnonzero(cells.any(axis=0))}
-
-    def unseen(self, values: Values) -> dict[str, int]:
-        """For each feature, how many rows hold a category that training did not see."""
-        counts = zip(self.columns.categorical, (values.codes == UNSEEN).sum(axis=0).tolist(), strict=True)
-        return {self.columns.name(feature): count for feature, count in counts if count}
 
     def _batch(self, values: Values, wanted: Set[Output]) -> Prediction:
         forecast = self.state.forecast(self.encoder.encode(values), wanted) if self.state else self._even(len(values))

@@ -1,105 +1,155 @@
 """Model files: a zip of `model.json` and NumPy arrays. Opening one runs no code from it.
 
-A fitted model is plain data: arrays, numbers, text, lists, tuples, dicts, and objects of this package's `models`
-classes, which are stored by class name and attributes. So renaming either needs a migration in `_decode`.
+A model is a tree of dataclasses. It is written as their fields and read back by their type annotations, so a file names
+no class and no module. docs/formats.md lists the fields.
 """
 
 import json
+import math
 import zlib
-from importlib import import_module
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
+from sgpnn_cli import __version__
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 16 << 30
-_PACKAGE = "sgpnn_cli.models."
-_DAMAGE = (
-    BadZipFile,
-    zlib.error,
-    EOFError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    ImportError,
-    RuntimeError,
-)
+_DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, OSError)
 
 
-def save(path: Path, content: Any) -> None:
-    """Write `content` atomically. The same content gives the same bytes."""
-    arrays: list[np.ndarray] = []
-    manifest = json.dumps({"format": FORMAT_VERSION, "content": _encode(content, arrays)})
+def save(path: Path, model: Any) -> None:
+    """Write a dataclass whole or not at all. The same model gives the same bytes."""
+    arrays: dict[str, np.ndarray] = {}
+    manifest = {"format": FORMAT_VERSION, "sgpnn": __version__, "model": _encode(model, "model", arrays)}
     with replacing(path) as temporary, ZipFile(temporary, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("model.json", "w") as member:
-            member.write(manifest.encode())
-        for i, array in enumerate(arrays):
-            with archive.open(f"{i}.npy", "w", force_zip64=True) as member:
+        with archive.open("model.json", "w", force_zip64=True) as member:
+            member.write(json.dumps(manifest).encode())
+        for name, array in arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: Path) -> Any:
-    """The content that `save` wrote."""
+class Archive:
+    """An open model file."""
+
+    def __init__(self, members: ZipFile) -> None:
+        self._members = members
+        self.manifest = json.loads(members.read("model.json"))
+
+    def array(self, name: str) -> np.ndarray:
+        with self._members.open(name) as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+            member.read()  # the checksum is verified at the end of the member
+        return array
+
+    def decode(self, value: Any, hint: Any, actual: Mapping[type, type]) -> Any:
+        """A part of the manifest as the type `hint`. `actual` names the class that an abstract one stands for."""
+        if hint is Any:
+            return value
+        options = [actual.get(option, option) for option in alternatives(hint)]
+        matching = [option for option in options if _holds(option, value)]
+        if not matching:
+            raise TypeError(f"{str(value)[:40]} is no {getattr(hint, '__name__', hint)}")
+        hint = matching[0]
+        kind, inner = get_origin(hint) or hint, get_args(hint)
+        if kind is np.ndarray:
+            return self.array(value["array"])
+        if is_record(kind):
+            known = stored_fields(kind).items()
+            return kind(**{name: self.decode(value[name], own, actual) for name, own in known if name in value})
+        if kind is dict:
+            return {key: self.decode(item, inner[1], actual) for key, item in value.items()}
+        if kind is tuple and inner[-1] is not Ellipsis:
+            return tuple(self.decode(item, own, actual) for item, own in zip(value, inner, strict=True))
+        if kind in (list, tuple):
+            if inner[0] is str and all(isinstance(item, str) for item in value):
+                return kind(value)
+            return kind(self.decode(item, inner[0], actual) for item in value)
+        return kind(value) if kind in (float, bool) else value
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Archive]:
+    """Whatever goes wrong in the block is reported as damage to the file."""
     with path.open("rb") as file:
         try:
-            archive = ZipFile(file)
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            members = ZipFile(file)
+            if sum(member.file_size for member in members.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB.")
-            manifest = json.loads(archive.read("model.json"))
-            if manifest["format"] > FORMAT_VERSION:
-                raise InputError(f"{path} was written by a newer sgpnn (model format {manifest['format']}). Upgrade.")
-            return _decode(manifest["content"], archive)
+            archive = Archive(members)
+            if (version := archive.manifest["format"]) > FORMAT_VERSION:
+                raise InputError(f"{path} was written by a newer sgpnn (model format {version}). Upgrade.")
+            yield archive
         except InputError:
             raise
-        except (*_DAMAGE, OSError) as error:
+        except _DAMAGE as error:
             raise InputError(f"{path} is not an sgpnn model, or is damaged or cut short ({error}).") from None
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
-    kind = type(value)
-    if isinstance(value, np.ndarray | np.generic):
-        arrays.append(np.asarray(value))
-        return {"array" if isinstance(value, np.ndarray) else "scalar": len(arrays) - 1}
-    if value is None or kind in (bool, int, float, str):
-        return value
-    if kind in (list, tuple):
-        items = [_encode(item, arrays) for item in value]
-        return items if kind is list else {"tuple": items}
-    if kind is dict and all(isinstance(key, str) for key in value):
-        return {"dict": {key: _encode(item, arrays) for key, item in value.items()}}
-    if kind.__module__.startswith(_PACKAGE):
-        state = value._asdict() if hasattr(value, "_asdict") else dict(vars(value))
-        return {"class": f"{kind.__module__.removeprefix(_PACKAGE)}.{kind.__name__}", **_encode(state, arrays)}
-    raise TypeError(f"A {kind.__module__}.{kind.__name__} cannot be saved without pickle.")
+def is_record(kind: Any) -> bool:
+    """Whether a class is a dataclass or a named tuple."""
+    return isinstance(kind, type) and (is_dataclass(kind) or hasattr(kind, "_fields"))
 
 
-def _decode(value: Any, archive: ZipFile) -> Any:
-    if isinstance(value, list):
-        return [_decode(item, archive) for item in value]
-    if not isinstance(value, dict):
+@cache
+def stored_fields(record: Any) -> dict[str, Any]:
+    """The type of each field that the file holds."""
+    hints = get_type_hints(record)
+    names = [field.name for field in fields(record) if field.init] if is_dataclass(record) else record._fields
+    return {name: hints[name] for name in names}
+
+
+def alternatives(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def _tag(record: Any) -> str | None:
+    """What tells a dataclass from the others of a union: its class variable `kind`."""
+    return None if "kind" in stored_fields(record) else getattr(record, "kind", None)
+
+
+def _holds(hint: Any, value: Any) -> bool:
+    kind = get_origin(hint) or hint
+    is_array = isinstance(value, dict) and list(value) == ["array"] and isinstance(value["array"], str)
+    if kind is np.ndarray:
+        return is_array
+    if is_record(kind):
+        return isinstance(value, dict) and not is_array and (_tag(kind) is None or _tag(kind) == value.get("kind"))
+    if kind is Literal:
+        return value in get_args(hint)
+    if kind is float:
+        return isinstance(value, int | float) or value in ("inf", "-inf", "nan")
+    if kind not in (NoneType, bool, int, str, list, tuple, dict):
+        raise TypeError(f"a model file cannot hold a {hint}")
+    return isinstance(value, list if kind is tuple else kind)
+
+
+def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray):
+        member = f"{len(arrays)}-{name}.npy"
+        arrays[member] = value
+        return {"array": member}
+    if is_record(kind := type(value)):
+        own = {field: _encode(getattr(value, field), field, arrays) for field in stored_fields(kind)}
+        return own if _tag(kind) is None else {"kind": _tag(kind), **own}
+    if isinstance(value, list | tuple):
+        return [_encode(item, name, arrays) for item in value]
+    if isinstance(value, dict):
+        return {key: _encode(item, name, arrays) for key, item in value.items()}
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)  # JSON has no such numbers
+    if value is None or isinstance(value, int | float | str):
         return value
-    if "array" in value or "scalar" in value:
-        with archive.open(f"{value.get('array', value.get('scalar'))}.npy") as member:
-            array = np.lib.format.read_array(member, allow_pickle=False)
-            member.read()  # the checksum is verified at the end of the member
-        return array if "array" in value else array[()]
-    if "tuple" in value:
-        return tuple(_decode(value["tuple"], archive))
-    state = {key: _decode(item, archive) for key, item in value["dict"].items()}
-    if "class" not in value:
-        return state
-    module, _, name = (_PACKAGE + value["class"]).rpartition(".")
-    kind = getattr(import_module(module), name)
-    if not isinstance(kind, type) or kind.__module__ != module:
-        raise TypeError(f"{value['class']} is no model class")
-    if issubclass(kind, tuple):
-        return kind(**state)
-    instance: Any = object.__new__(kind)
-    vars(instance).update(state)
-    return instance
+    raise TypeError(f"A {kind.__name__} cannot be saved without pickle.")

@@ -3,19 +3,21 @@
 A model's confidence was measured on rows like its training rows, and promises nothing for others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from sgpnn_cli.models.features import EMPTY, UNSEEN, Values
+from sgpnn_cli.models.features import Values
 from sgpnn_cli.models.scaling import Scale, known_count, nth, sorted_columns
 
 _FALSE_ALARMS = 0.005  # the share of ordinary rows that may pass a limit, over all columns
 _STEP = 1 / 8  # deviations: the least margin around the training values, and what the limits are rounded to
+_WIDEST = 4.0  # the largest margin, where the scale is logarithmic
 _TAIL = 10  # values at each end that show how quickly a column thins out
 _RARE = 0.01  # new categories are ordinary where more training rows than this have a category of their own
+_CODE = -90.0  # in a column without negative numbers, a lower one is a code such as -99 or -999
 _MANY = 6  # distinct values from which a whole column is judged
 
 
@@ -23,15 +25,13 @@ _MANY = 6  # distinct values from which a whole column is judged
 class Support:
     """For each number its limits on the encoder's scale, and a magnitude that nine in ten of its values exceed.
 
-    `complete` marks the features, numbers first, that training never left empty, and `closed` the categorical ones in
-    which a new category is a surprise.
+    `complete` marks the features, numbers first, in which an empty cell or a new category is a surprise.
     """
 
     low: np.ndarray
     high: np.ndarray
     small: np.ndarray
     complete: np.ndarray
-    closed: np.ndarray
 
     @classmethod
     def of(cls, values: Values, scale: Scale, shared: Sequence[np.ndarray] = ()) -> Self:
@@ -41,17 +41,19 @@ class Support:
         for columns, ordered in sorted_columns(values.numbers, shared):
             count, own = known_count(ordered), columns[: len(ordered)]
             complete[columns] = count == ordered.shape[1]
-            steps = np.arange(_TAIL + 1)[:, None].clip(max=np.maximum(count // 4, 1))
-            for limit, sign, places in ((low, -1, steps), (high, 1, count - 1 - steps)):
-                tail = sign * scale.apply(np.array([nth(ordered, place) for place in places]), own)
-                limit[columns] = sign * _limit(np.nan_to_num(tail), count, width)
+            for limit, sign in ((low, -1), (high, 1)):
+                limit[columns] = sign * _limit(ordered, count, sign, lambda x, own=own: scale.apply(x, own), width)
+            codes = np.where(ordered[:, 0] >= 0, scale.apply(np.full(len(own), _CODE), own), -np.inf)
+            low[columns] = np.maximum(low[columns], codes)
             sizes = np.sort(np.where(ordered != 0, np.abs(ordered), np.nan))
             count = known_count(sizes)
             least = np.nan_to_num(np.minimum(nth(sizes, count // 10), nth(sizes, count // 2) / 5))
             small[columns] = np.exp2(np.floor(2 * np.log2(least.clip(1e-300))) / 2)
-        alone = [np.count_nonzero(np.bincount(codes[codes >= 0]) == 1) for codes in values.codes.T]
-        complete = np.append(complete, (values.codes != EMPTY).all(axis=0))
-        return cls(low, high, small, complete, np.array(alone, int) <= _RARE * len(values))
+        closed = [
+            codes.min() >= 0 and np.count_nonzero(np.bincount(codes) == 1) <= _RARE * len(codes)
+            for codes in values.codes.T
+        ]
+        return cls(low, high, small, np.append(complete, closed).astype(bool))
 
     def outside(self, values: Values, scale: Scale) -> np.ndarray:
         """Rows × features, numbers first: the cells that are unlike any in training."""
@@ -64,21 +66,36 @@ class Support:
             rows = rows[np.unique(numbers[rows], return_index=True)[1]]
             if _other_units(far[rows, column], tiny[rows, column], len(self.low)):
                 far[:, column] |= ~np.isnan(numbers)
-        empty = np.hstack([np.isnan(scaled) & (scale.factor > 0), values.codes == EMPTY])
-        return np.hstack([far, (values.codes == UNSEEN) & self.closed]) | (empty & self.complete)
+        surprises = np.hstack([np.isnan(scaled) & (scale.factor > 0), values.codes < 0]) & self.complete
+        surprises[:, : len(self.low)] |= far
+        return surprises
 
 
-def _limit(tail: np.ndarray, count: np.ndarray, columns: int) -> np.ndarray:
-    """The value that a new one hardly passes, from each column's largest values and an exponential tail."""
+def _limit(
+    ordered: np.ndarray, count: np.ndarray, sign: int, scaled: Callable[[np.ndarray], np.ndarray], columns: int
+) -> np.ndarray:
+    """The distance from the centre that a new value hardly passes, at the low (-1) or the high end of sorted values."""
+
+    def from_end(steps: np.ndarray) -> np.ndarray:
+        return nth(ordered, steps if sign < 0 else count - 1 - steps)
+
+    # The gaps between the outermost values tell how quickly an exponential tail would decay.
+    used = np.clip(count // 4, 1, _TAIL)
+    outermost = np.array([from_end(used.clip(max=step)) for step in range(_TAIL + 1)])
+    tail = np.nan_to_num(sign * scaled(outermost))
     gaps = tail[:-1] - tail[1:]
     # A value that stands far from all others, such as a slip of the keyboard, does not make its region familiar.
-    stray = (gaps[0] > 3) & (tail[1] > tail[-1]) & (gaps[0] > 10 * (tail[1] - tail[-1]))
+    stray = (gaps[0] > 3) & (tail[1] > tail[-1]) & (gaps[0] > 5 * (tail[1] - tail[-1]))
     gaps[0, stray] = 0
-    used = np.clip(count // 4, 1, _TAIL)
-    decay = (gaps * np.arange(1, _TAIL + 1)[:, None]).sum(axis=0) / used
     odds = np.maximum(2 * columns / (_FALSE_ALARMS * (count + 1)), np.e)
-    margin = decay * used * (odds ** (1 / used) - 1)  # the log of the odds, widened since the decay is an estimate
-    return np.ceil((np.where(stray, tail[1], tail[0]) + np.clip(margin, _STEP, 6)) / _STEP) * _STEP
+    margin = np.arange(1, _TAIL + 1) @ gaps * (odds ** (1 / used) - 1)
+    limit = np.where(stray, tail[1], tail[0]) + margin.clip(_STEP, _WIDEST)
+    # Counts that thin out towards their end may go on for a few steps.
+    at_end = np.count_nonzero(ordered == outermost[0, :, None], axis=1)
+    before = from_end(at_end)
+    thins = (2 * at_end < np.count_nonzero(ordered == before[:, None], axis=1)) & ~stray
+    limit = np.where(thins, np.fmax(limit, sign * scaled(outermost[0] + 3 * (outermost[0] - before))), limit)
+    return np.ceil(limit / _STEP) * _STEP
 
 
 def _other_units(far: np.ndarray, tiny: np.ndarray, columns: int) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sgpnn_cli.experiment import trained
+from sgpnn_cli.experiment import predictions
+from sgpnn_cli.models import fitted
 from sgpnn_cli.tables import source
 
 TRAINING = "who,size,town,member,day,tea,coffee\n" + "".join(
@@ -50,6 +51,12 @@ def test_columns_match_by_name_and_ids_come_back_as_typed(sgpnn, drinks):
         ["NA", "2", "1", "tea > coffee"],
     ]
     assert result.stderr == ""
+
+
+def test_empty_rows_are_counted(sgpnn, drinks):
+    result = sgpnn("predict", "m", write("new.csv", HEADER + "1,1,Bonn,no,\n,,,,\n,,,,\n2,1,Bonn,no,\n"))
+    assert len(rows(result)) == 3
+    assert "2 empty rows passed over" in result.stderr
 
 
 def test_unseen_categories_are_counted(sgpnn, drinks):
@@ -192,7 +199,8 @@ def test_a_model_of_unified_data_reads_dates_and_answers(sgpnn):
 
 def test_batches_change_no_prediction(sgpnn, drinks, monkeypatch):
     whole = sgpnn("predict", "m", "train.csv").stdout
-    monkeypatch.setattr(trained, "_BATCH_CELLS", 40)
+    monkeypatch.setattr(fitted, "_BATCH_CELLS", 20)
+    monkeypatch.setattr(predictions, "_BLOCK_CELLS", 22)
     assert sgpnn("predict", "m", "train.csv").stdout == whole
 
 

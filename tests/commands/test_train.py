@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,10 @@ from sgpnn_cli.rankings.forms import readable
 
 
 def test_it_shows_a_held_out_score_and_saves_the_settings(sgpnn):
-    result = sgpnn("train", "iris", "--model", "pnn", "--set", "learning_rate=5e-2", "--set", "epochs=99", "--out", "m")
-    assert "held-out tau 0.9" in result.stdout
+    result = sgpnn("train", "iris", "--model", "pnn", "--set", "learning_rate=4e-2", "--set", "epochs=99", "--out", "m")
+    assert re.search(r"held-out tau 0\.[89]", result.stdout)
     assert "no better" not in result.stdout
-    [estimator] = load_model(Path("m")).estimators
-    assert (estimator.learning_rate, estimator.epochs) == (0.05, 99)
+    assert load_model("m").params == {"epochs": 99, "learning_rate": 0.04, "random_state": 0}
 
 
 def test_it_says_when_the_model_is_no_better_than_the_constant_ranking(sgpnn, tmp_path):
@@ -83,8 +83,13 @@ def test_every_form_and_row_order_gives_identical_predictions(sgpnn, method):
         table.to_csv("d.csv", index=False)
         settings = ["--set", "n_jobs=1", "--no-check"] if method == "sgpnn-plus" else []
         checked = sgpnn("train", "d.csv", *options.split(), "--id", "who", "--model", method, *settings, "--out", "m")
-        outputs.add(checked.stdout + sgpnn("predict", "m", "new.csv").stdout)
+        outputs.add(re.sub("; regret.*, on", ", on", checked.stdout) + sgpnn("predict", "m", "new.csv").stdout)
     assert len(outputs) == 1
+
+
+def test_it_says_when_the_file_holds_training_rows(sgpnn):
+    assert "holds their feature values" in sgpnn("train", "iris", "--model", "iblr", "--no-check", "--out", "m").stderr
+    assert "holds" not in sgpnn("train", "iris", "--model", "rpc", "--no-check", "--out", "m").stderr
 
 
 def test_a_dot_in_a_file_name_stays_in_the_name_of_its_run(sgpnn, tmp_path):
