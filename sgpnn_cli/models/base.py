@@ -146,6 +146,9 @@ class Ranker(Checked, OldStyle, BaseEstimator):
     def _takes_scores(self) -> bool:
         return getattr(self, "target", None) == "scores"
 
+    def _predicts_ties(self) -> bool:
+        return bool(getattr(self, "ties", False))
+
     def _predict(self, X: Features, output: Output) -> np.ndarray:
         check_is_fitted(self)
         prediction = self.fitted_.predict(X, {output}, reader=type(self).__name__)
@@ -192,7 +195,7 @@ class Ranker(Checked, OldStyle, BaseEstimator):
         blocks = [ranks[:, at] for at in slices(sizes)]
         levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
         unranked = np.flatnonzero(np.isnan(ranks).all(axis=0))
-        ties = bool(getattr(self, "ties", False))
+        ties = self._predicts_ties()
         fitted = Fitted(schema, encoder, support, sizes, levels, self.native_ordinal, ties, unranked, None)
 
         self.n_features_in_, self.label_names_ = len(schema.fields), column_names(y)
