@@ -42,6 +42,7 @@ def scenario(name: str, description: Path, runs: Path, features: Path, folds: Pa
         scores.to_numpy(copy=True),
         groups=scores.index.to_numpy(object),
         folds=_folds(folds, scores.index) if folds.is_file() else None,
+        published=folds.is_file(),
     )
 
 

@@ -3,24 +3,57 @@
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.datasets import aslib
 from sgpnn_cli.datasets.dataset import Dataset, Subgroup
-from sgpnn_cli.datasets.downloads import RemoteFile
+from sgpnn_cli.datasets.downloads import Remote
+from sgpnn_cli.datasets.reading.options import parse_options
+from sgpnn_cli.datasets.reading.read import read_dataset
 from sgpnn_cli.datasets.unification import unify
 from sgpnn_cli.files import shipped
 from sgpnn_cli.rankings.forms import canonical, from_orderings
 
-_GERMAN = "https://raw.githubusercontent.com/ayman-elgharabawy/PNN/9bb78d38c4023db72bf6dd2ac115d1455e01a74f/Data/LRData"
-_RESTAURANTS = "https://raw.githubusercontent.com/afzm4/cs3001_final_project/a53cc49ac17993d7ca3d0a9c15d4888092626acb"
-_SUSHI = "https://www.kamishima.net/asset/sushi3-2016.zip"
-_DIGESTS = {
-    "german2005.csv": "f70ad1337ab3f1671336dbca813b443df4484fd8e59aa9b9918e672d565349e7",
-    "german2009.csv": "5c3c9e98115a966ba2d54e3ae594b84ad1c7677f55df5497d29a03e6d8870f27",
-    "rating_final.csv": "4bc8a1e04db571b99a5243a04b3cad999ee8852b1c5ae00fb70f5228af0520ac",
-    "userprofile.csv": "348b133f05f7a3cc48280886275bb529cc23a1580c69a8e5b9fe1169f09779aa",
-    "sushi3a.5000.10.order": "098b40e0ca875aab542f5924c808c2bf0797bb261ddcfef251f1623772c4d8bd",
-    "sushi3.udata": "518249b42053fd9a281988f902431c1281ddc9d629cd3a348b90d37175f2d2aa",
+_GITHUB = "https://raw.githubusercontent.com"
+_GERMAN = Remote("german", f"{_GITHUB}/ayman-elgharabawy/PNN/9bb78d38c4023db72bf6dd2ac115d1455e01a74f/Data/LRData")
+_RESTAURANTS = Remote("restaurants", f"{_GITHUB}/afzm4/cs3001_final_project/a53cc49ac17993d7ca3d0a9c15d4888092626acb")
+_SUSHI = Remote("sushi", "https://www.kamishima.net/asset/sushi3-2016.zip", "sushi3-2016")
+_REACTIONS = Remote("reactions", f"{_GITHUB}/doyle-lab-ucla/ochem-data/e739f4d4d2002218fd225de5e8b2e6c235cabd6b/deebo")
+_ASLIB = f"{_GITHUB}/coseal/aslib_data/551b22beef8df17de59286b4822ef720e0aa4d6f"
+
+# The data options of each plate. Its id is the substrate, which so stays on one side of every split.
+PLATES: dict[str, dict[str, str]] = {
+    "deoxyf": {
+        "long_key": "substrate_smiles",
+        "long_label": "base_name,fluoride_name",
+        "scores": "yield",
+        "smiles": "*_smiles",
+        "id": "substrate_name",
+    },
+    "aryl-scope-ligand": {
+        "long_key": "electrophile_smiles,nucleophile_smiles",
+        "long_label": "ligand_name",
+        "scores": "yield",
+        "smiles": "electrophile_smiles,nucleophile_smiles,ligand_smiles",
+        "id": "electrophile_id",
+        "ignore": "electrophile_name,nucleophile_name,nucleophile_id,product_smiles",
+    },
+    "cn-processed": {
+        "long_key": "substrate_smiles,additive_smiles",
+        "long_label": "ligand_name,base_name",
+        "scores": "yield",
+        "smiles": "substrate_smiles,additive_smiles,ligand_smiles,base_smiles",
+        "id": "substrate_id",
+        "ignore": "additive_id,product_smiles",
+    },
+    "maldi-amine": {
+        "long_key": "substrate_smiles",
+        "long_label": "condition",
+        "scores": "EIC*",
+        "smiles": "substrate_smiles",
+        "aggregate": "mean",
+        "ignore": "substrate_id,Normalized*",
+    },
 }
-SUSHI_ITEMS = ("ebi", "anago", "maguro", "ika", "uni", "sake", "tamago", "toro", "tekka-maki", "kappa-maki")
+SUSHI_ITEMS = ("ebi", "anago", "maguro", "ika", "uni", "ikura", "tamago", "toro", "tekka-maki", "kappa-maki")
 _SUSHI_FEATURES = (
     *("gender", "age_band", "seconds"),
     *(f"{time}_{place}" for time in ("childhood", "current") for place in ("prefecture", "region", "west")),
@@ -32,10 +65,19 @@ def _numbered(prefix: str, count: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{i + 1}" for i in range(count))
 
 
-def benchmark(name: str) -> Dataset:
-    table = pd.read_csv(shipped(f"data/benchmarks/{name}.csv.xz"), dtype=float)
+def benchmark(name: str, folder: str = "benchmarks") -> Dataset:
+    table = pd.read_csv(shipped(f"data/{folder}/{name.removeprefix('plr-')}.csv.xz"), dtype=float)
     ranks = table.filter(regex="^L")
-    return Dataset(name, table.filter(regex="^A"), ranks.to_numpy(copy=True), (Subgroup("ranking", tuple(ranks)),))
+    return Dataset(name, table.filter(regex="^A"), canonical(ranks.to_numpy()), (Subgroup("ranking", tuple(ranks)),))
+
+
+def scenario(name: str) -> Dataset:
+    folder = name.removeprefix("aslib-")
+    return aslib.scenario(name, *Remote(f"aslib/{folder}", f"{_ASLIB}/{folder}").files(*aslib.FILES))
+
+
+def plate(name: str) -> Dataset:
+    return read_dataset(_REACTIONS.files(f"{name}.csv")[0], parse_options(PLATES[name]), name)
 
 
 def _ordinal(name: str, X: pd.DataFrame, levels: np.ndarray) -> Dataset:
@@ -71,14 +113,10 @@ def emotions(name: str) -> Dataset:
     return Dataset(name, table.iloc[:, 6:], Y, subgroups)
 
 
-def _located(folder: str, base: str, name: str) -> str:
-    return str(RemoteFile(folder, name, f"{base}/{name}", _DIGESTS[name]).locate())
-
-
 def german(name: str) -> Dataset:
     """The 2009 features, with both years' results. The files hold orderings, not ranks."""
     years = ("2005", "2009")
-    tables = [np.loadtxt(_located("german", _GERMAN, f"german{year}.csv"), delimiter=",") for year in years]
+    tables = [np.loadtxt(path, delimiter=",") for path in _GERMAN.files(*(f"german{year}.csv" for year in years))]
     features = tables[1][:, :-5]
     return Dataset(
         name,
@@ -90,13 +128,9 @@ def german(name: str) -> Dataset:
 
 def restaurants(name: str, places: int) -> Dataset:
     """One row for each user who rated any of the most-rated restaurants."""
-    ratings = pd.read_csv(_located("restaurants", _RESTAURANTS, "rating_final.csv"))
-    users = pd.read_csv(
-        _located("restaurants", _RESTAURANTS, "userprofile.csv"),
-        index_col="userID",
-        na_values="?",
-        dtype={"smoker": str},
-    )
+    rated, profiles = _RESTAURANTS.files("rating_final.csv", "userprofile.csv")
+    ratings = pd.read_csv(rated)
+    users = pd.read_csv(profiles, index_col="userID", na_values="?", dtype={"smoker": str})
     chosen = ratings.groupby("placeID").size().sort_values(ascending=False, kind="stable").index[:places]
     wide = ratings[ratings["placeID"].isin(chosen)].pivot(index="userID", columns="placeID")
     aspects = ("food", "service")
@@ -113,10 +147,7 @@ def restaurants(name: str, places: int) -> Dataset:
 
 def sushi(name: str) -> Dataset:
     """The ten-item rankings, unified: respondents with equal features share a row."""
-    order, people = (
-        RemoteFile("sushi", file, _SUSHI, _DIGESTS[file], f"sushi3-2016/{file}").locate()
-        for file in ("sushi3a.5000.10.order", "sushi3.udata")
-    )
+    order, people = _SUSHI.files("sushi3a.5000.10.order", "sushi3.udata")
     ranks = from_orderings(np.loadtxt(order, skiprows=1, usecols=range(2, 12)))
     X = pd.DataFrame(np.loadtxt(people, dtype=int)[:, 1:], columns=_SUSHI_FEATURES)
     if len(X) != len(ranks):
