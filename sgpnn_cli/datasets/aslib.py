@@ -68,7 +68,7 @@ def _table(path: Path, required: list[str]) -> pd.DataFrame:
     except ValueError as error:
         raise InputError(f"{path} does not match its attributes: {str(error).strip()}") from None
     if table.empty or table[required].isna().to_numpy().any():
-        raise InputError(f"{path} needs a value for {listed(required)} on each line. Is it cut off?")
+        raise InputError(f"{path} needs a value for {listed(required)} on each line.")
     return table.replace([np.inf, -np.inf], np.nan)
 
 

@@ -77,7 +77,9 @@ def scenario(name: str) -> Dataset:
 
 
 def plate(name: str) -> Dataset:
-    return read_dataset(_REACTIONS.files(f"{name}.csv")[0], parse_options(PLATES[name]), name)
+    """The files write an unspecified group as `[R]`, for which SMILES has `*`."""
+    lines = pd.read_csv(*_REACTIONS.files(f"{name}.csv")).replace(r"\[R\]", "*", regex=True)
+    return read_dataset(lines.loc[:, ~lines.columns.str.startswith("Unnamed")], parse_options(PLATES[name]), name)
 
 
 def _ordinal(name: str, X: pd.DataFrame, levels: np.ndarray) -> Dataset:

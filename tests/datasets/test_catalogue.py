@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from sgpnn_cli.datasets import catalogue
+from sgpnn_cli.datasets import aslib, catalogue
 from sgpnn_cli.datasets.conjoint import feature_count, row_count
+from sgpnn_cli.datasets.downloads import published_digests
 from sgpnn_cli.rankings.forms import has_preference, ranked_count
 
 
@@ -64,3 +65,54 @@ def test_sushi(public_file):
     data = catalogue.load("sushi")
     assert [int((ranked_count(data.subgroup(i).ranks) > 0).sum()) for i in range(3)] == [4824, 165, 11]
     assert np.nanmean(data.ranks.reshape(-1, 10), axis=0)[[7, 9]].round(2).tolist() == [3.11, 8.01]
+
+
+def family(name):
+    return [key for key, entry in catalogue.CATALOGUE.items() if entry.family == name]
+
+
+@pytest.mark.parametrize("name", family("ties"))
+def test_the_sets_with_ties_are_complete_and_tied(name):
+    data = catalogue.load(name)
+    assert data.published
+    assert not np.isnan(data.ranks).any()
+    assert (data.ranks.max(axis=1) < data.ranks.shape[1]).mean() > 0.5
+
+
+def test_sets_from_one_source_share_an_origin():
+    assert catalogue.entry("plr-iris").origin == "iris"
+    assert len({catalogue.entry(name).origin for name in family("biological")} - {None, "yeast"}) == 1
+
+
+def test_every_download_has_a_digest():
+    files = [f"aslib/{name.removeprefix('aslib-')}/{file}" for name in family("aslib") for file in aslib.FILES]
+    assert {*files, *(f"reactions/{name}.csv" for name in family("reactions"))} <= set(published_digests())
+
+
+def test_a_scenario(public_file, caplog):
+    public_file("aslib/CPMP-2015")
+    data = catalogue.load("aslib-CPMP-2015")
+    assert (data.X.shape, data.sizes, data.folds.max(), data.raw_scores.min()) == ((527, 22), (4,), 9, -36_000)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "labels", "substrates"),
+    [
+        ("deoxyf", 37, 20, 37),
+        ("aryl-scope-ligand", 64, 24, 8),
+        ("cn-processed", 300, 12, 15),
+        ("maldi-amine", 186, 4, 186),
+    ],
+)
+def test_plates_have_descriptors_and_no_outcome_as_features(public_file, caplog, name, rows, labels, substrates):
+    pytest.importorskip("rdkit")
+    public_file(f"reactions/{name}.csv")
+    data = catalogue.load(name)
+    assert (data.raw_scores.shape, len(set(data.X.index if data.groups is None else data.groups))) == (
+        (rows, labels),
+        substrates,
+    )
+    assert all("_smiles." in column and not column.startswith("product") for column in data.X)
+    assert (data.label_features is None) == (name == "maldi-amine")
+    assert not caplog.records
