@@ -98,6 +98,6 @@ def _verdict_within(analysis: Analysis, comparison: Comparison) -> str:
     rivals = {name for outcomes in found for name in outcomes} - {"constant"} or {"constant"}  # which is easy to beat
     counts = Counter(kind for outcomes in found for name, kind in outcomes.items() if name in rivals)
     return (
-        f"The sources are too few for a test across them. Of {counted(counts.total(), 'test')} within a dataset "
-        f"against {listed(sorted(rivals), most=4)}, {subject} wins {counts[_BETTER]} and loses {counts[_WORSE]}."
+        f"The sources are too few for a test across them. Within datasets, {subject} wins {counts[_BETTER]} and loses "
+        f"{counts[_WORSE]} of its {counted(counts.total(), 'test')} against {listed(sorted(rivals), most=4)}."
     )

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.experiment.results import TABLES, Run, load_run
+from sgpnn_cli.experiment.results import PREDICTIONS_FILE, TABLES, Run, load_run
 from sgpnn_cli.files import refuse_overwrite, shipped
 from sgpnn_cli.report.comparison import subject_of
 from sgpnn_cli.report.run import run_document
 from sgpnn_cli.report.targets import seconds_per_split
 
-_OWN_FILES = ["run.json", "spec.yaml", "summary.csv", "summary.md", "predictions.csv.gz", *(f"{t}.csv" for t in TABLES)]
+_OWN_FILES = ["run.json", "spec.yaml", "summary.csv", "summary.md", PREDICTIONS_FILE, *(f"{t}.csv" for t in TABLES)]
 _DATA_FOLDER_MARKS = ["dataset.json", "description.txt"]  # of prepared data, and of an ASlib scenario
 _REPORTS = {".html", ".htm", ".md", ".tex", ".pdf", ".svg", ".png"}
 
@@ -105,7 +105,7 @@ def inputs_of(folder: Path, run: Run) -> list[Path]:
     texts = set(_texts(run.record["spec"]))
     named += _existing(home / text for home in homes for text in texts)
     named += _existing(Path(text.replace("~", str(Path.home()), 1)) for text in texts if text.startswith("~"))
-    named += _existing(map(Path, run.record.get("inputs", ())))
+    named += _existing(folder / path for path in run.record.get("inputs", ()))
     folders = [path for path in named if any((path / name).is_file() for name in _DATA_FOLDER_MARKS)]
     folders += [shipped("data"), shipped("experiments")]
     sources = {source for about in run.record["datasets"].values() for source in about["sources"]}

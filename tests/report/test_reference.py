@@ -3,8 +3,7 @@
 import pytest
 
 from sgpnn_cli.experiment.results import load_run
-from sgpnn_cli.experiment.runner import spec_digest
-from sgpnn_cli.experiment.spec import load_spec
+from sgpnn_cli.experiment.spec import load_spec, validate_spec
 from sgpnn_cli.files import shipped
 
 
@@ -14,7 +13,7 @@ def test_each_shipped_spec_has_a_complete_run_of_its_present_form(path):
         pytest.importorskip("skordinal")
     record = load_run(shipped(f"results/reference/{path.stem}")).record
     assert record["complete"] and not record["quick"]
-    assert record["spec_digest"] == spec_digest(load_spec(path))
+    assert validate_spec(record["spec"], "run.json").model_dump() == load_spec(path).model_dump()
 
 
 @pytest.mark.parametrize(("table", "printed"), [(2, "25,365,000"), (4, "0.8125"), (5, "0.566")])

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_SEEDS = 5  # one seed alone may be stuck
 Panel = tuple[str, Target | None]
 
 
@@ -130,27 +131,39 @@ def figure3(run: Run, figure: "Figure") -> None:
         panels = [figure.add_subplot(grid[row, column]) for column in (1, 2)]
         panels[1].sharey(panels[0])
         panels[0].set_ylabel("Sum of output weights")
-        for panel, epochs in zip(panels, quoted[method], strict=True):
-            title = f"({next(letters)}) {method}"
-            if target and target.finished(method):
-                _output_weights(panel, title, usual_parameters(run, "stock", method), epochs, colours[method])
-            else:
+        titles = [f"({next(letters)}) {method}" for _ in panels]
+        if target and target.finished(method):
+            models = _typical_fit(usual_parameters(run, "stock", method), list(quoted[method]))
+            for panel, title, model in zip(panels, titles, models, strict=True):
+                _output_weights(panel, title, model, colours[method])
+        else:
+            for panel, title in zip(panels, titles, strict=True):
                 say_missing(panel)
                 panel.set_title(title)
     note = (
-        "Circles: the values that the paper's text quotes. Panels (a) to (d): one more fit on all rows, with the "
-        "settings that most splits chose, stopped at the paper's epochs."
+        f"Circles: the values that the paper's text quotes. Panels (a) to (d): of {_SEEDS} more fits on all rows, with "
+        "the settings that most splits chose, the one with the median rho at the earlier epoch."
     )
     _explain_curves(run, figure, [target] if target else [], note)
 
 
-def _output_weights(axes: "Axes", title: str, params: dict[str, Any], epochs: int, colour: str) -> None:
-    """Each hidden unit's weights to the labels, summed. The seed is fixed, so a longer fit continues a shorter one."""
+def _typical_fit(params: dict[str, Any], epochs: Sequence[int]) -> list[Any]:
+    """One network after each number of epochs. With the same seed, a longer fit continues a shorter one."""
     from sgpnn_cli.models.sgpnn.estimator import PNN
 
     stock = sources_of(catalogue.load("stock"))[0]
-    params = params | {"epochs": min(epochs, params.get("epochs", epochs)), "random_state": 0}
-    model = PNN(**params).fit(stock.X, stock.ranks)
+
+    def fit(count: int, seed: int) -> Any:
+        settings = params | {"epochs": min(count, params.get("epochs", count)), "curve_points": 1, "random_state": seed}
+        return PNN(**settings).fit(stock.X, stock.ranks)
+
+    early = sorted((fit(epochs[0], seed) for seed in range(_SEEDS)), key=lambda model: model.learning_curve_[-1, 0])
+    median = early[_SEEDS // 2]
+    return [median, *(fit(count, median.random_state) for count in epochs[1:])]
+
+
+def _output_weights(axes: "Axes", title: str, model: Any, colour: str) -> None:
+    """Each hidden unit's weights to the labels, summed."""
     sums = model.output_weights_.sum(axis=0)
     axes.bar(np.arange(1, len(sums) + 1), sums, width=0.85, color=colour)
     axes.set_title(f"{title}, epoch {model.n_epochs_:,}\ntraining rho {decimal(model.learning_curve_[-1, 0])}", size=9)
