@@ -155,6 +155,8 @@ class Table:
 
     def read(self, names: Sequence[str], as_text: Collection[str]) -> Columns:
         """`blocks`, put together."""
+        if not names:
+            return {}
         parts: dict[str, list[np.ndarray]] = {name: [] for name in names}
         lines, cells = [], 0
         for block in self.blocks(names, as_text):

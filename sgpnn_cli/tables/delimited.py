@@ -40,6 +40,7 @@ class DelimitedTable(Table):
                 "of data. Add a first line with a name for each column, and separate the cells by commas or tabs."
             )
         self.notes = source.notes
+        self._spaced = layout.delimiter + " " in head[layout.start : layout.end]
         self._layout, self._header_text = layout, head[layout.start : layout.end]
         body = chain([head[layout.body :]], source.blocks)
         self._records = scan(body, layout.delimiter, head.count("\n", 0, layout.body) + 1, self.file)
@@ -97,11 +98,11 @@ class DelimitedTable(Table):
             header=None,
             names=range(width),
             usecols=used,
-            dtype=dict.fromkeys(texts, object),
+            dtype=dict.fromkeys(texts, str),
             na_values={i: {""} if i in texts else EMPTY for i in used},
             keep_default_na=False,
             decimal=self.conventions.parsed_mark,
-            skipinitialspace=True,
+            skipinitialspace=self._spaced or records.loose_quotes,  # it is slow, and `tidy` takes stray spaces off
             skip_blank_lines=False,
             low_memory=False,
             **EXACT_FLOATS,

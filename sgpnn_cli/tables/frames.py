@@ -46,6 +46,11 @@ def cells_of(column: pd.Series) -> np.ndarray:
     elif kind in "iuf":
         cells = column.to_numpy()
         return cells.astype(np.int8) if kind == "i" and len(cells) and cells.min() >= 0 and cells.max() < 128 else cells
+    if isinstance(column.dtype, pd.StringDtype):
+        if column.iloc[:1000].nunique() > 900:
+            return column.to_numpy(object, na_value=np.nan)
+        codes, texts = column.factorize()  # one object for each distinct text
+        return np.append(texts.to_numpy(object), np.nan)[codes]
     cells = column.to_numpy(object, na_value=np.nan) if kind != "O" or column.dtype != object else column.to_numpy()
     if pd.api.types.infer_dtype(cells) in ("string", "empty", "floating", "integer", "mixed-integer-float"):
         return cells

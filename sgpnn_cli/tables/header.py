@@ -89,7 +89,14 @@ def header_cell(cell: str) -> str:
 def find_header(rows: Rows, wanted: Sequence[str]) -> Header:
     """The header among some rows, none of which is empty. The `wanted` names tell it from a title."""
     rows = [[header_cell(cell) for cell in row] for row in rows[:HEADER_WITHIN]]
-    at = _first_guess(rows, wanted)
+    header = _found(rows, _first_guess(rows, wanted))
+    below = [cell for row in rows[header.last + 1 : header.last + 2] for cell in row if cell]
+    header.last += bool(below and len(header.headings) > 1 and all(map(_UNIT.fullmatch, below)))
+    return header
+
+
+def _found(rows: Rows, at: int) -> Header:
+    """The row `at`, alone or with the row above or below it."""
     for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
         if _spans(rows[top], rows[top + 1], rows[top + 2 :]):
             return Header(spanned(rows[top], rows[top + 1]), top, top + 1)
@@ -97,8 +104,6 @@ def find_header(rows: Rows, wanted: Sequence[str]) -> Header:
     for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
         if last == top + 2 or _describes(rows[top], rows[top + 1], rows[max(last, top + 1) + 1 :], top == at):
             return Header(_described(rows[top], rows[top + 1]), top, max(last, top + 1))
-    below = [cell for row in rows[at + 1 : at + 2] for cell in row if cell]
-    last = max(last, at + bool(below and len(rows[at]) > 1 and all(map(_UNIT.fullmatch, below))))
     return Header(_single(rows[at], rows[last + 1 :]), at, last)
 
 

@@ -50,7 +50,8 @@ def find_layout(text: str, wanted: Sequence[str], delimiter: str | None, declare
         return count_matches(names, wanted), width > 1, regular / max(len(layout.sample), 1)
 
     head = text[: text.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
-    layouts = [_layout(head, wanted, candidate, declared) for candidate in delimiter or _DELIMITERS]
+    candidates = delimiter or [candidate for candidate in _DELIMITERS if candidate in head or candidate == "\t"]
+    layouts = [_layout(head, wanted, candidate, declared) for candidate in candidates]
     return max(filter(None, layouts), key=fit, default=None)
 
 

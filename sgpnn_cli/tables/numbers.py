@@ -29,7 +29,8 @@ _NUMBER = re.compile(
 )
 _CLOCK = re.compile(r"(?:(\d{1,9}) days?,? )?(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
 _BOXES = re.compile(r"(?:[12]?[1-9]|[12]0)(?:,(?:[12]?[1-9]|[12]0))*+")
-_SIMPLE = re.compile(r"-?\d+([.,])(?:\d\d?|\d{4,})")
+_SIMPLE = re.compile(r"-?(?:\d+(?=.\d\d?$|.\d{4})|0)([.,])\d+")
+_DOUBTFUL = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _WRITTEN_WITH = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{other} ']\d{{2,3}})*[{other} ']\d{{3}})(?:[{mark}]\d*)?")
     for mark, other in _OTHER.items()
@@ -91,6 +92,8 @@ class Evidence:
         for cell in cells:
             if simple := _SIMPLE.fullmatch(cell):
                 self.sure[simple[1]] += 1
+            elif doubtful := _DOUBTFUL.fullmatch(cell):
+                self.doubtful[doubtful[1]] += 1
             elif ("." in cell or "," in cell) and (parsed := _parse(cell)):
                 if len(parsed[1]) == 1:
                     self.sure.update(parsed[1].keys())

@@ -28,6 +28,7 @@ class Records:
     ends: np.ndarray
     lines: np.ndarray
     widths: np.ndarray
+    loose_quotes: bool  # whether some quote follows a space or stands within text
 
     def row(self, index: int) -> bytes:
         return self.text[self.ends[index - 1] if index else 0 : self.ends[index]]
@@ -37,7 +38,7 @@ class Records:
             return self
         lengths = np.diff(self.ends, prepend=0)
         text = np.frombuffer(self.text, np.uint8)[np.repeat(kept, lengths)].tobytes()
-        return Records(text, np.cumsum(lengths[kept]), self.lines[kept], self.widths[kept])
+        return Records(text, np.cumsum(lengths[kept]), self.lines[kept], self.widths[kept], self.loose_quotes)
 
 
 def csv_blocks(rows: Iterable[Sequence[str]]) -> Iterator[str]:
@@ -62,16 +63,16 @@ def scan(blocks: Iterable[str], delimiter: str, line: int, where: str) -> Iterat
         data = np.frombuffer(text, np.uint8)
         newlines = np.flatnonzero(data == _NEWLINE)
         separators = data == ord(delimiter)
-        last_lines = np.arange(len(newlines))
+        last_lines, loose = np.arange(len(newlines)), False
         if _QUOTE in text:
-            inside = _inside_quotes(text, data, delimiter)
+            inside, loose = _inside_quotes(text, data, delimiter)
             separators &= ~inside
             last_lines = np.flatnonzero(~inside[newlines])
         ends = newlines[last_lines] + 1
         rest = text[ends[-1] :] if len(ends) else text
         if len(ends):
             widths = np.diff(_count_before(separators, ends - 1), prepend=0) + 1
-            yield Records(text[: ends[-1]], ends, line + np.r_[0, last_lines[:-1] + 1], widths)
+            yield Records(text[: ends[-1]], ends, line + np.r_[0, last_lines[:-1] + 1], widths, loose)
             line += int(last_lines[-1]) + 1
         if len(rest) > MAX_LINE:
             break
@@ -89,13 +90,13 @@ def _count_before(flags: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return np.cumsum(np.bitwise_count(words), dtype=np.int64)[word] - later
 
 
-def _inside_quotes(text: bytes, data: np.ndarray, delimiter: str) -> np.ndarray:
-    """Which bytes lie in a quoted cell."""
+def _inside_quotes(text: bytes, data: np.ndarray, delimiter: str) -> tuple[np.ndarray, bool]:
+    """Which bytes lie in a quoted cell, and whether some quote does not stand at a cell's edge."""
     quotes = np.flatnonzero(data == _QUOTE)
-    if not np.isin(data[quotes[::2] - 1], (ord(delimiter), _NEWLINE, _QUOTE)).all():  # some quote is text: 5" disk
+    if loose := not np.isin(data[quotes[::2] - 1], (ord(delimiter), _NEWLINE, _QUOTE)).all():  # 5" disk
         cells = re.finditer(rf'(?<![^{delimiter}\n]) *+("(?:[^"]|"")*+)"?'.encode(), text)
         quotes = np.array([cell.span(1) for cell in cells], dtype=np.intp).ravel()
-    return np.repeat(np.arange(len(quotes) + 1) % 2 == 1, np.diff(quotes, prepend=0, append=len(data)))
+    return np.repeat(np.arange(len(quotes) + 1) % 2 == 1, np.diff(quotes, prepend=0, append=len(data))), loose
 
 
 def without_filler(records: Records, delimiter: str, header: str, columns: int) -> tuple[Records, int]:

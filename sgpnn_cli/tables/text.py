@@ -29,7 +29,7 @@ def tidy(cell: str) -> str:
 def all_tidy(cells: Sequence[str]) -> bool:
     """A quick test, for a million ids, that `tidy` would change no cell and that none stands for an empty one."""
     joined = f"|{'|'.join(cells)}|"
-    spaced = any(part in joined for part in ("  ", "| ", " |", "|'"))
+    spaced = (" " in joined or "'" in joined) and any(part in joined for part in ("  ", "| ", " |", "|'"))
     return joined.isascii() and joined.isprintable() and not spaced and EMPTY.isdisjoint(cells)
 
 

@@ -92,7 +92,8 @@ def _other(path: Path, suffix: str, stack: ExitStack) -> Book:
         return found
 
     def merged(title: str) -> Merged:
-        return _by_row([(*start, end[0]) for start, end in sheet(title).merged_cell_ranges or ()])
+        ranges = None if suffix == ".ods" else sheet(title).merged_cell_ranges  # calamine has none for ods
+        return _by_row([(*start, end[0]) for start, end in ranges or ()])
 
     sheets = {own.name: own.visible == calamine.SheetVisibleEnum.Visible for own in book.sheets_metadata}
     return Book(sheets, lambda title: iter(sheet(title).to_python(skip_empty_area=False)), merged)

@@ -37,6 +37,17 @@ def column(tmp_path):
         ("1,234|2", {"decimal": "point"}, [1234, 2]),
         ("85%|7 %|90", {}, [85, 7, 90]),
         ("$5|-$2.50|($1)", {}, [5, -2.5, -1]),
+        ("(92)|80", {"parentheses": "positive"}, [92, 80]),
+        ("(92)|80", {"parentheses": "negative"}, [-92, 80]),
+        ("1,3|2", {"decimal": "comma"}, [1.3, 2]),
+        ("1,5|2|2,5", {"delimiter": ";"}, [1.5, 2, 2.5]),
+        ("1,3|2,2|3", {}, [1.3, 2.2, 3]),
+        ("1:01|25:00", {}, [3660, 90000]),
+        ("12:00:01 AM|1:00:00 pm", {}, [1, 46800]),
+        ("1|#REF!|#DIV/0!", {}, [1, nan, nan]),
+        ("1. 2. 2024|31.01.24|Thu, 1st Feb. 2024|31-Jan-24", {}, [FEB_1, JAN_31, FEB_1, JAN_31]),
+        ("31/12/69|13/01/70|01/01/50", {}, [-1, 12, -7305]),
+        ("2024/02/01 1:00:00 PM GMT+1|2024/01/31 1:00:00 AM GMT+1", {}, [FEB_1 + 0.5, JAN_31]),
         ("1 star|2 Stars", {}, [1, 2]),
         ("1st choice|2nd Choice", {}, [1, 2]),
         ("5 mol%|2.5 mol %", {}, [5, 2.5]),
@@ -64,6 +75,11 @@ def test_values(column, cells, options, expected):
         ("c1ccccc1|C1CCCCC1", {}, ["c1ccccc1", "C1CCCCC1"]),
         ("CO|Co", {"keep_case": True}, ["CO", "Co"]),
         ("1|1.0|007|4+", {"categorical": "x"}, ["1", "1", "007", "4+"]),
+        ("1,3|2|1,2,4", {}, ["1,3", "2", "1,2,4"]),
+        ("1,3|2", {"decimal": "point"}, ["1,3", "2"]),
+        ("<18|18-60|>60|>60", {}, ["<18", "18-60", ">60", ">60"]),
+        ("1:10|1:100", {}, ["1:10", "1:100"]),
+        ("May|June|3.5.1", {}, ["may", "june", "3.5.1"]),
         ("yes|no|maybe", {}, ["yes", "no", "maybe"]),
     ],
 )
@@ -75,6 +91,11 @@ def test_categories(column, cells, options, expected):
     ("cells", "options", "message"),
     [
         ("1|2|three|4", {}, "line 4, column 'x': 'three' is not a number.*--categorical"),
+        ("80|(92)", {}, "line 3.*--parentheses negative or --parentheses positive"),
+        ("2|1,3|2,4", {}, "line 3.*'1,3' may be a number or two ticked boxes.*--categorical"),
+        ("2|1,3|2,4", {"delimiter": ";"}, "ticked boxes"),
+        ("31.01.2024|01.13.2024", {}, "line 3.*not a date"),
+        ("2024/01/31 1:00 PM|2024/13/01 1:00 PM", {}, "line 3.*not a date"),
         ("1|inf", {}, "line 3, column 'x': the number is infinite"),
         ("1|1,234", {}, "line 3, column 'x': '1,234' could be 1.234 or 1234. Give --decimal"),
         ("1|1.234", {"delimiter": ";"}, "line 3.*--decimal"),
@@ -90,6 +111,12 @@ def test_categories(column, cells, options, expected):
 def test_refusals(column, cells, options, message):
     with pytest.raises(InputError, match=message):
         column(cells, **options)
+
+
+def test_a_bound_is_just_beside_its_number(column):
+    values = column("4.9999|<5|≤5|>5|5.0001|<0|0|> 0")
+    assert values[0] < values[1] < values[2] == 5 < values[3] < values[4]
+    assert -1e-9 < values[5] < 0 < values[7] < 1e-9
 
 
 def test_scores_in_per_cent(tmp_path):

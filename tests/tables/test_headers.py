@@ -1,0 +1,163 @@
+"""Headers of two rows, of survey tools, and none."""
+
+import io
+import random
+from contextlib import suppress
+
+import pandas as pd
+import pytest
+
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.features import infer_feature
+from sgpnn_cli.tables.table import open_table
+
+pytestmark = pytest.mark.usefixtures("in_shell")
+
+QUALTRICS = (
+    "StartDate,Progress,ResponseId,Q1,Q2_1,Q2_2,Q2_2_TEXT,Q2_DO\n"
+    "Start Date,Progress,Response ID,Age?,Order - by taste - Tea - green,Order - by taste - Other,"
+    "Order - by taste - Other - Text,Order - Display Order\n"
+)
+IDS = ",".join(['"{""ImportId"":""Q""}"'] * 8) + "\n"
+ANSWERS = "2024-03-01,100,R_1,30,1,2,,1|2\n2024-03-02,100,R_2,40,2,1,mate,2|1\n"
+MONKEY = 'Respondent ID,Collector ID,Town?,Seen?,,"Rank them, best first",\n'
+ITEMS = ",,Response,Up,Cars,Up,Cars\n"
+VOTES = "100,7,Ulm,Up,,1,2\n101,7,Bonn,Up,Cars,2,1\n"
+
+
+@pytest.fixture(params=["csv", "xlsx", "frame"])
+def opened(request, tmp_path):
+    """Open some text as a file, as a workbook, or as what `read_csv` makes of it."""
+
+    def open_text(text, wanted=()):
+        path = tmp_path / f"data.{request.param}"
+        if request.param == "xlsx":
+            pd.read_csv(io.StringIO(text), header=None).to_excel(path, header=False, index=False, engine="openpyxl")
+        else:
+            path.write_text(text)
+        return open_table(pd.read_csv(path) if request.param == "frame" else path, None, wanted)
+
+    return open_text
+
+
+def values(table, names):
+    return [infer_feature(column, False).values.tolist() for column in table.read(names, ()).values()]
+
+
+@pytest.mark.parametrize("ids", ["", IDS, IDS.replace('""', "'")])
+@pytest.mark.parametrize("wanted", [(), ("Q2_*", "ResponseId"), ("Response ID", "Order*")])
+def test_qualtrics(opened, ids, wanted):
+    with opened(QUALTRICS + ids + ANSWERS, wanted) as table:
+        assert table.export_fields == {"StartDate", "Progress", "ResponseId", "Q2_DO"}
+        for names in ("Q2_*", "Order*", "Tea - green,other"):
+            assert table.find(names, "--ranks") == ["Q2_1", "Q2_2"]
+        assert (table.items["Q2_1"], table.items["Q2_2"], table.lookup("age?")) == ("Tea - green", "Other", "Q1")
+        assert values(table, ["Q1", "Q2_1"]) == [[30, 40], [1, 2]]
+
+
+def test_qualtrics_with_numbered_columns(opened):
+    with opened("V1,V2,Q1_1,Q1_2\nResponseID,StartDate,Rank-Tea,Rank-Coffee\nR_1,2024-03-01,1,2\n") as table:
+        assert (table.export_fields, table.items) == ({"V1", "V2"}, {"Q1_1": "Tea", "Q1_2": "Coffee"})
+
+
+@pytest.mark.parametrize("wanted", [(), ("Rank*",), ("Respondent ID",), ("Up", "Cars")])
+@pytest.mark.parametrize(("second", "items"), [(ITEMS, ["Up", "Cars"]), ("", ["1", "2"])])
+def test_surveymonkey(opened, wanted, second, items):
+    with opened(MONKEY + second + VOTES, wanted if second else ()) as table:
+        ranks = table.find("Rank*", "--ranks")
+        assert ranks == table.find("Rank them, best first", "--ranks")
+        assert ([table.items[name] for name in ranks], table.export_fields) == (
+            items,
+            {"Respondent ID", "Collector ID"},
+        )
+        assert values(table, ["Town?", *ranks]) == [["ulm", "bonn"], [1, 2], [2, 1]]
+
+
+def test_an_item_of_two_questions_is_not_guessed(opened):
+    with opened(MONKEY + ITEMS + VOTES) as table, pytest.raises(InputError, match=r"'Up' could be 'Seen\? - Up' or"):
+        table.find("Up,Cars", "--ranks")
+
+
+def test_a_frame_with_two_levels_of_columns():
+    frame = pd.read_csv(io.StringIO(MONKEY + ITEMS + VOTES), header=[0, 1])
+    with open_table(frame) as table:
+        assert values(table, ["Town?", *table.find("Rank*", "")]) == [["ulm", "bonn"], [1, 2], [2, 1]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "status,progress,a,b\nopen,5,1,2\nshut,7,2,1\n",
+        "status,progress,a,b\nopen,DNF,DNS,DSQ\nshut,7,2,1\n",
+        "status,progress,a,b\nopen,I do not know,I do not know,I do not know\nshut,7,2,1\n",
+        "status,400.5,2020,2021\nopen,5,1,2\nshut,7,2,1\n",
+        "0,1,2,3\n5,5,1,2\n6,7,2,1\n",
+    ],
+)
+def test_an_ordinary_header_loses_no_row_and_no_column(opened, text):
+    with opened(text) as table:
+        assert (len(table.names), table.export_fields, table.items) == (4, set(), {})
+        assert len(table.read(table.names, ())[table.names[0]].cells) == 2
+
+
+@pytest.mark.parametrize(
+    "text", ["0.5 0.25 1\n0.1 0.3 2\n", "5.1,3,red\n4.9,3,blue\n4,2,red\n", "R1;2;1;2\nR2;1;2;3\n"]
+)
+def test_a_missing_header_is_named(tmp_path, text):
+    (tmp_path / "data.txt").write_text(text)
+    with pytest.raises(InputError, match="line 1: the header is missing"), open_table(tmp_path / "data.txt"):
+        pass
+
+
+@pytest.mark.parametrize("name", ["Avg", "Mean rank", "AVERAGE SCORE:", "Grand total"])
+def test_a_named_summary_is_refused(opened, name):
+    with opened(f"who,a,b\nAnn,1,2\nBo,2,1\n{name},1.5,1.5\n") as table, pytest.raises(InputError, match="summary"):
+        table.read(["a"], ())
+
+
+def test_any_header_ends_in_a_table_or_one_error(tmp_path):
+    words = [
+        "",
+        "",
+        "",
+        "a",
+        "A",
+        "b",
+        "1",
+        "2.5",
+        "1,3",
+        "ResponseId",
+        "Respondent ID",
+        "Response",
+        "Progress",
+        "(kg)",
+    ]
+    words += [
+        "Q1_1",
+        "Q1_2",
+        "Q1_DO",
+        "Rank - x",
+        "Rank - y z",
+        "Unnamed: 1",
+        "{'ImportId",
+        '"',
+        "*",
+        "[",
+        "_",
+        "\n",
+        "NA",
+    ]
+    rng, path = random.Random(0), tmp_path / "data.csv"
+    for _ in range(400):
+        width, wanted = rng.randint(1, 5), rng.sample([*words[3:], "Q*", "Rank*"], rng.randint(0, 2))
+        rows = [rng.choices(words, k=width + (rng.random() < 0.05)) for _ in range(rng.randint(1, 3))]
+        rows += [rng.choices("123", k=width) for _ in range(rng.randint(0, 3))]
+        path.write_text("\n".join(map(rng.choice(",,;\t").join, rows)))
+        frame = pd.DataFrame([row[:width] for row in rows[1:]], columns=rows[0][:width])
+        for source in (path, frame):
+            with suppress(InputError), open_table(source, None, wanted) as table:
+                assert all(table.names) and set(table.peek()) == set(table.names)
+                with suppress(InputError):
+                    assert set(table.find(wanted, "--ranks")) <= set(table.names)
+                columns = table.read(table.names, ())
+                assert len({len(infer_feature(column, False).values) for column in columns.values()}) <= 1
