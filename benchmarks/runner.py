@@ -1,10 +1,11 @@
 """The runner itself. Usage: runner.py overhead | workers [EPOCHS] | kills
 
-overhead: the cost per job on 5,000 trivial jobs, beside scikit-learn's `cross_validate` and a bare atomic write.
+overhead: the cost per job on 5,000 trivial jobs, beside scikit-learn's `cross_validate`.
 workers:  one worker against two on a run of over a minute, beside what the machine gains on two separate runs.
 kills:    SIGKILL at 20 random moments, resumed each time, against an undisturbed run.
 """
 
+import json
 import os
 import random
 import signal
@@ -36,11 +37,6 @@ evaluation: {repeats: 6}
 
 
 def overhead(folder):
-    start = time.perf_counter()
-    for i in range(5000):
-        (folder / f"{i}.part").write_bytes(b"x" * 300)
-        (folder / f"{i}.part").replace(folder / f"{i}.json")
-    print(f"a bare atomic write: {(time.perf_counter() - start) / 5:.3f} ms")
     for jobs in (1, 2):
         ours, theirs = {}, {}
         for repeats in (1, 501):  # the difference leaves start-up out
@@ -61,25 +57,29 @@ def overhead(folder):
 
 def workers(folder, epochs=1500):
     (folder / "s.yaml").write_text(SEARCH % int(epochs))
-    one, two, stored = (measure([*SGPNN, "cv", "s.yaml", "-j", jobs, "--out", jobs], folder) for jobs in (1, 2, 2))
+    one, two, again = (measure([*SGPNN, "cv", "s.yaml", "-j", jobs, "--out", jobs], folder) for jobs in (1, 2, 2))
     same = (folder / "1/scores.csv").read_bytes() == (folder / "2/scores.csv").read_bytes()
     print(f"one worker {one.seconds:.1f} s, two {two.seconds:.1f} s: {one.seconds / two.seconds:.2f} x")
     start = time.perf_counter()
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda out: measure([*SGPNN, "cv", "s.yaml", "-j", 1, "--out", out], folder), "ab"))
     print(f"two separate runs side by side: {2 * one.seconds / (time.perf_counter() - start):.2f} x")
-    print(f"identical scores: {same}; rerun with every job stored: {stored.seconds:.1f} s")
+    print(f"identical scores: {same}; rerun with every job stored: {again.seconds:.1f} s")
+
+
+def stored(folder):
+    return sum(len(json.loads(file.read_bytes())["jobs"]) for file in folder.glob("jobs/[!.]*.json"))
 
 
 def kills(folder):
     (folder / "s.yaml").write_text(SEARCH % 600)
     command, rng = [*SGPNN, "cv", "s.yaml", "-j", "2", "--out"], random.Random(0)
     measure([*command, "calm"], folder)
-    total = len(list(folder.glob("calm/jobs/*.json")))
+    total = stored(folder / "calm")
     for kill, jobs in enumerate(sorted([*rng.sample(range(1, total), 19), total])):  # the last hits the tables
         process = subprocess.Popen([*command, "killed"], cwd=folder, start_new_session=True, stdout=subprocess.DEVNULL)
-        while len(list(folder.glob("killed/jobs/*.json"))) < jobs:
-            time.sleep(0.005)
+        while stored(folder / "killed") < jobs:
+            time.sleep(0.02)
         time.sleep(rng.uniform(0, 0.05))
         (os.killpg if kill % 2 else os.kill)(process.pid, signal.SIGKILL)
         assert process.wait() == -signal.SIGKILL

@@ -161,7 +161,7 @@ class Learner:
             from sgpnn_cli.experiment.foreign import Foreign
 
             model, more["scores"] = Foreign(model, sizes), data.raw_scores
-        given = {name: value for name, value in more.items() if value is not None and _passes(type(model), name)}
+        given = {name: value for name, value in more.items() if value is not None and _passes(model, name)}
         return model.fit(data.X, y, **given)
 
     @staticmethod
@@ -177,7 +177,6 @@ def _unequal(weights: np.ndarray | None) -> bool:
     return weights is not None and bool((weights != weights[:1]).any())
 
 
-@cache
 def _passes(model: Any, keyword: str) -> bool:
     """A user's subclass of one of our methods may have a `fit` with fewer keywords."""
     parameters = signature(model.fit).parameters.values()
@@ -186,7 +185,7 @@ def _passes(model: Any, keyword: str) -> bool:
 
 def _uses_weights(estimator: Any) -> bool:
     if isinstance(estimator, Ranker):
-        return estimator.uses_weights and _passes(type(estimator), "sample_weight")
+        return estimator.uses_weights and _passes(estimator, "sample_weight")
     return "sample_weight" in signature(estimator.fit).parameters
 
 

@@ -7,21 +7,25 @@ rightly learn one from the other. So equal rows count as copies only where chanc
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.rankings.metrics import row_metrics
+
 _FEW_VALUES = 20  # a number with no more values than this is a code or a scale, and repeats like a category
 _FEW_ROWS = 20  # the counts of fewer distinct rows can share a factor by chance
 _MOST_SAVES = 10  # a larger common factor is the cell size of a balanced design
+_FEW_REPEATS = 5  # fewer repeated outliers prove nothing
 _BLOCK_CELLS = 1 << 20
 
 
 def copy_groups(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
     """For each row a group, numbered from 0 in the order of first appearance. Without copies, each row has its own.
 
-    Rows with the same features and ranks are copies if less than one row with those features is to be expected. And
-    where every row occurs a multiple of k times, the data was saved k times over, whatever its features.
+    Rows with the same features and ranks are copies in three cases. Every row occurs a multiple of k times, so the data
+    was saved k times over. Or their features are too rare to meet that often. Or the data repeats even rankings that
+    are outliers for their features.
     """
     values, is_category = _as_numbers(X)
-    features = _hashed(values)
-    row = pd.factorize(features * np.uint64(0x9E3779B97F4A7C15) + _hashed(ranks))[0]
+    features, rankings = _hashed(values), _hashed(ranks)
+    row = pd.factorize(features * np.uint64(0x9E3779B97F4A7C15) + rankings)[0]
     counts = np.bincount(row)
     if len(counts) == len(row):
         return np.arange(len(row))
@@ -31,14 +35,45 @@ def copy_groups(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
     saves = int(np.gcd.reduce(counts))
     if len(counts) < _FEW_ROWS or saves > _MOST_SAVES:
         saves = 1
-    expected = len(row) / saves * _chance(values[first], is_category, features[first])
+    people, cell = counts // saves, pd.factorize(features[first])[0]
+    copied = _too_rare(people, people.sum() * _chance(values[first], is_category, cell))
+    if not copied[people > 1].all() and _repeats_outliers(people, cell, ranks[first], rankings[first]):
+        copied[:] = True
     turn = np.empty_like(row)  # how many equal rows come before each
     turn[order] = np.arange(len(row)) - starts[row[order]]
-    person = np.where(expected[row] < 1, 0, turn % (counts[row] // saves))
+    person = np.where(copied[row], 0, turn % people[row])
     return pd.factorize(starts[row] + person)[0]
 
 
-def _chance(values: np.ndarray, is_category: list[bool], features: np.ndarray) -> np.ndarray:
+def _too_rare(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Which distinct rows are copies, given how many other rows are `expected` to have their features."""
+    rare = expected < 1
+    if counts[rare] @ (counts[rare] - 1) > 2 * counts[rare] @ expected[rare]:
+        return rare
+    return expected < 0.01  # rare rows meet about as often as they should
+
+
+def _repeats_outliers(counts: np.ndarray, cell: np.ndarray, ranks: np.ndarray, rankings: np.ndarray) -> bool:
+    """Whether rankings that disagree with the most frequent one of their `cell` repeat far more often than by chance.
+
+    People with the same features may well share the usual ranking. Only copying repeats the unusual ones too.
+    """
+    order = np.argsort(counts, kind="stable")
+    usual = pd.Series(order).groupby(cell[order]).last().to_numpy()[cell]
+    others = np.flatnonzero(usual != np.arange(len(cell)))
+    usual = ranks[usual[others]]
+    outliers = others[row_metrics(np.where(np.isnan(usual), np.nan, ranks[others]), usual, names=["tau"])[:, 0] <= 0]
+    repeated = counts[outliers][counts[outliers] > 1]
+    if len(repeated) < _FEW_REPEATS or repeated.mean() > _MOST_SAVES:
+        return False
+    ranking = pd.factorize(rankings)[0]
+    share = np.bincount(ranking, counts)[ranking[outliers]] / counts.sum()
+    strangers = np.bincount(cell, counts)[cell[outliers]] - counts[outliers]
+    by_chance = (1 - np.exp(-strangers * share)).sum()
+    return len(repeated) > 1.5 * by_chance + 3 * by_chance**0.5
+
+
+def _chance(values: np.ndarray, is_category: list[bool], cell: np.ndarray) -> np.ndarray:
     """For each distinct row, the probability that another person has its features."""
     chance = np.ones(len(values))
     for column, category in zip(values.T, is_category, strict=True):
@@ -49,8 +84,8 @@ def _chance(values: np.ndarray, is_category: list[bool], features: np.ndarray) -
         if chance.max() < 1e-12:
             break
     # Features that depend on each other meet more often than that. Several rankings beside the same features show it.
-    cell = pd.factorize(features)[0]
-    return np.maximum(chance, (np.bincount(cell)[cell] - 2) / len(values))
+    rankings = np.bincount(cell)
+    return np.maximum(chance, np.maximum(rankings[cell] - 2, np.mean(rankings > 1)) / len(values))
 
 
 def _as_numbers(X: np.ndarray | pd.DataFrame) -> tuple[np.ndarray, list[bool]]:

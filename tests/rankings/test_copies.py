@@ -45,6 +45,21 @@ def test_a_survey_that_was_saved_three_times_has_a_group_for_each_person():
     np.testing.assert_array_equal(copy_groups(np.tile(X, (3, 1)), np.tile(Y, (3, 1))), np.tile(np.arange(100), 3))
 
 
+def test_uneven_copies_are_found_among_common_features():
+    rng = np.random.default_rng(0)
+    X, Y, rows = rng.integers(0, 3, (100, 4)), noise(rng, 100, 6), np.repeat(np.arange(100), rng.integers(1, 6, 100))
+    np.testing.assert_array_equal(copy_groups(X[rows], Y[rows]), rows)
+
+
+@pytest.mark.parametrize("careless", [0, 0.3])
+@pytest.mark.parametrize("levels", [(4, 3), (20, 10)])
+def test_a_survey_with_rare_features_or_careless_answers_has_no_copies(levels, careless):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, levels, (150, 2))
+    usual = canonical(rng.random((*levels, 5))[X[:, 0], X[:, 1]])
+    assert copy_groups(X, np.where(rng.random((150, 1)) < careless, noise(rng, 150, 5), usual)).max() == 149
+
+
 def test_ballots_have_no_copies():
     np.testing.assert_array_equal(
         copy_groups(pd.DataFrame(index=range(99)), noise(np.random.default_rng(0), 99)), range(99)
