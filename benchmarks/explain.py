@@ -55,7 +55,7 @@ def splits(datasets=200):
             ]
             for shift, count in ((0, datasets), (1, datasets // 10))
         )
-        found = np.mean([table["features"].iloc[0][:1] == ("age",) for table in planted])
+        found = np.mean([table["rule"].iloc[0].startswith("age") for table in planted])
         print(f"{name:35} {np.mean([len(table) > 1 for table in noise]):18.1%} {found:27.0%}")
 
 

@@ -31,4 +31,6 @@ if __name__ == "__main__":
     for peer in (choix.ilsr_rankings, choix.mm_rankings):
         theirs, slower = timed(lambda peer=peer: peer(ranks.shape[1], orderings))
         gap = np.abs(ours - (theirs - theirs.mean())).max()
-        print(f"choix.{peer.__name__:14} {slower:6.3f} s, {slower / seconds:.0f} times as long; worths within {gap:.0e}")
+        print(
+            f"choix.{peer.__name__:14} {slower:6.3f} s, {slower / seconds:.0f} times as long; worths within {gap:.0e}"
+        )

@@ -64,7 +64,8 @@ def _most_telling(sample: Sample, variables: list[Variable], rng: np.random.Gene
 def _bin_text(feature: Variable, values: np.ndarray) -> str:
     distinct = np.unique(values)
     if len(distinct) == 1:
-        return feature.text(distinct[0])
+        exact = feature.is_date or distinct[0] % 1 == 0
+        return feature.text(distinct[0] if exact else float(f"{distinct[0]:.5g}"))
     if feature.levels:
         return f"{len(distinct):,} others"
     if feature.is_date:

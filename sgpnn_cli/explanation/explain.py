@@ -44,7 +44,7 @@ class Explanation:
     effects : for the features that matter, a row per `value` and `label`. `standing` is the share of the other ranked
         labels that it beats there.
     segments : a row per segment, and one row where the data shows none: its `rule`, `rows`, their `weight`, the `order`
-        of its labels, the `features` of the rule, its last split's `p`, and `worth.<label>` for each label.
+        of its labels, the rule's `conditions` by feature, its last split's `p`, and `worth.<label>` for each label.
     """
 
     name: str

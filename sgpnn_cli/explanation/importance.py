@@ -77,7 +77,7 @@ def _constant(train: Dataset, seed: int) -> np.ndarray:
 
 
 def _shuffled(model: Ranker, test: Dataset, sets: list[list[str]], times: int, rng: np.random.Generator) -> np.ndarray:
-    """Features × rows × metrics, with each feature's columns taken from other rows. Every feature gets the same ones."""
+    """Features × rows × metrics, with each feature's columns taken from other rows. All features use the same."""
     rows = len(test)
     own = np.tile(np.arange(rows), times)
     donors = (own + rng.integers(1, max(rows, 2), times).repeat(rows)) % rows  # the rows are in random order

@@ -13,12 +13,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.variables import Variable, level_bins, quantile_bins
+from sgpnn_cli.explanation.variables import Variable, quantile_bins
 from sgpnn_cli.rankings.likelihood import Likelihood
 
 _DRAWS = 499
 _BLOCKS = 256  # more ids than this change sign in random blocks, so that the draws cost the same for any number of rows
-_CUTS, _LEVELS = 12, 50  # bins of a number and of a category in the test; the split itself may fall anywhere
+_CUTS = 12  # bins of a number in the test; the split itself may fall anywhere
 _TINY = 1e-20
 
 
@@ -59,7 +59,7 @@ class Instability:
 
     def _departures(self, values: np.ndarray, category: bool, blocks: np.ndarray, signs: np.ndarray) -> np.ndarray:
         """For each draw of signs: the largest squared sum over a number's cuts, or the mean over the categories."""
-        bins = level_bins(values, _LEVELS) if category else quantile_bins(values, _CUTS)
+        bins = np.unique(values, return_inverse=True)[1] if category else quantile_bins(values, _CUTS)
         count, width = bins.max() + 1, signs.shape[1]
         if count == 1 or not self.scores.size:
             return np.zeros(len(signs))

@@ -98,13 +98,18 @@ def coefficients(sample: Sample) -> pd.DataFrame:
 
 def _label_terms(features: pd.DataFrame | None, compared: np.ndarray) -> list[pd.DataFrame]:
     """For each label feature that varies, its columns: the number, or each category against the most common one."""
-    terms = []
-    for name, column in () if features is None else features.reset_index(drop=True).items():
+    if features is None:
+        return []
+    terms, partitions = [], set()
+    for name, column in features.reset_index(drop=True).items():
         counts = column[compared].value_counts()
         levels = counts.index[counts > 0]
         if len(levels) > 1 and column.dtype.kind in "biuf":
             terms.append(column.astype(float).to_frame())
         elif 1 < len(levels) < compared.sum():  # a category per label would only repeat the worths
+            if (partition := pd.factorize(column)[0].tobytes()) in partitions:
+                continue  # another name for an earlier feature
+            partitions.add(partition)
             contrasts = {f"{name}: {level} against {levels[0]}": column == level for level in levels[1:]}
             terms.append(pd.DataFrame(contrasts).astype(float))
     return terms

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from simulated import draw
 
 from sgpnn_cli import explain, read
 from sgpnn_cli.files import shipped
-from simulated import draw
 
 DRINKS = (shipped("data/examples/drinks.csv"), "--ranks", "tea,coffee,juice,water", "--id", "customer")
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from simulated import dataset, simulate
 
 from sgpnn_cli import explain, load_dataset, read
 from sgpnn_cli.datasets.dataset import Subgroup
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.rankings.forms import canonical
-from simulated import dataset, simulate
 
 
 def test_a_planted_feature_leads_and_its_effect_is_shown():
@@ -53,7 +53,11 @@ def test_rankings_without_features_have_worths_and_one_segment():
 
 def test_subgroups_have_their_own_worths_and_ordinal_targets_are_left_out():
     first, second = simulate(0, ids=8)[0], simulate(1, ids=8, labels=3)[0]
-    groups = (Subgroup("taste", tuple("abcde")), Subgroup("stars", ("stars",), ("1", "2")), Subgroup("look", tuple("abc")))
+    groups = (
+        Subgroup("taste", tuple("abcde")),
+        Subgroup("stars", ("stars",), ("1", "2")),
+        Subgroup("look", tuple("abc")),
+    )
     ranks = np.hstack([first.ranks, np.ones((8, 1)), second.ranks])
     found = explain(replace(first, ranks=ranks, subgroups=groups))
     alone = explain(second).worths
@@ -90,5 +94,7 @@ def test_known_worths_of_cassava(public_file):
 
 
 def test_known_coefficient_of_owning_a_platform(public_file):
-    data = read(public_file("surveys/game.csv"), long_key="chid", long_label="platform", ranks="ch", line_features="own")
+    data = read(
+        public_file("surveys/game.csv"), long_key="chid", long_label="platform", ranks="ch", line_features="own"
+    )
     assert explain(data).coefficients.loc["own", "coefficient"] == pytest.approx(0.966, abs=1e-3)

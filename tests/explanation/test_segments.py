@@ -4,10 +4,10 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+from simulated import dataset, draw, simulate
 
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.segments import segments
-from simulated import dataset, draw, simulate
 
 
 def tree(data):
@@ -59,6 +59,9 @@ def test_rules_read_as_the_file_does():
     assert rules(gaps, gaps > 9, units={"x": "kg"}) == {"x up to 9 kg (or empty)", "x over 9 kg"}
     assert rules(gaps, np.isnan(gaps)) == {"x is empty", "x is not empty"}
     assert rules(town, town.isin(["t10", "t2"])) == {"x is t2 or t10", "x is t1 or t3"}
+    remarks = pd.Categorical(np.where(number < 10, "sour, hard", np.arange(600).astype(str)))
+    assert rules(remarks, number < 10) == {"x is “sour, hard”", "x is a rare value"}
+    assert rules(pd.Categorical(number.astype(int) % 6), number % 6 == 2) == {"x is 2", "x is not 2"}
     assert rules(number % 2, number % 2, kinds={"x": "yes/no"}) == {"x is no", "x is yes"}
     assert rules(number, number > 9, kinds={"x": "date"}) == {"x up to 1970-01-10", "x after 1970-01-10"}
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from simulated import dataset, draw, simulate
 
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.worths import coefficients, overall
-from simulated import dataset, draw, simulate
 
 nan = np.nan
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from simulated import draw
 
 from sgpnn_cli.models.baselines import plackett_luce
 from sgpnn_cli.models.baselines.plackett_luce import PlackettLuce
-from simulated import draw
 
 
 def linear(rows=2000, features=3, labels=4):
@@ -18,7 +18,9 @@ def test_probabilities_are_those_of_the_true_model():
     X, Y, log_worths = linear()
     model, worths = PlackettLuce().fit(X, Y), np.exp(log_worths)
     assert np.abs(model.predict_first(X) - worths / worths.sum(axis=1, keepdims=True)).mean() < 0.015
-    assert np.abs(model.predict_pairwise(X) - worths[:, :, None] / (worths[:, :, None] + worths[:, None])).mean() < 0.015
+    assert (
+        np.abs(model.predict_pairwise(X) - worths[:, :, None] / (worths[:, :, None] + worths[:, None])).mean() < 0.015
+    )
 
 
 def test_a_weight_is_so_many_copies():

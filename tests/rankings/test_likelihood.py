@@ -3,9 +3,9 @@ from itertools import permutations
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
+from simulated import draw
 
 from sgpnn_cli.rankings.likelihood import Likelihood
-from simulated import draw
 
 
 def by_enumeration(ranks, log_worths):

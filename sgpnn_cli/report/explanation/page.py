@@ -24,8 +24,9 @@ from sgpnn_cli.report.document import (
     labels,
 )
 from sgpnn_cli.report.explanation import pictures
-from sgpnn_cli.report.explanation.findings import dependence, division, findings
+from sgpnn_cli.report.explanation.findings import findings
 from sgpnn_cli.report.explanation.parts import Part, figure, parts, percent
+from sgpnn_cli.report.figures.canvas import short
 
 _OPEN_MATRIX, _LARGEST_MATRIX = 12, 120  # labels; beyond the first the table is folded, beyond the second only in CSV
 _OPEN_ROWS = 15  # of a table of features
@@ -143,10 +144,13 @@ def _coefficients(table: pd.DataFrame) -> Iterator[Block]:
 def _importance(found: Explanation) -> Iterator[Block]:
     held_out, table = found.held_out, found.importance
     assert held_out is not None
-    text = f"{dependence(found)} That is sgpnn-plus, in its fast setting, on {counted(held_out.rows, 'held-out row')}."
+    text = (
+        f"On {counted(held_out.rows, 'held-out row')}, sgpnn-plus in its fast setting has a tau of "
+        f"{decimal(held_out.tau)}, and the constant ranking {decimal(held_out.constant_tau)}."
+    )
     if regret := "regret" in table:
-        text += f" Its regret is {figure(held_out.regret)}, against {figure(held_out.constant_regret)}."
-    yield Paragraph(text if held_out.better else f"{text} So no importance or effect is drawn.")
+        text += f" Their regrets are {figure(held_out.regret)} and {figure(held_out.constant_regret)}."
+    yield Paragraph(text if held_out.better else f"{text} That is no clear gain, so nothing is drawn.")
     if not held_out.better:
         return
     caption = "The held-out tau that is lost when a feature is shuffled, with its 95% interval"
@@ -167,17 +171,17 @@ def _importance(found: Explanation) -> Iterator[Block]:
     colours = pictures.effect_colours(found.effects)
     for name, effect in found.effects.groupby("feature", sort=False):
         caption = f"How each label's standing moves with {name}, as counted from the rankings"
-        yield Picture(caption, partial(pictures.effect, effect, colours[name]), f"effect-{name}")
+        yield Picture(caption, partial(pictures.effect, effect, colours[name]), f"effect-{short(name, 30)}")
 
 
 def _segments(found: Explanation, compared: Sequence[Part]) -> Iterator[Block]:
     segments = found.segments
-    test = f"A split must pass a test at the {LEVEL:.0%} level that allows for the search over features and cuts."
-    yield Paragraph(f"{division(found, compared)} {test}")
+    passed = "Each split passed" if len(segments) > 1 else "No split passed"
+    yield Paragraph(f"{passed} a test at the {LEVEL:.0%} level that allows for the search over features and cuts.")
     sizes = segments["weight"].round() if found.people else segments["rows"]
     if len(segments) > 1:
         for part in compared:
-            draw = partial(pictures.segments, part, segments["rule"], sizes)
+            draw = partial(pictures.segments, part, segments["conditions"], sizes)
             yield Picture(part.titled("The labels' places in each segment"), draw, part.named("segments-plot"))
     yield Table(
         "Segments",
@@ -187,7 +191,7 @@ def _segments(found: Explanation, compared: Sequence[Part]) -> Iterator[Block]:
             for number, rule in segments["rule"].items()
         ],
         name="segments",
-        data=segments.drop(columns="features").reset_index(),
+        data=segments.drop(columns="conditions").reset_index(),
         folded=len(segments) == 1,
     )
     for part in compared if len(segments) > 1 else ():

@@ -1,13 +1,11 @@
 """The pictures of an explanation. Each fills an empty figure."""
 
-import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.explanation.variables import EMPTY
-from sgpnn_cli.report.document import one_line
 from sgpnn_cli.report.explanation.parts import Part, percent
 from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, footnote, short
 
@@ -17,6 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS, _MOST_MATRIX, _MOST_COLUMNS = 120, 30, 20  # labels that a picture can name
 _MOST_LINES = 30  # grey ones, of an effect
+_NARROWEST = 7  # inches; a page shows every picture equally wide, and their letters should be about equally large
 _PALE = "#cfd4db"
 
 
@@ -29,10 +28,18 @@ def _title(axes: "Axes", text: str) -> None:
     axes.set_title(short(text, 70), loc="left", weight="bold", pad=10)
 
 
+def _right_labels(axes: "Axes", places: np.ndarray, texts: list[str], title: str = "") -> None:
+    right = axes.secondary_yaxis("right")
+    right.set_ticks(places, texts)
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
+    right.set_ylabel(title)
+
+
 def _intervals(figure: "Figure", table: pd.DataFrame, column: str, strong: np.ndarray) -> "Axes":
     """A line for each row of the table, with a dot at `column`."""
     names, places = [short(name) for name in table.index], np.arange(len(table))
-    figure.set_size_inches(5.5 + _room(names), 1.1 + len(table) * (0.28 if len(table) <= 25 else 0.17))
+    figure.set_size_inches(max(5.5 + _room(names), _NARROWEST), 1.1 + len(table) * (0.28 if len(table) <= 25 else 0.17))
     axes = figure.subplots()
     colours = np.where(strong, COLOURS[0], GREY)
     axes.axvline(0, color=GREY, linewidth=0.8)
@@ -50,11 +57,7 @@ def worths(part: Part, figure: "Figure") -> None:
     axes = _intervals(figure, table, "worth", np.ones(len(table), bool))
     _title(axes, part.titled("What is preferred overall"))
     axes.set_xlabel("worth (log scale, mean 0), with its 95% interval")
-    right = axes.secondary_yaxis("right")
-    right.set_ticks(range(len(table)), [percent(chance) for chance in table["first"]])
-    right.tick_params(length=0)
-    right.spines["right"].set_visible(False)
-    right.set_ylabel("chance of being first")
+    _right_labels(axes, np.arange(len(table)), list(map(percent, table["first"])), "chance of being first")
     if len(table) < len(part.worths):
         footnote(figure, f"The best {len(table)} of {len(part.worths):,} labels.")
 
@@ -81,7 +84,7 @@ def beats(part: Part, figure: "Figure") -> None:
     chances = part.beats.to_numpy(copy=True)[:_MOST_MATRIX, :_MOST_MATRIX]
     names = [short(name, 28) for name in part.beats.index[:_MOST_MATRIX]]
     side = len(names) * float(np.clip(5 / len(names), 0.32, 0.6))
-    figure.set_size_inches(max(side + 1.5 * _room(names), 4), 0.7 * side + 0.7 * _room(names) + 0.7)
+    figure.set_size_inches(max(side + 1.5 * _room(names), _NARROWEST), 0.7 * side + 0.7 * _room(names) + 0.7)
     axes = figure.subplots()
     np.fill_diagonal(chances, np.nan)
     _grid(axes, chances - 0.5, 0.5, names, names)
@@ -121,17 +124,18 @@ def effect_colours(effects: pd.DataFrame) -> dict[str, dict[str, str]]:
 
 
 def effect(table: pd.DataFrame, colours: dict[str, str], figure: "Figure") -> None:
-    """Categories, like empty cells, have no place in an order, so no line leads to their dots."""
+    """Categories, like empty cells, have no place in an order, so no line joins more than two of them."""
     feature, column, kind = table.iloc[0][["feature", "column", "kind"]]
     standing = table.pivot_table("standing", "bin", "label")
-    values = [short(value, 26) for value in table.groupby("bin")["value"].first()]
+    values = [short(value, max(26, 80 // len(standing))) for value in table.groupby("bin")["value"].first()]
     named = list(standing[list(colours)].ffill().iloc[-1].sort_values(ascending=False).index)
     others = [label for label in _movement(table) if label not in colours][:_MOST_LINES]
     names = [short(label, 32) for label in named]
     slanted = _room(values) * len(values) > 6
     figure.set_size_inches(6.3 + _room(names), 3.5 + slanted * _room(values) / 2)
     axes = figure.subplots()
-    places, joined = np.arange(len(values)), 0 if kind == "category" else len(values) - (values[-1] == EMPTY)
+    places = np.arange(len(values))
+    joined = 2 if len(values) == 2 else 0 if kind == "category" else len(values) - (values[-1] == EMPTY)
     keys = []
     for index, label in enumerate([*named, *others]):
         colour, size, layer = (colours[label], 5, 3) if label in colours else (_PALE, 3, 2)
@@ -149,22 +153,23 @@ def effect(table: pd.DataFrame, colours: dict[str, str], figure: "Figure") -> No
     _title(axes, f"Standing by {short(feature, 50)}")
 
 
-def segments(part: Part, rules: pd.Series, sizes: pd.Series, figure: "Figure") -> None:
+def segments(part: Part, conditions: pd.Series, sizes: pd.Series, figure: "Figure") -> None:
     table = part.segments
     places = table.rank(axis=1, ascending=False, method="min")
     kept = table.columns.isin((table.max() - table.min()).nlargest(_MOST_COLUMNS).index)
     worths, places = table.loc[:, kept].to_numpy(), places.loc[:, kept].to_numpy()
-    lines = [textwrap.wrap(one_line(rule), 42, max_lines=3, placeholder=" …") for rule in rules]
-    rows = ["\n".join([*rule, f"({size:,.0f} rows)"]) for rule, size in zip(lines, sizes, strict=True)]
+    lines = [[f"{short(name, 32)} {short(text, 34)}" for name, text in rule.items()] for rule in conditions]
+    rows = ["\n".join(rule) for rule in lines]
     names = [short(name, 28) for name in table.columns[kept]]
     width = len(names) * float(np.clip(5 / len(names), 0.34, 0.7)) + _room("\n".join(rows).split("\n"))
-    height = len(rows) * (0.3 + 0.15 * max(map(len, lines)))
-    figure.set_size_inches(width + _room(names) / 2, height + 0.7 * _room(names) + 0.6)
+    height = len(rows) * (0.18 + 0.14 * max(2, *map(len, lines)))
+    figure.set_size_inches(max(width + 1.2, _NARROWEST), height + 0.7 * _room(names) + 0.6)
     axes = figure.subplots()
     reach = max(float(np.nanquantile(np.abs(worths), 0.95)), 0.1)
     _grid(axes, worths.clip(-1.2 * reach, 1.2 * reach), reach, rows, names)
     for row, column in np.argwhere(~np.isnan(worths)):
         _write(axes, row, column, f"{places[row, column]:.0f}", worths[row, column] / reach)
+    _right_labels(axes, axes.get_yticks(), [f"segment {number}\n{size:,.0f} rows" for number, size in sizes.items()])
     _title(axes, part.titled("Which subgroups differ"))
     some = f" The {len(names)} of {len(kept):,} labels that differ most." if not kept.all() else ""
     footnote(figure, f"Each label's place in the segment. Blue is a worth above the average, red one below.{some}")
