@@ -10,6 +10,7 @@ from sgpnn_cli.datasets.dataset import Subgroup
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.report.explanation.page import document
 
 
 def test_a_planted_feature_leads_and_its_effect_is_shown():
@@ -29,7 +30,7 @@ def test_repeated_rows_of_noise_explain_nothing(with_ids):
     found = explain(data if with_ids else replace(data, groups=None))
     assert not found.held_out.better and found.effects.empty and len(found.segments) == 1 and found.ids == 60
     assert "do not beat the constant ranking" in repr(found)
-    assert not [name for name in found._document().parts() if name.startswith(("importance", "effect"))]
+    assert not [name for name in document(found).parts() if name.startswith(("importance", "effect"))]
 
 
 def test_a_molecule_and_a_line_feature_count_as_one_and_scores_give_regret():
@@ -46,7 +47,7 @@ def test_a_molecule_and_a_line_feature_count_as_one_and_scores_give_regret():
 
 
 def test_rankings_without_features_have_worths_and_one_segment():
-    found = explain(read(pd.DataFrame({"order": ["a>b>c", "b>a", "a>c=b", "c>a"]}), ordering="order"))
+    found = explain(read(pd.DataFrame({"order": ["a>b>c", "a>b", "a>c=b", "c>a"]}), ordering="order"))
     assert found.worths.index[0] == "a" and found.importance.empty and found.segments["rows"].tolist() == [4]
     assert "no features" in repr(found)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
-from sgpnn_cli.explanation.explain import Explanation
+from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.importance import FEWEST_IDS
 from sgpnn_cli.report.explanation.parts import Part, figure, percent
 from sgpnn_cli.report.figures.canvas import short

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
-from sgpnn_cli.explanation.explain import Explanation
+from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.segments import LEVEL
 from sgpnn_cli.report.document import (
     Block,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.dataset import label_columns
-from sgpnn_cli.explanation.explain import Explanation
+from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.rankings.forms import slices
 
 
