@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from stored_figures import figures
 
+from sgpnn_cli import load_model
 from sgpnn_cli.datasets import prepared
 from sgpnn_cli.datasets.reading.options import parse_options
 from sgpnn_cli.datasets.reading.read import read_dataset
@@ -35,6 +37,18 @@ def test_a_model_predicts_what_it_did(sgpnn, model):
     predicted = pd.read_csv(io.StringIO(sgpnn("predict", model, folder / "generated.csv").stdout), dtype=str)
     assert list(predicted) == list(expected)
     assert (predicted.to_numpy() != expected.to_numpy()).any(axis=1).sum() <= 1  # processors round differently
+
+
+@pytest.mark.parametrize("model", sorted(STORED.glob("*/models/*")), ids=in_tests)
+def test_a_model_gives_the_probabilities_and_confidence_that_it_did(model):
+    """`stored/figures/N.csv.xz` has them from the release that wrote the models. In format 1, only sgpnn-plus does."""
+    folder = model.parents[1]
+    stored = pd.read_csv(STORED / "figures" / f"{folder.name}.csv.xz")
+    expected = stored[stored.pop("model") == model.stem].dropna(axis=1, how="all")
+    found = figures(load_model(model), prepared.read_prepared(folder / "prepared" / "generated").X)
+    assert not expected.empty or folder.name == "1" or found.empty
+    # A row that lies on a step of a network may fall either way on another processor.
+    assert expected.empty or (~np.isclose(found[expected.columns], expected, atol=2e-3, equal_nan=True)).any(axis=1).sum() <= 1
 
 
 @pytest.mark.parametrize("folder", sorted(STORED.glob("*/prepared/*")), ids=in_tests)

@@ -10,39 +10,46 @@ from sgpnn_cli.errors import InputError, missing_extra, suggest
 
 @dataclass(frozen=True)
 class Method:
-    """Where a `Ranker` lives under `sgpnn_cli.models`, its parameters under `--quick`, and the extra it needs.
+    """Where a `Ranker` and its `State` live under `sgpnn_cli.models`, its parameters under `--quick`, and its extra.
 
-    `state` says where its `State` lives, if that can be imported without scikit-learn.
+    A model file is opened by the state alone, whose module does not import scikit-learn.
     """
 
     path: str
+    state: str
     quick: dict[str, Any] = field(default_factory=dict)
     needs_skordinal: bool = False
-    state: str | None = None
 
+
+_NETWORK = "sgpnn.state.StairNetwork"
+_TREES = "baselines.states.RankingTrees"
+_PAIRS = "baselines.states.PairClassifiers"
+_ORDINAL = "ordinal.states.OrdinalLabels"
 
 METHODS = {
-    "pnn": Method("sgpnn.estimator.PNN", {"epochs": 10}),
-    "sgpnn": Method("sgpnn.estimator.SGPNN", {"epochs": 10}),
-    "sgpnn-plus": Method("plus.estimator.SGPNNPlus", {"fast": True}),
-    "constant": Method("baselines.constant.Constant"),
-    "clustering": Method("baselines.clustering.Clustering", {"steps": 50}),
-    "iblr": Method("baselines.iblr.IBLR"),
-    "tree": Method("baselines.trees.RankingTree"),
-    "lrf": Method("baselines.trees.LabelRankingForest", {"trees": 10}),
-    "mlp-lr": Method("baselines.mlp.MLPLR", {"epochs": 10}),
-    "rpc": Method("baselines.pairwise.RPC"),
-    "pairwise-forest": Method("baselines.pairwise.PairwiseForest", {"trees": 5}),
-    "extra-trees": Method("baselines.trees.ExtraTrees", {"trees": 10}),
-    "plackett-luce": Method("baselines.plackett_luce.PlackettLuce", state="baselines.log_worths.LogWorths"),
-    "nclor-ft": Method("ordinal.nclor.NCLORFixedRanker", {"epochs": 20}),
-    "nclor-at": Method("ordinal.nclor.NCLORAdaptiveRanker", {"epochs": 20}),
-    "asaor": Method("ordinal.asaor.ASAOR"),
-    "mcosvm": Method("ordinal.svm.MCOSVM"),
-    "orboost": Method("ordinal.orboost.ORBoost", {"rounds": 20}, needs_skordinal=True),
-    "onn": Method("ordinal.onn.ONN", {"epochs": 20}),
-    "svor": Method("ordinal.svm.SVOR", needs_skordinal=True),
-    "gpor": Method("ordinal.gpor.GPOR"),
+    "pnn": Method("sgpnn.estimator.PNN", _NETWORK, {"epochs": 10}),
+    "sgpnn": Method("sgpnn.estimator.SGPNN", _NETWORK, {"epochs": 10}),
+    "sgpnn-plus": Method("plus.estimator.SGPNNPlus", "old_style.Old", {"fast": True}),
+    "constant": Method("baselines.constant.Constant", "baselines.states.Consensus"),
+    "best-label": Method("baselines.constant.BestLabel", "baselines.states.OneOrder"),
+    "clustering": Method("baselines.clustering.Clustering", "baselines.states.Prototypes", {"steps": 50}),
+    "iblr": Method("baselines.iblr.IBLR", "baselines.states.Neighbourhoods"),
+    "tree": Method("baselines.trees.RankingTree", _TREES),
+    "lrf": Method("baselines.trees.LabelRankingForest", _TREES, {"trees": 10}),
+    "mlp-lr": Method("baselines.mlp.MLPLR", "baselines.states.Perceptron", {"epochs": 10}),
+    "rpc": Method("baselines.pairwise.RPC", _PAIRS),
+    "pairwise-forest": Method("baselines.pairwise.PairwiseForest", _PAIRS, {"trees": 5}),
+    "extra-trees": Method("baselines.trees.ExtraTrees", _TREES, {"trees": 10}),
+    "score-forest": Method("baselines.trees.ScoreForest", "baselines.states.Trees", {"trees": 10}),
+    "plackett-luce": Method("baselines.plackett_luce.PlackettLuce", "baselines.log_worths.LogWorths"),
+    "nclor-ft": Method("ordinal.nclor.NCLORFixedRanker", _ORDINAL, {"epochs": 20}),
+    "nclor-at": Method("ordinal.nclor.NCLORAdaptiveRanker", _ORDINAL, {"epochs": 20}),
+    "asaor": Method("ordinal.asaor.ASAOR", _ORDINAL),
+    "mcosvm": Method("ordinal.svm.MCOSVM", _ORDINAL),
+    "orboost": Method("ordinal.orboost.ORBoost", _ORDINAL, {"rounds": 20}, needs_skordinal=True),
+    "onn": Method("ordinal.onn.ONN", _ORDINAL, {"epochs": 20}),
+    "svor": Method("ordinal.svm.SVOR", _ORDINAL, needs_skordinal=True),
+    "gpor": Method("ordinal.gpor.GPOR", _ORDINAL),
 }
 
 
@@ -67,8 +74,7 @@ def method_class(name: str) -> Any:
 
 def state_class(name: str) -> Any:
     """The `State` class of a method."""
-    method = _method(name)
-    return located(method.state) if method.state else located(method.path).state
+    return located(_method(name).state)
 
 
 def method_name(estimator: object) -> str | None:
