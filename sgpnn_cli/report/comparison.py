@@ -136,7 +136,7 @@ def comparisons(targets: Sequence[Target]) -> list[Comparison]:
     for target in targets:
         groups.setdefault((target.condition, target.headline), []).append(target)
     found = []
-    for _, group in sorted(groups.items(), key=lambda item: item[0][0]):
+    for group in sorted(groups.values(), key=_scarcity):
         scored, names = [target for target in group if target.scored_methods()], group[0].methods
         tiers = (
             tuple(method for method in names if all(method in fullest(target) for target in scored)),
@@ -149,6 +149,12 @@ def comparisons(targets: Sequence[Target]) -> list[Comparison]:
                 others = [method for method in names if method not in methods]
                 found.append(Comparison(methods, kept, others, [target for target in group if target not in kept]))
     return found
+
+
+def _scarcity(group: Sequence[Target]) -> tuple[float, float]:
+    """Orders conditions from the most training data to the least."""
+    missing, size = group[0].condition
+    return missing, -group[0].training_rows if size else -np.inf
 
 
 def paired_tests(target: Target) -> Tests:
@@ -166,6 +172,9 @@ def paired_tests(target: Target) -> Tests:
         mean = np.average(first - second, weights=weights)
         # Splits of unequal weight: these terms have the weighted mean as their plain mean, and its variance.
         terms = mean + (first - second - mean) * weights / weights.mean()
+        if target.leave_one_out or evaluation.get("given"):  # a repeat has the same test rows, so it is no new evidence
+            _, fold, repeats = np.unique(target.folds[shared], return_inverse=True, return_counts=True)
+            terms = np.bincount(fold, terms) / repeats
         return mean, statistics.corrected_t(terms, 1 / (folds - 1) if folds > 1 else 1)
 
     return Tests.of(methods, test)
@@ -180,4 +189,5 @@ def subject_of(run: Run, named: str | None = None) -> str:
     if named and named not in methods:
         raise InputError(f"--against: the run has no method '{named}'. {suggest(named, methods)}")
     own = [entry["name"] for entry in run.record["spec"].get("methods", []) if entry.get("estimator")]
-    return named or next(name for name in [*own, "sgpnn-plus", methods[-1]] if name in methods)
+    last = [name for name in reversed(methods) if name != "constant"]
+    return named or next(name for name in [*own, "sgpnn-plus", *last, "constant"] if name in methods)

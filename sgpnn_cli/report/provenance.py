@@ -113,6 +113,6 @@ def rerun(run: Run) -> list[Block]:
     versions = ", ".join(f"{package} {version}" for package, version in run.record["versions"].items())
     return [
         Heading("How to rerun"),
-        Command(run.record["command"]),
+        *[Command(run.record["command"])] * bool(run.record["command"]),  # a run from Python has none
         Paragraph(f"Made with {versions or 'unknown versions'}. run.json holds the resolved spec and the data hashes."),
     ]

@@ -60,12 +60,12 @@ class Sweep:
         if self.axis == "missing":
             return Panel(title, np.array(self.levels), self.ticks, lines, spreads)
         return Panel(
-            title, np.mean([list(map(_training_rows, row)) for row in self.rows], axis=0), self.ticks, lines, spreads
+            title,
+            np.mean([[target.training_rows for target in row] for row in self.rows], axis=0),
+            self.ticks,
+            lines,
+            spreads,
         )
-
-
-def _training_rows(target: Target) -> float:
-    return float(np.nanmean(target.layers["n_train"]))
 
 
 def sweeps(targets: Sequence[Target]) -> list[Sweep]:
@@ -82,7 +82,7 @@ def sweeps(targets: Sequence[Target]) -> list[Sweep]:
                 if all(metric in target.metrics for target in row):
                     groups.setdefault((fixed, levels, metric), []).append(row)
         for (*_, metric), group in groups.items():
-            first = sorted(group[0], key=_training_rows if axis == "train_size" else lambda t: t.condition.missing)
+            first = sorted(group[0], key=lambda t: (t.condition.missing, t.training_rows))
             order = [getattr(target.condition, axis) for target in first]
             ordered = [sorted(row, key=lambda t: order.index(getattr(t.condition, axis))) for row in group]
             found.append(Sweep(axis, order, ordered, metric))

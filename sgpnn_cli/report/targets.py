@@ -40,6 +40,7 @@ class Target:
     group: dict[str, Any]
     methods: list[str]
     repeats: np.ndarray
+    folds: np.ndarray
     layers: dict[str, np.ndarray]
     metrics: dict[str, int]
     failed: frozenset[str]
@@ -56,6 +57,12 @@ class Target:
     @property
     def condition(self) -> Condition:
         return Condition(self.about["missing"], self.about.get("train_size") or 0)
+
+    @property
+    def training_rows(self) -> float:
+        """The mean over the finished splits, or 0."""
+        rows = self.layers["n_train"]
+        return float(np.nansum(rows) / max(1, np.isfinite(rows).sum()))
 
     @property
     def base(self) -> str:
@@ -177,7 +184,7 @@ def targets_of(run: Run) -> list[Target]:
             grid[:, method_at[at], split_at.ravel()[at]] = numbers[at].T
             layers = dict(zip(columns, grid, strict=True))
             applying = {m: -1 if m in lower else 1 for m in metrics if _applies(m, layers, group["labels"] == 1)}
-            targets.append(Target(dataset, about, group, methods, splits[:, 0], layers, applying, failed))
+            targets.append(Target(dataset, about, group, methods, splits[:, 0], splits[:, 1], layers, applying, failed))
     return targets
 
 

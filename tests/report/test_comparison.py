@@ -94,7 +94,7 @@ def test_the_printed_tests_across_datasets_match_scipy():
     [
         ({"test_size": 0.2, "repeats": 5}, 1 / 4),
         ({"folds": 10, "repeats": 2}, 1 / 9),
-        ({"folds": "loo", "repeats": 2}, 1 / 3),
+        ({"folds": "loo", "repeats": 1}, 1 / 3),
     ],
 )
 def test_the_paired_test_uses_the_ratio_of_test_to_training_rows(evaluation, ratio):
@@ -104,6 +104,17 @@ def test_the_paired_test_uses_the_ratio_of_test_to_training_rows(evaluation, rat
     tests = paired_tests(targets_of(run)[0])
     assert tests.differences[1, 0] == pytest.approx(gains.mean())
     assert tests.p[1, 0] == pytest.approx(2 * stats.t.sf(t, len(gains) - 1))
+
+
+def test_repeats_of_given_folds_add_no_evidence():
+    def p(repeats):
+        evaluation = {"folds": 4, "repeats": repeats, "given": True}
+        run = make_run(
+            ["iris"], ["constant", "a"], score=lambda d, g, m, s: (m == "a") * (s % 4), evaluation=evaluation
+        )
+        return paired_tests(targets_of(run)[0]).p[0, 1]
+
+    assert p(5) == pytest.approx(p(1))
 
 
 def test_too_few_datasets_and_repeats_give_words_and_no_p_value():
