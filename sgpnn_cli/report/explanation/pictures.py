@@ -67,7 +67,8 @@ def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], colum
     axes.pcolormesh(values, cmap="RdBu", vmin=-1.5 * reach, vmax=1.5 * reach, edgecolors="white", linewidth=1)
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.xaxis.tick_top()
-    slanted = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if max(map(len, columns)) > 4 else {}
+    crowded = _room(columns) > max(4 / len(columns), 0.3)
+    slanted = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, **slanted)
     axes.invert_yaxis()
     axes.tick_params(length=0)
