@@ -78,10 +78,6 @@ class Table:
             for text in {fold_name(text) for text in (heading.item, heading.text) if text}:
                 self._by_text[text].append(name)
 
-    @property
-    def attributes(self) -> list[tuple[str, str, list[str]]]:
-        return [(n, "ranking", v) for n, v in self.rankings.items()] + [(n, "nominal", []) for n in self.categorical]
-
     def lookup(self, name: str) -> str | None:
         """The column of that name, or else of that item or text, in whatever letter case and spacing."""
         if tidy(name) in self._headings:

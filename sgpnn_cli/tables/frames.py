@@ -84,6 +84,7 @@ class FrameTable(Table):
         wanted: Sequence[str],
         keep_empty: bool = False,
         declared: Mapping[int, Declared] | None = None,
+        header: Header | None = None,
     ) -> None:
         in_index = [level for level in frame.index.names if level is not None and level not in frame.columns]
         if in_index := [level for level in in_index if count_matches([str(level)], wanted)]:
@@ -94,7 +95,7 @@ class FrameTable(Table):
         top = frame.iloc[: 2 * HEADER_WITHIN]
         cells = np.where(top.isna(), "", top.to_numpy(object))
         rows = {i: row for i, own in enumerate(cells.tolist()) if any(row := [str(_cell(cell)) for cell in own])}
-        header = _header(frame, list(rows.values()), wanted)
+        header = header or _header(frame, list(rows.values()), wanted)
         self._start = [-1, *rows][header.last] + 1
         self._frame, self._keep_empty = frame, keep_empty
         sample = list(rows.values())[header.last :]

@@ -103,7 +103,7 @@ def _found(rows: Rows, at: int) -> Header:
     last = next((i for i, row in enumerate(rows[at : at + 3], at) if any(map(_IMPORT_ID.match, row[:2]))), at)
     for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
         if last == top + 2 or _describes(rows[top], rows[top + 1], rows[max(last, top + 1) + 1 :], top == at):
-            return Header(_described(rows[top], rows[top + 1]), top, max(last, top + 1))
+            return Header(described(rows[top], rows[top + 1]), top, max(last, top + 1))
     return Header(_single(rows[at], rows[last + 1 :]), at, last)
 
 
@@ -195,7 +195,7 @@ def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
     return _with_export(headings, True)
 
 
-def _described(names: Sequence[str], texts: Sequence[str]) -> list[Heading]:
+def described(names: Sequence[str], texts: Sequence[str]) -> list[Heading]:
     """Columns such as Q2_1 and Q2_2 are one question. Their items are what their texts do not share."""
     texts = [*texts, *[""] * len(names)]
     headings = [Heading(name, text=texts[i]) for i, name in enumerate(names)]

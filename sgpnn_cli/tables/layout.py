@@ -43,11 +43,11 @@ def find_layout(text: str, wanted: Sequence[str], delimiter: str | None, declare
     A `declared` header is the first row.
     """
 
-    def fit(layout: Layout) -> tuple[int, bool, float]:
+    def fit(layout: Layout) -> tuple[int, bool, float, int]:
         width = layout.named_width
         regular = sum(len(row) >= width and not any(row[width:]) for row in layout.sample)
         names = [text for heading in layout.header.headings for text in {*heading[:4]} if text]
-        return count_matches(names, wanted), width > 1, regular / max(len(layout.sample), 1)
+        return count_matches(names, wanted), width > 1, regular / max(len(layout.sample), 1), -layout.start
 
     head = text[: text.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
     candidates = delimiter or [candidate for candidate in _DELIMITERS if candidate in head or candidate == "\t"]

@@ -45,8 +45,8 @@ def open_table(
     if dialect.sheet and suffix not in WORKBOOKS:
         raise InputError(f"--sheet is for workbooks, and {path} is not one.")
     if suffix in TYPED_FILES:
-        frame, declared = read_typed_file(path, suffix, dialect.encoding)
-        yield FrameTable(frame, str(path), dialect, wanted, declared=declared)
+        frame, declared, header = read_typed_file(path, suffix, dialect.encoding)
+        yield FrameTable(frame, str(path), dialect, wanted, declared=declared, header=header)
         return
     with open_source(path, suffix, dialect, wanted, legacy) as text:
         yield DelimitedTable(text, dialect, wanted)

@@ -161,3 +161,18 @@ def test_any_header_ends_in_a_table_or_one_error(tmp_path):
                     assert set(table.find(wanted, "--ranks")) <= set(table.names)
                 columns = table.read(table.names, ())
                 assert len({len(infer_feature(column, False).values) for column in columns.values()}) <= 1
+
+
+def test_semicolons_within_one_column_are_no_delimiter(tmp_path):
+    (tmp_path / "data.csv").write_text("id,order\n1,a;b;c\n2,b;c;a\n3,c;a;b\n")
+    with open_table(tmp_path / "data.csv") as table:
+        assert table.names == ["id", "order"]
+
+
+def test_the_variable_labels_of_an_spss_export_are_its_second_row(tmp_path):
+    frame = pd.read_csv(io.StringIO(QUALTRICS + ANSWERS), skiprows=[1])
+    labels = QUALTRICS.splitlines()[1].split(",")
+    pytest.importorskip("pyreadstat").write_sav(frame, str(tmp_path / "data.sav"), column_labels=labels)
+    with open_table(tmp_path / "data.sav") as table:
+        assert [table.items[name] for name in table.find("Q2_*", "--ranks")] == ["Tea - green", "Other"]
+        assert "Progress" in table.export_fields
