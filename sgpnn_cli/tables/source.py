@@ -117,8 +117,8 @@ def _decoded(path: Path, encoding: str | None, legacy: bool, notes: list[str], s
         encoding = _encoding(stream) or ("cp1252" if legacy else None)
         if encoding is None:
             raise InputError(
-                f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding, such as cp1251 (Cyrillic), "
-                "cp1250 (Central European), cp1253 (Greek), gbk or shift_jis, or save it as UTF-8."
+                f"{path} is not UTF-8 text, and its encoding is unclear. Give --encoding, such as cp1252 (Western), "
+                "cp1250 (Central European), cp1251 (Cyrillic), cp1253 (Greek), gbk or shift_jis, or save it as UTF-8."
             )
         if name := _ENCODINGS.get(encoding):
             notes.append(f"read as {name}; if letters look wrong, give --encoding")

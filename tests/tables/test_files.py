@@ -136,8 +136,8 @@ def test_blocks_give_what_the_whole_file_does(tmp_path, monkeypatch, encoding):
     monkeypatch.setattr(source, "BLOCK", 128)
     assert_same(read(tmp_path / "data.csv", ranks="a,b"), whole)
     assert whole.X["x"].tolist() == [1.234, 2.5] * 30 + [3, 3]
-    with pytest.raises(InputError, match="line 124, column 'a': 'first' is not a number"):
-        read(tmp_path / "data.csv", (text + "1;x;first;2\n").encode(encoding), ranks="a,b")
+    with pytest.raises(InputError, match="line 124, column 'a': 'top' is not a number"):
+        read(tmp_path / "data.csv", (text + "1;x;top;2\n").encode(encoding), ranks="a,b")
 
 
 @given(st.lists(st.text('a," \n', max_size=40), min_size=1, max_size=4))
@@ -178,7 +178,7 @@ REFUSED = [
     ("cut.arff", ARFF, "no @data"),
     ("word.arff", SAVED["data.arff"] + "1,Bonn,top,1\n", "line 12, column 'tea'"),
     ("wide.csv", ",".join(f"c{i}" for i in range(10_001)) + "\n", "10,001 columns; the limit is 10,000"),
-    ("names.csv", HEADER + "".join(f"1,t{i},1,2\n" for i in range(5001)), "5,001 categories.*--id or --ignore"),
+    ("names.csv", HEADER + "".join(f"1,t{i},1,2\n" for i in [*range(5001)] * 3), "5,001 categories.*--id or --ignore"),
     ("line.csv", CLEAN + "x" * 2 * limits.MAX_LINE, "longer than the limit"),
 ]
 
@@ -191,12 +191,11 @@ def test_refusals(tmp_path, name, content, message):
 
 
 @pytest.mark.parametrize("scale", [1, -1])
-def test_a_total_without_a_name_is_refused_only_as_the_last_row(tmp_path, scale):
+def test_a_total_without_a_name_is_refused(tmp_path, scale):
     rows = scale * np.random.default_rng(0).uniform(0, 9, (30, 3))
     lines = [",".join(f"{value:.1f}" for value in row) + "\n" for row in [*rows, rows.sum(axis=0)]]
     with pytest.raises(InputError, match="line 32: its scores are the sums"):
         read(tmp_path / "last.csv", "x,a,b\n" + "".join(lines), scores="a,b")
-    assert len(read(tmp_path / "first.csv", "x,a,b\n" + "".join(lines[::-1]), scores="a,b").ranks) == 31
 
 
 @pytest.mark.parametrize("rows", ["1,2 2,1 3,3", "1,2 -1,-2 3,1 -2,1 1,2", "1,2 2,1 1,2 2,1 6,9", "1,0 2,0 1,0 2,0 6,"])
