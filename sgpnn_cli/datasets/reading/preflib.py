@@ -24,10 +24,10 @@ def is_preflib(path: Path) -> bool:
 def read_preflib(path: Path, encoding: str | None) -> tuple[pd.DataFrame, list[str]]:
     """A table of the orderings with their counts, and the candidates."""
     try:
-        lines = [line.strip() for line in path.read_text(encoding or "utf-8-sig").split("\n")]
+        lines = [" ".join(line.split()) for line in path.read_text(encoding or "utf-8-sig").split("\n")]
     except (OSError, UnicodeError, LookupError) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    names = {found[1]: tidy(found[2]) or found[1] for line in lines if (found := _NAME.fullmatch(line))}
+    names = {found[1]: tidy(re.sub("[\0\1]", " ", found[2])) or found[1] for line in lines if (found := _NAME.fullmatch(line))}
     if not names:
         raise InputError(
             f"{path} has no lines such as '# ALTERNATIVE NAME 1: Ada', as PrefLib's files have since 2022."
@@ -38,7 +38,7 @@ def read_preflib(path: Path, encoding: str | None) -> tuple[pd.DataFrame, list[s
     for number, line in enumerate(lines, start=1):
         if not line or line.startswith("#"):
             continue
-        ballot = _BALLOT.fullmatch(re.sub(r"\s*([:,{}])\s*", r"\1", " ".join(line.split())))
+        ballot = _BALLOT.fullmatch(re.sub(r" ?([:,{}]) ?", r"\1", line))
         places = [re.findall(r"\d+", place) for place in re.findall(_PLACE, ballot[2] or "")] if ballot else []
         named = [candidate for place in places for candidate in place]
         if not ballot or len(names.keys() & named) < len(named):

@@ -83,6 +83,6 @@ def read_sheet(table: Table, names: Sequence[str], as_text: Collection[str], kee
             raise key.row_error(
                 row,
                 f"{spelt[0]} is also in {key.place(first(keys == keys[row]))}, with other values. "
-                f"Keep one row for each of the repeated keys: {listed(spelt)}.",
+                f"The first column is the key, so keep one row for each of: {listed(spelt)}.",
             )
     return Sheet(key, dict(zip(keys.tolist(), range(len(keys)), strict=True)), columns, keep_case)

@@ -27,7 +27,7 @@ def refuse_summary(labels: Labels, column: Column, others: Sequence[Column], lin
     """
     values = labels.written
     start = max(len(values) - _CANDIDATES, 3)
-    if len(values) <= start:
+    if len(values) <= start or not _may_hold_one(values):
         return
     total, count = np.nansum(values[:start], axis=0, dtype=float), np.count_nonzero(~np.isnan(values[:start]), axis=0)
 
@@ -51,6 +51,15 @@ def refuse_summary(labels: Labels, column: Column, others: Sequence[Column], lin
         check(row, total, count, values[:row], "above")
         total, count = total + np.nan_to_num(values[row]), count + ~np.isnan(values[row])
     check(0, total - np.nan_to_num(values[0]), count - ~np.isnan(values[0]), values[1:], "below")
+
+
+def _may_hold_one(values: np.ndarray) -> bool:
+    """A look at some rows spares a large file the sums: a summary is far beyond them, or in their very middle."""
+    if len(values) < 10 * _SAMPLE:
+        return True
+    sample = pd.DataFrame(values[1 : -_CANDIDATES : len(values) // _SAMPLE])
+    far = np.abs(values[[0, *range(-_CANDIDATES, 0)]] - sample.mean().to_numpy()) / (sample.std().to_numpy() + 1e-12)
+    return bool(((far > 10).any(axis=1) | ~(far > 0.3).any(axis=1)).any())
 
 
 def _is_unnamed(columns: Sequence[Column], line: int) -> bool:
