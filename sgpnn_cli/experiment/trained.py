@@ -28,7 +28,8 @@ class TrainedModel:
 
     Attributes
     ----------
-    method, params : the method's name, and the parameters that differ from its defaults.
+    method : the method's name.
+    params : its parameters that differ from the defaults.
     schema : the features, with their kinds, units and categories.
     subgroups : the name and the labels of each ranking or ordinal target.
     scored : for each subgroup, whether the training data had scores or costs.
@@ -81,10 +82,9 @@ class TrainedModel:
         --------
         >>> from sgpnn_cli import load_dataset, train
         >>> iris = load_dataset("iris")
-        >>> train(iris, "rpc").predict(iris.X.tail(2))
-             L1  L2  L3       ranking
-        148   3   2   1  L3 > L2 > L1
-        149   3   2   1  L3 > L2 > L1
+        >>> train(iris, "rpc").predict(iris.X.head(1))
+           L1  L2  L3       ranking
+        0   1   2   3  L1 > L2 > L3
         """
         predictions = Predictions(self, confidence, top)
         table = pd.concat(predictions.tables(rows, written, join), ignore_index=True)

@@ -113,7 +113,7 @@ def alternatives(hint: Any) -> tuple[Any, ...]:
     return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
-def _tag(record: Any) -> str | None:
+def tag_of(record: Any) -> str | None:
     """What tells a dataclass from the others of a union: its class variable `kind`."""
     return None if "kind" in stored_fields(record) else getattr(record, "kind", None)
 
@@ -124,7 +124,7 @@ def _holds(hint: Any, value: Any) -> bool:
     if kind is np.ndarray:
         return is_array
     if is_record(kind):
-        return isinstance(value, dict) and not is_array and (_tag(kind) is None or _tag(kind) == value.get("kind"))
+        return isinstance(value, dict) and not is_array and (tag_of(kind) is None or tag_of(kind) == value.get("kind"))
     if kind is Literal:
         return value in get_args(hint)
     if kind is float:
@@ -141,7 +141,7 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         return {"array": member}
     if is_record(kind := type(value)):
         own = {field: _encode(getattr(value, field), field, arrays) for field in stored_fields(kind)}
-        return own if _tag(kind) is None else {"kind": _tag(kind), **own}
+        return own if tag_of(kind) is None else {"kind": tag_of(kind), **own}
     if isinstance(value, list | tuple):
         return [_encode(item, name, arrays) for item in value]
     if isinstance(value, dict):

@@ -17,7 +17,11 @@ FEW = {"epochs": 3, "trees": 2, "rounds": 2, "steps": 5, "hidden": 3, "members":
 EXCEPTIONS = {
     "check_estimators_empty_data_messages": "Rankings without features, such as ballots, are valid data.",
 }
-RANKER_EXCEPTIONS = {}
+INEXACT_WEIGHTS = dict.fromkeys(
+    ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+    "The feature scale, random draws and inner folds go by rows, so a weight of 3 is not exactly three copies.",
+)
+CLASSIFIER_EXCEPTIONS = {"check_classifiers_classes": "Text has no order, so it is refused as an ordinal target."}
 
 
 def quick(name):
@@ -31,7 +35,8 @@ def quick(name):
 @pytest.mark.parametrize("name", [*METHODS, "NCLORFixed", "NCLORAdaptive"])
 def test_check_estimator(name):
     estimator = quick(name)
-    expected = EXCEPTIONS | (RANKER_EXCEPTIONS if isinstance(estimator, Ranker) else {})
+    expected = EXCEPTIONS | ({} if isinstance(estimator, Ranker) else CLASSIFIER_EXCEPTIONS)
+    expected |= {} if name in ("constant", "best-label") else INEXACT_WEIGHTS
     results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)
     assert {own["check_name"]: str(own["exception"])[:300] for own in results if own["status"] == "failed"} == {}
 
