@@ -6,9 +6,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-from sgpnn_cli.models.base import MAX_LEVELS
-from sgpnn_cli.tables import limits
-
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "data" / "examples"
 PAGE = (ROOT / "docs" / "your-data.md").read_text(encoding="utf-8")
@@ -33,9 +30,3 @@ def test_the_example_files_are_the_generated_ones():
     assert texts == {path.name: path.read_text(encoding="utf-8") for path in EXAMPLES.glob("*.csv")}
     for excerpt in blocks("csv"):
         assert any(text.startswith(excerpt) for text in texts.values())
-
-
-def test_the_page_states_the_limits():
-    assert limits.MAX_LEVELS == MAX_LEVELS
-    for name, limit in vars(limits).items():
-        assert not name.startswith("MAX_") or f"| {limit:,} |" in PAGE

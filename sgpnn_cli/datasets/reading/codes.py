@@ -35,9 +35,16 @@ def rows_with(column: Column, words: Sequence[str]) -> np.ndarray:
     """The rows whose cell is one of the words."""
     if column.is_numeric:
         return np.isin(column.cells, numbers_among(words))
-    wanted = {fold(tidy(word)) for word in words}
     codes, typed = column.typed
-    return np.array([*(fold(tidy(cell)) in wanted for cell in typed), False])[codes]
+    return np.array([*among(typed, words, column), False])[codes]
+
+
+def among(texts: Sequence[str], words: Sequence[str], column: Column) -> list[bool]:
+    """Which of a column's texts are one of the words, or the value label of one."""
+    numbers = numbers_among(words)
+    labelled = [label for label, code in column.declared.codes.items() if code in numbers]
+    wanted = {fold(tidy(word)) for word in (*words, *labelled)}
+    return [fold(tidy(text)) in wanted for text in texts]
 
 
 def answered(column: Column, recipe: Recipe) -> Column:

@@ -33,7 +33,7 @@ from sgpnn_cli.tables.text import EMPTY, fold_name, shown
 class Expected(NamedTuple):
     """What a model knows of its training data."""
 
-    features: Schema | Mapping[str, Sequence[str] | None]
+    features: Schema
     subgroups: Sequence[Subgroup]
     recipe: Mapping[str, Any]
 
@@ -277,9 +277,8 @@ def open_new_file(source: Any, options: Dialect, expected: Expected, join: Seque
     path = Path(source) if isinstance(source, str | PathLike) else None
     prepared = prepared_table(path) if path else None
     recipe, schema = _recipe(expected, prepared is not None), expected.features
-    if not isinstance(schema, Schema):
-        fields = [Field(n) if own is None else Field(n, "category", None, list(own)) for n, own in schema.items()]
-        schema = Schema(fields).as_written(recipe.kinds, recipe.units, recipe.keep_case)
+    if prepared:
+        schema = replace(schema, fields=[replace(own, unit="") for own in schema.fields])
     dialect = Dialect(**{name: getattr(options, name) for name in vars(Dialect())})
     dialect.parentheses = dialect.parentheses or recipe.parentheses  # type: ignore[assignment]
     if path and preflib.is_preflib(path):

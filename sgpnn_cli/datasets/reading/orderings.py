@@ -84,7 +84,7 @@ def read_orderings(
     columns: Sequence[Column], known: Sequence[str], recipe: Recipe
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The labels, and rows × labels of values in which lower is better."""
-    columns = [_with_breaks(column) for column in columns]
+    columns = [_with_breaks(column, BREAK if recipe.version > 1 else " ") for column in columns]
     passed_over = {*NO_CHOICE, *map(fold_name, recipe.no_answer)} - {*map(fold_name, known)}
     parsed, separator = [], ""
     if len(columns) > 1:
@@ -129,13 +129,13 @@ def read_orderings(
     return labels, values
 
 
-def _with_breaks(column: Column) -> Column:
+def _with_breaks(column: Column, sign: str) -> Column:
     """A line break inside a cell may stand between two names, so it must outlast the tidying of spaces."""
     codes, typed = column.typed
     if not re.search("[\0\1\n\r]", "".join(typed)):
         return column
     lines = (map(tidy, re.sub("[\0\1]", " ", cell).splitlines()) for cell in typed)
-    return rewritten(column, codes, [BREAK.join(filter(None, parts)) for parts in lines])
+    return rewritten(column, codes, [sign.join(filter(None, parts)) for parts in lines])
 
 
 def _are_among(names: Sequence[str], known: Sequence[str], keep_case: bool) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgpnn_cli.datasets.reading.codes import answered, refuse_codes
+from sgpnn_cli.datasets.reading.codes import among, answered, refuse_codes
 from sgpnn_cli.datasets.reading.recipe import Recipe
 from sgpnn_cli.errors import InputError, listed, suggest
 from sgpnn_cli.tables.column import Column, first
@@ -18,8 +18,12 @@ _SYNONYMS = {"true": "yes", "false": "no"}  # YAML reads both spellings as the s
 def read_ordinal(column: Column, levels: Sequence[str], recipe: Recipe) -> tuple[tuple[str, ...], np.ndarray]:
     """The levels, lowest first, and each row's place among them, from 1. Only numbers have an order of their own."""
     column = answered(column, recipe)
-    no_answer = {fold(tidy(word)) for word in recipe.no_answer}
-    levels = levels or [level for level in column.levels or () if fold(tidy(level)) not in no_answer]
+    if not levels and column.levels:
+        unanswered = among(column.levels, recipe.no_answer, column)
+        levels = [level for level, out in zip(column.levels, unanswered, strict=True) if not out]
+        if column.declared.codes:
+            codes = column.per_row([column.declared.codes.get(text, np.nan) for text in column.distinct[1]])
+            refuse_codes(codes[:, None], [column], recipe, can_be_last=False)
     if not levels:
         return _numeric(column, recipe)
 

@@ -27,7 +27,11 @@ def read_preflib(path: Path, encoding: str | None) -> tuple[pd.DataFrame, list[s
         lines = [" ".join(line.split()) for line in path.read_text(encoding or "utf-8-sig").split("\n")]
     except (OSError, UnicodeError, LookupError) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    names = {found[1]: tidy(re.sub("[\0\1]", " ", found[2])) or found[1] for line in lines if (found := _NAME.fullmatch(line))}
+    names = {
+        found[1]: tidy(re.sub("[\0\1]", " ", found[2])) or found[1]
+        for line in lines
+        if (found := _NAME.fullmatch(line))
+    }
     if not names:
         raise InputError(
             f"{path} has no lines such as '# ALTERNATIVE NAME 1: Ada', as PrefLib's files have since 2022."
