@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import get_ident
 from urllib.parse import quote
 
 from sgpnn_cli.errors import InputError
@@ -44,7 +45,7 @@ def replacing(path: Path, tidy: bool = True) -> Iterator[Path]:
         yield path  # a pipe or a device, such as /dev/stdout, must not be replaced
         return
     target = path.resolve() if path.is_symlink() else path
-    temporary = target.with_name(f".{os.getpid()}.part.{target.name}")
+    temporary = target.with_name(f".{os.getpid()}.{get_ident()}.part.{target.name}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         if tidy:

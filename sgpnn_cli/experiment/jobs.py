@@ -49,7 +49,7 @@ def unpacked(text: str, labels: int) -> np.ndarray:
 
 
 def _prepared(dataset: Dataset, keep_names: bool) -> Dataset:
-    """The dataset as jobs use it. Copies of a row become groups, which inner folds then keep together too.
+    """The dataset as jobs use it. It gets the groups of the splits, so that inner folds follow the same protocol.
 
     Purely numeric features become an array where no name is needed: pandas would double a small job's time.
     """
@@ -58,7 +58,7 @@ def _prepared(dataset: Dataset, keep_names: bool) -> Dataset:
         groups = groups_of(dataset)
         numeric = dataset.X.shape[1] > 0 and all(dtype.kind == "f" for dtype in dataset.X.dtypes)
         X = np.ascontiguousarray(dataset.X) if numeric and not (keep_names or dataset.line_features) else dataset.X
-        alone = dataset.groups is None and groups.max() + 1 == len(groups)
+        alone = dataset.groups is None and not dataset.published and groups.max() + 1 == len(groups)
         forms[keep_names] = replace(dataset, X=X, groups=None if alone else groups)
     return forms[keep_names]
 
