@@ -8,6 +8,27 @@ import pandas as pd
 
 DRINKS = np.array(["tea", "coffee", "juice", "water"])
 
+# SMILES, then made-up values: how strongly a ligand donates and how bulky it is, and how much a group withdraws.
+LIGANDS = {
+    "PPh3": ("c1ccc(P(c2ccccc2)c2ccccc2)cc1", -1.0, -1.0),
+    "P(o-tol)3": ("Cc1ccccc1P(c1ccccc1C)c1ccccc1C", -0.8, 0.3),
+    "PCy3": ("C1CCC(P(C2CCCCC2)C2CCCCC2)CC1", 0.7, -0.6),
+    "PtBu3": ("CC(C)(C)P(C(C)(C)C)C(C)(C)C", 1.0, -0.2),
+    "SPhos": ("COc1cccc(OC)c1-c1ccccc1P(C1CCCCC1)C1CCCCC1", 0.2, 0.7),
+    "XPhos": ("CC(C)c1cc(C(C)C)c(-c2ccccc2P(C2CCCCC2)C2CCCCC2)c(C(C)C)c1", 0.3, 1.0),
+}
+GROUPS = {
+    "N(C)C": -1.0,
+    "OC": -0.7,
+    "C": -0.4,
+    "CC": -0.4,
+    "C(=O)C": 0.6,
+    "C(=O)OC": 0.6,
+    "C#N": 0.8,
+    "[N+](=O)[O-]": 1.0,
+}
+BASES = {"K2CO3": -1.0, "K3PO4": 0.0, "NaOtBu": 1.0}
+
 
 def customers(rng: np.random.Generator, first: int, count: int) -> pd.DataFrame:
     """Customers, and how each ranks the drinks. Drinks that are liked about equally tie, and some are not ranked."""
@@ -49,12 +70,33 @@ def reactions(rng: np.random.Generator) -> pd.DataFrame:
     return table
 
 
+def plate(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+    """Aryl halides, each tried with 8 of the 18 conditions. The last three have not been tried."""
+    rings = {"{}c1ccc({})cc1": 0, "{}c1cccc({})c1": 0, "{}c1ccc({})nc1": 1}
+    substrates, lines = rng.permutation(list(product(rings, ["Cl", "Br"], GROUPS))).tolist(), []
+    conditions = list(product(LIGANDS, BASES))
+    for ring, halide, group in substrates[:-3]:
+        for choice in np.sort(rng.choice(len(conditions), 8, replace=False)):
+            ligand, base = conditions[choice]
+            _, donation, bulk = LIGANDS[ligand]
+            score = 1.2 * donation - 0.7 if halide == "Cl" else 0.3 - 0.6 * donation
+            score += (0.9 * bulk if rings[ring] else -0.2 * bulk) - 0.9 * BASES[base] * GROUPS[group]
+            percent = round(100 / (1 + np.exp(-score - rng.normal(0, 0.25))))
+            lines.append((ring.format(halide, group), ligand, base, percent))
+    return {
+        "plate.csv": pd.DataFrame(lines, columns=["substrate", "ligand", "base", "yield"]),
+        "ligands.csv": pd.DataFrame({"ligand": list(LIGANDS), "structure": [facts[0] for facts in LIGANDS.values()]}),
+        "new-substrates.csv": pd.DataFrame({"substrate": [ring.format(*parts) for ring, *parts in substrates[-3:]]}),
+    }
+
+
 def tables() -> dict[str, pd.DataFrame]:
     rng = np.random.default_rng(0)
     return {
         "drinks.csv": customers(rng, 1, 200),
         "new-customers.csv": customers(rng, 201, 4).drop(columns=DRINKS),
         "reactions.csv": reactions(rng),
+        **plate(rng),
     }
 
 
