@@ -154,8 +154,8 @@ def _typical_fit(params: dict[str, Any], epochs: Sequence[int]) -> list[Any]:
     stock = sources_of(catalogue.load("stock"))[0]
 
     def fit(count: int, seed: int) -> Any:
-        settings = params | {"epochs": min(count, params.get("epochs", count)), "curve_points": 1, "random_state": seed}
-        return PNN(**settings).fit(stock.X, stock.ranks)
+        settings: dict[str, Any] = {"epochs": min(count, params.get("epochs", count)), "random_state": seed}
+        return PNN(**params | settings).fit(stock.X, stock.ranks)
 
     early = sorted((fit(epochs[0], seed) for seed in range(_SEEDS)), key=lambda model: model.learning_curve_[-1, 0])
     median = early[_SEEDS // 2]
