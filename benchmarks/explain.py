@@ -2,6 +2,7 @@
 
 python benchmarks/explain.py coverage [DATASETS]   the share of 95% intervals that hold the true worth
 python benchmarks/explain.py segments [DATASETS]   how often noise gets a segment, and a planted split is found
+python benchmarks/explain.py importance [DATASETS] how often noise beats the constant, and a planted feature leads
 python benchmarks/explain.py speed                 whole commands on sushi, and on ten times its rows
 """
 
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from measuring import SGPNN, measure
 
-from sgpnn_cli import load_dataset
+from sgpnn_cli import explain, load_dataset
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.segments import segments
 from sgpnn_cli.explanation.worths import overall
@@ -59,6 +60,15 @@ def splits(datasets=200):
         print(f"{name:35} {np.mean([len(table) > 1 for table in noise]):18.1%} {found:27.0%}")
 
 
+def importance(datasets=40):
+    noise, planted = (
+        [explain(simulate(seed, shift=shift)[0], seed) for seed in range(count)]
+        for shift, count in ((0, datasets), (1, datasets // 2))
+    )
+    print(f"noise beats the constant   {np.mean([found.held_out.better for found in noise]):.1%}")
+    print(f"the planted feature leads  {np.mean([found.importance.index[0] == 'age' for found in planted]):.1%}")
+
+
 def speed():
     data = Sample.of(load_dataset("sushi")).data
     table = data.X.reset_index(drop=True).join(data.Y.reset_index(drop=True).add_prefix("rank "))
@@ -78,4 +88,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    {"coverage": coverage, "segments": splits, "speed": speed}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {"coverage": coverage, "segments": splits, "importance": importance, "speed": speed}[sys.argv[1]](*map(int, sys.argv[2:]))
