@@ -82,7 +82,9 @@ def type_name(hint: Any) -> str:
         return " or ".join(f"`{own}`" for own in inner)
     if kind in (list, tuple, dict):
         names = list(map(type_name, inner[kind is dict :]))
-        return f"{'map' if kind is dict else 'list'} of " + (f"({', '.join(names)})" if " " in " ".join(names) else names[0])
+        return f"{'map' if kind is dict else 'list'} of " + (
+            f"({', '.join(names)})" if " " in " ".join(names) else names[0]
+        )
     return {np.ndarray: "array", NoneType: "null", Any: "JSON", State: "the method's state"}.get(kind) or kind.__name__
 
 

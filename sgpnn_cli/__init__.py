@@ -14,7 +14,7 @@ _HOMES = {
     "load_model": "experiment.trained",
     "TrainedModel": "experiment.trained",
     "compare": "comparing",
-    "explain": "explanation.explain",
+    "explain": "explaining",
     "InputError": "errors",
     "SGPNNPlus": "models.plus.estimator",
     "PNN": "models.sgpnn.estimator",

@@ -48,7 +48,10 @@ def test_a_model_gives_the_probabilities_and_confidence_that_it_did(model):
     found = figures(load_model(model), prepared.read_prepared(folder / "prepared" / "generated").X)
     assert not expected.empty or folder.name == "1" or found.empty
     # A row that lies on a step of a network may fall either way on another processor.
-    assert expected.empty or (~np.isclose(found[expected.columns], expected, atol=2e-3, equal_nan=True)).any(axis=1).sum() <= 1
+    assert (
+        expected.empty
+        or (~np.isclose(found[expected.columns], expected, atol=2e-3, equal_nan=True)).any(axis=1).sum() <= 1
+    )
 
 
 @pytest.mark.parametrize("folder", sorted(STORED.glob("*/prepared/*")), ids=in_tests)

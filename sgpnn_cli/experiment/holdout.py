@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from scipy.stats import ttest_1samp
+from scipy.special import stdtr
 
 from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.experiment.jobs import held_out_predictions
 from sgpnn_cli.experiment.learners import Learner, piece_of
 from sgpnn_cli.experiment.splits import Split, fold_count, groups_of
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.rankings.metrics import best_label_costs, row_metrics, weighted_mean
+from sgpnn_cli.rankings.pairs import consensus
 
 FOLDS = 5
 ENOUGH_GROUPS = 200  # further folds are not fitted once each source has had this many ids or rows held out
@@ -52,12 +53,12 @@ def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int) -> l
         halves = [split.apply(source) for source in sources]
         if not all(len(half) for pair in halves for half in pair):
             continue
-        ours, constant = (dict(_predicted(method, halves, split)) for method in (learner, Learner("constant")))
+        ours = dict(_predicted(learner, halves, split))
         for source, (train, test) in zip(sources, halves, strict=True):
             units = groups_of(source)[split.rows(source)[1]]
             weights = np.ones(len(test)) if test.weights is None else test.weights
             for group, at in zip(source.subgroups, slices(source.sizes), strict=True):
-                scores = [_row_scores(test.ranks[:, at], method[group.name]) for method in (ours, constant)]
+                scores = [_row_scores(test.ranks[:, at], own) for own in (ours[group.name], _constant(train, at))]
                 regrets = _regrets(train, test, at, ours[group.name])
                 found[group.name].append(np.array([units, weights, *scores, *regrets]))
     groups = [group for source in sources for group in source.subgroups]
@@ -76,8 +77,22 @@ def _predicted(
                 yield group.name, predicted[:, at]
 
 
+def _constant(train: Dataset, at: slice) -> np.ndarray:
+    """What the method `constant` predicts: the consensus ranking, or the median level."""
+    ranks, weights = train.ranks[:, at], np.ones(len(train)) if train.weights is None else train.weights
+    if ranks.shape[1] > 1:
+        return permutation(consensus(ranks, train.weights)[None])
+    known = ~np.isnan(ranks[:, 0]) & (weights > 0)
+    return (
+        np.quantile(ranks[known, 0], [0.5], method="inverted_cdf", weights=weights[known])
+        if known.any()
+        else np.ones(1)
+    )
+
+
 def _row_scores(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Higher is better."""
+    predicted = np.broadcast_to(predicted, truth.shape)
     if truth.shape[1] == 1:
         return -np.abs(truth - predicted)[:, 0]
     return row_metrics(truth, predicted, names=["tau"])[:, 0]
@@ -112,7 +127,8 @@ def _compared(
 
 
 def _beyond_chance(gains: np.ndarray) -> bool:
-    """A t-test on the gain of each id or row."""
-    if len(gains) < 2 or np.allclose(gains, gains[0], 1e-9, 1e-12):  # the test is not defined without any spread
-        return len(gains) > 1 and bool(gains[0] > 1e-12)
-    return bool(ttest_1samp(gains, 0, alternative="greater").pvalue < LEVEL)
+    """A t-test on the gain of each id or row. Importing scipy.stats for it would double the time of a small `train`."""
+    if len(gains) < 2:
+        return False
+    error = max(gains.std(ddof=1) / len(gains) ** 0.5, 1e-12)
+    return bool(stdtr(len(gains) - 1, -gains.mean() / error) < LEVEL)

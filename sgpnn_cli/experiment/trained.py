@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -74,7 +74,8 @@ class TrainedModel:
         rows : a path or a data frame. Columns are matched by name, and others are ignored. The table keeps the index of
             a DataFrame, unless that is in long form.
         confidence : add the tau that the model expects for each row.
-        top : in place of the ranks, this many labels to try first, with the chance of being best and the expected score.
+        top : in place of the ranks, this many labels to try first, each with its chance of being best and
+            its expected score.
         join : sheets with more features, as in training.
         written : `sheet`, `encoding`, `decimal`, `dates` or `parentheses`, where the file leaves them open.
 

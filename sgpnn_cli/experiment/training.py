@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from inspect import signature
 from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, sources_of
 from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.experiment.learners import Learner, piece_of
 from sgpnn_cli.experiment.trained import TrainedModel
-from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.contract import Output
+from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.models.registry import method_name
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
@@ -59,7 +59,7 @@ def learner_of(method: Any, params: dict[str, Any]) -> Learner:
     """A checked learner, which uses all cores unless it is told otherwise."""
     if isinstance(method, str):
         learner = Learner(method)
-        learner = learner.with_params({"n_jobs": cpu_count()} if learner.takes("n_jobs") else {})
+        learner = learner.with_params({"n_jobs": -1} if learner.takes("n_jobs") else {})
     elif hasattr(method, "get_params") and not isinstance(method, type):
         learner = Learner(method_name(method) or type(method).__name__, foreign=True, template=method)
     else:
@@ -131,8 +131,8 @@ def _changed_params(estimator: Any) -> dict[str, Any]:
     """As a record in the file. Those that cannot change the result are left out, so that it has the same bytes."""
     if method_name(estimator) is None:
         return {}
-    defaults = type(estimator)().get_params()
-    params = {name: np.asarray(value).tolist() for name, value in estimator.get_params().items()}
+    defaults = {name: parameter.default for name, parameter in signature(type(estimator)).parameters.items()}
+    params = {name: np.asarray(getattr(estimator, name)).tolist() for name in defaults}
     return {
         name: value
         for name, value in params.items()
@@ -156,6 +156,6 @@ class _Own:
 
 
 def _part(estimator: Any, piece: Dataset) -> Any:
-    if isinstance(estimator, Ranker):
+    if isinstance(estimator, Core):
         return estimator.fitted_
     return _Own(estimator, Schema.fit(piece.X), piece.sizes, np.flatnonzero(np.isnan(piece.ranks).all(axis=0)))

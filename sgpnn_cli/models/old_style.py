@@ -8,7 +8,6 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, State
 from sgpnn_cli.models.features import positions
-from sgpnn_cli.models.old_encoding import FeatureEncoder
 
 
 @dataclass
@@ -28,6 +27,8 @@ class Old(State):
 
 class OldStyle:
     def _adopt(self, fitted):
+        from sgpnn_cli.models.old_encoding import FeatureEncoder
+
         self.sizes_, self.levels_, self.widths_ = fitted.sizes, fitted.levels, fitted.widths
         old = self.encoder_ = FeatureEncoder()
         old.n_numbers_, old.gaps_, old.width_ = fitted.encoder.n_numbers, fitted.encoder.gaps, fitted.encoder.width

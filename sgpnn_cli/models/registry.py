@@ -12,13 +12,15 @@ from sgpnn_cli.errors import InputError, missing_extra, suggest
 class Method:
     """Where a `Ranker` and its `State` live under `sgpnn_cli.models`, its parameters under `--quick`, and its extra.
 
-    A model file is opened by the state alone, whose module does not import scikit-learn.
+    A model file is opened by the state alone, whose module does not import scikit-learn. Where the method has a
+    `core`, a class that is all of it but scikit-learn's conventions, the commands fit that.
     """
 
     path: str
     state: str
     quick: dict[str, Any] = field(default_factory=dict)
     needs_skordinal: bool = False
+    core: str | None = None
 
 
 _NETWORK = "sgpnn.state.StairNetwork"
@@ -72,6 +74,12 @@ def method_class(name: str) -> Any:
     return located(METHODS[name].path)
 
 
+def core_class(name: str) -> Any:
+    """The class of a method that is quickest to import."""
+    core = _method(name).core
+    return located(core) if core else method_class(name)
+
+
 def state_class(name: str) -> Any:
     """The `State` class of a method."""
     return located(_method(name).state)
@@ -79,5 +87,5 @@ def state_class(name: str) -> Any:
 
 def method_name(estimator: object) -> str | None:
     """The name under which an estimator's own class is registered."""
-    path = f"{type(estimator).__module__}.{type(estimator).__name__}"
-    return next((name for name, method in METHODS.items() if path == f"sgpnn_cli.models.{method.path}"), None)
+    path = f"{type(estimator).__module__}.{type(estimator).__name__}".removeprefix("sgpnn_cli.models.")
+    return next((name for name, method in METHODS.items() if path in (method.path, method.core)), None)

@@ -13,7 +13,7 @@ import sgpnn_cli
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.registry import METHODS, method_class
 
-FEW = {"epochs": 3, "trees": 2, "rounds": 2, "steps": 5, "hidden": 3, "members": 2, "fast": True}
+FEW = {"epochs": 20, "trees": 2, "rounds": 2, "steps": 5, "hidden": 3, "members": 2, "fast": True}
 EXCEPTIONS = {
     "check_estimators_empty_data_messages": "Rankings without features, such as ballots, are valid data.",
 }
@@ -37,6 +37,10 @@ def test_check_estimator(name):
     estimator = quick(name)
     expected = EXCEPTIONS | ({} if isinstance(estimator, Ranker) else CLASSIFIER_EXCEPTIONS)
     expected |= {} if name in ("constant", "best-label") else INEXACT_WEIGHTS
+    if not getattr(estimator, "uses_weights", True):
+        expected["check_sample_weights_not_overwritten"] = "The method cannot use unequal weights, and says so."
+    if name == "NCLORFixed":
+        expected["check_classifiers_train"] = "It predicts the rounded potential, which need not be the likeliest level."
     results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)
     assert {own["check_name"]: str(own["exception"])[:300] for own in results if own["status"] == "failed"} == {}
 

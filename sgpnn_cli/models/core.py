@@ -1,0 +1,269 @@
+"""What every method shares: the step from the arguments of `fit` to `Training`, and from a `State` to predictions.
+
+Nothing here imports scikit-learn, which would take as long as all the rest of training on a small file.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from types import MethodType
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.models import arguments
+from sgpnn_cli.models.arguments import LineFeatures
+from sgpnn_cli.models.contract import Output, State, Training
+from sgpnn_cli.models.encoding import Encoder, Standardise
+from sgpnn_cli.models.features import Features, as_table, column_names, read_values, take
+from sgpnn_cli.models.fitted import Fitted
+from sgpnn_cli.models.old_style import Old, OldStyle
+from sgpnn_cli.models.parameters import Checked
+from sgpnn_cli.models.support import Support
+from sgpnn_cli.rankings.copies import copy_groups
+from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
+from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
+from sgpnn_cli.tables.schema import Schema
+
+
+class _Offered:
+    """A method that exists only where the estimator's state offers its output, so that `hasattr` tells."""
+
+    def __init__(self, output: Output, method: Callable[..., np.ndarray]) -> None:
+        self._output, self._method = output, method
+
+    def __get__(self, core: "Core | None", owner: type) -> Callable[..., np.ndarray]:
+        if core is None:
+            return self._method
+        if self._output not in core.state.offers:
+            raise AttributeError(f"{owner.__name__} has no {self._method.__name__}.")
+        if self._output == "scores" and not core._takes_scores():
+            raise AttributeError(f'{self._method.__name__} needs a {owner.__name__} with target="scores".')
+        return MethodType(self._method, core)
+
+
+class Core(Checked, OldStyle):
+    """A method from raw features to rankings. `Ranker` makes it a scikit-learn estimator.
+
+    A subclass names its `state` and writes `_fit`. Three parameters, where it has them, are handled here: with
+    `subgroups` it learns several subgroups together, with `target="scores"` its `y` holds scores, and with `ties` equal
+    costs share a rank.
+
+    An ordinal target reaches `_fit` as a ranking of the row among the thresholds between its levels, so every ranker
+    can learn one. A subclass that sets `native_ordinal` gets a single column of 1, 2, ... instead, and its cost for
+    that column is the predicted level.
+    """
+
+    state: ClassVar[type[State]] = Old
+    standardise: ClassVar[Standardise] = True  # "plain" is by mean and deviation, without regard to outliers
+    native_ordinal: ClassVar[bool] = False
+    most_one_hot: ClassVar[int | None] = None  # a feature with more categories arrives in `codes`
+    uses_weights: ClassVar[bool] = False
+    uses_scores: ClassVar[bool] = False
+    holds_rows: ClassVar[bool] = False  # whether the state holds training rows
+
+    def _fit(self, data: Training) -> State:
+        """Learn from rows of which some hold a strict preference, or whose scores differ."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: Features,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        label_features: Features | None = None,
+        line_features: LineFeatures | None = None,
+    ) -> Self:
+        """Learn from rows with their rankings.
+
+        Parameters
+        ----------
+        X : rows × features: a data frame, an array or a sparse matrix. It may hold text, dates and gaps, or no column.
+        y : rows × labels, with subgroups side by side. 1 is best, equal values tie, and NaN or 0 is unranked. With
+            `target="scores"`, higher is better and NaN is unknown.
+        sample_weight : how many rows each stands for. A method that cannot use unequal weights refuses them.
+        groups : each row's id. Rows of one id stay on one side wherever the method holds rows out. Without ids, copies
+            of a row do.
+        label_features : a row for each label, matched to the columns of `y` by name where both have names.
+        line_features : for each feature of a row and a label together, the column of `X` that holds it for each label.
+        """
+        fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features)
+        if self.state is Old:
+            fitted.state = self._fit_old(fitted, data)
+        elif data is not None:
+            fitted.state = self._fit(data)
+        self.fitted_ = fitted
+        return self
+
+    def predict(self, X: Features) -> np.ndarray:
+        """Rows × labels: ranks from 1 in each subgroup, equal only with `ties`. An ordinal target gets its level."""
+        return self._predict(X, "costs")
+
+    @partial(_Offered, "pairwise")
+    def predict_pairwise(self, X: Features) -> np.ndarray:
+        """Rows × labels × labels: the probability that label i precedes label j, given that they do not tie.
+
+        The diagonal is 0.5. Labels of different subgroups, and ordinal targets, get NaN.
+        """
+        return self._predict(X, "pairwise")
+
+    @partial(_Offered, "confidence")
+    def expected_tau(self, X: Features) -> np.ndarray:
+        """Rows × subgroups: the tau that the model expects of the ranking that it predicts.
+
+        NaN for ordinal targets, and for rows that lie outside the training data.
+        """
+        return self._predict(X, "confidence")
+
+    @partial(_Offered, "first")
+    def predict_first(self, X: Features) -> np.ndarray:
+        """Rows × labels: the probability that a label is the best of its subgroup."""
+        return self._predict(X, "first")
+
+    @partial(_Offered, "scores")
+    def predict_scores(self, X: Features) -> np.ndarray:
+        """Rows × labels: the expected score. It needs `target="scores"`."""
+        return self._predict(X, "scores")
+
+    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Mean tau over all scored rows and subgroups. Where there are only ordinal targets, minus the MAE."""
+        predicted, sizes = self.predict(X), self.fitted_.sizes
+        truth = arguments.read_targets(y, sizes, self._takes_scores(), self.label_names_)[0]
+        _same_rows(predicted, truth)
+        weights = arguments.read_weights(sample_weight, len(truth))
+        return headline(evaluate_subgroups(truth, predicted, sizes, weights=weights))
+
+    def check_shape(self, rows: int, labels: int) -> None:
+        """Raise `InputError` if a subgroup of this shape is past the method's limits."""
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of the features, where `fit` was given a data frame."""
+        if not self.fitted_.schema.named:
+            raise AttributeError("The features had no names.")
+        return np.array(self.fitted_.schema.names, object)
+
+    def _rng(self) -> np.random.Generator:
+        seed = getattr(self, "random_state", None)
+        return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
+
+    def _takes_scores(self) -> bool:
+        return getattr(self, "target", None) == "scores"
+
+    def _predicts_ties(self) -> bool:
+        return bool(getattr(self, "ties", False))
+
+    def _predict(self, X: Features, output: Output) -> np.ndarray:
+        if not hasattr(self, "fitted_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        prediction = self.fitted_.predict(X, {output}, reader=type(self).__name__)
+        result = getattr(prediction, "ranks" if output == "costs" else output)
+        if result is None:
+            raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")
+        return result
+
+    def _prepare(
+        self,
+        X: Features,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        label_features: Features | None = None,
+        line_features: LineFeatures | None = None,
+        every_row: bool = False,
+    ) -> tuple[Fitted, Training | None]:
+        """All of `fit` but the state. There is no `Training` where nothing can be learnt.
+
+        Rows that say nothing are left out, unless the method wants `every_row`.
+        """
+        self.check_params()
+        X = as_table(X)
+        ranks, scores, sizes = arguments.read_targets(y, getattr(self, "subgroups", None), self._takes_scores())
+        _same_rows(X, ranks)
+        scores = scores if self.uses_scores else None
+        weights = arguments.read_weights(sample_weight, len(X))
+        ids = None if groups is None else arguments.read_groups(groups, len(X))
+        kept = np.ones(len(X), bool) if weights is None else weights > 0
+        if not every_row and (usable := kept & _usable(ranks, sizes, scores is not None)).any():
+            kept = usable
+        if not kept.all():
+            X, ranks = take(X, kept), ranks[kept]
+            scores, weights, ids = (None if array is None else array[kept] for array in (scores, weights, ids))
+        weights = self._checked_weights(weights)
+
+        schema = Schema.fit(X)
+        values = read_values(schema, X)
+        lines = arguments.read_line_features(line_features, schema, sum(sizes)) if line_features else None
+        shared = [] if lines is None else [np.unique(line) for line in lines]
+        encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, shared)
+        support = Support.of(values, encoder.scale, shared) if self.state.offers & {"confidence", "first"} else None
+        blocks = [ranks[:, at] for at in slices(sizes)]
+        levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
+        unranked = np.flatnonzero(np.isnan(ranks).all(axis=0))
+        ties = self._predicts_ties()
+        fitted = Fitted(schema, encoder, support, sizes, levels, self.native_ordinal, ties, unranked, None)
+
+        self.n_features_in_, self.label_names_ = len(schema.fields), column_names(y)
+        described = None
+        if label_features is not None:
+            described = arguments.read_label_features(label_features, self.label_names_, sum(sizes))
+        if not _teaches(blocks, levels, scores):
+            return fitted, None
+
+        self.check_shape(len(X), max(fitted.widths))
+        for i, own in enumerate(levels):
+            if own is not None:
+                places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(own, blocks[i]) + 1)
+                blocks[i] = places if self.native_ordinal else arguments.among_thresholds(places, len(own))
+        # The label behind each column that the method sees: an ordinal target may have become several.
+        label = np.repeat(np.arange(sum(sizes)), np.repeat(np.floor_divide(fitted.widths, sizes), sizes))
+        inputs = encoder.encode(values)
+        return fitted, Training(
+            X=inputs.X,
+            codes=inputs.codes,
+            n_numbers=encoder.n_numbers,
+            origins=encoder.origins(schema),
+            code_levels=encoder.code_levels,
+            ranks=np.hstack(blocks) if 1 in sizes else ranks,
+            widths=fitted.widths,
+            ordinal=tuple(own is not None for own in levels),
+            groups=copy_groups(X, ranks) if ids is None else pd.factorize(ids)[0],
+            weights=weights,
+            scores=None if scores is None else scores.take(label, axis=1),
+            label_features=None if described is None else described[label],
+            lines=None if lines is None else lines.take(label, axis=1),
+        )
+
+    def _checked_weights(self, weights: np.ndarray | None) -> np.ndarray | None:
+        if weights is None or (weights == 1).all():
+            return None
+        if self.uses_weights:
+            return weights
+        if np.ptp(weights) > 0:
+            raise InputError(
+                f"{type(self).__name__} cannot use weights. Choose another method, or leave the weights out."
+            )
+        return None
+
+
+def _same_rows(X: Any, y: np.ndarray) -> None:
+    if len(X) != len(y):
+        raise InputError(f"X has {len(X)} rows, but y has {len(y)}.")
+
+
+def _usable(ranks: np.ndarray, sizes: tuple[int, ...], scored: bool) -> np.ndarray:
+    """The rows that rank two labels of some subgroup, or have a level or a score."""
+    least = (1 if scored else min(size, 2) for size in sizes)
+    return np.any([ranked_count(ranks[:, at]) >= count for at, count in zip(slices(sizes), least, strict=True)], axis=0)
+
+
+def _teaches(blocks: list[np.ndarray], levels: list[np.ndarray | None], scores: np.ndarray | None) -> bool:
+    if scores is not None and np.fmax.reduce(scores, axis=None) > np.fmin.reduce(scores, axis=None):
+        return True
+    pairs = zip(blocks, levels, strict=True)
+    return any(has_preference(block).any() if own is None else len(own) > 1 for block, own in pairs)
