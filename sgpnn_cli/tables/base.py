@@ -9,7 +9,7 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.tables.column import Column, Conventions, Declared, first
+from sgpnn_cli.tables.column import Cells, Column, Conventions, Declared, first
 from sgpnn_cli.tables.dialect import Dialect, Names, split_names
 from sgpnn_cli.tables.header import Header, Rows, glob_columns, glob_matches, is_glob
 from sgpnn_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, check_limit
@@ -137,34 +137,37 @@ class Table:
 
     def blocks(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[Columns]:
         """Some columns, a block of rows at a time. Those in `as_text` keep their cells as typed."""
-        for name in self._repeated.intersection(names):
-            raise InputError(f"{self.where}: two columns are called {shown(name)}. Rename one.")
-        texts = {self._positions[name] for name in names if name in as_text or self._declared[name].verbatim}
-        for lines, cells in self._blocks([self._positions[name] for name in names], texts):
-            for position, own in cells.items():
-                if position >= len(self._header.headings) or not self._header.headings[position].name:
-                    self._refuse_stray(Column("", own, lines, self.conventions), position)
-            yield {
-                name: Column(name, cells[self._positions[name]], lines, self.conventions, self._declared[name])
-                for name in names
-            }
+        for lines, block in self._named_blocks(names, as_text):
+            yield {name: self._column(name, [block[name]], lines) for name in names}
 
     def read(self, names: Sequence[str], as_text: Collection[str]) -> Columns:
         """`blocks`, put together."""
-        if not names:
-            return {}
-        parts: dict[str, list[np.ndarray]] = {name: [] for name in names}
-        lines, cells = [], 0
-        for block in self.blocks(names, as_text):
-            for name, column in block.items():
-                parts[name].append(column.cells)
-            lines.append(column.lines)
-            cells += len(column.lines) * len(names)
-            check_limit(cells, MAX_CELLS, self.file, "cells or more")
+        parts: dict[str, list[Cells]] = {name: [] for name in names}
+        lines: list[np.ndarray] = []
+        for own, block in self._named_blocks(names, as_text):
+            for name, cells in block.items():
+                parts[name].append(cells)
+            lines.append(own)
+            check_limit(sum(map(len, lines)) * len(names), MAX_CELLS, self.file, "cells or more")
         all_lines = np.concatenate(lines)
-        return {name: replace(block[name], cells=np.concatenate(parts.pop(name)), lines=all_lines) for name in names}
+        return {name: self._column(name, parts.pop(name), all_lines) for name in list(parts)}
 
-    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, np.ndarray]]]:
+    def _column(self, name: str, parts: list[Cells], lines: np.ndarray) -> Column:
+        return Column.of(name, parts, lines, self.conventions, self._declared[name])
+
+    def _named_blocks(
+        self, names: Sequence[str], as_text: Collection[str]
+    ) -> Iterator[tuple[np.ndarray, dict[str, Cells]]]:
+        for name in self._repeated.intersection(names):
+            raise InputError(f"{self.where}: two columns are called {shown(name)}. Rename one.")
+        positions = {name: self._positions[name] for name in names}
+        texts = {i for name, i in positions.items() if name in as_text or self._declared[name].verbatim}
+        for lines, cells in self._blocks(list(positions.values()) or [0], texts):
+            for position in self._unnamed(max(cells) + 1):
+                self._refuse_stray(Column.of("", [cells[position]], lines, self.conventions, Declared()), position)
+            yield lines, {name: cells[i] for name, i in positions.items()}
+
+    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, Cells]]]:
         """Each block's line numbers, and its cells at the `positions` and in columns without a name."""
         raise NotImplementedError
 

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.text import EMPTY, all_distinct, all_tidy, fold, shown, tidy
+
+Cells = np.ndarray | pd.Series  # a block of a column: a Series only for text
 
 
 @dataclass
@@ -51,6 +54,21 @@ class Column:
     lines: np.ndarray
     conventions: Conventions
     declared: Declared = field(default_factory=Declared)
+
+    @classmethod
+    def of(cls, name: str, parts: list[Cells], lines: np.ndarray, conventions: Conventions, declared: Declared) -> Self:
+        """A column from blocks of cells. pandas finds the distinct ones of its own text arrays far quicker."""
+        if not all(isinstance(part, pd.Series) for part in parts):
+            arrays = [part.to_numpy(object, na_value=np.nan) if isinstance(part, pd.Series) else part for part in parts]
+            return cls(name, np.concatenate(arrays), lines, conventions, declared)
+        series = pd.concat(parts, ignore_index=True)
+        if series.iloc[:1000].nunique() > 900:  # ids, which may never be compared
+            return cls(name, series.to_numpy(object, na_value=np.nan), lines, conventions, declared)
+        codes, values = series.array.factorize()
+        texts = np.asarray(values, object)
+        column = cls(name, np.append(texts, np.nan)[codes], lines, conventions, declared)
+        column.typed = codes, texts.tolist()
+        return column
 
     @property
     def levels(self) -> Sequence[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted
 from sgpnn_cli.tables.base import Table, find_conventions
-from sgpnn_cli.tables.column import first
+from sgpnn_cli.tables.column import Cells, first
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.frames import cells_of
 from sgpnn_cli.tables.header import count_matches, is_data
@@ -47,7 +47,7 @@ class DelimitedTable(Table):
         dialect = replace(dialect, decimal="point") if self._rewritten else dialect
         self.conventions = find_conventions(self.file, layout.sample, dialect, layout.delimiter)
 
-    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, np.ndarray]]]:
+    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, Cells]]]:
         filled = self._filled()
         records = next(filled, None)
         if records is None:
@@ -85,7 +85,7 @@ class DelimitedTable(Table):
                 f"in line {self.header_line} names {counted(expected, 'column')}. {fix}"
             )
 
-    def _parsed(self, records: Records, positions: list[int], texts: set[int]) -> dict[int, np.ndarray]:
+    def _parsed(self, records: Records, positions: list[int], texts: set[int]) -> dict[int, Cells]:
         width = int(records.widths.max())
         check_limit(width, 2 * MAX_COLUMNS, self.file, "cells in a row")
         # Under semicolons, 1.234 may well be a thousand, so without a known mark nothing is taken for a number yet.
@@ -99,7 +99,7 @@ class DelimitedTable(Table):
             names=range(width),
             usecols=used,
             dtype=dict.fromkeys(texts, str),
-            na_values={i: {""} if i in texts else EMPTY for i in used},
+            na_values={i: {""} if i in texts else EMPTY for i in used} if texts else EMPTY,
             keep_default_na=False,
             decimal=self.conventions.parsed_mark,
             skipinitialspace=self._spaced or records.loose_quotes,  # it is slow, and `tidy` takes stray spaces off

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.base import Table, find_conventions
-from sgpnn_cli.tables.column import Declared
+from sgpnn_cli.tables.column import Cells, Declared
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.header import HEADER_WITHIN, Header, Heading, count_matches, find_header, header_cell, spanned
 from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
@@ -31,7 +31,7 @@ def as_frame(data: Any) -> pd.DataFrame | None:
         return pd.DataFrame(data.to_dict(as_series=False))
 
 
-def cells_of(column: pd.Series) -> np.ndarray:
+def cells_of(column: pd.Series) -> Cells:
     """The cells of a `Column`: numbers, dates in UTC, or objects. A duration is its seconds."""
     kind = column.dtype.kind
     if kind == "M":
@@ -47,10 +47,7 @@ def cells_of(column: pd.Series) -> np.ndarray:
         cells = column.to_numpy()
         return cells.astype(np.int8) if kind == "i" and len(cells) and cells.min() >= 0 and cells.max() < 128 else cells
     if isinstance(column.dtype, pd.StringDtype):
-        if column.iloc[:1000].nunique() > 900:
-            return column.to_numpy(object, na_value=np.nan)
-        codes, texts = column.factorize()  # one object for each distinct text
-        return np.append(texts.to_numpy(object), np.nan)[codes]
+        return column
     cells = column.to_numpy(object, na_value=np.nan) if kind != "O" or column.dtype != object else column.to_numpy()
     if pd.api.types.infer_dtype(cells) in ("string", "empty", "floating", "integer", "mixed-integer-float"):
         return cells
@@ -105,7 +102,7 @@ class FrameTable(Table):
         texts = [[cell for cell, text in zip(row, is_text, strict=True) if text] for row in sample]
         self.conventions = replace(find_conventions(name, texts, dialect), row="row")
 
-    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, np.ndarray]]]:
+    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, Cells]]]:
         frame, lines = self._frame.iloc[self._start :], np.arange(self._start, len(self._frame))
         if not self._keep_empty:
             empty = _empty_rows(frame)

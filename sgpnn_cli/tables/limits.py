@@ -1,4 +1,4 @@
-"""How much input the reader takes. `docs/your-data.md` lists these limits."""
+"""How much input the reader takes. `docs/files.md` lists these limits."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -212,7 +212,7 @@ def _column(table: pd.DataFrame, position: int, name: str) -> Column:
         raise InputError(f"Complex data not supported, but feature {name} is complex.")
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     conventions = Conventions("X", "row", comma_may_list=False)
-    return Column(name, cells_of(series), np.arange(len(series)), conventions, Declared(declared, declared))
+    return Column.of(name, [cells_of(series)], np.arange(len(series)), conventions, Declared(declared, declared))
 
 
 def _fitted(column: Column) -> Field:

@@ -7,6 +7,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -238,3 +239,9 @@ def test_reaction_yields(public_file):
     assert dataset.ranks.shape == (384, 12)
     assert (np.isnan(dataset.ranks).sum(), np.sum(~has_preference(dataset.ranks))) == (9, 25)
     assert not {"base_smiles", "ligand_cas_number", "row", "col"} & set(dataset.X)
+
+
+def test_the_manual_states_the_limits():
+    page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    for name, limit in vars(limits).items():
+        assert not name.startswith("MAX_") or f"| {limit:,} |" in page
