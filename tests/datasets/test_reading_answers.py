@@ -25,7 +25,7 @@ def file(tmp_path):
     return tmp_path / "data.csv"
 
 
-@pytest.mark.parametrize("code", [99, -99, 9, 999, -1, 98, 100])
+@pytest.mark.parametrize("code", [99, -99, 9, 999, -1, 98, 100, -99.99])
 def test_a_far_code_is_asked_about(file, code):
     text = LIKERT + f"2,{code},1\n" * 2
     with pytest.raises(InputError, match=f"line 14, column 'b'.*--no-answer {code} "):
@@ -204,14 +204,21 @@ def test_ordinary_rows_are_no_means():
 
 REFUSED = [
     ("a,b,c\n85,40,12\n20,77,31\n", {"ranks": "a,b,c"}, "85 is no place among 3 labels.*--scores"),
-    ("a,b\n0.8,0.1\n", {"ranks": "a,b"}, "0.1 is no place"),
+    ("a,b\n0.8,0.1\n", {"ranks": "a,b"}, "0.8 is no place"),
     ("1st choice,2nd choice\n2,1\n", {"ranks": "*choice"}, "Use --ordering"),
     ("a,b\ntea,milk\nmilk,tea\n", {"ranks": "a,b"}, "use --ordering"),
     ("a,b\n1 (worst),2 (best)\n2 (best),1 (worst)\n", {"ranks": "a,b"}, "calls for --scores"),
     ("a,b\n1,second last\n1,2\n", {"ranks": "a,b"}, "'second last' is not a number"),
     ("o\na>bd>c\nb>a>d>c\n", {"ordering": "o"}, "'bd' looks like several labels.*--labels"),
     ('o\n"A,B, if on,C"\n"B, if on,C,A"\n', {"ordering": "o"}, "'if on' always follows 'B'.*--labels"),
-    ("o\n1. a; 2. b\n1. b; 2. a\n", {"ordering": "o"}, "a label and its place.*--labels"),
+    (
+        "o\n1. a; 2. b; 3. c\n1. b; 2. a; 3. c\n1. c; 2. a; 3. b\n",
+        {"ordering": "o"},
+        "a label with its place.*--labels",
+    ),
+    ("o\nab>cd\nac>bd\nad>bc\n", {"ordering": "o"}, "'ab' looks like several labels"),
+    ("p,q\nAda,Ben\nBen,Cy\nAda Ben,Cy\n", {"ordering": "p,q"}, "'Ada Ben' looks like several labels"),
+    ("o\na=2; b=1\n", {"ordering": "o"}, "gives each label a number"),
     ("o\nbus bkie tram\nbus tram\ntram bus\n", {"ordering": "o", "labels": "bus,bike,tram"}, "Did you mean 'bike'"),
     ("o\n2. bus 1. tram\n", {"ordering": "o", "labels": "bus,tram"}, "line 2"),
     ("o\nbus<tram\n", {"ordering": "o", "labels": "bus,tram"}, "first or last"),

@@ -141,4 +141,5 @@ def _require_preference(subgroups: Sequence[Labels], file: str, recipe: Recipe) 
         if labels.subgroup.levels or has_preference(labels.ranks[:1000]).any() or has_preference(labels.ranks).any():
             return
     hint = "" if recipe.top_k else " If the labels that a row leaves out come last, give --top-k."
+    hint += " If a cell holds several labels, list all in --labels." * (recipe.groups[0].form == "ordering")
     raise InputError(f"{file}: no row prefers one label to another, so there is nothing to learn.{hint}")

@@ -15,7 +15,10 @@ from sgpnn_cli.tables.text import EMPTY, fold_name, plain, shown, tidy
 
 BEFORE, TIED = "\0", "\1"
 BREAK = "␤"  # stands for a line break inside a cell
-NO_CHOICE = frozenset({"undervote", "overvote", "under vote", "over vote", "skipped", "no selection"})  # on ballots
+NO_CHOICE = frozenset(  # as ballots have it
+    {"skipped", "no selection"}
+    | {spelt.format(kind) for kind in ("under", "over") for spelt in ("{}vote", "{} vote", "{}-vote", "${}vote")}
+)
 
 _SAMPLE = 1000  # distinct cells
 _SIGNS = frozenset(">=<;|,{}[]~≻＞→∼＝")
@@ -23,12 +26,15 @@ _ARROW = re.compile(r"[≻＞→]|(?<=\w) ?[-=]>")
 _TIE = re.compile(r"[∼＝]|(?<=\w) ?~")
 _BRACES = re.compile(r"\{([^{}\n]*)\}")
 _WORST_FIRST = re.compile(r"\w ?[<≺] ?[^\W\d]|\d ?[<≺] ?\d")
+_VALUED = re.compile(r"(?:[^\W\d][^=:;,>]*[=:] ?\d+(?:[;,|] ?|$)){2,}+")
 _IN_DOUBT = "may put the best label first or last. Write it best first, as a > b = c."
 
 
 def by_signs(column: Column) -> tuple[str, str]:
     """A column of orderings whose labels are not known, and the sign that separates them, if any."""
     joined = "\n".join(column.distinct[1])
+    if joined and all(map(_VALUED.fullmatch, column.distinct[1][:_SAMPLE])):
+        raise column.cell_error(0, "gives each label a number. Put each in its own column, for --ranks or --scores.")
     if "{" in joined:
         joined = _BRACES.sub(lambda tied: re.sub("[,;|]", "=", tied[1]), joined)
     signed = joined

@@ -19,7 +19,10 @@ _ORDINALS = (
 )
 _ORDINAL = rf"(?:{'|'.join(_ORDINALS)}|\d+(?:st|nd|rd|th))"
 _WORDS = r"[^\W\d]\D*"
-_ANCHORED = re.compile(rf"(-?\d+) ?(?:[-=:.] ?|\(){_WORDS}|{_WORDS}(?:\(|[=:] ?)(-?\d+)\)?")  # 4 (worst), Good (4)
+_ANCHORED = re.compile(
+    rf"(-?\d+) ?(?:[-=:.] ?|\(|(?=most|least|best|worst)){_WORDS}"  # 4 (worst)
+    rf"|{_WORDS}(?:\(|[=:] ?)(-?\d+)\)?"  # Good (4)
+)
 _PLACE = re.compile(
     rf"(?!{_ORDINAL}[ -](?:to[ -])?(?:last|least|worst|lowest))"  # `second last` counts from the other end
     rf"(?:({_ORDINAL})\b\D*|(?:rank|choice|place|preference|priority|no\.|[#=tp]) ?#?(\d+)|(\d+)[.=])"
@@ -29,7 +32,7 @@ _BEST, _WORST = (
     for one, degree in (("best", "most"), ("worst", "least"))
 )
 _CHOICE = r"(?:choice|pref|preference|pick|place)"
-_NAMES_A_CHOICE = re.compile(rf"{_ORDINAL}|.*\b(?:{_ORDINAL} ?(?:{_CHOICE}|rank)|{_CHOICE} ?#?\d+)\b.*")
+_NAMES_A_CHOICE = re.compile(rf"{_ORDINAL}|.*\b(?:{_ORDINAL} ?(?:{_CHOICE}|rank)|{_CHOICE} ?#?(?:{_ORDINAL}|\d+))\b.*")
 _MAX_WORDED = 1000  # distinct cells
 
 
@@ -121,12 +124,11 @@ def refuse_other_form(file: str, labels: Sequence[str], ranks: np.ndarray, is_wi
             "in place of --ranks. If each column is a label and holds its place, call the columns after the labels."
         )
     places = ranks[:20_000][np.isfinite(ranks[:20_000]) & (ranks[:20_000] > 0)]
-    if not len(places):
-        return
-    low, high = float(places.min()), float(places.max())
-    # Places from a larger field are ranks too: 7 in four columns of a question with ten items.
-    if low < 1 or high > max(4 * len(labels), 50 if low <= 3 else 20):
+    # Places from a larger field are ranks too: 7 in four columns of a question with ten items, but not 7.3.
+    field = max(4 * len(labels), 50 if (places <= 3).any() else 20)
+    odd = places[(places < 1) | (places > field) | ((places > len(labels)) & (2 * places % 1 != 0))]
+    if len(odd):
         raise InputError(
-            f"{file}: {low if low < 1 else high:g} is no place among {len(labels):,} labels, so these do not look like "
+            f"{file}: {odd[0]:g} is no place among {len(labels):,} labels, so these do not look like "
             "--ranks. Use --scores if higher is better, or --costs if lower is better, as with places in a large field."
         )
