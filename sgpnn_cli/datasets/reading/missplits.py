@@ -76,7 +76,7 @@ def _rearranged(tokens: pd.DataFrame, names: Sequence[str]) -> str | None:
 def _cut_in_two(tokens: pd.DataFrame, names: Sequence[str], separator: str) -> tuple[str, str] | None:
     """Two supposed labels that only occur as neighbours, and so may be one name with the separator in it."""
     counts = np.bincount(tokens["name"])
-    pairs = tokens.join(tokens.shift(-1, fill_value=-1), rsuffix="_next")
+    pairs = tokens.join(tokens.shift(-1, fill_value=-1).add_suffix("_next"))
     pairs = pairs[pairs["cell"] == pairs["cell_next"]].assign(tied=lambda own: own["place"] == own["place_next"])
     found = pairs.groupby(["name", "name_next"]).agg(n=("place", "size"), at=("place", "nunique"), tied=("tied", "any"))
     starts = Counter(map(_start, names))

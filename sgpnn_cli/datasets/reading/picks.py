@@ -20,6 +20,7 @@ WORST_WORDS = frozenset({"worst", "neg", "least", "loser"})
 
 _EMPTY, _TIE, _WRONG = -1, -2, -3  # beside the positions that a pick can name
 _TIES = ("tie", "tied", "draw", "equal", "same", "no preference")
+_REASONS = frozenset({"reason", "reasons", "why", "comment", "comments"})
 _ENOUGH = 10  # rows
 
 
@@ -121,13 +122,16 @@ def _positions(offer: Offer, picks: Sequence[Column], recipe: Recipe) -> list[np
 
 
 def other_picks(offer: Offer, used: Sequence[str], candidates: Sequence[Column]) -> list[str]:
-    """The columns that hold picks too: other traits of a trial, which are outcomes.
+    """The other outcomes of a trial: the picks for its other traits and, beside `used` ones, the reasons given.
 
     Small numbers may be anything, so those count only under a name like a pick's, or in a pair that never agrees.
     """
     telling = BEST_WORDS.union(WORST_WORDS, *map(words_of, used))
     found, numbered = [], {}
     for column in candidates:
+        if _REASONS & words_of(column.name) and used:
+            found.append(column.name)
+            continue
         if not 1 < len(column.distinct[1]) <= 2 * len(offer.labels) + 2 * offer.shown.shape[1]:
             continue
         filled = np.count_nonzero(column.distinct[0] >= 0)
