@@ -13,7 +13,6 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
-from sgpnn_cli.models.baselines.pairs import pair_signs
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
@@ -23,6 +22,7 @@ from threadpoolctl import threadpool_limits
 from sgpnn_cli.models.registry import method_class
 from sgpnn_cli.rankings.forms import delete_labels, permutation, ranked_count
 from sgpnn_cli.rankings.metrics import evaluate
+from sgpnn_cli.rankings.pairs import pair_signs
 
 DATA = Path(__file__).parents[1] / "data" / "benchmarks"
 
@@ -41,7 +41,7 @@ def extra_trees(X, Y, new):
 def pair_vector_forest(X, Y, new):
     first, second = np.triu_indices(Y.shape[1], 1)
     forest = RandomForestRegressor(max_features="sqrt", random_state=0).fit(X, pair_signs(Y, first, second))
-    return permutation(forest.predict(new) @ (np.eye(Y.shape[1])[first] - np.eye(Y.shape[1])[second]))
+    return permutation(forest.predict(new) @ (np.eye(Y.shape[1])[second] - np.eye(Y.shape[1])[first]))
 
 
 def forest_per_pair(X, Y, new):

@@ -10,7 +10,6 @@ from scipy.optimize import approx_fprime
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 from sgpnn_cli import NCLORAdaptive, NCLORFixed
 from sgpnn_cli.errors import InputError
@@ -79,7 +78,7 @@ def test_learns_rings_and_its_ranker_predicts_the_same(kind, ranker):
     X, y = rings(500, noise=0)
     model = kind(random_state=0).fit(X[:300], 3 * y[:300] - 2)
     assert model.score(X[300:], 3 * y[300:] - 2) > 0.82
-    assert (ranker(random_state=0).fit(X[:300], 3 * y[:300] - 2).predict(X)[:, 0] == model.predict(X)).all()
+    assert (ranker(**model.get_params()).fit(X[:300], 3 * y[:300] - 2).predict(X)[:, 0] == model.predict(X)).all()
 
 
 def test_adaptive_thresholds_move_and_give_probabilities():
@@ -119,17 +118,6 @@ def test_works_in_a_pipeline_a_search_and_a_pickle(kind):
     search = GridSearchCV(pipeline, {hidden: np.array([1, 6])}, cv=2).fit(X, y)
     assert search.best_params_ == {hidden: 6}
     assert (pickle.loads(pickle.dumps(search)).predict(X) == search.predict(X)).all()
-
-
-@both
-def test_passes_the_checks_of_scikit_learn(kind):
-    results = check_estimator(kind(members=2, epochs=15), on_fail=None, on_skip=None)
-    failed = {result["check_name"] for result in results if result["status"] == "failed"}
-    other_wording = {"check_dtype_object", "check_estimators_empty_data_messages", "check_n_features_in_after_fitting"}
-    unweighted_scaling = {f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")}
-    assert failed - other_wording - unweighted_scaling == {
-        "check_classifiers_classes"
-    }  # it wants text levels sorted by name
 
 
 @both

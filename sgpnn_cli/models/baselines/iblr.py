@@ -18,6 +18,7 @@ from sgpnn_cli.rankings.metrics import row_metrics
 
 CANDIDATES = (3, 5, 7, 10, 15, 20, 30, 50, 100)
 MAX_HELD_OUT = 1000
+_GAP_SHARE = 0.05  # of a label's overall place, where a neighbour does not rank it: it decides only if none does
 
 
 class IBLR(Ranker):
@@ -55,7 +56,7 @@ class IBLR(Ranker):
             "ties": self.ties and has_ties(ranks),
             "distance_weights": self.weights,
             "ranks": ranks,
-            "borda": np.where(np.isnan(centred), effects, centred),
+            "borda": np.where(np.isnan(centred), _GAP_SHARE * effects, centred),
             "row_weights": np.ones(len(X)) if data.weights is None else data.weights,
             "places": np.unique(np.ascontiguousarray(X).view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1],
             "prior": Prior.of(ranks, data.weights),

@@ -167,4 +167,16 @@ class NCLORFixedRanker(_FixedThresholds, OrdinalRanker):
 
 
 class NCLORAdaptiveRanker(_AdaptiveThresholds, OrdinalRanker):
-    """`NCLORAdaptive` on each label's rank."""
+    """`NCLORAdaptive` on each label's rank. It is scored by the absolute error, so it predicts the median level."""
+
+    def __init__(
+        self,
+        members: Count = 10,
+        hidden: Count = 8,
+        diversity: Rate = 0.9,
+        penalty: NonNegative = 1.0,
+        epochs: Count = 200,
+        decision: Decision = "median",
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(members, hidden, diversity, penalty, epochs, decision, random_state)
