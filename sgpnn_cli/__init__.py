@@ -1,7 +1,33 @@
 """Label ranking: predict how each row orders a set of labels. docs/python.md shows the way through these names."""
+# ruff: noqa: F401
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for editors and type checkers
+    from sgpnn_cli import metrics
+    from sgpnn_cli.comparing import compare
+    from sgpnn_cli.datasets.dataset import Dataset
+    from sgpnn_cli.datasets.opening import load_dataset, read
+    from sgpnn_cli.errors import InputError
+    from sgpnn_cli.experiment.trained import TrainedModel, load_model
+    from sgpnn_cli.experiment.training import train
+    from sgpnn_cli.explaining import explain
+    from sgpnn_cli.models.baselines.clustering import Clustering
+    from sgpnn_cli.models.baselines.constant import BestLabel, Constant
+    from sgpnn_cli.models.baselines.iblr import IBLR
+    from sgpnn_cli.models.baselines.mlp import MLPLR
+    from sgpnn_cli.models.baselines.pairwise import RPC, PairwiseForest
+    from sgpnn_cli.models.baselines.plackett_luce import PlackettLuce
+    from sgpnn_cli.models.baselines.trees import ExtraTrees, LabelRankingForest, RankingTree, ScoreForest
+    from sgpnn_cli.models.ordinal.asaor import ASAOR
+    from sgpnn_cli.models.ordinal.gpor import GPOR
+    from sgpnn_cli.models.ordinal.nclor import NCLORAdaptive, NCLORAdaptiveRanker, NCLORFixed, NCLORFixedRanker
+    from sgpnn_cli.models.ordinal.onn import ONN
+    from sgpnn_cli.models.ordinal.orboost import ORBoost
+    from sgpnn_cli.models.ordinal.svm import MCOSVM, SVOR
+    from sgpnn_cli.models.plus.estimator import SGPNNPlus
+    from sgpnn_cli.models.sgpnn.estimator import PNN, SGPNN
 
 __version__ = "0.1.0"
 

@@ -1,6 +1,7 @@
 """A user's `X`, whatever holds it, as numbers and category codes."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.frames import as_frame
+from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 from sgpnn_cli.tables.schema import Schema
 
 Features = Any  # a data frame of pandas or another library, a sparse matrix, or anything that converts to an array
@@ -29,7 +31,9 @@ def as_table(X: Features, name: str = "X") -> Table:
         if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind not in "biuf":
             from sklearn.utils import check_array
 
-            X = X.toarray() if hasattr(X, "toarray") else X
+            if hasattr(X, "toarray"):  # the methods read dense rows
+                check_limit(prod(X.shape), MAX_CELLS, name, "cells")
+                X = X.toarray()
             if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
                 X = np.array(X, object)  # or numbers beside text would become text
             X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_features=0, input_name=name)

@@ -18,6 +18,7 @@ _WIDEST = 4.0  # the largest margin, where the scale is logarithmic
 _TAIL = 10  # values at each end that show how quickly a column thins out
 _RARE = 0.01  # new categories are ordinary where more training rows than this have a category of their own
 _CODE = -90.0  # in a column without negative numbers, a lower one is a code such as -99 or -999
+_USUAL_SHARE = 0.2  # of ordinary values, at most this many are tiny, or more than 1.5 deviations from the centre
 _MANY = 6  # distinct values from which a whole column is judged
 
 
@@ -60,11 +61,12 @@ class Support:
         scaled = scale.apply(values.numbers)
         far = (scaled < self.low) | (scaled > self.high)
         tiny = (np.abs(values.numbers) < self.small) & (values.numbers != 0) & (scale.factor > 0)
-        for column in np.flatnonzero((far | tiny).sum(axis=0) >= _MANY):
-            numbers = values.numbers[:, column]
-            rows = np.flatnonzero(np.abs(numbers) > 0)
+        filled = np.abs(values.numbers) > 0
+        suspects = (far.sum(axis=0) >= _MANY) | (tiny.sum(axis=0) >= np.maximum(filled.sum(axis=0) / 3, _MANY))
+        for column in np.flatnonzero(suspects):
+            numbers, rows = values.numbers[:, column], np.flatnonzero(filled[:, column])
             rows = rows[np.unique(numbers[rows], return_index=True)[1]]
-            if _other_units(far[rows, column], tiny[rows, column], len(self.low)):
+            if len(rows) >= _MANY and _other_units(*(own[rows, column] for own in (scaled, far, tiny)), len(self.low)):
                 far[:, column] |= ~np.isnan(numbers)
         surprises = np.hstack([np.isnan(scaled) & (scale.factor > 0), values.codes < 0]) & self.complete
         surprises[:, : len(self.low)] |= far
@@ -98,10 +100,13 @@ def _limit(
     return np.ceil(limit / _STEP) * _STEP
 
 
-def _other_units(far: np.ndarray, tiny: np.ndarray, columns: int) -> bool:
+def _other_units(scaled: np.ndarray, far: np.ndarray, tiny: np.ndarray, columns: int) -> bool:
     """Whether a column's distinct values are too large or too small as a whole, although some lie within its limits."""
-    if len(far) < _MANY:
-        return False
-    # By Hoeffding's bound, if at most a fifth of ordinary values are tiny.
-    shrunk = tiny.mean() > 0.6 and 2 * len(tiny) * (tiny.mean() - 0.2) ** 2 > np.log(1000 * columns)
-    return bool(shrunk or far.mean() > 2 / 3)
+
+    def too_many(marked: np.ndarray) -> bool:
+        """By Hoeffding's bound."""
+        return 2 * len(marked) * max(marked.mean() - _USUAL_SHARE, 0) ** 2 > np.log(1000 * columns)
+
+    if far.mean() > 2 / 3 or (tiny.mean() > 0.6 and too_many(tiny)):
+        return True
+    return far.mean() > 0.02 and too_many(np.abs(scaled[~far]) > 1.5)

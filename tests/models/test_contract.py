@@ -130,6 +130,11 @@ def test_any_frame_is_matched_by_name_and_sparse_features_are_read():
     assert model.score(features, ranks, weights) == pytest.approx(model.score(features.iloc[rows], ranks.iloc[rows]))
 
 
+def test_a_sparse_matrix_that_would_not_fit_in_memory_is_refused():
+    with pytest.raises(InputError, match="limit"):
+        Spy().fit(sparse.csr_array((100_000, 100_000)), np.ones((100_000, 2)))
+
+
 def test_batches_change_nothing(monkeypatch):
     features, ranks = rankings()
     model = Spy().fit(features, ranks)
@@ -164,7 +169,9 @@ def test_ordinary_new_rows_keep_their_confidence(confident):
 
 
 @pytest.mark.parametrize("column", ["centred", "salary", "share"])
-@pytest.mark.parametrize("change", [lambda x: x * 0 - 999, lambda x: x * 1000, lambda x: x / 100, lambda x: x * np.nan])
+@pytest.mark.parametrize(
+    "change", [lambda x: x * 0 - 999, lambda x: x * 1000, lambda x: x * 12, lambda x: x / 100, lambda x: x * np.nan]
+)
 def test_codes_other_units_and_new_gaps_get_no_confidence(confident, column, change):
     new = people(1, 100)
     new[column] = change(new[column])
@@ -179,6 +186,14 @@ def test_only_the_rows_that_leave_lose_it(confident):
     new.loc[200:209, "day"] = pd.Timestamp("2025-03-01")
     new.loc[210:219, "town"] = "Kiel"
     assert np.isnan(confident.expected_tau(new))[:, 0].tolist() == [True] * 220 + [False] * 180
+
+
+def test_a_column_in_slightly_larger_units_loses_it_only_together(confident):
+    new = people(1)
+    larger = new.assign(centred=3 * new["centred"])
+    assert np.isnan(confident.expected_tau(larger)).all()
+    mixed = confident.expected_tau(pd.concat([new, new.assign(centred=1000 * new["centred"])]))
+    assert np.isnan(mixed[:400]).mean() < 0.02
 
 
 def test_a_slip_in_training_does_not_widen_what_is_familiar():
