@@ -161,7 +161,7 @@ def write_prepared(data: Data, folder: Path, expand: bool = False, inputs: Itera
             raise InputError(f"{folder / name} is not prepared data, and would be overwritten. Choose another --out.")
     with ExitStack() as stack:
         if not folder.exists():
-            stack.callback(lambda: folder.is_dir() and not any(folder.iterdir()) and folder.rmdir())
+            stack.callback(_remove_if_empty, folder)
         staged = {}
         for name, table in tables.items():
             staged[name] = stack.enter_context(replacing(folder / name))
@@ -182,6 +182,11 @@ def write_prepared(data: Data, folder: Path, expand: bool = False, inputs: Itera
         stack.enter_context(replacing(folder / MANIFEST)).write_bytes(json.dumps(manifest, indent=1).encode() + b"\n")
     for name in earlier - staged.keys():
         (folder / name).unlink(missing_ok=True)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _files_of(folder: Path) -> set[str]:
@@ -283,7 +288,7 @@ def _places(column: pd.Series, levels: Sequence[str]) -> np.ndarray:
 
 def _read(path: Path, kinds: Kinds, rows: int, checksums: list[int] | None) -> list[pd.Series]:
     """A file's columns, found by their names. Columns of one name keep their order."""
-    options = {"header": None, "keep_default_na": False, "encoding": "utf-8-sig"}
+    options: dict[str, Any] = {"header": None, "keep_default_na": False, "encoding": "utf-8-sig"}
     places = defaultdict(list)
     header = pd.read_csv(path, nrows=1, dtype=str, **options).iloc[0].tolist()
     for place, name in enumerate(header):

@@ -36,6 +36,7 @@ class Table:
     ----------
     file, header_line : for messages. A data frame's header has no line.
     names : a name for each column.
+    has_row_numbers : whether the first column has no name. It is not in `names`, but can be read as `""`.
     items : for a column under a question of a second header row, what a label in it is called.
     export_fields : the columns that a survey tool added. They are no features.
     categorical, rankings : the columns that the file declares as categories, and as rankings of some labels.
@@ -63,8 +64,9 @@ class Table:
         check_limit(len(named), MAX_COLUMNS, file, "columns")
         self._header, self._sample = header, sample
         self._positions = {heading.name: i for heading, i in named}
-        self._declared = {heading.name: declared.get(i, Declared()) for heading, i in named}
-        self._repeated = {name for name, count in Counter(header.names).items() if count > 1}
+        self._positions |= {"": 0} if self.has_row_numbers else {}
+        self._declared = {name: declared.get(i, Declared()) for name, i in self._positions.items()}
+        self._repeated = {name for name, count in Counter(header.names).items() if name and count > 1}
         self._headings = {heading.name: heading for heading, _ in named if heading.name != weight}
         self.names = list(self._headings)
         self.items = {name: heading.item for name, heading in self._headings.items() if heading.item}

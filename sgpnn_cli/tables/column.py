@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.text import EMPTY, all_distinct, all_tidy, fold, shown, tidy
 
-Cells = np.ndarray | pd.Series  # a block of a column: a Series only for text
+Cells: TypeAlias = np.ndarray | pd.Series  # a block of a column: a Series only for text
 
 
 @dataclass

@@ -1,11 +1,9 @@
 """Dates, with or without a time, as days since 1970. pandas parses them; this module decides what is one."""
 
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.text import plain
@@ -19,7 +17,8 @@ _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:(?P<iso>\d{4}([-/.])\d\d?\2\d\d?)|(?P<start>"
     r"(?P<one>\d\d?)(?P<mark>[-/]|\. ?(?=\d\d?\. ?\d{4})|(?<=\d\d)\.(?=\d\d\.))(?P<two>\d\d?)(?P=mark)"
     rf"|{_DAY}[ -]{_MONTH},?[ -]|{_MONTH} {_DAY},? )(?P<year>\d{{4}}|\d\d))"
-    r"(?:(?:T|,? )(?P<time>\d\d?:\d\d[\d:.]*(?: ?[ap]m)?) ?(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?)?",
+    r"(?:(?:T|,? )(?P<hour>\d\d?):(?P<rest>\d\d[\d:.]*) ?(?P<half>[ap]m)?"
+    r" ?(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?)?",
     re.IGNORECASE,
 )
 _ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*+Z?)?\n)*+")
@@ -59,7 +58,7 @@ class DateCells:
         if valid.all():
             dates = [date for date in self._dates if date]
             day_first = self._day_first(dates)
-            days = iso_days(self.column.distinct[1]) if self._all_iso else _days([_clear(d, day_first) for d in dates])
+            days = iso_days(self.column.distinct[1]) if self._all_iso else _days(dates, day_first)
             valid = ~np.isnan(days)
         if not valid.all():
             problem = f"is not a date like the others. Write it as 2024-01-31 or leave it empty{fix}."
@@ -82,26 +81,21 @@ class DateCells:
         return conventions.day_first_in.get(name, True)
 
 
-def _clear(date: re.Match[str], day_first: bool) -> str:
-    """A date that leaves pandas nothing to guess: it would swap a day with a month, and move the century each year."""
-    text = date["iso"]
-    if not text:
-        year = date["year"] if len(date["year"]) == 4 else ("20" if date["year"] < "50" else "19") + date["year"]
-        text = date["start"] + year
-        if date["mark"]:
+def _days(dates: list[re.Match[str]], day_first: bool) -> np.ndarray:
+    """pandas gets nothing to guess: it would swap a day with a month, and move the century a year each year."""
+    texts = []
+    for date in dates:
+        text, year, hour = date["iso"], date["year"], int(date["hour"] or 0)
+        if year:
+            year = year if len(year) == 4 else ("20" if year < "50" else "19") + year
+            text = date["start"] + year
+        if mark := date["mark"]:
             text = "-".join(
-                (year, *date.group(*(("two", "one") if day_first or "." in date["mark"] else ("one", "two"))))
+                (year, *(date.group("two", "one") if day_first or "." in mark else date.group("one", "two")))
             )
-    return f"{text} {date['time'] or '00:00'}{date['offset'] or ''}"
-
-
-def _days(texts: list[str]) -> np.ndarray:
-    """ISO 8601 is quickest, then the first cell's format, and the rest is parsed cell by cell."""
-    days, cells = iso_days(texts), np.array(texts, dtype=object)
-    for guess in (True, False):
-        if len(left := np.flatnonzero(np.isnan(days))):
-            with warnings.catch_warnings(action="ignore"):  # that the day comes first
-                form = (guess and guess_datetime_format(texts[left[0]])) or "mixed"
-            if not form.startswith("%Y-%d"):
-                days[left] = days_of(pd.to_datetime(cells[left], format=form, utc=True, errors="coerce"))
+        hour = hour % 12 + 12 * (date["half"].lower() == "pm") if date["half"] else hour
+        texts.append(f"{text} {hour:02}:{date['rest'] or '00'}{date['offset'] or ''}")
+    days = iso_days(texts)
+    if named := [i for i, date in enumerate(dates) if date["start"] and not date["mark"]]:
+        days[named] = days_of(pd.to_datetime([texts[i] for i in named], format="mixed", utc=True, errors="coerce"))
     return days

@@ -3,7 +3,8 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,12 @@ from sgpnn_cli.tables.text import EMPTY, shown
 
 # What `read_csv` needs to give the nearest float. From pandas 3.1 it always does.
 EXACT_FLOATS = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
+
+_WIDE = 100  # columns for each block that is parsed at a time, since pandas spends time on each column of each call
+
+
+def _joined(blocks: Iterator[str], count: int) -> str:
+    return "".join(islice(blocks, count))
 
 
 class DelimitedTable(Table):
@@ -42,7 +49,9 @@ class DelimitedTable(Table):
         self.notes = source.notes
         self._spaced = layout.delimiter + " " in head[layout.start : layout.end]
         self._layout, self._header_text = layout, head[layout.start : layout.end]
-        body = chain([head[layout.body :]], source.blocks)
+        body: Iterator[str] = chain([head[layout.body :]], source.blocks)
+        if (together := min(len(names) // _WIDE, 8)) > 1:
+            body = iter(partial(_joined, body, together), "")
         self._records = scan(body, layout.delimiter, head.count("\n", 0, layout.body) + 1, self.file)
         dialect = replace(dialect, decimal="point") if self._rewritten else dialect
         self.conventions = find_conventions(self.file, layout.sample, dialect, layout.delimiter)
@@ -98,7 +107,7 @@ class DelimitedTable(Table):
             header=None,
             names=range(width),
             usecols=used,
-            dtype=dict.fromkeys(texts, str),
+            dtype=dict.fromkeys(texts, str) or None,
             na_values={i: {""} if i in texts else EMPTY for i in used} if texts else EMPTY,
             keep_default_na=False,
             decimal=self.conventions.parsed_mark,

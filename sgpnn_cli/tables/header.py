@@ -124,8 +124,10 @@ def _first_guess(rows: Rows, wanted: Sequence[str]) -> int:
     filled = [sum(map(bool, row)) for row in rows]
     most = max(filled)
 
-    def fit(i: int) -> tuple[int, bool]:  # a survey's questions may fill few cells
-        return count_matches(rows[i], wanted), 2 * filled[i] > most or any(map(_is_export_id, rows[i]))
+    def fit(i: int) -> tuple[int, bool]:
+        """An index has no name, and a survey's questions may fill few cells."""
+        indexed = not rows[i][0] and filled[i] == most - 1 and any(map(_NUMBER.fullmatch, rows[i + 1]))
+        return count_matches(rows[i], wanted), 2 * filled[i] > most or indexed or any(map(_is_export_id, rows[i]))
 
     at = max(range(filled.index(most) + 1), key=fit)
     if count_matches(rows[at], wanted):
@@ -185,7 +187,7 @@ def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
     """A column is called by its item. Where two questions have the same item, the question stands in front."""
     second = [*second, *[""] * (len(top) - len(second))]
     items = ["" if own and item.lower() in _NO_ITEM else item for own, item in zip(top, second, strict=True)]
-    questions: list[str] = list(accumulate(top, lambda last, cell: cell or last))
+    questions = [top[i] for i in accumulate((i if cell else 0 for i, cell in enumerate(top)), max)]
     counts = Counter(fold_name(item or own) for own, item in zip(top, items, strict=True))
     shared = {question for question, item in zip(questions, items, strict=True) if item and counts[fold_name(item)] > 1}
     headings = []

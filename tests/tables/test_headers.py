@@ -156,7 +156,7 @@ def test_any_header_ends_in_a_table_or_one_error(tmp_path):
         frame = pd.DataFrame([row[:width] for row in rows[1:]], columns=rows[0][:width])
         for source in (path, frame):
             with suppress(InputError), open_table(source, None, wanted) as table:
-                assert all(table.names) and set(table.peek()) == set(table.names)
+                assert all(table.names) and set(table.peek()) - {""} == set(table.names)
                 with suppress(InputError):
                     assert set(table.find(wanted, "--ranks")) <= set(table.names)
                 columns = table.read(table.names, ())
@@ -176,3 +176,9 @@ def test_the_variable_labels_of_an_spss_export_are_its_second_row(tmp_path):
     with open_table(tmp_path / "data.sav") as table:
         assert [table.items[name] for name in table.find("Q2_*", "--ranks")] == ["Tea - green", "Other"]
         assert "Progress" in table.export_fields
+
+
+def test_a_first_column_without_a_name_can_be_read(opened):
+    with opened(",x\nPd,1\nNi,2\n") as table:
+        assert (table.names, table.has_row_numbers) == (["x"], True)
+        assert values(table, ["", "x"]) == [["pd", "ni"], [1, 2]]
