@@ -55,6 +55,7 @@ def test_one_table_from_the_command_and_python_from_a_file_and_a_frame(sgpnn, tm
         for model in (*models, load_model("m")):
             for rows in (str(DRINKS), frame, pl.from_pandas(frame).reverse().reverse()):
                 pd.testing.assert_frame_equal(model.predict(rows, True, top), expected, check_dtype=False)
+    assert models[0].predict(read(frame, ranks=LABELS, id="customer"), top=2)["top2"].equals(expected["top2"])
     assert models[0].predict(frame[5:9]).index.tolist() == [5, 6, 7, 8]
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Subgroup
+from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.experiment.predictions import Predictions, Source
 from sgpnn_cli.models import saving
@@ -71,8 +71,8 @@ class TrainedModel:
 
         Parameters
         ----------
-        rows : a path or a data frame. Columns are matched by name, and others are ignored. The table keeps the index of
-            a DataFrame, unless that is in long form.
+        rows : a path, a data frame or a dataset. Columns are matched by name, and others are ignored. The table keeps
+            the index of a DataFrame, unless that is in long form.
         confidence : add the tau that the model expects for each row.
         top : in place of the ranks, this many labels to try first, each with its chance of being best and
             its expected score.
@@ -87,6 +87,7 @@ class TrainedModel:
            L1  L2  L3       ranking
         0   1   2   3  L1 > L2 > L3
         """
+        rows = rows.X if isinstance(rows, Dataset) else rows
         predictions = Predictions(self, confidence, top)
         table = pd.concat(predictions.tables(rows, written, join), ignore_index=True)
         if isinstance(rows, pd.DataFrame) and len(rows) == len(table) and not self.recipe.get("long_key"):

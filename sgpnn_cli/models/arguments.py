@@ -21,7 +21,7 @@ LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
 def read_targets(
     y: Any, subgroups: Sequence[int] | None, are_scores: bool, names: list[str] | None = None
 ) -> tuple[np.ndarray, np.ndarray | None, tuple[int, ...]]:
-    """Canonical ranks, scores and the subgroups' sizes. A data frame's columns are put in the order of `names`.
+    """Canonical ranks, scores and the subgroups' sizes. Columns that have `names` are put in their order.
 
     A subgroup of one column is an ordinal target even among scores. It keeps its values, and its scores are NaN.
     """
@@ -29,7 +29,7 @@ def read_targets(
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if (frame := as_frame(y)) is not None:
         y = frame
-    if names and (given := column_names(y)) and given != names:
+    if names and (given := column_names(y)) and given != names and not set(given).isdisjoint(names):
         if absent := [name for name in names if name not in given]:
             raise InputError(f"y lacks the labels {listed(absent)}.")
         y = y[names]

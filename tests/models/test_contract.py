@@ -124,6 +124,9 @@ def test_any_frame_is_matched_by_name_and_sparse_features_are_read():
     assert model.score(pl.from_pandas(features.iloc[:, ::-1]), ranks.iloc[:, ::-1]) == score
     assert model.score(sparse.csr_array(features.to_numpy()), ranks.to_numpy()) == score
     assert Spy(target="scores").fit(features, -ranks).score(features, -ranks.iloc[:, ::-1]) == score
+    assert model.score(features, ranks.add_prefix("true ")) == score
+    with pytest.raises(InputError, match="y lacks the labels tea"):
+        model.score(features, ranks.rename(columns={"tea": "Tee"}))
     assert model.feature_names_in_.tolist() == ["a", "b", "c"]
     weights = np.arange(50) % 3
     rows = np.repeat(np.arange(50), weights)
