@@ -60,6 +60,13 @@ def test_five_useful_columns_are_found_among_two_thousand():
     assert agreement(fitted(X[:100], scores[:100]).utilities(X[100:]), scores[100:]) > 0.6
 
 
+def test_many_copies_of_one_label_feature_do_not_drown_another(plate):
+    X, Z, scores = plate
+    hidden, copies = np.arange(18) % 3 == 0, Z[:, [0, 1, *[2] * 100]]
+    once, often = (fitted(X[:90], np.where(hidden, np.nan, scores[:90]), z).utilities(X[90:]) for z in (Z, copies))
+    assert agreement(often[:, hidden], scores[90:, hidden]) > agreement(once[:, hidden], scores[90:, hidden]) - 0.1
+
+
 def test_heavier_rows_prevail():
     X, targets = np.zeros((20, 1)), np.repeat([[1.0, 0.0], [0.0, 1.0]], 10, axis=0)
     for heavy in (0, 1):

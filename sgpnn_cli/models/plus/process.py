@@ -29,7 +29,7 @@ _BESIDE_LINES = 0.03  # with line features, start near the conditional logit, in
 _PRIOR_WEIGHT = 2.0  # in observations
 _EFFECT = 8.0  # the variance of a useful column's z-score, beyond that of chance
 _USEFUL_COLUMNS = 5.0  # how many are expected
-_FLOOR = 20.0  # the relevance that all columns share, counted in useful columns
+_FLOOR = 6.0  # the relevance that all columns share, counted in useful columns
 _TOLERANCE = 0.02
 _MOST_STEPS = 100
 _BATCH = 1024
@@ -200,10 +200,11 @@ def _label_kernels(described: np.ndarray | None, labels: int) -> np.ndarray:
     """The constant; with features, an additive kernel and one with interactions; and identity."""
     kernels = [np.ones((labels, labels))]
     if described is not None and np.ptp(described, axis=0).any():
-        distances = np.zeros((labels, labels), np.float32)
-        for block in np.array_split(described.T, 1 + described.size * labels // 1_000_000):
-            places = np.sign(block[:, :, None] - block[:, None, :]).sum(axis=2)
-            distances += np.abs(places[:, :, None] - places[:, None, :]).sum(axis=0)
+        distances = np.zeros((labels, labels))
+        for column, redundancy in zip(described.T, _redundancy(described), strict=True):
+            ordered = np.sort(column)
+            places = (ordered.searchsorted(column) + ordered.searchsorted(column, "right")) / redundancy
+            distances += np.abs(places[:, None] - places)
         distances /= distances.mean()
         for kernel in (-distances, np.exp(-distances)):
             centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1, keepdims=True) + kernel.mean()
@@ -227,17 +228,18 @@ def _relevance(X: np.ndarray, targets: np.ndarray, lines: np.ndarray | None) -> 
     freedom = np.trace(gram) ** 2 / (np.square(gram).sum() + 1e-9)
     count = max(usable.sum(), 1)
     odds = freedom / 2 * (excess * _EFFECT / (1 + _EFFECT) - np.log1p(_EFFECT)) + np.log(_USEFUL_COLUMNS / count)
-    return usable * ((1 + np.tanh(odds / 2)) / 2 + _FLOOR * _redundancy(centred[:_TUNING_ROWS, usable]) / count)
+    redundancy = _redundancy(centred[:_TUNING_ROWS] * usable) - count / max(len(X[:_TUNING_ROWS]) - 1, 1)  # less chance
+    return usable * ((1 + np.tanh(odds / 2)) / 2 / redundancy.clip(1) + _FLOOR / count)
 
 
-def _redundancy(X: np.ndarray) -> float:
-    """How many columns say what each one says: the sum of its squared correlations, less what chance gives.
+def _redundancy(X: np.ndarray) -> np.ndarray:
+    """How many columns say what each one says: the sum of its squared correlations.
 
-    Redundant columns, such as a molecule's descriptors, seem useful by the dozen, and drown no signal.
+    Dividing by it keeps a molecule's hundred descriptors from drowning the one column for a base or a temperature.
     """
     X = X - X.mean(axis=0)
     X /= np.linalg.norm(X, axis=0).clip(1e-6)
-    return max(float(np.square(X @ X.T).sum()) / max(X.shape[1], 1) - X.shape[1] / max(len(X) - 1, 1), 1.0)
+    return (X @ X.T @ X * X).sum(axis=0).clip(1)
 
 
 def _draw_features(X: np.ndarray, relevance: np.ndarray, parities: int, rng: np.random.Generator) -> Features:
