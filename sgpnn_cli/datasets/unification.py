@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from sgpnn_cli.datasets.dataset import Dataset, label_columns
 from sgpnn_cli.errors import InputError
@@ -58,6 +56,9 @@ def unify(dataset: Dataset) -> Dataset:
 
 def _linked_ids(ids: np.ndarray, row: np.ndarray) -> np.ndarray:
     """One id for all rows that share an id or are merged, so that no id ends up on both sides of a split."""
+    from scipy.sparse import coo_array  # slow to import, and seldom needed
+    from scipy.sparse.csgraph import connected_components
+
     count = len(ids)
     links = coo_array((np.ones(count), (row, count + pd.factorize(ids, use_na_sentinel=False)[0])), (2 * count,) * 2)
     component = connected_components(links, directed=False)[1][row]

@@ -14,7 +14,7 @@ from sgpnn_cli.datasets.reading.long import Keys, unlike_its_key
 from sgpnn_cli.tables.column import Column, first, first_rows
 from sgpnn_cli.tables.table import Columns
 
-_CELLS = 1 << 20  # that are handed on at a time
+_CELLS = 1 << 19  # that are handed on at a time
 
 Meaning = Callable[[str, Column], np.ndarray]  # hashes that are equal where a column's cells mean the same
 
@@ -25,6 +25,7 @@ def gathered(
     """For some keys at a time: their first lines, the columns `of_lines` of all their lines, and those lines' keys."""
     seen = pd.Index([], dtype=np.uint64)
     rows: Columns = {}
+    first_lines = np.empty(0, np.intp)
     codes: list[np.ndarray] = []
     lines: list[Columns] = []
     for block in blocks:
@@ -35,9 +36,13 @@ def gathered(
         found[new] = len(seen) + np.arange(new.sum())
         seen = seen.append(pd.Index(hashes[new]))
         firsts = first_rows(own)[new]
+        first_lines = np.append(first_lines, block[key[0]].lines[firsts])
         for name, column in block.items():
             if name not in of_lines:
-                rows[name] = _put_together([*([rows[name]] if name in rows else []), column.take(firsts)])
+                cells = (
+                    np.concatenate([rows[name].cells, column.cells[firsts]]) if name in rows else column.cells[firsts]
+                )
+                rows[name] = replace(column, cells=cells, lines=first_lines)
                 if name in constant:
                     _require_same(name, column, rows[name].take(found[own]), meaning)
         if of_lines:

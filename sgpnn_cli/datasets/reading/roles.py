@@ -83,6 +83,10 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions) -
     for option, columns in (others | {"--smiles": [name for name in smiles if name not in recipe.long_label]}).items():
         for column in columns:
             _refuse_second_part(table, labelled, column, option)
+    for column in {*lines} & {*recipe.long_key, *recipe.id, *recipe.weight, *recipe.fold, *ignored, *smiles}:
+        raise InputError(
+            f"{table.file}: column {shown(column)} is named by --line-features, and can have no other part."
+        )
     _check_counts(table, recipe)
 
     # A molecule that is the id still describes its row.

@@ -80,7 +80,7 @@ def _are_sums(own: np.ndarray, total: np.ndarray, others: np.ndarray) -> bool:
 
 
 def _decimals(values: np.ndarray) -> int:
-    return next((d for d in range(6) if np.allclose(values, values.round(d), rtol=1e-7, atol=0, equal_nan=True)), 6)
+    return next((d for d in range(6) if np.allclose(values, values.round(d), rtol=2e-7, atol=0, equal_nan=True)), 6)
 
 
 def _chance_of_means(own: np.ndarray, means: np.ndarray, others: np.ndarray) -> float:

@@ -33,6 +33,7 @@ _BEST, _WORST = (
 )
 _CHOICE = r"(?:choice|pref|preference|pick|place)"
 _NAMES_A_CHOICE = re.compile(rf"{_ORDINAL}|.*\b(?:{_ORDINAL} ?(?:{_CHOICE}|rank)|{_CHOICE} ?#?(?:{_ORDINAL}|\d+))\b.*")
+_SMALL = 1e4  # ranks below it fit single precision, which halves the work
 _MAX_WORDED = 1000  # distinct cells
 
 
@@ -51,8 +52,8 @@ def read_values(columns: Sequence[Column], form: str, recipe: Recipe) -> np.ndar
         if unit == "%" and not own and are_fractions(values):
             raise column.row_error(first(np.abs(values) > 0), f"the number {UNLIKE_PERCENTAGES}")
     arrays = [values for values, _ in numbers]
-    narrowest = np.float32 if form == "ranks" else np.float64
-    table = np.array(arrays, np.result_type(narrowest, *{array.dtype for array in arrays})).T
+    are_small = form == "ranks" and all(-_SMALL < np.fmin.reduce(own) <= np.fmax.reduce(own) < _SMALL for own in arrays)
+    table = np.array(arrays, np.float32 if are_small else np.float64).T
     is_last = np.transpose(last) | np.isin(table, numbers_among(recipe.last)) if last else None
     if coded := numbers_among([*recipe.no_answer, *recipe.last]):  # also as `99 (refused)`, or behind a value label
         table[np.isin(table, coded)] = np.nan
