@@ -126,8 +126,8 @@ def compare(
         data's own folds once.
     metrics : names, import paths, or functions of `(truth, predicted)`. Default: those that suit the data.
     seed : decides the splits and the models' seeds. Default: the spec's, or 0.
-    jobs : worker processes, with 0 or -1 for every core. Default: every core or, where `methods` holds an estimator
-        object, this process alone.
+    jobs : worker processes, with 0 or -1 for every core. Default: every core once a run proves long, but this process
+        alone where `methods` holds an estimator object.
     out : a folder to keep the results in, and to resume from; True is `results/<name>`. Default: nothing is written.
     only, quick, fail_fast, scheduler : as the command's options.
     significance : False gives the tables and the default methods of `sgpnn cv`.
@@ -144,6 +144,9 @@ def compare(
     >>> run.summary["method"].tolist(), len(run.scores), len(run.predictions)
     (['constant', 'iblr'], 6, 300)
     """
+    for name, value, least in (("seed", seed, 0), ("jobs", jobs, -1)):
+        if value is not None and not (isinstance(value, Integral) and value >= least):
+            raise InputError(f"--{name} must be a whole number from {least}, not {value!r}.")
     sources = list(data) if isinstance(data, list | tuple) else [data]
     design = {"folds": folds, "repeats": repeats, "test_size": test_size, "train_size": train_size, "missing": missing}
     evaluation = {key: value for key, value in design.items() if value is not None}
@@ -158,8 +161,6 @@ def compare(
             planner = plan_without_spec(sources, options, methods, evaluation, metrics, baselines=significance)
             _tell_data(planner, told)
         if seed is not None:
-            if not (isinstance(seed, Integral) and seed >= 0):
-                raise InputError(f"--seed must be a whole number from 0, not {seed!r}.")
             planner.spec.seed = int(seed)
         in_memory = any(method.is_object for method in planner.spec.methods)
         folder = _folder(out, safe_name(planner.spec.name) + "-quick" * quick)
@@ -176,7 +177,7 @@ def compare(
             inputs=[spec_file] if spec_file else [],
             command=shlex.join(command) if rerun else "",
             only=[only] if isinstance(only, str) else only,
-            jobs=int(in_memory) if jobs is None else jobs,
+            jobs=1 if jobs is None and in_memory else jobs,
             quick=quick,
             fail_fast=fail_fast,
             scheduler=scheduler,

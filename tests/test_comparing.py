@@ -16,6 +16,7 @@ from own_estimators import Linear, Tying, Wrapping, footrule
 from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeRegressor
@@ -79,6 +80,20 @@ def test_a_class_without_a_module_runs_in_workers_too():
     assert here.record["methods"] == ["constant", "Local()", "Local(alpha=10000.0)"]
     pd.testing.assert_frame_equal(here.scores, there.scores)
     assert here.succeeded
+
+
+def test_a_short_run_starts_no_worker_and_a_long_one_does(monkeypatch):
+    monkeypatch.setattr("sgpnn_cli.experiment.runner.core_count", lambda _: 2)
+    for seconds, here in ((1e3, {True}), (1e-9, {False})):
+        monkeypatch.setattr("sgpnn_cli.experiment.workers._START_SECONDS", seconds)
+        method = {"name": "own_estimators.Linear", "params": {"log": str(Path(f"fits{seconds}").resolve())}}
+        assert len(compare("iris", [method], folds=3, repeats=1).scores) == 6
+        assert {int(pid) == os.getpid() for pid in Path(f"fits{seconds}").read_text().split()} == here
+
+
+def test_a_search_object_gets_the_groups_and_weights():
+    data = replace(dataset(ids=np.arange(60) // 2), weights=np.tile([1.0, 3], 30))
+    assert compare(data, [GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=GroupKFold(2))], **ONCE).succeeded
 
 
 def test_predictions_give_the_scores_again_and_survive_the_folder():

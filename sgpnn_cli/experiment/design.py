@@ -33,7 +33,7 @@ def plan_without_spec(
 ) -> Planner:
     """What is not given gets a default that suits the data: sgpnn-plus, with or without `baselines`, and five folds."""
     entries, given = _datasets(data, labels)
-    metrics = list(dict.fromkeys(_listed(metrics)))
+    metrics = list(dict.fromkeys(each.__name__ if _is_ours(each) else each for each in _listed(metrics)))
     names = _distinct(each if isinstance(each, str) else getattr(each, "__name__", "metric") for each in metrics)
     functions = {name: each for name, each in zip(names, metrics, strict=True) if not isinstance(each, str)}
     name = entries[0]["name"] + (f"-and-{len(entries) - 1}-more" if len(entries) > 1 else "")
@@ -59,6 +59,10 @@ def plan_without_spec(
     return planner
 
 
+def _is_ours(metric: Any) -> bool:
+    return getattr(metric, "__module__", None) == "sgpnn_cli.metrics"
+
+
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
@@ -76,6 +80,7 @@ def _datasets(data: Sequence[Any], labels: Mapping[str, Any]) -> tuple[list[dict
     """The spec's entries, and the data of those that exist in memory only."""
     options = parse_options(labels)
     entries: list[dict[str, Any]] = []
+    data = _once(data)
     for each in data:
         is_path = isinstance(each, str | PathLike)
         if isinstance(each, Mapping):
@@ -105,6 +110,11 @@ def _datasets(data: Sequence[Any], labels: Mapping[str, Any]) -> tuple[list[dict
     return entries, {entry["name"]: entry.pop("given") for entry in entries if "given" in entry}
 
 
+def _once(values: Sequence[Any]) -> list[Any]:
+    """Without the names that were given before."""
+    return list({each if isinstance(each, str) else i: each for i, each in enumerate(values)}.values())
+
+
 def _stem(path: Path) -> str:
     return path.resolve().name if path.is_dir() else unpacked_name(path).stem
 
@@ -113,8 +123,7 @@ def _methods(methods: Any) -> list[Any]:
     """Spec entries for names, import paths, estimators and entries, or for a mapping from a name to one of those."""
     if isinstance(methods, Mapping):
         return [_method(method) | {"name": name} for name, method in methods.items()]
-    listed = _listed(methods)
-    listed = [each for i, each in enumerate(listed) if not isinstance(each, str) or each not in listed[:i]]
+    listed = _once(_listed(methods))
     entries = [_method(method) for method in listed]
     counts = Counter(entry.get("name") for entry in entries)
     objects = [entry for entry, method in zip(entries, listed, strict=True) if hasattr(method, "fit")]

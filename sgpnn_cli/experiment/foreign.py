@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
@@ -24,7 +25,10 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 
 def accepted(estimator: Any) -> set[str]:
     """The keywords that the last step's `fit` names. One that only has `**kwargs` might drop them unseen."""
-    return set(signature(last_step(estimator)[1].fit).parameters)
+    last = last_step(estimator)[1]
+    if isinstance(last, GridSearchCV | RandomizedSearchCV):  # these hand the groups to their splitter, and the rest on
+        return {"groups", *signature(last.estimator.fit).parameters}
+    return set(signature(last.fit).parameters)
 
 
 def wants_frame(estimator: Any) -> bool:

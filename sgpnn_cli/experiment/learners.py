@@ -186,7 +186,9 @@ def _passes(model: Any, keyword: str) -> bool:
 def _uses_weights(estimator: Any) -> bool:
     if isinstance(estimator, Ranker):
         return estimator.uses_weights and _passes(estimator, "sample_weight")
-    return "sample_weight" in signature(estimator.fit).parameters
+    from sgpnn_cli.experiment.foreign import accepted
+
+    return "sample_weight" in accepted(estimator)
 
 
 def _as_scores(data: Dataset) -> np.ndarray:

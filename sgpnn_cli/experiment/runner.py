@@ -28,7 +28,7 @@ from sgpnn_cli.experiment.search import NOT_RUN
 from sgpnn_cli.experiment.spec import Spec
 from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.tables import build_tables
-from sgpnn_cli.experiment.workers import Processes, ThisProcess, Workers
+from sgpnn_cli.experiment.workers import Processes, ThisProcess, WhenWorthIt, Workers
 from sgpnn_cli.rankings.forms import permutation
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, PAIR_METRICS, lower_is_better, needs_scores
 
@@ -39,13 +39,16 @@ _NOT_ASKED = "not run: --only left it out"
 
 @dataclass(frozen=True)
 class RunOptions:
-    """`command` is recorded as the way to rerun. `jobs` below 1 means every core. `inputs` are not overwritten."""
+    """`command` is recorded as the way to rerun. `inputs` are not overwritten.
+
+    `jobs` below 1 means every core, and None every core once the run proves long.
+    """
 
     out: Path | None
     inputs: Sequence[Path] = ()
     command: str = ""
     only: Sequence[str] = ()
-    jobs: int = 0
+    jobs: int | None = 0
     quick: bool = False
     fail_fast: bool = False
     scheduler: str | None = None
@@ -182,8 +185,10 @@ def _workers(options: RunOptions) -> Workers:
         from sgpnn_cli.experiment.cluster import Cluster
 
         return Cluster(options.scheduler)
-    count = core_count(options.jobs)
-    return Processes(count) if count > 1 else ThisProcess()
+    count = core_count(options.jobs or 0)
+    if count == 1:
+        return ThisProcess()
+    return WhenWorthIt(count) if options.jobs is None else Processes(count)
 
 
 def _resolved(spec: Spec) -> dict[str, Any]:

@@ -39,7 +39,8 @@ _COLUMNS = {*TABLES["scores"], "weight", "regret_best_label"}
 
 
 def _listed(value: Any) -> Any:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]

@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -25,6 +25,8 @@ Datasets = Mapping[str, Dataset]
 
 DATASETS: dict[str, Dataset] = {}  # in a worker, by digest: it gets each once, not with every job
 BATCH_SECONDS = 0.1  # jobs that are known to be quicker travel, and are stored, together
+_START_SECONDS = 2.0
+_SMALL_CELLS = 50_000
 _ONE_RUN = threading.RLock()  # thread limits and the CPU clock belong to the whole process
 
 
@@ -196,6 +198,32 @@ class ThisProcess(Workers):
                     if "cause" not in finished[key]:
                         self._seconds[_kind(job)] = 1e-4 + finished[key]["wall_seconds"]
                 yield finished
+
+
+class WhenWorthIt(Workers):
+    """Starting workers takes seconds. So jobs on small data run here, the shortest first, until that much is spent."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self._here, self._there = ThisProcess(), Processes(count)
+        self._seconds_left = _START_SECONDS
+
+    def run(self, jobs: Mapping[str, Job], datasets: Datasets) -> Generator[Finished, None, None]:
+        rest = dict(jobs)
+        if self._seconds_left > 0 and all(data.X.size + data.ranks.size <= _SMALL_CELLS for data in datasets.values()):
+            deadline = time.monotonic() + self._seconds_left
+            with closing(self._here.run(dict(reversed(rest.items())), datasets)) as finishing:
+                for finished in finishing:
+                    yield finished
+                    for key in finished:
+                        del rest[key]
+                    self._seconds_left = deadline - time.monotonic()
+                    if self._seconds_left <= 0:
+                        break
+        yield from self._there.run(rest, datasets)
+
+    def close(self) -> None:
+        self._there.close()
 
 
 @contextmanager
