@@ -1,4 +1,7 @@
-"""A method with its parameters, and the parts of a dataset that it is fitted on."""
+"""A method with its parameters, and the parts of a dataset that it is fitted on.
+
+scikit-learn is imported only for a user's estimator, since `train` would spend half of its time on that.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,20 +10,19 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 
 from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.own_code import cause_of, imported
-from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.registry import method_class
+from sgpnn_cli.models.core import Core
+from sgpnn_cli.models.registry import core_class
 from sgpnn_cli.rankings.forms import slices
 
 # A source's number in its dataset, and one of its subgroups or None for all. One model is fitted per part.
 Piece = tuple[int, int | None]
 Part = tuple[Piece, ...]
 
-_registered = cache(method_class)
+_registered = cache(core_class)
 
 
 @cache
@@ -30,6 +32,8 @@ def _defaults(estimator: type) -> dict[str, Any]:
 
 def _estimator_class(path: str) -> Any:
     """Nothing that a spec names is called unless it is a scikit-learn estimator class."""
+    from sklearn.base import BaseEstimator
+
     found = imported(path, "estimator")
     if not (isinstance(found, type) and issubclass(found, BaseEstimator)):
         raise InputError(f"'{path}' is not a scikit-learn estimator class (a BaseEstimator) with fit and predict.")
@@ -79,7 +83,7 @@ class Learner:
         known = _defaults(self.estimator_class) if self.template is None else self.template.get_params()
         valid, called = [name for name in known if name != "subgroups"], self._called
         for name in self.params:
-            if name not in valid and name.partition("__")[0] not in valid:
+            if name not in valid and not (self.foreign and name.partition("__")[0] in valid):
                 hint = suggest(name, valid) if valid else "It takes none."
                 raise InputError(f"{called} has no parameter '{name}'. {hint}")
         try:
@@ -90,7 +94,7 @@ class Learner:
             raise InputError(
                 f"'{called}' is not a scikit-learn estimator class (a BaseEstimator) with fit and predict."
             )
-        if isinstance(model, Ranker):
+        if isinstance(model, Core):
             model.check_params()
 
     @property
@@ -120,7 +124,9 @@ class Learner:
             model = self.estimator_class(**{name: params.pop(name) for name in list(params) if "__" not in name})
         else:
             model = self.template
-        if self.foreign or params:
+        if self.foreign:
+            from sklearn.base import clone
+
             model = clone(model).set_params(**params)  # a default that is an estimator must not be changed in place
             unset = (name for name, value in model.get_params().items() if value is None and name not in self.params)
             model.set_params(**{name: seed for name in unset if name.rpartition("__")[2] == "random_state"})
@@ -128,7 +134,7 @@ class Learner:
 
     def parts(self, sources: Sequence[Dataset]) -> list[Part]:
         """What to fit a model on: everything, each source, or each subgroup, as far as the method can join them."""
-        if issubclass(self.estimator_class, Ranker) and hasattr(self.estimator_class, "fit_conjoint"):
+        if issubclass(self.estimator_class, Core) and hasattr(self.estimator_class, "fit_conjoint"):
             return [tuple((i, None) for i in range(len(sources)))]
         return [
             ((i, subgroup),)
@@ -157,7 +163,7 @@ class Learner:
             "label_features": data.label_features,
             "line_features": data.line_features or None,
         }
-        if not isinstance(model, Ranker):
+        if not isinstance(model, Core):
             from sgpnn_cli.experiment.foreign import Foreign
 
             model, more["scores"] = Foreign(model, sizes), data.raw_scores
@@ -166,9 +172,9 @@ class Learner:
 
     @staticmethod
     def _last_step(model: Any) -> tuple[str, Any]:
-        if isinstance(model, Ranker):
+        if isinstance(model, Core):
             return "", model
-        from sgpnn_cli.experiment.foreign import last_step  # `train` need not import scikit-learn's Pipeline
+        from sgpnn_cli.experiment.foreign import last_step
 
         return last_step(model)
 
@@ -184,7 +190,7 @@ def _passes(model: Any, keyword: str) -> bool:
 
 
 def _uses_weights(estimator: Any) -> bool:
-    if isinstance(estimator, Ranker):
+    if isinstance(estimator, Core):
         return estimator.uses_weights and _passes(estimator, "sample_weight")
     from sgpnn_cli.experiment.foreign import accepted
 

@@ -12,7 +12,18 @@ from specs import ENVIRONMENT
 import sgpnn_cli
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["rankings", "tables", "datasets", "models", "experiment", "explanation", "report", "comparing", "commands"]
+LAYERS = [
+    "rankings",
+    "tables",
+    "datasets",
+    "models",
+    "experiment",
+    "explanation",
+    "report",
+    "comparing",
+    "explaining",
+    "commands",
+]
 
 
 def run(*command, **environment):
