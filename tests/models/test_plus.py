@@ -9,7 +9,7 @@ import pytest
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models import saving
 from sgpnn_cli.models.baselines.constant import Constant
-from sgpnn_cli.models.plus import network
+from sgpnn_cli.models.plus import networks
 from sgpnn_cli.models.plus.estimator import SGPNNPlus
 from sgpnn_cli.rankings.forms import canonical, delete_labels
 
@@ -45,7 +45,6 @@ def test_it_learns_subgroups_and_an_ordinal_target_together(model):
     assert model.score(X, Y) > 0.85
     assert np.mean(predicted[:, 4] == Y[:, 4]) > 0.93
     assert (np.sort(predicted[:, :4]) == [1, 2, 3, 4]).all()
-    assert model.ensemble_.heads[2].vote is not None
 
 
 def test_pairwise_probabilities_keep_to_their_subgroups(model):
@@ -164,7 +163,7 @@ def test_many_rows_are_calibrated_on_the_final_networks():
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_a_long_fit_answers_an_interrupt(model, monkeypatch, n_jobs):
-    monkeypatch.setattr(network, "schedule", lambda rows, length: (64, 2_000_000))
+    monkeypatch.setattr(networks, "schedule", lambda rows, length: (64, 2_000_000))
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     start = time.monotonic()
     signal.setitimer(signal.ITIMER_REAL, 0.3)

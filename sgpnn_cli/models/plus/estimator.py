@@ -1,39 +1,47 @@
 """The SGPNN+ estimator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
-import numpy as np
-
+from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.encoding import Features
+from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Count, Seed
-from sgpnn_cli.models.plus import ensemble
-from sgpnn_cli.models.plus.pairs import best_places, list_pairs
+from sgpnn_cli.models.plus.fitting import fit_blend
 from sgpnn_cli.models.plus.plans import FAST, FULL, Plan
-from sgpnn_cli.models.plus.problem import Problem
+from sgpnn_cli.models.plus.state import Blend
 from sgpnn_cli.models.plus.workers import one_blas_thread, train_all
-from sgpnn_cli.rankings.forms import slices
 
-_BLOCK_CELLS = 1 << 21
-_BLOCK_ROWS = 8192
+MAX_TIE_LABELS = 100
 
 
 class SGPNNPlus(Ranker):
-    """Stairstep networks that adapt to the data by themselves, with calibrated pairwise probabilities.
+    """A blend of networks, forests and a Gaussian process that adapts to the data, with calibrated probabilities.
 
-    Networks of several designs, from linear to deep, learn all subgroups together with a pairwise logistic loss. Folds
-    of the training rows decide each design's weight in each subgroup, and whether a vote of the nearest rows corrects
-    them. A fitted model may therefore hold rescaled training rows.
+    Folds of the training rows decide each member's weight in each subgroup. The fitted model holds no training row.
 
     Parameters
     ----------
-    subgroups : the sizes of the subgroups that stand side by side in Y. None means one.
-    fast : try fewer designs, on fewer rows, for a fraction of the time and a little less accuracy.
-    n_jobs : threads that train the networks; -1 means all cores. The result is the same for any number.
+    subgroups : the sizes of the subgroups that stand side by side in y. None means one.
+    fast : try fewer members, on fewer rows, for a fraction of the time and a little less accuracy.
+    n_jobs : threads that train the members; -1 means all cores. The result is the same for any number.
     random_state : the seed.
+    target : "scores" if y holds scores, where higher is better. Their sizes then count, too.
+    ties : predict that labels tie, where that gives a higher expected `tau_x`.
+
+    Examples
+    --------
+    >>> X, yields = [[20], [25], [60], [70]] * 10, [[90, 40, 5], [80, 45, 10], [10, 50, 70], [5, 60, 85]] * 10
+    >>> SGPNNPlus(target="scores", random_state=0).fit(X, yields, groups=range(40)).predict([[22], [65]])
+    array([[1, 2, 3],
+           [3, 2, 1]])
     """
+
+    state = Blend
+    most_one_hot = 64
+    uses_weights = True
+    uses_scores = True
 
     def __init__(
         self,
@@ -41,70 +49,24 @@ class SGPNNPlus(Ranker):
         fast: bool = False,
         n_jobs: Count | Literal[-1] | None = 1,
         random_state: Seed = None,
+        target: Literal["ranks", "scores"] = "ranks",
+        ties: bool = False,
     ) -> None:
         self.subgroups = subgroups
         self.fast = fast
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.target = target
+        self.ties = ties
 
-    def predict_pairwise(self, X: Features) -> np.ndarray:
-        """Rows × labels × labels: the probability that label i precedes label j, given that they do not tie.
+    def check_shape(self, rows: int, labels: int) -> None:
+        if self.ties and labels > MAX_TIE_LABELS:
+            raise InputError(f"With ties, sgpnn-plus takes up to {MAX_TIE_LABELS} labels, not {labels:,}.")
 
-        The diagonal is 0.5. Labels of different subgroups, and ordinal targets, get NaN.
-        """
-        encoded, labels = self._encode(X), sum(self.sizes_)
-        result = np.full((len(encoded), labels, labels), np.nan)
-        pairs = self._pairs()
-        for rows, leans in self._leans(encoded, pairs):
-            for group, at in enumerate(slices(self.sizes_)):
-                if self.levels_[group] is None:
-                    own = pairs[:, 2] == group
-                    first, second = np.triu_indices(self.sizes_[group], 1)
-                    block, half = result[rows, at, at], leans[own].T.astype(np.float64) / 2
-                    block[:] = 0.5
-                    block[:, first, second], block[:, second, first] = 0.5 + half, 0.5 - half
-        return result
-
-    def expected_tau(self, X: Features) -> np.ndarray:
-        """Rows × subgroups: the tau that the model expects of the ranking that it predicts. NaN for ordinal targets."""
-        encoded, pairs = self._encode(X), self._pairs()
-        result = np.full((len(encoded), len(self.sizes_)), np.nan)
-        for rows, leans in self._leans(encoded, pairs):
-            places = best_places(leans, pairs, self.widths_)
-            agreement = np.where(places[:, pairs[:, 0]] < places[:, pairs[:, 1]], leans.T, -leans.T)
-            for group, levels in enumerate(self.levels_):
-                if levels is None:
-                    result[rows, group] = np.ascontiguousarray(agreement[:, pairs[:, 2] == group], float).mean(axis=1)
-        return result
-
-    def _fit(self, X: np.ndarray, Y: np.ndarray) -> None:
-        rng = np.random.default_rng(self.random_state)
+    def _fit(self, data: Training) -> Blend:
+        rng = self._rng()
         with one_blas_thread():
-            problem = Problem(X, self.encoder_.n_numbers_, Y, self._pairs(), len(self.widths_), rng)
-            self.scale_ = problem.scale
-            self.ensemble_ = ensemble.fit(problem, self._plan(), partial(train_all, problem, self.n_jobs, rng), rng)
-
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        costs, pairs = np.empty((len(X), sum(self.widths_)), np.float32), self._pairs()
-        for rows, leans in self._leans(X, pairs):
-            costs[rows] = best_places(leans, pairs, self.widths_)
-        return costs
+            return fit_blend(data, self._plan(), self.ties, partial(train_all, self.n_jobs, rng), rng)
 
     def _plan(self) -> Plan:
         return FAST if self.fast else FULL
-
-    def _pairs(self) -> np.ndarray:
-        return list_pairs(self.widths_, [levels is not None for levels in self.levels_])
-
-    def _leans(self, X: np.ndarray, pairs: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """The leans for encoded features, in blocks of rows of bounded size."""
-        step = min(max(_BLOCK_CELLS // max(len(pairs), X.shape[1]), 1), _BLOCK_ROWS)
-        for start in range(0, len(X), step):
-            block = X[start : start + step].copy()
-            if self.learnt_:
-                self.scale_.apply(block)
-                with one_blas_thread():
-                    leans = self.ensemble_.leans(block, pairs)
-            else:
-                leans = np.zeros((len(pairs), len(block)), np.float32)
-            yield slice(start, start + step), leans

@@ -1,317 +1,218 @@
-"""The compiled forward pass, gradient and update of one network. Everything is float32, and no step allocates."""
+"""The compiled loops of training: a network's descent, and the growth of one tree.
 
-from typing import NamedTuple
+They are few and plain, since a first `train` waits for their compilation. Prediction needs none of them.
+"""
 
 import numpy as np
 
-from sgpnn_cli.compiled import inline, kernel
+from sgpnn_cli.compiled import kernel
 
 f32 = np.float32
-
-STEPS = 8  # of a hidden unit's stairstep, which rises from 0
-STEP_WIDTH = 4.0
-STEPPINESS = 0.5  # 0 is a straight ramp; at 1 the slope is zero between two steps
-SHARPNESS_PACE, SHARPNESS_DECAY = 1.5, 0.2
-MASK_OFFSETS = 4093
-_SHRINK_EVERY = 8
-
-
-class Net(NamedTuple):
-    """A network's parameters, and where each part lies in them: the ramps, the layers, then each pair's sharpness."""
-
-    parameters: np.ndarray
-    layers: np.ndarray  # per layer: its start in `parameters`, inputs, units, and the units of all earlier layers
-    knots: np.ndarray  # numbers × (ramps + 1); the count of ramps is a power of two
-    mixing: np.ndarray  # features × features, applied before the first layer; or empty
-    ramp_gain: np.float32
-
-
-class Batch(NamedTuple):
-    """Room for one batch on its way through a network."""
-
-    raw: np.ndarray  # rows × features
-    mixed: np.ndarray
-    ramp: np.ndarray  # numbers × rows: the ramp that each value lies on
-    along: np.ndarray  # and how far along it
-    table: np.ndarray  # numbers × knots × units: the ramps summed up to each knot
-    values: np.ndarray  # each layer's rows × units, one after the other
-    slopes: np.ndarray
-    mask: np.ndarray  # dropout factors, read from another offset at each step
-
-
-class Task(NamedTuple):
-    """What a network learns from."""
-
-    X: np.ndarray
-    ranks: np.ndarray
-    weights: np.ndarray  # rows × subgroups
-    pairs: np.ndarray  # per pair: its two labels and its subgroup
-    pair_order: np.ndarray  # a step takes the next `pairs_per_step` pairs in this order
-    pairs_per_step: int
-
-
-class Gradient(NamedTuple):
-    """Room for the backward pass, and Adam's moments."""
-
-    parameters: np.ndarray
-    mean: np.ndarray
-    square: np.ndarray
-    table: np.ndarray
-    errors: np.ndarray  # laid out as `Batch.values`
-    outputs: np.ndarray  # labels × rows
-    output_errors: np.ndarray
-    ranks: np.ndarray  # labels × rows
-    weights: np.ndarray  # subgroups × rows
-    pull: np.ndarray  # rows
-    norms: np.ndarray  # features
-
-
-@inline
-def _matrix(flat: np.ndarray, start: int, rows: int, columns: int) -> np.ndarray:
-    return flat[start : start + rows * columns].reshape(rows, columns)
-
-
-@inline
-def _sigmoid(x: np.float32) -> np.float32:
-    """The logistic function to within 1e-6, from a polynomial for exp(-x/32), which vectorises."""
-    t = min(max(-x, f32(-20)), f32(20)) * f32(1 / 32)
-    e = f32(1) + t * (f32(1) + t * (f32(1 / 2) + t * (f32(1 / 6) + t * (f32(1 / 24) + t * f32(1 / 120)))))
-    for _ in range(5):
-        e *= e
-    return f32(1) / (f32(1) + e)
-
-
-@kernel
-def _stairstep(values: np.ndarray, slopes: np.ndarray, mask: np.ndarray) -> None:
-    for i in range(len(values)):
-        x = values[i] * f32(1 / STEP_WIDTH)
-        height = min(max(x, f32(0)), f32(STEPS))
-        t = height - np.floor(height)
-        bend = f32(STEPPINESS) * t * (t * (f32(3) - f32(2) * t) - f32(1))
-        slope = f32(1) + f32(STEPPINESS) * (f32(6) * t * (f32(1) - t) - f32(1))
-        values[i] = f32(STEP_WIDTH) * (height + bend) * mask[i]
-        slopes[i] = slope * mask[i] * f32(height == x)
-
-
-@kernel
-def tabulate(net: Net, table: np.ndarray) -> None:
-    """Sum each number's ramps outward from its middle knot, so that a row needs two look-ups for any count of ramps."""
-    numbers, knots, units = table.shape
-    ramps, middle, gain = _matrix(net.parameters, 0, numbers * (knots - 1), units), knots // 2, net.ramp_gain
-    for f in range(numbers):
-        for k in range(knots - 1):
-            up = k < middle
-            inner = middle + k if up else knots - 1 - k
-            outer = inner + 1 if up else inner - 1
-            source, target, rise = table[f, inner], table[f, outer], ramps[f * (knots - 1) + k]
-            for h in range(units):
-                target[h] = source[h] + gain * rise[h]
-
-
-@kernel
-def _untabulate(net: Net, table: np.ndarray, gradient: np.ndarray) -> None:
-    """The transpose of `tabulate`. It leaves the table's gradient zero."""
-    numbers, knots, units = table.shape
-    ramps, middle, gain = _matrix(gradient, 0, numbers * (knots - 1), units), knots // 2, net.ramp_gain
-    for f in range(numbers):
-        for k in range(knots - 2, -1, -1):
-            up = k < middle
-            inner = middle + k if up else knots - 1 - k
-            outer = inner + 1 if up else inner - 1
-            source, target, rise = table[f, outer], table[f, inner], ramps[f * (knots - 1) + k]
-            for h in range(units):
-                rise[h] = gain * source[h]
-                target[h] += source[h]
-                source[h] = 0
-        for h in range(units):
-            table[f, middle, h] = 0
-
-
-@kernel
-def _locate(knots: np.ndarray, raw: np.ndarray, ramp: np.ndarray, along: np.ndarray) -> None:
-    for f in range(len(knots)):
-        edges, at, value = knots[f], ramp[f], along[f]
-        for r in range(len(raw)):
-            value[r], at[r] = raw[r, f], 0
-        stride = len(edges) // 2
-        while stride:
-            for r in range(len(raw)):
-                at[r] += stride * (value[r] >= edges[np.uint32(at[r] + stride)])
-            stride //= 2
-        for r in range(len(raw)):
-            low, high = edges[at[r]], edges[at[r] + 1]
-            value[r] = min(max((value[r] - low) / (high - low + f32(1e-12)), f32(0)), f32(1))
-
-
-@kernel
-def forward(net: Net, batch: Batch, X: np.ndarray, rows: np.ndarray, step: int) -> np.ndarray:
-    """The outputs for `rows` of `X`: a utility per label."""
-    size, raw, table, ramp, along = len(rows), batch.raw, batch.table, batch.ramp, batch.along
-    for r in range(size):
-        row = X[rows[r]]
-        for f in range(len(row)):
-            raw[r, f] = row[f]
-    _locate(net.knots, raw, ramp, along)
-    if len(net.mixing):
-        np.dot(raw, net.mixing, batch.mixed)
-    below = batch.mixed
-    for layer in range(len(net.layers)):
-        start, inputs, units, earlier = net.layers[layer]
-        values, bias = _matrix(batch.values, earlier * size, size, units), net.parameters[start + inputs * units :]
-        np.dot(below, _matrix(net.parameters, start, inputs, units), values)
-        for r in range(size):
-            for h in range(units):
-                values[r, h] += bias[h]
-        for f in range(len(table) if layer == 0 else 0):
-            for r in range(size):
-                k, t = ramp[f, r], along[f, r]
-                for h in range(units):
-                    values[r, h] += table[f, k, h] + t * (table[f, k + np.uint32(1), h] - table[f, k, h])
-        if layer < len(net.layers) - 1:
-            mask = batch.mask[(step * 1009 + layer * 331) % MASK_OFFSETS :]
-            _stairstep(batch.values[earlier * size : (earlier + units) * size], batch.slopes[earlier * size :], mask)
-        below = values
-    return below
-
-
-@kernel
-def _pair_errors(net: Net, task: Task, room: Gradient, step: int) -> None:
-    """From `room.outputs` to `room.output_errors`, and the gradient of each pair's sharpness."""
-    outputs, errors, ranks, pull = room.outputs, room.output_errors, room.ranks, room.pull
-    count = len(task.pairs)
-    log_sharpness, gradient = net.parameters[-count:], room.parameters[-count:]
-    for pair in range(count):
-        gradient[pair] = 0
-    for turn in range(step * task.pairs_per_step, (step + 1) * task.pairs_per_step):
-        pair = task.pair_order[turn % count]
-        i, j, group = task.pairs[pair]
-        sharpness, weights = np.exp(log_sharpness[pair]), room.weights[group]
-        total = f32(0)
-        for r in range(len(pull)):
-            sign = f32(ranks[i, r] < ranks[j, r]) - f32(ranks[i, r] > ranks[j, r])
-            margin = outputs[i, r] - outputs[j, r]
-            pull[r] = sign * sharpness * weights[r] * _sigmoid(-sign * sharpness * margin)
-            total -= pull[r] * margin
-        gradient[pair] = total
-        for output, share in ((i, f32(-1)), (j, f32(1))):
-            for r in range(len(pull)):
-                errors[output, r] += share * pull[r]
-
-
-@kernel
-def backward(net: Net, batch: Batch, task: Task, room: Gradient, rows: np.ndarray, step: int) -> None:
-    """After `forward`, the gradient of Σ weight · log(1 + exp(−sign · logit)) over the rows and the step's pairs."""
-    size, last = len(rows), len(net.layers) - 1
-    _, _, units, earlier = net.layers[last]
-    values, errors = (
-        _matrix(batch.values, earlier * size, size, units),
-        _matrix(room.errors, earlier * size, size, units),
-    )
-    for r in range(size):
-        for i in range(len(room.ranks)):
-            room.ranks[i, r] = task.ranks[rows[r], i]
-        for i in range(len(room.weights)):
-            room.weights[i, r] = task.weights[rows[r], i]
-    for h in range(units):
-        for r in range(size):
-            room.outputs[h, r], room.output_errors[h, r] = values[r, h], 0
-    _pair_errors(net, task, room, step)
-    for h in range(units):
-        for r in range(size):
-            errors[r, h] = room.output_errors[h, r]
-
-    for layer in range(last, -1, -1):
-        start, inputs, units, earlier = net.layers[layer]
-        at = (earlier - inputs) * size
-        below = _matrix(batch.values, at, size, inputs) if layer else batch.mixed
-        np.dot(below.T, errors, _matrix(room.parameters, start, inputs, units))
-        bias = room.parameters[start + inputs * units :]
-        for h in range(units):
-            bias[h] = 0
-        for r in range(size):
-            for h in range(units):
-                bias[h] += errors[r, h]
-        if layer:
-            above, errors = errors, _matrix(room.errors, at, size, inputs)
-            np.dot(above, _matrix(net.parameters, start, inputs, units).T, errors)
-            flat, slopes = room.errors[at:], batch.slopes[at:]
-            for i in range(size * inputs):
-                flat[i] *= slopes[i]
-
-    table = room.table
-    for f in range(len(table)):
-        for r in range(size):
-            k, t = batch.ramp[f, r], batch.along[f, r]
-            low, high, error = table[f, k], table[f, k + 1], errors[r]
-            for h in range(units):
-                part = t * error[h]
-                low[h] += error[h] - part
-                high[h] += part
-    _untabulate(net, table, room.parameters)
-
-
-@kernel
-def _adamw(parameters: np.ndarray, room: Gradient, start: int, stop: int, pace: float, decay: float) -> None:
-    values, gradient = parameters[start:stop], room.parameters[start:]
-    mean, square = room.mean[start:], room.square[start:]
-    for i in range(len(values)):
-        g = gradient[i] + f32(1e-15)  # keeps the moments of dead units out of the slow denormal range
-        m, v = mean[i] + f32(0.1) * (g - mean[i]), square[i] + f32(0.01) * (g * g - square[i])
-        mean[i], square[i] = m, v
-        values[i] = values[i] * f32(1 - decay) - f32(pace) * m / (np.sqrt(v) + f32(1e-8))
-
-
-@kernel
-def _shrink_features(net: Net, norms: np.ndarray, amount: float) -> None:
-    """Decay each feature's weights in inverse proportion to their norm, which switches weak features off."""
-    start, inputs, units, _ = net.layers[0]
-    numbers = len(net.knots)
-    weights = _matrix(net.parameters, start, inputs, units)
-    ramps = _matrix(net.parameters, 0, numbers, start // max(numbers, 1))
-    total = squares = 0.0
-    for f in range(inputs):
-        straight = bent = f32(1e-12)
-        for h in range(units):
-            straight += weights[f, h] * weights[f, h]
-        for h in range(ramps.shape[1] if f < numbers else 0):
-            bent += ramps[f, h] * ramps[f, h]
-        norms[f] = np.sqrt(straight + bent * net.ramp_gain * net.ramp_gain / 4)
-        total += norms[f]
-        squares += norms[f] * norms[f]
-    for f in range(inputs):
-        keep = f32(np.exp(-amount * min(squares / total / norms[f], 30.0)))
-        for h in range(units):
-            weights[f, h] *= keep
-        for h in range(ramps.shape[1] if f < numbers else 0):
-            ramps[f, h] *= keep
+Layers = tuple[np.ndarray, np.ndarray, np.ndarray]  # those past the network's depth are not used
 
 
 @kernel
 def descend(
-    net: Net,
-    batch: Batch,
-    task: Task,
-    room: Gradient,
+    inputs: np.ndarray,
     batches: np.ndarray,
-    rates: np.ndarray,
+    winners: np.ndarray,
+    losers: np.ndarray,
+    slot_subgroup: np.ndarray,
+    pair_weights: np.ndarray,
+    prior: np.ndarray,
+    depth: int,
+    weights: Layers,
+    gradients: Layers,
+    values: Layers,
+    errors: Layers,
+    state: np.ndarray,
+    mask: np.ndarray,
+    pulls: np.ndarray,
+    paces: np.ndarray,
+    keeps: np.ndarray,
     first_step: int,
-    decays: tuple[float, float],
 ) -> None:
-    """One AdamW step for each row of `batches`. `decays` is the weight decay, and the decay of weak features."""
-    end = len(net.parameters)
-    sharpness = end - len(task.pairs)
-    output_bias = sharpness - net.layers[-1, 2]
+    """One AdamW step on Σ weight · log(1 + exp(loser − winner)) for each batch of rows and of their `inputs`.
+
+    The four rows of `state` are the parameters, their gradient, and Adam's two moments; `weights` and `gradients` are
+    views of the first two. A step takes the next `len(pulls) / rows` slots. Unit 0 of a hidden layer is always 1.
+    """
+    size = batches.shape[1]
+    slots, taken = winners.shape[1], len(pulls) // size
     for i in range(len(batches)):
-        step, rate = first_step + i, rates[i]
-        tabulate(net, batch.table)
-        forward(net, batch, task.X, batches[i], step)
-        backward(net, batch, task, room, batches[i], step)
-        pace = rate * np.sqrt(1 - 0.99 ** (step + 1.0)) / (1 - 0.9 ** (step + 1.0))
-        for start, stop, speed, decay in (
-            (0, output_bias, 1.0, decays[0]),
-            (output_bias, sharpness, 1.0, 0.0),
-            (sharpness, end, SHARPNESS_PACE, SHARPNESS_DECAY),
-        ):
-            _adamw(net.parameters, room, start, stop, pace * speed, rate * speed * decay)
-        if decays[1] and step % _SHRINK_EVERY == 0:
-            _shrink_features(net, room.norms, _SHRINK_EVERY * rate * decays[1])
+        step = first_step + i
+        for layer in range(depth):
+            below = values[layer - 1] if layer else inputs[i]
+            hidden = values[layer]
+            np.dot(below, weights[layer], hidden)
+            for r in range(size if layer < depth - 1 else 0):
+                at = np.uint64((step * 1009 + layer * 331 + r * 67) % (len(mask) - hidden.shape[1]))
+                for h in range(hidden.shape[1]):
+                    hidden[r, h] = hidden[r, h] * mask[at + np.uint64(h)] if hidden[r, h] > 0 else f32(0)
+                hidden[r, 0] = 1
+
+        output, error = values[depth - 1], errors[depth - 1]
+        first = np.uint64(step * 37 % (slots - taken + 1))
+        for r in range(size):
+            for label in range(len(prior)):
+                output[r, label] += prior[label]
+                error[r, label] = 0
+            row, at = np.uint64(batches[i, r]), np.uint64(r * taken)
+            for k in range(np.uint64(taken)):
+                slot = first + np.uint64(k)
+                pulls[at + np.uint64(k)] = output[r, winners[row, slot]] - output[r, losers[row, slot]]
+        for k in range(len(pulls)):  # 1 / (1 + exp(margin)) to 1e-6, from a polynomial for exp(margin / 32)
+            t = min(max(pulls[k], f32(-20)), f32(20)) * f32(1 / 32)
+            e = f32(1) + t * (f32(1) + t * (f32(1 / 2) + t * (f32(1 / 6) + t * (f32(1 / 24) + t * f32(1 / 120)))))
+            e *= e
+            e *= e
+            e *= e
+            e *= e
+            pulls[k] = f32(1) / (f32(1) + e * e)
+        for r in range(size):
+            row, at = np.uint64(batches[i, r]), np.uint64(r * taken)
+            for k in range(np.uint64(taken)):
+                slot = first + np.uint64(k)
+                winner, loser = winners[row, slot], losers[row, slot]
+                pull = pulls[at + np.uint64(k)] * pair_weights[row, slot_subgroup[slot]] * f32(winner != loser)
+                error[r, winner] -= pull
+                error[r, loser] += pull
+
+        for layer in range(depth - 1, -1, -1):
+            below = values[layer - 1] if layer else inputs[i]
+            np.dot(below.T, errors[layer], gradients[layer])
+            if layer:
+                error = errors[layer - 1]
+                np.dot(errors[layer], weights[layer].T, error)
+                for r in range(size):
+                    for h in range(error.shape[1]):
+                        error[r, h] *= f32(below[r, h] > 0)
+
+        pace, keep = paces[i], keeps[i]
+        for p in range(state.shape[1]):
+            g = state[1, p] + f32(1e-15)  # keeps the moments of dead units out of the slow denormal range
+            mean, square = state[2, p] + f32(0.1) * (g - state[2, p]), state[3, p] + f32(0.01) * (g * g - state[3, p])
+            state[2, p], state[3, p] = mean, square
+            state[0, p] = state[0, p] * keep - pace * mean / (np.sqrt(square) + f32(1e-8))
+
+
+@kernel
+def grow(
+    bins: np.ndarray,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    lottery: np.ndarray,
+    tries: int,
+    least_leaf: int,
+    seed: np.uint64,
+    nodes: np.ndarray,
+    evidence: np.ndarray,
+    cells: np.ndarray,
+    side: np.ndarray,
+    totals: np.ndarray,
+) -> int:
+    """Grow an extremely randomised tree on features × rows of `bins`, and return its number of nodes.
+
+    Column 0 of `targets` is each row's weight, and the others are weighted. A node draws `tries` features from
+    `lottery`, cuts each at random, and keeps the cut that explains most on its first `len(cells)` rows. `rows` must be
+    shuffled, and ends up sorted by leaf. A row of `nodes` is: start, stop, feature, cut, and the left child or 0; the
+    right child follows the left one. `evidence` adds up, per feature, the variance that its cuts explained beyond
+    chance, and what chance would have explained.
+    """
+    width, count, node = targets.shape[1], 1, 0
+    nodes[0, 0], nodes[0, 1] = 0, len(rows)
+    while node < count:
+        start, stop = nodes[node, 0], nodes[node, 1]
+        size = stop - start if stop - start < len(cells) else len(cells)
+        nodes[node, 4] = 0
+        node += 1
+        if size < 2 * least_leaf and stop - start < 2 * least_leaf:
+            continue
+        least = (least_leaf * size + stop - start - 1) // (stop - start)
+        spread = 0.0
+        for k in range(width):
+            total = 0.0
+            for i in range(size):
+                row = rows[start + i]
+                total += targets[row, k]
+                spread += targets[row, k] * targets[row, k] / targets[row, 0]
+            totals[k] = total
+            spread -= total * total / totals[0]
+        if spread < 1e-5 * totals[0]:
+            continue
+        best, chosen, chosen_cut, tried = -1.0, 0, 0, 0
+        for _ in range(4 * tries + 16):
+            seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            feature = lottery[((seed >> np.uint64(32)) * np.uint64(len(lottery))) >> np.uint64(32)]
+            low, high = 255, 0
+            for i in range(size):
+                cell = np.int64(bins[feature, rows[np.uint64(start + i)]])
+                cells[i] = cell
+                low, high = cell if cell < low else low, cell if cell > high else high
+            cut = low + ((np.int64((seed >> np.uint64(16)) & np.uint64(65535)) * (high - low)) >> 16)
+            left = 0
+            for i in range(size):
+                left += cells[i] <= cut
+            if left < least or size - left < least:
+                continue
+            smaller, wanted = 0, 2 * left < size
+            for i in range(size):
+                side[np.uint64(smaller)] = rows[np.uint64(start + i)]
+                smaller += (cells[i] <= cut) == wanted
+            gain = weight = 0.0
+            for k in range(width):
+                part = f32(0)
+                for i in range(smaller):
+                    part += targets[side[i], k]
+                weight = weight if k else part
+                gain += (part - totals[k] * weight / totals[0]) ** 2
+            gain *= totals[0] / (weight * (totals[0] - weight) + 1e-12)
+            evidence[feature, 0] += gain - spread / (size - 1)
+            evidence[feature, 1] += spread / (size - 1)
+            if gain > best:
+                best, chosen, chosen_cut = gain, feature, cut
+            tried += 1
+            if tried == tries:
+                break
+        if tried:
+            middle, right = start, 0  # the partition is stable, so that each child's rows stay shuffled
+            for i in range(start, stop):
+                row = rows[np.uint64(i)]
+                rows[np.uint64(middle)] = side[np.uint64(right)] = row
+                goes_left = np.int64(bins[np.uint64(chosen), row] <= chosen_cut)
+                middle += goes_left
+                right += 1 - goes_left
+            for i in range(right):
+                rows[middle + i] = side[i]
+            nodes[node - 1, 2], nodes[node - 1, 3], nodes[node - 1, 4] = chosen, chosen_cut, count
+            nodes[count, 0], nodes[count, 1], nodes[count + 1, 0], nodes[count + 1, 1] = start, middle, middle, stop
+            count += 2
+    return count
+
+
+@kernel
+def average(nodes: np.ndarray, rows: np.ndarray, known: np.ndarray, shrink: np.float32, sums: np.ndarray) -> None:
+    """Each node's mean targets, shrunk towards its ancestors' (Agarwal, Tan, Ronen, Singh and Yu, 2022).
+
+    A row of `known` holds the weighted targets, and then their weights. So will a row of `sums`; but in the end its
+    first half holds the result. The step from a node of weight n to its child counts n / (n + `shrink`).
+    """
+    both, width = known.shape[1], known.shape[1] // 2
+    for node in range(len(nodes) - 1, -1, -1):
+        child = nodes[node, 4]
+        for k in range(both):
+            sums[node, k] = sums[np.uint64(child), k] + sums[np.uint64(child + 1), k] if child else 0
+        for i in range(nodes[node, 0], 0 if child else nodes[node, 1]):
+            row = rows[i]
+            for k in range(both):
+                sums[node, k] += known[row, k]
+    for k in range(width):
+        sums[0, both + k] = sums[0, k] = sums[0, k] / (sums[0, width + k] + f32(1e-6))
+    for node in range(len(nodes)):
+        for child in range(nodes[node, 4], nodes[node, 4] + 2 if nodes[node, 4] else 0):
+            at = np.uint64(child)
+            for k in range(width):
+                mass, plain = np.uint64(width + k), np.uint64(both + k)
+                mean = (sums[at, k] + f32(1e-6) * sums[node, plain]) / (sums[at, mass] + f32(1e-6))
+                share = sums[node, mass] / (sums[node, mass] + shrink + f32(1e-6))
+                sums[at, plain], sums[at, k] = mean, sums[node, k] + share * (mean - sums[node, plain])

@@ -1,54 +1,122 @@
 """The training data in the form that every member reads."""
 
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from threading import Event, RLock
+from typing import Any, Literal
+
 import numpy as np
 
-from sgpnn_cli.models.plus import inputs
-from sgpnn_cli.models.plus.pairs import tally
+from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.plus import comparisons
+from sgpnn_cli.rankings.forms import rank_targets, slices
+from sgpnn_cli.rankings.pairs import pair_wins, strengths
 
-_SAMPLE_ROWS = 20_000  # that the scale, the knots and the correlations are learnt from
-_MAX_RAMPS = 512  # over all features
-_MAX_WHITENED = 256
+Aim = Literal["ranks", "scores", "both"]
+
+_SAMPLE_ROWS = 20_000  # that knots, bins and correlations are learnt from
+_EVENNESS = 0.4  # knots lie between the quantiles (0) and even spacing (1)
+_KNOT_GRID = 64  # per deviation: a knot is rounded, so that it is no training row's value
+_PRIOR_PENALTY = 0.5  # in comparisons
+
+
+@dataclass(frozen=True)
+class Task:
+    """One member to train."""
+
+    rows: np.ndarray
+    prior: np.ndarray  # the utilities that those rows give without their features
+    length: float  # of training, against the usual
+    seed: int
+    stop: Event
+
+
+class Ranking:
+    """A subgroup of labels."""
+
+    def __init__(self, ranks: np.ndarray, rng: np.random.Generator) -> None:
+        self.ranks, self.comparisons = ranks, comparisons.within(ranks, rng)
+        middle = (ranks.shape[1] + 1) / 2
+        self.targets = ((middle - rank_targets(ranks)) / (middle / 3**0.5)).astype(np.float32)
+
+    def prior(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return strengths(pair_wins(self.ranks[rows], weights[rows]), _PRIOR_PENALTY)
+
+
+class Questions:
+    """Yes-or-no questions, such as whether a level is passed or a pair ties. Answers are 1, −1, or 0 for unknown.
+
+    Each question is a label that beats a reference label, in column 0, where the answer is yes.
+    """
+
+    def __init__(self, answers: np.ndarray, rng: np.random.Generator) -> None:
+        self.answers, self.comparisons = answers, comparisons.against_first(answers, rng)
+        self.targets = np.zeros((len(answers), answers.shape[1] + 1), np.float32)
+        self.targets[:, 1:] = np.where(answers == 0, np.float32(np.nan), answers)
+
+    def prior(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        yes, no = (weights[rows] @ (self.answers[rows] == answer) + 0.5 for answer in (1, -1))
+        return np.r_[0, np.log(yes / no)]
 
 
 class Problem:
-    """Rescaled features (`X` is changed in place), ranks, pairs, and the weight of each row's pairs in the loss.
+    """Features, and the subgroups side by side. `scores` are standardised within each subgroup, or None.
 
-    A row that orders k pairs of a subgroup gives each the weight 1/√k: its pairs are far from independent.
+    A row that orders k pairs of a subgroup gives each the weight 1/√k in a network's loss: they are not independent.
     """
 
     def __init__(
-        self, X: np.ndarray, numbers: int, Y: np.ndarray, pairs: np.ndarray, groups: int, rng: np.random.Generator
+        self, data: Training, parts: Sequence[Ranking | Questions], scores: np.ndarray | None, rng: np.random.Generator
     ) -> None:
-        sample = np.sort(rng.choice(len(X), min(len(X), _SAMPLE_ROWS), replace=False))
-        self.scale = inputs.Scale.of(X[sample, :numbers])
-        self.scale.apply(X)
-        self.X, self.ranks, self.pairs = X, np.ascontiguousarray(Y, np.float32), pairs
-        self.ordered, self.prior = tally(self.ranks, pairs, groups)
-        self.weights = 1 / np.sqrt(self.ordered.clip(1))
-        self.rows = np.flatnonzero(self.ordered.any(axis=1))
-        self.numbers = X[sample, :numbers]
-        self._knots: dict[int, np.ndarray] = {}
-        self._whitening: dict[float, np.ndarray] = {}
+        self.X, self.n_numbers, self.groups = np.ascontiguousarray(data.X, np.float32), data.n_numbers, data.groups
+        self.label_features, self.lines, self.parts, self.scores = data.label_features, data.lines, parts, scores
+        self.counts = np.ones(len(self.X)) if data.weights is None else data.weights / min(data.weights.mean(), 1)
+        self.weights = (self.counts / self.counts.mean()).astype(np.float32)
+        self.targets = parts[0].targets if len(parts) == 1 else np.hstack([part.targets for part in parts])
+        self.columns = slices([part.targets.shape[1] for part in parts])
+        lists = [part.comparisons for part in parts]
+        self.slots = comparisons.side_by_side(lists, [at.start for at in self.columns], rng)
+        ordered = np.column_stack([pairs.counts for pairs in lists])
+        listed = np.minimum(ordered, [pairs.winners.shape[1] for pairs in lists]).clip(1)
+        self.pair_weights = (self.weights[:, None] * np.sqrt(ordered) / listed).astype(np.float32)
+        self.sample = self.X[np.sort(rng.choice(len(self.X), min(len(self.X), _SAMPLE_ROWS), replace=False))]
+        self.seed = int(rng.integers(2**32))
+        self._shared: dict[Hashable, Any] = {}
+        self._lock = RLock()
 
-    def labels(self, group: int) -> tuple[int, int]:
-        """A subgroup's first and last column."""
-        own = self.pairs[self.pairs[:, 2] == group]
-        return own[0, 0], own[-1, 1]
+    def prior(self, rows: np.ndarray) -> np.ndarray:
+        """The utilities that some rows give without their features."""
+        return np.concatenate([part.prior(rows, self.counts) for part in self.parts], dtype=np.float32)
 
-    def knots(self, ramps: int) -> np.ndarray:
-        """Knots for `ramps` ramps on each number. Where there are many numbers, each gets fewer or none."""
-        while ramps * self.numbers.shape[1] > _MAX_RAMPS:
-            ramps //= 2
-        if ramps < 2:
-            return np.zeros((0, 3), np.float32)
-        if ramps not in self._knots:
-            self._knots[ramps] = inputs.knots(self.numbers, ramps)
-        return self._knots[ramps]
+    def aim(self, kind: Aim) -> np.ndarray:
+        """What a member that regresses aims at. Ranks and scores together beat either alone on reaction plates."""
+        if self.scores is None or kind == "ranks":
+            return self.targets
+        if kind == "scores":
+            return self.scores
+        return self.shared(
+            kind, lambda: (self.scores / np.nanstd(self.scores).clip(1) + np.nan_to_num(self.targets)) / 2
+        )
 
-    def whitening(self, floor: float) -> np.ndarray:
-        """The matrix that decorrelates the numbers; empty where that is not wanted or too costly."""
-        if not floor or self.numbers.shape[1] < 2 or self.X.shape[1] > _MAX_WHITENED:
-            return np.zeros((0, 0), np.float32)
-        if floor not in self._whitening:
-            self._whitening[floor] = inputs.whitening(self.numbers, self.X.shape[1], floor)
-        return self._whitening[floor]
+    def shared(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """Something that several members need, made once."""
+        with self._lock:
+            if key not in self._shared:
+                self._shared[key] = make()
+            return self._shared[key]
+
+    def knots(self, feature: int, ramps: int) -> np.ndarray:
+        """The ends of at most so many ramps: dense where the values are, yet reaching into the tails."""
+        values, places = self.shared(("places", feature), lambda: _places(self.sample[:, feature]))
+        ramps = min(ramps, len(values) - 1) if len(values) > 2 else 0
+        knots = np.interp(np.linspace(0, 1, ramps + 1), places, values)
+        return np.unique(np.rint(knots * _KNOT_GRID) / _KNOT_GRID)
+
+
+def _places(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, counts = np.unique(column, return_counts=True)
+    return values, (1 - _EVENNESS) * _unit(np.cumsum(counts) - counts / 2) + _EVENNESS * _unit(values)
+
+
+def _unit(rising: np.ndarray) -> np.ndarray:
+    return (rising - rising[0]) / (rising[-1] - rising[0] or 1)

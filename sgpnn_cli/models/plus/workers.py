@@ -10,10 +10,11 @@ import numpy as np
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
-from sgpnn_cli.models.plus.plans import AnyDesign, Member
-from sgpnn_cli.models.plus.problem import Problem
+from sgpnn_cli.models.plus.plans import Design
+from sgpnn_cli.models.plus.problem import Problem, Task
+from sgpnn_cli.models.plus.state import Member
 
-Job = tuple[AnyDesign, np.ndarray, float]  # a design, its training rows, and the length of its training
+Job = tuple[Design, np.ndarray, np.ndarray, float]  # a design, its rows, their prior, and the length of its training
 
 
 @cache
@@ -27,13 +28,13 @@ def one_blas_thread() -> AbstractContextManager:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def train_all(problem: Problem, threads: int | None, rng: np.random.Generator, jobs: list[Job]) -> list[Member]:
+def train_all(threads: int | None, rng: np.random.Generator, problem: Problem, jobs: list[Job]) -> list[Member]:
     """A member for each job. After an error or Ctrl-C, the threads stop within a fraction of a second."""
     stop, seeds = Event(), rng.integers(2**63, size=len(jobs)).tolist()
 
     def run(job: Job, seed: int) -> Member:
-        design, rows, length = job
-        return design.train(problem, rows, length, seed, stop)
+        design, *task = job
+        return design.train(problem, Task(*task, seed, stop))  # type: ignore[arg-type, call-arg]
 
     threads = effective_n_jobs(threads or 1)
     if threads == 1:
