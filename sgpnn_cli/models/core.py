@@ -19,7 +19,6 @@ from sgpnn_cli.models.contract import Output, State, Training
 from sgpnn_cli.models.encoding import Encoder, Standardise
 from sgpnn_cli.models.features import Features, as_table, column_names, read_values, take
 from sgpnn_cli.models.fitted import Fitted
-from sgpnn_cli.models.old_style import Old, OldStyle
 from sgpnn_cli.models.parameters import Checked
 from sgpnn_cli.models.support import Support
 from sgpnn_cli.rankings.copies import copy_groups
@@ -44,7 +43,7 @@ class _Offered:
         return MethodType(self._method, core)
 
 
-class Core(Checked, OldStyle):
+class Core(Checked):
     """A method from raw features to rankings. `Ranker` makes it a scikit-learn estimator.
 
     A subclass names its `state` and writes `_fit`. Three parameters, where it has them, are handled here: with
@@ -56,7 +55,7 @@ class Core(Checked, OldStyle):
     that column is the predicted level.
     """
 
-    state: ClassVar[type[State]] = Old
+    state: ClassVar[type[State]]
     standardise: ClassVar[Standardise] = True  # "plain" is by mean and deviation, without regard to outliers
     native_ordinal: ClassVar[bool] = False
     most_one_hot: ClassVar[int | None] = None  # a feature with more categories arrives in `codes`
@@ -91,9 +90,7 @@ class Core(Checked, OldStyle):
         line_features : for each feature of a row and a label together, the column of `X` that holds it for each label.
         """
         fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features)
-        if self.state is Old:
-            fitted.state = self._fit_old(fitted, data)
-        elif data is not None:
+        if data is not None:
             fitted.state = self._fit(data)
         self.fitted_ = fitted
         return self
