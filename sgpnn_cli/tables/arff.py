@@ -45,10 +45,13 @@ def declared_of(attribute: Attribute) -> Declared:
 
 
 def arff_as_csv(
-    blocks: Iterator[str], where: str, weights: bool = False, date_formats: bool = True
+    blocks: Iterator[str], where: str, weights: bool = False, legacy: bool = False
 ) -> tuple[list[Attribute], Iterator[str]]:
-    """The declared attributes, and the file as CSV. With `weights`, its last column is `WEIGHT`."""
-    lines = enumerate((_uncommented(line) for block in blocks for line in block.split("\n")[:-1]), start=1)
+    """The declared attributes, and the file as CSV. With `weights`, its last column is `WEIGHT`.
+
+    For a `legacy` model, date formats do not count, and only whole lines are comments.
+    """
+    lines = enumerate((_uncommented(line, legacy) for block in blocks for line in block.split("\n")[:-1]), start=1)
     attributes: list[Attribute] = []
     for number, line in lines:
         if line.lower().startswith("@data") and attributes:
@@ -64,7 +67,7 @@ def arff_as_csv(
                 "{a,b,c} or RANKING {a,b,c}, and then '@data'."
             )
         kind = _TYPES[found[2].lower()]
-        values = [found[4]] if kind == "date" and found[4] and date_formats else []
+        values = [found[4]] if kind == "date" and found[4] and not legacy else []
         if found[3]:
             values = _cells(found[3]) if "," in found[3] else _TOKEN.findall(found[3])
         attributes.append(Attribute(_unquoted(found[1]), kind, [_unquoted(value) for value in values]))
@@ -72,8 +75,8 @@ def arff_as_csv(
     raise InputError(f"{where} has no @data line, so it is not a whole ARFF file.")
 
 
-def _uncommented(line: str) -> str:
-    kept = _UNCOMMENTED.match(line) if "%" in line else None
+def _uncommented(line: str, legacy: bool) -> str:
+    kept = _UNCOMMENTED.match(line) if "%" in line and (not legacy or line.lstrip().startswith(("%", "@"))) else None
     return (kept[0] if kept else line).strip()
 
 

@@ -9,6 +9,7 @@ from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.text import plain
 
 MICROSECONDS_A_DAY = 86_400e6
+_SERIAL = 36_500  # days above this are rather a spreadsheet's, which count from 1900, than dates after 2069
 
 # pandas alone would take `May`, `3.5` and `10:30` for dates, so a date must have a day, a month and a year.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -37,7 +38,11 @@ def read_days(column: Column) -> np.ndarray:
     """A column that must hold dates. A data frame may have them as days already."""
     if column.cells.dtype.kind == "M":
         return days_of(pd.DatetimeIndex(column.cells))
-    if column.cells.dtype.kind == "f" and column.conventions.row == "row" and not (abs(column.cells) > 1e6).any():
+    if (
+        column.cells.dtype.kind == "f"
+        and column.conventions.row == "row"
+        and not np.fmin.reduce(column.cells) > _SERIAL
+    ):
         return column.cells.astype(np.float64)
     return DateCells(column).days()
 

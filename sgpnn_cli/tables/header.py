@@ -201,6 +201,7 @@ def described(names: Sequence[str], texts: Sequence[str]) -> list[Heading]:
     """Columns such as Q2_1 and Q2_2 are one question. Their items are what their texts do not share."""
     texts = [*texts, *[""] * len(names)]
     headings = [Heading(name, text=texts[i]) for i, name in enumerate(names)]
+    texts = [re.sub(" [–—] ", " - ", text) for text in texts]
     questions = defaultdict(list)
     for i, name in enumerate(names):
         if not _DISPLAY_ORDER.fullmatch(name):

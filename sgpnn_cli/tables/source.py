@@ -73,13 +73,13 @@ def open_source(path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str]
         if suffix in WORKBOOKS:
             from sgpnn_cli.tables.workbooks import sheet_as_csv
 
-            yield Source(*sheet_as_csv(path, suffix, dialect, wanted, notes, stack), notes, ",")
+            yield Source(*sheet_as_csv(path, suffix, dialect, wanted, legacy, notes, stack), notes, ",")
             return
         blocks = _blocks(path, dialect.encoding, legacy, notes, stack)
         if suffix in (".arff", ".xarff"):
             from sgpnn_cli.tables.arff import WEIGHT, arff_as_csv, declared_of
 
-            attributes, blocks = arff_as_csv(blocks, str(path), weights=True, date_formats=not legacy)
+            attributes, blocks = arff_as_csv(blocks, str(path), weights=True, legacy=legacy)
             yield Source(str(path), blocks, notes, ",", dict(enumerate(map(declared_of, attributes))), WEIGHT)
         else:
             yield Source(str(path), blocks, notes)

@@ -28,7 +28,8 @@ def open_table(
     """Open a file or a data frame. The `wanted` names and globs help to tell its header from the lines above it.
 
     `legacy` reads for a model of format 1, whose training file had `(5)` as −5, any unknown encoding as Windows-1252,
-    and no ARFF date formats. `keep_empty` keeps a data frame's empty rows.
+    and neither the date formats of ARFF nor bracketed percentages in Excel.
+    `keep_empty` keeps a data frame's empty rows.
     """
     dialect = Dialect(**{name: getattr(options, name, None) for name in vars(Dialect())})
     if legacy:

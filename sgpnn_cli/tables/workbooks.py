@@ -40,7 +40,7 @@ class Book(NamedTuple):
 
 
 def sheet_as_csv(
-    path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str], notes: list[str], stack: ExitStack
+    path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str], legacy: bool, notes: list[str], stack: ExitStack
 ) -> tuple[str, Iterator[str]]:
     """The named sheet, or else the one with the `wanted` columns: how messages name it, and its text."""
     what = f"{suffix[1:]} workbook"
@@ -61,7 +61,7 @@ def sheet_as_csv(
         if suffix != ".xls":
             with zipfile.ZipFile(path) as archive:
                 check_unpacked(lambda _: sum(member.file_size for member in archive.infolist()), path)
-        book = _xlsx(path, stack) if suffix in (".xlsx", ".xlsm") else _other(path, suffix, stack)
+        book = _xlsx(path, legacy, stack) if suffix in (".xlsx", ".xlsm") else _other(path, suffix, stack)
     if (name := dialect.sheet) is not None:
         titles = [title for title in book.sheets if fold_name(title) == fold_name(name)][:1]
         if not titles:
@@ -99,7 +99,7 @@ def _other(path: Path, suffix: str, stack: ExitStack) -> Book:
     return Book(sheets, lambda title: iter(sheet(title).to_python(skip_empty_area=False)), merged)
 
 
-def _xlsx(path: Path, stack: ExitStack) -> Book:
+def _xlsx(path: Path, legacy: bool, stack: ExitStack) -> Book:
     from openpyxl.cell.read_only import EMPTY_CELL
     from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import range_boundaries
@@ -133,7 +133,10 @@ def _xlsx(path: Path, stack: ExitStack) -> Book:
                             f"{path}, sheet '{title}', cell {cell.coordinate}: a formula whose result was never "
                             "saved. Open the file in a spreadsheet, and save it."
                         )
-            yield [unescape(cell.value) if isinstance(cell.value, str) else _formatted(cell) for cell in row]
+            yield [
+                unescape(cell.value) if isinstance(cell.value, str) and not legacy else _formatted(cell, legacy)
+                for cell in row
+            ]
 
     def merged(title: str) -> Merged:
         """openpyxl knows them only if it holds the whole sheet in memory."""
@@ -157,10 +160,14 @@ def _by_row(cells: list[tuple[int, int, int]]) -> Merged:
     return merged
 
 
-def _formatted(cell: Any) -> Any:
+def _formatted(cell: Any, legacy: bool) -> Any:
     """A percentage or a number with leading zeros as it is shown, but unrounded."""
     style = cell.number_format if cell.data_type == "n" and cell.value is not None else None
-    if style and "%" in style and "%" in _LITERALS.sub("", style).partition(";")[0]:
+    if (
+        style
+        and (style.endswith("%") if legacy else "%" in style)
+        and "%" in _LITERALS.sub("", style).partition(";")[0]
+    ):
         return _Shown(f"{cell.value * 100:.15g}%")
     if style and not style.strip("0") and isinstance(cell.value, int):
         return _Shown(str(cell.value).zfill(len(style)))

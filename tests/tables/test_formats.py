@@ -74,6 +74,7 @@ def test_arff_refusals(tmp_path, text, message):
 
 def test_a_model_of_format_1_reads_as_it_was_trained(tmp_path):
     assert features(tmp_path / "a.arff", arff("date yyyyMMdd", "1,20240131"), legacy=True)[0]["k"] == [20240131]
+    assert features(tmp_path / "a.arff", arff("real", "% remark", "1,85%"), legacy=True)[0]["k"] == [85]
     text = "x;k\n(5);Москва\n6;Омск\n".encode("cp1251")
     assert features(tmp_path / "a.csv", text, legacy=True)[0] == {"x": [-5, 6], "k": ["ìîñêâà", "îìñê"]}
 
@@ -101,6 +102,7 @@ def test_excel_cells(tmp_path):
     book.save(tmp_path / "data.xlsx")
     found, table = features(tmp_path / "data.xlsx")
     assert list(found.values()) == [[None, 2], [21600, 60], [108000, 120], [-25, 50], [5, 6], ["a b", None]]
+    assert features(tmp_path / "data.xlsx", legacy=True)[0]["share"] == [-0.25, 0.5]
     assert table.notes == ["2 cells with an error such as #REF! taken as empty"]
     with open_table(tmp_path / "data.xlsx") as table:
         column = table.read(["text"], ["text"])["text"]

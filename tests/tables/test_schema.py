@@ -104,3 +104,10 @@ def test_the_import_is_light():
     code = "import sys, sgpnn_cli.tables.schema, sgpnn_cli.tables.table; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "pydantic", "openpyxl", "charset_normalizer", "scipy"}.intersection(loaded)
+
+
+def test_a_spreadsheet_s_serial_numbers_are_no_days():
+    with open_table(pd.DataFrame({"day": [45296.0, nan]}), keep_empty=True) as table:
+        columns = table.read(["day"], ())
+    with pytest.raises(InputError, match="'45296' is not a date"):
+        Schema([Field("day", "date")]).read(columns)
