@@ -1,6 +1,7 @@
 """CSV in which users' text stays text: a spreadsheet must not run a name or an id as a formula."""
 
 import re
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -18,7 +19,12 @@ def as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
-def to_csv(table: pd.DataFrame, header: bool = True, float_format: str | None = None, line_end: str = "\n") -> str:
+def to_csv(
+    table: pd.DataFrame,
+    header: bool = True,
+    float_format: str | Callable[[float], str] | None = None,
+    line_end: str = "\n",
+) -> str:
     """A table as CSV text, with its header and its text cells guarded."""
     guarded = table.copy(deep=False)
     for i, dtype in enumerate(table.dtypes):
