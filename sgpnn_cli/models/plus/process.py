@@ -29,7 +29,7 @@ _BESIDE_LINES = 0.03  # with line features, start near the conditional logit, in
 _PRIOR_WEIGHT = 2.0  # in observations
 _EFFECT = 8.0  # the variance of a useful column's z-score, beyond that of chance
 _USEFUL_COLUMNS = 5.0  # how many are expected
-_FLOOR = 6.0  # the relevance that all columns share, counted in useful columns
+_FLOOR = 10.0  # the relevance that all columns share, counted in useful columns
 _TOLERANCE = 0.02
 _MOST_STEPS = 100
 _BATCH = 1024
@@ -201,9 +201,9 @@ def _label_kernels(described: np.ndarray | None, labels: int) -> np.ndarray:
     kernels = [np.ones((labels, labels))]
     if described is not None and np.ptp(described, axis=0).any():
         distances = np.zeros((labels, labels))
-        for column, redundancy in zip(described.T, _redundancy(described), strict=True):
+        for column, weight in zip(described.T, _uniqueness(described), strict=True):
             ordered = np.sort(column)
-            places = (ordered.searchsorted(column) + ordered.searchsorted(column, "right")) / redundancy
+            places = (ordered.searchsorted(column) + ordered.searchsorted(column, "right")) * weight
             distances += np.abs(places[:, None] - places)
         distances /= distances.mean()
         for kernel in (-distances, np.exp(-distances)):
@@ -228,18 +228,20 @@ def _relevance(X: np.ndarray, targets: np.ndarray, lines: np.ndarray | None) -> 
     freedom = np.trace(gram) ** 2 / (np.square(gram).sum() + 1e-9)
     count = max(usable.sum(), 1)
     odds = freedom / 2 * (excess * _EFFECT / (1 + _EFFECT) - np.log1p(_EFFECT)) + np.log(_USEFUL_COLUMNS / count)
-    redundancy = _redundancy(centred[:_TUNING_ROWS] * usable) - count / max(len(X[:_TUNING_ROWS]) - 1, 1)  # less chance
-    return usable * ((1 + np.tanh(odds / 2)) / 2 / redundancy.clip(1) + _FLOOR / count)
+    return usable * ((1 + np.tanh(odds / 2)) / 2 * _uniqueness(centred[:_TUNING_ROWS] * usable) + _FLOOR / count)
 
 
-def _redundancy(X: np.ndarray) -> np.ndarray:
-    """How many columns say what each one says: the sum of its squared correlations.
+def _uniqueness(X: np.ndarray) -> np.ndarray:
+    """Each column's ridge leverage, as a share of the largest: about 1/k for each of k copies.
 
-    Dividing by it keeps a molecule's hundred descriptors from drowning the one column for a base or a temperature.
+    It keeps a molecule's hundred descriptors from drowning the one column for a base or a temperature.
     """
     X = X - X.mean(axis=0)
     X /= np.linalg.norm(X, axis=0).clip(1e-6)
-    return (X @ X.T @ X * X).sum(axis=0).clip(1)
+    if len(X) > X.shape[1]:
+        X = np.linalg.qr(X, mode="r")
+    leverages = (X * (np.linalg.inv(X @ X.T + np.eye(len(X), dtype=X.dtype)) @ X)).sum(axis=0)
+    return leverages / max(leverages.max(), 1e-6)
 
 
 def _draw_features(X: np.ndarray, relevance: np.ndarray, parities: int, rng: np.random.Generator) -> Features:
