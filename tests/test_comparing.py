@@ -175,6 +175,16 @@ def test_a_weight_of_three_scores_as_three_copies_on_given_folds():
     assert (weighted.predictions["fold"] == weighted.predictions["row"] % 3).all() and len(weighted.scores) == 6
 
 
+@pytest.mark.parametrize("voters", [1, 10**6])
+def test_voters_who_agree_are_not_held_out_together(voters):
+    ranks, counts = np.array([[1.0, 2, 3, 4], [4, 3, 2, 1]]), np.array([75.0, 25]) * voters
+    run = compare(
+        replace(dataset(rows=2), X=pd.DataFrame(index=[7, 8]), ranks=ranks, weights=counts), "constant", jobs=1
+    )
+    assert means(run)["constant"] == pytest.approx(0.5)
+    assert set(run.predictions["row"]) == {0, 1}
+
+
 def test_gap_closed_is_pooled_over_the_folds():
     data = with_scores(folds=np.arange(60) % 7)
     run, lost = compare(data, [Ridge()], jobs=1), np.zeros(2)

@@ -14,7 +14,7 @@ from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.own_code import is_import_path
 from sgpnn_cli.experiment.plan import Planner
 from sgpnn_cli.experiment.spec import MethodEntry, validate_spec
-from sgpnn_cli.experiment.splits import groups_of
+from sgpnn_cli.experiment.splits import groups_of, uncounted
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS
 from sgpnn_cli.tables.source import unpacked_name
 
@@ -148,7 +148,7 @@ def _method(method: Any) -> dict[str, Any]:
 
 def _own_evaluation(data: Data, asked: set[str]) -> dict[str, Any]:
     """Given folds run once, and fewer rows than folds are left out one at a time."""
-    sources, chosen = sources_of(data), bool(asked & {"folds", "test_size"})
+    sources, chosen = list(map(uncounted, sources_of(data))), bool(asked & {"folds", "test_size"})
     counts = [int(source.folds.max()) + 1 for source in sources if source.folds is not None]
     if len(counts) == len(sources):
         return ({} if chosen else {"folds": max(2, min(counts))}) | ({} if "repeats" in asked else {"repeats": 1})

@@ -64,7 +64,9 @@ def _row_keys(data: Data, subgroup: str) -> np.ndarray:
     """The cells `row` and `id` for the rows of the source that has this subgroup."""
     source = next(source for source in sources_of(data) if any(group.name == subgroup for group in source.subgroups))
     ids = [""] * len(source) if source.groups is None else map(_cell, source.groups.tolist())
-    return _as_bytes([f",{row},{name}" for row, name in enumerate(ids)])
+    is_product = len(sources_of(data)) > 1
+    rows = range(len(source)) if source.X.shape[1] or is_product else source.X.index  # see `splits.uncounted`
+    return _as_bytes([f",{row},{name}" for row, name in zip(rows, ids, strict=True)])
 
 
 def _cell(value: object) -> str:

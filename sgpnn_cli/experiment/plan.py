@@ -16,7 +16,7 @@ from sgpnn_cli.experiment.learners import piece_of
 from sgpnn_cli.experiment.own_code import imported, is_import_path
 from sgpnn_cli.experiment.own_metric import OwnMetric
 from sgpnn_cli.experiment.spec import DatasetEntry, Evaluation, MethodEntry, Spec
-from sgpnn_cli.experiment.splits import Split, groups_of
+from sgpnn_cli.experiment.splits import Split, groups_of, uncounted
 from sgpnn_cli.rankings.forms import ranked_count, slices
 
 MAX_SPLITS = 100_000
@@ -170,6 +170,7 @@ class Planner:
 
     def tasks(self, entry: DatasetEntry) -> Iterable[Task]:
         data, family, origins = self.load(entry)
+        data = data if isinstance(data, Conjoint) else uncounted(data)
         evaluation = self.spec.evaluation.overridden(entry.evaluation)
         is_product = isinstance(data, Conjoint)
         leak = is_product and evaluation.split == "product-rows"

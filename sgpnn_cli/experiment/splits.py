@@ -11,6 +11,7 @@ from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import delete_labels, slices
 
+MOST_VOTERS = 10_000
 _GROUPS: WeakKeyDictionary[Dataset, np.ndarray] = WeakKeyDictionary()
 
 
@@ -27,6 +28,23 @@ def groups_of(source: Dataset) -> np.ndarray:
         else:
             _GROUPS[source] = np.arange(len(source)) if source.published else copy_groups(source.X, source.ranks)
     return _GROUPS[source]
+
+
+def uncounted(source: Dataset) -> Dataset:
+    """Ballots with counts as separate voters, so that those who voted alike are not all held out together.
+
+    Past `MOST_VOTERS`, each new row stands for several. The index of `X` holds the row that it came from. Data with
+    features, ids, folds or fractional weights stays as it is.
+    """
+    if source.X.shape[1]:
+        return source
+    source, weights = replace(source, X=pd.DataFrame(index=range(len(source)))), source.weights
+    if weights is None or source.groups is not None or source.folds is not None or (weights % 1).any():
+        return source
+    parts = np.ceil(weights / max(1, weights.sum() / MOST_VOTERS)).astype(int)
+    rows = np.repeat(np.arange(len(source)), parts)
+    shares = weights[rows] / parts[rows]
+    return replace(source.take(rows), weights=None if (shares == 1).all() else shares, published=True)
 
 
 def fold_count(source: Dataset, wanted: int) -> int:
