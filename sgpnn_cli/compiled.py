@@ -96,6 +96,10 @@ def compile_clock() -> Iterator[CompileClock]:
 class _Cache(caching.FunctionCache):
     """numba's cache, but what cannot be read is compiled again, and what cannot be written is not kept."""
 
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _sources_hash(function.__module__)  # numba's covers one file, or only its date
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
@@ -111,9 +115,6 @@ class _Cache(caching.FunctionCache):
     def _forget(self) -> None:
         with suppress(OSError):
             Path(self._cache_file._index_path).unlink()
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return super()._index_key(sig, codegen), _sources_hash(self._py_func.__module__)
 
 
 @cache

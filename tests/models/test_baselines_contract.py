@@ -108,6 +108,13 @@ def test_pair_probabilities_are_coherent_and_informative(name):
     assert won.min() >= 0 and np.mean((1 - won) ** 2) < (0.27 if name == "constant" else 0.12)
 
 
+@pytest.mark.parametrize("name", ["iblr", "tree", "lrf", "extra-trees"])
+@pytest.mark.parametrize("order", [[0, 1, 2], [1, 0, 2]])
+def test_labels_that_tie_near_a_row_follow_the_other_rows_and_not_the_columns(name, order):
+    X, Y = np.repeat([[0], [1]], 120, axis=0), np.repeat([[1, 1, 2], [3, 2, 1]], 120, axis=0)[:, order]
+    assert make(name).fit(X, Y).predict([[0]]).tolist() == [np.array([2, 1, 3])[order].tolist()]
+
+
 def test_a_vote_equals_a_naive_one():
     rng = np.random.default_rng(0)
     ranks = delete_labels(rng.integers(4, size=(9, 5)), 0.4, rng)

@@ -83,7 +83,9 @@ def test_the_kernel_follows_the_equations_update_for_update(options):
     settings = {"subgroups": (5, 1, 3), "hidden": 19, "boundary": 10, "learning_rate": 0.005, "epochs": 2} | options
     X, Y = rankings(rows=12, sizes=settings["subgroups"], ties=True, gaps=0.15, seed=3)
     colour = np.arange(12) % 3
-    model = SGPNN(**settings, random_state=1).fit(pd.DataFrame(X).assign(colour=colour.astype(str)), Y)
+    model = SGPNN(**settings, random_state=1).fit(
+        pd.DataFrame(X).assign(colour=np.array(["blue", "green", "red"])[colour]), Y
+    )
     inputs = np.hstack([scaled(X, 10), 10 * np.eye(3)[colour]])
     weights, biases = plain_fit(model, inputs, Y, [12], [0] * 7, [0] * 3)
     start = np.random.default_rng(1).spawn(1)[0].uniform(-0.5, 0.5, weights.shape)

@@ -19,7 +19,7 @@ class Constant(Ranker):
 
     With `ties`, it is the ranking with ties that has the best tau_x on those pairs.
 
-    >>> Constant().fit([[0], [0]], [[1, 2, 0], [0, 1, 2]]).predict([[0]]).tolist()
+    >>> Constant().fit([[0], [0]], [[1, 2, np.nan], [np.nan, 1, 2]]).predict([[0]]).tolist()
     [[1, 2, 3]]
     """
 

@@ -18,6 +18,8 @@ from sgpnn_cli.rankings.metrics import row_metrics
 
 CANDIDATES = (3, 5, 7, 10, 15, 20, 30, 50, 100)
 MAX_HELD_OUT = 1000
+_HELD_OUT_CELLS = 200_000  # rows × labels: many labels tell a good k from fewer rows
+_TIE_BREAK = 1e-9  # labels that the neighbours tie follow all training rows, not the order of the columns
 _GAP_SHARE = 0.05  # of a label's overall place, where a neighbour does not rank it: it decides only if none does
 
 
@@ -56,7 +58,7 @@ class IBLR(Ranker):
             "ties": self.ties and has_ties(ranks),
             "distance_weights": self.weights,
             "ranks": ranks,
-            "borda": np.where(np.isnan(centred), _GAP_SHARE * effects, centred),
+            "borda": np.where(np.isnan(centred), _GAP_SHARE * effects, centred + _TIE_BREAK * effects),
             "row_weights": np.ones(len(X)) if data.weights is None else data.weights,
             "places": np.unique(np.ascontiguousarray(X).view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1],
             "prior": Prior.of(ranks, data.weights),
@@ -67,7 +69,7 @@ class IBLR(Ranker):
             spans = np.ptp(X, axis=0) if scaling == "range" else np.ones(X.shape[1], np.float32)
             factors = np.divide(1, spans, out=np.zeros_like(spans), where=spans > 0)
             index = NeighbourIndex.build(X * factors)
-            state = Neighbourhoods(index=index, factors=factors, neighbours=min(wanted[0], len(X)), **rows)  # type: ignore[arg-type]
+            state = Neighbourhoods(index=index, factors=factors, neighbours=min(wanted[0], len(X)), **rows)
             fits.append((0.0, state) if self.neighbours and self.scaling else _best_k(state, data, wanted))
         state = max(fits, key=lambda fit: fit[0])[1]
         self.neighbours_ = state.neighbours
@@ -83,7 +85,8 @@ def _best_k(state: Neighbourhoods, data: Training, wanted: Sequence[int]) -> tup
     candidates = sorted({min(k, others) for k in wanted})
     scorable = np.flatnonzero(has_preference(state.ranks))
     taus = np.zeros(len(candidates))
-    for held in state.batches(scorable[:: -(-len(scorable) // MAX_HELD_OUT)]):
+    most = min(MAX_HELD_OUT, 1 + _HELD_OUT_CELLS // state.labels)
+    for held in state.batches(scorable[:: -(-len(scorable) // most)]):
         distances, rows = state.index.query(data.X[held] * state.factors, candidates[-1], (groups[held], groups))
         for i, k in enumerate(candidates):
             costs = state.centres(rows[:, :k], state.weigh(distances[:, :k]))

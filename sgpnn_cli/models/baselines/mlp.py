@@ -54,7 +54,7 @@ class MLPLR(Ranker):
         step = 1 + 100_000_000 // (inner.size + outer.size + labels**2)  # Ctrl-C is seen between calls
         shares = None if data.weights is None else data.weights / data.weights.sum()
         for epoch in range(epochs):
-            order = rng.permutation(rows) if shares is None else rng.choice(rows, rows, p=shares)
+            order = rng.permutation(rows) if shares is None else rng.choice(np.arange(rows), rows, p=shares)
             rate = self.learning_rate * (1 - epoch / epochs)
             for start in range(0, rows, step):
                 part = order[start : start + step]

@@ -270,7 +270,8 @@ class PairQuestion:
     chances: np.ndarray | None
 
     def signs(self, X: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
-        return ((*pair, model.sign(X)) for pair, model in zip(self.pairs.tolist(), self.classifiers, strict=True))
+        for (first, second), model in zip(self.pairs, self.classifiers, strict=True):
+            yield first, second, model.sign(X)
 
 
 @dataclass

@@ -15,6 +15,7 @@ from sgpnn_cli.rankings.forms import has_ties
 from sgpnn_cli.rankings.pairs import pair_signs
 
 MAX_PAIR_LABELS = 32
+_TIE_BREAK = 1e-4  # in places: labels that a row's leaves tie follow all training rows, not the order of the columns
 
 
 class _ForestRanker(Ranker):
@@ -40,6 +41,7 @@ class _ForestRanker(Ranker):
             forest.value += (prior.before - prior.before.T)[first, second][unseen] @ borda[unseen]
         else:
             forest = grower.forest(centred_ranks(data.ranks, data.weights), trees, row_leaves=leaves)
+        forest.value += _TIE_BREAK * (prior.before.mean(axis=0) - prior.before.mean(axis=1))
         weights = np.ones(rows) if data.weights is None else data.weights
         rankings = LeafRankings(data.ranks.astype(np.float32, order="C"), weights, leaves, prior)
         return RankingTrees(labels, self._predicts_ties() and has_ties(data.ranks), forest, rankings)
@@ -152,8 +154,8 @@ class ScoreForest(Ranker):
             costs = centred_ranks(data.ranks, data.weights)
         else:
             costs = row_centred(-data.scores, data.weights)[0]
-        if np.isnan(costs).all():  # no row has two scores, so they can only be compared between rows
-            costs = np.nanmean(data.scores) - data.scores  # type: ignore[arg-type]
+            if np.isnan(costs).all():  # no row has two scores, so they can only be compared between rows
+                costs = np.nanmean(data.scores) - data.scores
         grower = Grower(
             data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, random_cuts=True
         )

@@ -95,11 +95,11 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
         weights = np.ones(len(X)) if weights is None else weights
         X, (occurring, levels) = take(X, weights > 0), np.unique(levels[weights > 0], return_inverse=True)
         self.classes_, self.encoder_, self.n_features_in_ = classes[occurring], FeatureEncoder().fit(X), X.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names := column_names(X):
             self.feature_names_in_ = np.array(names, object)
         encoded, weights = self.encoder_.transform(X), weights[weights > 0]
-        rng = Ranker._rng(self)  # type: ignore[arg-type]
+        rng = Ranker._rng(self)
         self.model_ = self._learn(encoded, levels, weights, rng) if levels.any() else None
         self._finish(encoded, levels, weights)
         return self
