@@ -62,12 +62,10 @@ class Support:
         far = (scaled < self.low) | (scaled > self.high)
         tiny = (np.abs(values.numbers) < self.small) & (values.numbers != 0) & (scale.factor > 0)
         filled = np.abs(values.numbers) > 0
-        suspects = (far.sum(axis=0) >= _MANY) | (tiny.sum(axis=0) >= np.maximum(filled.sum(axis=0) / 3, _MANY))
-        for column in np.flatnonzero(suspects):
-            numbers, rows = values.numbers[:, column], np.flatnonzero(filled[:, column])
-            rows = rows[np.unique(numbers[rows], return_index=True)[1]]
-            if len(rows) >= _MANY and _other_units(*(own[rows, column] for own in (scaled, far, tiny)), len(self.low)):
-                far[:, column] |= ~np.isnan(numbers)
+        unusual = (tiny | (np.abs(scaled) > 2)).sum(axis=0) >= np.maximum(filled.sum(axis=0) / 3, _MANY)
+        for column in np.flatnonzero(unusual | (far.sum(axis=0) >= _MANY)):
+            if _other_units(*(own[:, column] for own in (values.numbers, scaled, far, tiny)), len(self.low)):
+                far[:, column] |= ~np.isnan(scaled[:, column])
         surprises = np.hstack([np.isnan(scaled) & (scale.factor > 0), values.codes < 0]) & self.complete
         surprises[:, : len(self.low)] |= far
         return surprises
@@ -100,13 +98,25 @@ def _limit(
     return np.ceil(limit / _STEP) * _STEP
 
 
-def _other_units(scaled: np.ndarray, far: np.ndarray, tiny: np.ndarray, columns: int) -> bool:
-    """Whether a column's distinct values are too large or too small as a whole, although some lie within its limits."""
+def _other_units(numbers: np.ndarray, scaled: np.ndarray, far: np.ndarray, tiny: np.ndarray, columns: int) -> bool:
+    """Whether a column is too large or too small as a whole, although some of its values lie within its limits.
 
-    def too_many(marked: np.ndarray) -> bool:
-        """By Hoeffding's bound."""
-        return 2 * len(marked) * max(marked.mean() - _USUAL_SHARE, 0) ** 2 > np.log(1000 * columns)
-
-    if far.mean() > 2 / 3 or (tiny.mean() > 0.6 and too_many(tiny)):
+    Only distinct values count as evidence, so that a code in many rows does not condemn the other rows.
+    """
+    filled = np.flatnonzero(np.abs(numbers) > 0)
+    distinct = filled[np.unique(numbers[filled], return_index=True)[1]]
+    if len(distinct) < _MANY:
+        return False
+    beyond = far[distinct].mean()
+    if beyond > 2 / 3:
         return True
-    return far.mean() > 0.02 and too_many(np.abs(scaled[~far]) > 1.5)
+
+    def too_many(share: float, least: float) -> bool:
+        """By Hoeffding's bound."""
+        evidence = 2 * (1 - beyond) * len(distinct) * (share - _USUAL_SHARE) ** 2
+        return bool(share > least and evidence > np.log(1000 * columns))
+
+    distances = np.abs(scaled[~far & ~np.isnan(scaled)])
+    shrunk = too_many(tiny[distinct].mean(), 0.6)
+    stretched = beyond > 0.02 and too_many((distances > 1.5).mean(), _USUAL_SHARE)
+    return shrunk or stretched or too_many((distances > 2).mean(), 1 / 3)

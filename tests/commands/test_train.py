@@ -81,7 +81,7 @@ def test_every_form_and_row_order_gives_identical_predictions(sgpnn, method):
     outputs = set()
     for table, options in forms:
         table.to_csv("d.csv", index=False)
-        settings = ["--set", "n_jobs=1", "--no-check"] if method == "sgpnn-plus" else []
+        settings = ["--set", "target=ranks", "--no-check"] if method == "sgpnn-plus" else []
         checked = sgpnn("train", "d.csv", *options.split(), "--id", "who", "--model", method, *settings, "--out", "m")
         outputs.add(re.sub("; regret.*, on", ", on", checked.stdout) + sgpnn("predict", "m", "new.csv").stdout)
     assert len(outputs) == 1

@@ -199,6 +199,11 @@ def test_a_column_in_slightly_larger_units_loses_it_only_together(confident):
     assert np.isnan(mixed[:400]).mean() < 0.02
 
 
+def test_smaller_units_are_noticed_where_the_values_land_in_the_tail():
+    heights = np.random.default_rng(0).normal(50, 10, (800, 1))
+    assert np.isnan(Spy().fit(heights[:400], rankings(400)[1]).expected_tau(heights[400:] / 2.54)).all()
+
+
 def test_a_slip_in_training_does_not_widen_what_is_familiar():
     train = people(0)
     train.loc[0, "centred"] = 1e12
