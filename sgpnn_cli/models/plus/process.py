@@ -148,7 +148,8 @@ def fit(
         rows = rng.choice(rows, most, replace=False)
     lines = np.zeros((0, labels), int) if lines is None else lines
     if not len(rows):
-        nothing = Features(*[np.zeros(0, int)] * 3, np.zeros(1, int))
+        none = np.zeros(0, int)
+        nothing = Features(none, none, none, np.zeros(1, int))
         return Process(nothing, np.zeros((0, labels)), np.zeros(labels), lines, np.zeros(len(lines)))
     X, targets = X[rows], targets[rows]
     Y, known, mean, spread = _standardised(targets)
@@ -239,7 +240,7 @@ def _uniqueness(X: np.ndarray) -> np.ndarray:
     X = X - X.mean(axis=0)
     X /= np.linalg.norm(X, axis=0).clip(1e-6)
     if len(X) > X.shape[1]:
-        X = np.linalg.qr(X, mode="r")
+        X = np.asarray(np.linalg.qr(X, mode="r"))  # the same leverages, from fewer rows
     leverages = (X * (np.linalg.inv(X @ X.T + np.eye(len(X), dtype=X.dtype)) @ X)).sum(axis=0)
     return leverages / max(leverages.max(), 1e-6)
 
