@@ -88,4 +88,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    {"coverage": coverage, "segments": splits, "importance": importance, "speed": speed}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {"coverage": coverage, "segments": splits, "importance": importance, "speed": speed}[sys.argv[1]](
+        *map(int, sys.argv[2:])
+    )

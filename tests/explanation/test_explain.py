@@ -46,6 +46,13 @@ def test_a_molecule_and_a_line_feature_count_as_one_and_scores_give_regret():
     assert "regret gained" in repr(found)
 
 
+def test_a_cross_table_of_counts_is_held_out_person_by_person():
+    table = pd.DataFrame({"town": list("aabb"), "order": ["x>y", "y>x"] * 2, "people": [90, 10, 30, 70]})
+    found = explain(read(table, ordering="order", weight="people"))
+    assert found.people == found.held_out.rows == 200 and found.held_out.tau == pytest.approx(0.6)
+    assert found.segments["rule"].tolist() in (["town is a", "town is b"], ["town is b", "town is a"])
+
+
 def test_rankings_without_features_have_worths_and_one_segment():
     found = explain(read(pd.DataFrame({"order": ["a>b>c", "a>b", "a>c=b", "c>a"]}), ordering="order"))
     assert found.worths.index[0] == "a" and found.importance.empty and found.segments["rows"].tolist() == [4]
