@@ -169,6 +169,11 @@ def test_copies_do_not_pass_the_held_out_check():
     assert not check.better
 
 
+def test_counted_ballots_are_held_out_as_the_voters_that_they_stand_for():
+    ballots = read(pd.DataFrame({"order": ["a>b", "b>a"], "n": [300, 100]}), ordering="order", weight="n")
+    assert train(ballots, "constant", check=True).held_out[0].score == pytest.approx(0.5, abs=0.15)
+
+
 def test_the_held_out_check_follows_given_folds_and_weights():
     data = dataset(sizes=(2,))
     half = np.arange(60) % 2

@@ -12,7 +12,7 @@ from scipy.special import stdtr
 from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.experiment.jobs import held_out_predictions
 from sgpnn_cli.experiment.learners import Learner, piece_of
-from sgpnn_cli.experiment.splits import Split, fold_count, groups_of
+from sgpnn_cli.experiment.splits import Split, fold_count, groups_of, uncounted
 from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.rankings.metrics import best_label_costs, row_metrics, weighted_mean
 from sgpnn_cli.rankings.pairs import consensus
@@ -43,6 +43,7 @@ class HeldOut:
 
 def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int) -> list[HeldOut]:
     """Score on up to five folds. Empty if the data is too small to split."""
+    sources = [uncounted(source) for source in sources]
     folds = min(fold_count(source, FOLDS) for source in sources)
     if folds < 2:
         return []
