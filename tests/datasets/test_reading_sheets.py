@@ -90,7 +90,7 @@ def test_a_joined_sheet_adds_features_and_leaves_no_value_in_the_recipe(write, f
     [
         ("join", "site,rain\nKiel,1\n", "line 2, column 'site'.*no row for 2 keys: 'Ulm', 'Bonn'|3 keys"),
         ("join", "site,rain\nUlm,1\nBonn,2\nULM,3\n", "line 4.*'ULM' is also in line 2"),
-        ("join", "town,rain\nUlm,1\n", "first column, 'town', which"),
+        ("join", "town,rain\nKiel,1\n", "first column, 'town', which"),
         ("label_features", "drink,fat\ntea,0\nmlik,3\n", "no row for 1 label: 'milk'"),
         ("label_features", "drink,fat\nale,0\n", "names none of the labels"),
     ],
@@ -98,6 +98,17 @@ def test_a_joined_sheet_adds_features_and_leaves_no_value_in_the_recipe(write, f
 def test_keys_that_do_not_match_are_named(write, option, text, message):
     with pytest.raises(InputError, match=message):
         read(write("data.csv", WIDE), ranks="tea,milk", **{option: write("sheet.csv", text)})
+
+
+@pytest.mark.parametrize("heading", ["", "town"])
+def test_a_sheet_may_call_its_keys_otherwise(write, heading):
+    sites, drinks = (
+        write("a.csv", f"{heading},rain\nUlm,1\nBonn,2\n"),
+        write("b.csv", f"{heading},fat\ntea,0\nmilk,3\n"),
+    )
+    dataset = read(write("data.csv", WIDE), ranks="tea,milk", join=sites, label_features=drinks)
+    assert (dataset.X["rain"].tolist()[:3], dataset.label_features["fat"].tolist()) == ([1, 2, 1], [3, 0])
+    assert_read_again(dataset, "data.csv", [sites])
 
 
 def test_a_label_that_only_the_sheet_names_is_ranked(write):

@@ -200,7 +200,8 @@ class _Sheets:
         for number, source in enumerate([*given, *same_name]):
             with open_sheet(source, self._dialect) as table:
                 found = _matched(table, list(join.columns.values()))
-                if fold_name(key_name(table)) != fold_name(join.key):
+                joins = [own for own in self._recipe.joins if _is_for(table, own)]
+                if not _is_for(table, join):
                     continue
                 if len(found) == len(join.columns):
                     if number == len(given):
@@ -208,10 +209,7 @@ class _Sheets:
                     texts = [found[own] for name, own in join.columns.items() if name in as_text]
                     sheet = read_sheet(table, list(found.values()), texts, self._recipe.keep_case)
                     return replace(sheet, columns={own: sheet.columns[column] for own, column in found.items()})
-                if (
-                    number < len(given)
-                    and sum(fold_name(own.key) == fold_name(join.key) for own in self._recipe.joins) < 2
-                ):
+                if number < len(given) and len(joins) == 1:
                     lacking = [own for own in join.columns.values() if own not in found]
                     raise InputError(f"{table.where}: the header lacks {listed(lacking, 30)}, which the model needs.")
         raise InputError(
@@ -221,11 +219,14 @@ class _Sheets:
 
     def refuse_unknown(self) -> None:
         """A sheet that was given must not go unused in silence."""
-        keys = {fold_name(join.key) for join in self._recipe.joins}
         for source in self._given:
             with open_sheet(source, self._dialect) as table:
-                if fold_name(key_name(table)) not in keys:
+                if not any(_is_for(table, join) for join in self._recipe.joins):
                     raise InputError(f"--join {table.file}: training joined no sheet on {shown(key_name(table))}.")
+
+
+def _is_for(sheet: Table, join: JoinRecipe) -> bool:
+    return fold_name(key_name(sheet)) in (fold_name(join.key), fold_name(join.heading))
 
 
 def _unranked(group: GroupRecipe, subgroup: Subgroup, recipe: Recipe) -> list[str]:

@@ -18,7 +18,7 @@ from sgpnn_cli.datasets.reading.options import LabelOptions
 from sgpnn_cli.datasets.reading.recipe import NUMBER_FORMS, JoinRecipe, Recipe
 from sgpnn_cli.datasets.reading.roles import Roles, assign_roles, wanted_names
 from sgpnn_cli.datasets.reading.row_features import RowFeatures
-from sgpnn_cli.datasets.reading.sheets import Sheet, key_name, open_sheet, read_sheet
+from sgpnn_cli.datasets.reading.sheets import Sheet, open_sheet, read_sheet
 from sgpnn_cli.datasets.reading.suggestions import how_to_start
 from sgpnn_cli.datasets.reading.summaries import refuse_summary
 from sgpnn_cli.datasets.reading.values import refuse_other_form
@@ -83,12 +83,12 @@ def _read_tables(source: Any, options: LabelOptions) -> tuple[Columns, list[Shee
         tables = [stack.enter_context(open_sheet(sheet, options)) for sheet in (*options.join, *options.label_features)]
         roles = assign_roles(table, tables, options)
         recipe, joins = roles.recipe, len(options.join)
-        recipe.joins = [JoinRecipe(Path(sheet.file).name, _join_key(table, sheet, roles)) for sheet in tables[:joins]]
         as_text = {*roles.categorical, *roles.smiles}
         sheets = [
             read_sheet(own, [name for name in own.names if name not in roles.ignored], as_text, recipe.keep_case)
             for own in tables
         ]
+        recipe.joins = [_join(table, sheet, recipe) for sheet in sheets[:joins]]
         if EMPTY.intersection(recipe.last):  # or the table would take them for empty cells
             as_text.update(column for group in recipe.groups for column in group.columns)
         columns = table.read(roles.columns(), {*recipe.text_columns(), *recipe.fold, *as_text})
@@ -100,18 +100,24 @@ def _read_tables(source: Any, options: LabelOptions) -> tuple[Columns, list[Shee
     return columns, sheets[:joins], sheets[joins:], roles
 
 
-def _join_key(table: Table, sheet: Table, roles: Roles) -> str:
-    """The data's column that a sheet is matched on."""
-    name, recipe = key_name(sheet), roles.recipe
-    key = table.lookup(name)
+def _join(table: Table, sheet: Sheet, recipe: Recipe) -> JoinRecipe:
+    """A sheet is matched on the data's column of its first column's name, or else on the only one with its keys."""
+    heading = sheet.key.name
+    key = table.lookup(heading) if heading else None
     if key is None:
-        raise InputError(
-            f"--join matches {sheet.file} on its first column, {shown(name)}, which {table.file} lacks. "
-            f"{suggest(name, table.names)} Give both columns the same name."
-        )
+        texts = {name: column.distinct[1] for name, column in table.peek().items() if name and column.distinct[1]}
+        named = [name for name, own in texts.items() if not all(map(str.isdecimal, own))]  # numbers match by chance
+        fitting = [name for name in named if (sheet.find(texts[name]) >= 0).mean() > 0.5]
+        if len(fitting) != 1:
+            raise InputError(
+                f"--join matches {sheet.file} on its first column, {shown(heading)}, which {table.file} lacks. "
+                f"{suggest(heading, fitting or table.names)} Give both columns the same name."
+            )
+        key = fitting[0]
+        recipe.notes.append(f"{Path(sheet.file).name} is joined on {key}, which has its keys")
     if key in (*recipe.long_label, *recipe.shown, *(column for group in recipe.groups for column in group.columns)):
         raise InputError(f"{sheet.file} describes {shown(key)}, which holds labels. Give it as --label-features.")
-    return key
+    return JoinRecipe(Path(sheet.file).name, key, heading)
 
 
 def _check(subgroups: Sequence[Labels], features: RowFeatures, columns: Columns, roles: Roles, file: str) -> None:

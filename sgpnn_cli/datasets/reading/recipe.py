@@ -25,10 +25,11 @@ class GroupRecipe:
 
 @dataclass
 class JoinRecipe:
-    """A sheet's file name, the column on which it was matched, and its column for each feature."""
+    """A sheet's file name, the data's column that it matches, its own name for that, and each feature's column."""
 
     file: str
     key: str
+    heading: str = ""
     columns: dict[str, str] = field(default_factory=dict)
 
 

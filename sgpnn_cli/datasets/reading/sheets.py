@@ -60,8 +60,11 @@ def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
 
 
 def key_name(table: Table) -> str:
+    """The first column. One without a name counts if it holds names, and not the row numbers of pandas or R."""
+    if table.has_row_numbers and table.names and not all(map(str.isdecimal, table.peek()[""].distinct[1])):
+        return ""
     if len(table.names) < 2:
-        raise InputError(f"{table.file} needs a named first column to match on, and at least one more for a feature.")
+        raise InputError(f"{table.file} needs a first column to match on, and at least one more for a feature.")
     return table.names[0]
 
 

@@ -39,7 +39,7 @@ _OUTCOMES = _COSTS | {"yield", "score", "rating", "rank", "place", "value", "res
 
 def how_to_start(table: Table) -> str:
     """The message for a table without label options."""
-    columns = {name: column for name, column in table.peek().items() if name not in table.export_fields}
+    columns = {name: column for name, column in table.peek().items() if name and name not in table.export_fields}
     found = list(_fitting(dict(list(columns.items())[-_MAX_COLUMNS:])))[:3] if columns else []
     ids = [name for name in table.names if _ID.search(name) and "collector" not in words_of(name)][:1]
     ids = ids or [name for name in list(columns)[:1] if _numbers_the_rows(columns[name])]

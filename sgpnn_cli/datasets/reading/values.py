@@ -53,7 +53,7 @@ def read_values(columns: Sequence[Column], form: str, recipe: Recipe) -> np.ndar
             raise column.row_error(first(np.abs(values) > 0), f"the number {UNLIKE_PERCENTAGES}")
     arrays = [values for values, _ in numbers]
     are_small = form == "ranks" and all(-_SMALL < np.fmin.reduce(own) <= np.fmax.reduce(own) < _SMALL for own in arrays)
-    table = np.array(arrays, np.float32 if are_small else np.float64).T
+    table: np.ndarray = np.array(arrays, np.float32 if are_small else np.float64).T
     is_last = np.transpose(last) | np.isin(table, numbers_among(recipe.last)) if last else None
     if coded := numbers_among([*recipe.no_answer, *recipe.last]):  # also as `99 (refused)`, or behind a value label
         table[np.isin(table, coded)] = np.nan
