@@ -27,7 +27,7 @@ def prepare(
 ) -> None:
     """Build datasets of the catalogue, or read FILE, and show what they hold. Each is written to DIR/<name>.
 
-    Given a FILE without label options, it lists the columns and suggests the command.
+    Given a FILE without label options, it looks at the columns and suggests the command.
     """
     if sum(map(bool, (names, everything, listing))) != 1:
         raise click.UsageError("Give dataset names or a file, or --all, or --list.")
@@ -58,7 +58,7 @@ def prepare(
         loaded[data.name] = (unified(data) if unify else data), name in CATALOGUE and not labels
     for name, (data, from_catalogue) in loaded.items():
         click.echo(show_data(data, from_catalogue))
-        write_prepared(data, out / safe_name(name), expand, list(map(Path, names)))
+        write_prepared(data, out / safe_name(name), expand, [*map(Path, names), *options.sheets()])
         click.echo(f"Written to {out / safe_name(name)}.", err=True)
     if lacking:
         raise click.exceptions.Exit(1)

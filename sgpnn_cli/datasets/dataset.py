@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.errors import for_caller
 from sgpnn_cli.rankings.forms import slices
 
 PER_ROW = ("ranks", "raw_scores", "groups", "weights", "folds")  # the arrays that travel with the rows
@@ -48,6 +49,7 @@ class Dataset:
     label_features : a row per column of `Y`, or None.
     line_features : for each feature of a row and a label together, the column of `X` that holds it for each label.
     feature_sets : columns of `X` that describe one thing, such as a molecule's descriptors, under that thing's name.
+    notes : what reading left out or took for granted. They are shown with the dataset.
     ranks, raw_scores : `Y` and `scores` as arrays.
     recipe : what the reader needs, as JSON data, to read more files of the same layout. Catalogue data has none.
     published : whether the data has a published protocol, in which equal rows may fall into different folds.
@@ -71,7 +73,12 @@ class Dataset:
         return len(self.ranks)
 
     def __repr__(self) -> str:
-        return f"<Dataset {self.name!r}: {len(self):,} rows, {self.X.shape[1]:,} features, {sum(self.sizes):,} labels>"
+        sizes = f"{len(self):,} rows, {self.X.shape[1]:,} features, {sum(self.sizes):,} labels"
+        return "\n  ".join([f"<Dataset {self.name!r}: {sizes}>", *self.notes])
+
+    @property
+    def notes(self) -> list[str]:
+        return [for_caller(note) for note in self.recipe.get("notes", ())]
 
     @property
     def Y(self) -> pd.DataFrame:

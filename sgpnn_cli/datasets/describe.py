@@ -27,7 +27,7 @@ def describe(dataset: Dataset) -> str:
         sizes[0] += f" that stand for {dataset.weights.sum():,.10g}"
     if dataset.folds is not None:
         sizes.append(counted(int(dataset.folds.max()) + 1, "given fold"))
-    lines = [*_features(dataset), *map(for_caller, dataset.recipe.get("notes", ()))]
+    lines = [*_features(dataset), *dataset.notes]
     for subgroup, at in zip(dataset.subgroups, slices(dataset.sizes), strict=True):
         lines += (_ordinal if subgroup.levels else _ranking)(subgroup, dataset.ranks[:, at])
     return "\n  ".join([f"{dataset.name}: {', '.join(sizes)}, {counted(len(dataset.subgroups), 'subgroup')}", *lines])

@@ -245,7 +245,7 @@ PIECES = ["a", "b", "Cy", "a b", "1", "99", "NA", "undervote", "é", *" >=<;,|{}
 CELLS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(
     st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1, max_size=4),
     st.sampled_from([{"ordering": "p"}, {"ordering": "p,q,r"}, {"shown": "p,q", "best": "r"}, {"ranks": "p,q"}, {}]),

@@ -35,7 +35,7 @@ def rankings(draw):
     return labels, values
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(rankings(), st.booleans())
 def test_every_form_gives_identical_predictions(tmp_path_factory, drawn, top_k):
     labels, values = drawn

@@ -139,6 +139,15 @@ def test_long_form_describes_rows_labels_and_lines(plate, write):
     assert_read_again(dataset, dataset.X, scored=False)
 
 
+def test_sheets_of_two_parts_may_have_the_same_columns(plate):
+    bases, metals = (
+        pd.DataFrame({"base": ["KOH", "DBU"], "cost": [1, 2]}),
+        pd.DataFrame({"m": ["Ni", "Pd"], "cost": [3, 4]}),
+    )
+    described = read(plate, **PLATE, label_features=[bases, metals]).label_features
+    assert described.loc["Pd + KOH", ["base.cost", "metal.cost"]].tolist() == [1, 4]
+
+
 def test_the_lines_of_a_key_may_be_in_any_block(plate, write, monkeypatch):
     path = write("plate.csv", plate.sample(frac=1, random_state=0).to_csv(index=False).replace(",20.0,", ",20.00,", 1))
     dataset = read(path, **PLATE, line_features="stock")
@@ -168,6 +177,7 @@ def test_long_form_is_predicted_in_less_memory_than_its_file(write, monkeypatch)
 def test_names_that_no_two_rows_share_are_no_features():
     table = pd.DataFrame({"name": [f"person {i}" for i in range(12)], "order": "a>b"})
     assert list(read(table, ordering="order").X) == []
+    assert repr(read(table, ordering="order")).endswith("different in every row (see --categorical): name")
     assert list(read(table, ordering="order", categorical="name").X) == ["name"]
 
 

@@ -1,6 +1,6 @@
 """What is known about the labels: sheets, the long-form columns that follow them, and the parts of their names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 
@@ -44,7 +44,8 @@ def describe_labels(
     for name in of_label:
         described.add_column(name)
     for sheet, on in matched:
-        described.add_sheet(sheet, on)
+        elsewhere = {name for other, own in matched if own != on for name in other.columns}
+        described.add_sheet(sheet, on, elsewhere.union(parts, of_label))
     return described.subgroups, described.table()
 
 
@@ -152,7 +153,8 @@ class _Described:
         at = [positions.get(self._folded(key), -1) for group in groups for key in self._keys(on, group.labels)]
         self._add(name, taken(column, rows), np.array(at))
 
-    def add_sheet(self, sheet: Sheet, on: str) -> None:
+    def add_sheet(self, sheet: Sheet, on: str, elsewhere: Collection[str]) -> None:
+        """A column whose name stands `elsewhere` too is called after what it describes: `base.mass`."""
         keys = [key for i in self._covered(sheet, on) for key in self._keys(on, self.subgroups[i].subgroup.labels)]
         lacking = [shown(key) for key, row in zip(keys, sheet.find(keys), strict=True) if key and row < 0]
         if lacking := list(dict.fromkeys(lacking)):
@@ -163,12 +165,13 @@ class _Described:
         at = sheet.find(self._keys(on))
         key = {sheet.key.name: sheet.key} if sheet.key.name in self._roles.smiles - {*self._matchable} else {}
         for name, column in (key | sheet.columns).items():
-            self._add(name, column, at, on or Path(sheet.file).stem)
+            prefix = on or Path(sheet.file).stem
+            self._add(f"{prefix}.{name}" if name in elsewhere else name, column, at, prefix)
 
     def _add(self, name: str, column: Column, at: np.ndarray, prefix: str = "") -> None:
         """`at` has the column's row for each label, or -1."""
         column = taken(column, at)
-        if name in self._roles.smiles:
+        if column.name in self._roles.smiles:
             found = {f"{name}.{descriptor}": values for descriptor, values in describe_molecules(column).items()}
         else:
             found = {name: feature_of(column, self._roles).values}
