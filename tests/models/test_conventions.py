@@ -40,9 +40,7 @@ def test_check_estimator(name):
     if not getattr(estimator, "uses_weights", True):
         expected["check_sample_weights_not_overwritten"] = "The method cannot use unequal weights, and says so."
     if name == "NCLORFixed":
-        expected["check_classifiers_train"] = (
-            "It predicts the rounded potential, not the likeliest level."
-        )
+        expected["check_classifiers_train"] = "It predicts the rounded potential, not the likeliest level."
     results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)
     assert {own["check_name"]: str(own["exception"])[:300] for own in results if own["status"] == "failed"} == {}
 
