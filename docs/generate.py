@@ -49,7 +49,8 @@ def entry(name: str, thing: Any, called: bool = True) -> str:
 def api() -> Iterator[str]:
     public = {name: getattr(sgpnn_cli, name) for name in sgpnn_cli.__all__}
     yield "# API reference\n\nEach name is imported from `sgpnn_cli`. [python.md](python.md) shows them in use. "
-    yield "`python docs/generate.py` writes this page from the docstrings, whose examples run in the tests.\n"
+    yield "`python docs/generate.py` writes this page from the docstrings, whose examples run in the tests."
+    yield "In them, `np` is NumPy.\n"
     yield "## Functions\n"
     yield from (entry(name, own) for name, own in public.items() if inspect.isfunction(own))
     yield "## What they return\n"

@@ -5,6 +5,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sgpnn_cli
@@ -23,6 +24,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     modules = (sgpnn_cli, sgpnn_cli.metrics) if name == "api.md" else ()
     names = {own: getattr(module, own) for module in modules for own in module.__all__}
+    names |= {"np": np} if modules else {}
     text = (ROOT / "docs" / name).read_text(encoding="utf-8").replace("\n```\n", "\n\n")
     result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, names, name, name, 0))
     assert result.attempted > 5
