@@ -25,7 +25,7 @@ def find_labels(
     If labels are `known`, there may be no others. `error` gives the error for a problem with one spelling.
     """
     folded = {spelling: fold_name(spelling, keep_case) for spelling in spellings}
-    names = {fold_name(name, keep_case): tidy(name) for name in known}
+    names = {fold_name(name, keep_case): tidy(name) for name in known if tidy(name)}
     counts: Counter[str] = Counter()
     for spelling, count in spellings.most_common():
         if known and folded[spelling] not in names:

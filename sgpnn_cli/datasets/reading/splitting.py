@@ -98,7 +98,7 @@ def by_names(column: Column, known: Sequence[str], passed_over: Collection[str],
     )
     run_together = all(len(name) == 1 for name in known)  # a>bd>c
     pattern = re.compile(
-        "({})".format("|".join(_whole(name, run_together) for name in names)), 0 if keep_case else re.IGNORECASE
+        "({})".format("|".join(_whole(name, run_together) for name in names if name)), 0 if keep_case else re.IGNORECASE
     )
     cells = [pattern.split(plain(_unwrapped(text))) for text in column.distinct[1]]  # gap, name, gap, ..., gap
     words = Counter(word for parts in cells for word in {_words(gap) for gap in parts[2:-1:2]})

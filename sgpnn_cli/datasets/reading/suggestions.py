@@ -40,7 +40,8 @@ _OUTCOMES = _COSTS | {"yield", "score", "rating", "rank", "place", "value", "res
 def how_to_start(table: Table) -> str:
     """The message for a table without label options."""
     columns = {name: column for name, column in table.peek().items() if name and name not in table.export_fields}
-    found = list(_fitting(dict(list(columns.items())[-_MAX_COLUMNS:])))[:3] if columns else []
+    has_rows = any(column.distinct[1] for column in columns.values())
+    found = list(_fitting(dict(list(columns.items())[-_MAX_COLUMNS:])))[:3] if has_rows else []
     ids = [name for name in table.names if _ID.search(name) and "collector" not in words_of(name)][:1]
     ids = ids or [name for name in list(columns)[:1] if _numbers_the_rows(columns[name])]
     lines = [f"Say which columns of {table.file} hold the labels. It has: {listed(table.names, 60)}."]
