@@ -13,7 +13,7 @@ from sgpnn_cli.rankings.forms import canonical, readable, slices
 
 LEVEL = 0.01  # of each split's test
 MOST_CONDITIONS = 3
-FEWEST_IDS, SMALLEST_SHARE = 10, 0.05  # of a segment
+SEGMENT_IDS, SMALLEST_SHARE = 10, 0.05  # of a segment
 _RARE_IDS, _RARE_SHARE = 5, 0.01  # a category with fewer of the ids is rare
 _LISTED = 3  # beyond this many categories, a rule names those that it leaves out, if they are fewer
 _TOLERANCE = 1e-5
@@ -35,13 +35,13 @@ def segments(sample: Sample, rng: np.random.Generator) -> pd.DataFrame:
     """A row per leaf, as in `Explanation.segments`."""
     data = sample.data
     variables = [_without_rare(variable(data, name), sample.units) for name in row_columns(data)]
-    fewest = max(FEWEST_IDS, int(SMALLEST_SHARE * (sample.units.max() + 1)))
+    fewest = max(SEGMENT_IDS, int(SMALLEST_SHARE * (sample.units.max() + 1)))
 
     def grow(rows: np.ndarray, path: list[_Step]) -> Iterator[tuple[np.ndarray, list[_Step], np.ndarray]]:
         node = sample.take(rows)
         likelihood = node.likelihood()
         worths = likelihood.worths(_TOLERANCE)
-        if variables and len(path) < MOST_CONDITIONS and node.units.max() + 1 >= 2 * fewest:
+        if variables and len(path) < MOST_CONDITIONS and node.units.max() + 1 >= fewest:
             scores = Instability(node, likelihood, worths)
             strength, p = scores.test([(each.values[rows], bool(each.levels)) for each in variables], rng)
             for index in np.argsort(-strength, kind="stable")[: min(_TRIED, np.count_nonzero(p <= LEVEL))]:

@@ -46,6 +46,11 @@ def test_a_planted_split_is_found_where_it_is():
     assert table["worth.L0"].tolist() == pytest.approx([1, -1], abs=0.2)
 
 
+def test_a_feature_that_varies_within_few_ids_can_split_them():
+    hour = np.tile(np.arange(20.0), 15)
+    assert tree(planted({"hour": hour}, hour > 9, groups=np.arange(300) // 20))["rule"].iloc[0] == "hour up to 9"
+
+
 def test_rules_read_as_the_file_does():
     rng = np.random.default_rng(0)
     number = rng.integers(0, 30, 600).astype(float)

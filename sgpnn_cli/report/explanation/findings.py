@@ -10,6 +10,7 @@ import pandas as pd
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.importance import FEWEST_IDS
+from sgpnn_cli.explanation.segments import SEGMENT_IDS
 from sgpnn_cli.report.explanation.parts import Part, figure, percent
 from sgpnn_cli.report.figures.canvas import short
 
@@ -87,6 +88,8 @@ def _dependence(found: Explanation) -> str:
 def _division(found: Explanation, parts: Sequence[Part]) -> str:
     """The segments, and the label that differs most between them."""
     segments = found.segments
+    if len(segments) == 1 and found.held_out and not found.people and found.ids < 2 * SEGMENT_IDS:
+        return f"No subgroup was found, but a segment needs {SEGMENT_IDS} independent ids, and there are {found.ids}."
     if len(segments) == 1:
         return "No subgroup of the rows differs from the rest beyond chance." if found.held_out else ""
     by_depth = zip_longest(*segments["conditions"])

@@ -176,7 +176,7 @@ def _importance(found: Explanation) -> Iterator[Block]:
 
 def _segments(found: Explanation, compared: Sequence[Part]) -> Iterator[Block]:
     segments = found.segments
-    passed = "Each split passed" if len(segments) > 1 else "No split passed"
+    passed = "Each split passed" if len(segments) > 1 else "No split into segments of a useful size passed"
     yield Paragraph(f"{passed} a test at the {LEVEL:.0%} level that allows for the search over features and cuts.")
     sizes = segments["weight"].round() if found.people else segments["rows"]
     if len(segments) > 1:
