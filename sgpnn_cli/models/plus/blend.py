@@ -9,11 +9,11 @@ from scipy.optimize import nnls
 
 _COARSE, _FINE = 2.0 ** np.arange(-4, 7.6, 1.5), 2.0 ** np.array([-1, -0.5, 0, 0.5, 1])
 _SHARPENINGS = 2.0 ** np.arange(-3, 1.01, 0.125)
-_RESAMPLES = 24
-_EVEN_ROWS = 5  # the pull towards equal weights is worth about this many rows
+_RESAMPLES = 16
+_WEIGHT_ROWS, _SCALE_ROWS = 8, 20  # the pull towards the usual weights and scales is worth about this many rows
 _LEAST_WEIGHT = 0.04
 _LEAST_TRUST = 0.1
-_CLEAR_GAIN, _MANY_ROWS = 1.8, 80  # in standard errors, and in groups
+_EVEN_GAIN, _MANY_ROWS = 0.8, 80  # in standard errors, and in groups
 
 
 def _best(margins: np.ndarray, shares: np.ndarray, scales: np.ndarray) -> float:
@@ -46,8 +46,16 @@ def trust(edges: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> float:
     return max(evidence / (evidence + 1), _LEAST_TRUST)
 
 
-def weights(edges: np.ndarray, shares: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Convex weights for members × rows × slots of edges. The last member is the prior.
+def pooled_scale(found: float, usual: float, groups: int) -> float:
+    """A member's scale: between what the held-out rows found and what is usual, as far as the rows are few."""
+    share = groups / (groups + _SCALE_ROWS)
+    return max(found, usual / 8) ** share * usual ** (1 - share)
+
+
+def weights(
+    edges: np.ndarray, shares: np.ndarray, groups: np.ndarray, usual: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Convex weights for members × rows × slots of edges, pulled towards the `usual`. The last member is the prior.
 
     The best weights for one sample of rows are erratic where members are alike, so they are averaged over Bayesian
     bootstrap samples of the groups.
@@ -55,9 +63,10 @@ def weights(edges: np.ndarray, shares: np.ndarray, groups: np.ndarray, rng: np.r
     errors = np.ascontiguousarray(((1 - edges) * np.sqrt(shares)).transpose(1, 0, 2))
     members, products = len(edges), np.zeros((groups.max() + 1, len(edges), len(edges)))
     np.add.at(products, groups, (errors @ errors.transpose(0, 2, 1)).astype(np.float64))
-    total, ridge = np.zeros(members), _EVEN_ROWS / len(products)
+    away = np.eye(members) - usual[:, None] / usual.sum()
+    total, pull = np.zeros(members), _WEIGHT_ROWS / len(products) * away.T @ away + 1e-5 * np.eye(members)
     for gram in np.tensordot(rng.exponential(size=(_RESAMPLES, len(products))), products, 1):
-        root = np.linalg.cholesky(gram / max(gram.diagonal().min(), 1e-3) + ridge * np.eye(members)).T
+        root = np.linalg.cholesky(gram / max(gram.diagonal().min(), 1e-3 * gram.diagonal().max(), 1e-3) + pull).T
         solution = nnls(np.vstack([root, np.ones(members)]), np.eye(members + 1)[-1])[0]
         total += solution / solution.sum()
     total[total < _LEAST_WEIGHT * _RESAMPLES] = 0
@@ -73,6 +82,6 @@ def _belief(products: np.ndarray, weights: np.ndarray) -> float:
     Among a few dozen rows some member always looks good by luck, and following it costs more than it can win.
     """
     gains = products[:, -1, -1] - products @ weights @ weights
-    z = max(float(gains.sum()), 0) / max(float(np.linalg.norm(gains)), 1e-12)
-    evidence = (z / _CLEAR_GAIN) ** 6 + (np.count_nonzero(gains) / _MANY_ROWS) ** 3
-    return float(evidence / (evidence + 1))
+    z = float(gains.sum()) / max(float(np.linalg.norm(gains)), 1e-12)
+    odds = np.exp(2 * min(z - _EVEN_GAIN, 10)) + (len(gains) / _MANY_ROWS) ** 3
+    return float(odds / (odds + 1))

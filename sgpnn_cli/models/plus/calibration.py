@@ -1,6 +1,6 @@
 """A subgroup's head, fitted to what the members predicted for held-out rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,12 @@ from scipy.optimize import nnls
 
 from sgpnn_cli.models.plus import blend
 from sgpnn_cli.models.plus.heads import Head, Mixture, Scoring, Standing, Utilities, logits_of, margins, picked, softmax
+from sgpnn_cli.models.plus.plans import Entry
 from sgpnn_cli.models.plus.problem import Problem, Ranking
 
 PRIOR = "prior"
 
+_USUAL_PRIOR = (0.05, 0.9)  # its weight and scale
 _SCORED_COMPARISONS = 24_000
 _MOST_PLACE_PAIRS = 1024
 _EVEN_ROWS = 60  # the pull towards equal factors for the members that learnt scores
@@ -37,7 +39,7 @@ class HeldOut:
         return pairs.winners[self.rows, :slots], pairs.losers[self.rows, :slots], shares
 
 
-def mixture(held: HeldOut, rng: np.random.Generator) -> Mixture:
+def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generator) -> Mixture:
     winners, losers, shares = held.comparisons()
     used = shares.any(axis=1)
     if not used.any():
@@ -45,9 +47,13 @@ def mixture(held: HeldOut, rng: np.random.Generator) -> Mixture:
     names, shares = [*(name for name in held.utilities if name != PRIOR), PRIOR], shares[used]
     groups = np.unique(held.problem.groups[held.rows[used]], return_inverse=True)[1]
     found = [margins(held.utilities[name], winners, losers)[used] for name in names]
-    scales = [*(blend.best_scale(margin, shares) for margin in found[:-1]), 1.0]
+    usual_weights, usual_scales = zip(*(entries[name][1:] for name in names[:-1]), _USUAL_PRIOR, strict=True)
+    scales = [
+        blend.pooled_scale(blend.best_scale(margin, shares), usual, int(groups.max()) + 1)
+        for margin, usual in zip(found, usual_scales, strict=True)
+    ]
     edges = np.tanh(np.array(found) * np.array(scales, np.float32)[:, None, None] / 2)
-    weights = blend.weights(edges, shares, groups, rng)
+    weights = blend.weights(edges, shares, groups, np.array(usual_weights), rng)
     blended, kept = np.tensordot(weights.astype(np.float32), edges, 1), np.flatnonzero(weights > 1e-4)
     return Mixture(
         {names[i]: float(weights[i]) for i in kept},

@@ -26,7 +26,7 @@ def fit_blend(data: Training, plan: Plan, ties: bool, trainer: ensemble.Trainer,
     profiles, data = _profiled(data, np.hstack([part.targets for part in parts]), rng)
     fitted = ensemble.fit(Problem(data, parts, scores, rng), plan, trainer, rng)
 
-    scored = [name for name in fitted.members if name in plan.designs and plan.designs[name].aim == "scores"]
+    scored = [name for name in fitted.members if name in plan.entries and plan.entries[name].design.aim == "scores"]
     heads: list[Head | None] = [
         None if ordinal else calibration.head(held, mixture, scored, scale, rng)
         for held, mixture, scale, ordinal in zip(fitted.held_out, fitted.mixtures, scales, data.ordinal, strict=True)

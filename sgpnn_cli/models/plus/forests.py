@@ -32,6 +32,7 @@ class ForestDesign:
 
     trees: int = 64
     tries: float = 1 / 3  # features that a node tries, as a share
+    least_tries: int = 2
     most_tries: int = 16
     leaf: int = 1
     focus: float = 0.5  # the share of the draws that follows the evidence
@@ -77,7 +78,7 @@ class ForestDesign:
         size = min(len(values), most_rows)
         leaf = max(leaf, size * self.trees * values.shape[1] // _MOST_LEAF_VALUES // 2)
         bins, chances = np.ascontiguousarray(bins), chances * (np.ptp(bins, axis=1) > 0) + 1e-9
-        tries = int(np.clip(round(self.tries * len(bins)), 2, max(self.most_tries, 200_000 // (size * 16))))
+        tries = int(np.clip(round(self.tries * len(bins)), self.least_tries, max(self.most_tries, 200_000 // (size * 16))))
         judged = judged - judged.mean(axis=0)
         judged = judged / (np.sqrt(np.square(judged).sum(axis=1).mean()) + 1e-30)
         targets = np.ascontiguousarray(np.column_stack([weights, judged * weights[:, None]]), np.float32)

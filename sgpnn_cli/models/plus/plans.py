@@ -1,7 +1,7 @@
 """Which members are tried on every dataset, and how much work goes into them."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,21 +10,28 @@ from sgpnn_cli.models.plus.forests import CellForestDesign, ForestDesign
 from sgpnn_cli.models.plus.networks import NetworkDesign
 from sgpnn_cli.models.plus.problem import Aim, Problem, Task
 
+_PROCESS_ROWS = 3000  # beyond this the process adds something only where it knows more of the labels than others do
+
 
 @dataclass(frozen=True)
 class ProcessDesign:
     """The Gaussian process. Its few variances are set once, and serve all folds."""
 
     aim: Aim = "both"
+    lines_only: bool = False  # then it is a conditional logit in effect: a constant per label, a slope per line feature
 
     copies: ClassVar[bool] = False
     sees_labels: ClassVar[bool] = True
 
     def suits(self, problem: Problem) -> bool:
-        return process.suits(*problem.X.shape, problem.targets.shape[1])
+        described = problem.lines is not None or problem.label_features is not None
+        wanted = problem.lines is not None if self.lines_only else described or len(problem.X) <= _PROCESS_ROWS
+        return wanted and process.suits(*problem.X.shape, problem.targets.shape[1])
 
     def train(self, problem: Problem, task: Task) -> process.Process:
         X, targets, about = problem.X, problem.aim(self.aim), (problem.label_features, problem.lines)
+        if self.lines_only:
+            X = problem.shared("lines", lambda: problem.X * np.isin(np.arange(problem.X.shape[1]), problem.lines))
         rng = np.random.default_rng(problem.seed)
         settings = problem.shared(self, lambda: process.tune(X, targets, *about, problem.weights, problem.groups, rng))
         return process.fit(settings, X[task.rows], targets[task.rows], *about, problem.weights[task.rows])
@@ -33,9 +40,17 @@ class ProcessDesign:
 Design = NetworkDesign | ForestDesign | ProcessDesign
 
 
+class Entry(NamedTuple):
+    """A design, with the weight and the scale that it has until held-out rows say otherwise."""
+
+    design: Design
+    weight: float
+    scale: float
+
+
 @dataclass(frozen=True)
 class Plan:
-    designs: dict[str, Design]
+    entries: dict[str, Entry]
     held_out: int  # folds are added until they hold this many rows, or all
     trial_length: float  # of training, for the members that are scored on the folds
     final_length: float
@@ -43,31 +58,34 @@ class Plan:
 
     def suited(self, problem: Problem) -> list[str]:
         """The designs to try. Only those that see the labels' features can place a label that no row ranks."""
-        names = [name for name, design in self.designs.items() if design.suits(problem)]
-        names = [name for name in names if self.designs[name].aim != "scores" or problem.scores is not None]
-        if problem.label_features is not None and np.isnan(problem.targets).all(axis=0).any():
-            return [name for name in names if self.designs[name].sees_labels]
-        return names if np.ptp(problem.sample, axis=0).any() else []
+        designs = {name: entry.design for name, entry in self.entries.items() if entry.design.suits(problem)}
+        names = [name for name, design in designs.items() if design.aim != "scores" or problem.scores is not None]
+        unseen = problem.label_features is not None and np.isnan(problem.aim("both")).all(axis=0).any()
+        if unseen or not np.ptp(problem.sample, axis=0).any():
+            return [name for name in names if designs[name].sees_labels and (unseen or problem.scores is not None)]
+        return names
 
 
-DESIGNS: dict[str, Design] = {
-    "linear": NetworkDesign(rate=0.05, decay=0.03, whiten=0.3),
-    "additive": NetworkDesign(ramps=8, gain=2, rate=0.1, decay=0.03),
-    "shallow": NetworkDesign(hidden=(32,), ramps=16, gain=1.5, decay=0.2, sparsity=0.25),
-    "sparse": NetworkDesign(hidden=(64,), ramps=8, gain=3, rate=0.05, decay=0.03, sparsity=1, dropout=0.15),
-    "deep": NetworkDesign(hidden=(64, 64), ramps=8, gain=0.7, whiten=0.003, decay=0.1, grows=True),
-    "cautious": NetworkDesign(hidden=(32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25),
-    "forest": ForestDesign(tries=0.5, focus=0.3, shrink=3),
-    "focused": ForestDesign(tries=0.4, focus=0.9, power=1.5, shrink=14),
-    "score-forest": ForestDesign(aim="scores", focus=0.3, shrink=1),
-    "cell-forest": CellForestDesign(aim="both"),
-    "process": ProcessDesign(),
-    "score-process": ProcessDesign(aim="scores"),
+ENTRIES = {
+    "linear": Entry(NetworkDesign(rate=0.05, decay=0.03, whiten=0.3), 0.13, 0.4),
+    "additive": Entry(NetworkDesign(ramps=8, gain=2, rate=0.1, decay=0.03), 0, 0.2),
+    "shallow": Entry(NetworkDesign((32,), ramps=16, gain=1.5, decay=0.2, sparsity=0.25), 0, 0.2),
+    "sparse": Entry(NetworkDesign((64,), ramps=8, gain=3, rate=0.05, decay=0.03, sparsity=1, dropout=0.15), 0, 0.2),
+    "deep": Entry(NetworkDesign((64, 64), ramps=8, gain=0.7, whiten=0.003, decay=0.1, grows=True), 0, 0.1),
+    "cautious": Entry(NetworkDesign((32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25), 0.1, 0.7),
+    "forest": Entry(ForestDesign(tries=0.5, focus=0.3, shrink=3), 0.1, 0.9),
+    "focused": Entry(ForestDesign(tries=0.4, focus=0.9, power=1.5, shrink=14), 0.05, 1.1),
+    "smooth": Entry(ForestDesign(tries=0.15, focus=0, shrink=25), 0.1, 1.2),
+    "score-forest": Entry(ForestDesign(aim="scores", focus=0.3, shrink=1), 0, 1.3),
+    "cell-forest": Entry(CellForestDesign(aim="both", tries=0.02, least_tries=4, leaf=2, focus=0, shrink=4), 0.25, 1.8),
+    "process": Entry(ProcessDesign(), 0.45, 2),
+    "score-process": Entry(ProcessDesign(aim="scores"), 0, 1.4),
+    "line-process": Entry(ProcessDesign(lines_only=True), 1.5, 2),
 }
 
-FULL = Plan(DESIGNS, held_out=1500, trial_length=0.4, final_length=1.0, networks=4)
+FULL = Plan(ENTRIES, held_out=1500, trial_length=0.4, final_length=1.0, networks=4)
 FAST = Plan(
-    {name: design for name, design in DESIGNS.items() if name not in ("additive", "sparse", "deep", "cautious")},
+    {name: entry for name, entry in ENTRIES.items() if name not in ("additive", "sparse", "deep", "cautious", "forest")},
     held_out=400,
     trial_length=0.3,
     final_length=0.5,
