@@ -22,6 +22,7 @@ _MOST_LEAF_VALUES = 4_000_000  # bounds the model's size
 _LEAF_STEPS = 16_000  # in int16, with room for shrunken means beyond the range of the targets
 _MOST_PAIRS = 128
 _SUREST = 0.995
+_FAINT = 0.02  # evidence of this size arises by chance
 _TICKETS = 4096
 _PILOTS = (2, 4, 8, 16)  # after so many trees, the chances of the features are set anew
 
@@ -112,10 +113,9 @@ class ForestDesign:
         return Forest(np.array(roots[:-1]), feature, edges[feature, cut], child, np.vstack(leaves), offset, unit)
 
     def _focused(self, chances: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        shown = (
-            chances * (evidence[:, 0].clip(0) / (evidence[:, 1] + 0.1 * evidence[:, 1].mean() + 1e-30)) ** self.power
-        )
-        return (1 - self.focus) * chances / chances.sum() + self.focus * shown / (shown.sum() + 1e-30) + 1e-12
+        excess, by_chance = evidence.T
+        shown = chances * (excess.clip(0) / (by_chance + 0.1 * by_chance.mean() + 1e-30) + _FAINT) ** self.power
+        return (1 - self.focus) * chances / chances.sum() + self.focus * shown / shown.sum()
 
 
 @dataclass(frozen=True)

@@ -28,14 +28,20 @@ def descend(
     state: np.ndarray,
     mask: np.ndarray,
     pulls: np.ndarray,
+    margins: np.ndarray,
+    pairs: np.ndarray,
+    sharpness: np.ndarray,
     paces: np.ndarray,
     keeps: np.ndarray,
     first_step: int,
 ) -> None:
-    """One AdamW step on Σ weight · log(1 + exp(loser − winner)) for each batch of rows and of their `inputs`.
+    """One AdamW step on Σ weight · log(1 + exp(−margin)) for each batch of rows and of their `inputs`.
 
-    The four rows of `state` are the parameters, their gradient, and Adam's two moments; `weights` and `gradients` are
-    views of the first two. A step takes the next `len(pulls) / rows` slots. Unit 0 of a hidden layer is always 1.
+    A margin is the winner's output minus the loser's, times the sharpness that `pairs` names for those two.
+
+    The four rows of `state` are the parameters, their gradient, and Adam's two moments; each starts with the logs of the
+    sharpnesses, and `weights` and `gradients` are views of the rest. `paces` and `keeps` have a column for either part.
+    A step takes the next `len(pulls) / rows` slots. Unit 0 of a hidden layer is always 1.
     """
     size = batches.shape[1]
     slots, taken = winners.shape[1], len(pulls) // size
@@ -53,6 +59,8 @@ def descend(
 
         output, error = values[depth - 1], errors[depth - 1]
         first = np.uint64(step * 37 % (slots - taken + 1))
+        for pair in range(len(sharpness)):
+            sharpness[pair], state[1, pair] = np.exp(state[0, pair]), 0
         for r in range(size):
             for label in range(len(prior)):
                 output[r, label] += prior[label]
@@ -60,9 +68,10 @@ def descend(
             row, at = np.uint64(batches[i, r]), np.uint64(r * taken)
             for k in range(np.uint64(taken)):
                 slot = first + np.uint64(k)
-                pulls[at + np.uint64(k)] = output[r, winners[row, slot]] - output[r, losers[row, slot]]
+                winner, loser = winners[row, slot], losers[row, slot]
+                margins[at + np.uint64(k)] = (output[r, winner] - output[r, loser]) * sharpness[pairs[winner, loser]]
         for k in range(len(pulls)):  # 1 / (1 + exp(margin)) to 1e-6, from a polynomial for exp(margin / 32)
-            t = min(max(pulls[k], f32(-20)), f32(20)) * f32(1 / 32)
+            t = min(max(margins[k], f32(-20)), f32(20)) * f32(1 / 32)
             e = f32(1) + t * (f32(1) + t * (f32(1 / 2) + t * (f32(1 / 6) + t * (f32(1 / 24) + t * f32(1 / 120)))))
             e *= e
             e *= e
@@ -75,6 +84,8 @@ def descend(
                 slot = first + np.uint64(k)
                 winner, loser = winners[row, slot], losers[row, slot]
                 pull = pulls[at + np.uint64(k)] * pair_weights[row, slot_subgroup[slot]] * f32(winner != loser)
+                state[1, pairs[winner, loser]] -= pull * margins[at + np.uint64(k)]
+                pull *= sharpness[pairs[winner, loser]]
                 error[r, winner] -= pull
                 error[r, loser] += pull
 
@@ -88,12 +99,14 @@ def descend(
                     for h in range(error.shape[1]):
                         error[r, h] *= f32(below[r, h] > 0)
 
-        pace, keep = paces[i], keeps[i]
-        for p in range(state.shape[1]):
-            g = state[1, p] + f32(1e-15)  # keeps the moments of dead units out of the slow denormal range
-            mean, square = state[2, p] + f32(0.1) * (g - state[2, p]), state[3, p] + f32(0.01) * (g * g - state[3, p])
-            state[2, p], state[3, p] = mean, square
-            state[0, p] = state[0, p] * keep - pace * mean / (np.sqrt(square) + f32(1e-8))
+        for part in range(2):
+            pace, keep = paces[i, part], keeps[i, part]
+            for p in range(np.uint64(part * len(sharpness)), np.uint64(state.shape[1] if part else len(sharpness))):
+                g = state[1, p] + f32(1e-15)  # keeps the moments of dead units out of the slow denormal range
+                mean = state[2, p] + f32(0.1) * (g - state[2, p])
+                square = state[3, p] + f32(0.01) * (g * g - state[3, p])
+                state[2, p], state[3, p] = mean, square
+                state[0, p] = state[0, p] * keep - pace * mean / (np.sqrt(square) + f32(1e-8))
 
 
 @kernel

@@ -46,6 +46,7 @@ class Network:
 
     ramps: Ramps
     layers: list[np.ndarray]
+    sharpness: np.ndarray  # the factor on the margin of each pair of labels, or one for all
 
     kind: ClassVar[str] = "network"
 
@@ -54,7 +55,8 @@ class Network:
         for layer in self.layers[:-1]:
             values = np.maximum(values @ layer, 0)
             values[:, 0] = 1
-        return values @ self.layers[-1]
+        values = values @ self.layers[-1]
+        return self.sharpness * (values if self.sharpness.ndim == 1 else values[:, :, None] - values[:, None])
 
 
 @dataclass

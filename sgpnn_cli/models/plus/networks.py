@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from sgpnn_cli.models.plus import kernels
+from sgpnn_cli.models.plus.heads import MOST_TABLED
 from sgpnn_cli.models.plus.members import Network, Ramps
 from sgpnn_cli.models.plus.problem import Aim, Problem, Task
 
@@ -16,6 +17,7 @@ _MUCH_DATA = 50_000  # rows × labels
 _MOST_RAMPS = 384  # over all features
 _MOST_WHITENED = 256
 _MOST_KEPT_CELLS = 24_000_000  # inputs beyond this are made batch by batch
+_SHARPNESS_PACE, _SHARPNESS_DECAY = 1.5, 0.2
 _WARM_UP = 0.05
 _CHUNK = 8  # steps between two shrinkings of weak features, and between two looks at Ctrl-C
 _MASK = 4093
@@ -52,7 +54,9 @@ class NetworkDesign:
         size, steps = schedule(len(task.rows), task.length * self.length)
 
         shapes = list(pairwise(widths))
-        ends = np.cumsum([0, *(below * above for below, above in shapes)])
+        pairs = problem.shared("pairs", lambda: _pair_numbers(labels))
+        sharpness = np.zeros(16 * (1 + int(pairs.max()) // 16), np.float32)
+        ends = np.cumsum([len(sharpness), *(below * above for below, above in shapes)])
         state = np.zeros((4, ends[-1] + -ends[-1] % 16), np.float32)
         weights, gradients = (
             [state[part, start:stop].reshape(shape) for start, stop, shape in zip(ends, ends[1:], shapes, strict=False)]
@@ -66,11 +70,13 @@ class NetworkDesign:
         mask = ((rng.random(_MASK) >= self.dropout) / (1 - self.dropout)).astype(np.float32)
         pulls = np.zeros(size * min(problem.slots[0].shape[1], max(_SLOTS_PER_STEP, labels // 2)), np.float32)
 
+        margins = np.zeros_like(pulls)
+
         turn = np.arange(1, steps + 1)
         progress = (turn - 0.5) / steps
         rates = self.rate * (0.75 if large else 1) * np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-        paces = (rates * np.sqrt(1 - 0.99**turn) / (1 - 0.9**turn)).astype(np.float32)
-        keeps = (1 - rates * self.decay).astype(np.float32)
+        paces = np.outer(rates * np.sqrt(1 - 0.99**turn) / (1 - 0.9**turn), [_SHARPNESS_PACE, 1]).astype(np.float32)
+        keeps = (1 - np.outer(rates, [_SHARPNESS_PACE * _SHARPNESS_DECAY, self.decay])).astype(np.float32)
         chunk = _CHUNK if self.sparsity else max(_CHUNK, (1 << 17) // (size * inputs.width))
         for i, batches in enumerate(_batches(task.rows, size, steps, chunk, rng)):
             if task.stop.is_set():
@@ -78,7 +84,7 @@ class NetworkDesign:
             step = i * chunk
             kernels.descend(
                 *(inputs.of(batches), batches, *problem.slots, problem.pair_weights, task.prior, len(shapes), *layers),
-                *(state, mask, pulls, paces[step:], keeps[step:], step),
+                *(state, mask, pulls, margins, pairs, sharpness, paces[step:], keeps[step:], step),
             )
             if self.sparsity:
                 _shrink_features(weights[0], inputs, rates[step : step + chunk].sum() * self.sparsity)
@@ -86,7 +92,14 @@ class NetworkDesign:
         trained[-1][0] += task.prior
         if inputs.mixing is not None:
             trained[0][1 : 1 + len(inputs.mixing)] = inputs.mixing @ trained[0][1 : 1 + len(inputs.mixing)]
-        return Network(inputs.ramps, trained)
+        return Network(inputs.ramps, trained, np.exp(state[0, pairs if labels <= MOST_TABLED else [0]]))
+
+
+def _pair_numbers(labels: int) -> np.ndarray:
+    """Labels × labels: which sharpness a pair has. Many labels share one."""
+    numbers, pairs = np.zeros((labels, labels), np.uint16), np.triu_indices(labels * (labels <= MOST_TABLED), 1)
+    numbers[pairs] = np.arange(len(pairs[0]))
+    return numbers + numbers.T
 
 
 def schedule(rows: int, length: float) -> tuple[int, int]:
