@@ -31,7 +31,7 @@ _ORDINAL = "ordinal.states.OrdinalLabels"
 METHODS = {
     "pnn": Method("sgpnn.estimator.PNN", _NETWORK, {"epochs": 10}),
     "sgpnn": Method("sgpnn.estimator.SGPNN", _NETWORK, {"epochs": 10}),
-    "sgpnn-plus": Method("plus.estimator.SGPNNPlus", "plus.state.Blend", {"fast": True}),
+    "sgpnn-plus": Method("plus.estimator.SGPNNPlus", "plus.state.Blend", {"fast": True}, core="plus.core.PlusCore"),
     "constant": Method("baselines.constant.Constant", "baselines.states.Consensus"),
     "best-label": Method("baselines.constant.BestLabel", "baselines.states.OneOrder"),
     "clustering": Method("baselines.clustering.Clustering", "baselines.states.Prototypes", {"steps": 50}),

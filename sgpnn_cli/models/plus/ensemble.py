@@ -20,7 +20,7 @@ Members = dict[str, list[Member]]
 
 _FOLDS = 5
 _SMALL_PART = 0.08
-_HEAT_ROWS = 100  # after so many held-out rows, designs without a weight leave the trials
+_HEAT_ROWS = 64  # after so many held-out rows, designs without a weight leave the trials
 
 
 @dataclass
@@ -41,7 +41,9 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
 
     def trained(copies: Mapping[str, int], parts: list[np.ndarray], length: float) -> list[Members]:
         names, priors = [name for name, count in copies.items() for _ in range(count)], list(map(problem.prior, parts))
-        jobs = [(plan.entries[name].design, *part, length) for part in zip(parts, priors, strict=True) for name in names]
+        jobs = [
+            (plan.entries[name].design, *part, length) for part in zip(parts, priors, strict=True) for name in names
+        ]
         members = iter(trainer(problem, jobs))
         return [
             {name: [next(members) for _ in range(count)] for name, count in copies.items() if count}
@@ -58,7 +60,9 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
         return [calibration.mixture(evidence, plan.entries, rng) for evidence in held], held
 
     def wanted(name: str, mixtures: list[Mixture]) -> float:
-        return max(1e-3 * (plan.entries[name].design.aim == "scores"), *(mixture.weights.get(name, 0) for mixture in mixtures))
+        return max(
+            1e-3 * (plan.entries[name].design.aim == "scores"), *(mixture.weights.get(name, 0) for mixture in mixtures)
+        )
 
     everything, folds = np.arange(len(problem.X)), _folds(problem.groups, plan.held_out, rng)
     rests = [np.delete(everything, fold) for fold in folds]
@@ -73,7 +77,8 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
 
     plenty = len(folds[0]) <= _SMALL_PART * len(everything) and len(folds) == 1
     copies = {
-        name: ceil(wanted(name, mixtures) * (plan.networks if plan.entries[name].design.copies else 1)) for name in names
+        name: ceil(wanted(name, mixtures) * (plan.networks if plan.entries[name].design.copies else 1))
+        for name in names
     }
     (members,) = trained(copies, rests if plenty else [everything], plan.final_length)
     if plenty:

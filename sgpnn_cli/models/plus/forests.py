@@ -79,7 +79,9 @@ class ForestDesign:
         size = min(len(values), most_rows)
         leaf = max(leaf, size * self.trees * values.shape[1] // _MOST_LEAF_VALUES // 2)
         bins, chances = np.ascontiguousarray(bins), chances * (np.ptp(bins, axis=1) > 0) + 1e-9
-        tries = int(np.clip(round(self.tries * len(bins)), self.least_tries, max(self.most_tries, 200_000 // (size * 16))))
+        tries = int(
+            np.clip(round(self.tries * len(bins)), self.least_tries, max(self.most_tries, 200_000 // (size * 16)))
+        )
         judged = judged - judged.mean(axis=0)
         judged = judged / (np.sqrt(np.square(judged).sum(axis=1).mean()) + 1e-30)
         targets = np.ascontiguousarray(np.column_stack([weights, judged * weights[:, None]]), np.float32)
@@ -92,25 +94,24 @@ class ForestDesign:
 
         nodes, evidence = np.zeros((2 * size, 5), np.int64), np.zeros((len(bins), 2))
         workspace = np.zeros(_JUDGED_ROWS, np.uint8), np.zeros(size + 1, np.uint32), np.zeros(targets.shape[1])
-        lottery, grown, leaves, roots, n_leaves = _lottery(chances), [], [], [0], 0
-        for tree in range(trees):
+        lottery, shrink, grown, leaves = _lottery(chances), np.float32(self.shrink), [], []
+        for tree, seed in enumerate(rng.integers(2**63, size=trees, dtype=np.uint64)):
             if task.stop.is_set() and tree:
                 break
             if tree in _PILOTS and self.focus:
                 lottery = _lottery(self._focused(chances, evidence))
-            rows = rng.choice(len(values), size, replace=False).astype(np.uint32)
-            seed = np.uint64(rng.integers(2**63))
+            if tree == 0 or len(values) > _JUDGED_ROWS:
+                rows = rng.permutation(len(values))[:size].astype(np.uint32)
             own = nodes[: kernels.grow(bins, targets, rows, lottery, tries, leaf, seed, nodes, evidence, *workspace)]
-            ends = np.flatnonzero(own[:, 4] == 0)
-            kernels.average(own, rows, known, np.float32(self.shrink), sums)
-            leaves.append(np.rint(sums[ends, : len(offset)]).clip(-32767, 32767).astype(np.int16))
-            own[:, 4] += roots[-1]
-            own[ends, 2:4], own[ends, 4] = 0, -1 - n_leaves - np.arange(len(ends))
+            leaves.append(np.empty((len(own) // 2 + 1, len(offset)), np.int16))
+            kernels.average(own, rows, known, shrink, sums, leaves[-1])
             grown.append(own[:, 2:].astype(np.int32))
-            roots.append(roots[-1] + len(own))
-            n_leaves += len(ends)
-        feature, cut, child = np.vstack(grown).T.copy()
-        return Forest(np.array(roots[:-1]), feature, edges[feature, cut], child, np.vstack(leaves), offset, unit)
+        sizes = list(map(len, grown))
+        roots, (feature, cut, child) = np.cumsum([0, *sizes[:-1]]), np.vstack(grown).T
+        is_leaf = child == 0
+        child = np.where(is_leaf, -np.cumsum(is_leaf), child + np.repeat(roots, sizes)).astype(np.int32)
+        feature, cuts = np.where(is_leaf, 0, feature), np.where(is_leaf, 0, edges[feature, cut])
+        return Forest(roots, feature, cuts, child, np.vstack(leaves), offset, unit)
 
     def _focused(self, chances: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         excess, by_chance = evidence.T

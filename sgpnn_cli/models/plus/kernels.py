@@ -204,11 +204,13 @@ def grow(
 
 
 @kernel
-def average(nodes: np.ndarray, rows: np.ndarray, known: np.ndarray, shrink: np.float32, sums: np.ndarray) -> None:
-    """Each node's mean targets, shrunk towards its ancestors' (Agarwal, Tan, Ronen, Singh and Yu, 2022).
+def average(
+    nodes: np.ndarray, rows: np.ndarray, known: np.ndarray, shrink: np.float32, sums: np.ndarray, leaves: np.ndarray
+) -> None:
+    """Fill `leaves` with each leaf's mean targets, shrunk towards its ancestors' (Agarwal, Tan, Ronen, Singh and Yu, 2022).
 
-    A row of `known` holds the weighted targets, and then their weights. So will a row of `sums`; but in the end its
-    first half holds the result. The step from a node of weight n to its child counts n / (n + `shrink`).
+    A row of `known` holds the weighted targets, and then their weights. A row of `sums` is half as long again, and
+    is workspace. The step from a node of weight n to its child counts n / (n + `shrink`).
     """
     both, width = known.shape[1], known.shape[1] // 2
     for node in range(len(nodes) - 1, -1, -1):
@@ -221,7 +223,11 @@ def average(nodes: np.ndarray, rows: np.ndarray, known: np.ndarray, shrink: np.f
                 sums[node, k] += known[row, k]
     for k in range(width):
         sums[0, both + k] = sums[0, k] = sums[0, k] / (sums[0, width + k] + f32(1e-6))
+    leaf = 0
     for node in range(len(nodes)):
+        for k in range(0 if nodes[node, 4] else width):
+            leaves[leaf, k] = min(max(sums[node, k], f32(-32767)), f32(32767))
+        leaf += nodes[node, 4] == 0
         for child in range(nodes[node, 4], nodes[node, 4] + 2 if nodes[node, 4] else 0):
             at = np.uint64(child)
             for k in range(width):

@@ -75,7 +75,7 @@ ENTRIES = {
     "cautious": Entry(NetworkDesign((32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25), 0.1, 0.7),
     "forest": Entry(ForestDesign(tries=0.5, focus=0.3, shrink=3), 0.1, 0.9),
     "focused": Entry(ForestDesign(tries=0.4, focus=0.95, power=1.7, shrink=14), 0.05, 1.1),
-    "smooth": Entry(ForestDesign(trees=128, tries=0.15, focus=0, shrink=25), 0.1, 1.2),
+    "smooth": Entry(ForestDesign(trees=128, tries=0.15, leaf=2, focus=0, shrink=25), 0.1, 1.2),
     "score-forest": Entry(ForestDesign(aim="scores", focus=0.3, shrink=1), 0, 1.3),
     "cell-forest": Entry(CellForestDesign(aim="both", tries=0.02, least_tries=4, leaf=2, focus=0, shrink=4), 0.25, 1.8),
     "process": Entry(ProcessDesign(), 0.45, 2),
@@ -85,7 +85,11 @@ ENTRIES = {
 
 FULL = Plan(ENTRIES, held_out=1500, trial_length=0.4, final_length=1.0, networks=4)
 FAST = Plan(
-    {name: entry for name, entry in ENTRIES.items() if name not in ("additive", "sparse", "deep", "cautious", "forest")},
+    {
+        name: entry
+        for name, entry in ENTRIES.items()
+        if name not in ("additive", "sparse", "deep", "cautious", "forest")
+    },
     held_out=400,
     trial_length=0.3,
     final_length=0.5,

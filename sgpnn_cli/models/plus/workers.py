@@ -7,7 +7,6 @@ from importlib import import_module
 from threading import Event
 
 import numpy as np
-from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 from sgpnn_cli.models.plus.plans import Design
@@ -15,6 +14,8 @@ from sgpnn_cli.models.plus.problem import Problem, Task
 from sgpnn_cli.models.plus.state import Member
 
 Job = tuple[Design, np.ndarray, np.ndarray, float]  # a design, its rows, their prior, and the length of its training
+
+_LEAST_CELLS = 5000
 
 
 @cache
@@ -36,10 +37,12 @@ def train_all(threads: int | None, rng: np.random.Generator, problem: Problem, j
         design, *task = job
         return design.train(problem, Task(*task, seed, stop))  # type: ignore[arg-type, call-arg]
 
-    threads = effective_n_jobs(threads or 1)
-    if threads == 1:
+    # On few rows most time goes to Python itself, where threads only wait for each other.
+    if threads in (None, 1) or problem.X.size < _LEAST_CELLS:
         return list(map(run, jobs, seeds))
-    with ThreadPoolExecutor(threads) as pool:
+    from joblib import effective_n_jobs
+
+    with ThreadPoolExecutor(effective_n_jobs(threads)) as pool:
         try:
             return list(pool.map(run, jobs, seeds))
         finally:
