@@ -8,7 +8,7 @@ methods:
   - name: nclor-ft
     search: {penalty: [0.1, 1.0, 10.0], diversity: [0.5, 0.9]}
   - name: nclor-at
-    search: {decision: [mode, median], penalty: [0.1, 1.0], diversity: [0.5, 0.9]}
+    search: {penalty: [0.3, 1.0]}
   - name: regression-network
     method: nclor-ft
     params: {members: 1}
