@@ -23,6 +23,7 @@ _LEAF_STEPS = 16_000  # in int16, with room for shrunken means beyond the range 
 _MOST_PAIRS = 128
 _SUREST = 0.995
 _FAINT = 0.02  # evidence of this size arises by chance
+_SMALL_WORK = 8000  # rows × tries that a node may always spend, so that few rows can search many features
 _TICKETS = 4096
 _PILOTS = (2, 4, 8, 16)  # after so many trees, the chances of the features are set anew
 
@@ -76,12 +77,10 @@ class ForestDesign:
     ) -> Forest:
         """Trees whose cuts explain `judged`, and whose leaves hold means of `values`."""
         rng, trees = np.random.default_rng(task.seed), max(4, round(self.trees * task.length**1.5))
-        size = min(len(values), most_rows)
+        size = min(len(values), round(most_rows * task.length))
         leaf = max(leaf, size * self.trees * values.shape[1] // _MOST_LEAF_VALUES // 2)
         bins, chances = np.ascontiguousarray(bins), chances * (np.ptp(bins, axis=1) > 0) + 1e-9
-        tries = int(
-            np.clip(round(self.tries * len(bins)), self.least_tries, max(self.most_tries, 200_000 // (size * 16)))
-        )
+        tries = int(np.clip(round(self.tries * len(bins)), self.least_tries, max(self.most_tries, _SMALL_WORK // size)))
         judged = judged - judged.mean(axis=0)
         judged = judged / (np.sqrt(np.square(judged).sum(axis=1).mean()) + 1e-30)
         targets = np.ascontiguousarray(np.column_stack([weights, judged * weights[:, None]]), np.float32)

@@ -10,14 +10,13 @@ from sgpnn_cli.models.plus.forests import CellForestDesign, ForestDesign
 from sgpnn_cli.models.plus.networks import NetworkDesign
 from sgpnn_cli.models.plus.problem import Aim, Problem, Task
 
-_PROCESS_ROWS = 3000  # beyond this the process adds something only where it knows more of the labels than others do
-
 
 @dataclass(frozen=True)
 class ProcessDesign:
     """The Gaussian process. Its few variances are set once, and serve all folds."""
 
     aim: Aim = "both"
+    most_rows: int = 3000  # beyond this it adds something only where it knows more of the labels than others do
     lines_only: bool = False  # then it is a conditional logit in effect: a constant per label, a slope per line feature
 
     copies: ClassVar[bool] = False
@@ -25,7 +24,7 @@ class ProcessDesign:
 
     def suits(self, problem: Problem) -> bool:
         described = problem.lines is not None or problem.label_features is not None
-        wanted = problem.lines is not None if self.lines_only else described or len(problem.X) <= _PROCESS_ROWS
+        wanted = problem.lines is not None if self.lines_only else described or len(problem.X) <= self.most_rows
         return wanted and process.suits(*problem.X.shape, problem.targets.shape[1])
 
     def train(self, problem: Problem, task: Task) -> process.Process:
@@ -85,13 +84,13 @@ ENTRIES = {
 
 FULL = Plan(ENTRIES, held_out=1500, trial_length=0.4, final_length=1.0, networks=4)
 FAST = Plan(
-    {
-        name: entry
-        for name, entry in ENTRIES.items()
-        if name not in ("additive", "sparse", "deep", "cautious", "forest")
+    {name: ENTRIES[name] for name in ("linear", "shallow", "score-forest", "cell-forest", "line-process")}
+    | {
+        "focused": Entry(ForestDesign(tries=0.3, most_tries=8, leaf=2, focus=0.9, power=1.7, shrink=8), 0.2, 1.1),
+        "process": Entry(ProcessDesign(most_rows=100), 0.45, 2),
     },
-    held_out=400,
-    trial_length=0.3,
+    held_out=150,
+    trial_length=0.25,
     final_length=0.5,
     networks=1,
 )
