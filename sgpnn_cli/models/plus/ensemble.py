@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from math import ceil
 
 import numpy as np
 
 from sgpnn_cli.models.plus import calibration
 from sgpnn_cli.models.plus.calibration import PRIOR, HeldOut
-from sgpnn_cli.models.plus.heads import Mixture, of_subgroup
+from sgpnn_cli.models.plus.heads import MOST_TABLED, Mixture, of_subgroup
 from sgpnn_cli.models.plus.members import Prior
 from sgpnn_cli.models.plus.plans import Plan
 from sgpnn_cli.models.plus.problem import Problem
@@ -19,8 +20,10 @@ Trainer = Callable[[Problem, list[Job]], list[Member]]
 Members = dict[str, list[Member]]
 
 _FOLDS = 5
+_LEAST_GROUPS = 40  # that the folds hold, however many rows a group has
 _SMALL_PART = 0.08
 _HEAT_ROWS = 64  # after so many held-out rows, designs without a weight leave the trials
+_MANY_ROWS = 50_000  # from here on, the trials and the number of final networks shrink
 
 
 @dataclass
@@ -38,48 +41,37 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
     Where the held-out rows are a small part of all, the final members do without them, and the weights are fitted to
     those members instead, which calibrates better.
     """
+    designs = {name: entry.design for name, entry in plan.entries.items()}
 
     def trained(copies: Mapping[str, int], parts: list[np.ndarray], length: float) -> list[Members]:
-        names, priors = [name for name, count in copies.items() for _ in range(count)], list(map(problem.prior, parts))
-        jobs = [
-            (plan.entries[name].design, *part, length) for part in zip(parts, priors, strict=True) for name in names
-        ]
-        members = iter(trainer(problem, jobs))
-        return [
-            {name: [next(members) for _ in range(count)] for name, count in copies.items() if count}
-            | {PRIOR: [Prior(p)]}
-            for p in priors
-        ]
+        priors = list(map(problem.prior, parts))
+        each = [designs[name] for name, count in copies.items() for _ in range(count)]
+        done = iter(trainer(problem, [Job(d, *part, length) for part in zip(parts, priors, strict=True) for d in each]))
+        return [{name: list(islice(done, n)) for name, n in copies.items()} | {PRIOR: [Prior(p)]} for p in priors]
 
     def weighed(tried: list[dict[str, np.ndarray]]) -> tuple[list[Mixture], list[HeldOut]]:
         rows = np.concatenate(folds[: len(tried)])
         utilities = {name: np.vstack([fold[name] for fold in tried]) for name in tried[-1]}
-        held = [
-            HeldOut(problem, subgroup, rows, of_subgroup(utilities, at)) for subgroup, at in enumerate(problem.columns)
-        ]
+        held = [HeldOut(problem, i, rows, of_subgroup(utilities, at)) for i, at in enumerate(problem.columns)]
         return [calibration.mixture(evidence, plan.entries, rng) for evidence in held], held
 
-    def wanted(name: str, mixtures: list[Mixture]) -> float:
-        return max(
-            1e-3 * (plan.entries[name].design.aim == "scores"), *(mixture.weights.get(name, 0) for mixture in mixtures)
-        )
-
-    everything, folds = np.arange(len(problem.X)), _folds(problem.groups, plan.held_out, rng)
+    everything = np.arange(len(problem.X))
+    thrift = min(1, (_MANY_ROWS / len(everything)) ** 0.5)
+    # A row with many labels says more than one with few.
+    folds = _folds(problem.groups, plan.held_out * min(1, (MOST_TABLED / problem.targets.shape[1]) ** 0.5), rng)
     rests = [np.delete(everything, fold) for fold in folds]
-    names = plan.suited(problem) if len(rests[0]) else []
+    earned = dict.fromkeys(plan.suited(problem) if len(rests[0]) else [], 1.0)
     heat = int(np.searchsorted(np.cumsum(list(map(len, folds))), _HEAT_ROWS)) + 1
     tried: list[dict[str, np.ndarray]] = []
     for stage in filter(lambda stage: folds[stage], (slice(heat), slice(heat, None))):
-        trials = trained(dict.fromkeys(names, 1), rests[stage], plan.trial_length)
+        trials = trained(dict.fromkeys(earned, 1), rests[stage], plan.trial_length * thrift)
         tried += [mean_utilities(members, problem.X[fold]) for members, fold in zip(trials, folds[stage], strict=True)]
         mixtures, held = weighed(tried)
-        names = [name for name in names if wanted(name, mixtures)]
+        earned = {name: max(mixture.weights.get(name, 0) for mixture in mixtures) for name in earned}
+        earned = {name: weight for name, weight in earned.items() if weight or designs[name].aim == "scores"}
 
-    plenty = len(folds[0]) <= _SMALL_PART * len(everything) and len(folds) == 1
-    copies = {
-        name: ceil(wanted(name, mixtures) * (plan.networks if plan.entries[name].design.copies else 1))
-        for name in names
-    }
+    plenty = len(folds) == 1 and len(folds[0]) <= _SMALL_PART * len(everything)
+    copies = {name: ceil(w * plan.networks * thrift) if designs[name].copies else 1 for name, w in earned.items()}
     (members,) = trained(copies, rests if plenty else [everything], plan.final_length)
     if plenty:
         mixtures, held = weighed([mean_utilities(members, problem.X[folds[0]])])
@@ -92,10 +84,9 @@ def fold_of(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (rng.permutation(count)[groups] + 0.5) / count
 
 
-def _folds(groups: np.ndarray, enough: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _folds(groups: np.ndarray, enough: float, rng: np.random.Generator) -> list[np.ndarray]:
     """Fifths of the groups, until they hold enough rows. Of many rows, one smaller share is enough."""
-    place = fold_of(groups, rng)
-    share = min(1 / _FOLDS, 2 * enough / len(groups))
-    fold = np.unique(place // share, return_inverse=True)[1]
-    count = int(np.searchsorted(np.cumsum(np.bincount(fold)), enough)) + 1
-    return [np.flatnonzero(fold == number) for number in range(min(count, fold.max() + 1))]
+    needed = max(enough / len(groups), _LEAST_GROUPS / (groups.max() + 1))
+    share = min(1 / _FOLDS, 2 * needed)
+    fold = np.unique(fold_of(groups, rng) // share, return_inverse=True)[1]
+    return [np.flatnonzero(fold == number) for number in range(min(ceil(needed / share), fold.max() + 1))]

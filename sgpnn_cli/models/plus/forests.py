@@ -18,7 +18,7 @@ _ROWS_PER_BIN = 4  # cuts lie on a grid that is coarser than the rows, so they d
 _LEAST_BINS, _MOST_BINS = 12, 255
 _MOST_ROWS = 20_000  # per tree
 _MOST_CELLS = 8_000  # per tree on cells
-_MOST_LEAF_VALUES = 4_000_000  # bounds the model's size
+_MOST_LEAVES, _MOST_LEAF_VALUES = 250_000, 3_000_000  # per forest; they bound the model's size
 _LEAF_STEPS = 16_000  # in int16, with room for shrunken means beyond the range of the targets
 _MOST_PAIRS = 128
 _SUREST = 0.995
@@ -78,7 +78,8 @@ class ForestDesign:
         """Trees whose cuts explain `judged`, and whose leaves hold means of `values`."""
         rng, trees = np.random.default_rng(task.seed), max(4, round(self.trees * task.length**1.5))
         size = min(len(values), round(most_rows * task.length))
-        leaf = max(leaf, size * self.trees * values.shape[1] // _MOST_LEAF_VALUES // 2)
+        leaves = min(_MOST_LEAVES, _MOST_LEAF_VALUES / values.shape[1]) / self.trees
+        leaf = max(leaf, 1 + int(0.6 * size / leaves))  # a leaf holds about 1.7 times its least number of rows
         bins, chances = np.ascontiguousarray(bins), chances * (np.ptp(bins, axis=1) > 0) + 1e-9
         tries = int(np.clip(round(self.tries * len(bins)), self.least_tries, max(self.most_tries, _SMALL_WORK // size)))
         judged = judged - judged.mean(axis=0)

@@ -37,13 +37,12 @@ def descend(
 ) -> None:
     """One AdamW step on Σ weight · log(1 + exp(−margin)) for each batch of rows and of their `inputs`.
 
-    A margin is the winner's output minus the loser's, times the sharpness that `pairs` names for those two.
-
-    The four rows of `state` are the parameters, their gradient, and Adam's two moments; each starts with the logs of the
-    sharpnesses, and `weights` and `gradients` are views of the rest. `paces` and `keeps` have a column for either part.
-    A step takes the next `len(pulls) / rows` slots. Unit 0 of a hidden layer is always 1.
+    A margin is the winner's output minus the loser's, times the sharpness that `pairs` names for those two, or for all.
+    The four rows of `state` are the parameters, their gradient, and Adam's two moments. The parameters start with the
+    logs of the sharpnesses, and `weights` and `gradients` are views of the rest. `paces` and `keeps` have a column for
+    either part. A step takes the next `len(pulls) / rows` slots. Unit 0 of a hidden layer is always 1.
     """
-    size = batches.shape[1]
+    size, apart = batches.shape[1], np.uint64(len(pairs) > 1)
     slots, taken = winners.shape[1], len(pulls) // size
     for i in range(len(batches)):
         step = first_step + i
@@ -58,18 +57,19 @@ def descend(
                 hidden[r, 0] = 1
 
         output, error = values[depth - 1], errors[depth - 1]
-        first = np.uint64(step * 37 % (slots - taken + 1))
-        for pair in range(len(sharpness)):
-            sharpness[pair], state[1, pair] = np.exp(state[0, pair]), 0
+        first = step * taken % slots
+        for k in range(len(sharpness)):
+            sharpness[k], state[1, k] = np.exp(state[0, k]), 0
         for r in range(size):
             for label in range(len(prior)):
                 output[r, label] += prior[label]
                 error[r, label] = 0
             row, at = np.uint64(batches[i, r]), np.uint64(r * taken)
-            for k in range(np.uint64(taken)):
-                slot = first + np.uint64(k)
+            for k in range(taken):
+                slot = np.uint64(first + k if first + k < slots else first + k - slots)
                 winner, loser = winners[row, slot], losers[row, slot]
-                margins[at + np.uint64(k)] = (output[r, winner] - output[r, loser]) * sharpness[pairs[winner, loser]]
+                pair = pairs[winner * apart, loser * apart]
+                margins[at + np.uint64(k)] = (output[r, winner] - output[r, loser]) * sharpness[pair]
         for k in range(len(pulls)):  # 1 / (1 + exp(margin)) to 1e-6, from a polynomial for exp(margin / 32)
             t = min(max(margins[k], f32(-20)), f32(20)) * f32(1 / 32)
             e = f32(1) + t * (f32(1) + t * (f32(1 / 2) + t * (f32(1 / 6) + t * (f32(1 / 24) + t * f32(1 / 120)))))
@@ -80,12 +80,13 @@ def descend(
             pulls[k] = f32(1) / (f32(1) + e * e)
         for r in range(size):
             row, at = np.uint64(batches[i, r]), np.uint64(r * taken)
-            for k in range(np.uint64(taken)):
-                slot = first + np.uint64(k)
+            for k in range(taken):
+                slot = np.uint64(first + k if first + k < slots else first + k - slots)
                 winner, loser = winners[row, slot], losers[row, slot]
                 pull = pulls[at + np.uint64(k)] * pair_weights[row, slot_subgroup[slot]] * f32(winner != loser)
-                state[1, pairs[winner, loser]] -= pull * margins[at + np.uint64(k)]
-                pull *= sharpness[pairs[winner, loser]]
+                pair = pairs[winner * apart, loser * apart]
+                state[1, pair] -= pull * margins[at + np.uint64(k)]
+                pull *= sharpness[pair]
                 error[r, winner] -= pull
                 error[r, loser] += pull
 

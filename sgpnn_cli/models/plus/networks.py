@@ -12,7 +12,7 @@ from sgpnn_cli.models.plus.heads import MOST_TABLED
 from sgpnn_cli.models.plus.members import Network, Ramps
 from sgpnn_cli.models.plus.problem import Aim, Problem, Task
 
-_SLOTS_PER_STEP = 48  # comparisons of each row, or as many as there are labels
+_SLOTS_PER_STEP = 48  # comparisons of each row; twice as many where there are many labels
 _MUCH_DATA = 50_000  # rows × labels
 _MOST_RAMPS = 384  # over all features
 _MOST_WHITENED = 256
@@ -68,7 +68,9 @@ class NetworkDesign:
         values, errors = ([np.zeros((size, units), np.float32) for units in widths[1:]] for _ in range(2))
         layers = [(*arrays, *arrays[:1] * 2)[:3] for arrays in (weights, gradients, values, errors)]
         mask = ((rng.random(_MASK) >= self.dropout) / (1 - self.dropout)).astype(np.float32)
-        pulls = np.zeros(size * min(problem.slots[0].shape[1], max(_SLOTS_PER_STEP, labels // 2)), np.float32)
+        pulls = np.zeros(
+            size * min(problem.slots[0].shape[1], _SLOTS_PER_STEP * (1 + (labels > MOST_TABLED))), np.float32
+        )
 
         margins = np.zeros_like(pulls)
 
@@ -92,12 +94,13 @@ class NetworkDesign:
         trained[-1][0] += task.prior
         if inputs.mixing is not None:
             trained[0][1 : 1 + len(inputs.mixing)] = inputs.mixing @ trained[0][1 : 1 + len(inputs.mixing)]
-        return Network(inputs.ramps, trained, np.exp(state[0, pairs if labels <= MOST_TABLED else [0]]))
+        return Network(inputs.ramps, trained, np.exp(state[0, pairs if len(pairs) > 1 else [0]]))
 
 
 def _pair_numbers(labels: int) -> np.ndarray:
     """Labels × labels: which sharpness a pair has. Many labels share one."""
-    numbers, pairs = np.zeros((labels, labels), np.uint16), np.triu_indices(labels * (labels <= MOST_TABLED), 1)
+    labels = labels if labels <= MOST_TABLED else 1
+    numbers, pairs = np.zeros((labels, labels), np.uint16), np.triu_indices(labels, 1)
     numbers[pairs] = np.arange(len(pairs[0]))
     return numbers + numbers.T
 

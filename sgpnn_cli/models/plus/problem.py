@@ -69,6 +69,8 @@ class Problem:
         self, data: Training, parts: Sequence[Ranking | Questions], scores: np.ndarray | None, rng: np.random.Generator
     ) -> None:
         self.X, self.n_numbers, self.groups = np.ascontiguousarray(data.X, np.float32), data.n_numbers, data.groups
+        if not self.groups.any():  # nothing could be held out
+            self.groups = np.arange(len(self.X))
         self.label_features, self.lines, self.parts, self.scores = data.label_features, data.lines, parts, scores
         self.counts = np.ones(len(self.X)) if data.weights is None else data.weights / min(data.weights.mean(), 1)
         self.weights = (self.counts / self.counts.mean()).astype(np.float32)

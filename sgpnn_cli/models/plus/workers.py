@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from importlib import import_module
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,9 +14,14 @@ from sgpnn_cli.models.plus.plans import Design
 from sgpnn_cli.models.plus.problem import Problem, Task
 from sgpnn_cli.models.plus.state import Member
 
-Job = tuple[Design, np.ndarray, np.ndarray, float]  # a design, its rows, their prior, and the length of its training
+_LEAST_CELLS = 5000  # of features and targets
 
-_LEAST_CELLS = 5000
+
+class Job(NamedTuple):
+    design: Design
+    rows: np.ndarray
+    prior: np.ndarray
+    length: float
 
 
 @cache
@@ -34,11 +40,10 @@ def train_all(threads: int | None, rng: np.random.Generator, problem: Problem, j
     stop, seeds = Event(), rng.integers(2**63, size=len(jobs)).tolist()
 
     def run(job: Job, seed: int) -> Member:
-        design, *task = job
-        return design.train(problem, Task(*task, seed, stop))  # type: ignore[arg-type, call-arg]
+        return job.design.train(problem, Task(job.rows, job.prior, job.length, seed, stop))
 
     # On few rows most time goes to Python itself, where threads only wait for each other.
-    if threads in (None, 1) or problem.X.size < _LEAST_CELLS:
+    if threads in (None, 1) or problem.X.size + problem.targets.size < _LEAST_CELLS:
         return list(map(run, jobs, seeds))
     from joblib import effective_n_jobs
 
