@@ -3,10 +3,18 @@
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 
 SGPNN = [sys.executable, "-m", "sgpnn_cli"]
+
+# On Linux a process inherits its parent's peak memory, so a small one stands between the benchmark and the command.
+_STARTER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
 
 
 @dataclass
@@ -14,15 +22,14 @@ class Cost:
     """`megabytes` is the peak of the largest single process."""
 
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
 def measure(command, cwd, **environment):
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(list(map(str, command)), cwd=cwd, env=os.environ | environment, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
-        raise SystemExit(f"failed: {' '.join(map(str, command))}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    command = list(map(str, command))
+    starter = [sys.executable, "-S", "-c", _STARTER, *command]
+    done = subprocess.run(starter, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"failed: {' '.join(command)}\n{done.stderr[-2000:]}")
+    return Cost(*map(float, done.stdout.split()))

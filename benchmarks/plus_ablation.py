@@ -1,76 +1,86 @@
-"""What each part of sgpnn-plus earns: test tau without it, on the development sets and three generated sets.
+"""What each design of sgpnn-plus earns: the change in test tau without it. Usage: plus_ablation.py [SET]...
 
-python benchmarks/plus_ablation.py [VARIANT]...
-python benchmarks/plus_ablation.py straight-units    (hidden units without steps, compiled apart)
+The variants of one fold share their trained members, which makes them quick and pairs them closely. The sets with
+scores, label features and line features need their files under SGPNN_DATA.
 """
 
-import os
-import subprocess
 import sys
-import tempfile
-import time
+import warnings
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+import real_splits
 from plus_data import DEVELOPMENT, GENERATED, splits
 from threadpoolctl import threadpool_limits
 
-from sgpnn_cli.models.baselines.trees import ExtraTrees
-from sgpnn_cli.models.plus import kernels
-from sgpnn_cli.models.plus.estimator import SGPNNPlus
-from sgpnn_cli.models.plus.network import Design
-from sgpnn_cli.models.plus.plans import DESIGNS, FULL
+from sgpnn_cli import metrics
+from sgpnn_cli.models.plus.core import PlusCore
+from sgpnn_cli.models.plus.fitting import fit_blend
+from sgpnn_cli.models.plus.plans import ENTRIES, FULL
+from sgpnn_cli.models.plus.workers import train_all
+
+DESCRIBED = ["aslib-SAT11-HAND", "aslib-QBF-2016", "deoxyf", "aryl-scope-ligand", "game"]
+TEST_ROWS = 300
 
 
-def planned(plan):
-    model = SGPNNPlus(random_state=0)
-    model._plan = lambda: plan
-    return model
+class Variants(PlusCore):
+    """Leaves out the design `without`, and trains only the members that no earlier fit has trained."""
+
+    def __init__(self, target):
+        super().__init__(target=target)
+        self.without, self.members = None, {}
+
+    def _fit(self, data):
+        plan = replace(FULL, entries={name: entry for name, entry in ENTRIES.items() if name != self.without})
+        return fit_blend(data, plan, False, self._members, np.random.default_rng(0))
+
+    def _members(self, problem, jobs):
+        copies, members = Counter(), []
+        for job in jobs:
+            copies[kind := (job.design, job.rows.tobytes(), job.length)] += 1
+            if (key := (*kind, copies[kind])) not in self.members:
+                self.members[key] = train_all(1, np.random.default_rng(len(self.members)), problem, [job])
+            members += self.members[key]
+        return members
 
 
-def without(*names, **changes):
-    return planned(replace(FULL, designs={name: DESIGNS[name] for name in DESIGNS if name not in names}, **changes))
+def folds(name):
+    """The target, the arguments of `fit`, and the test data."""
+    if name not in DESCRIBED:
+        yield from (("ranks", {"X": X, "y": Y}, *test) for X, Y, *test in splits(name, TEST_ROWS))
+        return
+    for data, test in real_splits.splits(name, seed=0, folds=3):
+        target, y = ("ranks", data.Y) if data.scores is None else ("scores", data.scores)
+        about = {
+            "groups": data.groups,
+            "label_features": data.label_features,
+            "line_features": data.line_features or None,
+        }
+        yield target, {"X": data.X, "y": y, **about}, test.X, test.Y
 
 
-def every_network(**changes):
-    designs = {name: replace(d, **changes) if isinstance(d, Design) else d for name, d in DESIGNS.items()}
-    return planned(replace(FULL, designs=designs))
-
-
-VARIANTS = {
-    "default": planned(FULL),
-    "fast": SGPNNPlus(fast=True, random_state=0),
-    "extra-trees": ExtraTrees(random_state=0),
-    "no-vote": without(vote_rounds=0),
-    "no-ramps": every_network(ramps=0),
-    "no-whitening": every_network(whiten=0),
-    "no-sparsity": every_network(sparsity=0),
-    "no-dropout": every_network(dropout=0),
-    "no-copies": without(networks=1),
-    **{f"no-{name}": without(name) for name in DESIGNS},
-}
+def taus(target, training, X, Y):
+    """Of the whole blend, and without each design that it tried."""
+    model = Variants(target)
+    found = {"all": metrics.tau(Y, model.fit(**training).predict(X))}
+    tried = {design for design, *_ in model.members}
+    for model.without in (name for name, entry in ENTRIES.items() if entry.design in tried):
+        found[model.without] = metrics.tau(Y, model.fit(**training).predict(X))
+    return found
 
 
 def main():
-    if sys.argv[1:] == ["straight-units"]:
-        if "STRAIGHT_UNITS" not in os.environ:
-            with tempfile.TemporaryDirectory() as cache:
-                environment = os.environ | {"NUMBA_CACHE_DIR": cache, "STRAIGHT_UNITS": "1"}
-                return subprocess.run([sys.executable, *sys.argv], env=environment, check=True)
-        kernels.STEPPINESS, VARIANTS["straight-units"] = 0.0, planned(FULL)
-    data = {name: list(splits(name)) for name in DEVELOPMENT + GENERATED}
-    VARIANTS["default"].fit(*data["housing"][0][:2]).predict(data["housing"][0][2])  # compiles
-    print("| variant |", " | ".join(data), "| mean | seconds |\n" + "|---" * (len(data) + 3) + "|")
-    for variant in sys.argv[1:] or VARIANTS:
-        taus, seconds = [], 0
-        for folds in data.values():
-            start = time.process_time()
-            taus.append(np.mean([VARIANTS[variant].fit(*fold[:2]).score(*fold[2:]) for fold in folds]))
-            seconds += (time.process_time() - start) / len(folds)
-        cells = [variant, *(f"{tau:.3f}" for tau in taus), f"{np.mean(taus):.4f}", f"{seconds:.1f}"]
-        print("|", " | ".join(cells), "|", flush=True)
+    names = sys.argv[1:] or DEVELOPMENT + GENERATED + DESCRIBED
+    table = pd.DataFrame({name: pd.DataFrame(taus(*fold) for fold in folds(name)).mean() for name in names})
+    change = (table - table.loc["all"]).drop("all")
+    summary = {"sets": change.count(axis=1), "mean": change.mean(axis=1), "largest loss": change.min(axis=1)}
+    summary = pd.DataFrame(summary | {"on": change.idxmin(axis=1)}).sort_values("mean").rename_axis("without")
+    print(f"Mean tau with all designs: {table.loc['all'].mean():.4f}\n\n{summary.to_markdown(floatfmt='+.4f')}")
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)  # of labels and categories that a training fold lacks
     with threadpool_limits(1):
         main()

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 from plus_data import DEVELOPMENT, splits
 
-from sgpnn_cli.models.plus.estimator import SGPNNPlus
+from sgpnn_cli import SGPNNPlus
 from sgpnn_cli.rankings.metrics import row_metrics
 
 
@@ -19,7 +19,7 @@ def outcomes(name):
         model = SGPNNPlus(fast="--fast" in sys.argv, random_state=0).fit(X, Y)
         first, second = np.triu_indices(Y.shape[1], 1)
         pairs = model.predict_pairwise(test_X)[:, first, second], test_Y[:, first] < test_Y[:, second]
-        rows = model.expected_tau(test_X), row_metrics(test_Y, model.predict(test_X))[:, 0]
+        rows = model.expected_tau(test_X), row_metrics(test_Y, model.predict(test_X), None, ["tau"])[:, 0]
         parts.append([array.ravel() for array in (*pairs, *rows)])
     return map(np.concatenate, zip(*parts, strict=True))
 

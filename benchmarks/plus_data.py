@@ -1,4 +1,4 @@
-"""Data for the benchmarks of sgpnn-plus."""
+"""Generated and shipped data for the benchmarks."""
 
 from pathlib import Path
 
@@ -24,6 +24,12 @@ def teacher(rows, features, labels, seed=0):
         utilities = 0.3 * np.sin(0.3 * hidden @ second) @ third
         Y[start : start + 10_000] = canonical(utilities + rng.normal(0, 0.2, utilities.shape))
     return X, Y
+
+
+def survey(rows, features, labels):
+    """The teacher's rankings as a table: features `x0`, `x1`, … and ranks `L0`, `L1`, …"""
+    X, Y = teacher(rows, features, labels)
+    return pd.DataFrame(X.round(3)).add_prefix("x").join(pd.DataFrame(Y.astype(int)).add_prefix("L"))
 
 
 def load(name):

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from plus_data import teacher
 
+from sgpnn_cli import Constant, SGPNNPlus
 from sgpnn_cli.models import saving
-from sgpnn_cli.models.baselines.constant import Constant
-from sgpnn_cli.models.plus.estimator import SGPNNPlus
 
 SIZES = [(10_000, 50, 10), (100_000, 50, 10), (1_000_000, 50, 10), (5000, 20, 100)]
 TEST_ROWS = 10_000
@@ -31,7 +30,7 @@ def measure(rows, features, labels):
     predicted = time.process_time()
     tau, peak = model.score(*test), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     with tempfile.TemporaryDirectory() as folder:
-        saving.save(Path(folder, "model"), model)
+        saving.save(Path(folder, "model"), model.fitted_)
         size = Path(folder, "model").stat().st_size
     print(
         f"| {rows:,} × {features}, {labels} labels | {fitted - start:.1f} | {predicted - fitted:.2f} "

@@ -1,89 +1,150 @@
-"""Time and peak memory of every command and estimator. Usage: sweep.py commands | estimators
+"""Time and peak memory of every feature, on a small and a tenfold generated input. Usage: sweep.py [CASE]...
 
-The data is generated: 20 features and 6 labels, in 200 rows (small) and 20,000 (ten times a usual benchmark).
-Cold means an empty numba cache, as in the first run after installing. Each figure is one whole process.
+A command is one whole process with a warm compile cache. Python is the same work in a process that has done it before.
+`methods` stands for a case per method, which is left out by default. The cases need the extras `chem` and `formats`.
 """
 
+import os
+import shlex
 import sys
+import time
+import warnings
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 from measuring import SGPNN, measure
-from tabulate import tabulate
+from plus_data import survey
 
+import sgpnn_cli
 from sgpnn_cli.models.registry import METHODS
 
-SMALL, LARGE = 200, 20_000
-COMMANDS = [
-    "prepare {0}.csv --ranks L*",
-    "train {0}.csv --ranks L* --out {0}.model",
-    "predict {0}.model {0}.csv --confidence --out {0}.out",
-    "cv {0}.csv --ranks L* --repeats 1 --out cv-{0}-{1}",
-    "compare {0}.csv --ranks L* --repeats 1 --out compare-{0}-{1}",
-    "report compare-{0}-{1} --format html --out {0}.html",
-]
-FIT = """
-import sys, time
-import pandas as pd
-from sgpnn_cli.errors import InputError
-from sgpnn_cli.experiment.learners import Learner
-table, model = pd.read_csv(sys.argv[2]), Learner(sys.argv[1]).build((6,), 0)
-X, Y = table.filter(like="x"), table.filter(like="L")
-start = time.perf_counter()
-try:
-    model.fit(X, Y).predict(X)
-    result = f"{time.perf_counter() - start:.2f}"
-except InputError:
-    result = "refused"
-open("seconds", "w").write(result)
-"""
+ROWS = int(os.environ.get("ROWS", "400"))
+FEATURES, LABELS, FILE_ROWS = 12, 6, 10  # a file that is only read has FILE_ROWS times as many rows
 
 
-def generate(folder):
-    rng = np.random.default_rng(0)
-    for rows in (SMALL, LARGE):
-        X = rng.normal(size=(rows, 20))
-        costs = np.tanh(X @ rng.normal(size=(20, 8)) / 3) @ rng.normal(size=(8, 6)) + rng.normal(0, 0.3, (rows, 6))
-        columns = [pd.DataFrame(X).add_prefix("x"), pd.DataFrame(costs.argsort().argsort() + 1).add_prefix("L")]
-        pd.concat(columns, axis=1).to_csv(folder / f"{rows}.csv", index=False, float_format="%.5f")
+def options(keys):
+    return " ".join(f"--{key.replace('_', '-')} {value}" for key, value in keys.items())
 
 
-def turns(folder, name):
-    """Small and cold, small and warm, large and warm."""
-    cache = str(folder / f"cache-{name}")
-    return [(SMALL, "cold", cache), (SMALL, "warm", cache), (LARGE, "warm", cache)]
+def training(file, model="m", method="sgpnn-plus", settings=None, **keys):
+    changed = "".join(f" --set {key}={str(value).lower()}" for key, value in (settings or {}).items())
+    return (
+        f"train {file} {options(keys)} --model {method}{changed} --no-check --out {model}",
+        f"train(read('{file}', **{keys}), '{method}', **{settings or {}}).save('{model}')",
+    )
 
 
-def commands(folder):
-    for command in COMMANDS:
-        name = command.split()[0]
-        costs = [
-            measure([*SGPNN, *command.format(rows, state).split()], folder, NUMBA_CACHE_DIR=cache)
-            for rows, state, cache in turns(folder, name)
-        ]
-        yield name, *(f"{cost.seconds:.2f}" for cost in costs), *(round(cost.megabytes) for cost in costs[1:])
+def reading(file, **keys):
+    return f"prepare {file} {options(keys)}", f"read('{file}', **{keys})"
 
 
-def estimators(folder):
-    """Fit and predict with the defaults, without the time of imports."""
-    for name in sys.argv[2:] or METHODS:
-        seconds, megabytes = [], []
-        for rows, _, cache in turns(folder, name):
-            command = [sys.executable, "-c", FIT, name, f"{rows}.csv"]
-            cost = measure(command, folder, NUMBA_CACHE_DIR=cache, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-            seconds.append((folder / "seconds").read_text())
-            megabytes.append(round(cost.megabytes))
-        yield name, *seconds, *megabytes[1:]
+RANKS = {"ranks": "L*"}
+LONG = {"long_key": "key", "long_label": "label", "ranks": "rank", "line_features": "price"}
+# Each case is a command and a Python statement. Those that predict or report need the case before them.
+CASES = {
+    "ranks": training("ranks.csv", "ranks", **RANKS),
+    "confidence": (
+        "predict ranks many.csv --confidence --out out.csv",
+        "load_model('ranks').predict('many.csv', confidence=True)",
+    ),
+    "scores": training("scores.csv", "scores", scores="L*"),
+    "top": ("predict scores many.csv --top 3 --out out.csv", "load_model('scores').predict('many.csv', top=3)"),
+    "label-features": training("scores.csv", scores="L*", label_features="labels.csv"),
+    "line-features": training("long.csv", **LONG),
+    "ties": training("ties.csv", "ties", settings={"ties": True}, **RANKS),
+    "predict-ties": ("predict ties many.csv --out out.csv", "load_model('ties').predict('many.csv')"),
+    "plackett-luce": training("ties.csv", method="plackett-luce", **RANKS),
+    "smiles": reading("molecules.csv", smiles="molecule", **RANKS),
+    "join": reading("keys.csv", join="more.csv", **RANKS),
+    "best-worst": reading("picks.csv", shown="item*", best="best", worst="worst"),
+    **{ending: reading(f"many.{ending}", **RANKS) for ending in ("csv", "csv.gz", "xlsx", "parquet", "sav", "dta")},
+    "explain": (
+        "explain ranks.csv --ranks L* --out page.html",
+        "explain(read('ranks.csv', ranks='L*')).save('p.html')",
+    ),
+    "compare": (
+        "compare ranks.csv --ranks L* --model iblr --model rpc --model tree --repeats 1 --out run",
+        "compare([read('ranks.csv', ranks='L*')], methods=['iblr', 'rpc', 'tree'], repeats=1)",
+    ),
+    "export": ("report run --export paper", None),
+}
+BY_METHOD = {
+    name: (None, training("ranks.csv", method=name, **RANKS)[1] + "; load_model('m').predict('ranks.csv')")
+    for name in METHODS
+}
+
+
+def generate(rows):
+    rng, table, many = (
+        np.random.default_rng(0),
+        survey(rows, FEATURES, LABELS),
+        survey(FILE_ROWS * rows, FEATURES, LABELS),
+    )
+    X, Y, keys = table.filter(like="x"), many.filter(like="L"), pd.Series(range(len(many)), name="key")
+    long = table.reset_index(names="key").melt(["key", *X], var_name="label", value_name="rank")
+    parts = rng.choice(["C", "CC", "CO", "CN", "C(F)", "C(=O)", "c1ccc(cc1)"], (rows, 6))
+    items = np.char.add("L", rng.random(Y.shape).argsort(axis=1)[:, :4].astype(str))
+    tables = {
+        "ranks": table,
+        "scores": X.join(rng.normal(size=(rows, LABELS)).round(2) - table.filter(like="L")),
+        "ties": X.join(table.filter(like="L").floordiv(2).add(1)),
+        "labels": pd.DataFrame(rng.normal(size=(LABELS, 3)), Y.columns).add_prefix("z").reset_index(names="label"),
+        "long": long.assign(price=long["rank"] + rng.normal(0, 2, len(long)).round(2)),
+        "molecules": table.assign(molecule=list(map("".join, parts))),
+        "keys": Y.join(keys),
+        "more": keys.to_frame().join(many.filter(like="x")).sample(frac=1, random_state=0),
+        "picks": many.filter(like="x").join(pd.DataFrame(items).add_prefix("item")).assign(best="A", worst="D"),
+    }
+    for name, frame in tables.items():
+        frame.to_csv(f"{name}.csv", index=False)
+    for ending, write in {"csv": many.to_csv, "csv.gz": many.to_csv, "xlsx": many.to_excel}.items():
+        write(f"many.{ending}", index=False)
+    many.to_parquet("many.parquet")
+    many.to_stata("many.dta", write_index=False)
+    pyreadstat.write_sav(many, "many.sav")
+
+
+def in_python(statement):
+    start = time.process_time()
+    try:
+        exec(
+            statement,
+            {name: getattr(sgpnn_cli, name) for name in ("compare", "explain", "load_model", "read", "train")},
+        )
+    except sgpnn_cli.InputError:
+        return np.nan  # too large for the method, or its extra is missing
+    return time.process_time() - start
+
+
+def main(root):
+    names = [name for word in sys.argv[1:] or CASES for name in (BY_METHOD if word == "methods" else [word])]
+    folders = [root / str(rows) for rows in (ROWS, 10 * ROWS)]
+    for folder in folders:
+        folder.mkdir()
+        with chdir(folder):
+            generate(int(folder.name))
+    print(f"CPU seconds and peak MB on {ROWS:,} / {10 * ROWS:,} rows.\n\n| case | command | its MB | Python |")
+    print("|---|--:|--:|--:|")
+    for name in names:
+        (command, statement), costs, seconds = (BY_METHOD | CASES)[name], [], []
+        for folder in folders[:1] + folders if statement else []:  # the first turn imports and compiles
+            with chdir(folder):
+                seconds.append(in_python(statement))
+        for folder in folders if command else []:
+            costs.append(measure([*SGPNN, *shlex.split(command)], folder))
+        cells = (
+            [f"{c.cpu_seconds:.2f}" for c in costs],
+            [f"{c.megabytes:.0f}" for c in costs],
+            map("{:.2f}".format, seconds[1:]),
+        )
+        print("|", name, "|", " | ".join(map(" / ".join, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
     with TemporaryDirectory() as temporary:
-        generate(Path(temporary))
-        table = []
-        for line in {"commands": commands, "estimators": estimators}[sys.argv[1]](Path(temporary)):
-            print(*line, file=sys.stderr)
-            table.append(line)
-        headers = ["", "small, cold (s)", "small (s)", "large (s)", "small (MB)", "large (MB)"]
-        print(tabulate(table, headers, "github", disable_numparse=True))
+        main(Path(temporary))
