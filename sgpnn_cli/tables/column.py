@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.text import EMPTY, all_distinct, all_tidy, fold, shown, tidy
+from sgpnn_cli.tables.text import EMPTY, all_tidy, fold, shown, tidy
 
 Cells: TypeAlias = np.ndarray | pd.Series  # a block of a column: a Series only for text
 
@@ -61,10 +61,7 @@ class Column:
         if not all(isinstance(part, pd.Series) for part in parts):
             arrays = [part.to_numpy(object, na_value=np.nan) if isinstance(part, pd.Series) else part for part in parts]
             return cls(name, np.concatenate(arrays), lines, conventions, declared)
-        series = pd.concat(parts, ignore_index=True)
-        if series.iloc[:1000].nunique() > 900:  # ids, which may never be compared
-            return cls(name, series.to_numpy(object, na_value=np.nan), lines, conventions, declared)
-        codes, values = series.array.factorize()
+        codes, values = pd.concat(parts, ignore_index=True).array.factorize()
         texts = np.asarray(values, object)
         column = cls(name, np.append(texts, np.nan)[codes], lines, conventions, declared)
         column.typed = codes, texts.tolist()
@@ -112,7 +109,9 @@ class Column:
     def identities(self, keep_case: bool) -> np.ndarray:
         """The codes of `folded`."""
         codes, texts = self.distinct
-        return codes if all_distinct(texts) else self.folded(keep_case)[0]
+        joined = "".join(texts)  # a quick test that folding would keep all cells apart
+        is_plain = joined.isascii() and "." not in joined and "," not in joined
+        return codes if is_plain and joined in (joined.lower(), joined.upper()) else self.folded(keep_case)[0]
 
     def per_row(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
         """A value for each row, from one for each distinct cell."""

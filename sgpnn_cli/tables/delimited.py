@@ -107,7 +107,7 @@ class DelimitedTable(Table):
             header=None,
             names=range(width),
             usecols=used,
-            dtype=dict.fromkeys(texts, str) or None,
+            dtype=dict.fromkeys(texts, object) or None,
             na_values={i: {""} if i in texts else EMPTY for i in used} if texts else EMPTY,
             keep_default_na=False,
             decimal=self.conventions.parsed_mark,
@@ -118,4 +118,4 @@ class DelimitedTable(Table):
         )
         if self._rewritten and LINE_BREAK.encode() in records.text:
             frame = frame.replace(LINE_BREAK, "\n", regex=True)
-        return {i: cells_of(frame[i]) for i in used}
+        return {i: frame[i].to_numpy(object) if i in texts else cells_of(frame[i]) for i in used}

@@ -33,12 +33,6 @@ def all_tidy(cells: Sequence[str]) -> bool:
     return joined.isascii() and joined.isprintable() and not spaced and EMPTY.isdisjoint(cells)
 
 
-def all_distinct(cells: Sequence[str]) -> bool:
-    """A quick test that `fold` would keep different cells apart."""
-    joined = "".join(cells)
-    return joined.isascii() and "." not in joined and "," not in joined and joined in (joined.lower(), joined.upper())
-
-
 def plain(text: str) -> str:
     """Text with keyboard characters in place of full-width and typographic ones."""
     return text if text.isascii() else normalize("NFKC", text).translate(_TYPOGRAPHY)

@@ -9,16 +9,13 @@ from sgpnn_cli.datasets.reading.long import Keys, Lines
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.column import Column, combined, first, first_rows
 from sgpnn_cli.tables.numbers import read_numbers
-from sgpnn_cli.tables.text import all_distinct, all_tidy, name_order, shown
+from sgpnn_cli.tables.text import name_order, shown
 
 
 def read_ids(columns: Sequence[Column], keys: Keys | None, keep_case: bool) -> np.ndarray:
     """Each row's id, in its first spelling. Rows without one share the id '', so that no split parts them."""
-    cells = columns[0].cells
-    if len(columns) == 1 and not keys and pd.api.types.infer_dtype(cells, skipna=False) == "string":
-        typed = cells.tolist()
-        if all_tidy(typed) and all_distinct(typed):
-            return cells
+    if len(columns) == 1 and not keys and _are_serial_numbers(columns[0].cells):
+        return columns[0].cells
     parts = [column.identities(keep_case) for column in columns]
     if keys:
         for column, part in zip(columns, parts, strict=True):
@@ -28,6 +25,15 @@ def read_ids(columns: Sequence[Column], keys: Keys | None, keep_case: bool) -> n
     texts = [np.array([*column.distinct[1], ""], dtype=object)[column.distinct[0][rows]] for column in columns]
     spelt = texts[0] if len(texts) == 1 else np.array([", ".join(cells) for cells in zip(*texts, strict=True)], object)
     return spelt[codes[keys.rows] if keys else codes]
+
+
+def _are_serial_numbers(cells: np.ndarray) -> bool:
+    """Whether all cells are like `R-0017`, so that a million of them need no comparing of spellings."""
+    try:
+        digits = f"|{'|'.join(cells.tolist())}|".encode().translate(None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ_-")
+    except (TypeError, UnicodeError):  # numbers, or an empty cell
+        return False
+    return b"||" not in digits and not digits.translate(None, b"0123456789|")
 
 
 def read_weights(column: Column, keys: Keys | None) -> np.ndarray:
