@@ -130,8 +130,3 @@ class Dataset:
 def label_columns(subgroups: Sequence[Subgroup]) -> list[str]:
     """What the columns of `Y` are called in files: `label`, or `subgroup.label` where there are several subgroups."""
     return [f"{group.name}.{label}" if len(subgroups) > 1 else label for group in subgroups for label in group.labels]
-
-
-def feature_kinds(dataset: Dataset) -> dict[str, str]:
-    """Whether each feature is a `number` or a `category`."""
-    return {str(name): "number" if dtype.kind == "f" else "category" for name, dtype in dataset.X.dtypes.items()}

@@ -14,19 +14,18 @@ from sgpnn_cli.tables.dialect import Dialect, Names, split_names
 from sgpnn_cli.tables.header import Header, Rows, glob_columns, glob_matches, is_glob
 from sgpnn_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from sgpnn_cli.tables.numbers import Evidence, may_be_boxes
-from sgpnn_cli.tables.text import EMPTY, fold_name, shown, tidy
+from sgpnn_cli.tables.text import EMPTY, ORDINALS, fold_name, shown, tidy
 
 Columns = dict[str, Column]
 
 _TOTAL = re.compile(
-    rb'[\s",;|]*((?:(?:grand|overall|column|weighted) )?(?:totals?|sums?|means?|averages?|avg\.?)'
+    rb'[\s",;|]*((?:(?:grand|overall|column|weighted) )?(?:totals?|sums?|means?|medians?|averages?|avg\.?)'
     rb'(?:[ _](?:rank|ranking|score|rating|value|yield|place|position)s?)?):?[ "]*[\t,;|]',
     re.IGNORECASE,
 )
 _STATISTIC = re.compile(
-    rb'[\s",;|]*(?:s\.?d\.?|st[a-z. ]*dev[a-z.]*|std|median|min|max|count|n):?[ "]*[\t,;|]', re.IGNORECASE
+    rb'[\s",;|]*(?:s\.?d\.?|st[a-z. ]*dev[a-z.]*|std|min|max|count|n):?[ "]*[\t,;|]', re.IGNORECASE
 )
-_PLACES = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 
 
 class Table:
@@ -223,5 +222,5 @@ def find_conventions(file: str, sample: Rows, dialect: Dialect, delimiter: str =
 
 def _numbers_in(name: str) -> list[float]:
     """What puts choice columns in order: `choice 2` or `second choice`."""
-    found = re.findall(rf"\d+|\b(?:{'|'.join(_PLACES)})", fold_name(name))
-    return [_PLACES.index(word) + 1 if word in _PLACES else float(word) for word in found]
+    found = re.findall(rf"\d+|\b(?:{'|'.join(ORDINALS)})", fold_name(name))
+    return [ORDINALS.index(word) + 1 if word in ORDINALS else float(word) for word in found]

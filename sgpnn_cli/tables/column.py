@@ -122,8 +122,9 @@ class Column:
         return int(np.append(chosen, False)[self.distinct[0]].sum())
 
     def take(self, rows: np.ndarray) -> "Column":
-        """Some of the rows."""
-        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
+        """Some of the rows. Row -1 is an empty cell."""
+        taken = replace(self, cells=self.cells[rows], lines=self.lines[rows])
+        return taken.without(rows < 0) if (rows < 0).any() else taken
 
     def without(self, rows: np.ndarray) -> "Column":
         """The column with the cells of some rows emptied. `rows` is a mask."""

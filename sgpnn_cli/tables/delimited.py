@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
@@ -53,7 +52,7 @@ class DelimitedTable(Table):
         if (together := min(len(names) // _WIDE, 8)) > 1:
             body = iter(partial(_joined, body, together), "")
         self._records = scan(body, layout.delimiter, head.count("\n", 0, layout.body) + 1, self.file)
-        dialect = replace(dialect, decimal="point") if self._rewritten else dialect
+        dialect = dialect.but(decimal="point") if self._rewritten else dialect
         self.conventions = find_conventions(self.file, layout.sample, dialect, layout.delimiter)
 
     def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, Cells]]]:

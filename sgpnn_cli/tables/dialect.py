@@ -1,4 +1,4 @@
-"""What a user says about how a file is written. `options.py` validates it; this module is quick to import."""
+"""What a user says about how a file is written."""
 
 import csv
 from dataclasses import dataclass
@@ -16,6 +16,10 @@ class Dialect:
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     parentheses: Literal["negative", "positive"] | None = None
+
+    def but(self, **changes: str | None) -> "Dialect":
+        """A plain copy with some changes."""
+        return Dialect(**{name: getattr(self, name) for name in vars(Dialect())} | changes)
 
     @property
     def decimal_mark(self) -> str | None:

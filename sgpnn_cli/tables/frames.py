@@ -58,7 +58,7 @@ def _cell(value: object) -> object:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"  # or they would be equal to 1 and 0
     if isinstance(value, list | tuple | np.ndarray):
-        return " > ".join(map(str, value))
+        return " > ".join(" = ".join(map(str, own)) if pd.api.types.is_list_like(own) else str(own) for own in value)
     return value if pd.api.types.is_scalar(value) else str(value)
 
 

@@ -23,9 +23,9 @@ _NO_ITEM = {"", "response", "open-ended response"}  # the second row of SurveyMo
 _EXPORT_ID = re.compile(r"respon(?:se|dent)id")
 _EXPORT = re.compile(
     r"respon(?:se|dent)id|collectorid|(?:start|end|recorded)date|date(?:created|modified)|status|progress|finished"
-    r"|duration(?:inseconds)?|(?:ip|email)address|(?:recipient)?(?:first|last)name|recipientemail|customdata\d*|custom\d"
+    r"|duration(?:inseconds)?|(?:ip|email)address|(?:recipient)?(?:first|last)?name|recipientemail|customdata\d*|custom\d"
     r"|external(?:data)?reference|location(?:latitude|longitude|accuracy)|distributionchannel|userlanguage|responseset"
-    r"|q(?:recaptchascore|relevantid\w+|ballotboxstuffing)"
+    r"|q(?:recaptchascore|relevantid\w+|ballotboxstuffing|totalduration|url|language)"
 )
 _DISPLAY_ORDER = re.compile(r".+_DO(?:_\w+)?")
 
@@ -111,12 +111,19 @@ def is_data(names: Sequence[str], below: Rows) -> bool:
     """Whether a header is rather the first row: it has a number above each column of numbers, and no new word."""
     if len(names) == 1:  # perhaps separated by spaces
         names, below = names[0].split(), [row[0].split() for row in below]
+    below = [row for row in below if list(row) != list(names)]
     numbers = [i for i, name in enumerate(names) if _NUMBER.fullmatch(name)]
-    if not numbers or not all(_holds_numbers(below, i) for i in numbers) or names == [*map(str, range(len(names)))]:
+    if not all(_holds_numbers(below, i) for i in numbers) or names == [*map(str, range(len(names)))]:
         return False
     words = [i for i, name in enumerate(names) if i not in numbers and name not in EMPTY]
-    new = [i for i in words if names[i] not in _filled(below, i)]
-    return not any(_holds_numbers(below, i) for i in words) and (not new or len(set(names)) < len(names))
+    new = [i for i in words if _shape(names[i]) not in map(_shape, _filled(below, i))]
+    is_doubled = bool(numbers) and len(set(names)) < len(names)
+    return not any(_holds_numbers(below, i) for i in words) and (not new or is_doubled)
+
+
+def _shape(cell: str) -> list[str]:
+    """What `r1` shares with `r2`, and `a>b` with `b>a`."""
+    return sorted(re.findall(r"\w+", re.sub(r"\d+", "0", cell)))
 
 
 def _first_guess(rows: Rows, wanted: Sequence[str]) -> int:

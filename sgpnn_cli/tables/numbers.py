@@ -28,7 +28,7 @@ _NUMBER = re.compile(
     r"|(?P<unit> ?(?:mol|wt)? ?%| ?[$€£¥₹]| ?°[CF]?| [^\W\d]+(?:/[^\W\d]+)?|[kmμ]?g|[kcmn]m|m[lLs]|min|h))?(?(open)\))"
 )
 _CLOCK = re.compile(r"(?:(\d{1,9}) days?,? )?(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
-_BOXES = re.compile(r"(?:[12]?[1-9]|[12]0)(?:,(?:[12]?[1-9]|[12]0))*+")
+_BOXES = re.compile(r"(?:[12]\d|[1-9])(?:,(?:[12]\d|[1-9]))*+")
 _SIMPLE = re.compile(r"-?(?:\d+(?=.\d\d?$|.\d{4})|0)([.,])\d+")
 _DOUBTFUL = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _WRITTEN_WITH = {

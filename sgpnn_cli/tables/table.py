@@ -31,9 +31,9 @@ def open_table(
     and neither the date formats of ARFF nor bracketed percentages in Excel.
     `keep_empty` keeps a data frame's empty rows.
     """
-    dialect = Dialect(**{name: getattr(options, name, None) for name in vars(Dialect())})
+    dialect = options or Dialect()
     if legacy:
-        dialect.parentheses = dialect.parentheses or "negative"
+        dialect = dialect.but(parentheses=dialect.parentheses or "negative")
     if (frame := as_frame(source)) is not None:
         yield FrameTable(frame, "the DataFrame", dialect, wanted, keep_empty)
         return

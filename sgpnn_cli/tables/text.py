@@ -11,6 +11,10 @@ ERRORS = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", 
 EMPTY = frozenset({"", "NA", "na", "N/A", "N/a", "n/a", "n.a.", "#N/A", "NaN", "nan", "NAN", "NULL", "null", *"?-–—"})
 EMPTY |= ERRORS
 YES_NO = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
+ORDINALS = (
+    *("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"),
+    *("eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth"),
+)
 
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
 _WHOLE = re.compile(r"(-?\d+)[.,]00?")

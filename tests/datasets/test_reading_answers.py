@@ -41,6 +41,12 @@ def test_ordinary_values_are_no_codes(file, rows):
     assert len(read(file, "a,b,c\n" + (rows.replace(" ", "\n") + "\n") * 8, scores="a,b,c"))
 
 
+@pytest.mark.parametrize("code", [9, -9])
+def test_a_code_beside_a_scale_around_zero(file, code):
+    with pytest.raises(InputError, match=f"--no-answer {code} "):
+        read(file, "a,b,c\n" + "-2,0,2\n1,-1,0\n" * 5 + f"1,{code},0\n", scores="a,b,c")
+
+
 def test_codes_among_levels_and_choices(file):
     assert read(file, "y\nlow\nNot sure\nhigh\n", ordinal="y", levels="low,high", no_answer="not sure").sizes == (1,)
     for text, options in (
@@ -69,6 +75,16 @@ def test_last_comes_after_the_labels_left_out(file):
     assert orderings(read(file, text, ranks="y", last="DNF", top_k=True, **LONG))[0] == "b > c > a"
 
 
+def test_infinite_costs_can_come_last():
+    assert orderings(read(pd.DataFrame({"a": [np.inf, 1], "b": [5, 2]}), costs="a,b", last="inf")) == ["b > a", "a > b"]
+
+
+def test_ranks_in_the_types_of_a_data_frame():
+    assert orderings(read(pd.DataFrame({"o": [[["a", "c"], "b"]]}), ordering="o")) == ["a = c > b"]
+    words = pd.DataFrame({"a": ["Second choice"], "b": ["First choice"]}).astype(pd.CategoricalDtype(ordered=True))
+    assert orderings(read(words, ranks="a,b")) == ["b > a"]
+
+
 def test_costs_are_negated_scores(file):
     dataset = read(file, "a,b\n3.5,1\n", costs="a,b")
     assert (dataset.scores.iloc[0].tolist(), dataset.subgroups[0].costs) == ([-3.5, -1], True)
@@ -82,6 +98,7 @@ def test_costs_are_negated_scores(file):
         "2,3 (worst),1 (best)",
         "2nd,3rd most important,1 - Most important",
         "Rank 2,#3,Best (1)",
+        "2,3 Lowest,1 Highest",
     ],
 )
 def test_ranks_in_words(file, row):
@@ -128,7 +145,7 @@ def test_names_that_contain_other_names(file):
 
 
 def test_ballots(file):
-    text = 'p,q,r\nAda Q,Ben,Cy > 3\n"Ben\nAda Q",undervote,Undervote\novervote,Ben|Cy > 3,Ben\nBen,Ben,Ada Q\n'
+    text = 'p,q,r\nAda Q,Ben,Cy > 3\n"Ben\nAda Q",(undervote),Undervoted\novervote,Ben|Cy > 3,Ben\nBen,Ben,Ada Q\n'
     expected = ["Ada Q > Ben > Cy > 3", "Ada Q = Ben", "Ben = Cy > 3", "Ben > Ada Q"]
     assert orderings(read(file, text, ordering="p,q,r", labels=["Ada Q", "Ben", "Cy > 3"])) == expected
     assert orderings(read(file, ordering="p,q,r")) == expected
@@ -204,6 +221,17 @@ def test_ordinary_rows_are_no_means():
 
 REFUSED = [
     ("a,b,c\n85,40,12\n20,77,31\n", {"ranks": "a,b,c"}, "85 is no place among 3 labels.*--scores"),
+    ("a,b\n" + "12,12\n30,1\n" * 2, {"ranks": "a,b"}, "several rows share a place as late as 12.*--scores"),
+    ("a,b\n1 (lowest),2 (highest)\n2 (highest),1 (lowest)\n", {"ranks": "a,b"}, "'2 .highest.' .* --scores"),
+    (
+        "o\n" + "\n".join(map(">".join, itertools.permutations(["Size = Big", "X", "Y", "Z"]))),
+        {"ordering": "o"},
+        "'Big' always follows 'Size'",
+    ),
+    ("r1,23,a>b\nr2,25,b>a\nr3,29,b>a\n", {}, "header is missing, for 'r1"),
+    ("a>b\nb>a\n", {}, "header is missing, for 'a>b'"),
+    ('k,o\n"1,10",a>b\n2,b>a\n', {"ordering": "o"}, "two ticked boxes"),
+    ("k,a,b\nx,1,2\ny,2,1\nMedian,1,2\n", {"ranks": "a,b"}, "'Median' looks like a summary"),
     ("a,b\n0.8,0.1\n", {"ranks": "a,b"}, "0.8 is no place"),
     ("1st choice,2nd choice\n2,1\n", {"ranks": "*choice"}, "Use --ordering"),
     ("a,b\ntea,milk\nmilk,tea\n", {"ranks": "a,b"}, "use --ordering"),
@@ -238,7 +266,7 @@ def test_refusals(file, text, options, message):
 
 
 def test_places_from_a_larger_field_are_ranks(file):
-    assert orderings(read(file, "a,b,c,d\n7,1,10,3\n" * 1, ranks="a,b,c,d")) == ["b > d > a > c"]
+    assert orderings(read(file, "a,b,c,d\n7,1,10,3\n" + "1,10,10,2\n" * 3, ranks="a,b,c,d"))[0] == "b > d > a > c"
 
 
 PIECES = ["a", "b", "Cy", "a b", "1", "99", "NA", "undervote", "é", *" >=<;,|{}[]()~/\n\t'\"._-\0\1→␤", "->", "1. "]

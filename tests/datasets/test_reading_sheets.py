@@ -177,7 +177,13 @@ def test_long_form_is_predicted_in_less_memory_than_its_file(write, monkeypatch)
 def test_names_that_no_two_rows_share_are_no_features():
     table = pd.DataFrame({"name": [f"person {i}" for i in range(12)], "order": "a>b"})
     assert list(read(table, ordering="order").X) == []
-    assert repr(read(table, ordering="order")).endswith("different in every row (see --categorical): name")
+    assert repr(read(table, ordering="order")).endswith(
+        "different for nearly every row or id (see --categorical): name"
+    )
+    assert list(read(table.iloc[[0, *range(12)]], ordering="order").X) == []
+    panel = pd.concat([table.assign(who=range(12), town=list("abcdefghijkl"))] * 3)
+    panel = pd.concat([panel, panel.assign(who=panel.who + 12, name=panel.name + "b")])
+    assert list(read(panel, ordering="order", id="who").X) == ["town"]
     assert list(read(table, ordering="order", categorical="name").X) == ["name"]
 
 

@@ -15,7 +15,7 @@ from sgpnn_cli.tables.text import fold, tidy
 _CODE = re.compile(r"-?(?:9+[5-8]?|99+\.9+|8+|7+|66+)|-[1-6]")
 _NO_CODES = "none"  # in --no-answer, it says that all other numbers are values
 _SAMPLE = 20_000  # rows
-_SMALL_SCALE = 11  # 0 to 10
+_SMALL_SCALE = 11  # 0 to 10, or -3 to 3
 
 
 class InDoubt(InputError):
@@ -53,7 +53,7 @@ def answered(column: Column, recipe: Recipe) -> Column:
 
 
 def numbers_among(words: Sequence[str]) -> list[float]:
-    return [float(word) for word in words if re.fullmatch(r"[-+]?\d+(\.\d+)?", word)]
+    return [float(word) for word in words if re.fullmatch(r"[-+]?(?:\d+(\.\d+)?|[Ii]nf)", word)]
 
 
 def refuse_codes(values: np.ndarray, columns: Sequence[Column], recipe: Recipe, can_be_last: bool = True) -> None:
@@ -112,7 +112,7 @@ def _are_codes(codes: np.ndarray, repeats: int, others: np.ndarray, evidence: in
     if evidence < (20 if nearest < 10 else 6):
         return False
     gap, spread = max(codes[0] - others[-1], others[0] - codes[-1]), others[-1] - others[0]
-    is_scale = (others == np.rint(others)).all() and others[0] >= 0 and others[-1] < _SMALL_SCALE
+    is_scale = (others == np.rint(others)).all() and np.abs(others).max() < _SMALL_SCALE
     if not all(_CODE.fullmatch(_spelt(code)) for code in codes):  # 100 among answers from 1 to 5
         return bool(is_scale and len(others) > 2 and len(codes) == 1 and evidence >= 30 and gap > 4 * spread)
     if codes[-1] < 0 <= others[0]:  # -1 is a value beside 0, and on the scale -1, 1

@@ -13,7 +13,7 @@ from sgpnn_cli.datasets.reading.long import EMPTY_PART, JOINER, Lines, spell_lab
 from sgpnn_cli.datasets.reading.molecules import describe_molecules
 from sgpnn_cli.datasets.reading.roles import Roles
 from sgpnn_cli.datasets.reading.row_features import feature_of, in_order
-from sgpnn_cli.datasets.reading.sheets import Sheet, taken
+from sgpnn_cli.datasets.reading.sheets import Sheet
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.tables.column import Column, Conventions, combined
 from sgpnn_cli.tables.features import read_feature
@@ -151,7 +151,7 @@ class _Described:
         positions = {self._folded(spelling): position for position, spelling in enumerate(spelt)}
         groups = [own.subgroup for own in self.subgroups]
         at = [positions.get(self._folded(key), -1) for group in groups for key in self._keys(on, group.labels)]
-        self._add(name, taken(column, rows), np.array(at))
+        self._add(name, column.take(rows), np.array(at))
 
     def add_sheet(self, sheet: Sheet, on: str, elsewhere: Collection[str]) -> None:
         """A column whose name stands `elsewhere` too is called after what it describes: `base.mass`."""
@@ -170,7 +170,7 @@ class _Described:
 
     def _add(self, name: str, column: Column, at: np.ndarray, prefix: str = "") -> None:
         """`at` has the column's row for each label, or -1."""
-        column = taken(column, at)
+        column = column.take(at)
         if column.name in self._roles.smiles:
             found = {f"{name}.{descriptor}": values for descriptor, values in describe_molecules(column).items()}
         else:

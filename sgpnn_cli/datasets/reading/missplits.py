@@ -77,14 +77,13 @@ def _cut_in_two(tokens: pd.DataFrame, names: Sequence[str], separator: str) -> t
     """Two supposed labels that only occur as neighbours, and so may be one name with the separator in it."""
     counts = np.bincount(tokens["name"])
     pairs = tokens.join(tokens.shift(-1, fill_value=-1).add_suffix("_next"))
-    pairs = pairs[pairs["cell"] == pairs["cell_next"]].assign(tied=lambda own: own["place"] == own["place_next"])
-    found = pairs.groupby(["name", "name_next"]).agg(n=("place", "size"), at=("place", "nunique"), tied=("tied", "any"))
+    found = pairs[pairs["cell"] == pairs["cell_next"]].groupby(["name", "name_next"])["place"].agg(["size", "nunique"])
     starts = Counter(map(_start, names))
-    for one, following, size, places, tied in found.reset_index().itertuples(index=False):
+    for one, following, size, places in found.reset_index().itertuples(index=False):
         if places > 1 and size == counts[one] == counts[following]:
             start = _start(names[following])
             reads_on = start != "other" and 2 * starts[start] < len(names)  # `Range > 300 km`
-            if reads_on or (size >= _BEYOND_CHANCE and not tied and (separator != ">" or places > 2)):
+            if reads_on or (size >= _BEYOND_CHANCE and (separator != ">" or places > 2)):
                 return names[one], names[following]
     return None
 

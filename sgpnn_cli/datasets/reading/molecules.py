@@ -6,10 +6,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sgpnn_cli.errors import InputError, listed, missing_extra
-from sgpnn_cli.tables.column import Column, Conventions
+from sgpnn_cli.tables.column import Column
 
 MAX_ATOMS = 500  # some descriptors take cubic time
 
@@ -80,10 +79,3 @@ def describe_molecules(column: Column, names: Sequence[str] | None = None) -> di
         differ = (table[:-1] != table[0]).any(axis=0)
         names = [name for name, position in positions.items() if differ[position]]
     return {name: table[codes, positions[name]] for name in names}
-
-
-def descriptors(molecules: Sequence[str]) -> pd.DataFrame:
-    """A row for each SMILES or InChI, with the descriptors in which they differ."""
-    cells = np.array(molecules, dtype=object)
-    column = Column("molecule", cells, np.arange(1, len(cells) + 1), Conventions("The list"))
-    return pd.DataFrame(describe_molecules(column), range(len(cells)))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from itertools import takewhile
+from os.path import commonprefix
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
@@ -71,8 +71,4 @@ def words_of(name: str) -> frozenset[str]:
 
 def shared_ends(names: Sequence[str]) -> tuple[str, str]:
     """The text with which all names start, and that with which they all end."""
-
-    def start(texts: Sequence[str]) -> str:
-        return "".join(same[0] for same in takewhile(lambda own: len(set(own)) == 1, zip(*texts, strict=False)))
-
-    return start(names), start([name[::-1] for name in names])[::-1]
+    return commonprefix(names), commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071 (text, not paths)

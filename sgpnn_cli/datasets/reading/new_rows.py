@@ -280,8 +280,7 @@ def open_new_file(source: Any, options: Dialect, expected: Expected, join: Seque
     recipe, schema = _recipe(expected, prepared is not None), expected.features
     if prepared:
         schema = replace(schema, fields=[replace(own, unit="") for own in schema.fields])
-    dialect = Dialect(**{name: getattr(options, name) for name in vars(Dialect())})
-    dialect.parentheses = dialect.parentheses or recipe.parentheses  # type: ignore[assignment]
+    dialect = options.but(parentheses=options.parentheses or recipe.parentheses)
     if path and preflib.is_preflib(path):
         source, dialect = preflib.read_preflib(path, dialect.encoding)[0], Dialect()
     wanted = _names(schema, expected.subgroups, recipe)[:100]

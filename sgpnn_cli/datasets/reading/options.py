@@ -6,11 +6,11 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from sgpnn_cli.datasets.reading.recipe import FORMS, Form
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.tables.options import FileOptions, Names, as_strings, split_names
+from sgpnn_cli.tables.dialect import Dialect, Names, split_names
 
 Groups = Names | dict[str, Names]
 
@@ -41,8 +41,21 @@ def default_name(form: str, columns: Names, suffix: str = "") -> str:
     return names[0] if len(names) == 1 and not set(names[0]) & set("*?[") else form + suffix
 
 
-class LabelOptions(FileOptions):
+def _as_strings(value: Any) -> Any:
+    """YAML turns names such as 2020 and `no` into numbers and truth values."""
+    if isinstance(value, Mapping):
+        return {_as_strings(key): _as_strings(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_strings(item) for item in value]
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if value is None else str(value)
+
+
+class LabelOptions(BaseModel, Dialect):
     """The role of each column. The columns that no option names are the features."""
+
+    model_config = ConfigDict(extra="forbid")
 
     ranks: Groups | None = None
     scores: Groups | None = None
@@ -73,6 +86,8 @@ class LabelOptions(FileOptions):
     line_features: Names | None = None
     smiles: Names | None = None
 
+    _texts = field_validator("sheet", "encoding", mode="before")(_as_strings)
+
     @field_validator("join", "label_features", mode="before")
     @classmethod
     def _sheets(cls, value: Any) -> list[Any]:
@@ -84,7 +99,7 @@ class LabelOptions(FileOptions):
     @field_validator(*FORMS, *_NAME_LISTS, mode="before")
     @classmethod
     def _names(cls, value: Any) -> Any:
-        value = as_strings(value.tolist() if hasattr(value, "tolist") else value)  # such as `frame.columns[3:]`
+        value = _as_strings(value.tolist() if hasattr(value, "tolist") else value)  # such as `frame.columns[3:]`
         for names in value.values() if isinstance(value, dict) else [] if value is None else [value]:
             plain = isinstance(names, str) or (isinstance(names, list) and all(isinstance(n, str) for n in names))
             if not plain or not split_names(names):

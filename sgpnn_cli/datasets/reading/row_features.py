@@ -1,5 +1,6 @@
 """The features of the rows: the columns that no option names, those of joined sheets, and molecules."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,15 +23,16 @@ from sgpnn_cli.tables.text import fold_name, name_order, shown
 MAX_LINE_CATEGORIES = 100
 
 _FEW = 10  # rows or lines, up to which a pattern may be chance
+_NEARLY_ALL = 0.9
 _RESPELT = "spellings that differ only in case or form are one category (see --keep-case) in"
 _EMPTY = "left out, since they are empty"
 _VARYING = "left out, since they vary within a key and could give the label away"
 _UNSURE = "left out, since too few labels have a second line to show that they are no outcomes"
 _TRAITS = "left out, since they hold other picks or the reasons for them, which are outcomes (see --categorical)"
-_UNIQUE = "left out, since they are different in every row (see --categorical)"
+_UNIQUE = "left out, since they are different for nearly every row or id (see --categorical)"
 _ALIAS = "left out, since they only name a molecule"
 _ONE_MOLECULE = "left out, since all rows have the same molecule"
-_LIKE_SMILES = "read as categories, so that new molecules all look alike (see --smiles)"
+_LIKE_SMILES = "not read as molecules (see --smiles)"
 
 
 def feature_of(column: Column, roles: Roles) -> Feature:
@@ -79,6 +81,7 @@ class RowFeatures:
         for sheet, join in zip(sheets, self._recipe.joins, strict=True):
             self._join(sheet, join)
         self._describe_molecules()
+        self._noted[_LIKE_SMILES] = [name for name in self._text_features() if re.search("(?i)smiles|inchi", name)]
         self._leave_out_names()
         for name, feature in self.read.items():
             self._record(name, feature)
@@ -86,7 +89,6 @@ class RowFeatures:
                 count, column = len(feature.values.categories), self.sources[name]
                 check_limit(count, MAX_CATEGORIES, column.where, "categories", "Name it in --id or --ignore.")
                 self._noted[_RESPELT] += [name] * (count < len(column.distinct[1]))
-                self._noted[_LIKE_SMILES] += [name] * any(word in fold_name(name) for word in ("smiles", "inchi"))
         for join in self._recipe.joins:
             join.columns = {name: own for name, own in join.columns.items() if name in self.read or name in self.sets}
         self._recipe.notes += [f"{note}: {listed(names)}" for note, names in self._noted.items() if names]
@@ -216,15 +218,26 @@ class RowFeatures:
                     self._leave_out(other, _ALIAS)
 
     def _leave_out_names(self) -> None:
-        """A name that no two rows share says nothing about a new row, and would be stored in the model."""
-        keys = [join.key for join in self._recipe.joins if join.key in self.read]
-        for name in dict.fromkeys([*self._text_features(), *sorted(set(keys) - self._roles.categorical)]):
-            values = self.read[name].values
-            distinct = len(values.categories) if isinstance(values, pd.Categorical) else pd.Series(values).nunique()
-            is_name = distinct > (1 if name in keys else _FEW) and distinct == np.count_nonzero(~pd.isna(values))
+        """A name that hardly any two rows or ids share says nothing about new ones, and the model would store it."""
+        recipe = self._recipe
+        keys = [join.key for join in recipe.joins if join.key in self.read]
+        names = dict.fromkeys([*self._text_features(), *sorted(set(keys) - self._roles.categorical)])
+        for name in sorted(names, key=recipe.long_key.__contains__):
+            values = pd.Series(self.read[name].values)
+            distinct = len(values.cat.categories) if self.read[name].kind == "category" else values.nunique()
             # With nothing else to go by, a model can still complete the rankings of the keys that it has seen.
-            if is_name and (name not in self._recipe.long_key or len(self.read) + len(self.derived) > 1):
+            is_needed = name in recipe.long_key and len(self.read) + len(self.derived) == 1
+            if distinct > (1 if name in keys else _FEW) and not is_needed and self._is_name(values, distinct):
                 self._leave_out(name, _UNIQUE)
+
+    def _is_name(self, values: pd.Series, distinct: int) -> bool:
+        if distinct > _NEARLY_ALL * values.count():
+            return True
+        if not self._recipe.id:
+            return False
+        ids = combined([self._columns[name].distinct[0] for name in self._recipe.id])
+        pairs = pd.DataFrame({"id": ids[self.keys.rows] if self.keys else ids, "value": values}).dropna()
+        return _NEARLY_ALL * len(pairs.drop_duplicates()) < min(distinct, pairs["id"].nunique())
 
     def _text_features(self) -> list[str]:
         kept = self._roles.categorical | self._roles.smiles

@@ -43,20 +43,14 @@ class Sheet:
                 "Correct the spelling, or add the rows; their other cells may be empty.",
             )
         at = np.append(rows, -1)[codes]
-        return {name: taken(column, at) for name, column in self.columns.items()}
-
-
-def taken(column: Column, rows: np.ndarray) -> Column:
-    """Some rows of a column. Row -1 is an empty cell."""
-    result = column.take(rows)
-    return result.without(rows < 0) if (rows < 0).any() else result
+        return {name: column.take(at) for name, column in self.columns.items()}
 
 
 def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
     """Open a file, written as the data is, or a data frame. An index of names is its first column."""
     if isinstance(source, pd.DataFrame) and (source.index.name or source.index.inferred_type == "string"):
         source = source.reset_index(drop=source.index.name in source.columns)
-    return open_table(source, Dialect(None, dialect.encoding, dialect.decimal, dialect.dates, dialect.parentheses))
+    return open_table(source, dialect.but(sheet=None))
 
 
 def key_name(table: Table) -> str:

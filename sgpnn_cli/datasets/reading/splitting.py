@@ -8,6 +8,7 @@ separator is the sign that explains the cells best. Either way the cells come ba
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import product
 
 from sgpnn_cli.errors import suggest
 from sgpnn_cli.tables.column import Column
@@ -16,8 +17,13 @@ from sgpnn_cli.tables.text import EMPTY, fold_name, plain, shown, tidy
 BEFORE, TIED = "\0", "\1"
 BREAK = "␤"  # stands for a line break inside a cell
 NO_CHOICE = frozenset(  # as ballots have it
-    {"skipped", "no selection"}
-    | {spelt.format(kind) for kind in ("under", "over") for spelt in ("{}vote", "{} vote", "{}-vote", "${}vote")}
+    around.format(word)
+    for word in (
+        "skipped",
+        "no selection",
+        *map("".join, product(("under", "over"), ("", " ", "-"), ("vote", "voted"))),
+    )
+    for around in ("{}", "${}", "({})", "[{}]")
 )
 
 _SAMPLE = 1000  # distinct cells

@@ -11,16 +11,12 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.features import is_yes_no, read_feature
 from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, NumberCells, Numbers, are_fractions, read_numbers, same_unit
-from sgpnn_cli.tables.text import fold_name, plain, shown
+from sgpnn_cli.tables.text import ORDINALS, fold_name, plain, shown
 
-_ORDINALS = (
-    *("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"),
-    *("eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth"),
-)
-_ORDINAL = rf"(?:{'|'.join(_ORDINALS)}|\d+(?:st|nd|rd|th))"
+_ORDINAL = rf"(?:{'|'.join(ORDINALS)}|\d+(?:st|nd|rd|th))"
 _WORDS = r"[^\W\d]\D*"
 _ANCHORED = re.compile(
-    rf"(-?\d+) ?(?:[-=:.] ?|\(|(?=most|least|best|worst)){_WORDS}"  # 4 (worst)
+    rf"(-?\d+) ?(?:[-=:.] ?|\(|(?=most|least|best|worst|highest|lowest)){_WORDS}"  # 4 (worst)
     rf"|{_WORDS}(?:\(|[=:] ?)(-?\d+)\)?"  # Good (4)
 )
 _PLACE = re.compile(
@@ -29,11 +25,12 @@ _PLACE = re.compile(
 )
 _BEST, _WORST = (
     re.compile(rf"\b(?:{one}|{degree} (?:preferred|important|favou?rite|liked))\b")
-    for one, degree in (("best", "most"), ("worst", "least"))
+    for one, degree in (("best|highest", "most"), ("worst|lowest", "least"))
 )
 _CHOICE = r"(?:choice|pref|preference|pick|place)"
 _NAMES_A_CHOICE = re.compile(rf"{_ORDINAL}|.*\b(?:{_ORDINAL} ?(?:{_CHOICE}|rank)|{_CHOICE} ?#?(?:{_ORDINAL}|\d+))\b.*")
 _SMALL = 1e4  # ranks below it fit single precision, which halves the work
+_FEW = 10  # labels
 _MAX_WORDED = 1000  # distinct cells
 
 
@@ -84,7 +81,7 @@ def _numbers(column: Column, form: str) -> Numbers:
 
 def in_digits(column: Column, form: str) -> Column:
     """The column with 4 for `4 (worst)` and, among ranks, with 1 for `First choice`."""
-    if column.is_numeric or column.levels or len(column.distinct[1]) > _MAX_WORDED:
+    if column.is_numeric or column.declared.codes or len(column.distinct[1]) > _MAX_WORDED:
         return column
     codes, texts = column.distinct
     folded = [plain(text).casefold() for text in texts]
@@ -92,7 +89,7 @@ def in_digits(column: Column, form: str) -> Column:
     best, worst = (
         next((i for i, text in enumerate(folded) if digits[i] and end.search(text)), None) for end in (_BEST, _WORST)
     )
-    if best is not None and worst is not None and best != worst:
+    if best is not None and worst is not None and best != worst and form != "costs":
         rises = float(digits[best]) > float(digits[worst])
         if rises != (form == "scores"):
             option = "--scores, where higher" if rises else "--ranks, where lower"
@@ -107,7 +104,7 @@ def _number_in(text: str, is_rank: bool) -> str:
     if not found:
         return ""
     number = next(filter(None, found.groups()))
-    return str(_ORDINALS.index(number) + 1) if number in _ORDINALS else number.rstrip("stndrh")
+    return str(ORDINALS.index(number) + 1) if number in ORDINALS else number.rstrip("stndrh")
 
 
 def are_choices(names: Sequence[str]) -> bool:
@@ -124,12 +121,20 @@ def refuse_other_form(file: str, labels: Sequence[str], ranks: np.ndarray, is_wi
             f"{file}: {listed(labels, 4)} are called after places, so their cells seem to name labels. Use --ordering "
             "in place of --ranks. If each column is a label and holds its place, call the columns after the labels."
         )
-    places = ranks[:20_000][np.isfinite(ranks[:20_000]) & (ranks[:20_000] > 0)]
+    rows = np.sort(ranks[:20_000], axis=1)
+    places = rows[np.isfinite(rows) & (rows > 0)]
     # Places from a larger field are ranks too: 7 in four columns of a question with ten items, but not 7.3.
     field = max(4 * len(labels), 50 if (places <= 3).any() else 20)
     odd = places[(places < 1) | (places > field) | ((places > len(labels)) & (2 * places % 1 != 0))]
+    # Nor do such places often stand twice in a row, as ratings do. The last one may, for all that were left over.
+    twice = (np.diff(rows) == 0) & (rows[:, 1:] > len(labels)) & (rows[:, 1:] < places.max(initial=0))
     if len(odd):
-        raise InputError(
-            f"{file}: {odd[0]:g} is no place among {len(labels):,} labels, so these do not look like "
-            "--ranks. Use --scores if higher is better, or --costs if lower is better, as with places in a large field."
-        )
+        problem = f"{odd.max():g} is no place among {len(labels):,} labels"
+    elif len(labels) <= _FEW and twice.any(axis=1).sum() >= max(2, len(rows) / 25):
+        problem = f"among {len(labels)} labels, several rows share a place as late as {rows[:, 1:][twice].max():g}"
+    else:
+        return
+    raise InputError(
+        f"{file}: {problem}, so these do not look like --ranks. "
+        "Use --scores if higher is better, or --costs if lower is better, as with places in a large field."
+    )
