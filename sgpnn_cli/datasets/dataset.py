@@ -53,6 +53,7 @@ class Dataset:
     ranks, raw_scores : `Y` and `scores` as arrays.
     recipe : what the reader needs, as JSON data, to read more files of the same layout. Catalogue data has none.
     published : whether the data has a published protocol, in which equal rows may fall into different folds.
+    spellings : how the file first wrote each category of a feature: `North` for `north`. They are not stored.
     """
 
     name: str
@@ -68,6 +69,7 @@ class Dataset:
     line_features: dict[str, list[str]] = field(default_factory=dict)
     feature_sets: dict[str, list[str]] = field(default_factory=dict)
     published: bool = False
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ranks)

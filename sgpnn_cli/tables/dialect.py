@@ -2,7 +2,7 @@
 
 import csv
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Names = str | list[str]  # a string is a comma-separated list
 
@@ -17,7 +17,7 @@ class Dialect:
     dates: Literal["day-first", "month-first"] | None = None
     parentheses: Literal["negative", "positive"] | None = None
 
-    def but(self, **changes: str | None) -> "Dialect":
+    def but(self, **changes: Any) -> "Dialect":
         """A plain copy with some changes."""
         return Dialect(**{name: getattr(self, name) for name in vars(Dialect())} | changes)
 

@@ -144,7 +144,7 @@ def _blocks(path: Path, encoding: str | None, legacy: bool, notes: list[str], st
                     f"{path}, line {line}: a zero byte. The file is damaged, is not a text table, "
                     "or needs --encoding utf-16-le."
                 )
-            line += np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == 10)  # five times as fast as `count`
+            line += int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == 10))  # faster than `str.count`
             if len(block) - block.rfind("\n") > MAX_LINE:
                 raise InputError(f"{path}, line {line}: longer than the limit of {MAX_LINE:,} characters.")
             yield block if block.endswith("\n") else block + "\n"

@@ -85,6 +85,11 @@ def test_ranks_in_the_types_of_a_data_frame():
     assert orderings(read(words, ranks="a,b")) == ["b > a"]
 
 
+def test_categories_keep_their_first_spelling(file):
+    dataset = read(file, "k,o\nNorth,a>b\nNORTH,b>a\nUSA,a>b\n", ordering="o")
+    assert [dataset.spellings["k"][category] for category in dataset.X["k"]] == ["North", "North", "USA"]
+
+
 def test_costs_are_negated_scores(file):
     dataset = read(file, "a,b\n3.5,1\n", costs="a,b")
     assert (dataset.scores.iloc[0].tolist(), dataset.subgroups[0].costs) == ([-3.5, -1], True)

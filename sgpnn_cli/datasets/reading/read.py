@@ -70,6 +70,7 @@ def read_dataset(source: Any, options: LabelOptions, name: str | None = None) ->
         label_features,
         lines,
         features.sets,
+        spellings=features.spellings,
     )
     return dataset if weights is None or weights.all() else dataset.take(np.flatnonzero(weights))
 

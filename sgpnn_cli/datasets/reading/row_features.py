@@ -18,7 +18,7 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.tables.column import Column, combined
 from sgpnn_cli.tables.features import Feature, infer_feature, read_feature
 from sgpnn_cli.tables.limits import MAX_CATEGORIES, check_limit
-from sgpnn_cli.tables.text import fold_name, name_order, shown
+from sgpnn_cli.tables.text import fold, fold_name, name_order, shown
 
 MAX_LINE_CATEGORIES = 100
 
@@ -58,6 +58,7 @@ class RowFeatures:
     read, sources : the features that stand in a column, and those columns.
     derived : molecules' descriptors and line features.
     sets : the descriptors of each molecule.
+    spellings : how each category was first written.
     keys : the lines of each key, in long form.
     of_label : the columns of long form that describe a line's label.
     """
@@ -69,6 +70,7 @@ class RowFeatures:
         self.sources: dict[str, Column] = {}
         self.derived: dict[str, np.ndarray] = {}
         self.sets: dict[str, list[str]] = {}
+        self.spellings: dict[str, dict[str, str]] = {}
         self.of_label: list[str] = []
         self.keys: Keys | None = None
         if self._recipe.long_key:
@@ -88,6 +90,8 @@ class RowFeatures:
             if isinstance(feature.values, pd.Categorical):
                 count, column = len(feature.values.categories), self.sources[name]
                 check_limit(count, MAX_CATEGORIES, column.where, "categories", "Name it in --id or --ignore.")
+                keep_case = self._recipe.keep_case or column.declared.keep_case
+                self.spellings[name] = {fold(text, keep_case): text for text in reversed(column.distinct[1])}
                 self._noted[_RESPELT] += [name] * (count < len(column.distinct[1]))
         for join in self._recipe.joins:
             join.columns = {name: own for name, own in join.columns.items() if name in self.read or name in self.sets}
