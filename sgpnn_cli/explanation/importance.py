@@ -10,14 +10,17 @@ from sgpnn_cli.experiment.learners import Learner
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.variables import features
 from sgpnn_cli.explanation.worths import critical
-from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.models.contract import Inputs
+from sgpnn_cli.models.features import positions
+from sgpnn_cli.models.fitted import Fitted
+from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.rankings.metrics import row_metrics
 
 FOLDS = 5
 FEWEST_IDS = 10
 _ENOUGH_IDS = 3000  # no further fold is fitted once this many have been held out
 _PREDICTIONS = 100_000  # of shuffled rows; where all features need fewer, each is shuffled several times
+_USUAL_LABELS = 20  # a row with more counts as several predictions
 _MOST_SHUFFLES, _FEWEST_ROWS = 5, 500
 _BATCH_CELLS = 1 << 22
 _COLUMNS = ["importance", "se", "low", "high"]
@@ -46,7 +49,8 @@ def importance(sample: Sample, rng: np.random.Generator) -> tuple[pd.DataFrame, 
     most_rows = max(_PREDICTIONS // len(sets), _FEWEST_ROWS) // folds
     tests = [rng.permutation(np.flatnonzero(turn % FOLDS == fold))[:most_rows] for fold in range(folds)]
     rows = np.concatenate(tests)
-    shuffles = int(np.clip(_PREDICTIONS // (len(rows) * len(sets)), 1, _MOST_SHUFFLES))
+    effort = len(rows) * len(sets) * max(1, sum(data.sizes) / _USUAL_LABELS)
+    shuffles = int(np.clip(_PREDICTIONS // effort, 1, _MOST_SHUFFLES))
 
     learner = Learner("sgpnn-plus", {"fast": True, "n_jobs": -1})
     results = []
@@ -54,7 +58,7 @@ def importance(sample: Sample, rng: np.random.Generator) -> tuple[pd.DataFrame, 
         train, test, seed = data.take(np.flatnonzero(turn % FOLDS != fold)), data.take(held_out), rng.integers(2**31)
         model, constant = learner.fit([train], int(seed)), _constant(train, int(seed))
         plain = [_scored(test, predicted) for predicted in (model.predict(test.X), constant.repeat(len(test), axis=0))]
-        results.append(np.concatenate([plain, _shuffled(model, test, list(sets.values()), shuffles, rng)]))
+        results.append(np.concatenate([plain, _shuffled(model.fitted_, test, list(sets.values()), shuffles, rng)]))
     scored = np.concatenate(results, axis=1)  # the model, the constant and each feature × rows × tau and regret
 
     def mean(values: np.ndarray) -> pd.DataFrame:
@@ -76,27 +80,35 @@ def _constant(train: Dataset, seed: int) -> np.ndarray:
     return np.hstack([Learner("constant").fit([piece], seed).predict(piece.X[:1]) for piece in pieces])
 
 
-def _shuffled(model: Ranker, test: Dataset, sets: list[list[str]], times: int, rng: np.random.Generator) -> np.ndarray:
-    """Features × rows × metrics, with each feature's columns taken from other rows. All features use the same."""
-    rows = len(test)
+def _shuffled(model: Fitted, test: Dataset, sets: list[list[str]], times: int, rng: np.random.Generator) -> np.ndarray:
+    """Features × rows × metrics, with each feature's columns taken from other rows. All features use the same.
+
+    The rows are encoded once, and the encoded columns are shuffled.
+    """
+    rows, inputs, encoder = len(test), model.inputs(test.X), model.encoder
+    sources = encoder.origins(model.schema), positions(model.schema)[1][~np.array(encoder.one_hot, bool)]
     own = np.tile(np.arange(rows), times)
     donors = (own + rng.integers(1, max(rows, 2), times).repeat(rows)) % rows  # the rows are in random order
-    step = max(1, _BATCH_CELLS // (len(own) * max(test.X.shape[1], test.ranks.shape[1])))
+    number = {column: index for index, columns in enumerate(sets) for column in columns}
+    set_of = np.array([number[column] for column in test.X])
+    step = max(1, _BATCH_CELLS // (len(own) * max(inputs.X.shape[1], test.ranks.shape[1])))
     result = []
-    for batch in (sets[start : start + step] for start in range(0, len(sets), step)):
-        copies = test.take(np.tile(own, len(batch)))
-        X = copies.X.reset_index(drop=True)
-        for index, columns in enumerate(batch):
-            source = np.concatenate([donors if other == index else own for other in range(len(batch))])
-            for column in columns:
-                X[column] = test.X[column].array.take(source)
-        result.append(_scored(copies, model.predict(X)).reshape(len(batch), times, rows, -1).mean(axis=1))
+    for batch in np.split(np.arange(len(sets)), range(step, len(sets), step)):
+        X, codes = copies = [np.tile(part, (len(batch) * times, 1)) for part in (inputs.X, inputs.codes)]
+        for copy, origins in zip(copies, sources, strict=True):
+            turn, columns = np.nonzero(set_of[origins] == batch[:, None])
+            copy[turn * len(own) + np.arange(len(own))[:, None], columns] = copy[donors[:, None], columns]
+        costs = model.state.forecast(Inputs(X, codes), {"costs"}).costs if model.state else None
+        costs = np.zeros((len(X), test.ranks.shape[1])) if costs is None else costs
+        scored = _scored(test, np.hstack([permutation(costs[:, at]) for at in slices(test.sizes)]))
+        result.append(scored.reshape(len(batch), times, rows, -1).mean(axis=1))
     return np.concatenate(result)
 
 
 def _scored(test: Dataset, predicted: np.ndarray) -> np.ndarray:
-    """Each row's tau and regret, as the mean over the subgroups in which it has one."""
-    ranks, scores, predicted = test.ranks, test.raw_scores, np.asarray(predicted)
+    """Each row's tau and regret, as the mean over the subgroups in which it has one. The test rows repeat as needed."""
+    rows = np.arange(len(predicted)) % len(test)
+    ranks, scores = test.ranks[rows], None if test.raw_scores is None else test.raw_scores[rows]
     each = [
         row_metrics(ranks[:, at], predicted[:, at], None if scores is None else scores[:, at], ["tau", "regret"])
         for at in slices(test.sizes)

@@ -58,12 +58,12 @@ def features(data: Dataset) -> dict[str, list[str]]:
 
 def quantile_bins(values: np.ndarray, most: int) -> np.ndarray:
     """Each value's bin, numbered from 0 upwards without gaps, with NaN in a last bin. Equal values share a bin."""
-    known = values[~np.isnan(values)]
-    edges = np.unique(known)
-    if len(edges) > most:
-        edges = np.quantile(known, np.arange(1, most) / most, method="lower")
-        edges = np.unique(np.minimum(edges, known[known < known.max()].max()))  # a common top value gets its own bin
-    return np.unique(np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values)), return_inverse=True)[1]
+    empty = np.isnan(values)
+    known = np.sort(values[~empty])
+    edges = known[:-1][known[:-1] < known[1:]]  # a bin ends at each value but the largest
+    if len(edges) >= most:  # a common top value gets its own bin
+        edges = np.unique(np.minimum(known[np.arange(1, most) * (len(known) - 1) // most], edges[-1]))
+    return np.searchsorted(edges, values) + (empty & bool(len(known)))
 
 
 def level_bins(values: np.ndarray, most: int) -> np.ndarray:

@@ -37,7 +37,7 @@ class Likelihood:
 
     def __init__(self, ranks: np.ndarray, widths: Sequence[int], weights: np.ndarray | None = None) -> None:
         self.widths, self.n_labels = tuple(widths), ranks.shape[1]
-        self._blocks: list[tuple[slice, int]] = []
+        self._blocks: list[tuple[slice, int, int]] = []  # rankings of one length, and how far their stages reach
         found, cells = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), np.zeros(0, bool))], 0
         for at in slices(widths):
             lengths = ranked_count(ranks[:, at]) * has_preference(ranks[:, at])
@@ -49,7 +49,7 @@ class Likelihood:
                 values = np.take_along_axis(values, labels, 1)
                 opens, staged = np.diff(values, prepend=-np.inf) > 0, values < values[:, -1:]
                 found.append((rows.repeat(length), labels.ravel() + at.start, opens.ravel(), staged.ravel()))
-                self._blocks.append((slice(cells, cells := cells + labels.size), length))
+                self._blocks.append((slice(cells, cells := cells + labels.size), length, staged.sum(axis=1).max()))
         self.rows, self.labels, opens, staged = map(np.concatenate, zip(*found, strict=True))
         self.weights = np.ones(cells) if weights is None else weights[self.rows]
         self.counts = np.bincount(self.labels, self.weights, self.n_labels)
@@ -66,12 +66,15 @@ class Likelihood:
     def evaluate(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
         """The weighted log-likelihood of the cells' log-worths, and its slope in each, before weighting."""
         worths, tails = np.empty((2, len(log_worths)))
-        for at, length in self._blocks:
+        for at, length, depth in self._blocks:
             block = log_worths[at].reshape(-1, length)
             if max(block.max(), -block.min()) > _RANGE / 2:
                 block = np.maximum(block - block.max(axis=1, keepdims=True), -_RANGE)
-            worths[at] = np.exp(block).ravel()
-            tails[at] = _running_sums(worths[at], length, backwards=True)
+            block = np.exp(block, out=worths[at].reshape(-1, length))
+            front = tails[at].reshape(-1, length)[:, : depth + 1]  # of a top-k list, no later tail is needed
+            front[:] = _running_sums(block[:, : depth + 1], backwards=True)
+            if depth + 1 < length:
+                front += block[:, depth + 1 :].sum(axis=1, keepdims=True)
 
         slopes, hazards = np.zeros((2, len(log_worths)))
         single = self._single
@@ -83,8 +86,12 @@ class Likelihood:
             logs, slopes[cells] = _tie(worths[cells] / tails[rest, None])
             total += self.weights[rest] @ logs
             hazards[rest] = slopes[cells].sum(axis=1) / tails[rest]
-        for at, length in self._blocks:
-            slopes[at] -= worths[at] * _running_sums(hazards[at], length)
+        for at, length, depth in self._blocks:
+            sums = _running_sums(hazards[at].reshape(-1, length)[:, : depth + 1])
+            block = worths[at].reshape(-1, length)
+            block[:, : depth + 1] *= sums
+            block[:, depth + 1 :] *= sums[:, -1:]
+        slopes -= worths
         return float(total), slopes
 
     def constants(self) -> csr_array:
@@ -149,12 +156,11 @@ class Likelihood:
         return self.centred(self.maximise(self.constants(), self.needed_precision(), self.counts, tolerance))
 
 
-def _running_sums(values: np.ndarray, length: int, backwards: bool = False) -> np.ndarray:
-    """Cumulative sums within each run of `length` values."""
-    block = values.reshape(-1, length)
-    if length <= _SHORT:
-        return (block @ (np.tri(length) if backwards else np.tri(length).T)).ravel()
-    return (block[:, ::-1].cumsum(axis=1)[:, ::-1] if backwards else block.cumsum(axis=1)).ravel()
+def _running_sums(block: np.ndarray, backwards: bool = False) -> np.ndarray:
+    """Cumulative sums along each row."""
+    if (length := block.shape[1]) <= _SHORT:
+        return block @ (np.tri(length) if backwards else np.tri(length).T)
+    return block[:, ::-1].cumsum(axis=1)[:, ::-1] if backwards else block.cumsum(axis=1)
 
 
 def _tie(ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

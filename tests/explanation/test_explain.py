@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from simulated import dataset, simulate
+from simulated import dataset, draw, simulate
 
 from sgpnn_cli import explain, load_dataset, read
 from sgpnn_cli.datasets.dataset import Subgroup
@@ -106,3 +106,19 @@ def test_known_coefficient_of_owning_a_platform(public_file):
         public_file("surveys/game.csv"), long_key="chid", long_label="platform", ranks="ch", line_features="own"
     )
     assert explain(data).coefficients.loc["own", "coefficient"] == pytest.approx(0.966, abs=1e-3)
+
+
+def test_a_category_with_many_levels_is_shuffled_as_one():
+    rng = np.random.default_rng(0)
+    city = rng.integers(90, size=400)
+    X = {"zone": rng.choice(list("ns"), 400), "city": [f"c{number}" for number in city], "age": rng.random(400)}
+    importance = explain(dataset(draw(2 * rng.normal(size=(90, 4))[city], rng), X)).importance["importance"]
+    assert importance["city"] > 0.3
+    assert importance[["zone", "age"]].abs().max() < 0.03
+
+
+def test_long_names_leave_the_matrix_in_one_piece():
+    names = [f"{name} {'of a very long name ' * 3}".strip() for name in ("first", "second", "third")]
+    text = str(explain(read(pd.DataFrame([[1, 2, 3], [2, 1, 3], [1, 3, 2]], columns=names), ranks=names)))
+    assert f"1. {names[0]}" in text
+    assert "(continued)" not in text.partition("The chance that")[2]

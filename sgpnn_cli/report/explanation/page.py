@@ -29,6 +29,7 @@ from sgpnn_cli.report.explanation.parts import Part, figure, parts, percent
 from sgpnn_cli.report.figures.canvas import short
 
 _OPEN_MATRIX, _LARGEST_MATRIX = 12, 120  # labels; beyond the first the table is folded, beyond the second only in CSV
+_LONGEST_HEAD = 20  # with a longer name, the matrix's columns are numbered
 _OPEN_ROWS = 15  # of a table of features
 _SHOWN_ORDER = 12
 
@@ -93,16 +94,20 @@ def _overall(part: Part) -> Iterator[Block]:
     )
     yield Picture(part.titled("Who beats whom"), partial(pictures.beats, part), part.named("beats-plot"))
     shown = part.beats.iloc[:_LARGEST_MATRIX, :_LARGEST_MATRIX]
+    heads = names = list(shown.index)
+    if max(map(len, names)) > _LONGEST_HEAD:
+        heads = [str(place + 1) for place in range(len(names))]
+        names = [f"{head}. {name}" for head, name in zip(heads, names, strict=True)]
     yield Table(
         part.titled("The chance that the row's label beats the column's, in percent"),
-        [*labels("label"), *map(Column, shown.columns)],
+        [*labels("label"), *map(Column, heads)],
         [
-            [Cell(label)]
+            [Cell(name)]
             + [
                 Cell() if other == label else Cell(f"{100 * chance:.0f}", mark="" if apart else "?")
                 for other, chance, apart in zip(shown.columns, shown.loc[label], part.separated[label], strict=False)
             ]
-            for label in shown.index
+            for name, label in zip(names, shown.index, strict=True)
         ],
         notes=["? The comparisons cannot separate the two: the 95% interval of their difference includes 0."]
         + [f"The {len(shown)} best labels. The CSV has all."] * (len(shown) < len(part.beats)),
