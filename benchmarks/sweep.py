@@ -4,7 +4,6 @@ A command is one whole process with a warm compile cache. Python is the same wor
 `methods` stands for a case per method, which is left out by default. The cases need the extras `chem` and `formats`.
 """
 
-import os
 import shlex
 import sys
 import time
@@ -22,7 +21,7 @@ from plus_data import survey
 import sgpnn_cli
 from sgpnn_cli.models.registry import METHODS
 
-ROWS = int(os.environ.get("ROWS", "400"))
+ROWS = 400
 FEATURES, LABELS, FILE_ROWS = 12, 6, 10  # a file that is only read has FILE_ROWS times as many rows
 
 
@@ -80,7 +79,7 @@ BY_METHOD = {
 
 def generate(rows):
     rng, table, many = (
-        np.random.default_rng(0),
+        np.random.default_rng(rows),
         survey(rows, FEATURES, LABELS),
         survey(FILE_ROWS * rows, FEATURES, LABELS),
     )
@@ -122,19 +121,19 @@ def in_python(statement):
 
 def main(root):
     names = [name for word in sys.argv[1:] or CASES for name in (BY_METHOD if word == "methods" else [word])]
-    folders = [root / str(rows) for rows in (ROWS, 10 * ROWS)]
+    folders = [root / str(rows) for rows in (ROWS // 2, ROWS, 10 * ROWS)]  # the first only imports and compiles
     for folder in folders:
         folder.mkdir()
         with chdir(folder):
             generate(int(folder.name))
-    print(f"CPU seconds and peak MB on {ROWS:,} / {10 * ROWS:,} rows.\n\n| case | command | its MB | Python |")
-    print("|---|--:|--:|--:|")
+    print(f"CPU seconds on {ROWS:,} / {10 * ROWS:,} rows. Predictions and formats have {FILE_ROWS} times as many.\n")
+    print("| case | command | its peak, MB | Python |\n|---|--:|--:|--:|")
     for name in names:
         (command, statement), costs, seconds = (BY_METHOD | CASES)[name], [], []
-        for folder in folders[:1] + folders if statement else []:  # the first turn imports and compiles
+        for folder in folders if statement else []:
             with chdir(folder):
                 seconds.append(in_python(statement))
-        for folder in folders if command else []:
+        for folder in folders[1:] if command else []:
             costs.append(measure([*SGPNN, *shlex.split(command)], folder))
         cells = (
             [f"{c.cpu_seconds:.2f}" for c in costs],
