@@ -55,7 +55,7 @@ def pooled_scale(found: float, usual: float, groups: int) -> float:
 def weights(
     edges: np.ndarray, shares: np.ndarray, groups: np.ndarray, usual: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Convex weights for members × rows × slots of edges, pulled towards the `usual`. The last member is the prior.
+    """Convex weights for members × rows × slots of edges, pulled towards the `usual`.
 
     The best weights for one sample of rows are erratic where members are alike, so they are averaged over Bayesian
     bootstrap samples of the groups.
@@ -70,18 +70,15 @@ def weights(
         solution = nnls(np.vstack([root, np.ones(members)]), np.eye(members + 1)[-1])[0]
         total += solution / solution.sum()
     total[total < _LEAST_WEIGHT * _RESAMPLES] = 0
-    total /= total.sum()
-    total[:-1] *= _belief(products, total)
-    total[-1] = max(1 - total[:-1].sum(), 0)
-    return total
+    return total / total.sum()
 
 
-def _belief(products: np.ndarray, weights: np.ndarray) -> float:
+def belief(blended: np.ndarray, prior: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> float:
     """How much of their weight the members keep against the prior: all, given many rows or a clear gain.
 
     Among a few dozen rows some member always looks good by luck, and following it costs more than it can win.
     """
-    gains = products[:, -1, -1] - products @ weights @ weights
+    gains = np.bincount(groups, np.vecdot(shares, np.square(1 - prior) - np.square(1 - blended)))
     z = float(gains.sum()) / max(float(np.linalg.norm(gains)), 1e-12)
     odds = np.exp(2 * min(z - _EVEN_GAIN, 10)) + (len(gains) / _MANY_ROWS) ** 3
     return float(odds / (odds + 1))

@@ -42,8 +42,13 @@ class HeldOut:
 def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generator) -> Mixture:
     winners, losers, shares = held.comparisons()
     used = shares.any(axis=1)
-    if not used.any():
-        return Mixture({PRIOR: 1.0}, {PRIOR: 1.0})
+    if not used.any():  # one known cell in a row compares nothing, but members that learn scores can still rank
+        scores = held.problem.scores
+        has_scores = scores is not None and not np.isnan(scores[:, held.problem.columns[held.subgroup]]).all()
+        names = [
+            name for name in held.utilities if has_scores and name != PRIOR and entries[name].design.aim != "ranks"
+        ]
+        return Mixture(dict.fromkeys(names or [PRIOR], 1 / max(len(names), 1)), dict.fromkeys(names or [PRIOR], 1.0))
     names, shares = [*(name for name in held.utilities if name != PRIOR), PRIOR], shares[used]
     groups = np.unique(held.problem.groups[held.rows[used]], return_inverse=True)[1]
     found = [margins(held.utilities[name], winners, losers)[used] for name in names]
@@ -54,6 +59,9 @@ def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generato
     ]
     edges = np.tanh(np.array(found) * np.array(scales, np.float32)[:, None, None] / 2)
     weights = blend.weights(edges, shares, groups, np.array(usual_weights), rng)
+    if not held.problem.describes_labels:  # otherwise the prior knows less than the members do, even without any row
+        weights *= blend.belief(np.tensordot(weights, edges, 1), edges[-1], shares, groups)
+        weights[-1] += 1 - weights.sum()
     blended, kept = np.tensordot(weights.astype(np.float32), edges, 1), np.flatnonzero(weights > 1e-4)
     return Mixture(
         {names[i]: float(weights[i]) for i in kept},

@@ -78,8 +78,8 @@ class ForestDesign:
         """Trees whose cuts explain `judged`, and whose leaves hold means of `values`."""
         rng, trees = np.random.default_rng(task.seed), max(4, round(self.trees * task.length**1.5))
         size = min(len(values), round(most_rows * task.length))
-        leaves = min(_MOST_LEAVES, _MOST_LEAF_VALUES / values.shape[1]) / self.trees
-        leaf = max(leaf, 1 + int(0.6 * size / leaves))  # a leaf holds about 1.7 times its least number of rows
+        most_leaves = min(_MOST_LEAVES, _MOST_LEAF_VALUES / values.shape[1]) / self.trees
+        leaf = max(leaf, 1 + int(0.6 * size / most_leaves))  # a leaf holds about 1.7 times its least number of rows
         bins, chances = np.ascontiguousarray(bins), chances * (np.ptp(bins, axis=1) > 0) + 1e-9
         tries = int(np.clip(round(self.tries * len(bins)), self.least_tries, max(self.most_tries, _SMALL_WORK // size)))
         judged = judged - judged.mean(axis=0)
@@ -126,7 +126,7 @@ class CellForestDesign(ForestDesign):
     sees_labels: ClassVar[bool] = True
 
     def suits(self, problem: Problem) -> bool:
-        return problem.label_features is not None or problem.lines is not None
+        return problem.describes_labels
 
     def train(self, problem: Problem, task: Task) -> CellForest:  # type: ignore[override]
         known = problem.aim(self.aim)[task.rows]

@@ -183,7 +183,7 @@ def grow(
             gain *= totals[0] / (weight * (totals[0] - weight) + 1e-12)
             evidence[feature, 0] += gain - spread / (size - 1)
             evidence[feature, 1] += spread / (size - 1)
-            if gain > best:
+            if gain > best or not tried:
                 best, chosen, chosen_cut = gain, feature, cut
             tried += 1
             if tried == tries:

@@ -23,8 +23,11 @@ class ProcessDesign:
     sees_labels: ClassVar[bool] = True
 
     def suits(self, problem: Problem) -> bool:
-        described = problem.lines is not None or problem.label_features is not None
-        wanted = problem.lines is not None if self.lines_only else described or len(problem.X) <= self.most_rows
+        wanted = (
+            problem.lines is not None
+            if self.lines_only
+            else problem.describes_labels or len(problem.X) <= self.most_rows
+        )
         return wanted and process.suits(*problem.X.shape, problem.targets.shape[1])
 
     def train(self, problem: Problem, task: Task) -> process.Process:

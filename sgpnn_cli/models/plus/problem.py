@@ -72,6 +72,7 @@ class Problem:
         if not self.groups.any():  # nothing could be held out
             self.groups = np.arange(len(self.X))
         self.label_features, self.lines, self.parts, self.scores = data.label_features, data.lines, parts, scores
+        self.describes_labels = data.label_features is not None or data.lines is not None
         self.counts = np.ones(len(self.X)) if data.weights is None else data.weights / min(data.weights.mean(), 1)
         self.weights = (self.counts / self.counts.mean()).astype(np.float32)
         self.targets = parts[0].targets if len(parts) == 1 else np.hstack([part.targets for part in parts])
