@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 _COARSE, _FINE = 2.0 ** np.arange(-4, 7.6, 1.5), 2.0 ** np.array([-1, -0.5, 0, 0.5, 1])
 _SHARPENINGS = 2.0 ** np.arange(-3, 1.01, 0.125)
 _RESAMPLES = 16
-_WEIGHT_ROWS, _SCALE_ROWS = 8, 20  # the pull towards the usual weights and scales is worth about this many rows
+_WEIGHT_ROWS, _SCALE_ROWS = 10, 20  # the pull towards the usual weights and scales is worth about this many rows
 _LEAST_WEIGHT = 0.04
 _LEAST_TRUST = 0.1
 _EVEN_GAIN, _MANY_ROWS = 0.8, 80  # in standard errors, and in groups

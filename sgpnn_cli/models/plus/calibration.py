@@ -52,7 +52,13 @@ def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generato
     names, shares = [*(name for name in held.utilities if name != PRIOR), PRIOR], shares[used]
     groups = np.unique(held.problem.groups[held.rows[used]], return_inverse=True)[1]
     found = [margins(held.utilities[name], winners, losers)[used] for name in names]
-    usual_weights, usual_scales = zip(*(entries[name][1:] for name in names[:-1]), _USUAL_PRIOR, strict=True)
+    # Members that share what they learn among the labels suffer least where a row has only a few.
+    density = np.mean(~np.isnan(held.problem.targets[held.rows[used], held.problem.columns[held.subgroup]]))
+    usual = [
+        (weight * (1 if design.sees_labels else density), scale)
+        for design, weight, scale in map(entries.__getitem__, names[:-1])
+    ]
+    usual_weights, usual_scales = zip(*usual, _USUAL_PRIOR, strict=True)
     scales = [
         blend.pooled_scale(blend.best_scale(margin, shares), usual, int(groups.max()) + 1)
         for margin, usual in zip(found, usual_scales, strict=True)

@@ -69,17 +69,17 @@ class Plan:
 
 
 ENTRIES = {
-    "linear": Entry(NetworkDesign(rate=0.05, decay=0.03, whiten=0.3), 0.13, 0.4),
+    "linear": Entry(NetworkDesign(rate=0.05, decay=0.03, whiten=0.3), 0.1, 0.4),
     "additive": Entry(NetworkDesign(ramps=8, gain=2, rate=0.1, decay=0.03), 0, 0.2),
     "shallow": Entry(NetworkDesign((32,), ramps=16, gain=1.5, decay=0.2, sparsity=0.25), 0, 0.2),
     "sparse": Entry(NetworkDesign((64,), ramps=8, gain=3, rate=0.05, decay=0.03, sparsity=1, dropout=0.15), 0, 0.2),
     "deep": Entry(NetworkDesign((64, 64), ramps=8, gain=0.7, whiten=0.003, decay=0.1, grows=True), 0, 0.1),
-    "cautious": Entry(NetworkDesign((32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25), 0.1, 0.7),
-    "forest": Entry(ForestDesign(tries=0.5, focus=0.3, shrink=3), 0.1, 0.9),
+    "cautious": Entry(NetworkDesign((32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25), 0.05, 0.7),
+    "forest": Entry(ForestDesign(tries=0.5, focus=0.3, shrink=3), 0.2, 0.9),
     "focused": Entry(ForestDesign(tries=0.4, least_tries=3, focus=0.95, power=1.6, shrink=14), 0.05, 1.1),
-    "smooth": Entry(ForestDesign(trees=128, tries=0.15, leaf=2, focus=0, shrink=25), 0.1, 1.2),
-    "score-forest": Entry(ForestDesign(aim="scores", focus=0.3, shrink=1), 0, 1.3),
-    "cell-forest": Entry(CellForestDesign(aim="both", tries=0.02, least_tries=4, leaf=2, focus=0, shrink=4), 0.25, 1.8),
+    "smooth": Entry(ForestDesign(trees=128, tries=0.15, leaf=2, focus=0, shrink=25), 0.05, 1.2),
+    "score-forest": Entry(ForestDesign(aim="scores", focus=0.3, shrink=1), 0.35, 1.3),
+    "cell-forest": Entry(CellForestDesign(aim="both", tries=0.02, least_tries=4, leaf=2, focus=0, shrink=4), 0.35, 1.8),
     "process": Entry(ProcessDesign(), 0.45, 2),
     "score-process": Entry(ProcessDesign(aim="scores"), 0, 1.4),
     "line-process": Entry(ProcessDesign(lines_only=True), 1.5, 2),
