@@ -5,7 +5,6 @@ The criterion is the Brier score, with every row counting by its weight, as it d
 """
 
 import numpy as np
-from scipy.optimize import nnls
 
 _COARSE, _FINE = 2.0 ** np.arange(-4, 7.6, 1.5), 2.0 ** np.array([-1, -0.5, 0, 0.5, 1])
 _SHARPENINGS = 2.0 ** np.arange(-3, 1.01, 0.125)
@@ -64,12 +63,12 @@ def weights(
     members, products = len(edges), np.zeros((groups.max() + 1, len(edges), len(edges)))
     np.add.at(products, groups, (errors @ errors.transpose(0, 2, 1)).astype(np.float64))
     away = np.eye(members) - usual[:, None] / usual.sum()
-    total, pull = np.zeros(members), _WEIGHT_ROWS / len(products) * away.T @ away + 1e-5 * np.eye(members)
-    for gram in np.tensordot(rng.exponential(size=(_RESAMPLES, len(products))), products, 1):
-        root = np.linalg.cholesky(gram / max(gram.diagonal().min(), 1e-3 * gram.diagonal().max(), 1e-3) + pull).T
-        solution = nnls(np.vstack([root, np.ones(members)]), np.eye(members + 1)[-1])[0]
-        total += solution / solution.sum()
-    total[total < _LEAST_WEIGHT * _RESAMPLES] = 0
+    grams = np.tensordot(rng.exponential(size=(_RESAMPLES, len(products))), products, 1)
+    alone = grams.diagonal(axis1=1, axis2=2)
+    grams /= np.maximum(alone.min(axis=1), 1e-3 * alone.max(axis=1).clip(1))[:, None, None]
+    found = nonnegative(grams + _WEIGHT_ROWS / len(products) * away.T @ away + 1e-5 * np.eye(members), np.ones(members))
+    total = np.mean(found / found.sum(axis=1, keepdims=True), axis=0)
+    total[total < _LEAST_WEIGHT] = 0
     return total / total.sum()
 
 
@@ -82,3 +81,19 @@ def belief(blended: np.ndarray, prior: np.ndarray, shares: np.ndarray, groups: n
     z = float(gains.sum()) / max(float(np.linalg.norm(gains)), 1e-12)
     odds = np.exp(2 * min(z - _EVEN_GAIN, 10)) + (len(gains) / _MANY_ROWS) ** 3
     return float(odds / (odds + 1))
+
+
+def nonnegative(grams: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """For each positive definite matrix G, the x ≥ 0 that minimises x·G·x / 2 − target·x, by principal pivoting.
+
+    scipy's `nnls` solves one at a time, and importing it would be a tenth of a small `train`.
+    """
+    free, each = np.ones(grams.shape[:2], bool), np.arange(len(grams))
+    for _ in range(4 * len(target)):
+        reduced = np.where(free[:, :, None] & free[:, None], grams, np.eye(len(target)))
+        x = np.linalg.solve(reduced, (target * free)[:, :, None])
+        slack = np.where(free, x[:, :, 0], (grams @ x)[:, :, 0] - target)
+        if not (wrong := slack.min(axis=1) < -1e-9).any():
+            break
+        free[each, slack.argmin(axis=1)] ^= wrong
+    return x[:, :, 0].clip(0)

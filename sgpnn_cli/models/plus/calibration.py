@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
 from sgpnn_cli.models.plus import blend
 from sgpnn_cli.models.plus.heads import Head, Mixture, Scoring, Standing, Utilities, logits_of, margins, picked, softmax
@@ -52,12 +51,8 @@ def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generato
     names, shares = [*(name for name in held.utilities if name != PRIOR), PRIOR], shares[used]
     groups = np.unique(held.problem.groups[held.rows[used]], return_inverse=True)[1]
     found = [margins(held.utilities[name], winners, losers)[used] for name in names]
-    # Members that share what they learn among the labels suffer least where a row has only a few.
-    density = np.mean(~np.isnan(held.problem.targets[held.rows[used], held.problem.columns[held.subgroup]]))
-    usual = [
-        (weight * (1 if design.sees_labels else density), scale)
-        for design, weight, scale in map(entries.__getitem__, names[:-1])
-    ]
+    density = float(np.mean(~np.isnan(held.problem.targets[held.rows[used], held.problem.columns[held.subgroup]])))
+    usual = [(entries[name].usual_weight(held.problem, density), entries[name].scale) for name in names[:-1]]
     usual_weights, usual_scales = zip(*usual, _USUAL_PRIOR, strict=True)
     scales = [
         blend.pooled_scale(blend.best_scale(margin, shares), usual, int(groups.max()) + 1)
@@ -136,8 +131,9 @@ def _scoring(held: HeldOut, standing: Standing, scored: Collection[str], offset:
 
     def fitted(columns: list[np.ndarray], target: np.ndarray, start: np.ndarray) -> list[float]:
         design, wanted = (np.column_stack([(c * weights**0.5)[seen] for c in part]) for part in (columns, [target]))
-        pull = np.diag(np.sqrt(_EVEN_ROWS * np.square(design).sum(axis=0) / (len(truth) + 1) + 1e-9))
-        return nnls(np.vstack([design, pull]), np.r_[wanted[:, 0], pull @ start])[0].tolist()
+        gram = design.T.astype(np.float64) @ design
+        pull = _EVEN_ROWS * gram.diagonal() / (len(truth) + 1) + 1e-9
+        return blend.nonnegative((gram + np.diag(pull))[None], design.T @ wanted[:, 0] + pull * start)[0].tolist()
 
     members, even = [held.utilities[name] for name in names], np.full(len(names), 1 / max(len(names), 1))
     *leads, borda = fitted([c - level(c) for c in (*members, standing.borda)], truth - level(truth), np.r_[even, 0])

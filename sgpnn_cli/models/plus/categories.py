@@ -1,7 +1,6 @@
 """Features with many categories as a few numbers: how each category's rows ranked, along the main axes of that."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from sgpnn_cli.models.plus.ensemble import fold_of
 from sgpnn_cli.models.plus.forests import on_axes
@@ -26,10 +25,8 @@ def profiles(
     codes, fold = np.where(codes < 0, levels, codes), (fold_of(groups, rng) * _FOLDS).astype(int)
     # A group counts as one row, since its rows repeat each other.
     weights = weights / weights.mean() / np.bincount(groups)[groups] * (codes < levels)
-    members = csr_array(
-        (weights, (fold * (levels + 1) + codes, np.arange(len(codes)))), (_FOLDS * (levels + 1), len(codes))
-    )
-    sums = (members @ np.column_stack([np.ones(len(codes)), residuals])).reshape(_FOLDS, levels + 1, -1)
+    sums = np.zeros((_FOLDS, levels + 1, 1 + residuals.shape[1]))
+    np.add.at(sums, (fold, codes), np.column_stack([weights, weights[:, None] * residuals]))
     total = sums.sum(axis=0)
     rest = (total - sums)[fold, codes]
     unit = residuals.std() / 2 + 1e-12

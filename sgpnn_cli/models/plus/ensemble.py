@@ -68,7 +68,9 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
         tried += [mean_utilities(members, problem.X[fold]) for members, fold in zip(trials, folds[stage], strict=True)]
         mixtures, held = weighed(tried)
         earned = {name: max(mixture.weights.get(name, 0) for mixture in mixtures) for name in earned}
-        earned = {name: weight for name, weight in earned.items() if weight or designs[name].aim == "scores"}
+        earned = {
+            name: weight for name, weight in earned.items() if weight or plan.entries[name].foretells_scores(problem)
+        }
 
     plenty = len(folds) == 1 and len(folds[0]) <= _SMALL_PART * len(everything)
     copies = {name: ceil(w * plan.networks * thrift) if designs[name].copies else 1 for name, w in earned.items()}

@@ -24,9 +24,10 @@ def fit_blend(data: Training, plan: Plan, ties: bool, trainer: ensemble.Trainer,
     ]
     scores, scales = _standardised(data)
     profiles, data = _profiled(data, np.hstack([part.targets for part in parts]), rng)
-    fitted = ensemble.fit(Problem(data, parts, scores, rng), plan, trainer, rng)
+    problem = Problem(data, parts, scores, rng)
+    fitted = ensemble.fit(problem, plan, trainer, rng)
 
-    scored = [name for name in fitted.members if name in plan.entries and plan.entries[name].design.aim == "scores"]
+    scored = [name for name in fitted.members if name in plan.entries and plan.entries[name].foretells_scores(problem)]
     heads: list[Head | None] = [
         None if ordinal else calibration.head(held, mixture, scored, scale, rng)
         for held, mixture, scale, ordinal in zip(fitted.held_out, fitted.mixtures, scales, data.ordinal, strict=True)

@@ -49,6 +49,18 @@ class Entry(NamedTuple):
     weight: float
     scale: float
 
+    def usual_weight(self, problem: Problem, density: float) -> float:
+        """Gaps cost least to those that share among the labels, and a network needs more rows than features."""
+        rows, features = problem.X.shape
+        fed = rows / (rows + features) if isinstance(self.design, NetworkDesign) else 1
+        return self.weight * fed * (1 if self.design.sees_labels else density)
+
+    def foretells_scores(self, problem: Problem) -> bool:
+        """Whether it takes part in the expected scores. With label features, those that use them do."""
+        if problem.scores is None or self.design.aim == "ranks":
+            return False
+        return self.design.sees_labels if problem.describes_labels else self.design.aim == "scores"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -69,12 +81,12 @@ class Plan:
 
 
 ENTRIES = {
-    "linear": Entry(NetworkDesign(rate=0.05, decay=0.03, whiten=0.3), 0.1, 0.4),
+    "linear": Entry(NetworkDesign(rate=0.05, decay=0.03, whiten=0.3), 0.35, 0.45),
     "additive": Entry(NetworkDesign(ramps=8, gain=2, rate=0.1, decay=0.03), 0, 0.2),
     "shallow": Entry(NetworkDesign((32,), ramps=16, gain=1.5, decay=0.2, sparsity=0.25), 0, 0.2),
     "sparse": Entry(NetworkDesign((64,), ramps=8, gain=3, rate=0.05, decay=0.03, sparsity=1, dropout=0.15), 0, 0.2),
     "deep": Entry(NetworkDesign((64, 64), ramps=8, gain=0.7, whiten=0.003, decay=0.1, grows=True), 0, 0.1),
-    "cautious": Entry(NetworkDesign((32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25), 0.05, 0.7),
+    "cautious": Entry(NetworkDesign((32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25), 0.1, 0.7),
     "forest": Entry(ForestDesign(tries=0.5, focus=0.3, shrink=3), 0.2, 0.9),
     "focused": Entry(ForestDesign(tries=0.4, least_tries=3, focus=0.95, power=1.6, shrink=14), 0.05, 1.1),
     "smooth": Entry(ForestDesign(trees=128, tries=0.15, leaf=2, focus=0, shrink=25), 0.05, 1.2),
