@@ -1,13 +1,14 @@
 import pickle
 import signal
 import time
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from sgpnn_cli import load_model, metrics, read, train
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.models import saving
 from sgpnn_cli.models.baselines.constant import Constant
 from sgpnn_cli.models.plus import networks
 from sgpnn_cli.models.plus.estimator import SGPNNPlus
@@ -68,7 +69,7 @@ def test_expected_tau_follows_from_the_probabilities_and_the_prediction(model):
 def test_confidence_is_calibrated(noise):
     models = [SGPNNPlus(random_state=0).fit(*curved(400, noise=noise, seed=seed)) for seed in (0, 2, 3)]
     X, Y = curved(3000, noise=noise, seed=1)
-    assert abs(np.mean([model.expected_tau(X).mean() - model.score(X, Y) for model in models])) < 0.05
+    assert abs(np.mean([np.nanmean(model.expected_tau(X)) - model.score(X, Y) for model in models])) < 0.05
     first, second = np.triu_indices(4, 1)
     P, happened = models[0].predict_pairwise(X)[:, first, second].ravel(), (Y[:, first] < Y[:, second]).ravel()
     assert np.abs(np.bincount((P * 9.99).astype(int), P - happened)).sum() / len(P) < 0.04
@@ -82,15 +83,14 @@ def test_a_row_does_not_depend_on_its_batch(model):
             assert np.allclose(method(X[rows]), together[rows], atol=1e-4, equal_nan=True)  # BLAS rounds by position
 
 
-def test_it_survives_saving_and_pickling(model, tmp_path):
+def test_it_survives_pickling(model):
     X = mixed(20, seed=1)[0]
-    saving.save(tmp_path / "model", model)
-    for copy in (saving.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
-        assert np.array_equal(copy.predict_pairwise(X), model.predict_pairwise(X), equal_nan=True)
+    copy = pickle.loads(pickle.dumps(model))
+    assert np.array_equal(copy.predict_pairwise(X), model.predict_pairwise(X), equal_nan=True)
 
 
 def test_threads_do_not_change_the_result_and_input_stays_untouched():
-    X, Y = curved(150)
+    X, Y = curved(700)
     X = X.astype(np.float32)
     X.flags.writeable = Y.flags.writeable = False
     one, three = (fast(X, Y, n_jobs=n).predict_pairwise(X) for n in (1, 3))
@@ -106,7 +106,8 @@ def test_missing_labels_and_ties():
 @pytest.mark.parametrize("rows", [1, 2, 3, 7, 45])
 def test_few_rows_of_noise_give_modest_confidence(rows):
     models = [SGPNNPlus(random_state=0).fit(*curved(rows, noise=1000, seed=seed)) for seed in range(4)]
-    assert 0 <= np.mean([model.expected_tau(curved(50, seed=9)[0]) for model in models]) < 0.5
+    expected = np.array([model.expected_tau(curved(50, seed=9)[0]) for model in models])
+    assert 0 <= np.nan_to_num(expected).mean() < 0.5  # beside so few rows, a new one may count as far
 
 
 def test_subgroups_with_hardly_any_rankings():
@@ -157,7 +158,7 @@ def test_many_labels():
 def test_many_rows_are_calibrated_on_the_final_networks():
     model = fast(*curved(11_000, noise=1))
     X, Y = curved(5000, noise=1, seed=1)
-    assert model.expected_tau(X).mean() == pytest.approx(model.score(X, Y), abs=0.04)
+    assert np.nanmean(model.expected_tau(X)) == pytest.approx(model.score(X, Y), abs=0.04)
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
@@ -169,7 +170,7 @@ def test_a_long_fit_answers_an_interrupt(model, monkeypatch, n_jobs):
     signal.setitimer(signal.ITIMER_REAL, 0.3)
     try:
         with pytest.raises(KeyboardInterrupt):
-            fast(*curved(100), n_jobs=n_jobs)
+            fast(*curved(700), n_jobs=n_jobs)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
@@ -192,3 +193,133 @@ def test_a_few_sparse_rows_without_signal_leave_the_constant_ranking_nearly_alon
         Y = delete_labels(Y, 0.65, rng)
         losses.append(Constant().fit(X, Y).score(*test) - SGPNNPlus(random_state=0).fit(X, Y).score(*test))
     assert np.mean(losses) < 0.03
+
+
+def test_rows_of_one_id_stay_together_in_the_inner_folds():
+    def sample(rng):
+        X = np.repeat(rng.normal(size=(60, 4)), 8, axis=0) + 0.01 * rng.normal(size=(480, 4))
+        return X, np.repeat(canonical(rng.random((60, 4))), 8, axis=0)
+
+    rng = np.random.default_rng(0)
+    model = SGPNNPlus(random_state=0).fit(*sample(rng), groups=np.arange(480) // 8)
+    assert abs(np.nanmean(model.expected_tau(sample(rng)[0]))) < 0.1
+
+
+def test_weights_decide_between_rows_that_disagree():
+    X, Y = curved(200)
+    model = SGPNNPlus(fast=True, random_state=0)
+    model.fit(np.vstack([X, X]), np.vstack([Y, 5 - Y]), sample_weight=np.repeat([1, 9], 200))
+    assert model.score(*curved(300, seed=1)) < -0.6
+
+
+def test_confidence_counts_only_the_pairs_that_a_top_list_orders():
+    X, Y = curved(900, labels=50)
+    Y = np.minimum(Y, 4)
+    model = fast(X[:600], Y[:600])
+    assert np.nanmean(model.expected_tau(X[600:])) == pytest.approx(model.score(X[600:], Y[600:]), abs=0.05)
+
+
+@pytest.mark.parametrize("informative", [True, False])
+def test_a_feature_with_many_categories(informative):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(300, size=3500)
+    Y = canonical(informative * rng.normal(size=(300, 4))[codes] + 0.3 * rng.normal(size=(3500, 4)))
+    X = pd.DataFrame({"shop": [f"s{code}" for code in codes]})
+    model = fast(X[:3000], Y[:3000])
+    score = model.score(X[3000:], Y[3000:])
+    assert score == pytest.approx(0.77 * informative, abs=0.08)
+    assert np.nanmean(model.expected_tau(X[3000:])) == pytest.approx(score, abs=0.08)
+
+
+def test_few_useful_columns_among_thousands():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2000))
+    Y = canonical(X[:, :5] @ rng.normal(size=(5, 5)) + rng.normal(size=(400, 5)))
+    assert fast(X[:100], Y[:100]).score(X[100:], Y[100:]) > 0.45
+
+
+def gamble(rows, seed):
+    """Label 0 usually wins by a little, and where x is positive it sometimes loses by a lot."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 3))
+    S = np.array([3.0, 2.0, 1.0, 0.0, -1.0, -2.0]) + 0.1 * rng.normal(size=(rows, 6))
+    S[:, 0] -= 100 * ((X[:, 0] > 0) & (rng.random(rows) < 0.35))
+    return X, S
+
+
+def test_the_sizes_of_scores_decide_the_first_pick():
+    (X, S), (new, truth) = gamble(600, 0), gamble(2000, 1)
+    by_scores, by_ranks = fast(X, S, target="scores"), fast(X, canonical(-S))
+    assert metrics.regret(truth, by_scores.predict(new)) < 0.4 * metrics.regret(truth, by_ranks.predict(new))
+    expected = by_scores.predict_scores(new)
+    assert expected[new[:, 0] > 0.3].mean(axis=0) == pytest.approx([-32, 2, 1, 0, -1, -2], abs=8)
+    assert by_scores.predict_first(new).mean(axis=0)[:2] == pytest.approx([0.825, 0.175], abs=0.05)
+
+
+@pytest.mark.parametrize("disguise", ["ranks", "scales"])
+def test_scores_without_useful_sizes_do_no_harm(disguise):
+    (X, Y), test = curved(300), curved(1000, seed=1)
+    S = -Y * (10 ** np.random.default_rng(0).uniform(-3, 3, (300, 1)) if disguise == "scales" else 1)
+    scored = SGPNNPlus(target="scores", random_state=0).fit(X, S)
+    plain = SGPNNPlus(random_state=0).fit(X, Y)
+    assert metrics.tau(test[1], scored.predict(test[0])) > plain.score(*test) - 0.015
+
+
+def test_the_chances_of_being_first_are_calibrated():
+    X, Y = curved(5000, labels=6, noise=1, seed=1)
+    chances = SGPNNPlus(random_state=0).fit(*curved(600, labels=6, noise=1)).predict_first(X)
+    assert np.allclose(chances.sum(axis=1), 1)
+    assert chances.max(axis=1).mean() == pytest.approx(
+        np.mean(Y[np.arange(5000), chances.argmax(axis=1)] == 1), abs=0.03
+    )
+
+
+def described(rows, seed):
+    """Scores that follow from a row's and a label's features together."""
+    Z, rng = np.random.default_rng(5).normal(size=(24, 2)), np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 2))
+    return X, X[:, :1] * Z[:, 0] + Z[:, 1] + 0.1 * rng.normal(size=(rows, 24)), Z
+
+
+def test_a_label_that_no_row_ranks_is_placed_by_its_features():
+    (X, S, Z), (new, truth, _) = described(80, 0), described(200, 1)
+    S[:, ::3] = np.nan
+    ranks = SGPNNPlus(target="scores", random_state=0).fit(X, S, label_features=Z).predict(new)
+    assert metrics.tau(canonical(-truth[:, ::3]), ranks[:, ::3]) > 0.7
+
+
+def test_one_score_a_row_is_enough():
+    (X, S, Z), (new, truth, _) = described(300, 0), described(200, 1)
+    S[np.arange(24) != np.arange(300)[:, None] % 24] = np.nan
+    assert SGPNNPlus(target="scores", random_state=0).fit(X, S, label_features=Z).score(new, truth) > 0.6
+
+
+def test_a_line_feature_is_learnt_from_few_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(330, 12))).add_prefix("x")
+    Y = canonical(X.to_numpy()[:, :10] + 0.3 * rng.normal(size=(330, 10)))
+    model = SGPNNPlus(random_state=0).fit(X[:30], Y[:30], line_features={"price": list(X)[:10]})
+    assert model.score(X[30:], Y[30:]) > 0.76
+
+
+def test_ties_are_learnt_and_cost_nothing_where_there_are_none():
+    (X, Y), (new, truth) = curved(400, labels=5), curved(500, labels=5, seed=1)
+    tied = fast(X, np.minimum(Y, 3), ties=True).predict(new)
+    assert metrics.tau_x(np.minimum(truth, 3), tied) > 0.75
+    assert np.array_equal(fast(X, Y, ties=True).predict(new), fast(X, Y).predict(new))
+    with pytest.raises(InputError, match="up to 100 labels"):
+        fast(*curved(10, labels=101), ties=True)
+
+
+def test_the_model_file_holds_no_training_row(tmp_path):
+    """No stored series of numbers follows a column row by row, and next to no stored number is one of its values."""
+    X, Y = curved(200, noise=1)
+    table = pd.DataFrame(X * [12, 9000, 500, 1] + [45, 50_000, 2000, 0], columns=["age", "salary", "debt", "x"])
+    train(read(table.join(pd.DataFrame(Y, columns=list("abcd"))), ranks=list("abcd"))).save(tmp_path / "model")
+    scaled = load_model(tmp_path / "model").parts[0].inputs(table).X
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        arrays = [np.load(archive.open(name)) for name in archive.namelist() if name.endswith(".npy")]
+    assert len(arrays) > 20 and not any(len(table) in array.shape for array in arrays)
+    stored = np.concatenate([array.ravel() for array in arrays if array.dtype.kind == "f"], dtype=np.float32)
+    for values in (scaled, table.to_numpy(np.float32)):
+        assert np.isin(values, stored).mean() < 0.02

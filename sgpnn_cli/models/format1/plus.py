@@ -14,13 +14,13 @@ def migrate(method: str, old: dict[str, Any]) -> Blend:
     members = {name: list(map(_member, same)) for name, same in ensemble["members"].items()}
     heads = [
         VotingHead(
-            *(head[name] for name in ("weights", "scales", "prior", "sharpening", "trust")),
+            **{name: head[name] for name in ("weights", "scales", "prior", "sharpening", "trust")},
             ordinal=levels is not None,
             vote=head["vote"] and Vote(*(head["vote"][name] for name in ("knots", "known", "ranks", "settings"))),
         )
         for head, levels in zip(ensemble["heads"], old["levels_"], strict=True)
     ]
-    return Blend(widths, [], {}, [], [], [], VotingBlend(members, heads))
+    return Blend(widths, [], VotingBlend(members, heads))
 
 
 def _member(old: dict[str, Any]) -> StepNetwork | Smoother:

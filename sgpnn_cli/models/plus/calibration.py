@@ -16,24 +16,21 @@ _USUAL_PRIOR = (0.05, 0.9)  # its weight and scale
 _SCORED_COMPARISONS = 24_000
 _MOST_PLACE_PAIRS = 1024
 _EVEN_ROWS = 60  # the pull towards equal factors for the members that learnt scores
+_FIRST_ROWS = 4  # the pull on the factors of the chance of being first
 _STAKE = 0.2  # tau that a first pick with one deviation more of score is worth; more chases rare extreme scores
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Rows of a problem, and each member's utilities for one subgroup's labels from a fit without them."""
+    """Rows of a problem, and each member's utilities for them from a fit without them."""
 
     problem: Problem
-    subgroup: int
     rows: np.ndarray
     utilities: Utilities
 
     def comparisons(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rows × slots of winners, losers and weights."""
-        pairs, slots = (
-            self.problem.parts[self.subgroup].comparisons,
-            max(_SCORED_COMPARISONS // (len(self.rows) + 1), 8),
-        )
+        pairs, slots = self.problem.comparisons, max(_SCORED_COMPARISONS // (len(self.rows) + 1), 8)
         shares = pairs.shares(self.rows, slots) * self.problem.weights[self.rows, None]
         return pairs.winners[self.rows, :slots], pairs.losers[self.rows, :slots], shares
 
@@ -42,17 +39,13 @@ def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generato
     winners, losers, shares = held.comparisons()
     used = shares.any(axis=1)
     if not used.any():  # one known cell in a row compares nothing, but members that learn scores can still rank
-        scores = held.problem.scores
-        has_scores = scores is not None and not np.isnan(scores[:, held.problem.columns[held.subgroup]]).all()
-        names = [
-            name for name in held.utilities if has_scores and name != PRIOR and entries[name].design.aim != "ranks"
-        ]
-        return Mixture(dict.fromkeys(names or [PRIOR], 1 / max(len(names), 1)), dict.fromkeys(names or [PRIOR], 1.0))
+        names = [name for name in held.utilities if name != PRIOR and entries[name].foretells_scores(held.problem)]
+        names = names or [PRIOR]
+        return Mixture(dict.fromkeys(names, 1 / len(names)), dict.fromkeys(names, 1.0))
     names, shares = [*(name for name in held.utilities if name != PRIOR), PRIOR], shares[used]
     groups = np.unique(held.problem.groups[held.rows[used]], return_inverse=True)[1]
     found = [margins(held.utilities[name], winners, losers)[used] for name in names]
-    density = float(np.mean(~np.isnan(held.problem.targets[held.rows[used], held.problem.columns[held.subgroup]])))
-    usual = [(entries[name].usual_weight(held.problem, density), entries[name].scale) for name in names[:-1]]
+    usual = [(entries[name].usual_weight(held.problem), entries[name].scale) for name in names[:-1]]
     usual_weights, usual_scales = zip(*usual, _USUAL_PRIOR, strict=True)
     scales = [
         blend.pooled_scale(blend.best_scale(margin, shares), usual, int(groups.max()) + 1)
@@ -76,7 +69,7 @@ def head(
     held: HeldOut, mixed: Mixture, scored: Collection[str], scale: tuple[float, float] | None, rng: np.random.Generator
 ) -> Head:
     """`scored` names the members that learnt scores, and `scale` is the offset and unit of those."""
-    part = held.problem.parts[held.subgroup]
+    part = held.problem.truth
     assert isinstance(part, Ranking)
     standing = mixed.standing(held.utilities)
     result = Head(mixed, *_place_pairs(held, standing.order, rng), np.zeros(0))
@@ -103,7 +96,7 @@ def _place_pairs(held: HeldOut, order: np.ndarray, rng: np.random.Generator) -> 
 
 def _first(features: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The factors of a softmax over each row's ranked labels, by Newton's method. Tied winners share the win."""
-    start = np.r_[0.7, np.zeros(features.shape[2] - 1)]
+    start = np.r_[0.3, 0.5, np.zeros(features.shape[2] - 2)]
     used = np.count_nonzero(~np.isnan(ranks), axis=1) > 1
     features, ranks, weights = features[used], ranks[used], weights[used, None]
     won, closed = (ranks == 1) / np.sum(ranks == 1, axis=1, keepdims=True), np.where(np.isnan(ranks), -1e9, 0)
@@ -112,8 +105,8 @@ def _first(features: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> np.n
         chances = softmax(features @ factors + closed)
         mean = np.einsum("rl,rlf->rf", chances, features)
         curvature = flat.T @ (flat * (weights * chances).reshape(-1, 1)) - mean.T @ (weights * mean)
-        slope = (weights * (won - chances)).ravel() @ flat - 4 * (factors - start)
-        step = np.linalg.solve(curvature + 4 * np.eye(len(start)), slope)
+        slope = (weights * (won - chances)).ravel() @ flat - _FIRST_ROWS * (factors - start)
+        step = np.linalg.solve(curvature + _FIRST_ROWS * np.eye(len(start)), slope)
         factors += step / max(1, 2 * np.abs(step[0]), np.abs(step).max())
         if np.abs(step).max() < 1e-3:
             break
@@ -122,7 +115,7 @@ def _first(features: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> np.n
 
 def _scoring(held: HeldOut, standing: Standing, scored: Collection[str], offset: float, unit: float) -> Scoring:
     assert held.problem.scores is not None
-    truth = held.problem.scores[held.rows, held.problem.columns[held.subgroup]]
+    truth = held.problem.scores[held.rows]
     weights = held.problem.weights[held.rows, None]
     seen, names = ~np.isnan(truth), [name for name in held.utilities if name in scored]
 

@@ -1,6 +1,5 @@
 """Rankings as lists of comparisons, so that work follows the pairs that rows order and not the square of the labels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ _BLOCK_CELLS = 1 << 20
 
 @dataclass(frozen=True)
 class Comparisons:
-    """One subgroup's strict preferences: rows × slots of column numbers. An empty slot has one column on both sides."""
+    """Strict preferences: rows × slots of column numbers. An empty slot has one column on both sides."""
 
     winners: np.ndarray
     losers: np.ndarray
@@ -25,7 +24,7 @@ class Comparisons:
         return filled / filled.sum(axis=1, keepdims=True, dtype=np.float32).clip(1)
 
 
-def _index_type(columns: int) -> type:
+def _index_type(columns: int) -> type[np.unsignedinteger]:
     return np.uint16 if columns < 1 << 16 else np.uint32
 
 
@@ -70,24 +69,10 @@ def against_first(answers: np.ndarray, rng: np.random.Generator) -> Comparisons:
     """Yes-or-no questions as comparisons: column k + 1 beats column 0 where answer k is 1, and loses where it is −1."""
     rows, questions = answers.shape
     if not questions:
-        return Comparisons(*np.zeros((2, rows, 1), np.uint16), counts=np.zeros(rows, int))
+        empty = np.zeros((rows, 1), np.uint16)
+        return Comparisons(empty, empty, np.zeros(rows, int))
     slots = min(questions, _USUAL_SLOTS, max(_MOST_CELLS // rows, _LEAST_SLOTS))
     cycle = rng.permutation(questions).astype(_index_type(questions + 1))
     asked = cycle[(rng.integers(questions, size=(rows, 1)) + np.arange(slots)) % questions]
     given = np.take_along_axis(answers, asked, 1)
     return Comparisons((asked + 1) * (given > 0), (asked + 1) * (given < 0), np.count_nonzero(answers, axis=1))
-
-
-def side_by_side(
-    parts: Sequence[Comparisons], starts: Sequence[int], rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The winners and losers of all subgroups in one shuffled set of slots, and each slot's subgroup."""
-    subgroup = np.repeat(np.arange(len(parts)), [part.winners.shape[1] for part in parts])
-    if len(parts) == 1 and parts[0].winners.dtype == np.uint16:
-        return parts[0].winners, parts[0].losers, subgroup
-    mixed, offsets = rng.permutation(len(subgroup)), np.asarray(starts, np.uint32)[subgroup]
-    winners, losers = (
-        (np.hstack(side) + offsets)[:, mixed] for side in zip(*((p.winners, p.losers) for p in parts), strict=True)
-    )
-    kind = _index_type(int(max(winners.max(), losers.max())) + 1)
-    return np.ascontiguousarray(winners, kind), np.ascontiguousarray(losers, kind), subgroup[mixed]

@@ -9,7 +9,7 @@ import numpy as np
 
 from sgpnn_cli.models.plus import calibration
 from sgpnn_cli.models.plus.calibration import PRIOR, HeldOut
-from sgpnn_cli.models.plus.heads import MOST_TABLED, Mixture, of_subgroup
+from sgpnn_cli.models.plus.heads import MOST_TABLED, Mixture
 from sgpnn_cli.models.plus.members import Prior
 from sgpnn_cli.models.plus.plans import Plan
 from sgpnn_cli.models.plus.problem import Problem
@@ -28,11 +28,11 @@ _MANY_ROWS = 50_000  # from here on, the trials and the number of final networks
 
 @dataclass
 class Ensemble:
-    """The members, which all subgroups share, and for each subgroup its mixture and the evidence behind that."""
+    """The final members, their mixture, and the evidence behind that."""
 
     members: Members
-    mixtures: list[Mixture]
-    held_out: list[HeldOut]
+    mixture: Mixture
+    held_out: HeldOut
 
 
 def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator) -> Ensemble:
@@ -49,11 +49,10 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
         done = iter(trainer(problem, [Job(d, *part, length) for part in zip(parts, priors, strict=True) for d in each]))
         return [{name: list(islice(done, n)) for name, n in copies.items()} | {PRIOR: [Prior(p)]} for p in priors]
 
-    def weighed(tried: list[dict[str, np.ndarray]]) -> tuple[list[Mixture], list[HeldOut]]:
-        rows = np.concatenate(folds[: len(tried)])
+    def weighed(tried: list[dict[str, np.ndarray]]) -> tuple[Mixture, HeldOut]:
         utilities = {name: np.vstack([fold[name] for fold in tried]) for name in tried[-1]}
-        held = [HeldOut(problem, i, rows, of_subgroup(utilities, at)) for i, at in enumerate(problem.columns)]
-        return [calibration.mixture(evidence, plan.entries, rng) for evidence in held], held
+        held = HeldOut(problem, np.concatenate(folds[: len(tried)]), utilities)
+        return calibration.mixture(held, plan.entries, rng), held
 
     everything = np.arange(len(problem.X))
     thrift = min(1, (_MANY_ROWS / len(everything)) ** 0.5)
@@ -66,8 +65,8 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
     for stage in filter(lambda stage: folds[stage], (slice(heat), slice(heat, None))):
         trials = trained(dict.fromkeys(earned, 1), rests[stage], plan.trial_length * thrift)
         tried += [mean_utilities(members, problem.X[fold]) for members, fold in zip(trials, folds[stage], strict=True)]
-        mixtures, held = weighed(tried)
-        earned = {name: max(mixture.weights.get(name, 0) for mixture in mixtures) for name in earned}
+        mixture, held = weighed(tried)
+        earned = {name: mixture.weights.get(name, 0) for name in earned}
         earned = {
             name: weight for name, weight in earned.items() if weight or plan.entries[name].foretells_scores(problem)
         }
@@ -76,8 +75,8 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
     copies = {name: ceil(w * plan.networks * thrift) if designs[name].copies else 1 for name, w in earned.items()}
     (members,) = trained(copies, rests if plenty else [everything], plan.final_length)
     if plenty:
-        mixtures, held = weighed([mean_utilities(members, problem.X[folds[0]])])
-    return Ensemble(members, mixtures, held)
+        mixture, held = weighed([mean_utilities(members, problem.X[folds[0]])])
+    return Ensemble(members, mixture, held)
 
 
 def fold_of(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 
 from sgpnn_cli.models.baselines.targets import row_centred
 from sgpnn_cli.models.plus import kernels
-from sgpnn_cli.models.plus.heads import MOST_TABLED
 from sgpnn_cli.models.plus.members import CellForest, Cells, Forest, PairForest
 from sgpnn_cli.models.plus.problem import Aim, Problem, Ranking, Task
 from sgpnn_cli.rankings.pairs import pair_signs
@@ -20,7 +19,7 @@ _MOST_ROWS = 20_000  # per tree
 _MOST_CELLS = 8_000  # per tree on cells
 _MOST_LEAVES, _MOST_LEAF_VALUES = 250_000, 3_000_000  # per forest; they bound the model's size
 _LEAF_STEPS = 16_000  # in int16, with room for shrunken means beyond the range of the targets
-_MOST_PAIRS = 128
+_MOST_PAIRED = 16  # labels
 _SUREST = 0.995
 _FAINT = 0.02  # evidence of this size arises by chance
 _SMALL_WORK = 8000  # rows × tries that a node may always spend, so that few rows can search many features
@@ -55,7 +54,7 @@ class ForestDesign:
             signs = pair_signs(values, pairs[1], pairs[0])
             values = centred = np.where(signs == 0, np.float32(np.nan), signs)
         else:
-            centred = np.hstack([row_centred(values[:, at])[0] for at in problem.columns], dtype=np.float32)
+            centred = row_centred(values)[0].astype(np.float32)
             values = centred if np.isnan(values).any() else values
         known = ~np.isnan(centred)
         judged = on_axes(np.nan_to_num(centred - np.nansum(centred, axis=0) / known.sum(axis=0).clip(1)))
@@ -174,11 +173,11 @@ def _binned(X: np.ndarray, sample: np.ndarray, rows: np.ndarray | slice = slice(
 
 
 def _pairs(problem: Problem) -> np.ndarray | None:
-    """The pairs of labels within the subgroups, if they are few enough for each leaf to hold them."""
-    if problem.targets.shape[1] > MOST_TABLED or not all(isinstance(part, Ranking) for part in problem.parts):
-        return None
-    pairs = np.hstack([np.add(np.triu_indices(at.stop - at.start, 1), at.start) for at in problem.columns])
-    return pairs if pairs.shape[1] <= _MOST_PAIRS else None
+    """The pairs of labels, if they are few enough for each leaf to hold them."""
+    labels = problem.targets.shape[1]
+    return (
+        np.array(np.triu_indices(labels, 1)) if isinstance(problem.truth, Ranking) and labels <= _MOST_PAIRED else None
+    )
 
 
 def on_axes(targets: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sgpnn_cli.models.plus.ordering import best_order
 
-Utilities = Mapping[str, np.ndarray]  # per member: rows × the subgroup's labels, or their table of margins
+Utilities = Mapping[str, np.ndarray]  # per member: rows × labels, or their table of margins
 
 _SURE = np.float32(1 - 1e-6)
 MOST_TABLED = 40  # labels; past this, the ranking follows the blended utilities and needs no table of all pairs
@@ -47,22 +47,21 @@ class Mixture:
         if next(iter(utilities.values())).shape[1] > MOST_TABLED:
             blended = np.sum([weight * self.scales[name] * utilities[name] for name, weight in self.weights.items()], 0)
             centred = blended - blended.mean(axis=1, keepdims=True)
-            return Standing(np.argsort(-blended, axis=1, kind="stable"), np.tanh(centred / 3), centred)
+            return Standing(np.argsort(-blended, axis=1, kind="stable"), np.tanh(centred / 3), centred[:, :, None])
         table = self.table(utilities)
-        return Standing(best_order(table), table.mean(axis=2), np.log1p(table.clip(-0.998)).sum(axis=2))
+        logs = np.log1p(table.clip(-0.998))
+        # A label must beat all others: independent events, or as likely as the least likely of them.
+        claims = np.stack([logs.sum(axis=2), (logs + np.eye(table.shape[1], dtype=np.float32)).min(axis=2)], axis=2)
+        return Standing(best_order(table), table.mean(axis=2), claims)
 
 
 @dataclass
 class Standing:
-    """Rows × labels: the labels from best to worst, each label's mean edge, and the log of its claim to be first."""
+    """Rows × labels: the labels from best to worst, each label's mean edge, and logs of its chance to be first."""
 
     order: np.ndarray
     borda: np.ndarray
-    claim: np.ndarray
-
-
-def of_subgroup(utilities: Utilities, at: slice) -> Utilities:
-    return {name: values[:, at] if values.ndim == 2 else values[:, at, at] for name, values in utilities.items()}
+    claims: np.ndarray
 
 
 def margins(utilities: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -134,7 +133,7 @@ class Head:
     def first_features(self, utilities: Utilities, standing: Standing) -> np.ndarray:
         """Rows × labels × features."""
         lead = [self.scoring.lead(utilities, standing)] if self.scoring else []
-        return np.stack([standing.claim, standing.borda, *lead], axis=2).astype(np.float64)
+        return np.dstack([standing.claims, standing.borda, *lead]).astype(np.float64)
 
     def first_chances(self, utilities: Utilities, standing: Standing) -> np.ndarray:
         return softmax(self.first_features(utilities, standing) @ self.first)

@@ -17,7 +17,6 @@ def descend(
     batches: np.ndarray,
     winners: np.ndarray,
     losers: np.ndarray,
-    slot_subgroup: np.ndarray,
     pair_weights: np.ndarray,
     prior: np.ndarray,
     depth: int,
@@ -83,7 +82,7 @@ def descend(
             for k in range(taken):
                 slot = np.uint64(first + k if first + k < slots else first + k - slots)
                 winner, loser = winners[row, slot], losers[row, slot]
-                pull = pulls[at + np.uint64(k)] * pair_weights[row, slot_subgroup[slot]] * f32(winner != loser)
+                pull = pulls[at + np.uint64(k)] * pair_weights[row] * f32(winner != loser)
                 pair = pairs[winner * apart, loser * apart]
                 state[1, pair] -= pull * margins[at + np.uint64(k)]
                 pull *= sharpness[pair]
@@ -99,6 +98,7 @@ def descend(
                 for r in range(size):
                     for h in range(error.shape[1]):
                         error[r, h] *= f32(below[r, h] > 0)
+                    error[r, 0] = 0
 
         for part in range(2):
             pace, keep = paces[i, part], keeps[i, part]
@@ -160,10 +160,10 @@ def grow(
             feature = lottery[((seed >> np.uint64(32)) * np.uint64(len(lottery))) >> np.uint64(32)]
             low, high = 255, 0
             for i in range(size):
-                cell = np.int64(bins[feature, rows[np.uint64(start + i)]])
+                cell = int(bins[feature, rows[np.uint64(start + i)]])
                 cells[i] = cell
                 low, high = cell if cell < low else low, cell if cell > high else high
-            cut = low + ((np.int64((seed >> np.uint64(16)) & np.uint64(65535)) * (high - low)) >> 16)
+            cut = low + ((int((seed >> np.uint64(16)) & np.uint64(65535)) * (high - low)) >> 16)
             left = 0
             for i in range(size):
                 left += cells[i] <= cut
@@ -178,7 +178,7 @@ def grow(
                 part = f32(0)
                 for i in range(smaller):
                     part += targets[side[i], k]
-                weight = weight if k else part
+                weight = weight if k else float(part)
                 gain += (part - totals[k] * weight / totals[0]) ** 2
             gain *= totals[0] / (weight * (totals[0] - weight) + 1e-12)
             evidence[feature, 0] += gain - spread / (size - 1)
@@ -193,7 +193,7 @@ def grow(
             for i in range(start, stop):
                 row = rows[np.uint64(i)]
                 rows[np.uint64(middle)] = side[np.uint64(right)] = row
-                goes_left = np.int64(bins[np.uint64(chosen), row] <= chosen_cut)
+                goes_left = int(bins[np.uint64(chosen), row] <= chosen_cut)
                 middle += goes_left
                 right += 1 - goes_left
             for i in range(right):
@@ -208,7 +208,7 @@ def grow(
 def average(
     nodes: np.ndarray, rows: np.ndarray, known: np.ndarray, shrink: np.float32, sums: np.ndarray, leaves: np.ndarray
 ) -> None:
-    """Fill `leaves` with each leaf's mean targets, shrunk towards its ancestors' (Agarwal, Tan, Ronen, Singh and Yu, 2022).
+    """Fill `leaves` with each leaf's mean targets, shrunk towards its ancestors' (Agarwal et al., ICML 2022).
 
     A row of `known` holds the weighted targets, and then their weights. A row of `sums` is half as long again, and
     is workspace. The step from a node of weight n to its child counts n / (n + `shrink`).

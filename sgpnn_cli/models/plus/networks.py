@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class NetworkDesign:
     def train(self, problem: Problem, task: Task) -> Network:
         """The rate rises briefly, and then falls to zero. The outputs start at the prior, and decay towards it."""
         rng, labels = np.random.default_rng(task.seed), problem.targets.shape[1]
+        compared = problem.comparisons
         inputs: _Inputs = problem.shared(self, lambda: _Inputs(self, problem))
         large = self.grows and problem.targets.size >= _MUCH_DATA
         widths = (inputs.width, *(units * (1 + large) for units in self.hidden), labels)
@@ -69,11 +70,13 @@ class NetworkDesign:
         layers = [(*arrays, *arrays[:1] * 2)[:3] for arrays in (weights, gradients, values, errors)]
         mask = ((rng.random(_MASK) >= self.dropout) / (1 - self.dropout)).astype(np.float32)
         pulls = np.zeros(
-            size * min(problem.slots[0].shape[1], _SLOTS_PER_STEP * (1 + (labels > MOST_TABLED))), np.float32
+            size * min(compared.winners.shape[1], _SLOTS_PER_STEP * (1 + (labels > MOST_TABLED))), np.float32
         )
 
         margins = np.zeros_like(pulls)
 
+        fixed: list[Any] = [compared.winners, compared.losers, problem.pair_weights, task.prior, len(shapes), *layers]
+        fixed += [state, mask, pulls, margins, pairs, sharpness]
         turn = np.arange(1, steps + 1)
         progress = (turn - 0.5) / steps
         rates = self.rate * (0.75 if large else 1) * np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
@@ -84,10 +87,7 @@ class NetworkDesign:
             if task.stop.is_set():
                 break
             step = i * chunk
-            kernels.descend(
-                *(inputs.of(batches), batches, *problem.slots, problem.pair_weights, task.prior, len(shapes), *layers),
-                *(state, mask, pulls, margins, pairs, sharpness, paces[step:], keeps[step:], step),
-            )
+            kernels.descend(inputs.of(batches), batches, *fixed, paces[step:], keeps[step:], step)  # type: ignore[call-arg]
             if self.sparsity:
                 _shrink_features(weights[0], inputs, rates[step : step + chunk].sum() * self.sparsity)
         trained = [layer.copy() for layer in weights]

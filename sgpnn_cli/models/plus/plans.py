@@ -28,12 +28,12 @@ class ProcessDesign:
             if self.lines_only
             else problem.describes_labels or len(problem.X) <= self.most_rows
         )
-        return wanted and process.suits(*problem.X.shape, problem.targets.shape[1])
+        return wanted and process.suits(problem.targets.shape[1])
 
     def train(self, problem: Problem, task: Task) -> process.Process:
         X, targets, about = problem.X, problem.aim(self.aim), (problem.label_features, problem.lines)
-        if self.lines_only:
-            X = problem.shared("lines", lambda: problem.X * np.isin(np.arange(problem.X.shape[1]), problem.lines))
+        if self.lines_only and (lines := problem.lines) is not None:
+            X = problem.shared("lines", lambda: problem.X * np.isin(np.arange(problem.X.shape[1]), lines))
         rng = np.random.default_rng(problem.seed)
         settings = problem.shared(self, lambda: process.tune(X, targets, *about, problem.weights, problem.groups, rng))
         return process.fit(settings, X[task.rows], targets[task.rows], *about, problem.weights[task.rows])
@@ -49,11 +49,11 @@ class Entry(NamedTuple):
     weight: float
     scale: float
 
-    def usual_weight(self, problem: Problem, density: float) -> float:
+    def usual_weight(self, problem: Problem) -> float:
         """Gaps cost least to those that share among the labels, and a network needs more rows than features."""
         rows, features = problem.X.shape
         fed = rows / (rows + features) if isinstance(self.design, NetworkDesign) else 1
-        return self.weight * fed * (1 if self.design.sees_labels else density)
+        return self.weight * fed * (1 if self.design.sees_labels else problem.density)
 
     def foretells_scores(self, problem: Problem) -> bool:
         """Whether it takes part in the expected scores. With label features, those that use them do."""

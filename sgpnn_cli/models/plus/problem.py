@@ -1,6 +1,6 @@
 """The training data in the form that every member reads."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from threading import Event, RLock
 from typing import Any, Literal
@@ -9,7 +9,7 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.plus import comparisons
-from sgpnn_cli.rankings.forms import rank_targets, slices
+from sgpnn_cli.rankings.forms import rank_targets
 from sgpnn_cli.rankings.pairs import pair_wins, strengths
 
 Aim = Literal["ranks", "scores", "both"]
@@ -32,7 +32,7 @@ class Task:
 
 
 class Ranking:
-    """A subgroup of labels."""
+    """Rankings of labels. `targets` are the expected places, higher for better, with a deviation of about 1."""
 
     def __init__(self, ranks: np.ndarray, rng: np.random.Generator) -> None:
         self.ranks, self.comparisons = ranks, comparisons.within(ranks, rng)
@@ -44,15 +44,16 @@ class Ranking:
 
 
 class Questions:
-    """Yes-or-no questions, such as whether a level is passed or a pair ties. Answers are 1, −1, or 0 for unknown.
+    """Yes-or-no questions, such as whether a level is passed or a pair ties. Answers are 1, −1, or NaN.
 
     Each question is a label that beats a reference label, in column 0, where the answer is yes.
     """
 
     def __init__(self, answers: np.ndarray, rng: np.random.Generator) -> None:
-        self.answers, self.comparisons = answers, comparisons.against_first(answers, rng)
+        self.answers = np.nan_to_num(answers).astype(np.int8)
+        self.comparisons = comparisons.against_first(self.answers, rng)
         self.targets = np.zeros((len(answers), answers.shape[1] + 1), np.float32)
-        self.targets[:, 1:] = np.where(answers == 0, np.float32(np.nan), answers)
+        self.targets[:, 1:] = answers
 
     def prior(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         yes, no = (weights[rows] @ (self.answers[rows] == answer) + 0.5 for answer in (1, -1))
@@ -60,28 +61,24 @@ class Questions:
 
 
 class Problem:
-    """Features, and the subgroups side by side. `scores` are standardised within each subgroup, or None.
+    """Features, and what to learn from them: one subgroup, or its ties. `scores` are standardised, or None.
 
-    A row that orders k pairs of a subgroup gives each the weight 1/√k in a network's loss: they are not independent.
+    A row that orders k pairs gives each the weight 1/√k in a network's loss: they are far from independent.
     """
 
     def __init__(
-        self, data: Training, parts: Sequence[Ranking | Questions], scores: np.ndarray | None, rng: np.random.Generator
+        self, data: Training, truth: Ranking | Questions, scores: np.ndarray | None, rng: np.random.Generator
     ) -> None:
-        self.X, self.n_numbers, self.groups = np.ascontiguousarray(data.X, np.float32), data.n_numbers, data.groups
-        if not self.groups.any():  # nothing could be held out
-            self.groups = np.arange(len(self.X))
-        self.label_features, self.lines, self.parts, self.scores = data.label_features, data.lines, parts, scores
+        self.X, self.n_numbers = np.ascontiguousarray(data.X, np.float32), data.n_numbers
+        self.groups = data.groups if data.groups.any() else np.arange(len(self.X))  # or nothing could be held out
+        self.truth, self.targets, self.comparisons, self.scores = truth, truth.targets, truth.comparisons, scores
+        self.label_features, self.lines = data.label_features, data.lines
         self.describes_labels = data.label_features is not None or data.lines is not None
         self.counts = np.ones(len(self.X)) if data.weights is None else data.weights / min(data.weights.mean(), 1)
         self.weights = (self.counts / self.counts.mean()).astype(np.float32)
-        self.targets = parts[0].targets if len(parts) == 1 else np.hstack([part.targets for part in parts])
-        self.columns = slices([part.targets.shape[1] for part in parts])
-        lists = [part.comparisons for part in parts]
-        self.slots = comparisons.side_by_side(lists, [at.start for at in self.columns], rng)
-        ordered = np.column_stack([pairs.counts for pairs in lists])
-        listed = np.minimum(ordered, [pairs.winners.shape[1] for pairs in lists]).clip(1)
-        self.pair_weights = (self.weights[:, None] * np.sqrt(ordered) / listed).astype(np.float32)
+        ordered, slots = self.comparisons.counts, self.comparisons.winners.shape[1]
+        self.pair_weights = (self.weights * np.sqrt(ordered) / ordered.clip(1, slots)).astype(np.float32)
+        self.density = float(np.mean(~np.isnan(self.targets)))
         self.sample = self.X[np.sort(rng.choice(len(self.X), min(len(self.X), _SAMPLE_ROWS), replace=False))]
         self.seed = int(rng.integers(2**32))
         self._shared: dict[Hashable, Any] = {}
@@ -89,17 +86,16 @@ class Problem:
 
     def prior(self, rows: np.ndarray) -> np.ndarray:
         """The utilities that some rows give without their features."""
-        return np.concatenate([part.prior(rows, self.counts) for part in self.parts], dtype=np.float32)
+        return self.truth.prior(rows, self.counts).astype(np.float32)
 
     def aim(self, kind: Aim) -> np.ndarray:
         """What a member that regresses aims at. Ranks and scores together beat either alone on reaction plates."""
-        if self.scores is None or kind == "ranks":
+        scores = self.scores
+        if scores is None or kind == "ranks":
             return self.targets
         if kind == "scores":
-            return self.scores
-        return self.shared(
-            kind, lambda: (self.scores / np.nanstd(self.scores).clip(1) + np.nan_to_num(self.targets)) / 2
-        )
+            return scores
+        return self.shared(kind, lambda: (scores / np.nanstd(scores).clip(1) + np.nan_to_num(self.targets)) / 2)
 
     def shared(self, key: Hashable, make: Callable[[], Any]) -> Any:
         """Something that several members need, made once."""

@@ -81,7 +81,7 @@ class Process:
         return similar + self.offsets + np.einsum("rkl,k->rl", X[:, self.lines], self.slopes)
 
 
-def suits(rows: int, features: int, labels: int) -> bool:
+def suits(labels: int) -> bool:
     """Rows are sampled and features cost little, but time grows with the cube of the labels."""
     return labels <= _MOST_LABELS
 
