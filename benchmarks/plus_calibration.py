@@ -25,13 +25,15 @@ def outcomes(name):
 
 
 def main():
-    print("| set | pair error | all rows | least sure third | surest third |\n" + "|---" * 5 + "|")
+    print("| set | pair error | all rows | least sure third | surest third | outside |\n" + "|---" * 6 + "|")
     for name in [*DEVELOPMENT, "noise"]:
         probability, happened, expected, real = outcomes(name)
         error = np.abs(np.bincount((probability * 10).astype(int).clip(max=9), probability - happened)).sum()
+        outside = np.isnan(expected)  # the training data: such rows get no confidence
+        expected, real = expected[~outside], real[~outside]
         low, _, high = np.array_split(np.argsort(expected), 3)
         taus = [f"{expected[rows].mean():.3f} / {real[rows].mean():.3f}" for rows in (slice(None), low, high)]
-        print(f"| {name} | {error / len(probability):.3f} |", " | ".join(taus), "|", flush=True)
+        print(f"| {name} | {error / len(probability):.3f} |", " | ".join(taus), f"| {outside.mean():.1%} |", flush=True)
 
 
 if __name__ == "__main__":

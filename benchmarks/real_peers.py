@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from iblr_and_forests import forest_per_pair
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 
@@ -49,6 +50,12 @@ def forest_on_cells(data, new, seed, forest=ExtraTreesRegressor, ranks=False):
     return -model.predict(new).reshape(-1, len(labels))
 
 
+def forests_on_pairs(data, new, seed):
+    """A random forest of 100 trees for each pair of labels. It needs complete rankings, and has a seed of its own."""
+    X, new = numbers(data.X, new)
+    return forest_per_pair(X, data.ranks, new)
+
+
 def lightgbm(data, new, seed):
     """A default regressor for each label's rank."""
     from lightgbm import LGBMRegressor
@@ -85,6 +92,7 @@ PEERS = {
     "trees-on-cells": forest_on_cells,
     "trees-on-cell-ranks": partial(forest_on_cells, ranks=True),
     "forest-on-cells": partial(forest_on_cells, forest=RandomForestRegressor),
+    "forest-per-pair": forests_on_pairs,
     "lightgbm": lightgbm,
     "catboost": catboost,
     "sklr-neighbours": sklr_neighbours,

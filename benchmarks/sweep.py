@@ -66,8 +66,8 @@ CASES = {
         "explain(read('ranks.csv', ranks='L*')).save('p.html')",
     ),
     "compare": (
-        "compare ranks.csv --ranks L* --model iblr --model rpc --model tree --repeats 1 --out run",
-        "compare([read('ranks.csv', ranks='L*')], methods=['iblr', 'rpc', 'tree'], repeats=1)",
+        "compare ranks.csv --ranks L* --model iblr --model rpc --model tree --repeats 1 -j 1 --out run",
+        "compare([read('ranks.csv', ranks='L*')], methods=['iblr', 'rpc', 'tree'], repeats=1, jobs=1)",
     ),
     "export": ("report run --export paper", None),
 }

@@ -36,8 +36,9 @@ def variable(data: Dataset, name: str) -> Variable:
     column, kind = data.X[name], data.recipe.get("kinds", {}).get(name)
     if column.dtype.kind not in "iuf":
         codes, found = pd.factorize(column)
-        texts = [str(level) for level in found]
-        order = sorted(range(len(texts)), key=lambda i: re.sub(r"\d+", lambda run: run[0].zfill(20), texts[i]))
+        spellings = data.spellings.get(name, {})
+        texts = [str(spellings.get(level, level)) for level in found]
+        order = sorted(range(len(texts)), key=lambda i: re.sub(r"\d+", lambda run: run[0].zfill(20), texts[i].lower()))
         return Variable(str(name), np.append(np.argsort(order), np.nan)[codes], tuple(texts[i] for i in order))
     levels, unit = ("no", "yes") if kind == "yes/no" else (), data.recipe.get("units", {}).get(name, "")
     return Variable(str(name), column.to_numpy(float), levels, kind == "date", unit)

@@ -122,3 +122,10 @@ def test_long_names_leave_the_matrix_in_one_piece():
     text = str(explain(read(pd.DataFrame([[1, 2, 3], [2, 1, 3], [1, 3, 2]], columns=names), ranks=names)))
     assert f"1. {names[0]}" in text
     assert "(continued)" not in text.partition("The chance that")[2]
+
+
+def test_categories_are_spelt_as_in_the_file():
+    table = pd.DataFrame({"country": ["USA", "Peru"] * 40, "tea": [1, 2] * 40, "mate": [2, 1] * 40, "id": range(80)})
+    found = explain(read(table, ranks="tea,mate", id="id"))
+    assert set(found.segments["rule"]) == {"country is USA", "country is Peru"}
+    assert set(found.effects["value"]) == {"USA", "Peru"}
