@@ -155,7 +155,7 @@ def compare(
     with importable([spec_file.parent, Path()] if spec_file else [Path()]):
         if spec_file or (len(sources) == 1 and isinstance(sources[0], Mapping) and "datasets" in sources[0]):
             if evaluation or options or methods not in (None, ()) or metrics not in (None, ()):
-                raise InputError("--model, --folds, --repeats and --metric go with data. A spec says these itself.")
+                raise InputError("Methods, labels, --folds, --repeats and --metric go with data. A spec has its own.")
             planner = _planner_of(spec_file or sources[0])
         else:
             planner = plan_without_spec(sources, options, methods, evaluation, metrics, baselines=significance)

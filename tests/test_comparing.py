@@ -218,6 +218,12 @@ def test_a_grid_tries_every_combination_of_nested_parameters():
         compare("iris", [methods[0] | {"grid": {"base__alhpa": [1]}}])
 
 
+def test_datasets_with_the_same_features_are_one_source():
+    first, other = dataset("first"), dataset("other", seed=1)
+    run = compare([first, replace(first, name="second", ranks=other.ranks), other], ["constant"], **ONCE)
+    assert [facts["sources"] for facts in run.record["datasets"].values()] == [["first"], ["first"], ["other"]]
+
+
 def test_a_learning_curve_has_a_dataset_for_each_size():
     run = compare("iris", [Ridge()], train_size=[10, 0.5], **ONCE)
     assert run.scores.groupby("dataset")["n_train"].max().to_dict() == {"iris@train=10": 10, "iris@train=50%": 50}

@@ -7,6 +7,7 @@ from typing import Any
 
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, conjoin, feature_count, row_count, sources_of
+from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.datasets.describe import distinct_share
 from sgpnn_cli.datasets.opening import open_file, renamed, unified
 from sgpnn_cli.datasets.prepared import input_files
@@ -146,8 +147,19 @@ class Planner:
         """The entry's data, its family, and the origin of each source."""
         if entry.name not in self._loaded:
             data, family, origins = self._read(entry)
+            if family == "file":
+                origins = tuple(map(self._origin, sources_of(data), origins))
             self._loaded[entry.name] = renamed(unified(data) if entry.unify else data, entry.name), family, origins
         return self._loaded[entry.name]
+
+    def _origin(self, source: Dataset, name: str) -> str:
+        """Datasets with the same features are one source, such as two questions of a survey."""
+        if source.X.shape[1]:
+            for data, _, origins in self._loaded.values():
+                for other, origin in zip(sources_of(data), origins, strict=True):
+                    if other.X.equals(source.X):
+                        return origin
+        return name
 
     def _read(self, entry: DatasetEntry) -> tuple[Data, str, tuple[str, ...]]:
         if entry.name in self.given:

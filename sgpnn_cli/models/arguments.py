@@ -99,7 +99,7 @@ def read_groups(groups: ArrayLike, rows: int) -> np.ndarray:
     return np.where(codes < 0, rows + np.arange(rows), codes)
 
 
-def read_label_features(label_features: Features, names: list[str] | None, labels: int) -> np.ndarray:
+def read_label_features(label_features: Features, names: list[Any] | None, labels: int) -> np.ndarray:
     """An encoded row for each label. A table names them in its index or in a column, or lists them in turn."""
     table = as_table(label_features, "label_features")
     if isinstance(table, pd.DataFrame) and names:
@@ -107,7 +107,11 @@ def read_label_features(label_features: Features, names: list[str] | None, label
             naming = (name for name, column in table.items() if column.dtype.kind == "O" and set(names) <= set(column))
             if (key := next(naming, None)) is not None:
                 table = table.set_index(key)
-        if table.index.inferred_type == "string" and list(table.index) != names:
+        if isinstance(names[0], str):
+            named = table.index.inferred_type == "string"
+        else:  # pandas' own row numbers name nothing
+            named = not table.index.equals(pd.RangeIndex(len(table))) and set(names) <= set(table.index)
+        if named and list(table.index) != names:
             if table.index.has_duplicates:
                 raise InputError(f"label_features has two rows for '{table.index[table.index.duplicated()][0]}'.")
             if absent := [name for name in names if name not in table.index]:

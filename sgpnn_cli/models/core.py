@@ -17,7 +17,7 @@ from sgpnn_cli.models import arguments
 from sgpnn_cli.models.arguments import LineFeatures
 from sgpnn_cli.models.contract import Output, State, Training
 from sgpnn_cli.models.encoding import Encoder, Standardise
-from sgpnn_cli.models.features import Features, as_table, column_names, read_values, take
+from sgpnn_cli.models.features import Features, as_table, column_labels, column_names, in_order, read_values, take
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.parameters import Checked
 from sgpnn_cli.models.support import Support
@@ -128,7 +128,7 @@ class Core(Checked):
     def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Mean tau over all scored rows and subgroups. Where there are only ordinal targets, minus the MAE."""
         predicted, sizes = self.predict(X), self.fitted_.sizes
-        truth = arguments.read_targets(y, sizes, self._takes_scores(), self.label_names_)[0]
+        truth = arguments.read_targets(in_order(y, self._y_columns), sizes, self._takes_scores(), self.label_names_)[0]
         _same_rows(predicted, truth)
         weights = arguments.read_weights(sample_weight, len(truth))
         return headline(evaluate_subgroups(truth, predicted, sizes, weights=weights))
@@ -158,7 +158,7 @@ class Core(Checked):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        prediction = self.fitted_.predict(X, {output}, reader=type(self).__name__)
+        prediction = self.fitted_.predict(in_order(X, self._x_columns), {output}, reader=type(self).__name__)
         result = getattr(prediction, "ranks" if output == "costs" else output)
         if result is None:
             raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")
@@ -206,9 +206,11 @@ class Core(Checked):
         fitted = Fitted(schema, encoder, support, sizes, levels, self.native_ordinal, ties, unranked, None)
 
         self.n_features_in_, self.label_names_ = len(schema.fields), column_names(y)
+        self._x_columns, self._y_columns = column_labels(X), column_labels(y)
         described = None
         if label_features is not None:
-            described = arguments.read_label_features(label_features, self.label_names_, sum(sizes))
+            names = self.label_names_ if self._y_columns is None else self._y_columns.tolist()
+            described = arguments.read_label_features(label_features, names, sum(sizes))
         if not _teaches(blocks, levels, scores):
             return fitted, None
 

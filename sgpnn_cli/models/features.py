@@ -24,6 +24,17 @@ def column_names(table: Any) -> list[str] | None:
     return frame.columns.tolist() if frame is not None and frame.columns.inferred_type == "string" else None
 
 
+def column_labels(table: Any) -> pd.Index | None:
+    """What a DataFrame's columns are called, where that is not text: the item numbers of a pivot table, for one."""
+    return table.columns if isinstance(table, pd.DataFrame) and column_names(table) is None else None
+
+
+def in_order(table: Any, columns: pd.Index | None) -> Any:
+    """A DataFrame with just these `column_labels`, put in their order. Anything else goes by name or by position."""
+    own = None if columns is None else column_labels(table)
+    return table[columns] if own is not None and own.is_unique and set(own) == set(columns) else table
+
+
 def as_table(X: Features, name: str = "X") -> Table:
     """`X` as a DataFrame or a numeric array, without a copy where it is one already."""
     table = as_frame(X)

@@ -76,7 +76,8 @@ class Fitted:
             vars(result).update(wholes)
         result.unseen = values.unseen
         if self.support and (judge or wanted & {"confidence", "first"}):
-            cells = self.support.outside(values, self.encoder.scale)
+            dates = np.array([feature.kind == "date" for feature in self.schema.numeric], bool)
+            cells = self.support.outside(values, self.encoder.scale, dates)
             features, rows = self.schema.numeric + self.schema.categorical, cells.any(axis=1)
             result.outside = {features[i].name: cells[:, i] for i in np.flatnonzero(cells.any(axis=0))}
             if result.confidence is not None:

@@ -17,7 +17,10 @@ _STEP = 1 / 8  # deviations: the least margin around the training values, and wh
 _WIDEST = 4.0  # the largest margin, where the scale is logarithmic
 _TAIL = 10  # values at each end that show how quickly a column thins out
 _RARE = 0.01  # new categories are ordinary where more training rows than this have a category of their own
-_CODE = -90.0  # in a column without negative numbers, a lower one is a code such as -99 or -999
+_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)  # past a limit, these stand for a missing answer
+_FAR = 4.5  # a value is far only beyond this, which is 6.5 deviations on the encoder's scale
+_FARTHER = 1.0  # and only this much past its limit
+_CROWD, _CROWD_SHARE = 3, 0.15  # chance does not take this many values of a column past its limits
 _USUAL_SHARE = 0.2  # of ordinary values, at most this many are tiny, or more than 1.5 deviations from the centre
 _MANY = 6  # distinct values from which a whole column is judged
 
@@ -44,8 +47,9 @@ class Support:
             complete[columns] = count == ordered.shape[1]
             for limit, sign in ((low, -1), (high, 1)):
                 limit[columns] = sign * _limit(ordered, count, sign, lambda x, own=own: scale.apply(x, own), width)
-            codes = np.where(ordered[:, 0] >= 0, scale.apply(np.full(len(own), _CODE), own), -np.inf)
-            low[columns] = np.maximum(low[columns], codes)
+            nonnegative = ordered[:, 0] >= 0  # there, -99 is a code however widely the values spread
+            floor = np.where(nonnegative, scale.apply(np.full(len(own), -90.0), own), -np.inf)
+            low[columns] = np.maximum(low[columns], floor)
             sizes = np.sort(np.where(ordered != 0, np.abs(ordered), np.nan))
             count = known_count(sizes)
             least = np.nan_to_num(np.minimum(nth(sizes, count // 10), nth(sizes, count // 2) / 5))
@@ -56,15 +60,22 @@ class Support:
         ]
         return cls(low, high, small, np.append(complete, closed).astype(bool))
 
-    def outside(self, values: Values, scale: Scale) -> np.ndarray:
-        """Rows × features, numbers first: the cells that are unlike any in training."""
+    def outside(self, values: Values, scale: Scale, dates: np.ndarray) -> np.ndarray:
+        """Rows × features, numbers first: the cells that are unlike any in training. `dates` marks numeric features.
+
+        Now and then an ordinary value passes a limit. So that counts only for a date, a code, a far value, or a crowd.
+        """
         scaled = scale.apply(values.numbers)
-        far = (scaled < self.low) | (scaled > self.high)
+        past = (scaled < self.low) | (scaled > self.high)
+        far = (scaled < np.minimum(self.low - _FARTHER, -_FAR)) | (scaled > np.maximum(self.high + _FARTHER, _FAR))
+        far[past] |= np.isin(values.numbers[past], _CODES)
+        crowded = (past & ~far).sum(axis=0) >= np.maximum(_CROWD, _CROWD_SHARE * (~far).sum(axis=0))
+        far |= past & (dates | crowded)
         tiny = (np.abs(values.numbers) < self.small) & (values.numbers != 0) & (scale.factor > 0)
         filled = np.abs(values.numbers) > 0
         unusual = (tiny | (np.abs(scaled) > 2)).sum(axis=0) >= np.maximum(filled.sum(axis=0) / 3, _MANY)
-        for column in np.flatnonzero(unusual | (far.sum(axis=0) >= _MANY)):
-            if _other_units(*(own[:, column] for own in (values.numbers, scaled, far, tiny)), len(self.low)):
+        for column in np.flatnonzero(unusual | (past.sum(axis=0) >= _MANY)):
+            if _other_units(*(own[:, column] for own in (values.numbers, scaled, past, tiny)), len(self.low)):
                 far[:, column] |= ~np.isnan(scaled[:, column])
         surprises = np.hstack([np.isnan(scaled) & (scale.factor > 0), values.codes < 0]) & self.complete
         surprises[:, : len(self.low)] |= far
@@ -98,7 +109,7 @@ def _limit(
     return np.ceil(limit / _STEP) * _STEP
 
 
-def _other_units(numbers: np.ndarray, scaled: np.ndarray, far: np.ndarray, tiny: np.ndarray, columns: int) -> bool:
+def _other_units(numbers: np.ndarray, scaled: np.ndarray, past: np.ndarray, tiny: np.ndarray, columns: int) -> bool:
     """Whether a column is too large or too small as a whole, although some of its values lie within its limits.
 
     Only distinct values count as evidence, so that a code in many rows does not condemn the other rows.
@@ -107,8 +118,8 @@ def _other_units(numbers: np.ndarray, scaled: np.ndarray, far: np.ndarray, tiny:
     distinct = filled[np.unique(numbers[filled], return_index=True)[1]]
     if len(distinct) < _MANY:
         return False
-    beyond = far[distinct].mean()
-    if beyond > 2 / 3:
+    beyond = past[distinct].mean()
+    if beyond > 2 / 3 and past[filled].mean() > _CROWD_SHARE:
         return True
 
     def too_many(share: float, least: float) -> bool:
@@ -116,7 +127,7 @@ def _other_units(numbers: np.ndarray, scaled: np.ndarray, far: np.ndarray, tiny:
         evidence = 2 * (1 - beyond) * len(distinct) * (share - _USUAL_SHARE) ** 2
         return bool(share > least and evidence > np.log(1000 * columns))
 
-    distances = np.abs(scaled[~far & ~np.isnan(scaled)])
+    distances = np.abs(scaled[~past & ~np.isnan(scaled)])
     shrunk = too_many(tiny[distinct].mean(), 0.6)
-    stretched = beyond > 0.02 and too_many((distances > 1.5).mean(), _USUAL_SHARE)
+    stretched = beyond > 0.02 and too_many((distances > 1.5).mean(), 1 / 3)
     return shrunk or stretched or too_many((distances > 2).mean(), 1 / 3)

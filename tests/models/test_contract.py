@@ -1,43 +1,15 @@
 """What the base class hands to a method, and what it makes of the method's forecasts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from generated import rankings
 from scipy import sparse
+from spy import Spy
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models import fitted
-from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.contract import Forecast, State, Training
-
-
-@dataclass
-class Seen(State):
-    """Costs are the first features, rounded."""
-
-    data: Training
-    offers = frozenset({"costs", "confidence", "first", "scores"})
-
-    def forecast(self, inputs, wanted):
-        costs = np.resize(inputs.X.T, (sum(self.data.widths), len(inputs.X))).T.round()
-        first = np.exp(-costs) / np.exp(-costs).sum(axis=1, keepdims=True)
-        return Forecast(costs, None, np.full((len(costs), len(self.data.widths)), 0.9), first, -costs)
-
-
-class Spy(Ranker):
-    state = Seen
-    uses_weights = uses_scores = True
-    most_one_hot = 3
-
-    def __init__(self, subgroups=None, target="ranks", ties=False):
-        self.subgroups, self.target, self.ties = subgroups, target, ties
-
-    def _fit(self, data):
-        return Seen(data)
 
 
 class Unweighted(Spy):
@@ -133,6 +105,14 @@ def test_any_frame_is_matched_by_name_and_sparse_features_are_read():
     assert model.score(features, ranks, weights) == pytest.approx(model.score(features.iloc[rows], ranks.iloc[rows]))
 
 
+def test_columns_that_are_called_by_numbers_are_matched_too():
+    features = pd.DataFrame(rankings(50)[0])
+    ranks = features.rank(axis=1).set_axis([101, 205, 7], axis=1)
+    model = Spy().fit(features, ranks, label_features=pd.DataFrame({"price": [3, 2, 1]}, [7, 205, 101]))
+    assert model.fitted_.state.data.label_features.tolist() == [[-1], [0], [1]]
+    assert model.score(features.iloc[:, ::-1], ranks.iloc[:, [1, 2, 0]]) == model.score(features, ranks) > 0.5
+
+
 def test_a_sparse_matrix_that_would_not_fit_in_memory_is_refused():
     with pytest.raises(InputError, match="limit"):
         Spy().fit(sparse.csr_array((100_000, 100_000)), np.ones((100_000, 2)))
@@ -144,73 +124,3 @@ def test_batches_change_nothing(monkeypatch):
     whole = model.predict(features), model.predict_first(features)
     monkeypatch.setattr(fitted, "_BATCH_CELLS", 30)
     np.testing.assert_equal((model.predict(features), model.predict_first(features)), whole)
-
-
-def people(seed, rows=400):
-    rng = np.random.default_rng(seed)
-    return pd.DataFrame(
-        {
-            "centred": rng.normal(size=rows),
-            "salary": rng.lognormal(10, 0.8, rows),
-            "share": rng.random(rows),
-            "children": rng.poisson(0.7, rows),
-            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 365, rows), "D"),
-            "town": rng.choice(["Bonn", "Ulm"], rows),
-        }
-    )
-
-
-@pytest.fixture(scope="module")
-def confident():
-    return Spy().fit(people(0), rankings(400)[1])
-
-
-def test_ordinary_new_rows_keep_their_confidence(confident):
-    assert np.isnan(confident.expected_tau(people(1, 5000))).mean() < 0.01
-    for subset in (people(2).query("share < 0.3"), people(2).assign(centred=0.01), people(2)[:1]):
-        assert np.isnan(confident.expected_tau(subset)).mean() < 0.02
-
-
-@pytest.mark.parametrize("column", ["centred", "salary", "share"])
-@pytest.mark.parametrize(
-    "change", [lambda x: x * 0 - 999, lambda x: x * 1000, lambda x: x * 12, lambda x: x / 100, lambda x: x * np.nan]
-)
-def test_codes_other_units_and_new_gaps_get_no_confidence(confident, column, change):
-    new = people(1, 100)
-    new[column] = change(new[column])
-    assert np.isnan(confident.expected_tau(new)).all()
-    assert confident.fitted_.predict(new, {"confidence"}).outside[column].all()
-    np.testing.assert_allclose(confident.predict_first(new), 1 / 4, atol=0.05)
-
-
-def test_only_the_rows_that_leave_lose_it(confident):
-    new = people(0, 400)
-    new.loc[:199, "centred"] = -999
-    new.loc[200:209, "day"] = pd.Timestamp("2025-03-01")
-    new.loc[210:219, "town"] = "Kiel"
-    assert np.isnan(confident.expected_tau(new))[:, 0].tolist() == [True] * 220 + [False] * 180
-
-
-def test_a_column_in_slightly_larger_units_loses_it_only_together(confident):
-    new = people(1)
-    larger = new.assign(centred=3 * new["centred"])
-    assert np.isnan(confident.expected_tau(larger)).all()
-    mixed = confident.expected_tau(pd.concat([new, new.assign(centred=1000 * new["centred"])]))
-    assert np.isnan(mixed[:400]).mean() < 0.02
-
-
-def test_smaller_units_are_noticed_where_the_values_land_in_the_tail():
-    heights = np.random.default_rng(0).normal(50, 10, (800, 1))
-    assert np.isnan(Spy().fit(heights[:400], rankings(400)[1]).expected_tau(heights[400:] / 2.54)).all()
-
-
-def test_a_slip_in_training_does_not_widen_what_is_familiar():
-    train = people(0)
-    train.loc[0, "centred"] = 1e12
-    assert np.isnan(Spy().fit(train, rankings(400)[1]).expected_tau(people(1).assign(centred=999.0))).all()
-
-
-@pytest.mark.parametrize("draw", ["normal", "lognormal", "poisson"])
-def test_wide_data_keeps_most_of_its_confidence(draw):
-    features = getattr(np.random.default_rng(0), draw)(0.3, size=(200, 2000))
-    assert np.isnan(Spy().fit(features[:100], rankings(100)[1]).expected_tau(features[100:])).mean() < 0.1

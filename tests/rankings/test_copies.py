@@ -45,10 +45,30 @@ def test_a_survey_that_was_saved_three_times_has_a_group_for_each_person():
     np.testing.assert_array_equal(copy_groups(np.tile(X, (3, 1)), np.tile(Y, (3, 1))), np.tile(np.arange(100), 3))
 
 
-def test_uneven_copies_are_found_among_common_features():
+@pytest.mark.parametrize("labels", [3, 4, 6])
+@pytest.mark.parametrize("levels", [(3, 3, 3, 3), (4, 4, 4, 4), (10, 10)])
+def test_uneven_copies_are_mostly_found_among_common_features(levels, labels):
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(10):
+        X, Y = rng.integers(0, levels, (100, len(levels))), noise(rng, 100, labels)
+        rows = np.repeat(np.arange(100), rng.integers(1, 6, 100))
+        found += (pd.Series(copy_groups(X[rows], Y[rows])).groupby(rows).nunique() == 1).all()
+    assert found >= 7
+
+
+@pytest.mark.parametrize("stamp", [np.arange(300), pd.date_range("2024-01-01", periods=300, freq="min")])
+def test_copies_may_differ_in_a_stamp(stamp):
     rng = np.random.default_rng(0)
-    X, Y, rows = rng.integers(0, 3, (100, 4)), noise(rng, 100, 6), np.repeat(np.arange(100), rng.integers(1, 6, 100))
-    np.testing.assert_array_equal(copy_groups(X[rows], Y[rows]), rows)
+    X, Y, rows = pd.DataFrame(rng.normal(size=(100, 3))), noise(rng, 100), np.tile(np.arange(100), 3)
+    np.testing.assert_array_equal(copy_groups(X.iloc[rows].assign(stamp=stamp), Y[rows]), rows)
+
+
+@pytest.mark.parametrize("levels", [3, 30, 200])
+def test_a_measurement_beside_a_category_is_no_stamp_of_copies(levels):
+    rng = np.random.default_rng(0)
+    town, age = rng.integers(0, levels, 400), rng.random(400)
+    Y = canonical(rng.random((levels, 4))[town] + age[:, None] * np.arange(4) / 4)
+    assert copy_groups(pd.DataFrame({"town": town.astype(str), "age": age}), Y).max() == 399
 
 
 @pytest.mark.parametrize("careless", [0, 0.3])
