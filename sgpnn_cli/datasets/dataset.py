@@ -125,6 +125,8 @@ class Dataset:
                 digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
         groups = None if self.groups is None else pd.factorize(self.groups)[0]
         for array in (self.ranks, self.raw_scores, groups, self.weights, self.folds):
+            if array is not None and array.dtype.kind == "f":
+                array = np.where(np.isnan(array), np.nan, array)  # pandas 2 tells NaNs apart by their bits
             digest.update(b"-" if array is None else pd.util.hash_array(array.ravel()).tobytes())
         return digest.hexdigest()
 

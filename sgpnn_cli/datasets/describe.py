@@ -45,13 +45,10 @@ def _features(dataset: Dataset) -> Iterator[str]:
         empty += int(column.isna().sum())
         if column.dtype.kind == "f":
             by_kind[dataset.recipe.get("kinds", {}).get(name, "number")].append(str(name))
-            all_differ = column.max() - column.min() == len(column) - 1 and column.is_unique  # 1, 2, 3, ...
+            if len(column) > 10 and column.max() - column.min() == len(column) - 1 and column.is_unique:  # 1, 2, 3, ...
+                unique.append(str(name))
         else:
-            categories = column.nunique()
-            by_kind["category"].append(f"{name} ({categories:,})")
-            all_differ = categories == len(column)
-        if all_differ and len(column) > 10:
-            unique.append(str(name))
+            by_kind["category"].append(f"{name} ({column.nunique():,})")
     yield from (f"{len(names):,} {_KINDS[kind]}: {listed(names)}" for kind, names in by_kind.items() if names)
     for name, columns in dataset.feature_sets.items():
         yield f"{counted(len(columns), 'descriptor')} of {name}"

@@ -23,9 +23,7 @@ _TOTAL = re.compile(
     rb'(?:[ _](?:rank|ranking|score|rating|value|yield|place|position)s?)?):?[ "]*[\t,;|]',
     re.IGNORECASE,
 )
-_STATISTIC = re.compile(
-    rb'[\s",;|]*(?:s\.?d\.?|st[a-z. ]*dev[a-z.]*|std|min|max|count|n):?[ "]*[\t,;|]', re.IGNORECASE
-)
+_STATISTIC = re.compile(rb'[\s",;|]*(?:s\.?d\.?|st[a-z. ]*dev[a-z.]*|std|min|max|count|n):?[ "]*[\t,;|]', re.IGNORECASE)
 
 
 class Table:
@@ -124,14 +122,9 @@ class Table:
         """The first rows, as text. They can still be read afterwards."""
         cells = list(zip_longest(*self._sample, fillvalue=""))
         lines, conventions = np.arange(len(self._sample)), replace(self.conventions, day_first_in={})
+        cells += [("",) * len(lines)] * (len(self._header.names) - len(cells))
         return {
-            name: Column(
-                name,
-                np.array(cells[i] if i < len(cells) else [""] * len(lines), object),
-                lines,
-                conventions,
-                self._declared[name],
-            )
+            name: Column(name, np.array(cells[i], object), lines, conventions, self._declared[name])
             for name, i in self._positions.items()
             if name != self.weight
         }

@@ -68,10 +68,6 @@ class Column:
         return column
 
     @property
-    def levels(self) -> Sequence[str]:
-        return self.declared.levels
-
-    @property
     def is_numeric(self) -> bool:
         return self.cells.dtype.kind in "iuf"
 

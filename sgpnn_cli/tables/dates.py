@@ -38,11 +38,8 @@ def read_days(column: Column) -> np.ndarray:
     """A column that must hold dates. A data frame may have them as days already."""
     if column.cells.dtype.kind == "M":
         return days_of(pd.DatetimeIndex(column.cells))
-    if (
-        column.cells.dtype.kind == "f"
-        and column.conventions.row == "row"
-        and not np.fmin.reduce(column.cells) > _SERIAL
-    ):
+    in_frame = column.conventions.row == "row"
+    if in_frame and column.cells.dtype.kind == "f" and not np.fmin.reduce(column.cells) > _SERIAL:
         return column.cells.astype(np.float64)
     return DateCells(column).days()
 

@@ -56,7 +56,7 @@ def infer_feature(column: Column, keep_case: bool, fix: str = _OR_CATEGORIES) ->
         return read_feature(column, "date", "", keep_case)
     if is_yes_no(column):
         return read_feature(column, "yes/no", "", keep_case)
-    if column.levels or _lists_boxes(column):
+    if column.declared.levels or _lists_boxes(column):
         return read_feature(column, "category", "", keep_case)
     filled = np.count_nonzero(column.distinct[0] >= 0)
     dates = DateCells(column)

@@ -82,9 +82,8 @@ def scan(blocks: Iterable[str], delimiter: str, line: int, where: str) -> Iterat
 
 def _count_before(flags: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """How many flags are set before each position. Counting 64 at a time is far faster than a running sum."""
-    words = np.append(np.packbits(flags, bitorder="little"), np.zeros(8, np.uint8))[: len(flags) // 64 * 8 + 8].view(
-        "<u8"
-    )
+    packed = np.append(np.packbits(flags, bitorder="little"), np.zeros(8, np.uint8))
+    words = packed[: len(flags) // 64 * 8 + 8].view("<u8")
     word = positions >> 6
     later = np.bitwise_count(words[word] >> (positions & 63).astype(np.uint64))
     return np.cumsum(np.bitwise_count(words), dtype=np.int64)[word] - later

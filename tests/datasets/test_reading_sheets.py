@@ -77,6 +77,8 @@ def test_a_joined_sheet_adds_features_and_leaves_no_value_in_the_recipe(write, f
     np.testing.assert_array_equal(dataset.X["rain"], [80.75, 61.25, 80.75, nan])
     assert not any(text in json.dumps(dataset.recipe).lower() for text in ("61", "80", "ulm", folder.name))
     assert "sites.csv" in assert_read_again(dataset, "data.csv").notes[0]
+    with pytest.raises(InputError, match="needs rain"):  # a sheet that was given is never replaced by another
+        new_rows(dataset, "data.csv", [pd.DataFrame({"site": ["Ulm"], "snow": [1]})])
     assert not assert_read_again(dataset, "data.csv", [sheet.rename("other.csv")]).notes
     assert_read_again(dataset, dataset.X, scored=False)
     with pytest.raises(InputError, match=r"needs rain, which training took from sites\.csv. Give --join"):

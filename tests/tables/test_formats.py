@@ -191,7 +191,11 @@ def test_what_only_a_frame_has():
     frame = frame.astype({0: levels.dtype, "n": "Int64"}).rename_axis("who")
     with open_table(frame, parse_options({}), ["who"]) as table:
         columns = table.read(table.names, ())
-    assert (table.names, table.categorical, columns["0"].levels) == (["who", "0", "order", "n"], {"0"}, ["low", "high"])
+    assert (table.names, table.categorical, columns["0"].declared.levels) == (
+        ["who", "0", "order", "n"],
+        {"0"},
+        ["low", "high"],
+    )
     assert (columns["order"].typed[1], columns["n"].typed[1]) == (["a > b", "b > a"], [str(2**60 + 1)])
     assert features(pd.DataFrame({"x": [nan, 1]}), keep_empty=True)[0] == {"x": [None, 1]}
 

@@ -68,13 +68,13 @@ class NewFile:
         self._fields = {own.name: own for own in schema.fields if own.name not in derived}
         self._of_rows = needed = [*self._fields, *self._molecules]
         self._joined = []
+        sheets.refuse_unknown(recipe.joins)
         for join in recipe.joins:
             lacking = {name: own for name, own in join.columns.items() if name in needed and name not in found}
             if lacking:
-                sheet = sheets.read(replace(join, columns=lacking), self._texts(), self.notes)
+                sheet = sheets.read(replace(join, columns=lacking), self._texts(), recipe.keep_case, self.notes)
                 self._joined.append((replace(join, columns=lacking), sheet))
                 needed = [*(name for name in needed if name not in lacking), join.key]
-        sheets.refuse_unknown()
         # Without its key and its labels, a table has a line for each row, as a dataset's `X` has.
         names_labels = any(name in found for name in recipe.long_label)
         self._is_long = bool(recipe.long_key) and bool(self._lines or names_labels or {*recipe.long_key} <= {*found})
@@ -187,41 +187,35 @@ class NewFile:
         return NewRows(echo, X, truth, weights)
 
 
-class _Sheets:
-    """Where the features of a joined sheet come from: a sheet that was given, or else the file of the same name."""
+class _Sheets(NamedTuple):
+    """Where joined features come from: the sheets that were given or, if none was, files called as training's were."""
 
-    def __init__(self, given: Sequence[Any], folders: Sequence[Path], dialect: Dialect, recipe: Recipe) -> None:
-        self._given, self._folders, self._dialect, self._recipe = given, folders, dialect, recipe
+    given: Sequence[Any]
+    folders: Sequence[Path]
+    dialect: Dialect
 
-    def read(self, join: JoinRecipe, as_text: set[str], notes: list[str]) -> Sheet:
+    def read(self, join: JoinRecipe, as_text: set[str], keep_case: bool, notes: list[str]) -> Sheet:
         """The sheet, with the columns of `join`."""
-        same_name = [path for folder in self._folders if (path := folder / Path(join.file).name).is_file()][:1]
-        given = sorted(self._given, key=lambda own: not isinstance(own, str | PathLike) or Path(own).name != join.file)
-        for number, source in enumerate([*given, *same_name]):
-            with open_sheet(source, self._dialect) as table:
+        same_name = [path for folder in self.folders if (path := folder / Path(join.file).name).is_file()][:1]
+        given = sorted(self.given, key=lambda own: not isinstance(own, str | PathLike) or Path(own).name != join.file)
+        for source in given or same_name:
+            with open_sheet(source, self.dialect) as table:
                 found = _matched(table, list(join.columns.values()))
-                joins = [own for own in self._recipe.joins if _is_for(table, own)]
-                if not _is_for(table, join):
-                    continue
-                if len(found) == len(join.columns):
-                    if number == len(given):
-                        notes.append(f"Features for {join.key} are from {source}. Give --join for another sheet.")
+                if _is_for(table, join) and len(found) == len(join.columns):
+                    notes += [] if given else [f"Features for {join.key} are from {source}. Give --join for another."]
                     texts = [found[own] for name, own in join.columns.items() if name in as_text]
-                    sheet = read_sheet(table, list(found.values()), texts, self._recipe.keep_case)
+                    sheet = read_sheet(table, list(found.values()), texts, keep_case)
                     return replace(sheet, columns={own: sheet.columns[column] for own, column in found.items()})
-                if number < len(given) and len(joins) == 1:
-                    lacking = [own for own in join.columns.values() if own not in found]
-                    raise InputError(f"{table.where}: the header lacks {listed(lacking, 30)}, which the model needs.")
         raise InputError(
-            f"The model needs {listed(list(join.columns))}, which training took from {join.file}. Give --join with a "
-            f"sheet that has {shown(join.key)} as its first column and then these, or add them to the new rows."
+            f"The model needs {listed(list(join.columns.values()))}, which training took from {join.file}. Give --join "
+            f"with a sheet that has {shown(join.key)} as its first column and then these, or add them to the new rows."
         )
 
-    def refuse_unknown(self) -> None:
+    def refuse_unknown(self, joins: Sequence[JoinRecipe]) -> None:
         """A sheet that was given must not go unused in silence."""
-        for source in self._given:
-            with open_sheet(source, self._dialect) as table:
-                if not any(_is_for(table, join) for join in self._recipe.joins):
+        for source in self.given:
+            with open_sheet(source, self.dialect) as table:
+                if not any(_is_for(table, join) for join in joins):
                     raise InputError(f"--join {table.file}: training joined no sheet on {shown(key_name(table))}.")
 
 
@@ -285,6 +279,6 @@ def open_new_file(source: Any, options: Dialect, expected: Expected, join: Seque
         source, dialect = preflib.read_preflib(path, dialect.encoding)[0], Dialect()
     wanted = _names(schema, expected.subgroups, recipe)[:100]
     legacy = bool(expected.recipe) and "version" not in expected.recipe
-    sheets = _Sheets(join, [*([path.parent] if path else []), Path()], dialect, recipe)
+    sheets = _Sheets(join, [*([path.parent] if path else []), Path()], dialect)
     with open_table(prepared or source, dialect, wanted, legacy, keep_empty=True) as table:
         yield NewFile(table, schema, expected.subgroups, recipe, sheets)

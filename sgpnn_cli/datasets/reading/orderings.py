@@ -12,14 +12,7 @@ from sgpnn_cli.datasets.reading.codes import refuse_named_code, rewritten
 from sgpnn_cli.datasets.reading.missplits import doubtful_split
 from sgpnn_cli.datasets.reading.names import find_labels
 from sgpnn_cli.datasets.reading.recipe import Recipe
-from sgpnn_cli.datasets.reading.splitting import (
-    BREAK,
-    NO_CHOICE,
-    are_plain,
-    as_choices,
-    by_names,
-    by_signs,
-)
+from sgpnn_cli.datasets.reading.splitting import BREAK, NO_CHOICE, are_plain, as_choices, by_names, by_signs
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit

@@ -18,9 +18,10 @@ _SYNONYMS = {"true": "yes", "false": "no"}  # YAML reads both spellings as the s
 def read_ordinal(column: Column, levels: Sequence[str], recipe: Recipe) -> tuple[tuple[str, ...], np.ndarray]:
     """The levels, lowest first, and each row's place among them, from 1. Only numbers have an order of their own."""
     column = answered(column, recipe)
-    if not levels and column.levels:
-        unanswered = among(column.levels, recipe.no_answer, column)
-        levels = [level for level, out in zip(column.levels, unanswered, strict=True) if not out]
+    if not levels and (declared := column.declared.levels):
+        levels = [
+            level for level, out in zip(declared, among(declared, recipe.no_answer, column), strict=True) if not out
+        ]
         if column.declared.codes:
             codes = column.per_row([column.declared.codes.get(text, np.nan) for text in column.distinct[1]])
             refuse_codes(codes[:, None], [column], recipe, can_be_last=False)

@@ -90,15 +90,7 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions) -
     _check_counts(table, recipe)
 
     # A molecule that is the id still describes its row.
-    unused = {
-        *labelled,
-        *ignored,
-        *table.rankings,
-        *recipe.weight,
-        *recipe.fold,
-        *lines,
-        *(set(recipe.id) - set(smiles)),
-    }
+    unused = {*labelled, *ignored, *table.rankings, *recipe.weight, *recipe.fold, *lines, *{*recipe.id} - {*smiles}}
     exported = [n for n in table.names if n in table.export_fields and n not in unused and n not in categorical]
     features = [name for name in table.names if name not in unused and name not in exported]
     _refuse_twins(table, labelled, features, options.keep_case)
