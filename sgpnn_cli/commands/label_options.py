@@ -32,7 +32,7 @@ _LABEL_OPTIONS: dict[str, dict[str, Any]] = {
     "worst": _repeatable("[NAME=]COL", "The worst among --shown. Repeat --best and --worst for several traits."),
     "pick_by": _choice(["name", "position"], "What a pick is, where labels are called A, B, ... or 1, 2, ..."),
     "levels": _repeatable("[NAME=]LIST", "The levels of an ordinal target, lowest first."),
-    "labels": _repeatable("[NAME=]LIST", "All labels of an ordering, --shown or long form. Default: those in the file."),
+    "labels": _repeatable("[NAME=]LIST", "All labels of an ordering, --shown or long form. Default: those found."),
     "zero": _choice(["first", "unranked"], "What a rank of 0 means, where every row holds one."),
     "no_answer": _repeatable("LIST", "Label cells that mean unranked: 99, 'Not sure'. With 'none', 99 is a value."),
     "last": _repeatable("LIST", "Label cells that mean worse than every other: DNF, trace, timeout."),

@@ -167,7 +167,7 @@ def test_value_labels_and_missing_codes(tmp_path, suffix):
     assert features(path)[0] == {"view": ["good", "poor", None], "rank": [1, 2, 3], "ok": [1, 0, 1]}
     with open_table(path) as table:
         view = table.read(["view"], ())["view"]
-    assert view.levels == ["Poor", "Good"]
+    assert view.declared.levels == ["Poor", "Good"]
     np.testing.assert_array_equal(read_numbers(view).values, [3, 1, nan])
 
 
