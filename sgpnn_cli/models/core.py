@@ -143,10 +143,6 @@ class Core(Checked):
             raise AttributeError("The features had no names.")
         return np.array(self.fitted_.schema.names, object)
 
-    def _rng(self) -> np.random.Generator:
-        seed = getattr(self, "random_state", None)
-        return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
-
     def _takes_scores(self) -> bool:
         return getattr(self, "target", None) == "scores"
 
@@ -198,7 +194,9 @@ class Core(Checked):
         lines = arguments.read_line_features(line_features, schema, sum(sizes)) if line_features else None
         shared = [] if lines is None else [np.unique(line) for line in lines]
         encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, shared)
-        support = Support.of(values, encoder.scale, shared) if self.state.offers & {"confidence", "first"} else None
+        ids = copy_groups(X, ranks) if ids is None else pd.factorize(ids)[0]
+        promises = self.state.offers & {"confidence", "first"}
+        support = Support.of(values, encoder.scale, ids, shared) if promises else None
         blocks = [ranks[:, at] for at in slices(sizes)]
         levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
         unranked = np.flatnonzero(np.isnan(ranks).all(axis=0))
@@ -231,7 +229,7 @@ class Core(Checked):
             ranks=np.hstack(blocks) if 1 in sizes else ranks,
             widths=fitted.widths,
             ordinal=tuple(own is not None for own in levels),
-            groups=copy_groups(X, ranks) if ids is None else pd.factorize(ids)[0],
+            groups=ids,
             weights=weights,
             scores=None if scores is None else scores.take(label, axis=1),
             label_features=None if described is None else described[label],

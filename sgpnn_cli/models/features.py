@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 from sgpnn_cli.tables.schema import Schema
 
 Features = Any  # a data frame of pandas or another library, a sparse matrix, or anything that converts to an array
-Table = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray
 
 MAX_MAGNITUDE = 1e100  # so that sums of squares stay finite
 
@@ -31,8 +31,9 @@ def column_labels(table: Any) -> pd.Index | None:
 
 def in_order(table: Any, columns: pd.Index | None) -> Any:
     """A DataFrame with just these `column_labels`, put in their order. Anything else goes by name or by position."""
-    own = None if columns is None else column_labels(table)
-    return table[columns] if own is not None and own.is_unique and set(own) == set(columns) else table
+    if columns is None or (own := column_labels(table)) is None:
+        return table
+    return table[columns] if own.is_unique and set(own) == set(columns) else table
 
 
 def as_table(X: Features, name: str = "X") -> Table:

@@ -23,7 +23,10 @@ def _adapters(estimator: type) -> dict[str, TypeAdapter]:
 
 
 class Checked:
-    """Gives an estimator `check_params`, which `fit` calls, and which specs call before any work starts."""
+    """Gives an estimator `check_params`, which `fit` calls, and which specs call before any work starts.
+
+    `_rng` is the generator of its `random_state`.
+    """
 
     def check_params(self) -> None:
         """Raise `InputError` if a parameter is not of its annotated type and range."""
@@ -33,6 +36,10 @@ class Checked:
                 adapter.validate_python(_plain(value), strict=True)
             except ValidationError as error:
                 raise InputError(f"{name}={value!r} is not valid: {error.errors()[0]['msg'].lower()}.") from None
+
+    def _rng(self) -> np.random.Generator:
+        seed = getattr(self, "random_state", None)
+        return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
 
 
 def _plain(value: Any) -> Any:

@@ -139,7 +139,8 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         member = f"{len(arrays)}-{name}.npy"
         arrays[member] = value
         return {"array": member}
-    if is_record(kind := type(value)):
+    kind: Any = type(value)
+    if is_record(kind):
         own = {field: _encode(getattr(value, field), field, arrays) for field in stored_fields(kind)}
         return own if tag_of(kind) is None else {"kind": tag_of(kind), **own}
     if isinstance(value, list | tuple):

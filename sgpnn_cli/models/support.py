@@ -5,6 +5,7 @@ A model's confidence was measured on rows like its training rows, and promises n
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -30,15 +31,20 @@ class Support:
     """For each number its limits on the encoder's scale, and a magnitude that nine in ten of its values exceed.
 
     `complete` marks the features, numbers first, in which an empty cell or a new category is a surprise.
+
+    `per_id` marks the numbers that describe an id, such as a molecule's descriptors. With few ids and many of them,
+    every new id passes some limits, and the model's held-out ids did too. So a row may pass `tolerated` of them.
     """
 
     low: np.ndarray
     high: np.ndarray
     small: np.ndarray
     complete: np.ndarray
+    per_id: np.ndarray
+    tolerated: int
 
     @classmethod
-    def of(cls, values: Values, scale: Scale, shared: Sequence[np.ndarray] = ()) -> Self:
+    def of(cls, values: Values, scale: Scale, groups: np.ndarray, shared: Sequence[np.ndarray] = ()) -> Self:
         width = values.numbers.shape[1]
         low, high, small = np.zeros((3, width))
         complete = np.zeros(width, bool)
@@ -46,7 +52,7 @@ class Support:
             count, own = known_count(ordered), columns[: len(ordered)]
             complete[columns] = count == ordered.shape[1]
             for limit, sign in ((low, -1), (high, 1)):
-                limit[columns] = sign * _limit(ordered, count, sign, lambda x, own=own: scale.apply(x, own), width)
+                limit[columns] = sign * _limit(ordered, count, sign, partial(scale.apply, columns=own), width)
             nonnegative = ordered[:, 0] >= 0  # there, -99 is a code however widely the values spread
             floor = np.where(nonnegative, scale.apply(np.full(len(own), -90.0), own), -np.inf)
             low[columns] = np.maximum(low[columns], floor)
@@ -54,11 +60,13 @@ class Support:
             count = known_count(sizes)
             least = np.nan_to_num(np.minimum(nth(sizes, count // 10), nth(sizes, count // 2) / 5))
             small[columns] = np.exp2(np.floor(2 * np.log2(least.clip(1e-300))) / 2)
-        closed = [
-            codes.min() >= 0 and np.count_nonzero(np.bincount(codes) == 1) <= _RARE * len(codes)
-            for codes in values.codes.T
-        ]
-        return cls(low, high, small, np.append(complete, closed).astype(bool))
+        first = np.unique(groups, return_index=True)[1]
+        per_id = np.zeros(width, bool)
+        if len(first) <= len(groups) / 2:
+            per_id[:] = [np.array_equal(own, own[first][groups], equal_nan=True) for own in values.numbers.T]
+        closed = [_is_closed(own[first] if (own == own[first][groups]).all() else own) for own in values.codes.T]
+        tolerated = np.count_nonzero(per_id) // (len(first) + 1)
+        return cls(low, high, small, np.append(complete, closed).astype(bool), per_id, int(tolerated))
 
     def outside(self, values: Values, scale: Scale, dates: np.ndarray) -> np.ndarray:
         """Rows × features, numbers first: the cells that are unlike any in training. `dates` marks numeric features.
@@ -68,18 +76,29 @@ class Support:
         scaled = scale.apply(values.numbers)
         past = (scaled < self.low) | (scaled > self.high)
         far = (scaled < np.minimum(self.low - _FARTHER, -_FAR)) | (scaled > np.maximum(self.high + _FARTHER, _FAR))
-        far[past] |= np.isin(values.numbers[past], _CODES)
+        codes = past.copy()
+        codes[past] = np.isin(values.numbers[past], _CODES)
+        far |= codes
         crowded = (past & ~far).sum(axis=0) >= np.maximum(_CROWD, _CROWD_SHARE * (~far).sum(axis=0))
         far |= past & (dates | crowded)
         tiny = (np.abs(values.numbers) < self.small) & (values.numbers != 0) & (scale.factor > 0)
         filled = np.abs(values.numbers) > 0
         unusual = (tiny | (np.abs(scaled) > 2)).sum(axis=0) >= np.maximum(filled.sum(axis=0) / 3, _MANY)
         for column in np.flatnonzero(unusual | (past.sum(axis=0) >= _MANY)):
-            if _other_units(*(own[:, column] for own in (values.numbers, scaled, past, tiny)), len(self.low)):
-                far[:, column] |= ~np.isnan(scaled[:, column])
+            at = slice(None), column
+            if _other_units(values.numbers[at], scaled[at], past[at], tiny[at], len(self.low)):
+                far[at] |= ~np.isnan(scaled[at])
+        if self.tolerated:
+            excusable = far & self.per_id & ~codes
+            far &= ~(excusable & (excusable.sum(axis=1, keepdims=True) <= self.tolerated))
         surprises = np.hstack([np.isnan(scaled) & (scale.factor > 0), values.codes < 0]) & self.complete
         surprises[:, : len(self.low)] |= far
         return surprises
+
+
+def _is_closed(codes: np.ndarray) -> bool:
+    """Whether a categorical feature has no gap, and hardly a category that occurs only once."""
+    return bool(codes.min() >= 0 and np.count_nonzero(np.bincount(codes) == 1) <= _RARE * len(codes))
 
 
 def _limit(

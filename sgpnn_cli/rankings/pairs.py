@@ -54,9 +54,11 @@ def strengths(wins: np.ndarray, penalty: float | None = None) -> np.ndarray:
     ridge = (_PENALTY * counts.min(initial=1) if penalty is None else penalty) + 1e-12 * counts.sum()
 
     def loss(s: np.ndarray) -> float:
-        return counts @ np.logaddexp(0, s[loser] - s[winner]) + ridge * (s @ s) / 2
+        margins = s[loser] - s[winner]  # np.logaddexp is not vectorised
+        return counts @ (np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))) + ridge * (s @ s) / 2
 
     s = np.zeros(labels)
+    current = loss(s)
     for _ in range(_MAX_STEPS):
         upset = logistic(s[loser] - s[winner])
         slope = np.bincount(loser, counts * upset, labels) - np.bincount(winner, counts * upset, labels) + ridge * s
@@ -66,10 +68,9 @@ def strengths(wins: np.ndarray, penalty: float | None = None) -> np.ndarray:
         step = np.linalg.solve(np.diag(links.sum(axis=1) + ridge) - links, slope)
         if np.abs(step).max() < 1e-4:
             return s - step
-        current = loss(s)
-        while loss(s - step) > current:
+        while (lower := loss(s - step)) > current:
             step /= 2
-        s -= step
+        s, current = s - step, lower
     return s
 
 

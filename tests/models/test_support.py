@@ -80,6 +80,19 @@ def test_smaller_units_are_noticed_where_the_values_land_in_the_tail():
     assert np.isnan(Spy().fit(heights[:400], rankings(400)[1]).expected_tau(heights[400:] / 2.54)).all()
 
 
+def test_a_new_id_may_pass_a_few_of_many_limits_that_few_ids_have_set():
+    rng = np.random.default_rng(0)
+
+    def plate(ids):
+        described = pd.DataFrame(rng.poisson(2, (ids, 200)).repeat(10, axis=0)).add_prefix("d")
+        return described.assign(heat=rng.random(10 * ids), name=rng.random(ids).astype(str).repeat(10) + "x")
+
+    model, new = Spy().fit(plate(8), rankings(80)[1], groups=np.arange(80) // 10), plate(3)
+    assert not np.isnan(model.expected_tau(new)).any()
+    for changed in (new.assign(d0=-999), new.assign(heat=50.0), (new.iloc[:, :200] * 100).join(new.iloc[:, 200:])):
+        assert np.isnan(model.expected_tau(changed)).all()
+
+
 def test_a_slip_in_training_does_not_widen_what_is_familiar():
     train = people(0)
     train.loc[0, "centred"] = 1e12

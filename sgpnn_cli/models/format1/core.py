@@ -45,7 +45,7 @@ def migrate(method: str, old: dict[str, Any]) -> Fitted:
         deviation = np.divide(1, factor, out=np.zeros_like(factor), where=factor > 0)
         scale = Scale(mean, mean + old["scale_"]["centre"] * deviation, factor * old["scale_"]["factor"], 3.0)
         low, high = (scale.apply(mean + sign * _FAR * deviation) for sign in (-1, 1))
-        support = Support(low, high, np.zeros_like(mean), np.zeros(len(fields), bool))
+        support = Support(low, high, np.zeros_like(mean), np.zeros(len(fields), bool), np.zeros(len(mean), bool), 0)
     own = import_module(f"{__package__}.{'plus' if method == 'sgpnn-plus' else 'baselines'}")
     levels = list(map(len, encoder["categories_"]))
     return Fitted(

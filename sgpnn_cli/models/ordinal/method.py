@@ -99,7 +99,7 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
         if names := column_names(X):
             self.feature_names_in_ = np.array(names, object)
         encoded, weights = self.encoder_.transform(X), weights[weights > 0]
-        rng = Ranker._rng(self)
+        rng = self._rng()
         self.model_ = self._learn(encoded, levels, weights, rng) if levels.any() else None
         self._finish(encoded, levels, weights)
         return self
