@@ -55,7 +55,7 @@ def in_numba(design, X, Y):
     rng, rows, (first, second) = np.random.default_rng(0), np.arange(len(X)), np.triu_indices(Y.shape[1], 1)
     about = {"n_numbers": X.shape[1], "origins": np.arange(X.shape[1]), "code_levels": (), "ordinal": (False,)}
     data = Training(X=X, codes=np.zeros((len(X), 0), int), ranks=Y, widths=Y.shape[1:], groups=rows, **about)
-    problem = Problem(data, [Ranking(Y, rng)], None, rng)
+    problem = Problem(data, Ranking(Y, rng), None, rng)
     task, seconds = Task(rows, problem.prior(rows), 1.0, 0, Event()), []
     for _ in range(REPEATS):
         start = time.process_time()

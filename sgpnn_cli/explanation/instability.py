@@ -49,7 +49,7 @@ class Instability:
     ) -> tuple[np.ndarray, np.ndarray]:
         """For columns of values, each a category or not: how far each departs, and its p-value after the search."""
         blocks = rng.permutation(self.units.max() + 1)[self.units] % _BLOCKS
-        signs = rng.choice(np.float32([-1, 1]), (1 + _DRAWS, blocks.max() + 1))
+        signs = rng.choice(np.array([-1, 1], np.float32), (1 + _DRAWS, blocks.max() + 1))
         signs[0] = 1  # the data as it is
         departures = np.array([self._departures(values, category, blocks, signs) for values, category in columns])
         spread = departures.std(axis=1, keepdims=True)

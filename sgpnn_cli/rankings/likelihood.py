@@ -8,6 +8,7 @@ above labels whose worths add up to W, the sum is ∫ exp(−t) ∏(1 − exp(�
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy.optimize import minimize
@@ -25,7 +26,7 @@ _SHORT = 32  # up to this length, a matrix product sums faster than `cumsum`
 _STEP = 0.4  # of the quadrature over ties, whose relative error is then 2e-4 for a few labels, and 1% for 400
 _BLOCK_CELLS = 1 << 12  # tied cells integrated at once, to stay in the processor's cache
 
-Design = csr_array | LinearOperator  # cells × parameters: the log-worths are `design @ parameters`
+Design: TypeAlias = csr_array | LinearOperator  # cells × parameters: the log-worths are `design @ parameters`
 
 
 class Likelihood:

@@ -1,6 +1,6 @@
 """The pictures of an explanation. Each fills an empty figure."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -68,7 +68,7 @@ def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], colum
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.xaxis.tick_top()
     crowded = _room(columns) > max(4 / len(columns), 0.3)
-    slanted = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if crowded else {}
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, **slanted)
     axes.invert_yaxis()
     axes.tick_params(length=0)
@@ -145,7 +145,8 @@ def effect(table: pd.DataFrame, colours: dict[str, str], figure: "Figure") -> No
         keys += axes.plot(places + dodge, standing[label], "o", color=colour, markersize=size, zorder=layer)
     texts = [*names, "others"] if others else names
     axes.legend(keys[: len(texts)], texts, loc="center left", bbox_to_anchor=(1, 0.5))
-    axes.set_xticks(places, values, **({"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}))
+    style: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axes.set_xticks(places, values, **style)
     axes.set_xlim(-0.4, len(values) - 0.6)
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
     axes.set_ylabel("share of the other labels that it beats")
