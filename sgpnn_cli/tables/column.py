@@ -61,7 +61,10 @@ class Column:
         if not all(isinstance(part, pd.Series) for part in parts):
             arrays = [part.to_numpy(object, na_value=np.nan) if isinstance(part, pd.Series) else part for part in parts]
             return cls(name, np.concatenate(arrays), lines, conventions, declared)
-        codes, values = pd.concat(parts, ignore_index=True).array.factorize()
+        series = pd.concat(parts, ignore_index=True)
+        if series.iloc[:1000].nunique() > 900:  # ids, which may never be compared
+            return cls(name, series.to_numpy(object, na_value=np.nan), lines, conventions, declared)
+        codes, values = series.array.factorize()
         texts = np.asarray(values, object)
         column = cls(name, np.append(texts, np.nan)[codes], lines, conventions, declared)
         column.typed = codes, texts.tolist()

@@ -46,6 +46,7 @@ class DelimitedTable(Table):
                 "of data. Add a first line with a name for each column, and separate the cells by commas or tabs."
             )
         self.notes = source.notes
+        self._like_numbers: set[int] = set()
         self._spaced = layout.delimiter + " " in head[layout.start : layout.end]
         self._layout, self._header_text = layout, head[layout.start : layout.end]
         body: Iterator[str] = chain([head[layout.body :]], source.blocks)
@@ -106,7 +107,7 @@ class DelimitedTable(Table):
             header=None,
             names=range(width),
             usecols=used,
-            dtype=dict.fromkeys(texts, object) or None,
+            dtype=dict.fromkeys(self._like_numbers, object) or None,
             na_values={i: {""} if i in texts else EMPTY for i in used} if texts else EMPTY,
             keep_default_na=False,
             decimal=self.conventions.parsed_mark,
@@ -115,6 +116,10 @@ class DelimitedTable(Table):
             low_memory=False,
             **EXACT_FLOATS,
         )
+        # pandas reads text fastest unasked, but then takes 007 for 7. Such a column is read again, and asked for.
+        if converted := {i for i in texts - self._like_numbers if not isinstance(frame[i].dtype, pd.StringDtype)}:
+            self._like_numbers |= converted
+            return self._parsed(records, positions, texts)
         if self._rewritten and LINE_BREAK.encode() in records.text:
             frame = frame.replace(LINE_BREAK, "\n", regex=True)
-        return {i: frame[i].to_numpy(object) if i in texts else cells_of(frame[i]) for i in used}
+        return {i: frame[i].to_numpy() if i in self._like_numbers else cells_of(frame[i]) for i in used}

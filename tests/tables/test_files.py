@@ -22,6 +22,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.tables import limits, source
 from sgpnn_cli.tables.records import scan
+from sgpnn_cli.tables.table import open_table
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -245,3 +246,12 @@ def test_the_manual_states_the_limits():
     page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
     for name, limit in vars(limits).items():
         assert not name.startswith("MAX_") or f"| {limit:,} |" in page
+
+
+def test_ids_stay_as_typed_where_a_later_block_has_only_digits(tmp_path, monkeypatch):
+    monkeypatch.setattr("sgpnn_cli.tables.source.BLOCK", 64)
+    ids = [*(f"R{i}" for i in range(20)), *(f"{i:03}" for i in range(40)), "True", "NA"]
+    path = tmp_path / "ids.csv"
+    path.write_text("id,x\n" + "".join(f"{own},1\n" for own in ids))
+    with open_table(path) as table:
+        assert table.read(["id"], {"id"})["id"].cells.tolist() == ids
