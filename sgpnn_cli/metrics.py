@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings import metrics as _core
+from sgpnn_cli.rankings.effects import best_label_costs
 from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
 
 __all__ = [
@@ -74,7 +75,7 @@ def gap_closed(scores: Any, predicted: Any, train_scores: Any = None, sample_wei
     test = _Truth(scores, sample_weight, are_scores=True)
     train = test if train_scores is None else _Truth(train_scores, None, are_scores=True)
     known = test.matched(train.given, "train_scores", any_rows=True)
-    costs = np.hstack([_core.best_label_costs(known[:, at], train.weights) for at in slices(test.sizes)])
+    costs = np.hstack([best_label_costs(known[:, at], train.weights) for at in slices(test.sizes)])
     gap = test.mean("regret", np.broadcast_to(costs, test.ranks.shape))
     return 1 - test.mean("regret", predicted) / gap if gap else np.nan
 

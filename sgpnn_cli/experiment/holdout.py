@@ -13,8 +13,9 @@ from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.experiment.jobs import held_out_predictions
 from sgpnn_cli.experiment.learners import Learner, piece_of
 from sgpnn_cli.experiment.splits import Split, fold_count, groups_of, uncounted
+from sgpnn_cli.rankings.effects import best_label_costs, median_level
 from sgpnn_cli.rankings.forms import permutation, slices
-from sgpnn_cli.rankings.metrics import best_label_costs, row_metrics, weighted_mean
+from sgpnn_cli.rankings.metrics import row_metrics, weighted_mean
 from sgpnn_cli.rankings.pairs import consensus
 
 FOLDS = 5
@@ -80,15 +81,10 @@ def _predicted(
 
 def _constant(train: Dataset, at: slice) -> np.ndarray:
     """What the method `constant` predicts: the consensus ranking, or the median level."""
-    ranks, weights = train.ranks[:, at], np.ones(len(train)) if train.weights is None else train.weights
-    if ranks.shape[1] > 1:
-        return permutation(consensus(ranks, train.weights)[None])
-    known = ~np.isnan(ranks[:, 0]) & (weights > 0)
-    return (
-        np.quantile(ranks[known, 0], [0.5], method="inverted_cdf", weights=weights[known])
-        if known.any()
-        else np.ones(1)
-    )
+    ranks = train.ranks[:, at]
+    if ranks.shape[1] == 1:
+        return median_level(ranks[:, 0], train.weights)
+    return permutation(consensus(ranks, train.weights)[None])
 
 
 def _row_scores(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -18,8 +18,9 @@ from sgpnn_cli.experiment.plan import Cell
 from sgpnn_cli.experiment.results import SPLIT, TABLES
 from sgpnn_cli.experiment.search import Tuned
 from sgpnn_cli.experiment.splits import Split, groups_of
+from sgpnn_cli.rankings.effects import best_label_costs
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.metrics import best_label_costs, evaluate
+from sgpnn_cli.rankings.metrics import evaluate
 
 
 def build_tables(

@@ -263,20 +263,6 @@ def calibration(sums: np.ndarray) -> dict[str, float]:
     return {"brier": squares / total, "ece": sum(map(abs, gaps)) / total} if total else {}
 
 
-def best_label_costs(scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """A cost for each label, lowest for the best single label: minus its mean lead over the mean of its rows.
-
-    On complete rows that is the order of the mean scores. A label without any score comes last.
-    """
-    known = np.isfinite(scores)
-    filled = np.where(known, scores, 0)
-    leads = filled - filled.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
-    counts = known * (1.0 if weights is None else weights[:, None])
-    totals = counts.sum(axis=0)
-    costs = -(leads * counts).sum(axis=0) / np.where(totals > 0, totals, 1)
-    return np.where(totals > 0, costs, 2 * np.abs(costs).max() + 1)
-
-
 def pooled(results: Iterable[dict[str, float]], metric: str) -> float:
     """The mean of a metric over all rows behind several results of `evaluate`. NaN if none has the metric."""
     having = [(result[metric], result.get("weight", result["n_scored"])) for result in results if metric in result]

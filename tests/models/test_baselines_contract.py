@@ -8,10 +8,10 @@ from generated import rankings
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.baselines.constant import BestLabel, Constant
 from sgpnn_cli.models.baselines.iblr import IBLR
-from sgpnn_cli.models.baselines.targets import row_centred
 from sgpnn_cli.models.baselines.trees import ExtraTrees, ScoreForest
 from sgpnn_cli.models.baselines.votes import Blocs, Prior
 from sgpnn_cli.models.registry import METHODS, method_class
+from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.forms import canonical, delete_labels, permutation
 from sgpnn_cli.rankings.metrics import evaluate
 

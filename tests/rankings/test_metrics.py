@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import kendalltau, rankdata, spearmanr
 from sklearn.metrics import ndcg_score
 
+from sgpnn_cli.rankings.effects import best_label_costs
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.rankings.metrics import (
-    best_label_costs,
     calibration,
     calibration_sums,
     evaluate,

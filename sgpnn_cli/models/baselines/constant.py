@@ -6,11 +6,10 @@ import numpy as np
 
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Consensus, OneOrder
-from sgpnn_cli.models.baselines.targets import row_centred
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.rankings.buckets import best_buckets
+from sgpnn_cli.rankings.effects import best_label_costs, median_level, row_centred
 from sgpnn_cli.rankings.forms import has_ties, rank_targets
-from sgpnn_cli.rankings.metrics import best_label_costs
 from sgpnn_cli.rankings.pairs import before_chances, majority_order, pair_wins, strengths, win_chances
 
 
@@ -33,7 +32,7 @@ class Constant(Ranker):
 
     def _fit(self, data: Training) -> Consensus:
         if data.ordinal[0]:
-            return Consensus(_median(data), np.full((1, 1), 0.5))
+            return Consensus(median_level(data.ranks[:, 0], data.weights), np.full((1, 1), 0.5))
         wins = pair_wins(data.ranks, data.weights)
         strength = strengths(wins)
         if self.ties and has_ties(data.ranks):
@@ -46,7 +45,7 @@ class Constant(Ranker):
 class BestLabel(Ranker):
     """Labels by their mean training score, so that the best single label comes first.
 
-    A score counts by its lead over the mean of its row. Without scores, the mean rank stands in.
+    With gaps, it allows for which labels each row holds. Without scores, the mean rank stands in.
 
     >>> BestLabel(target="scores").fit([[0], [0], [0]], [[1, 0], [1, 0], [0, 9]]).predict([[0]]).tolist()
     [[2, 1]]
@@ -62,13 +61,7 @@ class BestLabel(Ranker):
 
     def _fit(self, data: Training) -> OneOrder:
         if data.ordinal[0]:
-            return OneOrder(_median(data))
+            return OneOrder(median_level(data.ranks[:, 0], data.weights))
         if data.scores is None:
             return OneOrder(row_centred(rank_targets(data.ranks), data.weights)[1])
         return OneOrder(best_label_costs(data.scores, data.weights))
-
-
-def _median(data: Training) -> np.ndarray:
-    """The lower median of an ordinal target's levels."""
-    below = np.bincount(data.ranks[:, 0].astype(int), data.weights).cumsum()
-    return np.searchsorted(below, below[-1:] / 2).astype(float)

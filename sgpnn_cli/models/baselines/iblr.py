@@ -9,10 +9,10 @@ import numpy as np
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
 from sgpnn_cli.models.baselines.states import Neighbourhoods
-from sgpnn_cli.models.baselines.targets import row_centred
 from sgpnn_cli.models.baselines.votes import Prior
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Count
+from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.forms import has_preference, has_ties, rank_targets
 from sgpnn_cli.rankings.metrics import row_metrics
 
