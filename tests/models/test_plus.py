@@ -323,3 +323,31 @@ def test_the_model_file_holds_no_training_row(tmp_path):
     stored = np.concatenate([array.ravel() for array in arrays if array.dtype.kind == "f"], dtype=np.float32)
     for values in (scaled, table.to_numpy(np.float32)):
         assert np.isin(values, stored).mean() < 0.02
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(30))
+def test_any_odd_table_gives_valid_outputs(seed):
+    rng = np.random.default_rng(seed)
+    rows, labels, features = (rng.choice(sizes) for sizes in ([1, 2, 5, 30, 150], [2, 3, 20, 45], [0, 1, 4]))
+    X = pd.DataFrame(rng.normal(size=(rows, features + labels)).round(rng.choice([0, 3]))).add_prefix("x")
+    lines = {"price": list(X)[features:]} if rng.random() < 0.3 else None
+    X = X if lines else X.iloc[:, :features]
+    if rng.random() < 0.3:
+        X = X.assign(shop=[f"s{code}" for code in rng.integers(100, size=rows)])
+    S = rng.standard_cauchy((rows, labels)).round(rng.choice([0, 3])) * 10.0 ** rng.choice([-30, 0, 30])
+    S[rng.random(S.shape) < rng.choice([0, 0.5, 0.9])] = np.nan
+    target = str(rng.choice(["ranks", "scores"]))
+    model = SGPNNPlus(fast=seed % 2 == 0, target=target, ties=labels < 20 and seed % 3 == 0, random_state=0).fit(
+        X,
+        S if target == "scores" else canonical(-S),
+        sample_weight=10 ** rng.uniform(-4, 4, rows) if rng.random() < 0.3 else None,
+        groups=rng.integers(rng.choice([1, 2, 10]), size=rows) if rng.random() < 0.3 else None,
+        label_features=rng.normal(size=(labels, 2)) if rng.random() < 0.3 else None,
+        line_features=lines,
+    )
+    ranks, P = model.predict(X), model.predict_pairwise(X)
+    assert np.array_equal(ranks, canonical(ranks.astype(float))) and (model.ties or (ranks.max(axis=1) == labels).all())
+    assert np.allclose(P + P.transpose(0, 2, 1), 1) and (P >= 0).all()
+    assert np.allclose(model.predict_first(X).sum(axis=1), 1)
+    assert not (np.abs(model.expected_tau(X)) > 1).any()

@@ -1,6 +1,6 @@
 """A subgroup's head, fitted to what the members predicted for held-out rows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ PRIOR = "prior"
 _USUAL_PRIOR = (0.05, 0.9)  # its weight and scale
 _SCORED_COMPARISONS = 24_000
 _MOST_PLACE_PAIRS = 1024
-_EVEN_ROWS = 60  # the pull towards equal factors for the members that learnt scores
+_SCORE_ROWS = 60  # the pull towards taking the members' scores as they are
 _FIRST_ROWS = 4  # the pull on the factors of the chance of being first
 _STAKE = 0.2  # tau that a first pick with one deviation more of score is worth; more chases rare extreme scores
 
@@ -39,7 +39,7 @@ def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generato
     winners, losers, shares = held.comparisons()
     used = shares.any(axis=1)
     if not used.any():  # one known cell in a row compares nothing, but members that learn scores can still rank
-        names = [name for name in held.utilities if name != PRIOR and entries[name].foretells_scores(held.problem)]
+        names = [name for name in held.utilities if name != PRIOR and entries[name].score_weight(held.problem)]
         names = names or [PRIOR]
         return Mixture(dict.fromkeys(names, 1 / len(names)), dict.fromkeys(names, 1.0))
     names, shares = [*(name for name in held.utilities if name != PRIOR), PRIOR], shares[used]
@@ -66,9 +66,13 @@ def mixture(held: HeldOut, entries: Mapping[str, Entry], rng: np.random.Generato
 
 
 def head(
-    held: HeldOut, mixed: Mixture, scored: Collection[str], scale: tuple[float, float] | None, rng: np.random.Generator
+    held: HeldOut,
+    mixed: Mixture,
+    scored: Mapping[str, float],
+    scale: tuple[float, float] | None,
+    rng: np.random.Generator,
 ) -> Head:
-    """`scored` names the members that learnt scores, and `scale` is the offset and unit of those."""
+    """`scored` has each member's weight in the expected scores, and `scale` is the offset and unit of the scores."""
     part = held.problem.truth
     assert isinstance(part, Ranking)
     standing = mixed.standing(held.utilities)
@@ -113,11 +117,11 @@ def _first(features: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> np.n
     return factors
 
 
-def _scoring(held: HeldOut, standing: Standing, scored: Collection[str], offset: float, unit: float) -> Scoring:
+def _scoring(held: HeldOut, standing: Standing, scored: Mapping[str, float], offset: float, unit: float) -> Scoring:
     assert held.problem.scores is not None
     truth = held.problem.scores[held.rows]
     weights = held.problem.weights[held.rows, None]
-    seen, names = ~np.isnan(truth), [name for name in held.utilities if name in scored]
+    seen, names = ~np.isnan(truth), [name for name in held.utilities if scored.get(name)]
 
     def level(values: np.ndarray) -> np.ndarray:
         return np.where(seen, values, 0).sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1)
@@ -125,12 +129,15 @@ def _scoring(held: HeldOut, standing: Standing, scored: Collection[str], offset:
     def fitted(columns: list[np.ndarray], target: np.ndarray, start: np.ndarray) -> list[float]:
         design, wanted = (np.column_stack([(c * weights**0.5)[seen] for c in part]) for part in (columns, [target]))
         gram = design.T.astype(np.float64) @ design
-        pull = _EVEN_ROWS * gram.diagonal() / (len(truth) + 1) + 1e-9
+        pull = _SCORE_ROWS * gram.diagonal() / (len(truth) + 1) + 1e-9
         return blend.nonnegative((gram + np.diag(pull))[None], design.T @ wanted[:, 0] + pull * start)[0].tolist()
 
-    members, even = [held.utilities[name] for name in names], np.full(len(names), 1 / max(len(names), 1))
-    *leads, borda = fitted([c - level(c) for c in (*members, standing.borda)], truth - level(truth), np.r_[even, 0])
+    members, shares = [held.utilities[name] for name in names], np.array([scored[name] for name in names], float)
+    shares /= shares.sum() or 1
+    # The shares stay fixed: the trials' small forests look worse than the final ones are.
     flat = np.ones_like(truth)
-    levels = fitted([level(c) * flat for c in members], level(truth) * flat, even) if names else []
-    kept = [{name: f for name, f in zip(names, factors, strict=True) if f} for factors in (leads, levels)]
-    return Scoring(offset, unit, kept[0], borda, kept[1], _STAKE)
+    pooled = sum((share * member for share, member in zip(shares, members, strict=True)), 0 * flat)
+    lead, borda = fitted([c - level(c) for c in (pooled, standing.borda)], truth - level(truth), np.array([1, 0]))
+    levels = fitted([level(c) * flat for c in members], level(truth) * flat, shares) if names else []
+    leads, kept = (dict(zip(names, map(float, factors), strict=True)) for factors in (lead * shares, levels))
+    return Scoring(offset, unit, leads, borda, kept, _STAKE)

@@ -67,9 +67,7 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
         tried += [mean_utilities(members, problem.X[fold]) for members, fold in zip(trials, folds[stage], strict=True)]
         mixture, held = weighed(tried)
         earned = {name: mixture.weights.get(name, 0) for name in earned}
-        earned = {
-            name: weight for name, weight in earned.items() if weight or plan.entries[name].foretells_scores(problem)
-        }
+        earned = {name: weight for name, weight in earned.items() if weight or plan.entries[name].score_weight(problem)}
 
     plenty = len(folds) == 1 and len(folds[0]) <= _SMALL_PART * len(everything)
     copies = {name: ceil(w * plan.networks * thrift) if designs[name].copies else 1 for name, w in earned.items()}

@@ -55,7 +55,7 @@ def _part(data: Training, plan: Plan, ties: bool, trainer: Trainer, rng: np.rand
     profiles, data = _profiled(data, ranking.targets, rng)
     problem = Problem(data, ranking, scores, rng)
     fitted = ensemble.fit(problem, plan, trainer, rng)
-    scored = [name for name, entry in plan.entries.items() if entry.foretells_scores(problem)]
+    scored = {name: entry.score_weight(problem) for name, entry in plan.entries.items()}
     head = calibration.head(fitted.held_out, fitted.mixture, scored, scale, rng)
     tied = None
     if ties and has_ties(data.ranks):

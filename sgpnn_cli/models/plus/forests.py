@@ -45,7 +45,7 @@ class ForestDesign:
     sees_labels: ClassVar[bool] = False
 
     def suits(self, problem: Problem) -> bool:
-        return True
+        return self.aim == "ranks" or problem.scores is not None
 
     def train(self, problem: Problem, task: Task) -> Forest | PairForest:
         bins, edges = problem.shared("bins", lambda: _binned(problem.X, problem.sample))

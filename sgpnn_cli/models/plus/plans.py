@@ -28,7 +28,9 @@ class ProcessDesign:
             if self.lines_only
             else problem.describes_labels or len(problem.X) <= self.most_rows
         )
-        return wanted and process.suits(problem.targets.shape[1])
+        return (
+            wanted and (self.aim != "scores" or problem.scores is not None) and process.suits(problem.targets.shape[1])
+        )
 
     def train(self, problem: Problem, task: Task) -> process.Process:
         X, targets, about = problem.X, problem.aim(self.aim), (problem.label_features, problem.lines)
@@ -55,11 +57,12 @@ class Entry(NamedTuple):
         fed = rows / (rows + features) if isinstance(self.design, NetworkDesign) else 1
         return self.weight * fed * (1 if self.design.sees_labels else problem.density)
 
-    def foretells_scores(self, problem: Problem) -> bool:
-        """Whether it takes part in the expected scores. With label features, those that use them do."""
-        if problem.scores is None or self.design.aim == "ranks":
-            return False
-        return self.design.sees_labels if problem.describes_labels else self.design.aim == "scores"
+    def score_weight(self, problem: Problem) -> float:
+        """Its weight in the expected scores. With label features, only those that use them have one."""
+        suits = self.design.sees_labels if problem.describes_labels else self.design.aim == "scores"
+        if problem.scores is None or not suits:
+            return 0
+        return 1 if self.design.sees_labels else 2.5 * problem.density + 0.1
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Plan:
     def suited(self, problem: Problem) -> list[str]:
         """The designs to try. Only those that see the labels' features can place a label that no row ranks."""
         designs = {name: entry.design for name, entry in self.entries.items() if entry.design.suits(problem)}
-        names = [name for name, design in designs.items() if design.aim != "scores" or problem.scores is not None]
+        names = list(designs)
         unseen = problem.label_features is not None and np.isnan(problem.aim("both")).all(axis=0).any()
         if unseen or not np.ptp(problem.sample, axis=0).any():
             return [name for name in names if designs[name].sees_labels and (unseen or problem.scores is not None)]
@@ -90,7 +93,8 @@ ENTRIES = {
     "forest": Entry(ForestDesign(tries=0.5, focus=0.3, shrink=3), 0.2, 0.9),
     "focused": Entry(ForestDesign(tries=0.4, least_tries=3, focus=0.95, power=1.6, shrink=14), 0.05, 1.1),
     "smooth": Entry(ForestDesign(trees=128, tries=0.15, leaf=2, focus=0, shrink=25), 0.05, 1.2),
-    "score-forest": Entry(ForestDesign(aim="scores", focus=0.3, shrink=1), 0.35, 1.3),
+    "mixed-forest": Entry(ForestDesign(aim="both", focus=0.3, shrink=1), 0.35, 1.8),
+    "score-forest": Entry(ForestDesign(aim="scores", trees=96, focus=0.3, shrink=1), 0, 1.3),
     "cell-forest": Entry(CellForestDesign(aim="both", tries=0.02, least_tries=4, leaf=2, focus=0, shrink=4), 0.35, 1.8),
     "process": Entry(ProcessDesign(), 0.45, 2),
     "score-process": Entry(ProcessDesign(aim="scores"), 0, 1.4),
