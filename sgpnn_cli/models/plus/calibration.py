@@ -17,7 +17,7 @@ _SCORED_COMPARISONS = 24_000
 _MOST_PLACE_PAIRS = 1024
 _SCORE_ROWS = 60  # the pull towards taking the members' scores as they are
 _FIRST_ROWS = 4  # the pull on the factors of the chance of being first
-_STAKE = 0.2  # tau that a first pick with one deviation more of score is worth; more chases rare extreme scores
+_STAKE = 0.3  # tau that a first pick with one deviation more of score is worth; more chases rare extreme scores
 
 
 @dataclass(frozen=True)
