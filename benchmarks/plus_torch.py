@@ -40,7 +40,7 @@ def in_torch(design, network, X, Y):
     def agreement(rows):
         return truth[rows] * (layers(inputs[rows]) @ margins) * sharpness.exp()
 
-    size, steps = schedule(len(X), design.length)
+    size, steps = schedule(len(X), 1)
     start = time.process_time()
     for step, rows in enumerate(torch.randint(len(X), (steps, size))):
         optimiser.param_groups[0]["lr"] = design.rate * min(20 * (step + 0.5) / steps, (1 - step / steps) / 0.95)
@@ -73,7 +73,7 @@ def main():
         design, (X, Y) = replace(ENTRIES[name].design, sparsity=0, whiten=0), teacher(rows, features, labels)
         ours, right, network = in_numba(design, X, Y)
         theirs, their_right = min(in_torch(design, network, X, Y) for _ in range(REPEATS))
-        seen, hidden = np.prod(schedule(rows, design.length)), " + ".join(str(len(w)) for w in network.layers[1:])
+        seen, hidden = np.prod(schedule(rows, 1)), " + ".join(str(len(w)) for w in network.layers[1:])
         print(
             f"| {name}, {hidden} units | {rows:,} × {features}, {labels} labels | {seen / ours:,.0f} "
             f"| {seen / theirs:,.0f} | {theirs / ours:.1f} | {right:.3f} | {their_right:.3f} |",

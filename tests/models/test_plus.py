@@ -351,3 +351,13 @@ def test_any_odd_table_gives_valid_outputs(seed):
     assert np.allclose(P + P.transpose(0, 2, 1), 1) and (P >= 0).all()
     assert np.allclose(model.predict_first(X).sum(axis=1), 1)
     assert not (np.abs(model.expected_tau(X)) > 1).any()
+
+
+def test_five_near_equal_rows_of_an_id_do_as_well_as_one():
+    losses = []
+    for seed in range(3):
+        (X, Y), test, ids = curved(80, noise=2, seed=seed), curved(2000, noise=2, seed=9), np.arange(400) // 5
+        repeated = X[ids] + 0.01 * np.random.default_rng(0).normal(size=(400, 4))
+        one, five = SGPNNPlus(random_state=0).fit(X, Y), SGPNNPlus(random_state=0).fit(repeated, Y[ids], groups=ids)
+        losses.append(one.score(*test) - five.score(*test))
+    assert np.mean(losses) < 0.01

@@ -58,8 +58,9 @@ class ForestDesign:
             values = centred if np.isnan(values).any() else values
         known = ~np.isnan(centred)
         judged = on_axes(np.nan_to_num(centred - np.nansum(centred, axis=0) / known.sum(axis=0).clip(1)))
-        weights, chances = problem.weights[task.rows], np.ones(len(bins))
-        forest = self._grown(task, bins[:, task.rows], edges, judged, values, weights, self.leaf, chances, _MOST_ROWS)
+        weights, chances = problem.weights[task.rows] / problem.repeats, np.ones(len(bins))
+        leaf = round(self.leaf * problem.repeats)
+        forest = self._grown(task, bins[:, task.rows], edges, judged, values, weights, leaf, chances, _MOST_ROWS)
         return forest if pairs is None else PairForest(forest, pairs, _SUREST)
 
     def _grown(
@@ -147,7 +148,7 @@ class CellForestDesign(ForestDesign):
         ]
         bins, edges = (np.vstack(parts) for parts in zip(*blocks, strict=True))
         chances = np.concatenate([np.full(len(block), 1 / max(len(block), 1)) for block, _ in blocks])
-        values, weights = known[rows, labels][:, None], problem.weights[task.rows[rows]]
+        values, weights = known[rows, labels][:, None], problem.weights[task.rows[rows]] / problem.repeats
         return CellForest(
             cells, self._grown(task, bins, edges, values, values, weights, self.leaf, chances, _MOST_CELLS)
         )

@@ -35,7 +35,6 @@ class NetworkDesign:
     decay: float = 1.0
     sparsity: float = 0.0
     dropout: float = 0.0
-    length: float = 1.0  # of training, against the usual
     grows: bool = False  # to twice the width, where there is much to learn from
 
     copies: ClassVar[bool] = True  # several runs differ, so their mean is better than one
@@ -52,7 +51,7 @@ class NetworkDesign:
         inputs: _Inputs = problem.shared(self, lambda: _Inputs(self, problem))
         large = self.grows and problem.targets.size >= _MUCH_DATA
         widths = (inputs.width, *(units * (1 + large) for units in self.hidden), labels)
-        size, steps = schedule(len(task.rows), task.length * self.length)
+        size, steps = schedule(round(len(task.rows) / problem.repeats) or 1, task.length)
 
         shapes = list(pairwise(widths))
         pairs = problem.shared("pairs", lambda: _pair_numbers(labels))

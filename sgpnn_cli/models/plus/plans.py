@@ -38,7 +38,9 @@ class ProcessDesign:
             X = problem.shared("lines", lambda: problem.X * np.isin(np.arange(problem.X.shape[1]), lines))
         rng = np.random.default_rng(problem.seed)
         settings = problem.shared(self, lambda: process.tune(X, targets, *about, problem.weights, problem.groups, rng))
-        return process.fit(settings, X[task.rows], targets[task.rows], *about, problem.weights[task.rows])
+        return process.fit(
+            settings, X[task.rows], targets[task.rows], *about, problem.weights[task.rows], problem.repeats
+        )
 
 
 Design = NetworkDesign | ForestDesign | ProcessDesign
@@ -89,7 +91,6 @@ ENTRIES = {
     "shallow": Entry(NetworkDesign((32,), ramps=16, gain=1.5, decay=0.2, sparsity=0.25), 0, 0.2),
     "sparse": Entry(NetworkDesign((64,), ramps=8, gain=3, rate=0.05, decay=0.03, sparsity=1, dropout=0.15), 0, 0.2),
     "deep": Entry(NetworkDesign((64, 64), ramps=8, gain=0.7, whiten=0.003, decay=0.1, grows=True), 0, 0.1),
-    "cautious": Entry(NetworkDesign((32,), ramps=8, gain=2, decay=3, dropout=0.3, length=0.25), 0.1, 0.7),
     "forest": Entry(ForestDesign(tries=0.5, focus=0.3, shrink=3), 0.2, 0.9),
     "focused": Entry(ForestDesign(tries=0.4, least_tries=3, focus=0.95, power=1.6, shrink=14), 0.05, 1.1),
     "smooth": Entry(ForestDesign(trees=128, tries=0.15, leaf=2, focus=0, shrink=25), 0.05, 1.2),

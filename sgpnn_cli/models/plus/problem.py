@@ -17,6 +17,7 @@ Aim = Literal["ranks", "scores", "both"]
 _SAMPLE_ROWS = 20_000  # that knots, bins and correlations are learnt from
 _EVENNESS = 0.4  # knots lie between the quantiles (0) and even spacing (1)
 _KNOT_GRID = 64  # per deviation: a knot is rounded, so that it is no training row's value
+_STRICTNESS = 8  # rows that share only a part of their features are no repeats
 _PRIOR_PENALTY = 0.5  # in comparisons
 
 
@@ -78,6 +79,7 @@ class Problem:
         self.weights = (self.counts / self.counts.mean()).astype(np.float32)
         ordered, slots = self.comparisons.counts, self.comparisons.winners.shape[1]
         self.pair_weights = (self.weights * np.sqrt(ordered) / ordered.clip(1, slots)).astype(np.float32)
+        self.repeats = _repeats(self.X, self.targets, self.groups)
         self.density = float(np.mean(~np.isnan(self.targets)))
         self.sample = self.X[np.sort(rng.choice(len(self.X), min(len(self.X), _SAMPLE_ROWS), replace=False))]
         self.seed = int(rng.integers(2**32))
@@ -110,6 +112,21 @@ class Problem:
         ramps = min(ramps, len(values) - 1) if len(values) > 2 else 0
         knots = np.interp(np.linspace(0, 1, ramps + 1), places, values)
         return np.unique(np.rint(knots * _KNOT_GRID) / _KNOT_GRID)
+
+
+def _repeats(X: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> float:
+    """How many rows say as much as one: the size of a group, as far as its rows repeat their features and targets."""
+    order = np.argsort(groups, kind="stable")
+    same = np.flatnonzero(np.diff(groups[order]) == 0)[:_SAMPLE_ROWS]
+    if not len(same):
+        return 1.0
+
+    def likeness(values: np.ndarray) -> float:
+        one, other = np.nan_to_num(values[order[same]]), np.nan_to_num(values[order[same + 1]])
+        spread = np.nan_to_num(values[:: 1 + len(values) // _SAMPLE_ROWS]).var(axis=0).sum()
+        return float(np.clip(1 - np.square(one - other).sum(axis=1).mean() / (2 * spread + 1e-12), 0, 1))
+
+    return 1 + (len(groups) / (groups.max() + 1) - 1) * likeness(targets) * likeness(X) ** _STRICTNESS
 
 
 def _places(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -140,8 +140,9 @@ def fit(
     label_features: np.ndarray | None,
     lines: np.ndarray | None,
     weights: np.ndarray | None,
+    repeats: float = 1.0,
 ) -> Process:
-    """The posterior mean. `targets` is rows × labels, with NaN for unknown cells."""
+    """The posterior mean. `targets` is rows × labels, with NaN for unknown cells. So many `repeats` count as one row."""
     rng, labels = np.random.default_rng(settings.seed), targets.shape[1]
     rows = np.flatnonzero(~np.isnan(targets).all(axis=1))
     if len(rows) > (most := min(_MOST_ROWS, _MOST_CELLS // labels)):
@@ -168,7 +169,7 @@ def fit(
 
     def covariance(cells: np.ndarray) -> np.ndarray:
         product = (values.T @ (values @ cells) if gram is None else gram @ cells) @ similar
-        product += cells.sum(axis=0) @ shared + noise * (cells @ own)
+        product += cells.sum(axis=0) @ shared + noise * (cells @ own) * repeats
         if len(lines):
             product += (flat_lines @ cells.ravel() @ flat_lines).reshape(cells.shape)
         return product * known
