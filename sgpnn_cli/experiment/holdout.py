@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from scipy.special import stdtr
 
 from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.experiment.jobs import held_out_predictions
@@ -124,8 +123,12 @@ def _compared(
 
 
 def _beyond_chance(gains: np.ndarray) -> bool:
-    """A t-test on the gain of each id or row. Importing scipy.stats for it would double the time of a small `train`."""
+    """A t-test on the gain of each id or row. SciPy is slow to import, so only a close call asks it."""
     if len(gains) < 2:
         return False
-    error = max(gains.std(ddof=1) / len(gains) ** 0.5, 1e-12)
-    return bool(stdtr(len(gains) - 1, -gains.mean() / error) < LEVEL)
+    t = gains.mean() / max(gains.std(ddof=1) / len(gains) ** 0.5, 1e-12)
+    if len(gains) >= 10 and not 1.9 < t < 2.3:  # the critical value at `LEVEL` lies between these
+        return bool(t > 2)
+    from scipy.special import stdtr
+
+    return bool(stdtr(len(gains) - 1, -t) < LEVEL)

@@ -14,6 +14,7 @@ from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_LEVELS
 from sgpnn_cli.tables.schema import Schema
+from sgpnn_cli.tables.text import fold_name
 
 LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
 
@@ -29,10 +30,8 @@ def read_targets(
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if (frame := as_frame(y)) is not None:
         y = frame
-    if names and (given := column_names(y)) and given != names and not set(given).isdisjoint(names):
-        if absent := [name for name in names if name not in given]:
-            raise InputError(f"y lacks the labels {listed(absent)}.")
-        y = y[names]
+    if names and (given := column_names(y)) and given != names:
+        y = _by_name(y, given, names)
     try:
         if isinstance(y, pd.DataFrame | pd.Series):
             y = y.to_numpy(np.float64, na_value=np.nan)
@@ -54,6 +53,16 @@ def read_targets(
         if size == 1:
             scores[:, at] = np.nan
     return ranks, scores, sizes
+
+
+def _by_name(y: pd.DataFrame, given: list[str], names: list[str]) -> pd.DataFrame:
+    """The columns called `names`, in any letter case. A table with none of them is taken as it is."""
+    folded = {fold_name(name): name for name in given if name not in names}
+    found = {name: name if name in given else folded.get(fold_name(name)) for name in names}
+    absent = [name for name, column in found.items() if column is None]
+    if 0 < len(absent) < len(names):
+        raise InputError(f"y lacks the labels {listed(absent)}.")
+    return y if absent else y[list(found.values())]
 
 
 def ordinal_levels(column: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ _FEW_VALUES = 20  # a number with no more values than this is a code or a scale,
 _FEW_ROWS = 20  # the counts of fewer distinct rows can share a factor by chance
 _MOST_SAVES = 10  # a larger common factor is the cell size of a balanced design
 _FEW_REPEATS = 5  # fewer repeated outliers prove nothing
+_UNIQUE = 0.01  # features that fewer other rows than this are expected to share belong to one person
 _MOST_DISTINCT = 0.95  # of rows: a feature with more values is a stamp, and more groups show no stamped copies
 _BLOCK_CELLS = 1 << 20
 
@@ -38,7 +39,7 @@ def copy_groups(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
 
 
 def _groups(values: np.ndarray, is_category: np.ndarray, ranks: np.ndarray, whole: bool) -> np.ndarray:
-    """Unless `values` are the `whole` features, the others may explain why rows disagree."""
+    """Unless `values` are the `whole` features, the others may explain repeats, so only the plainest copies count."""
     features, rankings = _hashed(values), _hashed(ranks)
     row = pd.factorize(features * np.uint64(0x9E3779B97F4A7C15) + rankings)[0]
     counts = np.bincount(row)
@@ -51,7 +52,8 @@ def _groups(values: np.ndarray, is_category: np.ndarray, ranks: np.ndarray, whol
     if len(counts) < _FEW_ROWS or saves > _MOST_SAVES:
         saves = 1
     people, cell = counts // saves, pd.factorize(features[first])[0]
-    copied = _too_rare(people, people.sum() * _chance(values[first], is_category, cell))
+    expected = people.sum() * _chance(values[first], is_category, cell)
+    copied = _too_rare(people, expected) if whole else expected < _UNIQUE
     if whole and not copied[people > 1].all():
         ranking = pd.factorize(rankings[first])[0]
         share = np.bincount(ranking, people)[ranking] / people.sum()
@@ -72,7 +74,7 @@ def _too_rare(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
     rare = expected < 1
     if counts[rare] @ (counts[rare] - 1) > 2 * counts[rare] @ expected[rare]:
         return rare
-    return expected < 0.01  # rare rows meet about as often as they should
+    return expected < _UNIQUE  # rare rows meet about as often as they should
 
 
 def _outliers(counts: np.ndarray, cell: np.ndarray, ranks: np.ndarray) -> np.ndarray:

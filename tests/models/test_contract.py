@@ -94,6 +94,7 @@ def test_any_frame_is_matched_by_name_and_sparse_features_are_read():
     score = model.score(features, ranks)
     assert score > 0.5
     assert model.score(pl.from_pandas(features.iloc[:, ::-1]), ranks.iloc[:, ::-1]) == score
+    assert model.score(features, ranks.iloc[:, ::-1].rename(columns=str.upper)) == score
     assert model.score(sparse.csr_array(features.to_numpy()), ranks.to_numpy()) == score
     assert Spy(target="scores").fit(features, -ranks).score(features, -ranks.iloc[:, ::-1]) == score
     assert model.score(features, ranks.add_prefix("true ")) == score

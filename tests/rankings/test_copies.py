@@ -68,7 +68,8 @@ def test_a_measurement_beside_a_category_is_no_stamp_of_copies(levels):
     rng = np.random.default_rng(0)
     town, age = rng.integers(0, levels, 400), rng.random(400)
     Y = canonical(rng.random((levels, 4))[town] + age[:, None] * np.arange(4) / 4)
-    assert copy_groups(pd.DataFrame({"town": town.astype(str), "age": age}), Y).max() == 399
+    X = pd.DataFrame({"town": town.astype(str), "age": age})
+    assert copy_groups(X, Y).max() == copy_groups(pd.get_dummies(X), Y).max() == 399
 
 
 @pytest.mark.parametrize("careless", [0, 0.3])
