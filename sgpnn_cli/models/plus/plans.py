@@ -99,7 +99,7 @@ ENTRIES = {
     "cell-forest": Entry(CellForestDesign(aim="both", tries=0.02, least_tries=4, leaf=2, focus=0, shrink=4), 0.35, 1.8),
     "process": Entry(ProcessDesign(), 0.45, 2),
     "score-process": Entry(ProcessDesign(aim="scores"), 0, 1.4),
-    "line-process": Entry(ProcessDesign(lines_only=True), 1.5, 2),
+    "line-process": Entry(ProcessDesign(lines_only=True), 3, 2),
 }
 
 FULL = Plan(ENTRIES, held_out=1500, trial_length=0.4, final_length=1.0, networks=4)

@@ -142,7 +142,7 @@ def fit(
     weights: np.ndarray | None,
     repeats: float = 1.0,
 ) -> Process:
-    """The posterior mean. `targets` is rows × labels, with NaN for unknown cells. So many `repeats` count as one row."""
+    """The posterior mean. `targets` is rows × labels, NaN where unknown. So many `repeats` count as one row."""
     rng, labels = np.random.default_rng(settings.seed), targets.shape[1]
     rows = np.flatnonzero(~np.isnan(targets).all(axis=1))
     if len(rows) > (most := min(_MOST_ROWS, _MOST_CELLS // labels)):
