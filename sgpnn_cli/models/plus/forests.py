@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from sgpnn_cli.models.baselines.targets import row_centred
 from sgpnn_cli.models.plus import kernels
 from sgpnn_cli.models.plus.members import CellForest, Cells, Forest, PairForest
 from sgpnn_cli.models.plus.problem import Aim, Problem, Ranking, Task
+from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.pairs import pair_signs
 
 _AXES = 8  # principal axes of the targets that a cut is judged on
