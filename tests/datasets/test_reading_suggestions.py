@@ -23,6 +23,7 @@ TABLES = {
     "--ordering c1,c2,c3,c4": CHOICES.join(ABOUT),
     "--ordering o": ABOUT.assign(o=CHOICES.agg(", ".join, axis=1), last=ABOUT.town),
     "--shown c1,c2,c3 --best best --worst worst": CHOICES.iloc[:, :3].join(ABOUT).join(PICKS),
+    "--shown c1,c2,c3,c4 --best most --worst least": CHOICES.assign(most=RANKS.bus, least=RANKS.tram),
     "--long-key who --long-label way --ranks v --id who": LONG,
 }
 
@@ -47,3 +48,9 @@ def test_public_surveys_are_read_with_the_suggested_command(sgpnn, public_file, 
     shown = sgpnn(*suggested(sgpnn, public_file(f"surveys/{name}.csv"))[0]).stdout
     assert expected in shown
     assert not any(trait in line for line in shown.splitlines()[1:3] for trait in ("_pos", "_best"))
+
+
+def test_an_id_is_no_score(sgpnn):
+    table = pd.DataFrame({"id": range(40), "age": ABOUT.age - 18, "view": CHOICES.c1})
+    Path("a.csv").write_text(table.to_csv(index=False), encoding="utf-8")
+    assert suggested(sgpnn, "a.csv") == [["prepare", "a.csv", "--ordinal", "view", "--id", "id"]]

@@ -79,9 +79,10 @@ def _spelt(table: Table, names: Sequence[str]) -> str:
 def _fitting(columns: Mapping[str, Column]) -> Iterator[Options]:
     numbers = {name: values for name, column in columns.items() if (values := _numbers(column)) is not None}
     texts = {name: column for name, column in columns.items() if name not in numbers and column.distinct[1]}
-    runs = [list(names) for is_number, names in groupby(columns, numbers.__contains__) if is_number]
-    found = [{"ordering" if are_choices(names) else "ranks": names} for run in runs for names in _ranks(run, numbers)]
-    found += _choices(columns, texts)
+    found = _choices(columns, texts)
+    free = numbers.keys() - {name for own in found for names in own.values() for name in names}
+    runs = [list(names) for fits, names in groupby(columns, lambda n: n in free and not _ID.search(n)) if fits]
+    found[:0] = [{"ordering" if are_choices(own) else "ranks": own} for run in runs for own in _ranks(run, numbers)]
     found = found or list(_long_form(columns, numbers))
     found += [{"ordering": [name]} for name, column in columns.items() if _holds_orderings(column)]
     if not found and runs and len(names := _alike(runs[-1], numbers)) > 1:
@@ -222,6 +223,8 @@ def _alike(run: Sequence[str], numbers: Mapping[str, np.ndarray]) -> list[str]:
         ends_in_code = len(values) > 2 and values[-1] - values[-2] > 5 * (values[-2] - values[0])
         return values[0], values[-2 if ends_in_code else -1]
 
+    if len(numbers[run[0]]) < 3:  # too few rows to show a scale
+        return []
     names, (low, high) = [], extent(run[-1])
     for name in reversed(run):
         own = extent(name)
