@@ -29,7 +29,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from sgpnn_cli.models.plus.estimator import SGPNNPlus
     from sgpnn_cli.models.sgpnn.estimator import PNN, SGPNN
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that the command line starts without pandas, numba and scikit-learn.
 _HOMES = {
