@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from sgpnn_cli.errors import InputError
 
+_BLOCK_ROWS = 8192
+
 
 def slices(sizes: Sequence[int]) -> list[slice]:
     """The columns of each of several blocks that stand side by side."""
@@ -40,8 +42,20 @@ def canonical(values: np.ndarray) -> np.ndarray:
     >>> canonical(np.array([[1, np.nan, 5, 5]]))
     array([[ 1., nan,  2.,  2.]])
     """
-    order, starts = _sorted_runs(values)
-    return _unsorted(np.cumsum(starts, axis=1, dtype=np.int32), order, values)
+    if not 0 < values.shape[1] <= 32:
+        order, starts = _sorted_runs(values)
+        return _unsorted(np.cumsum(starts, axis=1, dtype=np.int32), order, values)
+    ranks = np.empty(values.shape)  # for few labels, comparing all pairs of columns is several times faster
+    for start in range(0, len(values), _BLOCK_ROWS):
+        block = np.ascontiguousarray(values[start : start + _BLOCK_ROWS].T)
+        ahead = np.zeros(block.shape, np.uint8)
+        for label in block:
+            ahead += (label < block).view(np.uint8)
+        place = np.uint32(1) << ahead
+        taken = np.bitwise_or.reduce(place)  # a bit for each place that some label of the row has
+        dense = np.bitwise_count(taken & (place - 1)) + 1
+        ranks[start : start + _BLOCK_ROWS] = np.where(np.isnan(block), np.float32(np.nan), dense).T
+    return ranks
 
 
 def midranks(values: np.ndarray) -> np.ndarray:

@@ -19,7 +19,6 @@ from sgpnn_cli.rankings.forms import canonical, counts_from_zero
 from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.text import name_order
 
-_BLOCK = 8192  # rows
 _ENOUGH = 5  # rows without a gap, below which they may all hold a 0 by chance
 _JUST_WORSE = 1e-3  # how far a `--last` cell lies beyond the worst value, as a share of the values' range
 
@@ -80,7 +79,7 @@ def read_labels(
             _settle_zeros(lines, keys.spread(parts, lines, known, recipe)[1], recipe, own[0])
         labels, values = keys.spread(parts, lines, known, recipe)
         last = None if worst is None else values == worst
-    ranks = _dense(values, group.form == "scores")
+    ranks = canonical(-values if group.form == "scores" else values)
     if recipe.top_k and group.form != "best":
         ranks = np.where(np.isnan(ranks), np.fmax.reduce(ranks, axis=1, keepdims=True) + 1, ranks)
         ranks = ranks if last is None else canonical(np.where(last, len(labels) + 2, ranks))
@@ -115,21 +114,3 @@ def _settle_zeros(values: np.ndarray, by_row: np.ndarray, recipe: Recipe, column
             )
         recipe.notes.append(f"{counted(int(zeros.sum()), 'rank')} of 0 taken as unranked (see --zero)")
     values[zeros] = np.nan
-
-
-def _dense(values: np.ndarray, higher_is_better: bool) -> np.ndarray:
-    """`canonical` ranks. For few labels, comparing all pairs of columns is several times faster than its sort."""
-    if values.shape[1] > 32:
-        return canonical(np.ascontiguousarray(-values if higher_is_better else values))
-    beats = np.greater if higher_is_better else np.less
-    ranks = np.empty(values.shape)
-    for start in range(0, len(values), _BLOCK):
-        block = np.ascontiguousarray(values[start : start + _BLOCK].T)
-        ahead = np.zeros(block.shape, np.uint8)
-        for label in block:
-            ahead += beats(label, block).view(np.uint8)
-        place = np.uint32(1) << ahead
-        taken = np.bitwise_or.reduce(place)  # a bit for each place that some label of the row has
-        dense = np.bitwise_count(taken & (place - 1)) + 1
-        ranks[start : start + _BLOCK] = (dense + block * 0).T  # NaN stays NaN
-    return ranks
