@@ -72,14 +72,14 @@ class RPC(_Pairwise):
         self.ties = ties
 
     def _learner(self, data: Training, classifiers: int) -> Learn:
-        model = LogisticRegression(C=self.C, solver="newton-cholesky" if data.X.shape[1] <= 200 else "lbfgs")
+        model = LogisticRegression(solver="newton-cholesky" if data.X.shape[1] <= 200 else "lbfgs")
+        # C multiplies the loss, so it can go into the weights. scikit-learn 1.10 deprecates it as a parameter.
+        weights = self.C * (np.ones(len(data.X)) if data.weights is None else data.weights)
 
         def learn(signs: np.ndarray) -> Logistic:
             known = ~np.isnan(signs)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model.fit(
-                    data.X[known].astype(float), signs[known] > 0, None if data.weights is None else data.weights[known]
-                )
+                model.fit(data.X[known].astype(float), signs[known] > 0, weights[known])
             return Logistic(np.append(model.coef_, model.intercept_))
 
         return learn
