@@ -4,6 +4,7 @@ The unit is the time of `python -c "import pandas, sklearn.ensemble"`. Each roun
 and the best time of each counts. The data is generated.
 """
 
+import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,10 +16,12 @@ from plus_data import survey
 from tabulate import tabulate
 
 UNIT = [sys.executable, "-c", "import pandas, sklearn.ensemble"]
+EXAMPLE = "train drinks.csv --ranks tea,coffee,juice,water --id customer --out drinks.model"
 COMMANDS = {
-    "`train`, 200 rows, empty compile cache": "train small.csv --ranks L* --out small.model",
-    "`train`, 200 rows, warm": "train small.csv --ranks L* --out small.model",
-    "`predict`, 200 rows": "predict small.model small.csv --out out.csv",
+    "`train`, the 200-row example, empty compile cache": EXAMPLE,
+    "`train`, the same, warm": EXAMPLE,
+    "`predict`, the same": "predict drinks.model drinks.csv --out out.csv",
+    "`train`, 200 rows with more numbers, warm": "train small.csv --ranks L* --out small.model",
     "`train --no-check --top-k`, 600 rows, the top 5 of 800 labels": (
         "train top.csv --ordering top --top-k --no-check --out top.model"
     ),
@@ -32,6 +35,7 @@ LONG_KEYS = 200_000
 
 def generate(folder):
     rng = np.random.default_rng(0)
+    shutil.copy(Path(__file__).parents[1] / "data/examples/drinks.csv", folder)
     survey(200, 4, 4).assign(region=rng.choice(list("NESW"), 200)).to_csv(folder / "small.csv", index=False)
 
     X = rng.normal(size=(600, 8))

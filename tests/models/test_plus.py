@@ -90,7 +90,7 @@ def test_it_survives_pickling(model):
 
 
 def test_threads_do_not_change_the_result_and_input_stays_untouched():
-    X, Y = curved(700)
+    X, Y = curved(1600)
     X = X.astype(np.float32)
     X.flags.writeable = Y.flags.writeable = False
     one, three = (fast(X, Y, n_jobs=n).predict_pairwise(X) for n in (1, 3))
@@ -170,7 +170,7 @@ def test_a_long_fit_answers_an_interrupt(model, monkeypatch, n_jobs):
     signal.setitimer(signal.ITIMER_REAL, 0.3)
     try:
         with pytest.raises(KeyboardInterrupt):
-            fast(*curved(700), n_jobs=n_jobs)
+            fast(*curved(1600), n_jobs=n_jobs)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)

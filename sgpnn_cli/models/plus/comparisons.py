@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _USUAL_SLOTS = 512  # per row; more only where there are over 128 labels
-_MOST_CELLS = 16_000_000  # rows × slots
+_MOST_CELLS = 48_000_000  # rows × slots
 _LEAST_SLOTS = 16
 _BLOCK_CELLS = 1 << 20
 

@@ -23,7 +23,7 @@ _FOLDS = 5
 _LEAST_GROUPS = 40  # that the folds hold, however many rows a group has
 _SMALL_PART = 0.08
 _HEAT_ROWS = 64  # after so many held-out rows, designs without a weight leave the trials
-_MANY_ROWS = 50_000  # from here on, the trials and the number of final networks shrink
+_MANY_ROWS = 50_000  # from here on, the trials grow shorter
 
 
 @dataclass
@@ -70,7 +70,7 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
         earned = {name: weight for name, weight in earned.items() if weight or plan.entries[name].score_weight(problem)}
 
     plenty = len(folds) == 1 and len(folds[0]) <= _SMALL_PART * len(everything)
-    copies = {name: ceil(w * plan.networks * thrift) if designs[name].copies else 1 for name, w in earned.items()}
+    copies = {name: ceil(w * plan.networks) if designs[name].copies else 1 for name, w in earned.items()}
     (members,) = trained(copies, rests if plenty else [everything], plan.final_length)
     if plenty:
         mixture, held = weighed([mean_utilities(members, problem.X[folds[0]])])

@@ -1,6 +1,6 @@
 """Designs of forests, and their growth: on the rows, and on the cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +15,7 @@ _AXES = 8  # principal axes of the targets that a cut is judged on
 _JUDGED_ROWS = 256  # of a node
 _ROWS_PER_BIN = 4  # cuts lie on a grid that is coarser than the rows, so they do not trace a row's values
 _LEAST_BINS, _MOST_BINS = 12, 255
-_MOST_ROWS = 20_000  # per tree
+_MOST_ROWS, _POOL_ROWS = 20_000, 100_000  # per tree, and per forest
 _MOST_CELLS = 8_000  # per tree on cells
 _MOST_LEAVES, _MOST_LEAF_VALUES = 250_000, 3_000_000  # per forest; they bound the model's size
 _LEAF_STEPS = 16_000  # in int16, with room for shrunken means beyond the range of the targets
@@ -48,6 +48,8 @@ class ForestDesign:
         return self.aim == "ranks" or problem.scores is not None
 
     def train(self, problem: Problem, task: Task) -> Forest | PairForest:
+        if len(task.rows) > _POOL_ROWS:
+            task = replace(task, rows=np.random.default_rng(task.seed).choice(task.rows, _POOL_ROWS, replace=False))
         bins, edges = problem.shared("bins", lambda: _binned(problem.X, problem.sample))
         values, pairs = problem.aim(self.aim)[task.rows], _pairs(problem) if self.aim == "ranks" else None
         if pairs is not None:

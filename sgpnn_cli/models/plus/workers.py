@@ -14,7 +14,7 @@ from sgpnn_cli.models.plus.plans import Design
 from sgpnn_cli.models.plus.problem import Problem, Task
 from sgpnn_cli.models.plus.state import Member
 
-_LEAST_CELLS = 5000  # of features and targets
+_LEAST_CELLS = 12_000  # of features and targets
 
 
 class Job(NamedTuple):
