@@ -11,13 +11,14 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import IN_SHELL, InputError
 from sgpnn_cli.experiment.jobs import Job, Outcome, run_job
 from sgpnn_cli.experiment.own_code import cause_of
 from sgpnn_cli.experiment.processes import STARTED, Process
+from sgpnn_cli.threads import single_threaded_blas
 
 Batch = dict[str, Job]
 Finished = dict[str, Outcome]
@@ -186,7 +187,9 @@ class ThisProcess(Workers):
         with ExitStack() as stack:
             stops = stack.enter_context(_noting_stops())
             stack.enter_context(_ONE_RUN)
-            stack.enter_context(threadpool_limits(1))  # a job is one core, and sums in one order
+            libraries = ThreadpoolController()  # a job is one core, and sums in one order
+            stack.enter_context(single_threaded_blas(libraries))
+            stack.enter_context(libraries.select(user_api="openmp").limit(limits=1))  # holds for this thread alone
             if IN_SHELL.get():
                 stack.enter_context(redirect_stdout(sys.stderr))  # standard output is for tables
             while waiting:

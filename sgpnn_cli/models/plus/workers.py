@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from sgpnn_cli.models.plus.plans import Design
 from sgpnn_cli.models.plus.problem import Problem, Task
 from sgpnn_cli.models.plus.state import Member
+from sgpnn_cli.threads import single_threaded_blas
 
 _LEAST_CELLS = 12_000  # of features and targets
 
@@ -32,7 +33,7 @@ def _libraries() -> ThreadpoolController:
 
 def one_blas_thread() -> AbstractContextManager:
     """The matrices are too small to gain from more, and their sums would depend on the count."""
-    return _libraries().limit(limits=1, user_api="blas")
+    return single_threaded_blas(_libraries())
 
 
 def train_all(threads: int | None, rng: np.random.Generator, problem: Problem, jobs: list[Job]) -> list[Member]:
