@@ -1,30 +1,19 @@
-"""One BLAS thread for a while. The limit holds for the whole process, so callers on several threads must share it."""
+"""One BLAS thread for a while. The limit holds for the whole process, so only one thread at a time may set it."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from threading import Lock
+from threading import RLock
 
 from threadpoolctl import ThreadpoolController
 
-
-class _Limit:
-    def __init__(self) -> None:
-        self.lock, self.holders, self.undo = Lock(), 0, ExitStack()
-
-
-_LIMIT = _Limit()
+_OWNER = RLock()
 
 
 @contextmanager
 def single_threaded_blas(libraries: ThreadpoolController) -> Iterator[None]:
-    """The last caller to leave restores what the first one found."""
-    with _LIMIT.lock:
-        _LIMIT.undo.enter_context(libraries.select(user_api="blas").limit(limits=1))
-        _LIMIT.holders += 1
-    try:
+    """A thread that comes while another holds the limit leaves it alone: it would later restore that 1 for good."""
+    with ExitStack() as stack:
+        if _OWNER.acquire(blocking=False):
+            stack.callback(_OWNER.release)
+            stack.enter_context(libraries.select(user_api="blas").limit(limits=1))
         yield
-    finally:
-        with _LIMIT.lock:
-            _LIMIT.holders -= 1
-            if not _LIMIT.holders:
-                _LIMIT.undo.close()
