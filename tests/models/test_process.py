@@ -9,7 +9,7 @@ from sgpnn_cli.rankings.forms import midranks
 
 def fitted(X, targets, label_features=None, lines=None, weights=None):
     data = (X.astype(np.float32), targets, label_features, lines, weights)
-    return process.fit(process.tune(*data, np.arange(len(X)), np.random.default_rng(0)), *data)
+    return process.fit(process.tune(*data[:-1], np.arange(len(X)), np.random.default_rng(0)), *data)
 
 
 def agreement(utilities, scores):

@@ -8,6 +8,7 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.pairs import logistic
 
 
 @dataclass
@@ -27,7 +28,7 @@ class LogWorths(State):
         result = Forecast(costs := self.costs(inputs.X))
         blocks = [-costs[:, at] for at in slices(self.widths)]
         if "pairwise" in wanted:
-            result.pairwise = [(1 + np.tanh((block[:, :, None] - block[:, None, :]) / 2)) / 2 for block in blocks]
+            result.pairwise = [logistic(block[:, :, None] - block[:, None, :]) for block in blocks]
         if "first" in wanted:
             result.first = np.hstack([np.exp(block - np.logaddexp.reduce(block, axis=1)[:, None]) for block in blocks])
         return result

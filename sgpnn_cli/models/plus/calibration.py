@@ -9,6 +9,7 @@ from sgpnn_cli.models.plus import blend
 from sgpnn_cli.models.plus.heads import Head, Mixture, Scoring, Standing, Utilities, logits_of, margins, picked, softmax
 from sgpnn_cli.models.plus.plans import Entry
 from sgpnn_cli.models.plus.problem import Problem, Ranking
+from sgpnn_cli.rankings.forms import ranked_count
 
 PRIOR = "prior"
 
@@ -101,7 +102,7 @@ def _place_pairs(held: HeldOut, order: np.ndarray, rng: np.random.Generator) -> 
 def _first(features: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The factors of a softmax over each row's ranked labels, by Newton's method. Tied winners share the win."""
     start = np.r_[0.3, 0.5, np.zeros(features.shape[2] - 2)]
-    used = np.count_nonzero(~np.isnan(ranks), axis=1) > 1
+    used = ranked_count(ranks) > 1
     features, ranks, weights = features[used], ranks[used], weights[used, None]
     won, closed = (ranks == 1) / np.sum(ranks == 1, axis=1, keepdims=True), np.where(np.isnan(ranks), -1e9, 0)
     factors, flat = start.copy(), features.reshape(-1, len(start))

@@ -20,8 +20,7 @@ def profiles(
 
     A training row's values come from the other folds alone, as a new row's would.
     """
-    known = ~np.isnan(targets)
-    residuals = on_axes(np.nan_to_num(targets - np.nansum(targets, axis=0) / known.sum(axis=0).clip(1)))
+    residuals = on_axes(targets)
     codes, fold = np.where(codes < 0, levels, codes), (fold_of(groups, rng) * _FOLDS).astype(int)
     # A group counts as one row, since its rows repeat each other.
     weights = weights / weights.mean() / np.bincount(groups)[groups] * (codes < levels)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sgpnn_cli.rankings.forms import ranked_count
+
 _USUAL_SLOTS = 512  # per row; more only where there are over 128 labels
 _MOST_CELLS = 48_000_000  # rows × slots
 _LEAST_SLOTS = 16
@@ -47,7 +49,7 @@ def within(ranks: np.ndarray, rng: np.random.Generator) -> Comparisons:
         pair = (picked + np.cumsum(total)[:, None] - total)[filled]
         winner = np.searchsorted(ends, pair, side="right")
         row = winner // labels
-        ranked = np.count_nonzero(~np.isnan(ranks[at]), axis=1)
+        ranked = ranked_count(ranks[at])
         winners[at][filled] = order.ravel()[winner]
         losers[at][filled] = order[row, ranked[row] - (ends[winner] - pair)]
         mixed = rng.permuted(np.broadcast_to(np.arange(slots), filled.shape), axis=1)

@@ -58,8 +58,7 @@ class ForestDesign:
         else:
             centred = row_centred(values)[0].astype(np.float32)
             values = centred if np.isnan(values).any() else values
-        known = ~np.isnan(centred)
-        judged = on_axes(np.nan_to_num(centred - np.nansum(centred, axis=0) / known.sum(axis=0).clip(1)))
+        judged = on_axes(centred)
         weights, chances = problem.weights[task.rows] / problem.repeats, np.ones(len(bins))
         leaf = round(self.leaf * problem.repeats)
         forest = self._grown(task, bins[:, task.rows], edges, judged, values, weights, leaf, chances, _MOST_ROWS)
@@ -184,7 +183,8 @@ def _pairs(problem: Problem) -> np.ndarray | None:
 
 
 def on_axes(targets: np.ndarray) -> np.ndarray:
-    """The targets along their leading principal axes, which a few power iterations find well enough."""
+    """The centred targets, 0 where unknown, along their leading principal axes, as a few power iterations find them."""
+    targets = np.nan_to_num(targets - np.nansum(targets, axis=0) / (~np.isnan(targets)).sum(axis=0).clip(1))
     if targets.shape[1] <= _AXES:
         return targets
     centred = targets - targets.mean(axis=0)

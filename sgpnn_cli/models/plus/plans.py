@@ -37,7 +37,7 @@ class ProcessDesign:
         if self.lines_only and (lines := problem.lines) is not None:
             X = problem.shared("lines", lambda: problem.X * np.isin(np.arange(problem.X.shape[1]), lines))
         rng = np.random.default_rng(problem.seed)
-        settings = problem.shared(self, lambda: process.tune(X, targets, *about, problem.weights, problem.groups, rng))
+        settings = problem.shared(self, lambda: process.tune(X, targets, *about, problem.groups, rng))
         return process.fit(
             settings, X[task.rows], targets[task.rows], *about, problem.weights[task.rows], problem.repeats
         )
@@ -78,11 +78,10 @@ class Plan:
     def suited(self, problem: Problem) -> list[str]:
         """The designs to try. Only those that see the labels' features can place a label that no row ranks."""
         designs = {name: entry.design for name, entry in self.entries.items() if entry.design.suits(problem)}
-        names = list(designs)
         unseen = problem.label_features is not None and np.isnan(problem.aim("both")).all(axis=0).any()
         if unseen or not np.ptp(problem.sample, axis=0).any():
-            return [name for name in names if designs[name].sees_labels and (unseen or problem.scores is not None)]
-        return names
+            return [name for name in designs if designs[name].sees_labels and (unseen or problem.scores is not None)]
+        return list(designs)
 
 
 ENTRIES = {

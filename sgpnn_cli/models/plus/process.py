@@ -14,6 +14,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from sgpnn_cli.rankings.pairs import logistic
+
 _MOST_ROWS = 3000  # of one fit; beyond this the networks and trees leave little to gain
 _MOST_CELLS = 100_000
 _MOST_LABELS = 400
@@ -91,7 +93,6 @@ def tune(
     targets: np.ndarray,
     label_features: np.ndarray | None,
     lines: np.ndarray | None,
-    weights: np.ndarray | None,
     groups: np.ndarray,
     rng: np.random.Generator,
 ) -> Settings:
@@ -230,7 +231,7 @@ def _relevance(X: np.ndarray, targets: np.ndarray, lines: np.ndarray | None) -> 
     freedom = np.trace(gram) ** 2 / (np.square(gram).sum() + 1e-9)
     count = max(usable.sum(), 1)
     odds = freedom / 2 * (excess * _EFFECT / (1 + _EFFECT) - np.log1p(_EFFECT)) + np.log(_USEFUL_COLUMNS / count)
-    return usable * ((1 + np.tanh(odds / 2)) / 2 * _uniqueness(centred[:_TUNING_ROWS] * usable) + _FLOOR / count)
+    return usable * (logistic(odds) * _uniqueness(centred[:_TUNING_ROWS] * usable) + _FLOOR / count)
 
 
 def _uniqueness(X: np.ndarray) -> np.ndarray:
