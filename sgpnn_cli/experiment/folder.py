@@ -16,7 +16,7 @@ from sgpnn_cli.experiment.results import FORMAT_VERSION, PREDICTIONS_FILE, TABLE
 from sgpnn_cli.files import clear_parts, refuse_overwrite, replacing, sync, write_text
 from sgpnn_cli.spreadsheet import to_csv
 
-_FILES = [*(f"{name}.csv" for name in TABLES), PREDICTIONS_FILE, "summary.csv", "summary.md", "run.json"]
+RUN_FILES = [*(f"{name}.csv" for name in TABLES), PREDICTIONS_FILE, "summary.csv", "summary.md", "run.json"]
 SAVED_SPEC = "spec.yaml"
 
 
@@ -24,7 +24,7 @@ SAVED_SPEC = "spec.yaml"
 def claimed(folder: Path, inputs: Iterable[Path]) -> Iterator[None]:
     """Hold the folder for one run. The lock goes with the process, however that ends."""
     inputs = list(inputs)
-    for name in _FILES:
+    for name in RUN_FILES:
         refuse_overwrite(folder / name, inputs)
     (folder / "jobs").mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / "jobs" / ".lock")
@@ -57,7 +57,7 @@ def write_run(folder: Path, run: Run, documents: Mapping[str, str], predictions:
         if len(table := getattr(run, name)) or name not in ("curves", "failures")
     }
     texts |= {**documents, "run.json": json.dumps(run.record, indent=1) + "\n"}
-    present = [name for name in dict.fromkeys([*_FILES, *texts]) if (folder / name).exists()]
+    present = [name for name in dict.fromkeys([*RUN_FILES, *texts]) if (folder / name).exists()]
     aside = None
     if present and not _continues(folder, run.record, texts["scores.csv"]):
         aside = next(path for number in count(1) if not (path := folder / f"previous-{number}").exists())

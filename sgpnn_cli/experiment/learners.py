@@ -26,7 +26,7 @@ _registered = cache(core_class)
 
 
 @cache
-def _defaults(estimator: type) -> dict[str, Any]:
+def parameter_defaults(estimator: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in signature(estimator).parameters.items()}
 
 
@@ -67,11 +67,11 @@ class Learner:
         return _estimator_class(self.name) if self.foreign else _registered(self.name)
 
     def takes(self, parameter: str) -> bool:
-        return parameter in _defaults(self.estimator_class)
+        return parameter in parameter_defaults(self.estimator_class)
 
     def defaults(self, parameters: Iterable[str]) -> dict[str, Any]:
         """The plain default values of some parameters. Stating them makes equal jobs look equal."""
-        known = _defaults(self.estimator_class) if self.template is None else self.template.get_params()
+        known = parameter_defaults(self.estimator_class) if self.template is None else self.template.get_params()
         plain = (name for name in parameters if isinstance(known.get(name, ()), int | float | str | None))
         return {name: known[name] for name in plain if name != "random_state"}
 
@@ -80,7 +80,7 @@ class Learner:
 
     def check(self) -> None:
         """Raise `InputError` for an unknown method or parameter, or a value out of range."""
-        known = _defaults(self.estimator_class) if self.template is None else self.template.get_params()
+        known = parameter_defaults(self.estimator_class) if self.template is None else self.template.get_params()
         valid, called = [name for name in known if name != "subgroups"], self._called
         for name in self.params:
             if name not in valid and not (self.foreign and name.partition("__")[0] in valid):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from inspect import signature
 from os import PathLike, fspath
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, sources_of
 from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.experiment.learners import Learner, piece_of
+from sgpnn_cli.experiment.learners import Learner, parameter_defaults, piece_of
 from sgpnn_cli.experiment.trained import TrainedModel
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.core import Core
@@ -131,7 +130,7 @@ def _changed_params(estimator: Any) -> dict[str, Any]:
     """As a record in the file. Those that cannot change the result are left out, so that it has the same bytes."""
     if method_name(estimator) is None:
         return {}
-    defaults = {name: parameter.default for name, parameter in signature(type(estimator)).parameters.items()}
+    defaults = parameter_defaults(estimator.__class__)
     params = {name: np.asarray(getattr(estimator, name)).tolist() for name in defaults}
     return {
         name: value

@@ -92,8 +92,11 @@ class Workers:
                     suspects |= batch.keys()
                 waiting.extendleft(key for key in batch if key not in finished)
             for key, outcome in finished.items():
-                if "cause" not in outcome:
-                    self._seconds[_kind(jobs[key])] = 1e-4 + outcome["wall_seconds"]
+                self._note_time(jobs[key], outcome)
+
+    def _note_time(self, job: Job, outcome: Outcome) -> None:
+        if "cause" not in outcome:
+            self._seconds[_kind(job)] = 1e-4 + outcome["wall_seconds"]
 
     def _batch(self, jobs: Mapping[str, Job], waiting: deque[str], alone: set[str]) -> Batch:
         batch: Batch = {}
@@ -198,8 +201,7 @@ class ThisProcess(Workers):
                     finished[key] = attempt(job, datasets)
                     if stops:  # some estimators catch the interrupt and return half trained
                         raise KeyboardInterrupt
-                    if "cause" not in finished[key]:
-                        self._seconds[_kind(job)] = 1e-4 + finished[key]["wall_seconds"]
+                    self._note_time(job, finished[key])
                 yield finished
 
 

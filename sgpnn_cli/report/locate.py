@@ -8,13 +8,14 @@ from pathlib import Path
 
 from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.experiment.results import PREDICTIONS_FILE, TABLES, Run, load_run
+from sgpnn_cli.experiment.folder import RUN_FILES, SAVED_SPEC
+from sgpnn_cli.experiment.results import Run, load_run
 from sgpnn_cli.files import refuse_overwrite, shipped
 from sgpnn_cli.report.comparison import subject_of
 from sgpnn_cli.report.run import run_document
 from sgpnn_cli.report.targets import seconds_per_split
 
-_OWN_FILES = ["run.json", "spec.yaml", "summary.csv", "summary.md", PREDICTIONS_FILE, *(f"{t}.csv" for t in TABLES)]
+_OWN_FILES = [*RUN_FILES, SAVED_SPEC]
 _DATA_FOLDER_MARKS = ["dataset.json", "description.txt"]  # of prepared data, and of an ASlib scenario
 _REPORTS = {".html", ".htm", ".md", ".tex", ".pdf", ".svg", ".png"}
 

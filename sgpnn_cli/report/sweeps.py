@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ class Sweep:
     rows: list[list[Target]]
     metric: str
 
-    @property
+    @cached_property
     def methods(self) -> list[str]:
         """Those with a score on every target, so that each point of a mean covers the same data."""
         every = [target for row in self.rows for target in row]
