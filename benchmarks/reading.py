@@ -16,8 +16,8 @@ import click
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.reading.options import LabelOptions
-from sgpnn_cli.datasets.reading.read import read_dataset
+from sgpnn_cli.reading.options import LabelOptions
+from sgpnn_cli.reading.read import read_dataset
 from sgpnn_cli.tables.records import scan
 from sgpnn_cli.tables.source import BLOCK
 

@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # for editors and type checkers
     from sgpnn_cli import metrics
     from sgpnn_cli.comparing import compare
-    from sgpnn_cli.datasets.dataset import Dataset
     from sgpnn_cli.datasets.opening import load_dataset, read
     from sgpnn_cli.errors import InputError
-    from sgpnn_cli.experiment.trained import TrainedModel, load_model
-    from sgpnn_cli.experiment.training import train
     from sgpnn_cli.explaining import explain
     from sgpnn_cli.models.baselines.clustering import Clustering
     from sgpnn_cli.models.baselines.constant import BestLabel, Constant
@@ -28,6 +25,9 @@ if TYPE_CHECKING:  # for editors and type checkers
     from sgpnn_cli.models.ordinal.svm import MCOSVM, SVOR
     from sgpnn_cli.models.plus.estimator import SGPNNPlus
     from sgpnn_cli.models.sgpnn.estimator import PNN, SGPNN
+    from sgpnn_cli.reading.dataset import Dataset
+    from sgpnn_cli.training.train import train
+    from sgpnn_cli.training.trained import TrainedModel, load_model
 
 __version__ = "0.2.0"
 
@@ -35,10 +35,10 @@ __version__ = "0.2.0"
 _HOMES = {
     "read": "datasets.opening",
     "load_dataset": "datasets.opening",
-    "Dataset": "datasets.dataset",
-    "train": "experiment.training",
-    "load_model": "experiment.trained",
-    "TrainedModel": "experiment.trained",
+    "Dataset": "reading.dataset",
+    "train": "training.train",
+    "load_model": "training.trained",
+    "TrainedModel": "training.trained",
     "compare": "comparing",
     "explain": "explaining",
     "InputError": "errors",

@@ -19,7 +19,6 @@ from sgpnn_cli.errors import InputError, for_caller, suggest
 from sgpnn_cli.experiment.design import plan_without_spec
 from sgpnn_cli.experiment.engine import Observer
 from sgpnn_cli.experiment.folder import SAVED_SPEC, write_run
-from sgpnn_cli.experiment.own_code import importable
 from sgpnn_cli.experiment.plan import Planner
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.experiment.runner import SHEETS, RunOptions, running, seen_from
@@ -27,6 +26,7 @@ from sgpnn_cli.experiment.spec import find_spec, load_spec, shipped_specs, valid
 from sgpnn_cli.files import refuse_overwrite, safe_name
 from sgpnn_cli.report.run import run_markdown, summary_table
 from sgpnn_cli.spreadsheet import to_csv
+from sgpnn_cli.training.own_code import importable
 
 _SHOWN_FAILURES = 10
 _DATA_SUFFIXES = {

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 from sgpnn_cli.datasets.conjoint import Conjoint, Data
-from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.datasets.opening import load_dataset
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.explanation.answers import Explanation
+from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.report import output
 from sgpnn_cli.report.explanation.page import document
 

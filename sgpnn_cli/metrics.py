@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings import metrics as _core
 from sgpnn_cli.rankings.effects import best_label_costs
 from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
+from sgpnn_cli.reading.dataset import Dataset
 
 __all__ = [
     *("tau", "rho", "tau_b", "tau_x", "top1", "reciprocal_rank"),

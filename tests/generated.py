@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 
 def rankings(rows=60, features=3, sizes=(4,), seed=0, gaps=0.0, ties=False):

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.reading.options import parse_options
-from sgpnn_cli.datasets.reading.read import read_dataset
 from sgpnn_cli.rankings.forms import readable
+from sgpnn_cli.reading.options import parse_options
+from sgpnn_cli.reading.read import read_dataset
 
 
 def read(path, content=None, **options):

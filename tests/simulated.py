@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 
 def dataset(ranks, X=None, **fields):

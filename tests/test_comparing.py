@@ -246,7 +246,7 @@ def test_errors_name_keywords():
 
 def test_a_job_does_not_depend_on_the_code_that_reads_or_reports():
     modules = set(covered(method_class("sgpnn-plus")))
-    assert {"sgpnn_cli.experiment.splits", "sgpnn_cli.models.base", "numpy"} < modules
+    assert {"sgpnn_cli.training.splits", "sgpnn_cli.models.base", "numpy"} < modules
     assert not [
         name for name in modules if any(part in name for part in (".reading", ".report", ".catalogue", ".spec"))
     ]

@@ -10,11 +10,11 @@ from stored_figures import figures
 
 from sgpnn_cli import load_model
 from sgpnn_cli.datasets import prepared
-from sgpnn_cli.datasets.reading.options import parse_options
-from sgpnn_cli.datasets.reading.read import read_dataset
 from sgpnn_cli.experiment import results
 from sgpnn_cli.models import saving
 from sgpnn_cli.models.registry import METHODS
+from sgpnn_cli.reading.options import parse_options
+from sgpnn_cli.reading.read import read_dataset
 
 STORED = Path(__file__).parent / "stored"
 LABELS = {"scores": {"drinks": list("abc")}, "ordinal": "grade", "levels": ["low", "mid", "high"], "id": "who"}

@@ -25,9 +25,9 @@ def explain(source: str, seed: int, destination: Destination, labels: dict[str, 
     from sgpnn_cli.commands.showing import show_data
     from sgpnn_cli.datasets.opening import open_data
     from sgpnn_cli.datasets.prepared import input_files
-    from sgpnn_cli.datasets.reading.options import parse_options
     from sgpnn_cli.explaining import explain
     from sgpnn_cli.files import require_writable
+    from sgpnn_cli.reading.options import parse_options
     from sgpnn_cli.report.explanation.page import document
 
     options = parse_options(labels)

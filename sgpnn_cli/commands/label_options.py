@@ -62,7 +62,7 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
 
 def _spec_value(key: str, uses: Any) -> Any:
     """What a spec would say for all uses of one option."""
-    from sgpnn_cli.datasets.reading.options import default_name, split_group
+    from sgpnn_cli.reading.options import default_name, split_group
 
     if not isinstance(uses, tuple):
         return uses

@@ -40,11 +40,11 @@ def predict(
     """
     from sgpnn_cli.datasets.prepared import input_files
     from sgpnn_cli.errors import InputError
-    from sgpnn_cli.experiment.predicted_table import written_number
-    from sgpnn_cli.experiment.predictions import Predictions
-    from sgpnn_cli.experiment.trained import load_model
     from sgpnn_cli.files import refuse_overwrite, replacing
     from sgpnn_cli.spreadsheet import to_csv
+    from sgpnn_cli.training.predicted_table import written_number
+    from sgpnn_cli.training.predictions import Predictions
+    from sgpnn_cli.training.trained import load_model
 
     out = None if out == Path("-") else out
     if out:

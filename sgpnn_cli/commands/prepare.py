@@ -35,9 +35,9 @@ def prepare(
     from sgpnn_cli.datasets.catalogue import CATALOGUE
     from sgpnn_cli.datasets.opening import open_data, unified
     from sgpnn_cli.datasets.prepared import write_prepared
-    from sgpnn_cli.datasets.reading.options import parse_options
     from sgpnn_cli.errors import DataUnavailable, InputError
     from sgpnn_cli.files import safe_name
+    from sgpnn_cli.reading.options import parse_options
 
     if listing:
         from tabulate import tabulate

@@ -9,7 +9,7 @@ import click
 from sgpnn_cli.commands.label_options import label_options
 
 if TYPE_CHECKING:
-    from sgpnn_cli.experiment.holdout import HeldOut
+    from sgpnn_cli.training.holdout import HeldOut
 
 
 @click.command()
@@ -30,9 +30,9 @@ def train(
     from sgpnn_cli.commands.showing import show_data
     from sgpnn_cli.datasets.opening import open_data
     from sgpnn_cli.datasets.prepared import input_files
-    from sgpnn_cli.datasets.reading.options import parse_options
-    from sgpnn_cli.experiment.training import learner_of, train_learner
     from sgpnn_cli.files import refuse_overwrite, require_writable
+    from sgpnn_cli.reading.options import parse_options
+    from sgpnn_cli.training.train import learner_of, train_learner
 
     learner, options = learner_of(method, dict(map(_setting, settings))), parse_options(labels)
     refuse_overwrite(out, [*input_files(Path(source)), *options.sheets()])

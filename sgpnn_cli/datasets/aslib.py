@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.tables.arff import arff_as_csv
 
 FILES = ("description.txt", "algorithm_runs.arff", "feature_values.arff", "cv.arff")

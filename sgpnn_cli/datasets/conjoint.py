@@ -7,8 +7,8 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup, label_columns
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.reading.dataset import Dataset, Subgroup, label_columns
 
 MAX_BUILT = 50_000_000  # cells of a product's X or Y
 

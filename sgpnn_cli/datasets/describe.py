@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.errors import counted, for_caller, listed
 from sgpnn_cli.rankings.forms import ranked_count, readable, slices
+from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
 

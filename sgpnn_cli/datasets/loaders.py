@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets import aslib
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.datasets.downloads import Remote
-from sgpnn_cli.datasets.reading.options import parse_options
-from sgpnn_cli.datasets.reading.read import read_dataset
 from sgpnn_cli.datasets.unification import unify
 from sgpnn_cli.files import shipped
 from sgpnn_cli.rankings.forms import canonical, from_orderings
+from sgpnn_cli.reading.dataset import Dataset, Subgroup
+from sgpnn_cli.reading.options import parse_options
+from sgpnn_cli.reading.read import read_dataset
 
 _GITHUB = "https://raw.githubusercontent.com"
 _GERMAN = Remote("german", f"{_GITHUB}/ayman-elgharabawy/PNN/9bb78d38c4023db72bf6dd2ac115d1455e01a74f/Data/LRData")

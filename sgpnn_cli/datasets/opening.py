@@ -8,10 +8,10 @@ from typing import Any
 from sgpnn_cli.datasets import aslib, catalogue
 from sgpnn_cli.datasets.conjoint import Conjoint, Data
 from sgpnn_cli.datasets.prepared import read_prepared
-from sgpnn_cli.datasets.reading.options import LabelOptions, parse_options
-from sgpnn_cli.datasets.reading.read import read_dataset
 from sgpnn_cli.datasets.unification import unify
 from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.reading.options import LabelOptions, parse_options
+from sgpnn_cli.reading.read import read_dataset
 
 
 def read(source: Any, *, name: str | None = None, unify: bool = False, **options: Any) -> Data:

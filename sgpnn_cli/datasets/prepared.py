@@ -20,9 +20,9 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, row_count, sources_of
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup, label_columns
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.files import refuse_overwrite, replacing, sync
+from sgpnn_cli.reading.dataset import Dataset, Subgroup, id_column, label_columns
 from sgpnn_cli.spreadsheet import as_typed, to_csv
 from sgpnn_cli.tables.dates import MICROSECONDS_A_DAY, iso_days
 from sgpnn_cli.tables.delimited import EXACT_FLOATS
@@ -49,11 +49,6 @@ def prepared_table(path: Path) -> Path | None:
                 raise ValueError("data.csv is not the file that was written")
             read_prepared(table.parent)
     return table
-
-
-def id_column(names: Sequence[str]) -> str:
-    """What the one column is called that holds the ids from these columns."""
-    return ", ".join(names) or "id"
 
 
 def _kinds(table: pd.DataFrame) -> dict[str, str]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset, label_columns
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.reading.dataset import Dataset, label_columns
 
 MAX_REPEATS = 1000
 MAX_CELLS = 200_000_000

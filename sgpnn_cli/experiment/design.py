@@ -8,15 +8,15 @@ from typing import Any
 
 from sgpnn_cli.datasets import catalogue, opening
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, sources_of
-from sgpnn_cli.datasets.dataset import Dataset
-from sgpnn_cli.datasets.reading.options import parse_options
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.experiment.own_code import is_import_path
 from sgpnn_cli.experiment.plan import Planner
 from sgpnn_cli.experiment.spec import MethodEntry, validate_spec
-from sgpnn_cli.experiment.splits import groups_of, uncounted
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.tables.source import unpacked_name
+from sgpnn_cli.training.own_code import is_import_path
+from sgpnn_cli.training.splits import groups_of, uncounted
 
 FOLDS, REPEATS = 5, 2
 BASELINES = ("iblr", "rpc", "lrf", "extra-trees")

@@ -6,12 +6,12 @@ from math import prod
 from typing import Protocol
 
 from sgpnn_cli.datasets.conjoint import Data
-from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.experiment.jobs import Job
 from sgpnn_cli.experiment.plan import Cell
 from sgpnn_cli.experiment.search import NOT_RUN, Tuned, tune_and_fit
 from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Workers
+from sgpnn_cli.reading.dataset import Dataset
 
 
 class Observer(Protocol):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from sgpnn_cli.datasets.conjoint import Data, sources_of
-from sgpnn_cli.datasets.dataset import label_columns
 from sgpnn_cli.experiment.jobs import unpacked
 from sgpnn_cli.experiment.results import PREDICTIONS
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.reading.dataset import label_columns
 from sgpnn_cli.spreadsheet import as_text
 
 _BLOCK_ROWS = 10_000

@@ -13,12 +13,12 @@ from typing import Any
 from uuid import uuid4
 
 import sgpnn_cli
-from sgpnn_cli.experiment.learners import Learner
-from sgpnn_cli.experiment.own_code import INSTALLED
+from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.own_code import INSTALLED
 
 # These only choose, check or read files. A job knows its data by content, so what read the data does not matter.
 _IRRELEVANT = re.compile(
-    r"__main__|pydantic|sgpnn_cli(\.(errors|files|experiment\.own_code|models\.(registry|saving|format1)"
+    r"__main__|pydantic|sgpnn_cli(\.(errors|files|training\.own_code|models\.(registry|saving|format1)"
     r"|tables\.(?!schema\b)\w+)(\..*)?)?"
 )
 _distributions = cache(metadata.packages_distributions)

@@ -9,13 +9,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset
-from sgpnn_cli.experiment.learners import Learner, piece_of
-from sgpnn_cli.experiment.splits import Split, groups_of
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.metrics import calibration, calibration_sums, evaluate_subgroups
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.learners import Learner, piece_of
+from sgpnn_cli.training.out_of_fold import held_out_predictions
+from sgpnn_cli.training.splits import Split, groups_of
 
 # JSON data. A failed job has `cause` alone. A finished one has its times and, if it belongs to a search, `scores` for
 # each subgroup. A final fit has `predicted` for each piece instead, and `calibration` for each subgroup and `curve`.
@@ -61,38 +61,6 @@ def _prepared(dataset: Dataset, keep_names: bool) -> Dataset:
         alone = dataset.groups is None and not dataset.published and groups.max() + 1 == len(groups)
         forms[keep_names] = replace(dataset, X=X, groups=None if alone else groups)
     return forms[keep_names]
-
-
-def held_out_predictions(
-    learner: Learner, trains: list[Dataset], tests: list[Dataset], seed: int, clock: Callable[[], float]
-) -> tuple[Any, list[np.ndarray], tuple[float, float]]:
-    """Fit on `trains`. Return the model, its predictions for each of `tests`, and the seconds that both took.
-
-    Several pieces are sources of a product. Each held-out row is scored once, beside held-out rows of the others.
-    """
-    if len(trains) > 1:
-        trains = [replace(piece, X=_prefixed(piece, i)) for i, piece in enumerate(trains)]
-    X = _test_features(tests)
-    start = clock()
-    model = learner.fit(trains, seed)
-    fitted = clock()
-    predicted = np.asarray(model.predict(X)).reshape(len(X), -1)
-    columns = slices([piece.ranks.shape[1] for piece in tests])
-    per_piece = [predicted[: len(piece), at] for piece, at in zip(tests, columns, strict=True)]
-    return model, per_piece, (fitted - start, clock() - fitted)
-
-
-def _test_features(tests: list[Dataset]) -> pd.DataFrame:
-    if len(tests) == 1:
-        return tests[0].X
-    cycle = np.arange(max(map(len, tests)))
-    cycled = [_prefixed(piece, i).take(cycle % len(piece)).set_axis(cycle) for i, piece in enumerate(tests)]
-    return pd.concat(cycled, axis=1)
-
-
-def _prefixed(piece: Dataset, number: int) -> pd.DataFrame:
-    """Sources may use the same feature names."""
-    return pd.DataFrame(piece.X).add_prefix(f"{number}:")
 
 
 def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float] = time.process_time) -> Outcome:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.experiment.own_code import cause_of
 from sgpnn_cli.rankings.metrics import weighted_mean
+from sgpnn_cli.training.own_code import cause_of
 
 
 class OwnMetric:

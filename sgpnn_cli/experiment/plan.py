@@ -7,18 +7,18 @@ from typing import Any
 
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, conjoin, feature_count, row_count, sources_of
-from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.datasets.describe import distinct_share
 from sgpnn_cli.datasets.opening import open_file, renamed, unified
 from sgpnn_cli.datasets.prepared import input_files
 from sgpnn_cli.errors import DataUnavailable, InputError, counted
 from sgpnn_cli.experiment.jobs import FEW_LABELS, Job
-from sgpnn_cli.experiment.learners import piece_of
-from sgpnn_cli.experiment.own_code import imported, is_import_path
 from sgpnn_cli.experiment.own_metric import OwnMetric
 from sgpnn_cli.experiment.spec import DatasetEntry, Evaluation, MethodEntry, Spec
-from sgpnn_cli.experiment.splits import Split, groups_of, uncounted
 from sgpnn_cli.rankings.forms import ranked_count, slices
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.learners import piece_of
+from sgpnn_cli.training.own_code import imported, is_import_path
+from sgpnn_cli.training.splits import Split, groups_of, uncounted
 
 MAX_SPLITS = 100_000
 

@@ -20,18 +20,18 @@ from pydantic import (
 )
 
 from sgpnn_cli.datasets import catalogue
-from sgpnn_cli.datasets.reading.options import LabelOptions
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.fingerprint import template_name
-from sgpnn_cli.experiment.learners import Learner
-from sgpnn_cli.experiment.own_code import importable, imported, is_import_path
 from sgpnn_cli.experiment.own_metric import OwnMetric
 from sgpnn_cli.experiment.results import TABLES
 from sgpnn_cli.experiment.spec_yaml import read_yaml
 from sgpnn_cli.files import shipped
 from sgpnn_cli.models.registry import METHODS
 from sgpnn_cli.rankings.metrics import METRICS, regret_depth
+from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.tables.source import unpacked_name
+from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.own_code import importable, imported, is_import_path
 
 MAX_REPEATS = 10_000
 MAX_GRID = 10_000

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.experiment.evidence import Evidence
 from sgpnn_cli.experiment.jobs import unpacked
 from sgpnn_cli.experiment.own_metric import OwnMetric
 from sgpnn_cli.experiment.plan import Cell
 from sgpnn_cli.experiment.results import SPLIT, TABLES
 from sgpnn_cli.experiment.search import Tuned
-from sgpnn_cli.experiment.splits import Split, groups_of
 from sgpnn_cli.rankings.effects import best_label_costs
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.metrics import evaluate
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.splits import Split, groups_of
 
 
 def build_tables(

@@ -13,12 +13,12 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from sgpnn_cli.datasets.dataset import Dataset
 from sgpnn_cli.errors import IN_SHELL, InputError
 from sgpnn_cli.experiment.jobs import Job, Outcome, run_job
-from sgpnn_cli.experiment.own_code import cause_of
 from sgpnn_cli.experiment.processes import STARTED, Process
+from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.threads import single_threaded_blas
+from sgpnn_cli.training.own_code import cause_of
 
 Batch = dict[str, Job]
 Finished = dict[str, Outcome]

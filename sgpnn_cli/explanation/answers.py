@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset, Subgroup
 from sgpnn_cli.explanation.effects import effects, those_that_matter
 from sgpnn_cli.explanation.importance import HeldOut, importance
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.segments import segments
 from sgpnn_cli.explanation.worths import coefficients, overall
+from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 
 @dataclass(frozen=True, eq=False, repr=False)

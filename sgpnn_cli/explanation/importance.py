@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset
-from sgpnn_cli.experiment.learners import Learner
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.variables import features
 from sgpnn_cli.explanation.worths import critical
@@ -15,6 +13,8 @@ from sgpnn_cli.models.features import positions
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.rankings.metrics import row_metrics
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.learners import Learner
 
 FOLDS = 5
 FEWEST_IDS = 10

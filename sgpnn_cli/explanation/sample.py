@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset, label_columns
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 from sgpnn_cli.rankings.likelihood import Likelihood
+from sgpnn_cli.reading.dataset import Dataset, label_columns
 
 _MOST_PEOPLE = 200_000  # of a table of counts, where single rows are needed
 _CLEAR_ABSENCE = 4  # where chance would give this many pairs of equal rows, a table with none was aggregated

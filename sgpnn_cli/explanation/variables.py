@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import Dataset
+from sgpnn_cli.reading.dataset import Dataset
 
 EMPTY = "empty"
 

@@ -1,12 +1,14 @@
 """What a method learns from, and what it gives back. Nothing here imports scikit-learn."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 import numpy as np
 
-Output = Literal["costs", "pairwise", "confidence", "first", "scores"]
+from sgpnn_cli.rankings.offers import Offer
+
+Output = Literal["costs", "pairwise", "confidence", "first", "scores", "interval", "utilities"]
 
 
 @dataclass(frozen=True)
@@ -15,11 +17,24 @@ class Inputs:
 
     `X` holds the numbers first, then 0/1 columns for gaps and categories, and always at least one column. A categorical
     feature with more levels than the method's `most_one_hot` is a column of `codes` instead, with -1 for an empty or
-    unseen category.
+    unseen category. Without an `offer`, every label is on offer. Its lines are encoded and standardised.
     """
 
     X: np.ndarray
     codes: np.ndarray
+    offer: Offer | None = field(default=None, kw_only=True)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    @property
+    def offered(self) -> np.ndarray | None:
+        """Rows × labels: what is on offer. None where all is."""
+        return None if self.offer is None else self.offer.offered
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        """Some rows, given by their numbers."""
+        return Inputs(self.X[rows], self.codes[rows], offer=None if self.offer is None else self.offer.take(rows))
 
 
 @dataclass(frozen=True)
@@ -41,13 +56,30 @@ class Training(Inputs):
 
 @dataclass
 class Forecast:
-    """All that was asked of a model for some rows. Labels are the columns of `Training.ranks`."""
+    """All that was asked of a model for some rows. Labels are the columns of `Training.ranks`.
+
+    `confidence` and `first` speak of the labels on offer alone. What the other fields hold for a label that is not on
+    offer does not matter, as long as it is finite.
+    """
 
     costs: np.ndarray | None = None  # rows × labels: lower ranks earlier, and with `ties` equal costs share a rank
     pairwise: list[np.ndarray] | None = None  # per subgroup, rows × labels × labels: P(i precedes j, if they differ)
     confidence: np.ndarray | None = None  # rows × subgroups: the expected tau
-    first: np.ndarray | None = None  # rows × labels: the probability of being the best of the subgroup
+    first: np.ndarray | None = None  # rows × labels: the probability of being the subgroup's best on offer
     scores: np.ndarray | None = None  # rows × labels: the expected score
+    interval: np.ndarray | None = None  # rows × labels × 2: where the score lies with a probability of 90%
+    utilities: np.ndarray | None = None  # rows × labels: log-worths, whose differences are about the pairs' log-odds
+
+
+@dataclass(frozen=True)
+class Known:
+    """Rows whose answers are known when predicting, with the state's own `forecast` for them."""
+
+    inputs: Inputs
+    forecast: Forecast
+    ranks: np.ndarray
+    scores: np.ndarray | None
+    ids: np.ndarray  # equal numbers mean one id
 
 
 class State:

@@ -10,6 +10,7 @@ from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Features, Values, read_values
 from sgpnn_cli.models.support import Support
 from sgpnn_cli.rankings.forms import canonical, permutation, slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.schema import Schema
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
@@ -20,13 +21,30 @@ _KEPT_OUTSIDE = 0.05  # outside the training data, the chances of being first ke
 class Prediction:
     """What was asked for some rows, with a column for each column of `y`. NaN where it does not apply."""
 
-    ranks: np.ndarray | None = None  # an ordinal target has its level
+    ranks: np.ndarray | None = None  # among the labels on offer, and 0 for the others. An ordinal target has its level
     pairwise: np.ndarray | None = None  # rows × labels × labels
     confidence: np.ndarray | None = None  # rows × subgroups
     first: np.ndarray | None = None
     scores: np.ndarray | None = None
+    interval: np.ndarray | None = None  # rows × labels × 2
+    utilities: np.ndarray | None = None
     unseen: dict[str, int] = field(default_factory=dict)  # each feature's rows with a category that is new
     outside: dict[str, np.ndarray] = field(default_factory=dict)  # each feature's rows that leave the training data
+
+
+@dataclass
+class History:
+    """Rows whose answers are known, in the form that `fit` takes, and whose they are.
+
+    `ids` has a number for each of these rows, and `new_ids` one for each row to predict. Equal numbers mean one id.
+    """
+
+    X: Features
+    ranks: np.ndarray
+    scores: np.ndarray | None
+    offer: Offer | None
+    ids: np.ndarray
+    new_ids: np.ndarray
 
 
 @dataclass

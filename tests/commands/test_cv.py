@@ -44,7 +44,7 @@ def test_a_search_chooses_one_parameter_after_the_other(cv):
 def test_test_rows_do_not_touch_the_search(cv, tmp_path):
     from generated import dataset
 
-    from sgpnn_cli.experiment.splits import Split
+    from sgpnn_cli.training.splits import Split
 
     entry, evaluation = {"name": "d", "file": write_csv(tmp_path / "d.csv").name, "ranks": "L*"}, {"repeats": 1}
     cv(datasets=[entry], methods=[PNN], evaluation=evaluation)

@@ -15,8 +15,10 @@ ROOT = Path(__file__).parents[2]
 LAYERS = [
     "rankings",
     "tables",
+    "reading",
     "datasets",
     "models",
+    "training",
     "experiment",
     "explanation",
     "report",
@@ -83,7 +85,9 @@ def test_imports_run_one_way():
         layer = file.relative_to(ROOT).parts[1].removesuffix(".py")
         if layer in ("__init__", "__main__", "metrics"):
             continue
-        allowed = set(LAYERS[: LAYERS.index(layer) + 1] if layer in LAYERS else ()) - {"datasets" * (layer == "models")}
+        allowed = set(LAYERS[: LAYERS.index(layer) + 1] if layer in LAYERS else ())
+        if layer == "models":
+            allowed -= {"reading", "datasets"}
         modules = [node.module for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom)]
         used = {module.split(".")[1] for module in modules if module.startswith("sgpnn_cli.")}
         assert used & set(LAYERS) <= allowed, file

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sgpnn_cli.experiment import predictions
 from sgpnn_cli.models import fitted
 from sgpnn_cli.tables import source
+from sgpnn_cli.training import predictions
 
 TRAINING = "who,size,town,member,day,tea,coffee\n" + "".join(
     f"{i},{i},{'Köln' if i % 2 else 'Bonn'},{'yes' if i % 3 else 'no'},2024-01-{i + 1:02},{1 + i % 2},{2 - i % 2}\n"

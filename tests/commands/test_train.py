@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from generated import write_csv
 
-from sgpnn_cli.experiment.trained import load_model
 from sgpnn_cli.rankings.forms import readable
+from sgpnn_cli.training.trained import load_model
 
 
 def test_it_shows_a_held_out_score_and_saves_the_settings(sgpnn):

@@ -78,7 +78,7 @@ def test_mistakes_are_named(load, text, message):
 
 
 def test_a_missing_extra_is_refused_with_the_install_command(load, monkeypatch):
-    from sgpnn_cli.experiment import learners
+    from sgpnn_cli.training import learners
 
     learners._registered.cache_clear()
     monkeypatch.setattr("sgpnn_cli.models.registry.find_spec", lambda _: None)

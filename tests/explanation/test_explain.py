@@ -6,10 +6,10 @@ import pytest
 from simulated import dataset, draw, simulate
 
 from sgpnn_cli import explain, load_dataset, read
-from sgpnn_cli.datasets.dataset import Subgroup
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.reading.dataset import Subgroup
 from sgpnn_cli.report.explanation.page import document
 
 

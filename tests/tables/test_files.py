@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from reading_helpers import assert_same, read
 
 from sgpnn_cli.datasets.opening import open_data
-from sgpnn_cli.datasets.reading.options import LabelOptions
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.tables import limits, source
 from sgpnn_cli.tables.records import scan
 from sgpnn_cli.tables.table import open_table

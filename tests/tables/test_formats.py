@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 from reading_helpers import assert_same, read
 
-from sgpnn_cli.datasets.reading.options import parse_options
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.features import infer_feature, read_feature
 from sgpnn_cli.tables.numbers import read_numbers

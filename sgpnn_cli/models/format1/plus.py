@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from sgpnn_cli.models.format1.voting import Smoother, StepNetwork, Vote, VotingBlend, VotingHead
 from sgpnn_cli.models.plus.members import Ramps
 from sgpnn_cli.models.plus.state import Blend
-from sgpnn_cli.models.plus.voting import Smoother, StepNetwork, Vote, VotingBlend, VotingHead
 
 
 def migrate(method: str, old: dict[str, Any]) -> Blend:

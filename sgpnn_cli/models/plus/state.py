@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
+from sgpnn_cli.models.format1.voting import VotingBlend
 from sgpnn_cli.models.plus.heads import MOST_TABLED, Head, Mixture
 from sgpnn_cli.models.plus.members import CellForest, Forest, Network, PairForest, Prior
 from sgpnn_cli.models.plus.process import Process
-from sgpnn_cli.models.plus.voting import VotingBlend
 from sgpnn_cli.rankings.buckets import best_buckets
 
 Member = Prior | Network | Forest | PairForest | CellForest | Process

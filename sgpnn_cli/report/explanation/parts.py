@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.dataset import label_columns
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.reading.dataset import label_columns
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,192 @@
+"""Features with their rankings."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import for_caller
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
+
+PER_ROW = ("ranks", "raw_scores", "groups", "weights", "folds", "offered")  # the arrays that travel with the rows
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """Labels that are ranked against each other, or one ordinal target.
+
+    An ordinal target has one label and names its `levels`, lowest first. Its column holds 1, 2, ... for them. With
+    `costs`, the user's values were lower-is-better, and the dataset's scores are their negatives. `nameless`
+    alternatives are known only by their lines, and their `labels` just number the places in a row.
+    """
+
+    name: str
+    labels: tuple[str, ...]
+    levels: tuple[str, ...] = ()
+    costs: bool = False
+    nameless: bool = False
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Subgroup":
+        costs, nameless = fields.get("costs", False), fields.get("nameless", False)
+        return cls(fields["name"], tuple(fields["labels"]), tuple(fields["levels"]), costs, nameless)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Rows of raw features with their rankings, as `read` and `load_dataset` return them.
+
+    Attributes
+    ----------
+    X : the features, with NaN for empty cells. It may have no column.
+    Y : a column of ranks per label, subgroups side by side. 1 is best, equal values tie, NaN is unranked.
+    scores : like `Y`, but higher is better, so costs are negated. None without scores.
+    groups : each row's id, or None. Rows of one group stay on one side of every split.
+    weights : how many rows each row stands for, or None.
+    folds : each row's given fold, counted from 0, or None.
+    label_features : a row per column of `Y`, or None.
+    offered : like `Y`, whether the row has the label on offer. None where every row offers all.
+    lines : the features of a row and a label together, with a line for each label on offer, or None.
+    line_features : after `wide`, the column of `X` that holds each line feature for each label.
+    feature_sets : columns of `X` that describe one thing, such as a molecule's descriptors, under that thing's name.
+    notes : what reading left out or took for granted. They are shown with the dataset.
+    ranks, raw_scores : `Y` and `scores` as arrays.
+    recipe : what the reader needs, as JSON data, to read more files of the same layout. Catalogue data has none.
+    published : whether the data has a published protocol, in which equal rows may fall into different folds.
+    spellings : how the file first wrote each category of a feature: `North` for `north`. They are not stored.
+    """
+
+    name: str
+    X: pd.DataFrame
+    ranks: np.ndarray
+    subgroups: tuple[Subgroup, ...]
+    raw_scores: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    recipe: dict[str, Any] = field(default_factory=dict)
+    weights: np.ndarray | None = None
+    folds: np.ndarray | None = None
+    label_features: pd.DataFrame | None = None
+    line_features: dict[str, list[str]] = field(default_factory=dict)
+    feature_sets: dict[str, list[str]] = field(default_factory=dict)
+    published: bool = False
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    offered: np.ndarray | None = None
+    lines: Lines | None = None
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self):,} rows, {self.X.shape[1]:,} features, {sum(self.sizes):,} labels"
+        return "\n  ".join([f"<Dataset {self.name!r}: {sizes}>", *self.notes])
+
+    @property
+    def notes(self) -> list[str]:
+        return [for_caller(note) for note in self.recipe.get("notes", ())]
+
+    @property
+    def Y(self) -> pd.DataFrame:
+        return pd.DataFrame(self.ranks, self.X.index, label_columns(self.subgroups), copy=True)
+
+    @property
+    def scores(self) -> pd.DataFrame | None:
+        if self.raw_scores is None:
+            return None
+        return pd.DataFrame(self.raw_scores, self.X.index, label_columns(self.subgroups), copy=True)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(subgroup.labels) for subgroup in self.subgroups)
+
+    @property
+    def offer(self) -> Offer:
+        """What the rows have on offer, as an estimator's `fit` and `predict` take it."""
+        return Offer(self.sizes, self.offered, self.lines, any(group.nameless for group in self.subgroups))
+
+    def wide(self) -> "Dataset":
+        """The same data with a column of `X` for each label and line feature, for methods that cannot read lines."""
+        if self.lines is None:
+            return self
+        columns, line_features = spread_lines(self.lines, len(self), self.subgroups)
+        X = pd.concat([self.X, pd.DataFrame(columns, self.X.index)], axis=1)
+        return replace(self, X=X, lines=None, line_features=line_features)
+
+    def subgroup(self, index: int) -> "Dataset":
+        """The same rows with one subgroup only."""
+        at, subgroups = slices(self.sizes)[index], (self.subgroups[index],)
+        described, offer = self.label_features, self.offer.subgroup(index)
+        return replace(
+            self,
+            ranks=self.ranks[:, at],
+            subgroups=subgroups,
+            raw_scores=None if self.raw_scores is None else self.raw_scores[:, at],
+            label_features=None if described is None else described.iloc[at].set_axis(label_columns(subgroups)),
+            line_features={name: columns[at] for name, columns in self.line_features.items()},
+            offered=offer.offered,
+            lines=offer.lines,
+        )
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """Some of the rows."""
+        taken = {name: array[rows] for name in PER_ROW if (array := getattr(self, name)) is not None}
+        lines = None if self.lines is None else self.lines.take(rows)
+        return replace(self, X=self.X.take(rows, axis=0), lines=lines, **taken)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that can change a result: the values, their order and their kinds, but not the names."""
+        lines = [self.X.columns.get_indexer(columns).tolist() for columns in self.line_features.values()]
+        facts = [self.X.shape, self.sizes, list(map(str, self.X.dtypes)), lines, self.published, self.offer.nameless]
+        digest = hashlib.sha256(json.dumps(facts).encode())
+        tables = (self.X, self.label_features, None if self.lines is None else self.lines.values)
+        for table in (table for table in tables if table is not None):
+            for _, column in table.items():
+                digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+        groups = None if self.groups is None else pd.factorize(self.groups)[0]
+        for array in (self.ranks, self.raw_scores, groups, self.weights, self.folds, self.offered):
+            if array is not None and array.dtype.kind == "f":
+                array = np.where(np.isnan(array), np.nan, array)  # pandas 2 tells NaNs apart by their bits
+            digest.update(b"-" if array is None else pd.util.hash_array(array.ravel()).tobytes())
+        return digest.hexdigest()
+
+
+def label_columns(subgroups: Sequence[Subgroup]) -> list[str]:
+    """What the columns of `Y` are called in files: `label`, or `subgroup.label` where there are several subgroups."""
+    return [f"{group.name}.{label}" if len(subgroups) > 1 else label for group in subgroups for label in group.labels]
+
+
+def id_column(names: Sequence[str]) -> str:
+    """What the one column is called that holds the ids from these columns."""
+    return ", ".join(names) or "id"
+
+
+def spread_lines(
+    lines: Lines, rows: int, subgroups: Sequence[Subgroup]
+) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
+    """Columns such as `price.bus`, with NaN where there is no line, and each line feature's column for each label.
+
+    A categorical feature becomes a 0/1 feature for each category, such as `brand=canon`.
+    """
+    features = {}
+    for name, column in lines.values.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            for level in column.cat.categories:
+                features[f"{name}={level}"] = np.where(column.isna(), np.nan, column == level)
+        else:
+            features[name] = column.to_numpy(float)
+    labels = [label for group in subgroups for label in group.labels]
+    label_numbers, distinct_labels = pd.factorize(np.array(labels, object))  # subgroups may share their labels
+    check_limit(rows * len(distinct_labels) * len(features), MAX_CELLS, "--line-features", "rows × labels × features")
+    columns = {}
+    for name, values in features.items():
+        table = np.full((len(distinct_labels), rows), np.nan)
+        table[label_numbers[lines.labels], lines.rows] = values
+        columns.update({f"{name}.{label}": column for label, column in zip(distinct_labels, table, strict=True)})
+    return columns, {name: [f"{name}.{label}" for label in labels] for name in features}

@@ -1,0 +1,182 @@
+"""What a user says about a file: which columns hold the labels, in which form, and how the file is written."""
+
+import re
+from collections.abc import Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.reading.recipe import FORMS, Form
+from sgpnn_cli.tables.dialect import Dialect, Names, split_names
+
+Groups = Names | dict[str, Names]
+
+_NAME_LISTS = (
+    *("shown", "worst", "levels", "labels", "no_answer", "last", "long_key", "long_label"),
+    *("id", "weight", "fold", "ignore", "categorical", "line_features", "smiles"),
+)
+_NAMED = re.compile(r"\s*(\w[\w .-]*?)\s*=(.+)", re.DOTALL)
+
+
+class Group(NamedTuple):
+    """One subgroup as it was asked for."""
+
+    name: str
+    form: Form
+    columns: Names
+
+
+def split_group(text: str) -> tuple[str | None, str]:
+    """`food=a,b,c` as its subgroup's name and its columns."""
+    named = _NAMED.fullmatch(text)
+    return (named[1], named[2]) if named else (None, text)
+
+
+def default_name(form: str, columns: Names, suffix: str = "") -> str:
+    """The name of an unnamed subgroup among several: its only column, or else its form."""
+    names = split_names(columns)
+    return names[0] if len(names) == 1 and not set(names[0]) & set("*?[") else form + suffix
+
+
+def _as_strings(value: Any) -> Any:
+    """YAML turns names such as 2020 and `no` into numbers and truth values."""
+    if isinstance(value, Mapping):
+        return {_as_strings(key): _as_strings(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_strings(item) for item in value]
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if value is None else str(value)
+
+
+class LabelOptions(BaseModel, Dialect):
+    """The role of each column. The columns that no option names are the features."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    ranks: Groups | None = None
+    scores: Groups | None = None
+    costs: Groups | None = None
+    ordering: Groups | None = None
+    ordinal: Groups | None = None
+    shown: Names | None = None
+    best: Groups | None = None
+    worst: Groups | None = None
+    pick_by: Literal["name", "position"] | None = None
+    levels: Groups | None = None
+    labels: Groups | None = None
+    zero: Literal["first", "unranked"] | None = None
+    no_answer: Names | None = None
+    last: Names | None = None
+    long_key: Names | None = None
+    long_label: Names | None = None
+    aggregate: Literal["mean"] | None = None
+    top_k: bool = False
+    id: Names | None = None
+    weight: Names | None = None
+    fold: Names | None = None
+    ignore: Names | None = None
+    categorical: Names | None = None
+    keep_case: bool = False
+    join: list[Any] = Field(default=[])  # paths or data frames
+    label_features: list[Any] = Field(default=[])
+    line_features: Names | None = None
+    smiles: Names | None = None
+
+    _texts = field_validator("sheet", "encoding", mode="before")(_as_strings)
+
+    @field_validator("join", "label_features", mode="before")
+    @classmethod
+    def _sheets(cls, value: Any) -> list[Any]:
+        sheets = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+        if not all(isinstance(sheet, str | PathLike) or hasattr(sheet, "columns") for sheet in sheets):
+            raise ValueError("expected a file or a list of files")
+        return [fspath(sheet) if isinstance(sheet, PathLike) else sheet for sheet in sheets]
+
+    @field_validator(*FORMS, *_NAME_LISTS, mode="before")
+    @classmethod
+    def _names(cls, value: Any) -> Any:
+        value = _as_strings(value.tolist() if hasattr(value, "tolist") else value)  # such as `frame.columns[3:]`
+        for names in value.values() if isinstance(value, dict) else [] if value is None else [value]:
+            plain = isinstance(names, str) or (isinstance(names, list) and all(isinstance(n, str) for n in names))
+            if not plain or not split_names(names):
+                raise ValueError("expected a name or a list of names")
+        return value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [group.name.casefold() for group in self.groups()]
+        problems = {
+            "--long-key and --long-label go together": bool(self.long_key) != bool(self.long_label),
+            "long form takes its values from a --ranks, --scores or --costs column": (
+                self.long_key and (self.ordering or self.ordinal or self.best)
+            ),
+            "--shown and --best go together": bool(self.shown) != bool(self.best),
+            "--worst needs --shown and --best": self.worst and not self.best,
+            "--pick-by needs --shown and --best": self.pick_by and not self.best,
+            "--last needs --ranks, --scores or --costs": self.last and not (self.ranks or self.scores or self.costs),
+            "--line-features needs --long-key and --long-label": self.line_features and not self.long_key,
+            "--aggregate needs --long-key and --long-label": self.aggregate and not self.long_key,
+            "--levels needs --ordinal": self.levels and not self.ordinal,
+            "--labels needs --ordering, --shown or --long-label": (
+                self.labels and not (self.ordering or self.shown or self.long_label)
+            ),
+            "--zero needs --ranks": self.zero and not self.ranks,
+            "two subgroups have the same name; name each, as in --ranks food=a,b,c": len(set(names)) < len(names),
+        }
+        for problem, found in problems.items():
+            if found:
+                raise ValueError(problem)
+        return self
+
+    def groups(self) -> list[Group]:
+        """The subgroups: those given as ranks, then scores, costs, orderings, ordinal targets and picks."""
+        asked = [(name, form, columns) for form in FORMS for name, columns in self.uses(form)]
+        alone = len(asked) == 1 and asked[0][1] != "ordinal"
+        return [
+            Group(name or ("ranking" if alone else default_name(form, columns)), form, columns)
+            for name, form, columns in asked
+        ]
+
+    def uses(self, option: str) -> list[tuple[str | None, Names]]:
+        """The subgroup's name, if it has one, and the columns of each use of an option."""
+        value = getattr(self, option)
+        if isinstance(value, dict):
+            return list(value.items())
+        if isinstance(value, str):
+            return [split_group(value)]
+        if value and option == "ordinal":
+            return [(None, [column]) for column in value]
+        return [(None, value)] if value else []
+
+    def sheets(self) -> list[Path]:
+        """The other files that reading needs."""
+        return [Path(sheet) for sheet in (*self.join, *self.label_features) if isinstance(sheet, str)]
+
+    def relative_to(self, folder: Path) -> Self:
+        """The options with their files looked for from `folder`, as a spec's are."""
+        moved = {
+            key: [str(folder / Path(sheet).expanduser()) if isinstance(sheet, str) else sheet for sheet in sheets]
+            for key, sheets in (("join", self.join), ("label_features", self.label_features))
+        }
+        return self.model_copy(update=moved)
+
+    def given(self) -> list[str]:
+        """The options that are not at their defaults."""
+        return [key for key, value in self if value not in (None, False, [])]
+
+
+def parse_options(labels: Mapping[str, Any]) -> LabelOptions:
+    """`LabelOptions` from spec keys and their values, or an `InputError`."""
+    for key in labels:
+        if key not in LabelOptions.model_fields:
+            raise InputError(f"There is no data option '{key}'. {suggest(key, LabelOptions.model_fields)}")
+    try:
+        return LabelOptions(**labels)
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = f"--{str(first['loc'][0]).replace('_', '-')}: " if first["loc"] else ""
+        raise InputError(f"{option}{first['msg'].removeprefix('Value error, ')}.") from None
