@@ -24,7 +24,7 @@ from sgpnn_cli.reading.dataset import Dataset
 
 __all__ = [
     *("tau", "rho", "tau_b", "tau_x", "top1", "reciprocal_rank"),
-    *("regret", "ndcg", "gap_closed", "brier", "ece", "accuracy", "mae", "amae"),
+    *("regret", "ndcg", "gap_closed", "log_loss", "brier", "ece", "accuracy", "mae", "amae"),
 ]
 
 
@@ -77,7 +77,12 @@ def gap_closed(scores: Any, predicted: Any, train_scores: Any = None, sample_wei
     known = test.matched(train.given, "train_scores", any_rows=True)
     costs = np.hstack([best_label_costs(known[:, at], train.weights) for at in slices(test.sizes)])
     gap = test.mean("regret", np.broadcast_to(costs, test.ranks.shape))
-    return 1 - test.mean("regret", predicted) / gap if gap else np.nan
+    return float(_core.gap_closed(test.mean("regret", predicted), gap)[0])
+
+
+def log_loss(truth: Any, chances: Any, sample_weight: ArrayLike | None = None) -> float:
+    """Minus the log of the chance given to the row's best labels. `chances` holds each label's chance of being best."""
+    return _Truth(truth, sample_weight).mean("log_loss", chances)
 
 
 def brier(truth: Any, pairwise: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -161,14 +166,17 @@ class _Truth:
         if self.ordinal:
             results = (_core.evaluate(self.ranks[:, at], values[:, at], weights=self.weights) for at in blocks)
             return _core.pooled(results, name)
-        rows = [
-            _core.row_metrics(
-                self.ranks[:, at], values[:, at], None if self.scores is None else self.scores[:, at], [name]
-            )
-            for at in blocks
-        ]
+        if name == "log_loss" and ((values < 0) | (values > 1)).any():
+            raise InputError("log_loss takes chances, which lie between 0 and 1.")
+        rows = [self._row_values(name, values[:, at], at) for at in blocks]
         weights = None if self.weights is None else np.tile(self.weights, len(rows))
-        return _core.weighted_mean(np.concatenate(rows)[:, 0], weights)
+        return _core.weighted_mean(np.concatenate(rows), weights)
+
+    def _row_values(self, name: str, predicted: np.ndarray, labels: slice) -> np.ndarray:
+        if name == "log_loss":
+            return _core.log_losses(self.ranks[:, labels], predicted)
+        scores = None if self.scores is None else self.scores[:, labels]
+        return _core.row_metrics(self.ranks[:, labels], predicted, scores, [name])[:, 0]
 
     def calibration(self, pairwise: ArrayLike) -> dict[str, float]:
         chances, shape = np.asarray(pairwise, float), (*self.ranks.shape, self.ranks.shape[1])

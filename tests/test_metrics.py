@@ -51,3 +51,9 @@ def test_gap_closed_takes_the_best_label_from_the_training_rows():
 def test_bad_predictions_are_refused(predicted, message):
     with pytest.raises(InputError, match=message):
         metrics.tau([1, 2, 3], predicted)
+
+
+def test_log_loss_takes_chances():
+    assert metrics.log_loss([1, 2, 2], [0.25, 0.5, 0.25]) == pytest.approx(np.log(4))
+    with pytest.raises(InputError, match="between 0 and 1"):
+        metrics.log_loss([1, 2, 2], [1, 2, 3])

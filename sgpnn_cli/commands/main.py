@@ -41,6 +41,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from sgpnn_cli.errors import IN_SHELL, DataUnavailable, InputError
+        from sgpnn_cli.training.bounds import BoundMissed
 
         outside = IN_SHELL.set(True)
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -48,6 +49,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             _stop(f"Error: {error}", 2)
+        except BoundMissed as missed:
+            _stop(str(missed), 3)
         except (DataUnavailable, FloatingPointError) as error:
             _stop(f"Error: {error}", 1)
         except MemoryError:

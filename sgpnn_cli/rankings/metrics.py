@@ -1,26 +1,29 @@
 """How well predictions match true rankings and ordinal targets. docs/metrics.md has the definitions.
 
-A ranking metric looks at the labels that the truth ranks, and leaves out rows whose truth orders no pair strictly
-(`tau_x` scores ties, so it keeps those). Predictions are ranks or costs: lower is better. A tie in a prediction is
-scored as a tie. Where a metric needs an order, it is the mean over all ways to break that tie.
+A ranking metric looks at the labels that the truth ranks, so what is predicted for the others, such as the rank 0 of a
+label that is not on offer, plays no part. Rows whose labels all tie count only for `tau_x` and regret. Predictions are
+ranks or costs: lower is better. A tie in a prediction is scored as a tie. Where a metric needs an order, it is the mean
+over all ways to break that tie.
 """
 
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from math import nan
+from math import isnan, nan
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import ranked_count, slices
 
 RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret", "tau_x", "ndcg")  # of each row
 PAIR_METRICS = ("brier", "ece")  # of pair probabilities
 ORDINAL_METRICS = ("accuracy", "mae", "amae")
-METRICS = (*RANKING_METRICS, "gap_closed", *PAIR_METRICS, *ORDINAL_METRICS)
-LOWER_IS_BETTER = frozenset({"regret", "brier", "ece", "mae", "amae"})
+METRICS = (*RANKING_METRICS, "gap_closed", "log_loss", *PAIR_METRICS, *ORDINAL_METRICS)
+LOWER_IS_BETTER = frozenset({"regret", "log_loss", "brier", "ece", "mae", "amae"})
 
 CALIBRATION_BINS = 10
+_LEAST_CHANCE = 1e-15  # keeps the log-loss finite where a chance of 0 was wrong
 _REGRET = re.compile(r"regret(?:@([1-9][0-9]{0,8}))?")
 _BLOCK_CELLS = 1 << 17  # rows are scored in blocks that fit the processor's cache
 
@@ -37,6 +40,11 @@ def lower_is_better(name: str) -> bool:
 
 def needs_scores(name: str) -> bool:
     return name == "gap_closed" or regret_depth(name) > 0
+
+
+def counts_tied_rows(name: str) -> bool:
+    """Whether the metric also scores rows whose labels all tie. Its means are then pooled by `weight_with_ties`."""
+    return name == "tau_x" or needs_scores(name)
 
 
 class _Runs:
@@ -145,7 +153,8 @@ class _Rows:
     def regret(self, depth: int) -> np.ndarray:
         if (scores := self._known_scores) is None:
             return np.full(len(self.count), nan)
-        return (self._best_tried(depth) * np.abs(scores[:, :1] - scores)).sum(axis=1)
+        lost = (self._best_tried(depth) * np.abs(scores[:, :1] - scores)).sum(axis=1)
+        return np.where(self.true_pairs > 0, lost, 0)  # also where no label finished, so that none has a score
 
     def ndcg(self) -> np.ndarray:
         gains = self.count[:, None] - self.true.before - self.true.size  # the labels that each one beats
@@ -160,7 +169,7 @@ class _Rows:
     def metric(self, name: str) -> np.ndarray:
         with np.errstate(invalid="ignore", divide="ignore"):
             values = self.regret(depth) if (depth := regret_depth(name)) else getattr(self, name)()
-        return np.where((self.pairs if name == "tau_x" else self.true_pairs) > 0, values, nan)
+        return np.where((self.pairs if counts_tied_rows(name) else self.true_pairs) > 0, values, nan)
 
 
 def _first_success(chances: np.ndarray) -> np.ndarray:
@@ -177,6 +186,8 @@ def row_metrics(
     if np.shape(truth) != np.shape(predicted):
         raise ValueError(f"The truth has the shape {np.shape(truth)}, but the prediction {np.shape(predicted)}.")
     truth, predicted = np.asarray(truth, np.float64), np.asarray(predicted)
+    if scores is not None and np.isnan(scores).all():  # a subgroup of ranks, beside one of scores
+        scores = None
     result = np.empty((len(truth), len(names)))
     step = max(1, _BLOCK_CELLS // truth.shape[1])
     for start in range(0, len(truth), step):
@@ -185,6 +196,35 @@ def row_metrics(
         for column, name in enumerate(names):
             result[at, column] = rows.metric(name)
     return result
+
+
+def log_losses(truth: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Each row's −log of the chance that `first` gave to its best labels. NaN where the truth prefers no label.
+
+    The truth says nothing of labels that it does not rank, so the chances are shared out among those that it does.
+    """
+    ranked = ~np.isnan(truth)
+    best = truth == np.fmin.reduce(truth, axis=1, keepdims=True)
+    chances = np.maximum(first, _LEAST_CHANCE, dtype=np.float64)
+    with np.errstate(invalid="ignore"):
+        shares = chances.sum(axis=1, where=best) / chances.sum(axis=1, where=ranked)
+    return np.where((ranked & ~best).any(axis=1), -np.log(shares), nan)
+
+
+def gap_closed(regrets: ArrayLike, best_label_regrets: ArrayLike, weights: ArrayLike = 1.0) -> np.ndarray:
+    """A value for each split, whose plain mean is 1 − regret / the best single label's regret over all their rows.
+
+    The regrets are each split's means, and `weights` its `weight_with_ties`. They are pooled before they are divided,
+    since one split may have almost no gap. A split's value is the pooled figure plus the split's first-order effect on
+    it (the delta method), so spreads and paired tests work as for any mean. All are NaN where there is no gap.
+    """
+    lost = np.atleast_1d(np.multiply(regrets, weights, dtype=float))
+    gaps = np.atleast_1d(np.multiply(best_label_regrets, weights, dtype=float))
+    known = ~np.isnan(lost + gaps)
+    if not gaps[known].sum() > 0:
+        return np.full(len(lost), nan)
+    share_left = lost[known].sum() / gaps[known].sum()
+    return 1 - share_left - (lost - share_left * gaps) / gaps[known].mean()
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray | None = None) -> float:
@@ -201,28 +241,43 @@ def evaluate(
     scores: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     names: Sequence[str] = RANKING_METRICS,
+    first: np.ndarray | None = None,
 ) -> dict[str, float]:
     """One subgroup's mean metrics: tau and those of `names` that apply, or the ordinal ones.
 
-    `n_scored` counts the rows that tau or the MAE scores. With `weights`, `weight` is the sum of theirs.
+    `log_loss` needs `first`, each label's chance of being best. `n_scored` counts the rows that tau or the MAE scores,
+    and with `weights`, `weight` is the sum of theirs. `weight_with_ties` adds the rows whose labels all tie, where a
+    metric counts those.
     """
     if truth.shape[1] == 1:
         errors = np.abs(truth - predicted)[:, 0]
         scored = ~np.isnan(errors)
-        levels = [truth[:, 0] == level for level in np.unique(truth[scored])]
-        per_level = [weighted_mean(np.where(rows, errors, nan), weights) for rows in levels]
-        means = {
-            "accuracy": weighted_mean(1 - np.sign(errors), weights),
-            "mae": weighted_mean(errors, weights),
-            "amae": weighted_mean(np.array(per_level)),
-        }
+        means = _ordinal_means(truth[:, 0], errors, weights)
     else:
-        names = [name for name in dict.fromkeys(["tau", *names]) if name in RANKING_METRICS or regret_depth(name)]
-        rows = row_metrics(truth, predicted, scores, names)
-        scored = ~np.isnan(rows[:, 0])
-        means = {name: weighted_mean(column, weights) for name, column in zip(names, rows.T, strict=True)}
-    result = {"n_scored": int(scored.sum()), **{name: mean for name, mean in means.items() if mean == mean}}
-    return result if weights is None else result | {"weight": float(weights[scored].sum())}
+        of_ranks = [name for name in dict.fromkeys(["tau", *names]) if name in RANKING_METRICS or regret_depth(name)]
+        by_row = dict(zip(of_ranks, row_metrics(truth, predicted, scores, of_ranks).T, strict=True))
+        if first is not None and "log_loss" in names:
+            by_row["log_loss"] = log_losses(truth, first)
+        scored = ~np.isnan(by_row["tau"])
+        means = {name: weighted_mean(values, weights) for name, values in by_row.items()}
+    result: dict[str, float] = {"n_scored": int(scored.sum())}
+    result |= {name: mean for name, mean in means.items() if not isnan(mean)}
+    if weights is not None:
+        result["weight"] = float(weights[scored].sum())
+    if any(map(counts_tied_rows, result)):
+        compared = ranked_count(truth) > 1
+        result["weight_with_ties"] = float(compared.sum() if weights is None else weights[compared].sum())
+    return result
+
+
+def _ordinal_means(levels: np.ndarray, errors: np.ndarray, weights: np.ndarray | None) -> dict[str, float]:
+    present = np.unique(levels[~np.isnan(errors)])
+    per_level = [weighted_mean(np.where(levels == level, errors, nan), weights) for level in present]
+    return {
+        "accuracy": weighted_mean(1 - np.sign(errors), weights),
+        "mae": weighted_mean(errors, weights),
+        "amae": weighted_mean(np.array(per_level)),
+    }
 
 
 def evaluate_subgroups(
@@ -265,7 +320,8 @@ def calibration(sums: np.ndarray) -> dict[str, float]:
 
 def pooled(results: Iterable[dict[str, float]], metric: str) -> float:
     """The mean of a metric over all rows behind several results of `evaluate`. NaN if none has the metric."""
-    having = [(result[metric], result.get("weight", result["n_scored"])) for result in results if metric in result]
+    key = "weight_with_ties" if counts_tied_rows(metric) else "weight"
+    having = [(result[metric], result.get(key, result["n_scored"])) for result in results if metric in result]
     total = sum(weight for _, weight in having)
     return sum(mean * weight for mean, weight in having) / total if total else nan
 

@@ -11,7 +11,9 @@ from sgpnn_cli.rankings.metrics import (
     calibration,
     calibration_sums,
     evaluate,
+    gap_closed,
     headline,
+    log_losses,
     pooled,
     row_metrics,
 )
@@ -111,7 +113,7 @@ def test_regret_is_the_score_lost_by_the_first_choice():
 
 def test_nothing_to_score_is_neither_zero_nor_an_error():
     empty = evaluate(np.array([[1, 1], [1, nan]]), np.array([[1, 2], [1, 2]]))
-    assert empty == {"n_scored": 0, "tau_x": 0}
+    assert empty == {"n_scored": 0, "tau_x": 0, "weight_with_ties": 1}
     assert pooled([empty, {"n_scored": 1, "tau": 1}, {"n_scored": 3, "tau": 0}], "tau") == 0.25
 
 
@@ -119,3 +121,33 @@ def test_ordinal_metrics():
     result = evaluate(np.array([[1], [1], [1], [3], [nan]]), np.array([[1], [1], [2], [1], [1]]))
     assert result == pytest.approx({"n_scored": 4, "accuracy": 0.5, "mae": 0.75, "amae": (1 / 3 + 2) / 2})
     assert headline([result]) == -0.75
+
+
+def test_rows_whose_labels_all_tie_have_no_regret():
+    scores = np.array([[1, 0], [1, 1], [0, 0], [nan, nan], [1, nan]])
+    truth, predicted = np.array([[1, 2], [1, 1], [1, 1], [1, 1], [1, nan]]), np.tile([2, 1], (5, 1))
+    assert evaluate(truth, predicted, scores)["regret"] == 0.25
+    blocks = [evaluate(truth[at], predicted[at], scores[at]) for at in (slice(1), slice(1, 5))]
+    assert pooled(blocks, "regret") == 0.25
+    assert "regret" not in evaluate(truth, predicted, np.full((5, 2), nan))
+
+
+def test_a_label_that_is_not_on_offer_plays_no_part():
+    scores, predicted = np.array([[5, nan, 9, 1]]), np.array([[1, 0, 2, 3]])
+    offered = [0, 2, 3]
+    alone = evaluate(canonical(-scores[:, offered]), predicted[:, offered], scores[:, offered])
+    assert evaluate(canonical(-scores), predicted, scores) == alone
+
+
+def test_log_loss_is_that_of_the_best_labels_among_those_ranked():
+    truth = np.array([[1, 2, 2], [1, 1, 2], [nan, 2, 1], [1, 1, 1], [nan, nan, nan]])
+    losses = log_losses(truth, np.tile([0.5, 0.3, 0.2], (5, 1)))
+    np.testing.assert_allclose(losses, -np.log([0.5, 0.8, 0.4, nan, nan]))
+    assert np.isfinite(log_losses(truth[:1], np.array([[0.0, 1, 0]]))).all()
+
+
+def test_gap_closed_pools_the_regrets_before_it_divides():
+    values = gap_closed([1, 2, nan], [4, 0, nan], weights=[30, 10, 0])
+    assert np.nanmean(values) == pytest.approx(1 - 50 / 120)
+    np.testing.assert_allclose(gap_closed([1, 5], [2, 10]), 0.5)  # the same share in each split has no spread
+    assert np.isnan(gap_closed([0, 1], [0, 0])).all()

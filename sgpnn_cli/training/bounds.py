@@ -1,0 +1,111 @@
+"""Bounds on mean scores, which let a script fail when a method gets worse: `--fail-under` and `--fail-over`."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite, isnan, nan
+from typing import Any
+
+from sgpnn_cli.errors import InputError, suggest
+
+# `"tau=0.8"`, `["tau=0.8", "rpc:top1=0.5"]` or `{"tau": 0.8}`
+GivenBounds = str | Iterable[str] | Mapping[str, float] | None
+# An entry for each dataset, subgroup and method, with those three keys and each metric's mean.
+Summary = Sequence[Mapping[str, Any]]
+
+
+class BoundMissed(Exception):
+    """A mean score missed `fail_under` or `fail_over`. `result` is what the call would have returned.
+
+    All outputs have been written. The command line exits with status 3.
+    """
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The least or the most that a metric's mean may be. Without a `method`, it holds for all but `constant`."""
+
+    method: str | None
+    metric: str
+    limit: float
+    is_least: bool
+
+    def __str__(self) -> str:
+        method = f"{self.method}:" if self.method else ""
+        return f"{_option(self.is_least)} {method}{self.metric}={self.limit:g}"
+
+    def judges(self, method: str) -> bool:
+        return method == self.method if self.method else method != "constant"
+
+    def allows(self, mean: float) -> bool:
+        return mean >= self.limit if self.is_least else mean <= self.limit
+
+
+def parse_bounds(fail_under: GivenBounds, fail_over: GivenBounds) -> list[Bound]:
+    """The bounds that were given as `[METHOD:]METRIC=VALUE`."""
+    least = [_parse(text, is_least=True) for text in _texts(fail_under)]
+    most = [_parse(text, is_least=False) for text in _texts(fail_over)]
+    return least + most
+
+
+def require_matches(bounds: Iterable[Bound], methods: Collection[str], metrics: Collection[str]) -> None:
+    """Refuse a bound that can match none of these methods or metrics. Call it before the work."""
+    for bound in bounds:
+        if bound.metric not in metrics:
+            raise InputError(f"{bound} names a metric that is not measured here. {suggest(bound.metric, metrics)}")
+        if any(map(bound.judges, methods)):
+            continue
+        if bound.method:
+            raise InputError(f"{bound} names a method that is not run here. {suggest(bound.method, methods)}")
+        raise InputError(f"{bound} judges every method but constant, and there is none. Write constant:{bound.metric}.")
+
+
+def enforce(bounds: Iterable[Bound], summary: Summary, result: Any = None) -> None:
+    """Raise `BoundMissed`, with a line for each mean that misses a bound. Call it after all outputs are written.
+
+    A bound that found no mean to judge is an error, or else a script would pass without having checked anything.
+    """
+    misses = []
+    for bound in bounds:
+        judged = [entry for entry in summary if bound.judges(entry["method"]) and _has_mean(entry, bound.metric)]
+        if not judged:
+            raise InputError(f"{bound} matches nothing: no method that it judges has a mean {bound.metric}.")
+        misses += [_miss(bound, entry) for entry in judged if not bound.allows(entry[bound.metric])]
+    if misses:
+        raise BoundMissed("\n".join(misses), result)
+
+
+def _option(is_least: bool) -> str:
+    return "--fail-under" if is_least else "--fail-over"
+
+
+def _texts(given: GivenBounds) -> list[str]:
+    if isinstance(given, Mapping):
+        return [f"{name}={limit}" for name, limit in given.items()]
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(map(str, given))
+    return [] if given is None else [str(given)]
+
+
+def _parse(text: str, is_least: bool) -> Bound:
+    name, _, value = text.rpartition("=")
+    method, _, metric = name.rpartition(":")
+    try:
+        limit = float(value)
+    except ValueError:
+        limit = nan
+    if not metric.strip() or not isfinite(limit):
+        raise InputError(f"{_option(is_least)} takes [METHOD:]METRIC=VALUE, such as tau=0.8, not '{text}'.")
+    return Bound(method.strip() or None, metric.strip(), limit, is_least)
+
+
+def _has_mean(entry: Mapping[str, Any], metric: str) -> bool:
+    return entry.get(metric) is not None and not isnan(entry[metric])
+
+
+def _miss(bound: Bound, entry: Mapping[str, Any]) -> str:
+    where = f"{entry['dataset']} ({entry['subgroup']})"
+    return f"Missed {bound}: {entry['method']} has {bound.metric} {entry[bound.metric]:.6g} on {where}."
