@@ -1,17 +1,14 @@
 """sgpnn-plus as the commands use it: without importing scikit-learn."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Literal
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.parameters import Count, Seed
 from sgpnn_cli.models.plus.fitting import fit_blend
-from sgpnn_cli.models.plus.plans import FAST, FULL, Plan
 from sgpnn_cli.models.plus.state import Blend
-from sgpnn_cli.models.plus.workers import one_blas_thread, train_all
 
 MAX_TIE_LABELS = 100
 
@@ -32,6 +29,7 @@ class PlusCore(Core):
         random_state: Seed = None,
         target: Literal["ranks", "scores"] = "ranks",
         ties: bool = False,
+        share: bool = True,
     ) -> None:
         self.subgroups = subgroups
         self.fast = fast
@@ -39,15 +37,14 @@ class PlusCore(Core):
         self.random_state = random_state
         self.target = target
         self.ties = ties
+        self.share = share
 
     def check_shape(self, rows: int, labels: int) -> None:
         if self.ties and labels > MAX_TIE_LABELS:
             raise InputError(f"With ties, sgpnn-plus takes up to {MAX_TIE_LABELS} labels, not {labels:,}.")
 
     def _fit(self, data: Training) -> Blend:
-        rng = self._rng()
-        with one_blas_thread():
-            return fit_blend(data, self._plan(), self.ties, partial(train_all, self.n_jobs, rng), rng)
+        return self._learn(data)[0]
 
-    def _plan(self) -> Plan:
-        return FAST if self.fast else FULL
+    def _learn(self, data: Training) -> tuple[Blend, Forecast]:
+        return fit_blend(data, self._rng(), fast=self.fast, ties=self.ties, n_jobs=self.n_jobs)

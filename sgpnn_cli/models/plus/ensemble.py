@@ -57,7 +57,9 @@ def fit(problem: Problem, plan: Plan, trainer: Trainer, rng: np.random.Generator
     everything = np.arange(len(problem.X))
     thrift = min(1, (_MANY_ROWS / len(everything)) ** 0.5)
     # A row with many labels says more than one with few.
-    folds = _folds(problem.groups, plan.held_out * min(1, (MOST_TABLED / problem.targets.shape[1]) ** 0.5), rng)
+    folds = _folds(
+        problem.groups, problem.places, plan.held_out * min(1, (MOST_TABLED / problem.targets.shape[1]) ** 0.5), rng
+    )
     rests = [np.delete(everything, fold) for fold in folds]
     earned = dict.fromkeys(plan.suited(problem) if len(rests[0]) else [], 1.0)
     heat = int(np.searchsorted(np.cumsum(list(map(len, folds))), _HEAT_ROWS)) + 1
@@ -83,9 +85,10 @@ def fold_of(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (rng.permutation(count)[groups] + 0.5) / count
 
 
-def _folds(groups: np.ndarray, enough: float, rng: np.random.Generator) -> list[np.ndarray]:
+def _folds(groups: np.ndarray, places: np.ndarray | None, enough: float, rng: np.random.Generator) -> list[np.ndarray]:
     """Fifths of the groups, until they hold enough rows. Of many rows, one smaller share is enough."""
     needed = max(enough / len(groups), _LEAST_GROUPS / (groups.max() + 1))
     share = min(1 / _FOLDS, 2 * needed)
-    fold = np.unique(fold_of(groups, rng) // share, return_inverse=True)[1]
+    places = fold_of(groups, rng) if places is None else places
+    fold = np.unique(places // share, return_inverse=True)[1]
     return [np.flatnonzero(fold == number) for number in range(min(ceil(needed / share), fold.max() + 1))]

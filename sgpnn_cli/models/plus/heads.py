@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgpnn_cli.models.plus.ordering import best_order
+from sgpnn_cli.rankings.offers import chances
 
 Utilities = Mapping[str, np.ndarray]  # per member: rows × labels, or their table of margins
 
@@ -43,12 +44,21 @@ class Mixture:
         table[:, first, second] = self.edges(utilities, first[None], second[None])
         return table - table.transpose(0, 2, 1)
 
-    def standing(self, utilities: Utilities) -> "Standing":
+    def log_worths(self, utilities: Utilities) -> np.ndarray:
+        """Rows × labels, centred: their differences are about the log-odds of the pairs."""
+        if next(iter(utilities.values())).shape[1] <= MOST_TABLED:
+            return logits_of(self.table(utilities)).mean(axis=2)
+        blended = np.sum([weight * self.scales[name] * utilities[name] for name, weight in self.weights.items()], 0)
+        return self.sharpening * self.trust * (blended - blended.mean(axis=1, keepdims=True))
+
+    def standing(self, utilities: Utilities, offered: np.ndarray | None = None) -> "Standing":
         if next(iter(utilities.values())).shape[1] > MOST_TABLED:
             blended = np.sum([weight * self.scales[name] * utilities[name] for name, weight in self.weights.items()], 0)
             centred = blended - blended.mean(axis=1, keepdims=True)
             return Standing(np.argsort(-blended, axis=1, kind="stable"), np.tanh(centred / 3), centred[:, :, None])
         table = self.table(utilities)
+        if offered is not None:
+            table *= offered[:, :, None] & offered[:, None]
         logs = np.log1p(table.clip(-0.998))
         # A label must beat all others: independent events, or as likely as the least likely of them.
         claims = np.stack([logs.sum(axis=2), (logs + np.eye(table.shape[1], dtype=np.float32)).min(axis=2)], axis=2)
@@ -126,17 +136,22 @@ class Head:
         places = np.arange(labels)
         return np.take_along_axis(order, np.where(places == 0, pick, places - (places <= pick)), 1)
 
-    def expected_tau(self, utilities: Utilities, order: np.ndarray) -> np.ndarray:
+    def expected_tau(self, utilities: Utilities, order: np.ndarray, offered: np.ndarray | None) -> np.ndarray:
         """The mean edge over the pairs of places that a true ranking is likely to order."""
-        return self.mixture.edges(utilities, *(order[:, side] for side in self.places)) @ self.place_weights
+        weights = self.place_weights[None]
+        if offered is not None:
+            order = np.take_along_axis(order, np.argsort(~picked(offered, order), axis=1, kind="stable"), 1)
+            weights = weights * (self.places[1] < offered.sum(axis=1, keepdims=True))
+        edges = self.mixture.edges(utilities, *(order[:, side] for side in self.places))
+        return (edges * weights).sum(axis=1) / weights.sum(axis=1).clip(1e-12)
 
     def first_features(self, utilities: Utilities, standing: Standing) -> np.ndarray:
         """Rows × labels × features."""
         lead = [self.scoring.lead(utilities, standing)] if self.scoring else []
         return np.dstack([standing.claims, standing.borda, *lead]).astype(np.float64)
 
-    def first_chances(self, utilities: Utilities, standing: Standing) -> np.ndarray:
-        return softmax(self.first_features(utilities, standing) @ self.first)
+    def first_chances(self, utilities: Utilities, standing: Standing, offered: np.ndarray | None) -> np.ndarray:
+        return chances(self.first_features(utilities, standing) @ self.first, offered)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

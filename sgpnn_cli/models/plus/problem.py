@@ -82,6 +82,7 @@ class Problem:
         self.repeats = _repeats(self.X, self.targets, self.groups)
         self.density = float(np.mean(~np.isnan(self.targets)))
         self.sample = self.X[np.sort(rng.choice(len(self.X), min(len(self.X), _SAMPLE_ROWS), replace=False))]
+        self.places: np.ndarray | None = None  # in the order in which rows are held out
         self.seed = int(rng.integers(2**32))
         self._shared: dict[Hashable, Any] = {}
         self._lock = RLock()

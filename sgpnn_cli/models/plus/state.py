@@ -12,6 +12,7 @@ from sgpnn_cli.models.plus.heads import MOST_TABLED, Head, Mixture
 from sgpnn_cli.models.plus.members import CellForest, Forest, Network, PairForest, Prior
 from sgpnn_cli.models.plus.process import Process
 from sgpnn_cli.rankings.buckets import best_buckets
+from sgpnn_cli.rankings.forms import slices
 
 Member = Prior | Network | Forest | PairForest | CellForest | Process
 
@@ -41,7 +42,7 @@ class Answers:
         questions = np.arange(1, next(iter(utilities.values())).shape[1])[None]
         return (1 + self.mixture.edges(utilities, questions, np.zeros_like(questions))) / 2
 
-    def outputs(self, X: np.ndarray, wanted: Set[Output]) -> dict[str, np.ndarray]:
+    def outputs(self, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]) -> dict[str, np.ndarray]:
         """The row's place among the thresholds: the median level, which has the least expected absolute error."""
         passed = self.chances(X) > 0.5
         costs = np.tile(np.arange(passed.shape[1] + 1.0), (len(passed), 1))
@@ -59,9 +60,9 @@ class Order:
 
     kind: ClassVar[str] = "order"
 
-    def outputs(self, X: np.ndarray, wanted: Set[Output]) -> dict[str, np.ndarray]:
+    def outputs(self, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]) -> dict[str, np.ndarray]:
         head, utilities = self.head, mean_utilities(self.members, X)
-        standing = head.mixture.standing(utilities)
+        standing = head.mixture.standing(utilities, offered)
         order = head.order(utilities, standing)
         found = {"costs": np.argsort(order, axis=1).astype(np.float64)}
         if "pairwise" in wanted or self.ties:
@@ -73,9 +74,11 @@ class Order:
             agreement = apart * np.sign(costs[:, None] - costs[:, :, None]) * (2 * found["pairwise"] - 1)
             found["confidence"] = (agreement.sum(axis=(1, 2)) / apart.sum(axis=(1, 2)).clip(1e-9))[:, None]
         elif "confidence" in wanted:
-            found["confidence"] = head.expected_tau(utilities, order)[:, None]
+            found["confidence"] = head.expected_tau(utilities, order, offered)[:, None]
         if "first" in wanted:
-            found["first"] = head.first_chances(utilities, standing)
+            found["first"] = head.first_chances(utilities, standing, offered)
+        if "utilities" in wanted:
+            found["utilities"] = head.mixture.log_worths(utilities)
         if "scores" in wanted and head.scoring:
             found["scores"] = head.scoring.scores(utilities, standing)
         return found
@@ -88,9 +91,9 @@ class Part:
     profiles: list[np.ndarray]
     model: Order | Answers
 
-    def outputs(self, inputs: Inputs, wanted: Set[Output]) -> dict[str, np.ndarray]:
+    def outputs(self, inputs: Inputs, offered: np.ndarray | None, wanted: Set[Output]) -> dict[str, np.ndarray]:
         profiled = [table[codes] for table, codes in zip(self.profiles, inputs.codes.T, strict=True)]
-        return self.model.outputs(np.hstack([*profiled, inputs.X], dtype=np.float32), wanted)
+        return self.model.outputs(np.hstack([*profiled, inputs.X], dtype=np.float32), offered, wanted)
 
 
 @dataclass
@@ -101,7 +104,7 @@ class Blend(State):
     parts: list[Part]
     voting: VotingBlend | None = None  # in place of the parts, in a model that comes from format 1
 
-    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise", "confidence", "first", "scores"})
+    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise", "confidence", "first", "scores", "utilities"})
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         ties = any(isinstance(part.model, Order) and part.model.ties for part in self.parts)
@@ -109,8 +112,9 @@ class Blend(State):
         step = int(np.clip(_BLOCK_CELLS // max(tabled**2, sum(self.widths), inputs.X.shape[1]), 1, _BLOCK_ROWS))
         blocks = []
         for start in range(0, len(inputs.X), step):
-            rows = Inputs(inputs.X[start : start + step], inputs.codes[start : start + step])
-            outputs = [part.outputs(rows, wanted) for part in self.parts]
+            rows = inputs.take(np.arange(start, min(start + step, len(inputs))))
+            offers = [None if rows.offered is None else rows.offered[:, at] for at in slices(self.widths)]
+            outputs = [part.outputs(rows, offered, wanted) for part, offered in zip(self.parts, offers, strict=False)]
             outputs = self.voting.outputs(rows.X, self.widths) if self.voting else outputs
             blocks.append([{name: own[name] for name in wanted & own.keys()} for own in outputs])
 
@@ -121,7 +125,7 @@ class Blend(State):
             return np.full((len(inputs.X), *shape), np.nan)
 
         found: dict[str, Any] = {}
-        for name in wanted - {"first", "scores"}.difference(*blocks[0]):
+        for name in wanted - {"first", "scores", "utilities", "interval"}.difference(*blocks[0]):
             parts = [of_subgroup(name, *subgroup) for subgroup in enumerate(self.widths)]
             found[name] = parts if name == "pairwise" else np.hstack(parts)
         return Forecast(**found)
