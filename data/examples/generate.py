@@ -29,6 +29,10 @@ GROUPS = {
 }
 BASES = {"K2CO3": -1.0, "K3PO4": 0.0, "NaOtBu": 1.0}
 
+# Made-up values: what each brand of coffee is worth to the average shopper, and what a euro more costs it.
+BRANDS = {"Alba": 0.6, "Bruno": 0.0, "Corso": -0.3, "Dolce": -0.5}
+PER_EURO = -0.8
+
 
 def customers(rng: np.random.Generator, first: int, count: int) -> pd.DataFrame:
     """Customers, and how each ranks the drinks. Drinks that are liked about equally tie, and some are not ranked."""
@@ -90,6 +94,42 @@ def plate(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
     }
 
 
+def first_results() -> pd.DataFrame:
+    """Three disappointing reactions of the first new substrate."""
+    lines = [("PPh3", "NaOtBu", 12), ("P(o-tol)3", "NaOtBu", 20), ("PCy3", "NaOtBu", 35)]
+    table = pd.DataFrame(lines, columns=["ligand", "base", "yield"])
+    table.insert(0, "substrate", "Brc1ccc(N(C)C)cc1")
+    return table
+
+
+def coffee_choices(rng: np.random.Generator, shoppers: range, tasks: int) -> pd.DataFrame:
+    """A line for each pack on offer. A task shows three of the four brands, and each shopper has tastes of their own."""
+    lines = []
+    for shopper in shoppers:
+        worths = np.array(list(BRANDS.values())) + rng.normal(0, 1.2, len(BRANDS))
+        organic_worth = rng.normal(0.5, 0.8)
+        for task in range(1, tasks + 1):
+            shown = np.sort(rng.choice(len(BRANDS), 3, replace=False))
+            prices, organic = rng.choice([4, 5, 6, 7], 3), rng.random(3) < 0.5
+            utilities = worths[shown] + PER_EURO * prices + organic_worth * organic + rng.gumbel(size=3)
+            for pack, brand in enumerate(np.array(list(BRANDS))[shown]):
+                chosen = int(pack == utilities.argmax())
+                lines.append((shopper, task, brand, prices[pack], "yes" if organic[pack] else "no", chosen))
+    return pd.DataFrame(lines, columns=["shopper", "task", "brand", "price", "organic", "chosen"])
+
+
+def coffee() -> dict[str, pd.DataFrame]:
+    """A choice experiment, a shelf before and after a price rise, and the answers of a new shopper."""
+    rng = np.random.default_rng(1)
+    shelf = pd.DataFrame({"brand": ["Alba", "Bruno", "Corso"], "price": 5, "organic": "no"})
+    shelves = pd.concat({"today": shelf, "rise": shelf.assign(price=[6, 5, 5])}, names=["task"]).reset_index("task")
+    return {
+        "coffee.csv": coffee_choices(rng, range(1, 151), tasks=8),
+        "coffee-shelves.csv": shelves.assign(shopper=151)[["shopper", *shelves]],
+        "coffee-answers.csv": coffee_choices(rng, range(151, 152), tasks=8),
+    }
+
+
 def tables() -> dict[str, pd.DataFrame]:
     rng = np.random.default_rng(0)
     return {
@@ -97,6 +137,8 @@ def tables() -> dict[str, pd.DataFrame]:
         "new-customers.csv": customers(rng, 201, 4).drop(columns=DRINKS),
         "reactions.csv": reactions(rng),
         **plate(rng),
+        "first-results.csv": first_results(),
+        **coffee(),
     }
 
 
