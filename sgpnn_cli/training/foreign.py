@@ -1,76 +1,114 @@
-"""A user's own estimator, or a Pipeline, behind the interface of a `Ranker`."""
+"""A user's own estimator, Pipeline or search, behind the interface of a `Ranker`."""
 
+from collections.abc import Iterator, Set
 from inspect import signature
 from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metaestimators import available_if
 
 from sgpnn_cli.models.base import Ranker
+from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.encoding import FeatureEncoder
+from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import canonical, has_preference, ranked_count, slices
 
+_Search = GridSearchCV | RandomizedSearchCV
+_SEARCH_FOLDS = 5  # what scikit-learn means by cv=None
+_PER_ROW = ("sample_weight", "groups", "scores")  # the keywords of `fit` that have a value for each row
 
-def last_step(estimator: Any) -> tuple[str, Any]:
-    """The estimator that sees the rankings, and the prefix under which it gets its parameters."""
-    prefix = ""
-    while isinstance(estimator, Pipeline):
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    return prefix, estimator
+
+def _layers(estimator: Any) -> Iterator[Any]:
+    """The estimator and those inside it, down to the one that sees the rankings."""
+    while isinstance(estimator, Pipeline | _Search):
+        yield estimator
+        estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
+    yield estimator
+
+
+def last_step(estimator: Any) -> Any:
+    """The estimator that sees the rankings."""
+    return list(_layers(estimator))[-1]
+
+
+def is_search(estimator: Any) -> bool:
+    return any(isinstance(layer, _Search) for layer in _layers(estimator))
 
 
 def accepted(estimator: Any) -> set[str]:
     """The keywords that the last step's `fit` names. One that only has `**kwargs` might drop them unseen."""
-    last = last_step(estimator)[1]
-    if isinstance(last, GridSearchCV | RandomizedSearchCV):  # these hand the groups to their splitter, and the rest on
-        return {"groups", *signature(last.estimator.fit).parameters}
-    return set(signature(last.fit).parameters)
+    return set(signature(last_step(estimator).fit).parameters)
 
 
-def wants_frame(estimator: Any) -> bool:
+def _wants_frame(estimator: Any) -> bool:
     """Whether the estimator encodes the features itself, or needs their names."""
     parts = [estimator, *estimator.get_params().values()]
     return any(isinstance(part, Pipeline | Ranker) for part in parts) or "line_features" in accepted(estimator)
 
 
+def _routed(estimator: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The keywords for `estimator.fit` that bring each of `given` to the last step, if that takes it."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        if len(estimator) > 1:  # earlier steps may rename the columns
+            given = {keyword: value for keyword, value in given.items() if keyword != "line_features"}
+        return {f"{name}__{keyword}": value for keyword, value in _routed(last, given).items()}
+    if not isinstance(estimator, _Search):
+        return {keyword: given[keyword] for keyword in given.keys() & accepted(estimator)}
+    ids = given.get("groups")
+    id_count = 0 if ids is None else len(np.unique(ids))
+    has_own_splitter = not isinstance(estimator.cv, int | None)
+    if ids is None or (id_count == len(ids) and not has_own_splitter):
+        return _routed(estimator.estimator, given)
+    if not has_own_splitter:
+        estimator.set_params(cv=GroupKFold(min(estimator.cv or _SEARCH_FOLDS, id_count)))
+    if "groups" in _routed(estimator.estimator, given):
+        _put_in_pipeline(estimator)
+    return _routed(estimator.estimator, given) | {"groups": ids}
+
+
+def _put_in_pipeline(search: Any) -> None:
+    """A search keeps `groups` for its splitter. Under the name of a Pipeline's step, they reach the estimator too."""
+    parameter = "param_grid" if isinstance(search, GridSearchCV) else "param_distributions"
+    grids = getattr(search, parameter)
+    grids = [grids] if isinstance(grids, dict) else grids
+    renamed = [{f"ranker__{name}": values for name, values in grid.items()} for grid in grids]
+    search.set_params(estimator=Pipeline([("ranker", search.estimator)]), **{parameter: renamed})
+
+
 class Foreign:
     """Gives `estimator` what its `fit` accepts, and ranks the labels by what it predicts. Equal values tie.
 
-    Features come as unscaled numbers, unless it `wants_frame`. Ranks are integers where none is missing, and otherwise
-    floats with NaN. An ordinal target comes as a vector of the levels 1, 2, ...
+    Features come as unscaled numbers, unless it encodes them itself. Ranks are integers where none is missing, and
+    otherwise floats with NaN. An ordinal target comes as a vector of the levels 1, 2, ...
     """
 
     def __init__(self, estimator: Any, sizes: list[int]) -> None:
         self.estimator = estimator
         self.sizes = sizes
 
-    def fit(self, X: Any, y: np.ndarray, **more: Any) -> Self:
-        prefix, last = last_step(self.estimator)
-        on_scores = getattr(last, "target", None) == "scores"
-        self.encoder = None if wants_frame(self.estimator) else FeatureEncoder(standardise=False).fit(X)
-        blocks = [y[:, at] for at in slices(self.sizes)]
-        self.highest = [np.nanmax(block, initial=1) for block in blocks]
-        usable = np.any([ranked_count(block) >= min(block.shape[1], 2 - on_scores) for block in blocks], axis=0)
-        self.learnt = usable.any() and any(
-            has_preference(block.T if block.shape[1] == 1 else block).any() or on_scores for block in blocks
-        )
+    def fit(self, X: Any, y: np.ndarray, **given: Any) -> Self:
+        on_scores = getattr(last_step(self.estimator), "target", None) == "scores"
+        self.encoder = None if _wants_frame(self.estimator) else FeatureEncoder(standardise=False).fit(X)
+        blocks = [y[:, labels] for labels in slices(self.sizes)]
+        self.highest_levels = [np.nanmax(block, initial=1) for block in blocks]
+        rows = np.flatnonzero(np.any([_says_something(block, on_scores) for block in blocks], axis=0))
+        self.learnt = len(rows) > 0 and (on_scores or any(map(_holds_a_difference, blocks)))
         if not self.learnt:
             return self
-        rows = np.flatnonzero(usable)
-        more |= {name: more[name][rows] for name in ("sample_weight", "groups", "scores") if name in more}
-        if prefix:
-            more.pop("line_features", None)  # earlier steps may rename the columns
-        y = y[rows] if on_scores or np.isnan(y[rows]).any() else y[rows].astype(int)
-        given = {prefix + name: more[name] for name in more.keys() & accepted(last)}
+        y = y[rows]
+        if not on_scores and not np.isnan(y).any():
+            y = y.astype(int)
+        given |= {keyword: given[keyword][rows] for keyword in _PER_ROW if keyword in given}
+        keywords = _routed(self.estimator, given)
         with config_context(enable_metadata_routing=False):
-            self.estimator.fit(self._features(X).take(rows, axis=0), y[:, 0] if y.shape[1] == 1 else y, **given)
+            self.estimator.fit(self._features(X).take(rows, axis=0), y[:, 0] if y.shape[1] == 1 else y, **keywords)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, offered: np.ndarray | None = None) -> np.ndarray:
+        """Rows × labels: ranks among the labels that are `offered`, and 0 for the others."""
         shape = (len(X), sum(self.sizes))
         costs = np.asarray(self.estimator.predict(self._features(X)), float) if self.learnt else np.zeros(shape)
         costs = costs[:, None] if costs.ndim == 1 else costs
@@ -78,21 +116,48 @@ class Foreign:
             raise ValueError(f"predict returned the shape {costs.shape} instead of {shape}")
         if not np.isfinite(costs).all():
             raise FloatingPointError("The model diverged: its predictions hold NaN or infinity.")
+        if offered is not None:
+            costs = np.where(offered, costs, np.nan)
         blocks = []
-        for size, at, highest in zip(self.sizes, slices(self.sizes), self.highest, strict=True):
-            if size == 1:
-                blocks.append(np.rint(costs[:, at]).clip(1 if self.learnt else highest, highest))
+        for size, labels, highest in zip(self.sizes, slices(self.sizes), self.highest_levels, strict=True):
+            if size > 1:
+                blocks.append(canonical(costs[:, labels]))
             else:
-                blocks.append(canonical(costs[:, at]))
-        return np.hstack(blocks).astype(int)
+                lowest = 1 if self.learnt else highest
+                blocks.append(np.rint(costs[:, labels]).clip(lowest, highest))
+        return np.nan_to_num(np.hstack(blocks)).astype(int)
 
-    @available_if(lambda self: self.learnt and hasattr(last_step(self.estimator)[1], "predict_pairwise"))
-    def predict_pairwise(self, X: Any) -> Any:
-        """A Pipeline does not pass this method on by itself."""
+    def outputs(self, X: Any, wanted: Set[Output], offered: np.ndarray | None) -> Prediction:
+        """The ranks, pair probabilities and chances of being first that are `wanted`, where the estimator has them."""
+        prediction = Prediction(self.predict(X, offered) if "costs" in wanted else None)
+        if "pairwise" in wanted:
+            prediction.pairwise = self._from_last_step("predict_pairwise", X)
+        if "first" in wanted:
+            prediction.first = self._from_last_step("predict_first", X)
+        return prediction
+
+    def _from_last_step(self, method: str, X: Any) -> Any:
+        """What a method gives that Pipelines and searches do not pass on. None if the last step lacks it."""
+        if not self.learnt or not hasattr(last_step(self.estimator), method):
+            return None
         estimator, X = self.estimator, self._features(X)
-        while isinstance(estimator, Pipeline):
-            X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
-        return estimator.predict_pairwise(X)
+        while isinstance(estimator, Pipeline | _Search):
+            if isinstance(estimator, _Search):
+                estimator = estimator.best_estimator_
+            else:
+                X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+                estimator = estimator[-1]
+        return getattr(estimator, method)(X)
 
     def _features(self, X: Any) -> Any:
         return X if self.encoder is None else self.encoder.transform(X)
+
+
+def _says_something(block: np.ndarray, on_scores: bool) -> np.ndarray:
+    """Whether each row ranks two labels of the subgroup, or has a level or a score in it."""
+    return ranked_count(block) >= (1 if on_scores or block.shape[1] == 1 else 2)
+
+
+def _holds_a_difference(block: np.ndarray) -> bool:
+    """Whether some row prefers one label to another, or an ordinal target has two levels."""
+    return bool(has_preference(block.T if block.shape[1] == 1 else block).any())

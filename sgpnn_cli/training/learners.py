@@ -3,16 +3,19 @@
 scikit-learn is imported only for a user's estimator, since `train` would spend half of its time on that.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cache
 from inspect import signature
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.core import Core
+from sgpnn_cli.models.fitted import History, Prediction
 from sgpnn_cli.models.registry import core_class
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset
@@ -21,6 +24,8 @@ from sgpnn_cli.training.own_code import cause_of, imported
 # A source's number in its dataset, and one of its subgroups or None for all. One model is fitted per part.
 Piece = tuple[int, int | None]
 Part = tuple[Piece, ...]
+
+RANKS: Set[Output] = frozenset({"costs"})
 
 _registered = cache(core_class)
 
@@ -69,9 +74,13 @@ class Learner:
     def takes(self, parameter: str) -> bool:
         return parameter in parameter_defaults(self.estimator_class)
 
+    @property
+    def _defaults(self) -> dict[str, Any]:
+        return parameter_defaults(self.estimator_class) if self.template is None else self.template.get_params()
+
     def defaults(self, parameters: Iterable[str]) -> dict[str, Any]:
         """The plain default values of some parameters. Stating them makes equal jobs look equal."""
-        known = parameter_defaults(self.estimator_class) if self.template is None else self.template.get_params()
+        known = self._defaults
         plain = (name for name in parameters if isinstance(known.get(name, ()), int | float | str | None))
         return {name: known[name] for name in plain if name != "random_state"}
 
@@ -80,8 +89,7 @@ class Learner:
 
     def check(self) -> None:
         """Raise `InputError` for an unknown method or parameter, or a value out of range."""
-        known = parameter_defaults(self.estimator_class) if self.template is None else self.template.get_params()
-        valid, called = [name for name in known if name != "subgroups"], self._called
+        valid, called = [name for name in self._defaults if name != "subgroups"], self._called
         for name in self.params:
             if name not in valid and not (self.foreign and name.partition("__")[0] in valid):
                 hint = suggest(name, valid) if valid else "It takes none."
@@ -104,7 +112,9 @@ class Learner:
     def refusal(self, source: Dataset) -> str | None:
         """Why the method cannot take this data, as far as that is known before a fit."""
         model = self.build(source.sizes, 0)
-        last = self._last_step(model)[1]
+        last = _last_step(model)
+        if source.offer.nameless and not getattr(model, "takes_nameless", False):
+            return "It needs labels with names (--long-label). sgpnn-plus and plackett-luce do not."
         if _unequal(source.weights) and not _uses_weights(last):
             return "It cannot use weights."
         try:
@@ -117,73 +127,132 @@ class Learner:
 
     def build(self, sizes: Sequence[int], seed: int) -> Any:
         """An unfitted estimator for subgroups of these sizes. It gets the seed wherever none is set."""
-        own = {"subgroups": tuple(sizes)} | ({"random_state": seed} if self.template is None else {})
-        params = {name: value for name, value in own.items() if self.takes(name)}
+        params: dict[str, Any] = {}
+        if self.takes("subgroups"):
+            params["subgroups"] = tuple(sizes)
+        if self.takes("random_state") and self.template is None:
+            params["random_state"] = seed
         params |= {name: _built(value) for name, value in self.params.items()}
-        if self.template is None:
-            model = self.estimator_class(**{name: params.pop(name) for name in list(params) if "__" not in name})
-        else:
-            model = self.template
-        if self.foreign:
-            from sklearn.base import clone
+        if not self.foreign:
+            return self.estimator_class(**params)
+        from sklearn.base import clone
 
-            model = clone(model).set_params(**params)  # a default that is an estimator must not be changed in place
-            unset = (name for name, value in model.get_params().items() if value is None and name not in self.params)
-            model.set_params(**{name: seed for name in unset if name.rpartition("__")[2] == "random_state"})
-        return model
+        model = self.template
+        if model is None:
+            model = self.estimator_class(**{name: params.pop(name) for name in list(params) if "__" not in name})
+        model = clone(model).set_params(**params)  # a default that is an estimator must not be changed in place
+        unset = [name for name, value in model.get_params().items() if value is None and name not in self.params]
+        return model.set_params(**{name: seed for name in unset if _last_name(name) == "random_state"})
 
     def parts(self, sources: Sequence[Dataset]) -> list[Part]:
         """What to fit a model on: everything, each source, or each subgroup, as far as the method can join them."""
         if issubclass(self.estimator_class, Core) and hasattr(self.estimator_class, "fit_conjoint"):
-            return [tuple((i, None) for i in range(len(sources)))]
-        return [
-            ((i, subgroup),)
-            for i, source in enumerate(sources)
-            for subgroup in (
-                [None] if self.takes("subgroups") or len(source.subgroups) == 1 else range(len(source.subgroups))
-            )
-        ]
+            return [tuple((number, None) for number in range(len(sources)))]
+        parts: list[Part] = []
+        for number, source in enumerate(sources):
+            if self.takes("subgroups") or len(source.subgroups) == 1:
+                parts.append(((number, None),))
+            else:
+                parts += [((number, subgroup),) for subgroup in range(len(source.subgroups))]
+        return parts
 
     def fit(self, pieces: Sequence[Dataset], seed: int) -> Any:
-        """Fit one model on a dataset, or on the product of several. It gets all that the data has and it can use."""
+        """A model of a dataset, or of the product of several. It gets all that the data has and it can use."""
         sizes = [size for piece in pieces for size in piece.sizes]
-        model, data = self.build(sizes, seed), pieces[0]
-        prefix, last = self._last_step(model)
+        model = self.build(sizes, seed)
+        last = _last_step(model)
         if any(_unequal(piece.weights) for piece in pieces) and (len(pieces) > 1 or not _uses_weights(last)):
             raise InputError(f"{self._called} cannot use weights. Choose another method, or leave out --weight.")
         if len(pieces) > 1:
-            return model.fit_conjoint([(piece.X, piece.ranks) for piece in pieces])
-        has_scores = data.raw_scores is not None and not np.isnan(data.raw_scores).all()
-        if has_scores and getattr(last, "uses_scores", False) and f"{prefix}target" not in self.params:
+            rankings = [piece.ranks for piece in pieces]
+            return model.fit_conjoint(list(zip(product_features(pieces), rankings, strict=True)))
+
+        data = pieces[0] if getattr(model, "reads_lines", False) else pieces[0].wide()
+        if self._switches_to_scores(model, data):
             last.target = "scores"
         y = _as_scores(data) if getattr(last, "target", None) == "scores" else data.ranks
-        more = {
+        keywords = {
             "sample_weight": data.weights,
             "groups": data.groups,
             "label_features": data.label_features,
             "line_features": data.line_features or None,
         }
-        if not isinstance(model, Core):
+        if isinstance(model, Core):
+            keywords["offer"] = _offer_of(data)
+        else:
             from sgpnn_cli.training.foreign import Foreign
 
-            model, more["scores"] = Foreign(model, sizes), data.raw_scores
-        given = {name: value for name, value in more.items() if value is not None and _passes(model, name)}
+            model = Foreign(model, sizes)
+            keywords["scores"] = data.raw_scores
+        given = {name: value for name, value in keywords.items() if value is not None and _fit_takes(model, name)}
         return model.fit(data.X, y, **given)
 
-    @staticmethod
-    def _last_step(model: Any) -> tuple[str, Any]:
-        if isinstance(model, Core):
-            return "", model
-        from sgpnn_cli.training.foreign import last_step
+    def _switches_to_scores(self, model: Any, data: Dataset) -> bool:
+        """A method that can use the data's scores gets them, unless its `target` was given.
 
-        return last_step(model)
+        A user's search stays as it is, since its scoring expects one kind of `y`.
+        """
+        if data.raw_scores is None or np.isnan(data.raw_scores).all():
+            return False
+        if not getattr(_last_step(model), "uses_scores", False) or "target" in map(_last_name, self.params):
+            return False
+        if isinstance(model, Core):
+            return True
+        from sgpnn_cli.training.foreign import is_search
+
+        return not is_search(model)
+
+
+def predict(model: Any, data: Dataset, wanted: Set[Output] = RANKS, history: Dataset | None = None) -> Prediction:
+    """The `wanted` outputs of a model from `Learner.fit` for the rows of `data`. One that it does not give is None.
+
+    `history` holds known answers, matched to the rows by `groups`. A method that takes no history ignores it.
+    """
+    if not isinstance(model, Core):
+        return model.outputs(data.wide().X, wanted, data.offered)
+    fitted = model.fitted_
+    data = data if getattr(fitted, "reads_lines", False) else data.wide()
+    if type(model).predict is not Core.predict:  # a user's subclass has the last word
+        prediction = fitted.predict(data.X, wanted - RANKS) if wanted - RANKS else Prediction()
+        prediction.ranks = np.asarray(model.predict(data.X)).reshape(len(data), -1)
+        return prediction
+    return fitted.predict(data.X, wanted)
+
+
+def _as_history(known: Dataset, data: Dataset, on_scores: bool) -> History:
+    assert known.groups is not None and data.groups is not None
+    scores = _as_scores(known) if on_scores else None
+    return History(known.X, known.ranks, scores, _offer_of(known), known.groups, data.groups)
+
+
+def _offer_of(data: Dataset) -> Any:
+    """None where every label is on offer, and there is no more to say about it."""
+    return None if data.offered is None and data.lines is None else data.offer
+
+
+def product_features(pieces: Sequence[Dataset]) -> list[pd.DataFrame]:
+    """Each source's features with its number in front, since sources may use the same names."""
+    return [pd.DataFrame(piece.wide().X).add_prefix(f"{number}:") for number, piece in enumerate(pieces)]
+
+
+def _last_step(model: Any) -> Any:
+    if isinstance(model, Core):
+        return model
+    from sgpnn_cli.training.foreign import last_step
+
+    return last_step(model)
+
+
+def _last_name(parameter: str) -> str:
+    """`target` for `pipeline__ranker__target`."""
+    return parameter.rpartition("__")[2]
 
 
 def _unequal(weights: np.ndarray | None) -> bool:
     return weights is not None and bool((weights != weights[:1]).any())
 
 
-def _passes(model: Any, keyword: str) -> bool:
+def _fit_takes(model: Any, keyword: str) -> bool:
     """A user's subclass of one of our methods may have a `fit` with fewer keywords."""
     parameters = signature(model.fit).parameters.values()
     return any(parameter.name == keyword or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
@@ -191,7 +260,7 @@ def _passes(model: Any, keyword: str) -> bool:
 
 def _uses_weights(estimator: Any) -> bool:
     if isinstance(estimator, Core):
-        return estimator.uses_weights and _passes(estimator, "sample_weight")
+        return estimator.uses_weights and _fit_takes(estimator, "sample_weight")
     from sgpnn_cli.training.foreign import accepted
 
     return "sample_weight" in accepted(estimator)

@@ -1,44 +1,112 @@
-"""A method fitted on some rows, and its predictions for the others."""
+"""A method fitted on some rows, and its predictions for the others. `train`, `explain` and every job use this."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.models.contract import Output
+from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.known import divide_test_rows
+from sgpnn_cli.training.learners import RANKS, Learner, piece_of, predict, product_features
+from sgpnn_cli.training.splits import Split, fold_count, group_count, groups_of
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A `model` that was fitted on `train`, and the `test` rows that it has not seen.
+
+    `rows` are the test rows' numbers in the source. In both datasets, `groups` number the ids or repeated people.
+    `history` holds the test ids' answers that are known. Where the model learnt a product of sources, there is a fold
+    for each: `product` has the features of all sources for its rows, and its subgroups start at `first_subgroup`.
+    """
+
+    number: int
+    model: Any
+    train: Dataset
+    test: Dataset
+    rows: np.ndarray
+    history: Dataset | None = None
+    product: pd.DataFrame | None = None
+    first_subgroup: int = 0
+
+    def predict(self, wanted: Set[Output] = RANKS) -> Prediction:
+        """The `wanted` outputs for the test rows. One that the method does not give is None."""
+        if self.product is None:
+            return predict(self.model, self.test, wanted, self.history)
+        start = sum(self.model.fitted_.sizes[: self.first_subgroup])
+        ranks = self.model.predict(self.product)
+        return Prediction(ranks[:, start : start + sum(self.test.sizes)])
+
+
+def out_of_fold(
+    learner: Learner, sources: Sequence[Dataset], seed: int, folds: int = FOLDS, enough: int | None = None
+) -> Iterator[Fold]:
+    """A `Fold` for each of up to `folds` folds and each piece that the method is fitted on, one fit at a time.
+
+    No further fold is fitted once each source has had `enough` ids or rows held out. Data that is too small to split
+    yields nothing.
+    """
+    folds = min(fold_count(source, folds) for source in sources)
+    if folds < 2:
+        return
+    needed = folds if enough is None else ceil(enough * folds / min(map(group_count, sources)))
+    for number in range(min(folds, needed)):
+        for part in learner.parts(sources):
+            pieces = [(sources[source], subgroup) for source, subgroup in part]
+            yield from fit_split(learner, pieces, Split(seed, 0, number, folds))
+
+
+def fit_split(learner: Learner, pieces: Sequence[tuple[Dataset, int | None]], split: Split) -> list[Fold]:
+    """Fit one model, and return a fold for each piece: a source, and one of its subgroups or None for all.
+
+    The list is empty where a side of the split has no row.
+    """
+    unfitted = [_unfitted_fold(source, subgroup, split) for source, subgroup in pieces]
+    if not all(len(fold.train) and len(fold.test) for fold in unfitted):
+        return []
+    model = learner.fit([fold.train for fold in unfitted], split.model_seed())
+    if len(unfitted) == 1:
+        return [replace(unfitted[0], model=model)]
+    product = _side_by_side([fold.test for fold in unfitted])
+    subgroups = slices([len(fold.test.subgroups) for fold in unfitted])
+    return [
+        replace(fold, model=model, product=product[: len(fold.test)], first_subgroup=own.start)
+        for fold, own in zip(unfitted, subgroups, strict=True)
+    ]
+
+
+def _unfitted_fold(source: Dataset, subgroup: int | None, split: Split) -> Fold:
+    train_rows, test_rows = split.rows(source)
+    visible = split.visible(source)
+    train = replace(visible.take(train_rows), groups=groups_of(source)[train_rows])
+    if split.inner:  # a search is judged on what training may see
+        test, history = replace(visible.take(test_rows), groups=groups_of(source)[test_rows]), None
+    else:
+        side = divide_test_rows(source, test_rows, split)
+        test, test_rows = side.scored, side.rows
+        history = None if side.history is None else piece_of(side.history, subgroup)
+    return Fold(split.fold, None, piece_of(train, subgroup), piece_of(test, subgroup), test_rows, history)
+
+
+def _side_by_side(tests: Sequence[Dataset]) -> pd.DataFrame:
+    """Rows of the product in which each source's test rows occur in their order. Shorter sources start again."""
+    rows = np.arange(max(map(len, tests)))
+    repeated = [X.take(rows % len(X)).set_axis(rows) for X in product_features(tests)]
+    return pd.concat(repeated, axis=1)
 
 
 def held_out_predictions(
     learner: Learner, trains: list[Dataset], tests: list[Dataset], seed: int, clock: Callable[[], float]
 ) -> tuple[Any, list[np.ndarray], tuple[float, float]]:
-    """Fit on `trains`. Return the model, its predictions for each of `tests`, and the seconds that both took.
-
-    Several pieces are sources of a product. Each held-out row is scored once, beside held-out rows of the others.
-    """
-    if len(trains) > 1:
-        trains = [replace(piece, X=_prefixed(piece, i)) for i, piece in enumerate(trains)]
-    X = _test_features(tests)
-    start = clock()
     model = learner.fit(trains, seed)
-    fitted = clock()
-    predicted = np.asarray(model.predict(X)).reshape(len(X), -1)
+    predicted = predict(model, tests[0]).ranks if len(tests) == 1 else model.predict(_side_by_side(tests))
     columns = slices([piece.ranks.shape[1] for piece in tests])
-    per_piece = [predicted[: len(piece), at] for piece, at in zip(tests, columns, strict=True)]
-    return model, per_piece, (fitted - start, clock() - fitted)
-
-
-def _test_features(tests: list[Dataset]) -> pd.DataFrame:
-    if len(tests) == 1:
-        return tests[0].X
-    cycle = np.arange(max(map(len, tests)))
-    cycled = [_prefixed(piece, i).take(cycle % len(piece)).set_axis(cycle) for i, piece in enumerate(tests)]
-    return pd.concat(cycled, axis=1)
-
-
-def _prefixed(piece: Dataset, number: int) -> pd.DataFrame:
-    """Sources may use the same feature names."""
-    return pd.DataFrame(piece.X).add_prefix(f"{number}:")
+    return model, [predicted[: len(piece), at] for piece, at in zip(tests, columns, strict=True)], (0, 0)

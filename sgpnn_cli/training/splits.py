@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.rankings.copies import copy_groups
-from sgpnn_cli.rankings.forms import delete_labels, slices
+from sgpnn_cli.rankings.forms import delete_labels, ranked_count, slices
 from sgpnn_cli.reading.dataset import Dataset
 
-MOST_VOTERS = 10_000
+MOST_VOTERS = 10_000  # enough for a score to two decimals, and quick to fit
 _GROUPS: WeakKeyDictionary[Dataset, np.ndarray] = WeakKeyDictionary()
 
 
@@ -21,13 +21,29 @@ def derive_seed(*identity: object) -> int:
 
 
 def groups_of(source: Dataset) -> np.ndarray:
-    """For each row, the number of the group that moves as one: its id, or else the row with its copies."""
+    """For each row, the number of the group that moves as one: its id, its repeated person, or else the row alone."""
     if source not in _GROUPS:
         if source.groups is not None:
             _GROUPS[source] = pd.factorize(source.groups, use_na_sentinel=False)[0]
+        elif source.published:
+            _GROUPS[source] = np.arange(len(source))
         else:
-            _GROUPS[source] = np.arange(len(source)) if source.published else copy_groups(source.X, source.ranks)
+            _GROUPS[source] = copy_groups(source.X, source.ranks)
     return _GROUPS[source]
+
+
+def group_count(source: Dataset) -> int:
+    return int(groups_of(source).max()) + 1
+
+
+def repeated_people(source: Dataset) -> str | None:
+    """The sentence that tells the user that rows were grouped by their features. None where they were not."""
+    if source.groups is not None or group_count(source) == len(source):
+        return None
+    return (
+        f"People seem to repeat in {source.name}, so rows with the same features are held out together: "
+        f"{len(source):,} rows in {group_count(source):,} groups. To say who is who yourself, give --id."
+    )
 
 
 def uncounted(source: Dataset) -> Dataset:
@@ -36,32 +52,38 @@ def uncounted(source: Dataset) -> Dataset:
     Past `MOST_VOTERS`, each new row stands for several. The index of `X` holds the row that it came from. Data with
     features, ids, folds or fractional weights stays as it is.
     """
-    if source.X.shape[1]:
+    if source.X.shape[1] or source.lines is not None:
         return source
-    source, weights = replace(source, X=pd.DataFrame(index=range(len(source)))), source.weights
-    if weights is None or source.groups is not None or source.folds is not None or (weights % 1).any():
+    source = replace(source, X=pd.DataFrame(index=range(len(source))))
+    counts = source.weights
+    if counts is None or source.groups is not None or source.folds is not None or (counts % 1).any():
         return source
-    parts = np.ceil(weights / max(1, weights.sum() / MOST_VOTERS)).astype(int)
-    rows = np.repeat(np.arange(len(source)), parts)
-    shares = weights[rows] / parts[rows]
-    return replace(source.take(rows), weights=None if (shares == 1).all() else shares, published=True)
+    voters_per_row = max(1, counts.sum() / MOST_VOTERS)
+    new_rows = np.ceil(counts / voters_per_row).astype(int)
+    ballots = np.repeat(np.arange(len(source)), new_rows)
+    weights = counts[ballots] / new_rows[ballots]
+    return replace(source.take(ballots), weights=None if (weights == 1).all() else weights, published=True)
 
 
 def fold_count(source: Dataset, wanted: int) -> int:
     """`wanted`, or fewer where the data has fewer given folds, or fewer groups."""
-    return min(wanted, int((groups_of(source) if source.folds is None else source.folds).max()) + 1)
+    return min(wanted, group_count(source) if source.folds is None else int(source.folds.max()) + 1)
 
 
 @dataclass(frozen=True)
 class Split:
-    """Fold `fold` of `folds`, or with `test_size` one held-out share.
+    """Fold `fold` of `folds`, or with `test_size` one held-out share. Data that brings enough folds keeps its own.
 
-    Data that brings at least `folds` folds keeps them, modulo `folds`. `train_size` keeps only a share of the training
-    rows or, above 1, that many. A smaller size keeps a subset of a larger one's rows, and the test rows stay the same.
-
-    With `inner` = (fold, folds) it is a split of the search: the test rows are put away, and the training rows are
-    folded again. With `leak`, the rows of the sources' product are split, as in the paper: each row of a source is then
-    part of many training rows and of many test rows.
+    Attributes
+    ----------
+    missing : the share of labels that is deleted from all that training and search can see.
+    leak : split the rows of the sources' product, as the paper does. Each row of a source is then part of many
+        training rows and of many test rows.
+    inner : (fold, folds) of a search. The test rows are put away, and the training rows are folded again.
+    train_size : keep only this share of the training rows or, above 1, that many. A smaller size keeps a subset of a
+        larger one's rows.
+    scarce : (subgroup, rows). Only that many training rows keep their answers in that subgroup.
+    known : how much of each test id is given as history instead of being scored. See `known.py`.
     """
 
     seed: int
@@ -73,48 +95,85 @@ class Split:
     leak: bool = False
     inner: tuple[int, int] | None = None
     train_size: float | None = None
+    scarce: tuple[int, int] | None = None
+    known: int | None = None
 
     def rows(self, source: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """The training rows in their own order, and the rows to score in random order."""
-        groups = groups_of(source)
-        count = int(groups.max()) + 1
-        place = np.random.default_rng(derive_seed("split", self.seed, self.repeat, count)).permutation(count)[groups]
+        """The training rows in their own order, and the test rows in random order."""
+        place = self._places(source)
         if self.leak:
             return np.arange(len(source)), np.argsort(place, kind="stable")
-        if self.test_size:
-            test = place < min(max(round(self.test_size * count), 1), count - 1)
-        else:
-            given = source.folds if source.folds is not None and source.folds.max() + 1 >= self.folds else place
-            test = given % self.folds == self.fold
-        train = ~test
-        if self.train_size:
-            places = np.sort(place[train])
-            kept = round(self.train_size * len(places)) if self.train_size <= 1 else int(self.train_size)
-            train &= place <= places[min(max(kept, 1), len(places)) - 1]
+        train, test = self._outer_sides(source, place)
         if self.inner:
             fold, folds = self.inner
             test = np.zeros_like(train)
             test[train] = np.unique(place[train], return_inverse=True)[1] % folds == fold
             train &= ~test
-        scored = np.flatnonzero(test)
-        return np.flatnonzero(train), scored[np.argsort(place[scored], kind="stable")]
+        test_rows = np.flatnonzero(test)
+        return np.flatnonzero(train), test_rows[np.argsort(place[test_rows], kind="stable")]
+
+    def visible(self, source: Dataset) -> Dataset:
+        """All rows, without the answers that `missing` and `scarce` hide from training and search."""
+        if not (self.missing or self.scarce):
+            return source
+        ranks = self._thinned(source) if self.missing else source.ranks.copy()
+        if self.scarce:
+            subgroup, rows = self.scarce
+            labels, place = slices(source.sizes)[subgroup], self._places(source)
+            answering = self._outer_sides(source, place)[0] & (ranked_count(ranks[:, labels]) > 0)
+            ranks[~_first_rows(answering, place, rows), labels] = np.nan
+        return with_ranks(source, ranks)
 
     def apply(self, source: Dataset) -> tuple[Dataset, Dataset]:
-        """The training and the scored data. Labels and scores are deleted from all that training and search can see."""
         train, test = self.rows(source)
-        seen = source
-        if self.missing:
-            rng = np.random.default_rng(derive_seed("missing", self.seed, self.repeat, self.fold))
-            blocks = [source.ranks[:, at] for at in slices(source.sizes)]
-            thinned = [delete_labels(block, self.missing, rng) for block in blocks]
-            kept = [  # an ordinal target keeps its level, if it is kept at all
-                np.where(np.isnan(left), np.nan, block) if block.shape[1] == 1 else left
-                for block, left in zip(blocks, thinned, strict=True)
-            ]
-            ranks = np.hstack(kept)
-            scores = None if source.raw_scores is None else np.where(np.isnan(ranks), np.nan, source.raw_scores)
-            seen = replace(source, ranks=ranks, raw_scores=scores)
+        seen = self.visible(source)
         return seen.take(train), (seen if self.inner else source).take(test)
 
     def model_seed(self) -> int:
         return derive_seed("model", self.seed, self.repeat, self.fold, self.inner)
+
+    def _places(self, source: Dataset) -> np.ndarray:
+        """For each row, the place of its group in this repeat's random order of the groups."""
+        count = group_count(source)
+        rng = np.random.default_rng(derive_seed("split", self.seed, self.repeat, count))
+        return rng.permutation(count)[groups_of(source)]
+
+    def _outer_sides(self, source: Dataset, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each row trains, and whether it is tested, before any search."""
+        if self.test_size:
+            count = group_count(source)
+            test = place < min(max(round(self.test_size * count), 1), count - 1)
+        elif source.folds is not None and source.folds.max() + 1 >= self.folds:
+            test = source.folds % self.folds == self.fold
+        else:
+            test = place % self.folds == self.fold
+        train = ~test
+        if self.train_size:
+            rows = round(self.train_size * train.sum()) if self.train_size <= 1 else int(self.train_size)
+            train = _first_rows(train, place, rows)
+        return train, test
+
+    def _thinned(self, source: Dataset) -> np.ndarray:
+        """The ranks, with each label deleted at the rate `missing`."""
+        rng = np.random.default_rng(derive_seed("missing", self.seed, self.repeat, self.fold))
+        blocks = []
+        for labels in slices(source.sizes):
+            ranks = source.ranks[:, labels]
+            left = delete_labels(ranks, self.missing, rng)
+            is_ordinal = ranks.shape[1] == 1  # it keeps its level, if it is kept at all
+            blocks.append(np.where(np.isnan(left), np.nan, ranks) if is_ordinal else left)
+        return np.hstack(blocks)
+
+
+def with_ranks(data: Dataset, ranks: np.ndarray) -> Dataset:
+    """The data with fewer answers. A label that lost its rank loses its score too."""
+    scores = None if data.raw_scores is None else np.where(np.isnan(ranks), np.nan, data.raw_scores)
+    return replace(data, ranks=ranks, raw_scores=scores)
+
+
+def _first_rows(among: np.ndarray, place: np.ndarray, count: int) -> np.ndarray:
+    """Which rows are the `count` of `among` with the lowest places. At least one is, and a group stays whole."""
+    places = np.sort(place[among])
+    if not len(places):
+        return among
+    return among & (place <= places[np.clip(count, 1, len(places)) - 1])

@@ -1,0 +1,56 @@
+"""What of a split's test rows is given as history, and what is scored: `--known N`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.rankings.forms import canonical, slices
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.splits import Split, derive_seed, groups_of, with_ranks
+
+
+@dataclass(frozen=True)
+class TestSide:
+    """The `scored` data, the numbers of its `rows` in the source, and the `history` that may be used to predict it."""
+
+    __test__ = False  # for pytest, which collects classes by their names
+
+    scored: Dataset
+    rows: np.ndarray
+    history: Dataset | None = None
+
+
+def divide_test_rows(source: Dataset, rows: np.ndarray, split: Split) -> TestSide:
+    """The test `rows`, of which `split.known` rows of each id are history. Of an id with one row, that many labels are.
+
+    They are drawn at random, and a larger number adds to a smaller one's. `groups` of the result number the ids.
+    """
+    if not split.known:
+        return TestSide(replace(source.take(rows), groups=groups_of(source)[rows]), rows)
+    # Rows that merely look like one person are not each other's history: they may be copies.
+    ids = rows if source.groups is None else groups_of(source)[rows]
+    test = replace(source.take(rows), groups=ids)
+    rng = np.random.default_rng(derive_seed("known", split.seed, split.repeat, split.fold))
+    answered = ~np.isnan(test.ranks)
+
+    by_id = pd.Series(rng.random(len(test))).groupby(ids)
+    is_only_row = by_id.transform("size").to_numpy() == 1
+    is_known_row = by_id.rank(method="first").to_numpy() <= split.known
+
+    draws = np.where(answered, rng.random(answered.shape), np.inf)
+    is_known_label = draws.argsort(axis=1).argsort(axis=1) < split.known
+
+    known = np.where(is_only_row[:, None], is_known_label, is_known_row[:, None])
+    scored = np.flatnonzero(is_only_row | ~is_known_row)
+    history = np.flatnonzero(is_only_row | is_known_row)
+    return TestSide(_only(test, ~known).take(scored), rows[scored], _only(test, known).take(history))
+
+
+def _only(data: Dataset, kept: np.ndarray) -> Dataset:
+    """The data with only the `kept` answers. Ranks are counted anew, since their gaps would betray the others."""
+    ranks = np.where(kept, data.ranks, np.nan)
+    for labels, subgroup in zip(slices(data.sizes), data.subgroups, strict=True):
+        if not subgroup.levels:
+            ranks[:, labels] = canonical(ranks[:, labels])
+    return with_ranks(data, ranks)
