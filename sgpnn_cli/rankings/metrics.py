@@ -14,7 +14,7 @@ from math import isnan, nan
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sgpnn_cli.rankings.forms import ranked_count, slices
+from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 
 RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret", "tau_x", "ndcg")  # of each row
 PAIR_METRICS = ("brier", "ece")  # of pair probabilities
@@ -45,6 +45,18 @@ def needs_scores(name: str) -> bool:
 def counts_tied_rows(name: str) -> bool:
     """Whether the metric also scores rows whose labels all tie. Its means are then pooled by `weight_with_ties`."""
     return name == "tau_x" or needs_scores(name)
+
+
+def is_pick_one(truth: np.ndarray, scores: np.ndarray | None = None) -> bool:
+    """Whether one subgroup holds choices: each row that prefers a label picks one, and says nothing of the others.
+
+    Scores may mark the pick with 1 among 0s. Any other score is a measured value, and no mere pick.
+    """
+    if scores is not None and not np.isin(scores[~np.isnan(scores)], (0, 1)).all():
+        return False
+    rows = truth[has_preference(truth)]
+    worst = np.fmax.reduce(rows, axis=1, keepdims=True)
+    return bool(len(rows) and ((rows < worst).sum(axis=1) == 1).all())
 
 
 class _Runs:

@@ -13,6 +13,7 @@ from sgpnn_cli.rankings.metrics import (
     evaluate,
     gap_closed,
     headline,
+    is_pick_one,
     log_losses,
     pooled,
     row_metrics,
@@ -151,3 +152,10 @@ def test_gap_closed_pools_the_regrets_before_it_divides():
     assert np.nanmean(values) == pytest.approx(1 - 50 / 120)
     np.testing.assert_allclose(gap_closed([1, 5], [2, 10]), 0.5)  # the same share in each split has no spread
     assert np.isnan(gap_closed([0, 1], [0, 0])).all()
+
+
+def test_pick_one_data_has_one_winner_in_a_row_and_no_other_order():
+    picks = np.array([[1, 2, 2], [nan, 2, 1], [1, 1, nan]])
+    assert is_pick_one(picks) and is_pick_one(picks, 2 - picks)
+    assert not is_pick_one(picks, 5 - picks)
+    assert not any(is_pick_one(np.array([row], float)) for row in ([1, 2, 3], [1, 1, 2], [1, 1, 1], [3]))
