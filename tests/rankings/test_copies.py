@@ -10,78 +10,84 @@ def noise(rng, rows, labels=4):
     return canonical(rng.random((rows, labels)))
 
 
-@pytest.mark.parametrize(
-    "features",
-    [
-        lambda rng: rng.normal(size=(100, 1)),
-        lambda rng: rng.normal(size=(100, 5)).round(1),
-        lambda rng: rng.integers(0, 5, (100, 8)),
-        lambda rng: pd.DataFrame({"income": rng.integers(0, 10**5, 100), "region": rng.choice(["N", "S", None], 100)}),
-    ],
-)
-@pytest.mark.parametrize("evenly", [True, False])
-def test_copies_share_a_group(features, evenly):
+def people(rng, count, features):
+    age, town = rng.integers(18, 71, count), rng.integers(0, 30, count)
+    columns = {
+        "age": age,
+        "band": rng.integers(0, 5, count),
+        "sex": rng.choice(["f", "m"], count),
+        "region": rng.choice(["N", "E", "S", None], count),
+        "income": rng.integers(20_000, 90_000, count),
+        "weight": rng.normal(70, 10, count),
+        "education": (age / 20 + rng.normal(size=count)).round().clip(0, 4),
+        "town": town,
+        "state": town // 6,
+    }
+    return pd.DataFrame(columns)[features.split()]
+
+
+def stamped(rng, X, person, stamps):
+    columns = {
+        "serial": np.arange(len(person)),
+        "date": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 60, len(person)), "D"),
+        "day": rng.integers(1, 31, len(person)),
+        "wave": pd.Series(person).groupby(person).cumcount().to_numpy(),
+    }
+    return X.iloc[person].assign(**{name: columns[name] for name in stamps.split()})
+
+
+def nobody_is_split(groups, person):
+    return (pd.Series(groups).groupby(person).nunique() == 1).all()
+
+
+@pytest.mark.parametrize("features", ["age income region", "age sex region", "weight"])
+@pytest.mark.parametrize("stamps", ["", "serial", "date", "day", "wave", "wave date serial"])
+def test_copies_are_grouped_by_their_features_whatever_stamps_they_carry(features, stamps):
     rng = np.random.default_rng(0)
-    X, Y = features(rng), noise(rng, 100)
-    rows = rng.permutation(np.repeat(np.arange(100), 3 if evenly else rng.integers(1, 5, 100)))
-    np.testing.assert_array_equal(copy_groups(X.take(rows, axis=0), Y[rows]), pd.factorize(rows)[0])
-    np.testing.assert_array_equal(copy_groups(X, Y), np.arange(100))
+    X, Y = people(rng, 150, features), noise(rng, 150)
+    person = rng.permutation(np.repeat(np.arange(150), rng.integers(1, 6, 150)))
+    groups = copy_groups(stamped(rng, X, person, stamps), Y[person])
+    assert nobody_is_split(groups, person)
+    assert groups.max() + 1 == len(X.drop_duplicates())
 
 
-@pytest.mark.parametrize("spread", [0, 0.1, 10])
-@pytest.mark.parametrize("form", ["text", "one-hot", "redundant", "one feature"])
-def test_equal_rows_of_a_survey_are_different_people(spread, form):
+def test_one_exact_duplicate_does_not_hide_stamped_copies():
     rng = np.random.default_rng(0)
-    region, age = rng.integers(0, 4, 400), rng.integers(0, 3, 400) * (form != "one feature")
-    Y = canonical(rng.random((4, 3, 4))[region, age] + spread * rng.random((400, 4)))
-    X = pd.DataFrame({"region": region, "age": age}).astype(str)
-    X = {"one-hot": pd.get_dummies(X), "redundant": X.assign(latitude=region * 1.37)}.get(form, X)
-    np.testing.assert_array_equal(copy_groups(X, Y), np.arange(400))
+    person, rows = np.tile(np.arange(100), 3), [*range(300), 0]
+    X = stamped(rng, people(rng, 100, "age income"), person, "serial")
+    assert nobody_is_split(copy_groups(X.iloc[rows], noise(rng, 100)[person[rows]]), person[rows])
 
 
-def test_a_survey_that_was_saved_three_times_has_a_group_for_each_person():
+def test_people_who_answer_anew_in_each_wave_are_grouped():
     rng = np.random.default_rng(0)
-    X, Y = rng.integers(0, 3, (100, 2)), noise(rng, 100)
-    np.testing.assert_array_equal(copy_groups(np.tile(X, (3, 1)), np.tile(Y, (3, 1))), np.tile(np.arange(100), 3))
+    person = np.tile(np.arange(100), 3)
+    X = stamped(rng, people(rng, 100, "age sex income"), person, "wave")
+    np.testing.assert_array_equal(copy_groups(X, noise(rng, 300)), person)
 
 
-@pytest.mark.parametrize("labels", [3, 4, 6])
-@pytest.mark.parametrize("levels", [(3, 3, 3, 3), (4, 4, 4, 4), (10, 10)])
-def test_uneven_copies_are_mostly_found_among_common_features(levels, labels):
+def test_copies_are_mostly_found_among_forty_cells_and_two_labels():
     rng, found = np.random.default_rng(0), 0
-    for _ in range(10):
-        X, Y = rng.integers(0, levels, (100, len(levels))), noise(rng, 100, labels)
-        rows = np.repeat(np.arange(100), rng.integers(1, 6, 100))
-        found += (pd.Series(copy_groups(X[rows], Y[rows])).groupby(rows).nunique() == 1).all()
-    assert found >= 7
+    for _ in range(20):
+        person = np.repeat(np.arange(150), rng.integers(1, 6, 150))
+        X = people(rng, 150, "band sex region").iloc[person]
+        found += nobody_is_split(copy_groups(X, noise(rng, 150, 2)[person]), person)
+    assert found >= 17
 
 
-@pytest.mark.parametrize("stamp", [np.arange(300), pd.date_range("2024-01-01", periods=300, freq="min")])
-def test_copies_may_differ_in_a_stamp(stamp):
+@pytest.mark.parametrize(
+    "features", ["age", "age sex", "band sex region", "town weight", "town state sex age", "age education sex income"]
+)
+@pytest.mark.parametrize("signal", [0, 1, 100])
+def test_independent_people_are_not_grouped(features, signal):
     rng = np.random.default_rng(0)
-    X, Y, rows = pd.DataFrame(rng.normal(size=(100, 3))), noise(rng, 100), np.tile(np.arange(100), 3)
-    np.testing.assert_array_equal(copy_groups(X.iloc[rows].assign(stamp=stamp), Y[rows]), rows)
-
-
-@pytest.mark.parametrize("levels", [3, 30, 200])
-def test_a_measurement_beside_a_category_is_no_stamp_of_copies(levels):
-    rng = np.random.default_rng(0)
-    town, age = rng.integers(0, levels, 400), rng.random(400)
-    Y = canonical(rng.random((levels, 4))[town] + age[:, None] * np.arange(4) / 4)
-    X = pd.DataFrame({"town": town.astype(str), "age": age})
-    assert copy_groups(X, Y).max() == copy_groups(pd.get_dummies(X), Y).max() == 399
-
-
-@pytest.mark.parametrize("careless", [0, 0.3])
-@pytest.mark.parametrize("levels", [(4, 3), (20, 10)])
-def test_a_survey_with_rare_features_or_careless_answers_has_no_copies(levels, careless):
-    rng = np.random.default_rng(0)
-    X = rng.integers(0, levels, (150, 2))
-    usual = canonical(rng.random((*levels, 5))[X[:, 0], X[:, 1]])
-    assert copy_groups(X, np.where(rng.random((150, 1)) < careless, noise(rng, 150, 5), usual)).max() == 149
+    X = people(rng, 400, features)
+    numbers = pd.get_dummies(X).to_numpy(float)
+    utilities = (numbers - numbers.mean(0)) / numbers.std(0) @ rng.normal(size=(numbers.shape[1], 3))
+    Y = canonical(signal * utilities + rng.normal(size=(400, 3)))
+    np.testing.assert_array_equal(copy_groups(X, Y), np.arange(400))
+    np.testing.assert_array_equal(copy_groups(numbers, Y), np.arange(400))
 
 
 def test_ballots_have_no_copies():
-    np.testing.assert_array_equal(
-        copy_groups(pd.DataFrame(index=range(99)), noise(np.random.default_rng(0), 99)), range(99)
-    )
+    Y = noise(np.random.default_rng(0), 99)
+    np.testing.assert_array_equal(copy_groups(pd.DataFrame(index=range(99)), Y), range(99))
