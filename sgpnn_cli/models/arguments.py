@@ -1,6 +1,8 @@
 """The arguments of `fit` beside `X`, checked and brought into the form of `Training`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from sgpnn_cli.rankings.offers import Offer
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,39 @@ from numpy.typing import ArrayLike
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.encoding import FeatureEncoder
-from sgpnn_cli.models.features import Features, as_table, column_names, positions, take
-from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
+from sgpnn_cli.models.features import Features, Table, as_table, column_names, positions, take
+from sgpnn_cli.rankings.forms import canonical, check_rankings, ranked_count, slices
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_LEVELS
 from sgpnn_cli.tables.schema import Schema
 from sgpnn_cli.tables.text import fold_name
 
 LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
+
+
+@dataclass
+class Rows:
+    """The arguments of `fit` that have a value for each row, after their checks."""
+
+    X: Table
+    ranks: np.ndarray
+    scores: np.ndarray | None
+    weights: np.ndarray | None
+    ids: np.ndarray | None
+    offer: Offer
+
+    def telling(self) -> "Rows":
+        """The rows with a weight that rank two labels of some subgroup, or have a level or a score, if any do."""
+        weighted = np.ones(len(self.ranks), bool) if self.weights is None else self.weights > 0
+        tells = np.zeros_like(weighted)
+        for size, labels in zip(self.offer.sizes, slices(self.offer.sizes), strict=True):
+            needed = 1 if size == 1 or self.scores is not None else 2
+            tells |= ranked_count(self.ranks[:, labels]) >= needed
+        kept = np.flatnonzero(weighted & tells if (weighted & tells).any() else weighted)
+        if len(kept) == len(weighted):
+            return self
+        scores, weights, ids = (None if own is None else own[kept] for own in (self.scores, self.weights, self.ids))
+        return Rows(take(self.X, kept), self.ranks[kept], scores, weights, ids, self.offer.take(kept))
 
 
 def read_targets(
@@ -63,6 +90,18 @@ def _by_name(y: pd.DataFrame, given: list[str], names: list[str]) -> pd.DataFram
     if 0 < len(absent) < len(names):
         raise InputError(f"y lacks the labels {listed(absent)}.")
     return y if absent else y[list(found.values())]
+
+
+def pick_scores(scores: np.ndarray, sizes: Sequence[int]) -> tuple[float, float] | None:
+    """The two scores of data in which each row marks one label of a subgroup as picked, such as (0, 1). Else None."""
+    other, picked = float(np.fmin.reduce(scores, axis=None)), float(np.fmax.reduce(scores, axis=None))
+    if not other < picked or ((other < scores) & (scores < picked)).any():
+        return None
+    for labels in slices(sizes):
+        picks = np.count_nonzero(scores[:, labels] == picked, axis=1)
+        if (picks != (ranked_count(scores[:, labels]) > 0)).any():
+            return None
+    return other, picked
 
 
 def ordinal_levels(column: np.ndarray) -> np.ndarray:

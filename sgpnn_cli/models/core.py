@@ -4,6 +4,7 @@ Nothing here imports scikit-learn, which would take as long as all the rest of t
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from types import MethodType
 from typing import Any, ClassVar, Self
@@ -15,12 +16,15 @@ from numpy.typing import ArrayLike
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models import arguments
 from sgpnn_cli.models.arguments import LineFeatures
-from sgpnn_cli.models.contract import Output, State, Training
+from sgpnn_cli.models.contract import Forecast, Output, State, Training
 from sgpnn_cli.models.encoding import Encoder, Standardise
-from sgpnn_cli.models.features import Features, as_table, column_labels, column_names, in_order, read_values, take
+from sgpnn_cli.models.features import Features, Values, as_table, column_labels, column_names, in_order, read_values, take
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.parameters import Checked
-from sgpnn_cli.models.support import Support
+from sgpnn_cli.models.region import Region
+from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
+from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.models.deviations.fitting import fit_deviations
 from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
@@ -62,9 +66,16 @@ class Core(Checked):
     uses_weights: ClassVar[bool] = False
     uses_scores: ClassVar[bool] = False
     holds_rows: ClassVar[bool] = False  # whether the state holds training rows
+    reads_lines: ClassVar[bool] = False  # if not, it needs named labels, and line features as columns of `X`
+    ignores_features: ClassVar[bool] = False
+    learns_history: ClassVar[bool] = False  # then the subclass writes `_learn` in place of `_fit`
 
     def _fit(self, data: Training) -> State:
         """Learn from rows of which some hold a strict preference, or whose scores differ."""
+        raise NotImplementedError
+
+    def _learn(self, data: Training) -> tuple[State, Forecast]:
+        """The state, and its utilities and scores for held-out rows of `data`, with NaN in the other rows."""
         raise NotImplementedError
 
     def fit(
@@ -75,6 +86,8 @@ class Core(Checked):
         groups: ArrayLike | None = None,
         label_features: Features | None = None,
         line_features: LineFeatures | None = None,
+        offer: Offer | None = None,
+        history: bool = True,
     ) -> Self:
         """Learn from rows with their rankings.
 
@@ -88,46 +101,57 @@ class Core(Checked):
             of a row do.
         label_features : a row for each label, matched to the columns of `y` by name where both have names.
         line_features : for each feature of a row and a label together, the column of `X` that holds it for each label.
+        offer : a dataset's `offer`: each row's labels on offer, and their line features in place of `line_features`.
+        history : also learn how ids differ, so that known answers can move a prediction. Only `sgpnn-plus` and
+            `plackett-luce` do.
         """
-        fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features)
-        if data is not None:
+        fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features, offer)
+        if data is not None and self.learns_history:
+            fitted.state, held_out = self._learn(data)
+            if history:
+                ids = np.arange(len(data)) if groups is None else data.groups  # copies of a row are not one person
+                fitted.deviations = fit_deviations(replace(data, groups=ids), held_out, np.random.default_rng(0))
+        elif data is not None:
             fitted.state = self._fit(data)
         self.fitted_ = fitted
         return self
 
-    def predict(self, X: Features) -> np.ndarray:
-        """Rows × labels: ranks from 1 in each subgroup, equal only with `ties`. An ordinal target gets its level."""
-        return self._predict(X, "costs")
+    def predict(self, X: Features, offer: Offer | None = None) -> np.ndarray:
+        """Rows × labels: ranks from 1 in each subgroup, equal only with `ties`. An ordinal target gets its level.
+
+        With an `offer`, the ranks count among each row's labels on offer, and the others get 0.
+        """
+        return self._predict(X, "costs", offer)
 
     @partial(_Offered, "pairwise")
-    def predict_pairwise(self, X: Features) -> np.ndarray:
+    def predict_pairwise(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × labels × labels: the probability that label i precedes label j, given that they do not tie.
 
         The diagonal is 0.5. Labels of different subgroups, and ordinal targets, get NaN.
         """
-        return self._predict(X, "pairwise")
+        return self._predict(X, "pairwise", offer)
 
     @partial(_Offered, "confidence")
-    def expected_tau(self, X: Features) -> np.ndarray:
+    def expected_tau(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × subgroups: the tau that the model expects of the ranking that it predicts.
 
         NaN for ordinal targets, and for rows that lie outside the training data.
         """
-        return self._predict(X, "confidence")
+        return self._predict(X, "confidence", offer)
 
     @partial(_Offered, "first")
-    def predict_first(self, X: Features) -> np.ndarray:
+    def predict_first(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × labels: the probability that a label is the best of its subgroup."""
-        return self._predict(X, "first")
+        return self._predict(X, "first", offer)
 
     @partial(_Offered, "scores")
-    def predict_scores(self, X: Features) -> np.ndarray:
+    def predict_scores(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × labels: the expected score. It needs `target="scores"`."""
-        return self._predict(X, "scores")
+        return self._predict(X, "scores", offer)
 
-    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, offer: Offer | None = None) -> float:
         """Mean tau over all scored rows and subgroups. Where there are only ordinal targets, minus the MAE."""
-        predicted, sizes = self.predict(X), self.fitted_.sizes
+        predicted, sizes = self.predict(X) if offer is None else self.predict(X, offer), self.fitted_.sizes
         truth = arguments.read_targets(in_order(y, self._y_columns), sizes, self._takes_scores(), self.label_names_)[0]
         _same_rows(predicted, truth)
         weights = arguments.read_weights(sample_weight, len(truth))
@@ -149,12 +173,12 @@ class Core(Checked):
     def _predicts_ties(self) -> bool:
         return bool(getattr(self, "ties", False))
 
-    def _predict(self, X: Features, output: Output) -> np.ndarray:
+    def _predict(self, X: Features, output: Output, offer: Offer | None) -> np.ndarray:
         if not hasattr(self, "fitted_"):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        prediction = self.fitted_.predict(in_order(X, self._x_columns), {output}, reader=type(self).__name__)
+        prediction = self.fitted_.predict(in_order(X, self._x_columns), {output}, reader=type(self).__name__, offer=offer)
         result = getattr(prediction, "ranks" if output == "costs" else output)
         if result is None:
             raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")
@@ -168,6 +192,7 @@ class Core(Checked):
         groups: ArrayLike | None = None,
         label_features: Features | None = None,
         line_features: LineFeatures | None = None,
+        offer: Offer | None = None,
         every_row: bool = False,
     ) -> tuple[Fitted, Training | None]:
         """All of `fit` but the state. There is no `Training` where nothing can be learnt.
@@ -175,41 +200,26 @@ class Core(Checked):
         Rows that say nothing are left out, unless the method wants `every_row`.
         """
         self.check_params()
-        X = as_table(X)
-        ranks, scores, sizes = arguments.read_targets(y, getattr(self, "subgroups", None), self._takes_scores())
-        _same_rows(X, ranks)
-        scores = scores if self.uses_scores else None
-        weights = arguments.read_weights(sample_weight, len(X))
-        ids = None if groups is None else arguments.read_groups(groups, len(X))
-        kept = np.ones(len(X), bool) if weights is None else weights > 0
-        if not every_row and (usable := kept & _usable(ranks, sizes, scores is not None)).any():
-            kept = usable
-        if not kept.all():
-            X, ranks = take(X, kept), ranks[kept]
-            scores, weights, ids = (None if array is None else array[kept] for array in (scores, weights, ids))
-        weights = self._checked_weights(weights)
-
-        schema = Schema.fit(X)
-        values = read_values(schema, X)
-        lines = arguments.read_line_features(line_features, schema, sum(sizes)) if line_features else None
-        shared = [] if lines is None else [np.unique(line) for line in lines]
-        encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, shared)
-        ids = copy_groups(X, ranks) if ids is None else pd.factorize(ids)[0]
-        promises = self.state.offers & {"confidence", "first"}
-        support = Support.of(values, encoder.scale, ids, shared) if promises else None
+        rows = self._given_rows(X, y, sample_weight, groups, offer)
+        if not every_row:
+            rows = rows.telling()
+        X, ranks, scores, offer, sizes = rows.X, rows.ranks, rows.scores, rows.offer, tuple(rows.offer.sizes)
+        weights = self._checked_weights(rows.weights)
+        ids = copy_groups(X, ranks) if rows.ids is None else pd.factorize(rows.ids)[0]
         blocks = [ranks[:, at] for at in slices(sizes)]
         levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
-        unranked = np.flatnonzero(np.isnan(ranks).all(axis=0))
-        ties = self._predicts_ties()
-        fitted = Fitted(schema, encoder, support, sizes, levels, self.native_ordinal, ties, unranked, None)
+        fitted, values, offer = self._fit_encoding(rows, ids, levels, line_features)
+        if scores is not None and "first" in self.state.offers:
+            fitted.pick_scores = arguments.pick_scores(scores, sizes)
+            scores = None if fitted.pick_scores else scores  # the ranks then say all that the scores do
 
-        self.n_features_in_, self.label_names_ = len(schema.fields), column_names(y)
+        self.n_features_in_, self.label_names_ = len(fitted.schema.fields), column_names(y)
         self._x_columns, self._y_columns = column_labels(X), column_labels(y)
         described = None
         if label_features is not None:
             names = self.label_names_ if self._y_columns is None else self._y_columns.tolist()
             described = arguments.read_label_features(label_features, names, sum(sizes))
-        if not _teaches(blocks, levels, scores):
+        if not _teaches(blocks, levels, scores) or (offer.nameless and offer.lines is None):
             return fitted, None
 
         self.check_shape(len(X), max(fitted.widths))
@@ -217,24 +227,80 @@ class Core(Checked):
             if own is not None:
                 places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(own, blocks[i]) + 1)
                 blocks[i] = places if self.native_ordinal else arguments.among_thresholds(places, len(own))
-        # The label behind each column that the method sees: an ordinal target may have become several.
-        label = np.repeat(np.arange(sum(sizes)), np.repeat(np.floor_divide(fitted.widths, sizes), sizes))
-        inputs = encoder.encode(values)
+        label_of_column = labels_of_columns(sizes, fitted.widths)
+        inputs = fitted.encoder.encode(values)
         return fitted, Training(
             X=inputs.X,
             codes=inputs.codes,
-            n_numbers=encoder.n_numbers,
-            origins=encoder.origins(schema),
-            code_levels=encoder.code_levels,
+            offer=widened(offer, fitted.widths),
+            n_numbers=fitted.encoder.n_numbers,
+            origins=fitted.encoder.origins(fitted.schema),
+            code_levels=fitted.encoder.code_levels,
             ranks=np.hstack(blocks) if 1 in sizes else ranks,
             widths=fitted.widths,
             ordinal=tuple(own is not None for own in levels),
             groups=ids,
             weights=weights,
-            scores=None if scores is None else scores.take(label, axis=1),
-            label_features=None if described is None else described[label],
-            lines=None if lines is None else lines.take(label, axis=1),
+            scores=None if scores is None else scores.take(label_of_column, axis=1),
+            label_features=None if described is None else described[label_of_column],
+            fingerprints=values.fingerprints() if self.learns_history else None,
         )
+
+    def _given_rows(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None, offer: Offer | None
+    ) -> arguments.Rows:
+        X = as_table(X)
+        ranks, scores, sizes = arguments.read_targets(y, getattr(self, "subgroups", None), self._takes_scores())
+        _same_rows(X, ranks)
+        offer = replace(offer or Offer(sizes), sizes=sizes)
+        offer.check(len(X))
+        name = type(self).__name__
+        if offer.nameless and not self.reads_lines:
+            raise InputError(f"{name} cannot learn from alternatives without names. Use sgpnn-plus or plackett-luce.")
+        if offer.lines is not None and not self.reads_lines:
+            raise InputError(f"{name} takes line features as columns of X. Fit it on the dataset's wide() form.")
+        return arguments.Rows(
+            X=X,
+            ranks=ranks,
+            scores=scores if self.uses_scores else None,
+            weights=arguments.read_weights(sample_weight, len(X)),
+            ids=None if groups is None else arguments.read_groups(groups, len(X)),
+            offer=replace(offer, lines=None) if self.ignores_features else offer,
+        )
+
+    def _fit_encoding(
+        self, rows: arguments.Rows, ids: np.ndarray, levels: list[np.ndarray | None], line_features: LineFeatures | None
+    ) -> tuple[Fitted, Values, Offer]:
+        """A model that lacks only its state, the rows' values, and their offer with encoded lines."""
+        offer, schema = rows.offer, Schema.fit(rows.X)
+        values = read_values(schema, rows.X)
+        columns, on_one_scale, line_encoder = None, [], None
+        if line_features:
+            columns = arguments.read_line_features(line_features, schema, sum(offer.sizes))
+            if self.reads_lines and not self.ignores_features:
+                values, offer = lines_from_columns(values, columns, offer)
+            else:
+                on_one_scale = [np.unique(of_feature) for of_feature in columns]
+        if offer.lines is not None:
+            line_encoder = LineEncoder.of(offer.lines, columns)
+            offer = replace(offer, lines=line_encoder.read(offer.lines)[0])
+        encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, on_one_scale)
+        promises = self.state.offers & {"confidence", "first"}
+        fitted = Fitted(
+            schema=schema,
+            encoder=encoder,
+            region=Region.of(values, encoder.scale, ids) if promises else None,
+            sizes=tuple(offer.sizes),
+            levels=levels,
+            native_ordinal=self.native_ordinal,
+            ties=self._predicts_ties(),
+            unranked=np.flatnonzero(np.isnan(rows.ranks).all(axis=0) & (not offer.nameless)),
+            state=None,
+            reads_lines=self.reads_lines,
+            nameless=offer.nameless,
+            lines=line_encoder,
+        )
+        return fitted, values, offer
 
     def _checked_weights(self, weights: np.ndarray | None) -> np.ndarray | None:
         if weights is None or (weights == 1).all():
@@ -251,12 +317,6 @@ class Core(Checked):
 def _same_rows(X: Any, y: np.ndarray) -> None:
     if len(X) != len(y):
         raise InputError(f"X has {len(X)} rows, but y has {len(y)}.")
-
-
-def _usable(ranks: np.ndarray, sizes: tuple[int, ...], scored: bool) -> np.ndarray:
-    """The rows that rank two labels of some subgroup, or have a level or a score."""
-    least = (1 if scored else min(size, 2) for size in sizes)
-    return np.any([ranked_count(ranks[:, at]) >= count for at, count in zip(slices(sizes), least, strict=True)], axis=0)
 
 
 def _teaches(blocks: list[np.ndarray], levels: list[np.ndarray | None], scores: np.ndarray | None) -> bool:

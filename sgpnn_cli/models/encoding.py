@@ -10,6 +10,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Inputs
 from sgpnn_cli.models.features import Features, Values, as_table, positions, read_values
 from sgpnn_cli.models.scaling import Scale
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.tables.schema import Schema
 
 Standardise = bool | Literal["plain"]
@@ -77,9 +78,8 @@ class Encoder:
             )
         X = np.zeros((len(values), self.width), np.float32 if self.standardise else np.float64)
         count = self.n_numbers
-        start, step = count + len(self.gaps), max(1, _BLOCK_CELLS // max(count, 1))
-        for first in range(0, len(X), step):
-            rows = slice(first, first + step)
+        start = count + len(self.gaps)
+        for rows in row_blocks(len(X), count, _BLOCK_CELLS):
             filled = self.scale.filled(values.numbers[rows])
             X[rows, :count] = self.scale.apply(filled) if self.standardise else filled
             X[rows, count:start] = np.isnan(values.numbers[rows, self.gaps])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 from sgpnn_cli.tables.schema import Schema
@@ -75,6 +76,16 @@ class Values:
 
     def __getitem__(self, rows: slice) -> "Values":
         return Values(self.numbers[rows], self.codes[rows], {})
+
+    def fingerprints(self) -> np.ndarray:
+        """A 64-bit hash of each row. Unlike scaled values, it stays the same when other rows join the data."""
+        hashes = np.zeros(len(self), np.uint64)
+        for table in (self.numbers, self.codes):
+            column_factors = pd.util.hash_array(np.arange(1, table.shape[1] + 1)) | 1
+            for rows in row_blocks(*table.shape):
+                cells = np.nan_to_num(table[rows].astype(np.float64), nan=np.inf)  # NaNs may differ in their bits
+                hashes[rows] += pd.util.hash_array(cells.ravel()).reshape(cells.shape) @ column_factors
+        return hashes
 
 
 def read_values(schema: Schema, X: Features, reader: str = "the model") -> Values:

@@ -1,20 +1,25 @@
 """A fitted method with all that turns raw rows into its predictions. Nothing here imports scikit-learn."""
 
-from collections.abc import Set
-from dataclasses import dataclass, field
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output, State
+from sgpnn_cli.models.deviations.state import Deviations, Posterior
 from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Features, Values, read_values
-from sgpnn_cli.models.support import Support
+from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
+from sgpnn_cli.models.region import Region
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import canonical, permutation, slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.schema import Schema
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
 _KEPT_OUTSIDE = 0.05  # outside the training data, the chances of being first keep their order and little else
+_INTERVAL_TAIL = 0.05  # what a 90% interval leaves out at each end
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Prediction:
     utilities: np.ndarray | None = None
     unseen: dict[str, int] = field(default_factory=dict)  # each feature's rows with a category that is new
     outside: dict[str, np.ndarray] = field(default_factory=dict)  # each feature's rows that leave the training data
+    rescaled: list[str] = field(default_factory=list)  # the features that look as if they were in other units
 
 
 @dataclass
@@ -48,6 +54,15 @@ class History:
 
 
 @dataclass
+class _Rows:
+    """New rows, checked against the model: their values, their offer with encoded lines, and those lines' values."""
+
+    values: Values
+    offer: Offer
+    line_values: Values | None
+
+
+@dataclass
 class Fitted:
     """`sizes` are the subgroups' columns in `y`, and `levels` the values of each that is an ordinal target.
 
@@ -56,100 +71,219 @@ class Fitted:
 
     schema: Schema
     encoder: Encoder
-    support: Support | None
+    region: Region | None
     sizes: tuple[int, ...]
     levels: list[np.ndarray | None]
     native_ordinal: bool
     ties: bool
     unranked: np.ndarray
     state: State | None
+    reads_lines: bool = False  # if not, line features are columns of X, as after `Dataset.wide`
+    nameless: bool = False
+    lines: LineEncoder | None = None
+    pick_scores: tuple[float, float] | None = None  # where scores only marked one pick a row: the others', the pick's
+    deviations: Deviations | None = None
 
     @property
     def widths(self) -> tuple[int, ...]:
         """The subgroups' columns as the method sees them."""
-        return tuple(
-            size if levels is None or self.native_ordinal else len(levels)
-            for size, levels in zip(self.sizes, self.levels, strict=True)
-        )
+        return self._widths(self.sizes)
 
-    def inputs(self, X: Features) -> Inputs:
+    @property
+    def takes_history(self) -> bool:
+        return self.deviations is not None
+
+    @property
+    def takes_new_labels(self) -> bool:
+        """Whether it can rank a label that training did not have, by that label's lines."""
+        return self.nameless or (self.lines is not None and self.lines.columns is None)
+
+    def inputs(self, X: Features, offer: Offer | None = None) -> Inputs:
         """Raw rows as the state reads them."""
-        return self.encoder.encode(read_values(self.schema, X))
+        rows = self._read(X, offer)
+        return self._encode(rows.values, rows.offer)
 
-    def predict(self, X: Features, wanted: Set[Output], judge: bool = False, reader: str = "the model") -> Prediction:
+    def predict(
+        self,
+        X: Features,
+        wanted: Set[Output],
+        judge: bool = False,
+        reader: str = "the model",
+        offer: Offer | None = None,
+        history: History | None = None,
+    ) -> Prediction:
         """All of `wanted` in one pass; `costs` gives the ranks.
 
         Rows outside the training data get no confidence, and nearly even chances. `judge` finds them in any case.
         """
-        values = read_values(self.schema, X, reader)
-        step = max(1, _BATCH_CELLS // max(self.encoder.width, sum(self.widths)))
-        result = self._batch(values[:step], wanted)
-        if len(values) > step:
-            wholes = {name: part for name, part in vars(result).items() if isinstance(part, np.ndarray)}
-            wholes = {name: np.resize(part, (len(values), *part.shape[1:])) for name, part in wholes.items()}
-            for start in range(step, len(values), step):
-                batch = self._batch(values[start : start + step], wanted)
-                for name, whole in wholes.items():
-                    whole[start : start + step] = getattr(batch, name)
-            vars(result).update(wholes)
-        result.unseen = values.unseen
-        if self.support and (judge or wanted & {"confidence", "first"}):
-            dates = np.array([feature.kind == "date" for feature in self.schema.numeric], bool)
-            cells = self.support.outside(values, self.encoder.scale, dates)
-            features, rows = self.schema.numeric + self.schema.categorical, cells.any(axis=1)
-            result.outside = {features[i].name: cells[:, i] for i in np.flatnonzero(cells.any(axis=0))}
-            if result.confidence is not None:
-                result.confidence[rows] = np.nan
-            if result.first is not None:
-                even = np.repeat(1 / np.array(self.sizes), self.sizes)
-                result.first[rows] = even + _KEPT_OUTSIDE * (result.first[rows] - even)
-        return result
-
-    def _batch(self, values: Values, wanted: Set[Output]) -> Prediction:
-        forecast = self.state.forecast(self.encoder.encode(values), wanted) if self.state else self._even(len(values))
+        rows = self._read(X, offer, reader)
+        posterior = None if history is None else self.posterior(history)
+        count = len(rows.values)
+        blocks = list(row_blocks(count, max(self.encoder.width, sum(self._widths(rows.offer.sizes))), _BATCH_CELLS))
         result = Prediction()
-        if "costs" in wanted and forecast.costs is not None:
-            result.ranks = self._ranks(forecast.costs)
-        if "pairwise" in wanted and forecast.pairwise is not None:
-            result.pairwise = np.full((len(values), sum(self.sizes), sum(self.sizes)), np.nan)
-            for block, levels, at in zip(forecast.pairwise, self.levels, slices(self.sizes), strict=True):
-                if levels is None:
-                    result.pairwise[:, at, at] = block
-        if "confidence" in wanted and forecast.confidence is not None:
-            result.confidence = np.where([levels is None for levels in self.levels], forecast.confidence, np.nan)
-            result.confidence = result.confidence.astype(np.float64)
-        if "first" in wanted and forecast.first is not None:
-            result.first = self._per_label(forecast.first)
-        if "scores" in wanted and forecast.scores is not None:
-            result.scores = self._per_label(forecast.scores)
+        for block in blocks:
+            block_offer = rows.offer if len(blocks) == 1 else rows.offer.take(np.arange(block.start, block.stop))
+            inputs = self._encode(rows.values[block], block_offer)
+            forecast = self._forecast(inputs, wanted, posterior, None if history is None else history.new_ids[block])
+            for name, values in self._outputs(forecast, wanted, block_offer).items():
+                if block.start == 0:
+                    setattr(result, name, np.empty((count, *values.shape[1:]), values.dtype))
+                getattr(result, name)[block] = values
+        result.unseen = rows.values.unseen | (rows.line_values.unseen if rows.line_values else {})
+        if judge or wanted & {"confidence", "first"}:
+            self._judge(rows, result)
         return result
 
-    def _ranks(self, costs: np.ndarray) -> np.ndarray:
+    def posterior(self, history: History) -> Posterior:
+        """What the known answers say about each of their ids."""
+        if self.deviations is None:
+            raise InputError("This model cannot use --history. Train an sgpnn-plus or plackett-luce model.")
+        rows = self._read(history.X, history.offer)
+        inputs = self._encode(rows.values, rows.offer)
+        sizes = rows.offer.sizes
+        label_of_column = labels_of_columns(sizes, self._widths(sizes))
+        is_ranked = np.repeat([levels is None for levels in self.levels], sizes)
+        ranks = np.where(is_ranked, history.ranks, np.nan)[:, label_of_column]
+        scores = None if history.scores is None or self.pick_scores else history.scores[:, label_of_column]
+        forecast = self._forecast(inputs, {"utilities", "scores"})
+        return self.deviations.posterior(Known(inputs, forecast, ranks, scores, history.ids))
+
+    def _widths(self, sizes: Sequence[int]) -> tuple[int, ...]:
+        return tuple(
+            size if levels is None or self.native_ordinal else len(levels)
+            for size, levels in zip(sizes, self.levels, strict=True)
+        )
+
+    def _read(self, X: Features, offer: Offer | None, reader: str = "the model") -> _Rows:
+        values = read_values(self.schema, X, reader)
+        offer = offer or Offer(self.sizes)
+        offer.check(len(values))
+        if tuple(offer.sizes) != self.sizes and not (self.takes_new_labels and len(offer.sizes) == len(self.sizes)):
+            raise InputError(f"The offer has {sum(offer.sizes)} labels, but {reader} has {sum(self.sizes)}.")
+        if self.lines is None:
+            return _Rows(values, replace(offer, lines=None), None)
+        if self.lines.columns is not None:
+            values, offer = lines_from_columns(values, self.lines.columns, offer)
+        lines, line_values = self.lines.read(offer.lines)
+        return _Rows(values, replace(offer, lines=lines), line_values)
+
+    def _encode(self, values: Values, offer: Offer) -> Inputs:
+        return replace(self.encoder.encode(values), offer=widened(offer, self._widths(offer.sizes)))
+
+    def _forecast(
+        self, inputs: Inputs, wanted: Set[Output], posterior: Posterior | None = None, ids: np.ndarray | None = None
+    ) -> Forecast:
+        assert inputs.offer is not None
+        if self.pick_scores and wanted & {"scores", "interval"}:
+            wanted = wanted | {"first"}
+        if self.state is None:
+            return _even_forecast(len(inputs), inputs.offer.sizes)
+        if posterior is None or ids is None or self.deviations is None:
+            return self.state.forecast(inputs, wanted)
+        population = self.state.forecast(inputs, wanted | {"utilities", "scores"})
+        return self.deviations.applied(population, inputs, wanted, posterior, ids, self.ties)
+
+    def _outputs(self, forecast: Forecast, wanted: Set[Output], offer: Offer) -> dict[str, np.ndarray]:
+        """The fields of a `Prediction`, as far as they are wanted and the method gives them."""
+        outputs = {}
+        if "costs" in wanted and forecast.costs is not None:
+            outputs["ranks"] = self._ranks(forecast.costs, offer)
+        if "pairwise" in wanted and forecast.pairwise is not None:
+            outputs["pairwise"] = self._pairwise(forecast.pairwise, offer.sizes)
+        if "confidence" in wanted and forecast.confidence is not None:
+            is_ranking = [levels is None for levels in self.levels]
+            outputs["confidence"] = np.where(is_ranking, forecast.confidence, np.nan).astype(np.float64)
+        if self.pick_scores and forecast.first is not None:
+            forecast = _with_pick_scores(forecast, forecast.first, *self.pick_scores)
+        for name in ("first", "scores", "interval", "utilities"):
+            if name in wanted and (values := getattr(forecast, name)) is not None:
+                outputs[name] = self._per_label(values, offer.sizes)
+        if "first" in outputs:
+            outputs["first"] = offer.shares(outputs["first"])
+        return outputs
+
+    def _ranks(self, costs: np.ndarray, offer: Offer) -> np.ndarray:
         if not np.isfinite(costs).all():
             raise FloatingPointError("The model diverged: its predictions hold NaN or infinity.")
         blocks = []
-        for levels, at in zip(self.levels, slices(self.widths), strict=True):
+        for levels, labels, columns in zip(
+            self.levels, slices(offer.sizes), slices(self._widths(offer.sizes)), strict=True
+        ):
             if levels is None:
-                blocks.append(canonical(costs[:, at]).astype(int) if self.ties else permutation(costs[:, at]))
-                continue
-            place = np.rint(costs[:, at]) if self.native_ordinal else permutation(costs[:, at])[:, :1]
-            blocks.append(levels[place.clip(1, len(levels)).astype(int) - 1])
+                offered = None if offer.offered is None else offer.offered[:, labels]
+                # Nothing but their place tells equal nameless alternatives apart, and that must not count.
+                blocks.append(_ranks_on_offer(costs[:, columns], offered, self.ties or self.nameless))
+            else:
+                place = np.rint(costs[:, columns]) if self.native_ordinal else permutation(costs[:, columns])[:, :1]
+                blocks.append(levels[place.clip(1, len(levels)).astype(int) - 1])
         return np.hstack(blocks)
 
-    def _per_label(self, values: np.ndarray) -> np.ndarray:
+    def _pairwise(self, blocks: list[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
+        pairwise = np.full((len(blocks[0]), sum(sizes), sum(sizes)), np.nan)
+        for block, levels, labels in zip(blocks, self.levels, slices(sizes), strict=True):
+            if levels is None:
+                pairwise[:, labels, labels] = block
+        return pairwise
+
+    def _per_label(self, values: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+        """One column for each label, which is NaN for an ordinal target."""
         blocks = [
-            values[:, at] if levels is None else np.full((len(values), 1), np.nan)
-            for levels, at in zip(self.levels, slices(self.widths), strict=True)
+            values[:, columns] if levels is None else np.full_like(values[:, :1], np.nan)
+            for levels, columns in zip(self.levels, slices(self._widths(sizes)), strict=True)
         ]
         return np.hstack(blocks, dtype=np.float64)
 
-    def _even(self, rows: int) -> Forecast:
-        """The forecast of a model that has learnt nothing."""
-        widths = self.widths
-        return Forecast(
-            np.zeros((rows, sum(widths))),
-            [np.broadcast_to(0.5, (rows, width, width)) for width in widths],
-            np.zeros((rows, len(widths))),
-            np.tile(np.repeat(1 / np.array(widths), widths), (rows, 1)),
-            np.full((rows, sum(widths)), np.nan),
-        )
+    def _judge(self, rows: _Rows, result: Prediction) -> None:
+        """Note which rows lie outside the training data, and take back what was promised for them."""
+        count = len(rows.values)
+        if self.region is not None:
+            _note_outside(result, self.region, self.schema, self.encoder, rows.values, np.arange(count), count)
+        if self.lines is not None and rows.line_values is not None and rows.offer.lines is not None:
+            lines, line_rows = self.lines, rows.offer.lines.rows
+            _note_outside(result, lines.region, lines.schema, lines.encoder, rows.line_values, line_rows, count)
+        if not result.outside:
+            return
+        outside = np.any(list(result.outside.values()), axis=0)
+        if result.confidence is not None:
+            result.confidence[outside] = np.nan
+        if result.first is not None:
+            even = rows.offer.shares(np.ones_like(result.first))[outside]
+            result.first[outside] = even + _KEPT_OUTSIDE * (result.first[outside] - even)
+
+
+def _note_outside(
+    result: Prediction, region: Region, schema: Schema, encoder: Encoder, values: Values, rows: np.ndarray, count: int
+) -> None:
+    """`values` are those of `count` rows or of their lines, and `rows` says which row each belongs to."""
+    cells = region.outside(values, encoder.scale)
+    for column in np.flatnonzero(cells.any(axis=0)):
+        feature = (schema.numeric + schema.categorical)[column]
+        result.outside[feature.name] = np.bincount(rows[cells[:, column]], minlength=count) > 0
+    result.rescaled += [schema.numeric[column].name for column in region.rescaled(values, encoder.scale)]
+
+
+def _ranks_on_offer(costs: np.ndarray, offered: np.ndarray | None, ties: bool) -> np.ndarray:
+    if offered is not None:
+        costs = np.where(offered, costs, np.inf)
+    ranks = canonical(costs).astype(int) if ties else permutation(costs)
+    return ranks if offered is None else ranks * offered
+
+
+def _with_pick_scores(forecast: Forecast, chances: np.ndarray, other: float, picked: float) -> Forecast:
+    """Where the score only says which label was picked, its expectation and interval follow from the chance."""
+    low = np.where(chances > 1 - _INTERVAL_TAIL, picked, other)
+    high = np.where(chances < _INTERVAL_TAIL, other, picked)
+    return replace(forecast, scores=other + (picked - other) * chances, interval=np.dstack([low, high]))
+
+
+def _even_forecast(rows: int, widths: Sequence[int]) -> Forecast:
+    """The forecast of a model that has learnt nothing."""
+    shape = (rows, sum(widths))
+    return Forecast(
+        costs=np.zeros(shape),
+        pairwise=[np.broadcast_to(0.5, (rows, width, width)) for width in widths],
+        confidence=np.zeros((rows, len(widths))),
+        first=np.tile(np.repeat(1 / np.array(widths), widths), (rows, 1)),
+        scores=np.full(shape, np.nan),
+        utilities=np.zeros(shape),
+    )

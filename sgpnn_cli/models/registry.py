@@ -1,6 +1,8 @@
 """The methods that specs and `--model` can name. A new method is one file and one line here."""
 
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -54,6 +56,9 @@ METHODS = {
     "gpor": Method("ordinal.gpor.GPOR", _ORDINAL),
 }
 
+# What else a method's state may be. Each has a `kind`, by which a model file tells it from the usual state.
+OTHER_STATES: dict[str, tuple[str, ...]] = {"sgpnn-plus": ("format1.voting.VotingBlend",)}
+
 
 def located(path: str) -> Any:
     """What a path under `sgpnn_cli.models` names."""
@@ -81,8 +86,9 @@ def core_class(name: str) -> Any:
 
 
 def state_class(name: str) -> Any:
-    """The `State` class of a method."""
-    return located(_method(name).state)
+    """The `State` class of a method, or the union of them with the usual one last."""
+    others = [located(path) for path in OTHER_STATES.get(name, ())]
+    return reduce(or_, [*others, located(_method(name).state)])
 
 
 def method_name(estimator: object) -> str | None:

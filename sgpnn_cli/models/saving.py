@@ -22,7 +22,7 @@ from sgpnn_cli import __version__
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 16 << 30
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, OSError)
 
@@ -52,11 +52,14 @@ class Archive:
             member.read()  # the checksum is verified at the end of the member
         return array
 
-    def decode(self, value: Any, hint: Any, actual: Mapping[type, type]) -> Any:
-        """A part of the manifest as the type `hint`. `actual` names the class that an abstract one stands for."""
-        if hint is Any:
+    def decode(self, value: Any, hint: Any, actual: Mapping[type, Any]) -> Any:
+        """A part of the manifest as the type `hint`. `actual` names the classes that an abstract one stands for.
+
+        A migration may have put an array itself in the place of its name.
+        """
+        if hint is Any or isinstance(value, np.ndarray):
             return value
-        options = [actual.get(option, option) for option in alternatives(hint)]
+        options = [own for option in alternatives(hint) for own in alternatives(actual.get(option, option))]
         matching = [option for option in options if _holds(option, value)]
         if not matching:
             raise TypeError(f"{str(value)[:40]} is no {getattr(hint, '__name__', hint)}")

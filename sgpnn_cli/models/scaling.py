@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from sgpnn_cli.rankings.blocks import row_blocks
+
 STRAIGHT = 3.0  # deviations from the centre within which the robust scale is linear
 _LIMIT = 1e6  # deviations; keeps float32 finite
 _FEW = 5  # the mean and deviation of fewer values would give them away, so they are rounded
-_BLOCK_CELLS = 1 << 20
 
 
 @dataclass
@@ -51,11 +52,11 @@ def sorted_columns(numbers: np.ndarray, shared: Sequence[np.ndarray] = ()) -> It
     for columns in shared:
         alone[columns] = False
         yield columns, np.sort(numbers[:, columns].astype(np.float64).reshape(1, -1))
-    rest, step = np.flatnonzero(alone), max(1, _BLOCK_CELLS // len(numbers))
-    for start in range(0, len(rest), step):
-        values = np.ascontiguousarray(numbers.T[rest[start : start + step]], np.float64)
+    rest = np.flatnonzero(alone)
+    for block in row_blocks(len(rest), len(numbers)):
+        values = np.ascontiguousarray(numbers.T[rest[block]], np.float64)
         values.sort()
-        yield rest[start : start + step], values
+        yield rest[block], values
 
 
 def known_count(values: np.ndarray) -> np.ndarray:

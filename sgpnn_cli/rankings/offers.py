@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import slices
 
 
@@ -51,6 +52,20 @@ class Offer:
     offered: np.ndarray | None = None
     lines: Lines | None = None
     nameless: bool = False
+
+    def check(self, rows: int) -> None:
+        """Raise `InputError` unless this can be the offer of so many rows."""
+        wrong_table = self.offered is not None and self.offered.shape != (rows, sum(self.sizes))
+        wrong_lines = self.lines is not None and self.lines.rows.max(initial=0) >= rows
+        if wrong_table or wrong_lines:
+            raise InputError(f"The offer is not that of these {rows:,} rows. Take both from one dataset.")
+
+    def shares(self, values: np.ndarray) -> np.ndarray:
+        """Rows × labels of positive values, scaled to add up to 1 over each subgroup's offer, and 0 outside it."""
+        if self.offered is not None:
+            values = np.where(self.offered, np.maximum(values, np.finfo(float).tiny), 0)
+        totals = np.add.reduceat(values, [labels.start for labels in slices(self.sizes)], axis=1)
+        return values / np.repeat(np.where(totals == 0, 1, totals), self.sizes, axis=1)
 
     def take(self, rows: np.ndarray) -> "Offer":
         """The offer of some rows, given by their numbers."""

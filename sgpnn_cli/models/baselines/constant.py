@@ -24,7 +24,7 @@ class Constant(Ranker):
 
     state = Consensus
     standardise = False
-    native_ordinal = uses_weights = True
+    native_ordinal = uses_weights = reads_lines = ignores_features = True
     most_one_hot = 0
 
     def __init__(self, ties: bool = False) -> None:
@@ -53,7 +53,7 @@ class BestLabel(Ranker):
 
     state = OneOrder
     standardise = False
-    native_ordinal = uses_weights = uses_scores = True
+    native_ordinal = uses_weights = uses_scores = reads_lines = ignores_features = True
     most_one_hot = 0
 
     def __init__(self, target: Literal["ranks", "scores"] = "ranks") -> None:

@@ -9,7 +9,7 @@ from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.saving import Archive
 from sgpnn_cli.models.scaling import Scale
-from sgpnn_cli.models.support import Support
+from sgpnn_cli.models.region import Region
 from sgpnn_cli.tables.schema import Field, Schema
 
 _FAR = 10.0  # deviations from the mean; the format kept nothing else about where the training rows lay
@@ -40,18 +40,18 @@ def migrate(method: str, old: dict[str, Any]) -> Fitted:
         for i, name in enumerate(encoder["names_"])
     ]
     mean, factor = encoder["mean_"], encoder["factor_"]
-    scale, support = Scale(mean, mean, factor, None), None
+    scale, region = Scale(mean, mean, factor, None), None
     if "scale_" in old:  # sgpnn-plus scaled the standardised numbers again
         deviation = np.divide(1, factor, out=np.zeros_like(factor), where=factor > 0)
         scale = Scale(mean, mean + old["scale_"]["centre"] * deviation, factor * old["scale_"]["factor"], 3.0)
         low, high = (scale.apply(mean + sign * _FAR * deviation) for sign in (-1, 1))
-        support = Support(low, high, np.zeros_like(mean), np.zeros(len(fields), bool), np.zeros(len(mean), bool), 0)
+        region = Region(low, high, np.zeros_like(mean), np.full_like(mean, np.inf), np.zeros(len(fields), bool))
     own = import_module(f"{__package__}.{'plus' if method == 'sgpnn-plus' else 'baselines'}")
     levels = list(map(len, encoder["categories_"]))
     return Fitted(
         schema=Schema(fields),
         encoder=Encoder(encoder["standardise"], scale, encoder["gaps_"], levels, [True] * len(levels)),
-        support=support,
+        region=region,
         sizes=old["sizes_"],
         levels=old["levels_"],
         native_ordinal=old["widths_"] == old["sizes_"],

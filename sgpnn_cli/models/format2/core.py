@@ -1,0 +1,35 @@
+"""The stored fields of a model of format 2, rewritten as today's. A method's own state is migrated by its file here."""
+
+from typing import Any
+
+import numpy as np
+
+from sgpnn_cli.models.format2 import plus
+from sgpnn_cli.models.saving import Archive
+
+_OTHER_UNITS = 3  # format 2 kept a size that nine in ten values exceed; today's bound lies this factor below
+
+
+def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
+    """The `model` of the manifest, ready to be decoded."""
+    return stored | {"parts": [_part(stored["method"], part, archive) for part in stored["parts"]]}
+
+
+def _part(method: str, old: dict[str, Any], archive: Archive) -> dict[str, Any]:
+    state = old["state"]
+    if state is not None and method == "sgpnn-plus":
+        state = plus.migrate(state, archive)
+    return old | {"state": state, "region": old["support"] and _region(old["support"], archive)}
+
+
+def _region(support: dict[str, Any], archive: Archive) -> dict[str, Any]:
+    """Format 2 let a row pass the limits that only a few ids had set. Such features get no limits."""
+    low, high, small, per_id = (archive.array(support[name]["array"]) for name in ("low", "high", "small", "per_id"))
+    unlimited = per_id & (support["tolerated"] > 0)
+    return {
+        "low": np.where(unlimited, -np.inf, low),
+        "high": np.where(unlimited, np.inf, high),
+        "smallest": small / _OTHER_UNITS,
+        "largest": np.full(len(small), np.inf),
+        "complete": support["complete"],
+    }

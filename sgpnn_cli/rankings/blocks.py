@@ -1,0 +1,16 @@
+"""Work on many rows in blocks, so that memory does not grow with their number."""
+
+from collections.abc import Iterator
+
+BLOCK_CELLS = 1 << 20  # a few megabytes: NumPy's cost per call vanishes, and the block still fits the processor's cache
+
+
+def row_blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Consecutive slices of `rows` rows. Each holds about `cells` cells, and at least one row.
+
+    >>> list(row_blocks(5, cells_per_row=3, cells=6))
+    [slice(0, 2, None), slice(2, 4, None), slice(4, 5, None)]
+    """
+    step = max(1, cells // max(cells_per_row, 1))
+    for start in range(0, rows, step):
+        yield slice(start, min(start + step, rows))
