@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from sgpnn_cli.rankings.offers import Offer
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.encoding import FeatureEncoder
 from sgpnn_cli.models.features import Features, Table, as_table, column_names, positions, take
 from sgpnn_cli.rankings.forms import canonical, check_rankings, ranked_count, slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_LEVELS
 from sgpnn_cli.tables.schema import Schema

@@ -18,16 +18,23 @@ from sgpnn_cli.models import arguments
 from sgpnn_cli.models.arguments import LineFeatures
 from sgpnn_cli.models.contract import Forecast, Output, State, Training
 from sgpnn_cli.models.encoding import Encoder, Standardise
-from sgpnn_cli.models.features import Features, Values, as_table, column_labels, column_names, in_order, read_values, take
+from sgpnn_cli.models.features import (
+    Features,
+    Values,
+    as_table,
+    column_labels,
+    column_names,
+    in_order,
+    read_values,
+)
 from sgpnn_cli.models.fitted import Fitted
+from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
 from sgpnn_cli.models.parameters import Checked
 from sgpnn_cli.models.region import Region
-from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
-from sgpnn_cli.rankings.offers import Offer
-from sgpnn_cli.models.deviations.fitting import fit_deviations
 from sgpnn_cli.rankings.copies import copy_groups
-from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
+from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.schema import Schema
 
 
@@ -68,13 +75,13 @@ class Core(Checked):
     holds_rows: ClassVar[bool] = False  # whether the state holds training rows
     reads_lines: ClassVar[bool] = False  # if not, it needs named labels, and line features as columns of `X`
     ignores_features: ClassVar[bool] = False
-    learns_history: ClassVar[bool] = False  # then the subclass writes `_learn` in place of `_fit`
+    learns_history: ClassVar[bool] = False  # then the subclass writes `_fit_with_forecast` in place of `_fit`
 
     def _fit(self, data: Training) -> State:
         """Learn from rows of which some hold a strict preference, or whose scores differ."""
         raise NotImplementedError
 
-    def _learn(self, data: Training) -> tuple[State, Forecast]:
+    def _fit_with_forecast(self, data: Training) -> tuple[State, Forecast]:
         """The state, and its utilities and scores for held-out rows of `data`, with NaN in the other rows."""
         raise NotImplementedError
 
@@ -107,8 +114,10 @@ class Core(Checked):
         """
         fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features, offer)
         if data is not None and self.learns_history:
-            fitted.state, held_out = self._learn(data)
+            fitted.state, held_out = self._fit_with_forecast(data)
             if history:
+                from sgpnn_cli.models.deviations.fitting import fit_deviations
+
                 ids = np.arange(len(data)) if groups is None else data.groups  # copies of a row are not one person
                 fitted.deviations = fit_deviations(replace(data, groups=ids), held_out, np.random.default_rng(0))
         elif data is not None:
@@ -149,7 +158,9 @@ class Core(Checked):
         """Rows × labels: the expected score. It needs `target="scores"`."""
         return self._predict(X, "scores", offer)
 
-    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, offer: Offer | None = None) -> float:
+    def score(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, offer: Offer | None = None
+    ) -> float:
         """Mean tau over all scored rows and subgroups. Where there are only ordinal targets, minus the MAE."""
         predicted, sizes = self.predict(X) if offer is None else self.predict(X, offer), self.fitted_.sizes
         truth = arguments.read_targets(in_order(y, self._y_columns), sizes, self._takes_scores(), self.label_names_)[0]
@@ -178,7 +189,9 @@ class Core(Checked):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        prediction = self.fitted_.predict(in_order(X, self._x_columns), {output}, reader=type(self).__name__, offer=offer)
+        prediction = self.fitted_.predict(
+            in_order(X, self._x_columns), {output}, reader=type(self).__name__, offer=offer
+        )
         result = getattr(prediction, "ranks" if output == "costs" else output)
         if result is None:
             raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output, State
-from sgpnn_cli.models.deviations.state import Deviations, Posterior
 from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Features, Values, read_values
 from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
@@ -16,6 +16,8 @@ from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import canonical, permutation, slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.schema import Schema
+
+Deviations = Posterior = Any
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
 _KEPT_OUTSIDE = 0.05  # outside the training data, the chances of being first keep their order and little else

@@ -88,20 +88,32 @@ def _once_per_group(numbers: np.ndarray, groups: np.ndarray, first_rows: np.ndar
 
 
 def _limits(ordered: np.ndarray, scale: Scale, columns: np.ndarray, least_margin: float) -> list[np.ndarray]:
-    """The low and the high limit of each sorted column.
+    """The low and the high limit of each sorted column, on the encoder's scale.
 
-    A column that ends abruptly, as weeks or dates do, gets hardly any margin. One that thins out slowly gets a wide one.
+    A column that ends abruptly, as weeks or dates do, gets hardly any margin. One that thins out gets a wide one.
     """
     count = known_count(ordered)
-    tail = count.clip(1, _TAIL)
-    places = (np.zeros_like(count), tail - 1, count - tail, count - 1)
-    lowest, inner_low, inner_high, highest = (np.nan_to_num(scale.apply(nth(ordered, at), columns)) for at in places)
     counts, count_of_column = np.unique(count, return_inverse=True)
     spreads = np.array([_margin_in_spreads(int(n), len(scale.centre)) for n in counts])[count_of_column]
+    lowest, highest = ordered[:, 0], nth(ordered, count - 1)
     least = least_margin * (highest - lowest)
-    low = lowest - np.maximum(spreads * (inner_low - lowest), least)
-    high = highest + np.maximum(spreads * (highest - inner_high), least)
-    return [np.floor(low * _GRID) / _GRID, np.ceil(high * _GRID) / _GRID]
+    low = lowest - np.maximum(spreads * _low_spread(ordered, count), least)
+    high = highest + np.maximum(spreads * _low_spread(np.sort(-ordered), count), least)
+    low, high = (np.nan_to_num(scale.apply(limit, columns)) * _GRID for limit in (low, high))
+    return [np.floor(low) / _GRID, np.ceil(high) / _GRID]
+
+
+def _low_spread(ordered: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """How far the lowest few values of each sorted column lie apart.
+
+    Counts repeat their values. If the last one is under half as common as the one before, they go on by such steps.
+    """
+    lowest = ordered[:, 0]
+    at_lowest = np.count_nonzero(ordered == lowest[:, None], axis=1)
+    next_value = nth(ordered, at_lowest)
+    thins_out = 2 * at_lowest < np.count_nonzero(ordered == next_value[:, None], axis=1)
+    inner = nth(ordered, count.clip(1, _TAIL) - 1)
+    return np.where(thins_out, np.maximum(inner, next_value), inner) - lowest
 
 
 def _margin_in_spreads(count: int, features: int) -> int:

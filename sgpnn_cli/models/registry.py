@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import reduce
-from operator import or_
 from importlib import import_module
 from importlib.util import find_spec
+from operator import or_
 from typing import Any
 
 from sgpnn_cli.errors import InputError, missing_extra, suggest
@@ -57,7 +57,7 @@ METHODS = {
 }
 
 # What else a method's state may be. Each has a `kind`, by which a model file tells it from the usual state.
-OTHER_STATES: dict[str, tuple[str, ...]] = {"sgpnn-plus": ("format1.voting.VotingBlend",)}
+OTHER_STATES: dict[str, tuple[str, ...]] = {}
 
 
 def located(path: str) -> Any:

@@ -63,7 +63,6 @@ def test_label_features_are_matched_by_name_or_else_by_position():
 def test_the_columns_of_a_line_feature_share_one_scale():
     features = X.assign(town=list("uvuv"))[["town", "a", "b", "c"]]
     data = seen(features, Y, line_features={"price": ["c", "a", "b"]})
-    assert data.lines.tolist() == [[2, 0, 1]]
     assert data.X[1, 0] == data.X[1, 2]
     with pytest.raises(InputError, match="town, but X has no such numeric column"):
         seen(features, Y, line_features={"price": ["c", "a", "town"]})

@@ -46,7 +46,7 @@ def test_every_method_is_saved_and_loaded(method, tmp_path):
     loaded = load_model(tmp_path / "model")
     assert same(model, loaded)
     pd.testing.assert_frame_equal(loaded.predict(data.X.iloc[:, ::-1]), model.predict(data.X))
-    assert state_class(method) is method_class(method).state
+    assert saving.alternatives(state_class(method))[-1] is method_class(method).state
     assert b"sgpnn_cli" not in ZipFile(tmp_path / "model").read("model.json")
 
 

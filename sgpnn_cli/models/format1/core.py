@@ -7,9 +7,9 @@ import numpy as np
 
 from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.fitted import Fitted
+from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.saving import Archive
 from sgpnn_cli.models.scaling import Scale
-from sgpnn_cli.models.region import Region
 from sgpnn_cli.tables.schema import Field, Schema
 
 _FAR = 10.0  # deviations from the mean; the format kept nothing else about where the training rows lay

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from sgpnn_cli.models.format2 import plus
 from sgpnn_cli.models.saving import Archive
 
 _OTHER_UNITS = 3  # format 2 kept a size that nine in ten values exceed; today's bound lies this factor below
@@ -17,8 +16,6 @@ def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
 
 def _part(method: str, old: dict[str, Any], archive: Archive) -> dict[str, Any]:
     state = old["state"]
-    if state is not None and method == "sgpnn-plus":
-        state = plus.migrate(state, archive)
     return old | {"state": state, "region": old["support"] and _region(old["support"], archive)}
 
 
