@@ -1,6 +1,6 @@
 """Scenarios of the Algorithm Selection Library (Bischl et al. 2016): a row is a problem instance, a label a solver."""
 
-from io import StringIO
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,15 @@ import yaml
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
-from sgpnn_cli.tables.arff import arff_as_csv
+from sgpnn_cli.tables.arff import read_arff
+from sgpnn_cli.tables.values import text_of
 
 FILES = ("description.txt", "algorithm_runs.arff", "feature_values.arff", "cv.arff")
 _PENALTY = 10  # PAR10: a failed run costs ten times the cutoff
 _INSTANCE = "instance_id"
+_EMPTY = ("?", "NA", "NaN", "nan")
+# The specification writes an unknown value as a bare `?`, which YAML takes for the start of a key.
+_UNKNOWN = re.compile(rb"(?<=[-:\[,])([ \t]*)\?(?=[ \t]*(?:[,\]#\r\n]|\Z))")
 
 
 def is_scenario(folder: Path) -> bool:
@@ -49,7 +53,7 @@ def scenario(name: str, description: Path, runs: Path, features: Path, folds: Pa
 def _description(path: Path) -> dict[str, Any]:
     """The keys of the YAML file. Of a list, which has an item per measure, the first item."""
     try:
-        fields = yaml.safe_load(path.read_bytes())
+        fields = yaml.safe_load(_UNKNOWN.sub(rb"\1null", path.read_bytes()))
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(fields, dict):
@@ -58,18 +62,26 @@ def _description(path: Path) -> dict[str, Any]:
 
 
 def _table(path: Path, required: list[str]) -> pd.DataFrame:
-    attributes, blocks = arff_as_csv(iter([path.read_text("utf-8-sig", "replace") + "\n"]), str(path))
-    if absent := [name for name in required if name not in [attribute.name for attribute in attributes]]:
+    """An ARFF file, with floats for its numeric attributes and text for the others."""
+    attributes, rows = read_arff(iter([path.read_text("utf-8-sig", "replace") + "\n"]), str(path))
+    names = [attribute.name for attribute in attributes]
+    if absent := [name for name in required if name not in names]:
         raise InputError(f"{path} lacks the attributes {listed(absent)}.")
-    kinds = {name: float if kind == "numeric" and name != _INSTANCE else str for name, kind, _ in attributes}
-    text = "".join(blocks)
-    try:
-        table = pd.read_csv(StringIO(text), dtype=kinds, na_values=["?", "", "NA", "NaN", "nan"], keep_default_na=False)
-    except ValueError as error:
-        raise InputError(f"{path} does not match its attributes: {str(error).strip()}") from None
+    if len(set(names)) < len(names):
+        raise InputError(f"{path} has two attributes of the same name.")
+    table = pd.DataFrame([row.values[: len(names)] for row in rows if row.values], columns=names, dtype=object)
+    table = table.mask(table.isna() | table.isin(_EMPTY))
+    for name, kind, _ in attributes:
+        if kind != "numeric" or name == _INSTANCE:
+            table[name] = table[name].map(text_of, na_action="ignore")
+            continue
+        try:
+            table[name] = table[name].astype(float).replace([np.inf, -np.inf], np.nan)
+        except ValueError as error:
+            raise InputError(f"{path} does not match its attributes: {error}") from None
     if table.empty or table[required].isna().to_numpy().any():
         raise InputError(f"{path} needs a value for {listed(required)} on each line.")
-    return table.replace([np.inf, -np.inf], np.nan)
+    return table
 
 
 def _scores(description: dict[str, Any], path: Path) -> tuple[pd.DataFrame, bool]:
@@ -82,7 +94,7 @@ def _scores(description: dict[str, Any], path: Path) -> tuple[pd.DataFrame, bool
     values = runs[named if named in list(measures) else measures[0]]
     costs = str(description.get("maximize")).lower() not in ("true", "yes")
     failed = runs["runstatus"].str.lower() != "ok"
-    if costs and description.get("performance_type", "runtime") == "runtime":
+    if costs and (description.get("performance_type") or "runtime") == "runtime":
         cutoff = pd.to_numeric(str(description.get("algorithm_cutoff_time")), errors="coerce")
         values = values.mask(failed, _PENALTY * (cutoff if cutoff > 0 else values[~failed].max()))
     scores = -values if costs else values

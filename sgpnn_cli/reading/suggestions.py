@@ -18,7 +18,7 @@ from sgpnn_cli.reading.recipe import Recipe
 from sgpnn_cli.reading.values import are_choices, in_digits
 from sgpnn_cli.tables.column import Column, combined
 from sgpnn_cli.tables.features import is_yes_no
-from sgpnn_cli.tables.header import is_glob
+from sgpnn_cli.tables.headings import is_glob
 from sgpnn_cli.tables.numbers import NumberCells
 from sgpnn_cli.tables.table import Table
 

@@ -4,20 +4,27 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sgpnn_cli.errors import InputError, counted
+from sgpnn_cli.tables.base import Table
 from sgpnn_cli.tables.column import Declared
+from sgpnn_cli.tables.dates import LAST_SHORT_YEAR
+from sgpnn_cli.tables.dialect import Dialect
+from sgpnn_cli.tables.header import Header
 from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
-from sgpnn_cli.tables.records import csv_blocks
+from sgpnn_cli.tables.rows import Row, RowsTable
 from sgpnn_cli.tables.text import fold, shown, tidy
+from sgpnn_cli.tables.values import EXACT_UP_TO
 
-WEIGHT = "{weight}"  # the column for the rows' weights
+_WEIGHT = "{weight}"  # the column for the rows' weights
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _UNCOMMENTED = re.compile(rf"(?:{_QUOTED}|[^%])*+")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\w*)\s*(?:\{{(.*)\}}|(.*))", re.IGNORECASE)
+_ATTRIBUTE = re.compile(
+    rf"@attribute\s+(?P<name>{_QUOTED}|[^\s{{]+)\s*(?P<type>\w*)\s*(?:\{{(?P<values>.*)\}}|(?P<format>.*))",
+    re.IGNORECASE,
+)
 _CELL = re.compile(rf"\s*+((?:\d++\s++)?(?:{_QUOTED})|[^,]*+)\s*+,")
 _TOKEN = re.compile(rf"{_QUOTED}|[^\s,]+")
 _WEIGHTED = re.compile(r"(.*[\s,}])\{\s*([\d.eE+-]+)\s*\}")
@@ -36,51 +43,58 @@ class Attribute(NamedTuple):
     values: list[str]  # those declared, or a date's format
 
 
-def declared_of(attribute: Attribute) -> Declared:
+def arff_table(blocks: Iterator[str], file: str, dialect: Dialect) -> Table:
+    """An ARFF file, given as blocks of whole lines. The rows' weights can be read as the column `table.weight`."""
+    attributes, rows = read_arff(blocks, file)
+    header = Header.of([*(attribute.name for attribute in attributes), _WEIGHT])
+    declared = {position: _declared(attribute) for position, attribute in enumerate(attributes)}
+    return RowsTable(file, header, rows, dialect.but(decimal="point"), declared=declared, weight=_WEIGHT)
+
+
+def _declared(attribute: Attribute) -> Declared:
     """Declared values are distinct, and only `?` is empty."""
     if attribute.kind == "ranking":
         return Declared(ranking=attribute.values)
     is_text, values = attribute.kind in ("nominal", "string"), set(attribute.values)
-    return Declared(is_text, is_text, keep_case=len({fold(tidy(value)) for value in values}) < len(values))
+    differ_only_in_case = len({fold(tidy(value)) for value in values}) < len(values)
+    return Declared(category=is_text, verbatim=is_text, keep_case=differ_only_in_case)
 
 
-def arff_as_csv(
-    blocks: Iterator[str], where: str, weights: bool = False, legacy: bool = False
-) -> tuple[list[Attribute], Iterator[str]]:
-    """The declared attributes, and the file as CSV. With `weights`, its last column is `WEIGHT`.
-
-    For a `legacy` model, date formats do not count, and only whole lines are comments.
-    """
-    lines = enumerate((_uncommented(line, legacy) for block in blocks for line in block.split("\n")[:-1]), start=1)
+def read_arff(blocks: Iterator[str], file: str) -> tuple[list[Attribute], Iterator[Row]]:
+    """The declared attributes, and the rows: a value for each attribute, and then the row's weight."""
+    lines = enumerate((_uncommented(line) for block in blocks for line in block.split("\n")[:-1]), start=1)
     attributes: list[Attribute] = []
     for number, line in lines:
         if line.lower().startswith("@data") and attributes:
-            header = [attribute.name for attribute in attributes] + [WEIGHT] * weights
-            rows = (row[: len(header)] for row in _rows(lines, attributes, where))
-            return attributes, csv_blocks(chain([[]] * (number - 1), [header], rows))
-        if not line or line.lower().startswith("@relation"):
-            continue
-        found = _ATTRIBUTE.match(line)
-        if not found or found[2].lower() not in _TYPES or not (found[2] or found[3]):
-            raise InputError(
-                f"{where}, line {number}: expected '@attribute NAME TYPE', where TYPE is numeric, string, date, "
-                "{a,b,c} or RANKING {a,b,c}, and then '@data'."
-            )
-        kind = _TYPES[found[2].lower()]
-        values = [found[4]] if kind == "date" and found[4] and not legacy else []
-        if found[3]:
-            values = _cells(found[3]) if "," in found[3] else _TOKEN.findall(found[3])
-        attributes.append(Attribute(_unquoted(found[1]), kind, [_unquoted(value) for value in values]))
-        check_limit(len(attributes), MAX_COLUMNS, where, "attributes or more")
-    raise InputError(f"{where} has no @data line, so it is not a whole ARFF file.")
+            return attributes, _rows(lines, attributes, file)
+        if line and not line.lower().startswith("@relation"):
+            attributes.append(_attribute(line, f"{file}, line {number}"))
+            check_limit(len(attributes), MAX_COLUMNS, file, "attributes or more")
+    raise InputError(f"{file} has no @data line, so it is not a whole ARFF file.")
 
 
-def _uncommented(line: str, legacy: bool) -> str:
-    kept = _UNCOMMENTED.match(line) if "%" in line and (not legacy or line.lstrip().startswith(("%", "@"))) else None
+def _attribute(line: str, where: str) -> Attribute:
+    found = _ATTRIBUTE.match(line)
+    if not found or found["type"].lower() not in _TYPES or not (found["type"] or found["values"]):
+        raise InputError(
+            f"{where}: expected '@attribute NAME TYPE', where TYPE is numeric, string, date, {{a,b,c}} or "
+            "RANKING {a,b,c}, and then '@data'."
+        )
+    kind, values = _TYPES[found["type"].lower()], []
+    if listed := found["values"]:
+        values = _split(listed) if "," in listed else _TOKEN.findall(listed)
+    elif kind == "date" and found["format"]:
+        values = [found["format"]]
+    return Attribute(_unquoted(found["name"]), kind, [_unquoted(value) for value in values])
+
+
+def _uncommented(line: str) -> str:
+    kept = _UNCOMMENTED.match(line) if "%" in line else None
     return (kept[0] if kept else line).strip()
 
 
-def _cells(text: str) -> list[str]:
+def _split(text: str) -> list[str]:
+    """The cells between commas that are not in quotes."""
     return _CELL.findall(text + ",") if "'" in text or '"' in text else text.split(",")
 
 
@@ -91,56 +105,89 @@ def _unquoted(cell: str) -> str:
     return "" if cell == "?" else cell
 
 
-def _date_reader(pattern: str) -> Callable[[str], str]:
-    """From a date in the declared format to ISO 8601. Two-digit years are 1950 to 2049, as in other files."""
+def _rows(lines: Iterator[tuple[int, str]], attributes: list[Attribute], file: str) -> Iterator[Row]:
+    readers = [_reader(attribute) for attribute in attributes]
+    omitted = [_omitted(attribute) for attribute in attributes]
+    for number, line in lines:
+        if not line:
+            continue
+        try:
+            line, weight = _weighted(line)
+            is_sparse = line.startswith("{") and line.endswith("}")
+            cells = _sparse(line, omitted) if is_sparse else _dense(line, len(attributes))
+            values = [read(cell) if cell else None for read, cell in zip(readers, cells, strict=True)]
+        except ValueError as error:
+            raise InputError(f"{file}, line {number}: {error}") from None
+        yield Row(number, [*values, weight] if any(cells) else [])
 
-    def code(part: re.Match[str]) -> str:
+
+def _weighted(line: str) -> tuple[str, float | int | str]:
+    """A line without its weight, such as `{2}`, and that weight."""
+    found = _WEIGHTED.fullmatch(line) if line.endswith("}") else None
+    if not found:
+        return line, 1.0
+    return found[1].rstrip().removesuffix(",").rstrip(), _number(found[2])
+
+
+def _dense(line: str, width: int) -> list[str]:
+    cells = _split(line)  # files in the wild have unquoted spaces, so commas are tried first
+    if len(cells) != width:
+        cells = _TOKEN.findall(line)
+    if len(cells) != width:
+        raise ValueError(
+            f"{counted(len(cells), 'value')}, but {counted(width, 'attribute')}. "
+            "Write ? for an empty cell, and put quotes around text with a comma, a space or %."
+        )
+    return [_unquoted(cell) for cell in cells]
+
+
+def _sparse(line: str, omitted: list[str]) -> list[str]:
+    cells, entries = omitted.copy(), line[1:-1].strip()
+    for text in _split(entries) if entries else ():
+        entry = re.fullmatch(r"(\d{1,9})\s+(.+)", text.strip())
+        if not entry or int(entry[1]) >= len(cells):
+            raise ValueError("expected pairs of an attribute's index and its value.")
+        cells[int(entry[1])] = _unquoted(entry[2])
+    return cells
+
+
+def _omitted(attribute: Attribute) -> str:
+    """What a sparse row means by leaving a cell out: 0, or the first declared value."""
+    if attribute.kind == "nominal" and attribute.values:
+        return attribute.values[0]
+    return "0" if attribute.kind == "numeric" else ""
+
+
+def _reader(attribute: Attribute) -> Callable[[str], Any]:
+    if attribute.kind == "date" and attribute.values:
+        return _date_reader(attribute.name, attribute.values[0])
+    return _number if attribute.kind == "numeric" else str
+
+
+def _number(cell: str) -> float | int | str:
+    """Other text stays, so that a later step can name it, or take it for empty."""
+    try:
+        number = float(cell)
+    except ValueError:
+        return cell
+    return int(cell) if number >= EXACT_UP_TO and cell.isdecimal() else number
+
+
+def _date_reader(name: str, pattern: str) -> Callable[[str], datetime]:
+    """The parser of dates in a declared format."""
+
+    def strptime_code(part: re.Match[str]) -> str:
         known = (code for start, code in _DATE_PARTS.items() if part[0].startswith(start))
         return next(known, part[0].strip("'").replace("%", "%%"))
 
-    form = re.sub(r"'[^']*'|([A-Za-z])\1*|%", code, pattern)
+    form = re.sub(r"'[^']*'|([A-Za-z])\1*|%", strptime_code, pattern)
 
     @lru_cache(1 << 16)
-    def iso(cell: str) -> str:
-        date = datetime.strptime(cell, form)
-        return (date.replace(year=date.year - 100) if "%y" in form and date.year > 2049 else date).isoformat()
+    def read(cell: str) -> datetime:
+        try:
+            date = datetime.strptime(cell, form)
+        except (ValueError, re.error):
+            raise ValueError(f"{shown(cell)} in {shown(name)} is no date of the form {shown(pattern)}.") from None
+        return date.replace(year=date.year - 100) if "%y" in form and date.year > LAST_SHORT_YEAR else date
 
-    return iso
-
-
-def _rows(lines: Iterator[tuple[int, str]], attributes: list[Attribute], where: str) -> Iterator[list[str]]:
-    """Each line's cells and its weight."""
-    omitted = [{"numeric": "0", "nominal": "".join(values[:1])}.get(kind, "") for _, kind, values in attributes]
-    dates = {i: _date_reader(values[0]) for i, (_, kind, values) in enumerate(attributes) if kind == "date" and values}
-    for number, line in lines:
-        if not line:
-            yield []
-            continue
-        weighted = _WEIGHTED.fullmatch(line) if line.endswith("}") else None
-        line = weighted[1].rstrip().removesuffix(",").rstrip() if weighted else line
-        if line.startswith("{") and line.endswith("}"):
-            row = omitted.copy()
-            for cell in _cells(line[1:-1]) if line[1:-1].strip() else ():
-                entry = re.fullmatch(r"(\d{1,9})\s+(.+)", cell.strip())
-                if not entry or int(entry[1]) >= len(row):
-                    raise InputError(f"{where}, line {number}: expected pairs of an attribute's index and its value.")
-                row[int(entry[1])] = _unquoted(entry[2])
-        else:
-            cells = _cells(line)  # files in the wild have unquoted spaces, so commas are tried first
-            cells = cells if len(cells) == len(attributes) else _TOKEN.findall(line)
-            row = [_unquoted(cell) for cell in cells]
-        if len(row) != len(attributes):
-            raise InputError(
-                f"{where}, line {number}: {counted(len(row), 'value')}, but {counted(len(attributes), 'attribute')}. "
-                "Write ? for an empty cell, and put quotes around text with a comma, a space or %."
-            )
-        for i, iso in dates.items():
-            try:
-                row[i] = row[i] and iso(row[i])
-            except (ValueError, re.error):
-                name, _, [pattern] = attributes[i]
-                raise InputError(
-                    f"{where}, line {number}, column {shown(name)}: {shown(row[i])} is no date of the form "
-                    f"{shown(pattern)}."
-                ) from None
-        yield [*row, weighted[2] if weighted else "1"] if any(row) else row
+    return read

@@ -3,15 +3,31 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.text import EMPTY, all_tidy, fold, shown, tidy
+from sgpnn_cli.tables.values import Cells, Formatted, Places, text_of
 
-Cells: TypeAlias = np.ndarray | pd.Series  # a block of a column: a Series only for text
+# A column in which this many of the first 1,000 cells differ holds ids, which may never be compared.
+_DISTINCT_IN_IDS = 900
+
+
+class CellError(InputError):
+    """An error about one cell: the name of its `column`, and its `row` within that column, counted from 0."""
+
+    column = ""
+    row = 0
+
+
+class Ambiguous(CellError):
+    """A cell with two readings. The message is the `problem`, then the `advice`, which names options of the reader."""
+
+    problem = ""
+    advice = ""
 
 
 @dataclass
@@ -20,13 +36,13 @@ class Conventions:
 
     file: str
     row: str = "line"  # what messages call a row
-    parsed_mark: str = "."  # the decimal mark in columns that arrive as numbers
+    in_memory: bool = False  # a data frame, where a date may be given as its number of days
     decimal_mark: str | None = None
-    mark_is_given: bool = False
+    mark_is_given: bool = False  # by the user, so that no column can overrule it
     point_is_usual: bool = True  # whether 1.234 is a little over one, unless something says otherwise
     comma_may_list: bool = True  # whether `1,5` may be two ticked boxes, even with no whole number beside it
     parentheses: str | None = None  # the sign of (5)
-    day_first: bool | None = None
+    day_first: bool | None = None  # as the user gave it
     day_first_in: dict[str, bool] = field(default_factory=dict)  # columns in which earlier rows have settled it
 
 
@@ -42,32 +58,38 @@ class Declared:
     ranking: Sequence[str] = ()  # the labels of an XARFF ranking
 
 
+NOTHING_DECLARED = Declared()
+
+
 @dataclass(eq=False)
 class Column:
-    """`cells` holds numbers if every cell is a plain number or empty, or a data frame's dates, and otherwise text.
+    """A name, the `cells`, and the line of the file that each is in.
 
-    NaN is an empty cell.
+    `cells` is an array of numbers, of dates, or of objects: text, and what `tables.values` allows beside it. NaN is an
+    empty cell.
     """
 
     name: str
     cells: np.ndarray
     lines: np.ndarray
     conventions: Conventions
-    declared: Declared = field(default_factory=Declared)
+    declared: Declared = NOTHING_DECLARED
 
     @classmethod
     def of(cls, name: str, parts: list[Cells], lines: np.ndarray, conventions: Conventions, declared: Declared) -> Self:
-        """A column from blocks of cells. pandas finds the distinct ones of its own text arrays far quicker."""
+        """A column from blocks of cells."""
+        if len(parts) == 1 and isinstance(parts[0], np.ndarray):
+            return cls(name, parts[0], lines, conventions, declared)
         if not all(isinstance(part, pd.Series) for part in parts):
-            arrays = [part.to_numpy(object, na_value=np.nan) if isinstance(part, pd.Series) else part for part in parts]
-            return cls(name, np.concatenate(arrays), lines, conventions, declared)
-        series = pd.concat(parts, ignore_index=True)
-        if series.iloc[:1000].nunique() > 900:  # ids, which may never be compared
-            return cls(name, series.to_numpy(object, na_value=np.nan), lines, conventions, declared)
+            return cls(name, _concatenated(parts), lines, conventions, declared)
+        series = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
+        if len(series) < 1000 or series.iloc[:1000].nunique() > _DISTINCT_IN_IDS:
+            return cls(name, _as_objects(series), lines, conventions, declared)
+        # pandas finds the distinct cells of its own text arrays far quicker than those of an array of objects.
         codes, values = series.array.factorize()
         texts = np.asarray(values, object)
         column = cls(name, np.append(texts, np.nan)[codes], lines, conventions, declared)
-        column.typed = codes, texts.tolist()
+        column._factorized = codes, texts
         return column
 
     @property
@@ -75,21 +97,34 @@ class Column:
         return self.cells.dtype.kind in "iuf"
 
     @property
+    def is_dates(self) -> bool:
+        return self.cells.dtype.kind == "M"
+
+    @property
     def where(self) -> str:
         return f"{self.conventions.file}, column {shown(self.name)}"
 
     @cached_property
+    def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
+        return pd.factorize(self.cells)
+
+    @cached_property
+    def _values_besides_text(self) -> list[Any]:
+        """The distinct cells that came as numbers or lists."""
+        values = self._factorized[1]
+        if self.is_dates or pd.api.types.infer_dtype(values) == "string":
+            return []
+        return [value for value in values.tolist() if not isinstance(value, str)]
+
+    @cached_property
     def typed(self) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the distinct cells as they were typed, or -1 where there is nothing."""
-        codes, values = pd.factorize(self.cells)
-        if values.dtype.kind == "M":
+        codes, values = self._factorized
+        if self.is_dates:
             return codes, pd.DatetimeIndex(values).astype(str).tolist()
-        if pd.api.types.infer_dtype(values) == "string":
+        if not self._values_besides_text:
             return codes, values.tolist()
-        mark = self.conventions.parsed_mark
-        return codes, [
-            str(v).removesuffix(".0").replace(".", mark) if isinstance(v, float) else str(v) for v in values.tolist()
-        ]
+        return merged(codes, [text_of(value, self.conventions.decimal_mark) for value in values.tolist()])
 
     @cached_property
     def distinct(self) -> tuple[np.ndarray, list[str]]:
@@ -100,17 +135,47 @@ class Column:
         empty = {""} if self.declared.verbatim else EMPTY
         return merged(codes, [None if (text := tidy(value)) in empty else text for value in values])
 
+    @cached_property
+    def known_numbers(self) -> dict[str, Formatted]:
+        """The cells whose number needs no parsing, by their text: those that came as numbers, and value labels."""
+        known = {label: Formatted(label, code) for label, code in self.declared.codes.items()}
+        for value in self._values_besides_text:
+            if isinstance(value, Formatted):
+                known[value.text] = value
+            elif isinstance(value, float):
+                text = text_of(value, self.conventions.decimal_mark)
+                known[text] = Formatted(text, value)
+        return known
+
+    @cached_property
+    def holds_lists(self) -> bool:
+        """Whether some cell is a list, as in a data frame or a Parquet file."""
+        return self.cells.dtype == object and any(isinstance(value, tuple) for value in self._values_besides_text)
+
+    @cached_property
+    def lists(self) -> tuple[np.ndarray, list[Places]]:
+        """Each row's index into the distinct lists, or -1 for an empty cell. Any other cell is an error."""
+        codes, values = self._factorized
+        is_list = np.array([isinstance(value, tuple) for value in values], bool)
+        for index in np.flatnonzero(~is_list):
+            if tidy(str(values[index])) not in EMPTY:
+                problem = f"{shown(values[index])} is no list, as other cells are. Make it one."
+                raise self.row_error(first(codes == index), problem)
+        new_codes = np.where(is_list, np.cumsum(is_list) - 1, -1)
+        return np.append(new_codes, -1)[codes], values[is_list].tolist()
+
     def folded(self, keep_case: bool) -> tuple[np.ndarray, list[str]]:
         """`distinct`, with the spellings of one category taken together."""
         codes, texts = self.distinct
         return merged(codes, [fold(text, keep_case or self.declared.keep_case) for text in texts])
 
     def identities(self, keep_case: bool) -> np.ndarray:
-        """The codes of `folded`."""
+        """The codes of `folded`, found quickly for a million ids that folding would keep apart anyway."""
         codes, texts = self.distinct
-        joined = "".join(texts)  # a quick test that folding would keep all cells apart
+        joined = "".join(texts)
         is_plain = joined.isascii() and "." not in joined and "," not in joined
-        return codes if is_plain and joined in (joined.lower(), joined.upper()) else self.folded(keep_case)[0]
+        is_in_one_case = joined in (joined.lower(), joined.upper())
+        return codes if is_plain and is_in_one_case else self.folded(keep_case)[0]
 
     def per_row(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
         """A value for each row, from one for each distinct cell."""
@@ -133,13 +198,34 @@ class Column:
         """Such as `line 7`."""
         return f"{self.conventions.row} {self.lines[row]}"
 
-    def row_error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.conventions.file}, {self.place(row)}, column {shown(self.name)}: {problem}")
+    def row_error(self, row: int, problem: str) -> CellError:
+        error = CellError(f"{self.conventions.file}, {self.place(row)}, column {shown(self.name)}: {problem}")
+        error.column, error.row = self.name, row
+        return error
 
-    def cell_error(self, index: int, problem: str) -> InputError:
+    def cell_error(self, index: int, problem: str) -> CellError:
         """An error about a distinct cell, at the first row that holds it. `problem` continues after the cell."""
         codes, texts = self.distinct
         return self.row_error(first(codes == index), f"{shown(texts[index])} {problem}")
+
+    def ambiguous(self, index: int, problem: str, advice: str) -> Ambiguous:
+        """`cell_error` for a cell with two readings, and the option that settles it."""
+        found = self.cell_error(index, problem)
+        error = Ambiguous(f"{found.args[0]} {advice}")
+        error.column, error.row, error.problem, error.advice = found.column, found.row, found.args[0], advice
+        return error
+
+
+def _as_objects(part: Cells) -> np.ndarray:
+    return pd.Series(part).to_numpy(object, na_value=np.nan)
+
+
+def _concatenated(parts: list[Cells]) -> np.ndarray:
+    """Blocks of numbers stay numbers, and blocks of dates stay dates. A mixture becomes objects."""
+    kinds = {part.dtype.kind for part in parts}
+    if kinds <= set("iuf") or kinds == {"M"}:
+        return np.concatenate(parts)
+    return np.concatenate([_as_objects(part) for part in parts])
 
 
 def first(mask: np.ndarray) -> int:

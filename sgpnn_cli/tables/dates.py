@@ -6,23 +6,38 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.notation import hour_of_day
 from sgpnn_cli.tables.text import plain
 
 MICROSECONDS_A_DAY = 86_400e6
-_SERIAL = 36_500  # days above this are rather a spreadsheet's, which count from 1900, than dates after 2069
+LAST_SHORT_YEAR = 2049  # a year of two digits is from 1950 to this one
+
+_MOST_DAYS = 36_500  # a larger number is rather a spreadsheet's date, which counts from 1900, than one after 2069
 
 # pandas alone would take `May`, `3.5` and `10:30` for dates, so a date must have a day, a month and a year.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _DATE = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:(?P<iso>\d{4}([-/.])\d\d?\2\d\d?)|(?P<start>"
-    r"(?P<one>\d\d?)(?P<mark>[-/]|\. ?(?=\d\d?\. ?\d{4})|(?<=\d\d)\.(?=\d\d\.))(?P<two>\d\d?)(?P=mark)"
-    rf"|{_DAY}[ -]{_MONTH},?[ -]|{_MONTH} {_DAY},? )(?P<year>\d{{4}}|\d\d))"
-    r"(?:(?:T|,? )(?P<hour>\d\d?):(?P<rest>\d\d[\d:.]*) ?(?P<half>[ap]m)?"
-    r" ?(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?)?",
-    re.IGNORECASE,
+    rf"""
+    (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?[ ] )?
+    (?:
+        (?P<year_first> \d{{4}} (?P<dash>[-/.]) \d\d? (?P=dash) \d\d? )
+      | (?:
+            # With dots, 1.2.24 is rather a version: a short year needs a long day and month.
+            (?P<one>\d\d?) (?P<mark> [-/] | \.[ ]?(?=\d\d?\.[ ]?\d{{4}}) | (?<=\d\d)\.(?=\d\d\.) )
+            (?P<two>\d\d?) (?P=mark)
+          | (?P<named> {_DAY}[ -]{_MONTH},?[ -] | {_MONTH}[ ]{_DAY},?[ ] )
+        )
+        (?P<year> \d{{4}} | \d\d )
+    )
+    (?:
+        (?: T | ,?[ ] ) (?P<hour>\d\d?) : (?P<minutes>\d\d[\d:.]*) [ ]? (?P<half>[ap]m)?
+        [ ]? (?:Z|UTC|GMT)? (?P<offset> [+-]\d\d?(?::?\d\d)? )?
+    )?
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*+Z?)?\n)*+")
+_ISO_LINES = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*+Z?)?\n)*+")
 
 
 def days_of(stamps: pd.DatetimeIndex) -> np.ndarray:
@@ -35,23 +50,24 @@ def iso_days(texts: list[str]) -> np.ndarray:
 
 
 def read_days(column: Column) -> np.ndarray:
-    """A column that must hold dates. A data frame may have them as days already."""
-    if column.cells.dtype.kind == "M":
+    """A column that must hold dates. A data frame may have them as days already, as a dataset's `X` has."""
+    if column.is_dates:
         return days_of(pd.DatetimeIndex(column.cells))
-    in_frame = column.conventions.row == "row"
-    if in_frame and column.cells.dtype.kind == "f" and not np.fmin.reduce(column.cells) > _SERIAL:
-        return column.cells.astype(np.float64)
+    if column.conventions.in_memory and column.cells.dtype.kind == "f":
+        earliest = np.fmin.reduce(column.cells)
+        if np.isnan(earliest) or earliest <= _MOST_DAYS:
+            return column.cells.astype(np.float64)
     return DateCells(column).days()
 
 
 class DateCells:
-    """What each distinct cell of a column is as a date."""
+    """What each distinct cell of a column is as a date. `found` says which cells look like one."""
 
     def __init__(self, column: Column) -> None:
         self.column = column
         texts = column.distinct[1]
-        self._all_iso = bool(_ISO.fullmatch("\n".join([*texts, ""])))
-        self._dates = [] if self._all_iso else [_DATE.fullmatch(plain(t)) if len(t) > 5 else None for t in texts]
+        self._all_iso = bool(_ISO_LINES.fullmatch("\n".join([*texts, ""])))  # one quick match for the usual case
+        self._dates = [] if self._all_iso else [_DATE.fullmatch(plain(text)) for text in texts]
         self.found = np.ones(len(texts), bool) if self._all_iso else np.array(list(map(bool, self._dates)))
 
     def days(self, fix: str = "") -> np.ndarray:
@@ -59,8 +75,7 @@ class DateCells:
         valid = self.found
         if valid.all():
             dates = [date for date in self._dates if date]
-            day_first = self._day_first(dates)
-            days = iso_days(self.column.distinct[1]) if self._all_iso else _days(dates, day_first)
+            days = iso_days(self.column.distinct[1]) if self._all_iso else _days(dates, self._day_first(dates))
             valid = ~np.isnan(days)
         if not valid.all():
             problem = f"is not a date like the others. Write it as 2024-01-31 or leave it empty{fix}."
@@ -72,32 +87,44 @@ class DateCells:
         conventions, name = self.column.conventions, self.column.name
         if conventions.day_first is not None:
             return conventions.day_first
-        pairs = {i: (int(d["one"]), int(d["two"])) for i, d in enumerate(dates) if d["mark"] in ("-", "/")}
-        for one, two in pairs.values():
-            if max(one, two) > 12:
-                return conventions.day_first_in.setdefault(name, one > 12)
-        doubtful = [index for index, (one, two) in pairs.items() if one != two]
+        doubtful = []
+        for index, date in enumerate(dates):
+            if date["mark"] in ("-", "/"):
+                one, two = int(date["one"]), int(date["two"])
+                if max(one, two) > 12:
+                    return conventions.day_first_in.setdefault(name, one > 12)
+                if one != two:
+                    doubtful.append(index)
         if doubtful and name not in conventions.day_first_in:
-            problem = "may have the day or the month first. Give --dates day-first or --dates month-first."
-            raise self.column.cell_error(doubtful[0], problem)
+            advice = "Give --dates day-first or --dates month-first."
+            raise self.column.ambiguous(doubtful[0], "may have the day or the month first.", advice)
         return conventions.day_first_in.get(name, True)
 
 
 def _days(dates: list[re.Match[str]], day_first: bool) -> np.ndarray:
-    """pandas gets nothing to guess: it would swap a day with a month, and move the century a year each year."""
-    texts = []
-    for date in dates:
-        text, year, hour = date["iso"], date["year"], int(date["hour"] or 0)
-        if year:
-            year = year if len(year) == 4 else ("20" if year < "50" else "19") + year
-            text = date["start"] + year
-        if mark := date["mark"]:
-            text = "-".join(
-                (year, *(date.group("two", "one") if day_first or "." in mark else date.group("one", "two")))
-            )
-        hour = hour % 12 + 12 * (date["half"].lower() == "pm") if date["half"] else hour
-        texts.append(f"{text} {hour:02}:{date['rest'] or '00'}{date['offset'] or ''}")
+    texts = [f"{_day_text(date, day_first)} {_time_text(date)}" for date in dates]
     days = iso_days(texts)
-    if named := [i for i, date in enumerate(dates) if date["start"] and not date["mark"]]:
+    if named := [index for index, date in enumerate(dates) if date["named"]]:
         days[named] = days_of(pd.to_datetime([texts[i] for i in named], format="mixed", utc=True, errors="coerce"))
     return days
+
+
+def _day_text(date: re.Match[str], day_first: bool) -> str:
+    """The day with nothing left to guess: pandas would swap day and month, and move the century each year."""
+    if date["year_first"]:
+        return date["year_first"]
+    year = date["year"]
+    if len(year) == 2:
+        year = ("20" if 2000 + int(year) <= LAST_SHORT_YEAR else "19") + year
+    if date["named"]:
+        return date["named"] + year
+    if day_first or "." in date["mark"]:  # nobody writes the month first with dots
+        return f"{year}-{date['two']}-{date['one']}"
+    return f"{year}-{date['one']}-{date['two']}"
+
+
+def _time_text(date: re.Match[str]) -> str:
+    hour = int(date["hour"] or 0)
+    if date["half"]:
+        hour = hour_of_day(hour, date["half"])
+    return f"{hour:02}:{date['minutes'] or '00'}{date['offset'] or ''}"

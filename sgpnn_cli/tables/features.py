@@ -1,4 +1,4 @@
-"""Columns as features: numbers, yes/no, dates or categories."""
+"""The typing rule: which kind of feature a column is. The reader and the estimators share it."""
 
 from typing import Literal, NamedTuple
 
@@ -7,19 +7,20 @@ import pandas as pd
 
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.dates import DateCells, read_days
-from sgpnn_cli.tables.numbers import (
-    UNLIKE_PERCENTAGES,
-    NumberCells,
-    are_fractions,
-    may_be_boxes,
-    read_numbers,
-    same_unit,
-)
+from sgpnn_cli.tables.decimals import may_be_boxes
+from sgpnn_cli.tables.notation import same_unit
+from sgpnn_cli.tables.numbers import SECONDS, UNLIKE_PERCENTAGES, NumberCells, are_fractions, read_numbers
 from sgpnn_cli.tables.text import YES_NO, fold, shown
 
 Kind = Literal["number", "yes/no", "date", "category"]
 
+# A column has few different cells if it has no more than a short scale has, or up to a long one's if they recur.
+_SHORT_SCALE = 5
+_LONG_SCALE = 20
+
 _OR_CATEGORIES = ", or name the column in --categorical or --ignore"
+_ANSWERS = YES_NO | {"1": 1.0, "0": 0.0}
+_MOST_SPELLINGS = 100  # of yes and no; a column of ids is turned down without folding each
 
 
 class Feature(NamedTuple):
@@ -44,30 +45,44 @@ def categories(codes: np.ndarray, texts: list[str]) -> Feature:
 
 def is_yes_no(column: Column) -> bool:
     """Whether a column holds answers. A lone `N` may as well be north."""
-    words = set() if column.is_numeric else {fold(text) for text in column.distinct[1][:100]}
-    return bool(words & YES_NO.keys()) and words <= {*YES_NO, "0", "1"} and words not in ({"y"}, {"n"})
+    if column.is_numeric or len(column.distinct[1]) > _MOST_SPELLINGS:
+        return False
+    words = set(map(fold, column.distinct[1]))
+    return words <= _ANSWERS.keys() and not words.isdisjoint(YES_NO) and words not in ({"y"}, {"n"})
 
 
 def infer_feature(column: Column, keep_case: bool, fix: str = _OR_CATEGORIES) -> Feature:
-    """A column as the kind that at least half of its cells have. A cell of another kind is then an error."""
+    """A column as numbers or dates if at least half of its cells are such, and otherwise as categories.
+
+    A word among numbers or dates makes categories too if the column has few different cells, as in `0, 1, 2, 3+`.
+    Among many it is an error, whose message ends with `fix`.
+    """
     if column.is_numeric:
         return Feature("number", *read_numbers(column))
-    if column.cells.dtype.kind == "M":
-        return read_feature(column, "date", "", keep_case)
+    if column.is_dates:
+        return Feature("date", read_days(column))
     if is_yes_no(column):
-        return read_feature(column, "yes/no", "", keep_case)
-    if column.declared.levels or _lists_boxes(column):
-        return read_feature(column, "category", "", keep_case)
-    filled = np.count_nonzero(column.distinct[0] >= 0)
+        return _answers(column)
+    is_category = column.declared.levels or column.holds_lists or _lists_boxes(column)
+    feature = None if is_category else _dates_or_numbers(column, fix)
+    return feature or categories(*column.folded(keep_case))
+
+
+def _dates_or_numbers(column: Column, fix: str) -> Feature | None:
+    """None for a column of categories."""
+    filled = int(np.count_nonzero(column.distinct[0] >= 0))
+    different = len(column.distinct[1])
+    has_few = different <= _SHORT_SCALE or different <= min(_LONG_SCALE, filled / 2)
     dates = DateCells(column)
     if filled and 2 * column.rows_among(dates.found) >= filled:
-        return Feature("date", dates.days(fix))
+        return None if has_few and not dates.found.all() else Feature("date", dates.days(fix))
     numbers = NumberCells(column)
-    # `<18` beside `18-29` is a category, so bounds count only among numbers.
-    exact = column.rows_among(numbers.found & ~numbers.bounds)
-    if 2 * exact >= filled or (exact and numbers.found.all()):
-        return Feature("number", *numbers.numbers(fix))
-    return read_feature(column, "category", "", keep_case)
+    exact = column.rows_among(numbers.found & ~numbers.bounds)  # `<18` beside `18-29` is a category
+    if 2 * exact < filled and not (exact and numbers.found.all()):
+        return None
+    if has_few and not numbers.are_alike:
+        return None
+    return Feature("number", *numbers.numbers(fix, hours_first=numbers.are_times_of_day))
 
 
 def _lists_boxes(column: Column) -> bool:
@@ -79,8 +94,9 @@ def _lists_boxes(column: Column) -> bool:
         return True
     if conventions.decimal_mark == ",":
         return False
-    problem = "may be a number or two ticked boxes. Give --decimal comma, or name the column in --categorical."
-    raise column.cell_error(first(np.array(["," in text for text in texts])), problem)
+    pair = next(index for index, text in enumerate(texts) if "," in text)
+    advice = "Give --decimal comma, or name the column in --categorical."
+    raise column.ambiguous(pair, "may be a number or two ticked boxes.", advice)
 
 
 def read_feature(column: Column, kind: Kind, unit: str, keep_case: bool) -> Feature:
@@ -90,16 +106,20 @@ def read_feature(column: Column, kind: Kind, unit: str, keep_case: bool) -> Feat
     if kind == "date":
         return Feature(kind, read_days(column))
     if kind == "yes/no":
-        answers = YES_NO | {"1": 1.0, "0": 0.0}
-        values = np.array([answers.get(fold(text), np.nan) for text in column.distinct[1]])
-        if np.isnan(values).any():
-            raise column.cell_error(first(np.isnan(values)), "is neither yes nor no. Correct it or leave it empty.")
-        return Feature(kind, column.per_row(values))
-    values, written = read_numbers(column)
+        return _answers(column)
+    values, written = read_numbers(column, hours_first=unit != SECONDS)
     if written and not same_unit(written, unit):
-        row = first(np.append([written in text for text in column.distinct[1]], False)[column.distinct[0]])
+        index = first(np.array([written in text for text in column.distinct[1]]))
         trained = f"in {shown(unit)}" if unit else "without a unit"
-        raise column.row_error(row, f"the unit is {shown(written)}, but the model learnt this column {trained}.")
+        problem = f"the unit is {shown(written)}, but the model learnt this column {trained}."
+        raise column.row_error(first(column.distinct[0] == index), problem)
     if unit == "%" and not written and are_fractions(values):
         raise column.row_error(first(np.abs(values) > 0), f"the number {UNLIKE_PERCENTAGES}")
     return Feature(kind, values, unit)
+
+
+def _answers(column: Column) -> Feature:
+    values = np.array([_ANSWERS.get(fold(text), np.nan) for text in column.distinct[1]])
+    if np.isnan(values).any():
+        raise column.cell_error(first(np.isnan(values)), "is neither yes nor no. Correct it or leave it empty.")
+    return Feature("yes/no", column.per_row(values))

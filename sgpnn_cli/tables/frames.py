@@ -1,5 +1,6 @@
 """A data frame as a table, with the columns that its file would give."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,16 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.base import Table, find_conventions
-from sgpnn_cli.tables.column import Cells, Declared
+from sgpnn_cli.tables import surveys
+from sgpnn_cli.tables.base import Block, Table
+from sgpnn_cli.tables.column import NOTHING_DECLARED, Conventions, Declared
+from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.header import HEADER_WITHIN, Header, Heading, count_matches, find_header, header_cell, spanned
-from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
-from sgpnn_cli.tables.text import tidy
+from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
+from sgpnn_cli.tables.header import HEADER_WITHIN, Header, Rows, find_header, header_cell
+from sgpnn_cli.tables.headings import count_matches
+from sgpnn_cli.tables.limits import MAX_COLUMNS, SAMPLE_ROWS, check_limit
+from sgpnn_cli.tables.values import Cells, cell_of, cells_of, text_of
 
 _BLOCK_CELLS = 1 << 22
-_LAST_ROWS = 200  # that are searched for a total
+_SUMMARY_WITHIN = 100  # columns; the word `Total` stands at the start of its row
 
 
 def as_frame(data: Any) -> pd.DataFrame | None:
@@ -25,117 +29,156 @@ def as_frame(data: Any) -> pd.DataFrame | None:
         return data
     if not hasattr(data, "to_pandas") or not hasattr(data, "columns"):
         return None
-    try:
+    if not type(data).__module__.startswith(("polars", "pyarrow")):
         return data.to_pandas()
+    try:
+        return data.to_pandas(types_mapper=_nullable_integers)
     except ImportError:  # polars without pyarrow
-        return pd.DataFrame(data.to_dict(as_series=False))
+        return pd.DataFrame(data.to_dict(as_series=False), dtype=object).convert_dtypes()
 
 
-def cells_of(column: pd.Series) -> Cells:
-    """The cells of a `Column`: numbers, dates in UTC, or objects. A duration is its seconds."""
-    kind = column.dtype.kind
-    if kind == "M":
-        return pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None).to_numpy()
-    if kind == "m":
-        column, kind = column.dt.total_seconds(), "f"
-    if kind in "iuf" and not isinstance(column.dtype, np.dtype):
-        if not column.hasnans:
-            return column.to_numpy()
-        if kind == "f" or not (column.abs() > 2**53).any():  # longer ids would lose digits
-            return column.to_numpy(np.float64, na_value=np.nan)
-    elif kind in "iuf":
-        cells = column.to_numpy()
-        return cells.astype(np.int8) if kind == "i" and len(cells) and cells.min() >= 0 and cells.max() < 128 else cells
-    if isinstance(column.dtype, pd.StringDtype):
-        return column
-    cells = column.to_numpy(object, na_value=np.nan) if kind != "O" or column.dtype != object else column.to_numpy()
-    if pd.api.types.infer_dtype(cells) in ("string", "empty", "floating", "integer", "mixed-integer-float"):
-        return cells
-    return np.fromiter(map(_cell, cells), object, len(cells))
+def _nullable_integers(arrow_type: Any) -> Any:
+    """By default, one null turns a column of long ids into floats, which lose their last digits."""
+    return {"int64": pd.Int64Dtype(), "uint64": pd.UInt64Dtype()}.get(str(arrow_type))
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"  # or they would be equal to 1 and 0
-    if isinstance(value, list | tuple | np.ndarray):
-        return " > ".join(" = ".join(map(str, own)) if pd.api.types.is_list_like(own) else str(own) for own in value)
-    return value if pd.api.types.is_scalar(value) else str(value)
-
-
-def declared_of(column: pd.Series) -> Declared:
+def declared_of(dtype: Any) -> Declared:
     """A categorical column is one of categories, whatever they look like."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        return Declared()
-    levels = [str(_cell(level)).removesuffix(".0") for level in column.cat.categories] if column.cat.ordered else ()
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return NOTHING_DECLARED
+    levels = [text_of(cell_of(level)) for level in dtype.categories] if dtype.ordered else ()
     return Declared(category=True, verbatim=True, levels=levels)
 
 
 class FrameTable(Table):
-    """Messages count its rows from 0, as `iloc` does. With `keep_empty`, no row is passed over or taken for a total."""
+    """The rows of `frame`, with the line that messages give for each. None of them is passed over."""
 
     def __init__(
         self,
         frame: pd.DataFrame,
-        name: str,
-        dialect: Dialect,
-        wanted: Sequence[str],
-        keep_empty: bool = False,
-        declared: Mapping[int, Declared] | None = None,
-        header: Header | None = None,
+        lines: np.ndarray,
+        header: Header,
+        conventions: Conventions,
+        declared: Mapping[int, Declared],
     ) -> None:
-        in_index = [level for level in frame.index.names if level is not None and level not in frame.columns]
-        if in_index := [level for level in in_index if count_matches([str(level)], wanted)]:
-            frame = frame.reset_index(in_index)
-        check_limit(frame.shape[1], MAX_COLUMNS, name, "columns")
-        if not frame.shape[1]:
-            frame = pd.DataFrame({"": np.nan}, frame.index)
-        top = frame.iloc[: 2 * HEADER_WITHIN]
-        cells = np.where(top.isna(), "", top.to_numpy(object))
-        rows = {i: row for i, own in enumerate(cells.tolist()) if any(row := [str(_cell(cell)) for cell in own])}
-        header = header or _header(frame, list(rows.values()), wanted)
-        self._start = [-1, *rows][header.last] + 1
-        self._frame, self._keep_empty = frame, keep_empty
-        sample = list(rows.values())[header.last :]
-        own = {i: declared_of(column) for i, (_, column) in enumerate(top.items())}
-        super().__init__(name, header, 0, sample, own | dict(declared or {}))
-        is_text = [dtype.kind == "O" for dtype in frame.dtypes]
-        texts = [[cell for cell, text in zip(row, is_text, strict=True) if text] for row in sample]
-        self.conventions = replace(find_conventions(name, texts, dialect), row="row")
+        super().__init__(header, conventions, declared=declared)
+        self._frame, self._lines = frame, lines
 
-    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[tuple[np.ndarray, dict[int, Cells]]]:
-        frame, lines = self._frame.iloc[self._start :], np.arange(self._start, len(self._frame))
-        if not self._keep_empty:
-            empty = _empty_rows(frame)
-            self.empty_rows = len(empty)
-            if len(empty):
-                lines = np.delete(lines, empty)
-                frame = self._frame.iloc[lines]
-        if not len(frame):
-            raise InputError(f"{self.file} has no rows.")
-        if not self._keep_empty and any(dtype.kind == "O" for dtype in frame.dtypes):
-            last = frame.iloc[-_LAST_ROWS:, :100].to_csv(header=False, index=False, lineterminator="\0")
-            text = last.encode(errors="replace")
-            ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 0)[-min(len(frame), _LAST_ROWS) :] + 1
-            self._refuse_total(text, ends, lines[-_LAST_ROWS:])
-        used = [*positions, *self._unnamed(frame.shape[1])]
-        step = max(_BLOCK_CELLS // max(len(used), 1), 1)
-        for start in range(0, len(frame), step):
-            block = frame.iloc[start : start + step]
-            yield lines[start : start + step], {i: cells_of(block.iloc[:, i]) for i in used}
+    def _sample(self) -> Rows:
+        return _texts(self._frame.iloc[:SAMPLE_ROWS], self.conventions.decimal_mark)
+
+    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[Block]:
+        used = [*positions, *self._unnamed(self._frame.shape[1])]
+        step = _BLOCK_CELLS // len(used) + 1
+        for start in range(0, len(self._frame), step):
+            rows = slice(start, start + step)
+            yield Block(self._lines[rows], _cells(self._frame.iloc[rows], used))
 
 
-def _header(frame: pd.DataFrame, rows: list[list[str]], wanted: Sequence[str]) -> Header:
-    """`read_csv` leaves a second header row among the data, and takes a title for the header."""
-    levels = [[header_cell(str(n)) for n in frame.columns.get_level_values(i)] for i in range(frame.columns.nlevels)]
+def _cells(frame: pd.DataFrame, positions: list[int]) -> dict[int, Cells]:
+    """Columns of plain numbers are taken out together, since pandas needs many microseconds for each call."""
+    dtypes = frame.dtypes.tolist()
+    cells: dict[int, Cells] = {}
+    by_dtype = defaultdict(list)
+    for position in positions:
+        dtype = dtypes[position]
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+            by_dtype[dtype].append(position)
+        else:
+            cells[position] = cells_of(frame.iloc[:, position])
+    for alike in by_dtype.values():
+        columns = np.array(frame.take(alike, axis=1).to_numpy().T, order="C")  # a copy: the user's frame may change
+        cells.update(zip(alike, columns, strict=True))
+    return cells
+
+
+def typed_table(frame: pd.DataFrame, name: str, lines: Sequence[int] | None = None) -> Table:
+    """A frame that another reader has made, exactly as it is: `NA` is text, and no row is a header or a total."""
+    conventions = Conventions(name, row="row" if lines is None else "line")
+    numbers = np.arange(len(frame)) if lines is None else np.asarray(lines)
+    declared = {position: replace(declared_of(dtype), verbatim=True) for position, dtype in enumerate(frame.dtypes)}
+    return FrameTable(frame, numbers, Header.of(list(map(str, frame.columns))), conventions, declared)
+
+
+def frame_table(
+    frame: pd.DataFrame,
+    name: str,
+    dialect: Dialect,
+    wanted: Sequence[str],
+    keep_rows: bool = False,
+    header: Header | None = None,
+    declared: Mapping[int, Declared] | None = None,
+) -> Table:
+    """A user's frame, read as its file would be. Messages count its rows from 0, as `iloc` does.
+
+    With `keep_rows`, every row below the header is read, even an empty one.
+    """
+    frame = _with_wanted_index(frame, wanted)
+    check_limit(frame.shape[1], MAX_COLUMNS, name, "columns")
+    if not frame.shape[1]:
+        frame = pd.DataFrame({"": np.nan}, frame.index)
+    dtypes = frame.dtypes.tolist()
+    text_columns = [position for position, dtype in enumerate(dtypes) if dtype.kind == "O"]
+    start = 0
+    if header is None:
+        header, start = _header(frame, wanted, bool(text_columns))
+    sample = _texts(frame.iloc[start : start + SAMPLE_ROWS, text_columns], only_text=True) if text_columns else []
+    conventions = replace(find_conventions(name, sample, dialect), row="row", in_memory=True)
+    lines = np.arange(start, len(frame))
+    empty = [] if keep_rows else _empty_rows(frame.iloc[start:])
+    lines = np.delete(lines, empty) if len(empty) else lines
+    if len(lines) < len(frame):
+        frame = frame.iloc[lines]
+    if text_columns and not keep_rows:
+        refuse_summary(_texts(frame.iloc[-LAST_ROWS:, :_SUMMARY_WITHIN]), lines[-LAST_ROWS:].tolist(), conventions)
+    of_dtypes = {position: declared_of(dtypes[position]) for position in text_columns}
+    table = FrameTable(frame, lines, header, conventions, of_dtypes | dict(declared or {}))
+    table.empty_rows, table.keeps_trials = len(empty), keep_rows
+    return table
+
+
+def _with_wanted_index(frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
+    """An index counts as a column if an option names it."""
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    named = [level for level in levels if count_matches([str(level)], wanted)]
+    return frame.reset_index(named) if named else frame
+
+
+def _header(frame: pd.DataFrame, wanted: Sequence[str], has_text: bool) -> tuple[Header, int]:
+    """The header, and the position of the first row below it.
+
+    `read_csv` leaves a second header row among the data, and takes a title for the header.
+    """
+    levels = [list(map(str, frame.columns.get_level_values(level).tolist())) for level in range(frame.columns.nlevels)]
+    if len(levels) == 1 and not (has_text and _may_continue_header(frame)):
+        return Header(surveys.single(list(map(header_cell, levels[0])), in_use=())), 0
+    levels = [list(map(header_cell, level)) for level in levels]
+    rows = {position: row for position, row in enumerate(_texts(frame.iloc[: 2 * HEADER_WITHIN])) if any(row)}
     if len(levels) > 1:
-        if len(set(levels[0])) == len(levels[0]) or not all(levels[0]):
-            return replace(find_header([*levels, *rows], wanted), last=0)
-        return Header(spanned(levels[0], levels[1]))
-    if any(dtype.kind == "O" for dtype in frame.dtypes):
-        header = find_header([levels[0], *rows], wanted)
-        if header.first == 0 or not all(levels[0][1:]):
-            return header
-    return Header([Heading(tidy(name)) for name in levels[0]])
+        repeats_questions = all(levels[0]) and len(set(levels[0])) < len(levels[0])
+        if repeats_questions:
+            return Header(surveys.spanned(levels[0], levels[1])), 0
+        return find_header([*levels, *rows.values()], wanted), 0
+    header = find_header([levels[0], *rows.values()], wanted)
+    if header.first > 0 and all(levels[0][1:]):  # a title would have left columns without a name
+        return Header.of(levels[0]), 0
+    return header, list(rows)[header.last - 1] + 1 if header.last else 0
+
+
+def _may_continue_header(frame: pd.DataFrame) -> bool:
+    """Whether a column has no name, or the first row has no number. Otherwise the data starts at once."""
+    if any(not header_cell(str(name)) for name in frame.columns[1:].tolist()):
+        return True
+    values = frame.iloc[:1].to_numpy(object).ravel().tolist()
+    return not any(isinstance(value, int | float) and not np.isnan(value) for value in values)
+
+
+def _texts(frame: pd.DataFrame, decimal_mark: str | None = None, only_text: bool = False) -> list[list[str]]:
+    """The rows as text. With `only_text`, cells of any other type are empty."""
+    rows = frame.astype(object).to_numpy().tolist()
+    if only_text:
+        return [[value if isinstance(value, str) else "" for value in row] for row in rows]
+    return [[text_of(cell_of(value), decimal_mark) for value in row] for row in rows]
 
 
 def _empty_rows(frame: pd.DataFrame) -> np.ndarray:

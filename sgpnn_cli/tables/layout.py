@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from sgpnn_cli.tables.header import Header, Heading, count_matches, find_header
-from sgpnn_cli.tables.text import tidy
+from sgpnn_cli.tables.header import Header, find_header
+from sgpnn_cli.tables.headings import count_matches
+from sgpnn_cli.tables.limits import SAMPLE_ROWS
 
 _DELIMITERS = "\t;,|"
-_SAMPLE_ROWS = 500
 _SAMPLE_CHARACTERS = 1 << 20
 
 
@@ -37,38 +38,48 @@ class Layout:
         return [self.named_width, len(self.header.headings), *usual]
 
 
-def find_layout(text: str, wanted: Sequence[str], delimiter: str | None, declared: bool = False) -> Layout | None:
-    """The layout under which the header has the wanted names, and most rows are as long as it. None if no text.
+class _Fit(NamedTuple):
+    """How well a layout suits the text. An earlier field counts for more."""
 
-    A `declared` header is the first row.
-    """
+    wanted_names: int
+    has_several_columns: bool
+    share_of_regular_rows: float
+    earliness: int
 
-    def fit(layout: Layout) -> tuple[int, bool, float, int]:
+
+def find_layout(text: str, wanted: Sequence[str]) -> Layout | None:
+    """The layout under which the header has the wanted names, and most rows are as long as it. None if no text."""
+
+    def fit(layout: Layout) -> _Fit:
         width = layout.named_width
         regular = sum(len(row) >= width and not any(row[width:]) for row in layout.sample)
-        names = [text for heading in layout.header.headings for text in {*heading[:4]} if text]
-        return count_matches(names, wanted), width > 1, regular / max(len(layout.sample), 1), -layout.start
+        names = [text for heading in layout.header.headings for text in heading.texts]
+        return _Fit(count_matches(names, wanted), width > 1, regular / max(len(layout.sample), 1), -layout.start)
 
-    head = text[: text.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
-    candidates = delimiter or [candidate for candidate in _DELIMITERS if candidate in head or candidate == "\t"]
-    layouts = [_layout(head, wanted, candidate, declared) for candidate in candidates]
+    end_of_sample = text.find("\n", _SAMPLE_CHARACTERS)
+    head = text if end_of_sample < 0 else text[: end_of_sample + 1]
+    # The tab is always tried: it leaves a single column whole.
+    delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in head or delimiter == "\t"]
+    layouts = [_layout(head, wanted, delimiter) for delimiter in delimiters]
     return max(filter(None, layouts), key=fit, default=None)
 
 
-def _layout(text: str, wanted: Sequence[str], delimiter: str, declared: bool) -> Layout | None:
+def _layout(text: str, wanted: Sequence[str], delimiter: str) -> Layout | None:
     stream = io.StringIO(text)
-    rows, spans, start = [], [], 0
+    rows, starts, ends, start = [], [], [], 0
     with suppress(csv.Error):  # a huge cell ends the sample
         for row in csv.reader(stream, delimiter=delimiter, skipinitialspace=True):
             if any(map(str.strip, row)):
                 rows.append(row)
-                spans.append((start, stream.tell()))
+                starts.append(start)
+                ends.append(stream.tell())
             start = stream.tell()
-            if len(rows) == _SAMPLE_ROWS:
+            if len(rows) == SAMPLE_ROWS:
                 break
     if not rows:
         return None
-    header = Header([Heading(tidy(name)) for name in rows[0]]) if declared else find_header(rows, wanted)
+    header = find_header(rows, wanted)
     if not any(header.names):
         return None
-    return Layout(delimiter, header, *spans[header.first], spans[header.last][1], rows[header.last + 1 :])
+    sample = rows[header.last + 1 :]
+    return Layout(delimiter, header, starts[header.first], ends[header.first], body=ends[header.last], sample=sample)

@@ -12,6 +12,8 @@ MAX_CATEGORIES = 5_000
 MAX_CELLS = 500_000_000
 MAX_LINE = 2_000_000  # characters
 
+SAMPLE_ROWS = 500  # that are looked at before a table is read, to see how it is written
+
 _ALWAYS_UNPACKED = 64 << 20
 _NEVER_UNPACKED = 4 << 30
 _UNPACK_RATIO = 200

@@ -3,10 +3,8 @@
 pandas pads a short row without a word, and cannot say which line a row came from. This scan supplies both.
 """
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +12,7 @@ import numpy as np
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.limits import MAX_LINE
 
-LINE_BREAK = "\x1e"  # within a rewritten cell, so that each row keeps its line number; `str.split` takes it for a space
-
 _NEWLINE, _QUOTE = b'\n"'
-_REWRITTEN_BLOCK = 1 << 21
 
 
 @dataclass
@@ -30,6 +25,10 @@ class Records:
     widths: np.ndarray
     loose_quotes: bool  # whether some quote follows a space or stands within text
 
+    @property
+    def starts(self) -> np.ndarray:
+        return np.r_[0, self.ends[:-1]]
+
     def row(self, index: int) -> bytes:
         return self.text[self.ends[index - 1] if index else 0 : self.ends[index]]
 
@@ -39,20 +38,6 @@ class Records:
         lengths = np.diff(self.ends, prepend=0)
         text = np.frombuffer(self.text, np.uint8)[np.repeat(kept, lengths)].tobytes()
         return Records(text, np.cumsum(lengths[kept]), self.lines[kept], self.widths[kept], self.loose_quotes)
-
-
-def csv_blocks(rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    """Rows of cells as blocks of CSV text."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    for row in rows:
-        writer.writerow(row)
-        if buffer.tell() > _REWRITTEN_BLOCK:
-            yield buffer.getvalue()
-            buffer.seek(0)
-            buffer.truncate()
-    if buffer.tell():
-        yield buffer.getvalue()
 
 
 def scan(blocks: Iterable[str], delimiter: str, line: int, where: str) -> Iterator[Records]:
@@ -83,41 +68,59 @@ def scan(blocks: Iterable[str], delimiter: str, line: int, where: str) -> Iterat
 def _count_before(flags: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """How many flags are set before each position. Counting 64 at a time is far faster than a running sum."""
     packed = np.append(np.packbits(flags, bitorder="little"), np.zeros(8, np.uint8))
-    words = packed[: len(flags) // 64 * 8 + 8].view("<u8")
-    word = positions >> 6
-    later = np.bitwise_count(words[word] >> (positions & 63).astype(np.uint64))
-    return np.cumsum(np.bitwise_count(words), dtype=np.int64)[word] - later
+    words = packed[: (len(flags) // 64 + 1) * 8].view("<u8")
+    word, bit = np.divmod(positions, 64)
+    up_to_end_of_word = np.cumsum(np.bitwise_count(words), dtype=np.int64)[word]
+    rest_of_word = np.bitwise_count(words[word] >> bit.astype(np.uint64))
+    return up_to_end_of_word - rest_of_word
 
 
 def _inside_quotes(text: bytes, data: np.ndarray, delimiter: str) -> tuple[np.ndarray, bool]:
     """Which bytes lie in a quoted cell, and whether some quote does not stand at a cell's edge."""
     quotes = np.flatnonzero(data == _QUOTE)
-    if loose := not np.isin(data[quotes[::2] - 1], (ord(delimiter), _NEWLINE, _QUOTE)).all():  # 5" disk
+    before_opening = data[quotes[::2] - 1]
+    loose = not np.isin(before_opening, (ord(delimiter), _NEWLINE, _QUOTE)).all()
+    if loose:  # as in `5" disk`, quotes do not come in pairs, so the slower pattern finds the quoted cells
         cells = re.finditer(rf'(?<![^{delimiter}\n]) *+("(?:[^"]|"")*+)"?'.encode(), text)
         quotes = np.array([cell.span(1) for cell in cells], dtype=np.intp).ravel()
-    return np.repeat(np.arange(len(quotes) + 1) % 2 == 1, np.diff(quotes, prepend=0, append=len(data))), loose
+    stretches = np.diff(quotes, prepend=0, append=len(data))
+    return np.repeat(np.arange(len(stretches)) % 2 == 1, stretches), loose
 
 
 def without_filler(records: Records, delimiter: str, header: str, columns: int) -> tuple[Records, int]:
     """Without empty rows, ruled lines, comment lines and repeats of the header; and the number of empty rows."""
-    data = np.frombuffer(records.text, np.uint8)
-    starts = np.r_[0, records.ends[:-1]]
-    kept = records.ends - starts > records.widths  # more than delimiters and the line's end
-    blank = f'\n \t\xa0{delimiter}"' if columns > 1 else f"\n \t\xa0{delimiter}"
-    filler = re.compile(rf"(?:[{blank}]|[-=_]{{3,}}+|```)*+")
-    possible = np.zeros(256, dtype=bool)
-    possible[list(f"{blank}-=_`".encode())] = True
-    suspects = possible[data[starts]] & possible[data[np.minimum(starts + 1, records.ends - 1)]]
-    suspects |= data[starts] == ord("#")
-    encoded = header.encode()
-    same_length = np.flatnonzero(records.ends - starts == len(encoded))
-    for offset in range(min(len(encoded), 8)):
-        same_length = same_length[data[starts[same_length] + offset] == encoded[offset]]
-    suspects[same_length] = columns > 1
+    blanks = f"\n \t\xa0{delimiter}"
+    if columns > 1:
+        blanks += '"'  # in a single column, "" is how an empty cell is told from an empty line
+    filler = re.compile(rf"(?:[{blanks}]|[-=_]{{3,}}+|```)*+")
+    kept = records.ends - records.starts > records.widths  # more than delimiters and the line's end
     empty = int(np.count_nonzero(~kept))
+    suspects = _may_be_filler(records, f"{blanks}-=_`")
+    if columns > 1:
+        suspects[_may_be_header(records, header.encode())] = True
     for index in np.flatnonzero(suspects & kept).tolist():
         row = records.row(index).decode()
-        comment = row.startswith("#") and records.widths[index] == 1 < columns
-        kept[index] = not (comment or row == header or filler.fullmatch(row))
-        empty += not row.strip(blank)
+        is_comment = row.startswith("#") and records.widths[index] == 1 < columns
+        kept[index] = not (is_comment or row == header or filler.fullmatch(row))
+        if not row.strip(blanks):
+            empty += 1
     return records.only(kept), empty
+
+
+def _may_be_filler(records: Records, characters: str) -> np.ndarray:
+    """Which rows start with `#`, or with two of the characters. Only those need a closer, slower look."""
+    data = np.frombuffer(records.text, np.uint8)
+    is_filler_byte = np.zeros(256, dtype=bool)
+    is_filler_byte[list(characters.encode())] = True
+    starts = records.starts
+    first, second = data[starts], data[np.minimum(starts + 1, records.ends - 1)]
+    return (is_filler_byte[first] & is_filler_byte[second]) | (first == ord("#"))
+
+
+def _may_be_header(records: Records, header: bytes) -> np.ndarray:
+    """The rows that are as long as the header, and start as it does."""
+    data, starts = np.frombuffer(records.text, np.uint8), records.starts
+    rows = np.flatnonzero(records.ends - starts == len(header))
+    for offset, byte in enumerate(header[:8]):
+        rows = rows[data[starts[rows] + offset] == byte]
+    return rows

@@ -3,24 +3,27 @@
 A schema is plain data, and is stored in the model file.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
-from sgpnn_cli.tables.column import Column, Conventions, Declared, merged
+from sgpnn_cli.tables.column import Ambiguous, Column, Conventions, merged
 from sgpnn_cli.tables.dates import DateCells
 from sgpnn_cli.tables.features import Feature, Kind, categories, infer_feature, is_yes_no, read_feature
-from sgpnn_cli.tables.frames import as_frame, cells_of
-from sgpnn_cli.tables.numbers import read_numbers
+from sgpnn_cli.tables.frames import as_frame, declared_of
+from sgpnn_cli.tables.numbers import NumberCells
 from sgpnn_cli.tables.text import EMPTY, ERRORS, fold, fold_name, tidy
+from sgpnn_cli.tables.values import cells_of
 
-_FEW = 20  # distinct cells, up to which a mixture such as 1, 2 and `3+` is taken for categories
 _OR_CATEGORIES = ", or give the column the dtype 'category'"
+_REAL = "biuf"  # NumPy's kinds of booleans, integers and floats
 
 
 @dataclass(frozen=True)
@@ -44,25 +47,33 @@ class Field:
     def read(self, column: Column, keep_case: bool = False) -> Feature:
         """New cells as this feature. A known category is spelt as in training, and an unknown one is kept."""
         if self.kind == "category":
-            codes, cells = column.typed
-            return categories(*merged(codes, self._spelt(cells, column, keep_case)))
-        kind = cast(Kind, self.kind)
-        if kind == "number" and self.unit is None:
-            if not column.is_numeric and (is_yes_no(column) or set(column.distinct[1][:2]) in ({"y"}, {"n"})):
-                kind = "yes/no"
-            elif column.cells.dtype.kind == "M" or (not column.is_numeric and DateCells(column).found.any()):
-                kind = "date"
-            else:
-                return Feature(kind, *read_numbers(column))
-        if self.day_first is not None:
-            with suppress(InputError):
-                return read_feature(column, kind, "", keep_case)
-            column.conventions.day_first_in.setdefault(column.name, self.day_first)
-        return read_feature(column, kind, self.unit or "", keep_case)
+            return categories(*merged(column.typed[0], self._spelt(column, keep_case)))
+        if self.kind == "number" and self.unit is None:
+            return _any_numbers(column)
+        kind, unit = cast(Kind, self.kind), self.unit or ""
+        if self.day_first is None:
+            return read_feature(column, kind, unit, keep_case)
+        try:
+            return read_feature(column, kind, unit, keep_case)
+        except Ambiguous:  # the new dates do not show their order, so it is that of training
+            column.conventions.day_first_in[column.name] = self.day_first
+            return read_feature(column, kind, unit, keep_case)
 
-    def _spelt(self, cells: Sequence[str], column: Column, keep_case: bool) -> list[str | None]:
-        known = set(self.categories)
-        if known.issuperset(cells):
+    def codes(self, column: Column, keep_case: bool) -> tuple[np.ndarray, int]:
+        """Each cell's place among the categories, or -1; and how many rows hold a category that training lacked."""
+        codes, spelt = column.typed[0], [*self._spelt(column, keep_case), None]  # None is for the code -1
+        places = np.array([self._places.get(text, -1) for text in spelt])[codes]
+        is_filled = np.array([text is not None for text in spelt])[codes]
+        return places, int(np.count_nonzero(is_filled & (places < 0)))
+
+    @cached_property
+    def _places(self) -> dict[str | None, int]:
+        return {category: place for place, category in enumerate(self.categories)}
+
+    def _spelt(self, column: Column, keep_case: bool) -> list[str | None]:
+        """Each distinct cell as training spelt it, or else folded. None for an empty one."""
+        known, cells = self._places, column.typed[1]
+        if all(cell in known for cell in cells):
             return list(cells)
         spellings = {fold(tidy(category), keep_case): category for category in reversed(self.categories)}
         if column.is_numeric:  # pandas has read `007` as 7
@@ -81,6 +92,18 @@ class Field:
             return None if text in EMPTY and not is_value else spellings.get(folded, folded)
 
         return [cell if cell in known else spelling(cell) for cell in cells]
+
+
+def _any_numbers(column: Column) -> Feature:
+    """New cells for a feature that training saw as plain floats. Those may have been answers, dates or numbers."""
+    if column.is_numeric:
+        return read_feature(column, "number", "", False)
+    if is_yes_no(column) or column.distinct[1] in (["y"], ["n"]):
+        return read_feature(column, "yes/no", "", False)
+    if column.is_dates or DateCells(column).found.any():
+        return read_feature(column, "date", "", False)
+    numbers = NumberCells(column)
+    return Feature("number", *numbers.numbers("", hours_first=numbers.are_times_of_day))
 
 
 class Encoded(NamedTuple):
@@ -109,84 +132,126 @@ class Schema:
         fields = [Field(name) for name in names or map(str, range(table.shape[1]))]
         if isinstance(table, pd.DataFrame):
             for i, dtype in enumerate(table.dtypes):
-                if dtype.kind not in "biuf":
+                if dtype.kind not in _REAL:
                     fields[i] = _fitted(_column(table, i, fields[i].name))
         return cls(fields, names is not None)
 
     @property
     def names(self) -> list[str]:
-        return [own.name for own in self.fields]
+        return [feature.name for feature in self.fields]
 
     @property
     def numeric(self) -> list[Field]:
-        return [own for own in self.fields if own.kind != "category"]
+        return [feature for feature in self.fields if feature.kind != "category"]
 
     @property
     def categorical(self) -> list[Field]:
-        return [own for own in self.fields if own.kind == "category"]
+        return [feature for feature in self.fields if feature.kind == "category"]
 
     def as_written(self, kinds: Mapping[str, str], units: Mapping[str, str], keep_case: bool = False) -> Self:
         """The schema of a dataset's `X`, with what its file showed: each number's kind and unit, if it had one."""
-        fields = [
-            replace(own, kind=kinds.get(own.name, own.kind), unit=units.get(own.name, own.unit or ""))
-            if own.kind != "category"
-            else own
-            for own in self.fields
-        ]
-        return replace(self, fields=fields, keep_case=keep_case)
+
+        def written(feature: Field) -> Field:
+            if feature.kind == "category":
+                return feature
+            name = feature.name
+            return replace(feature, kind=kinds.get(name, feature.kind), unit=units.get(name, feature.unit or ""))
+
+        return replace(self, fields=list(map(written, self.fields)), keep_case=keep_case)
 
     def read(self, columns: Mapping[str, Column]) -> pd.DataFrame:
-        """A table's columns, under the fields' names, as a dataset's `X` has them."""
-        values = {own.name: own.read(columns[own.name], self.keep_case).values for own in self.fields}
-        return pd.DataFrame(values, range(len(next(iter(columns.values())).cells)) if columns else None, copy=False)
+        """A table's columns, under the fields' names, as a dataset's `X` has them.
+
+        Plain numbers are taken as one block. A call to pandas for each would take longer than to predict a row.
+        """
+        rows = len(next(iter(columns.values())).cells) if columns else 0
+        numeric = self.numeric
+        numbers = np.empty((len(numeric), rows))
+        for at, feature in enumerate(numeric):
+            column = columns[feature.name]
+            is_plain = feature.kind == "number" and feature.unit != "%" and column.is_numeric
+            numbers[at] = column.cells if is_plain else feature.read(column).values
+        for at in np.flatnonzero(np.isinf(numbers).any(axis=1)):
+            numeric[at].read(columns[numeric[at].name])  # for its error
+        X = pd.DataFrame(numbers.T, columns=self._numeric_names, copy=False)
+        if len(numeric) == len(self.fields):
+            return X
+        others = {
+            feature.name: feature.read(columns[feature.name], self.keep_case).values for feature in self.categorical
+        }
+        return pd.concat([X, pd.DataFrame(others, X.index)], axis=1).take(self._from_numbers_first, axis=1)
+
+    @cached_property
+    def _numeric_names(self) -> pd.Index:
+        return pd.Index([feature.name for feature in self.numeric])
+
+    @cached_property
+    def _positions(self) -> tuple[list[int], list[int]]:
+        """Those of the numeric fields, and those of the categorical ones."""
+        numeric = [i for i, feature in enumerate(self.fields) if feature.kind != "category"]
+        categorical = [i for i, feature in enumerate(self.fields) if feature.kind == "category"]
+        return numeric, categorical
+
+    @cached_property
+    def _from_numbers_first(self) -> np.ndarray:
+        """Each field's position in a table that has the numeric fields first."""
+        return np.argsort(np.concatenate(self._positions))
 
     def encode(self, X: Any) -> Encoded:
         """An array or a data frame as numbers and codes. An array of numbers is not copied."""
         table = self._matched(_table(X))
-        categorical = [i for i, own in enumerate(self.fields) if own.kind == "category"]
+        categorical = self._positions[1]
         codes = np.empty((len(table), len(categorical)), np.int32)
         unseen: dict[str, int] = {}
-        if isinstance(table, np.ndarray) and not categorical:
-            return Encoded(table, codes, unseen)
-        table = pd.DataFrame(table, copy=False)
-        for at, i in enumerate(categorical):
-            own = self.fields[i]
-            values = cast(pd.Categorical, own.read(_column(table, i, own.name), self.keep_case).values)
-            places = {category: place for place, category in enumerate(own.categories)}
-            codes[:, at] = np.array([*(places.get(text, -1) for text in values.categories.tolist()), -1])[values.codes]
-            if count := int(np.count_nonzero((codes[:, at] < 0) & (values.codes >= 0))):
-                unseen[own.name] = count
-        numeric = [i for i, own in enumerate(self.fields) if own.kind != "category"]
-        dtypes = table.dtypes.tolist()
-        plain = [at for at, i in enumerate(numeric) if dtypes[i].kind in "biuf"]
+        if isinstance(table, np.ndarray):
+            if not categorical:
+                return Encoded(table, codes, unseen)
+            table = pd.DataFrame(table, copy=False)
+        for at, position in enumerate(categorical):
+            feature = self.fields[position]
+            codes[:, at], count = feature.codes(_column(table, position, feature.name), self.keep_case)
+            if count:
+                unseen[feature.name] = count
+        return Encoded(self._numbers(table), codes, unseen)
+
+    def _numbers(self, table: pd.DataFrame) -> np.ndarray:
+        numeric, dtypes = self._positions[0], table.dtypes.tolist()
+        plain = [at for at, position in enumerate(numeric) if dtypes[position].kind in _REAL]
         if len(plain) == len(dtypes):
-            narrow = all(dtype == np.float32 for dtype in dtypes)
-            return Encoded(table.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan), codes, unseen)
+            is_narrow = set(dtypes) == {np.dtype(np.float32)}
+            return table.to_numpy(np.float32 if is_narrow else np.float64, na_value=np.nan)
         numbers = np.empty((len(table), len(numeric)), order="F")
-        numbers[:, plain] = table.iloc[:, [numeric[at] for at in plain]].to_numpy(np.float64, na_value=np.nan)
-        for at, i in enumerate(numeric):
-            if dtypes[i].kind not in "biuf":
-                numbers[:, at] = self.fields[i].read(_column(table, i, self.fields[i].name)).values
-        return Encoded(numbers, codes, unseen)
+        numbers[:, plain] = table.take([numeric[at] for at in plain], axis=1).to_numpy(np.float64, na_value=np.nan)
+        for at, position in enumerate(numeric):
+            if dtypes[position].kind not in _REAL:
+                feature = self.fields[position]
+                numbers[:, at] = feature.read(_column(table, position, feature.name)).values
+        return numbers
 
     def _matched(self, table: pd.DataFrame | np.ndarray) -> pd.DataFrame | np.ndarray:
+        """The table with a column for each field, in the fields' order."""
         names, wanted = _names(table), self.names
         if self.named and isinstance(table, pd.DataFrame) and names is not None and names != wanted:
-            exact: dict[str, list[int]] = {}
-            others: dict[str, list[int]] = {}
-            for i, name in enumerate(names):
-                exact.setdefault(name, []).append(i)
-            for name in exact.keys() - set(wanted):  # with features `T` and `t`, one column cannot stand for both
-                others.setdefault(fold_name(name), []).extend(exact[name])
-            found = {name: exact.get(name) or others.get(fold_name(name), []) for name in wanted}
-            if absent := [name for name, places in found.items() if not places]:
-                raise InputError(f"X lacks the features {listed(absent, 30)}.")
-            if twice := [name for name, places in found.items() if len(places) > 1]:
-                raise InputError(f"X has two columns for the features {listed(twice)}.")
-            return table.iloc[:, [places[0] for places in found.values()]]
+            return table.take(_positions_of(wanted, names), axis=1)
         if table.shape[1] != len(wanted):
             raise InputError(f"X has {counted(table.shape[1], 'feature')}, but the model was fitted on {len(wanted)}.")
         return table
+
+
+def _positions_of(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Where each wanted name is among the `names`, in any spelling. One column cannot stand for both `T` and `t`."""
+    exact, folded, wanted_exactly = defaultdict(list), defaultdict(list), set(wanted)
+    for position, name in enumerate(names):
+        if name in wanted_exactly:
+            exact[name].append(position)
+        else:
+            folded[fold_name(name)].append(position)
+    found = {name: exact[name] or folded[fold_name(name)] for name in wanted}
+    if absent := [name for name, positions in found.items() if not positions]:
+        raise InputError(f"X lacks the features {listed(absent, 30)}.")
+    if twice := [name for name, positions in found.items() if len(positions) > 1]:
+        raise InputError(f"X has two columns for the features {listed(twice)}.")
+    return [positions[0] for positions in found.values()]
 
 
 def _table(X: Any) -> pd.DataFrame | np.ndarray:
@@ -196,7 +261,7 @@ def _table(X: Any) -> pd.DataFrame | np.ndarray:
     array = np.asarray(X)
     if array.ndim != 2:
         raise InputError(f"X must have rows and columns, but its shape is {array.shape}. Reshape your data.")
-    if array.dtype.kind in "biuf":
+    if array.dtype.kind in _REAL:
         return array
     return pd.DataFrame(np.asarray(X, object) if array.dtype.kind in "US" else array).infer_objects()
 
@@ -210,23 +275,18 @@ def _column(table: pd.DataFrame, position: int, name: str) -> Column:
     series = table.iloc[:, position]
     if series.dtype.kind == "c":
         raise InputError(f"Complex data not supported, but feature {name} is complex.")
-    declared = isinstance(series.dtype, pd.CategoricalDtype)
-    conventions = Conventions("X", "row", comma_may_list=False)
-    return Column.of(name, [cells_of(series)], np.arange(len(series)), conventions, Declared(declared, declared))
+    conventions = Conventions("X", row="row", in_memory=True, comma_may_list=False)
+    return Column.of(name, [cells_of(series)], np.arange(len(series)), conventions, declared_of(series.dtype))
 
 
 def _fitted(column: Column) -> Field:
-    if column.declared.category or not (column.is_numeric or column.cells.dtype.kind == "M" or column.distinct[1]):
+    is_empty_text = column.cells.dtype == object and not column.distinct[1]
+    if column.declared.category or is_empty_text:
         return Field(column.name, "category", categories=sorted(set(column.typed[1]) - {""}))
     try:
-        feature = infer_feature(column, False, _OR_CATEGORIES)
-    except InputError as error:
-        if column.is_numeric or len(column.distinct[1]) > _FEW:
-            # An estimator has no options for how text is written.
-            raise InputError(
-                error.args[0].partition(" Give --")[0] + " Convert the column." * ("Give --" in error.args[0])
-            ) from None
-        feature = read_feature(column, "category", "", False)
+        feature = infer_feature(column, keep_case=False, fix=_OR_CATEGORIES)
+    except Ambiguous as error:  # an estimator has no options for how text is written
+        raise InputError(f"{error.problem} Convert the column{_OR_CATEGORIES}.") from None
     if isinstance(feature.values, pd.Categorical):
         return Field(column.name, "category", categories=sorted(feature.values.categories))
     return Field(column.name, feature.kind, feature.unit, day_first=column.conventions.day_first_in.get(column.name))

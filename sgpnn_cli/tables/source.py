@@ -1,4 +1,4 @@
-"""A text file or a workbook as a stream of delimited text."""
+"""Opening files: text as a stream of whole lines, and the libraries that read other formats."""
 
 import bz2
 import codecs
@@ -7,9 +7,8 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -17,33 +16,13 @@ from typing import IO, Any
 import numpy as np
 
 from sgpnn_cli.errors import InputError, missing_extra
-from sgpnn_cli.tables.column import Declared
-from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.limits import MAX_LINE, check_unpacked
+from sgpnn_cli.tables.suffixes import PACKED, unpacked_name  # noqa: F401
 
 BLOCK = 1 << 22  # characters that are read and parsed at a time
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 
 _ENCODINGS = {"utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": None}
-_UNSUPPORTED = {".numbers", ".feather", ".json", ".jsonl", ".zst"}
-
-
-@dataclass
-class Source:
-    """Blocks of whole lines. Other formats are rewritten as CSV in which each row keeps its line number."""
-
-    name: str
-    blocks: Iterator[str]
-    notes: list[str]
-    delimiter: str | None = None  # known where the text was rewritten
-    declared: dict[int, Declared] = field(default_factory=dict)
-    weight: str | None = None
-
-
-def unpacked_name(path: Path) -> Path:
-    """`survey.csv` for `survey.csv.gz`."""
-    return path.with_suffix("") if path.suffix.lower() in _PACKED else path
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def formats_extra(module: str, package: str, suffix: str) -> Any:
@@ -65,31 +44,9 @@ def readable(path: Path, what: str) -> Iterator[None]:
         raise InputError(f"{path} is not a readable {what} ({error}). Save it again, or as CSV.") from None
 
 
-@contextmanager
-def open_source(path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str], legacy: bool) -> Iterator[Source]:
-    """Open a file by its extension. The `wanted` column names choose among the sheets of a workbook."""
-    if suffix in _UNSUPPORTED:
-        raise InputError(f"{path}: {suffix} files cannot be read. Save the table as CSV or xlsx.")
-    notes: list[str] = []
-    with ExitStack() as stack:
-        if suffix in WORKBOOKS:
-            from sgpnn_cli.tables.workbooks import sheet_as_csv
-
-            yield Source(*sheet_as_csv(path, suffix, dialect, wanted, legacy, notes, stack), notes, ",")
-            return
-        blocks = _blocks(path, dialect.encoding, legacy, notes, stack)
-        if suffix in (".arff", ".xarff"):
-            from sgpnn_cli.tables.arff import WEIGHT, arff_as_csv, declared_of
-
-            attributes, blocks = arff_as_csv(blocks, str(path), weights=True, legacy=legacy)
-            yield Source(str(path), blocks, notes, ",", dict(enumerate(map(declared_of, attributes))), WEIGHT)
-        else:
-            yield Source(str(path), blocks, notes)
-
-
 def _open_bytes(path: Path, stack: ExitStack) -> IO[bytes]:
     if path.suffix.lower() != ".zip":
-        return stack.enter_context(_PACKED.get(path.suffix.lower(), open)(path, "rb"))
+        return stack.enter_context(_OPENERS.get(path.suffix.lower(), open)(path, "rb"))
     archive = stack.enter_context(zipfile.ZipFile(path))
     members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
     if len(members) != 1:
@@ -110,13 +67,13 @@ def _encoding(stream: IO[bytes]) -> str | None:
     return best.encoding if best else None
 
 
-def _decoded(path: Path, encoding: str | None, legacy: bool, notes: list[str], stack: ExitStack) -> IO[str]:
+def _decoded(path: Path, encoding: str | None, notes: list[str], stack: ExitStack) -> IO[str]:
     stream = _open_bytes(path, stack)
-    if path.suffix.lower() in _PACKED:
+    if path.suffix.lower() in PACKED:
         check_unpacked(stream.seek, path)
         stream.seek(0)
     if encoding is None:
-        encoding = _encoding(stream) or ("cp1252" if legacy else None)
+        encoding = _encoding(stream)
         if encoding is None:
             raise InputError(
                 f"{path} is not UTF-8 text, and its encoding is unclear. Give --encoding, such as cp1252 (Western), "
@@ -132,10 +89,11 @@ def _decoded(path: Path, encoding: str | None, legacy: bool, notes: list[str], s
         raise InputError(f"--encoding {encoding} is unknown. Examples: utf-8, cp1252, cp1251, shift_jis.") from None
 
 
-def _blocks(path: Path, encoding: str | None, legacy: bool, notes: list[str], stack: ExitStack) -> Iterator[str]:
+def text_blocks(path: Path, encoding: str | None, notes: list[str], stack: ExitStack) -> Iterator[str]:
+    """A file's text in blocks of whole lines. An encoding other than UTF-8 is named in `notes`."""
     line = 1
     try:
-        stream = _decoded(path, encoding, legacy, notes, stack)
+        stream = _decoded(path, encoding, notes, stack)
         while block := stream.read(BLOCK):
             block = (block.removeprefix("\ufeff") if line == 1 else block) + stream.readline(MAX_LINE)
             if "\0" in block:
@@ -144,7 +102,7 @@ def _blocks(path: Path, encoding: str | None, legacy: bool, notes: list[str], st
                     f"{path}, line {line}: a zero byte. The file is damaged, is not a text table, "
                     "or needs --encoding utf-16-le."
                 )
-            line += int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == 10))  # faster than `str.count`
+            line += int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))  # faster than count
             if len(block) - block.rfind("\n") > MAX_LINE:
                 raise InputError(f"{path}, line {line}: longer than the limit of {MAX_LINE:,} characters.")
             yield block if block.endswith("\n") else block + "\n"

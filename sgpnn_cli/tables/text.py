@@ -15,9 +15,12 @@ ORDINALS = (
     *("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"),
     *("eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth"),
 )
+# Units that differ from another only in their capital M, which is mega or molar: MW is not mW, and mM is not mm.
+CAPITAL_M_UNITS = frozenset({"MW", "MWh", "MJ", "MV", "MHz", "MPa", "MΩ", "M", "mM", "μM", "uM", "nM", "pM"})
 
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
 _WHOLE = re.compile(r"(-?\d+)[.,]00?")
+_LONGEST_MOLECULE = 1000  # characters; the pattern below is slow on longer text
 # A molecule with a ring, in SMILES notation: c1ccccc1 is benzene, and C1CCCCC1 is cyclohexane.
 _RING = re.compile(r"(?=.*([1-9])\D.{2,}\1)(?=(?:.*?[Cc]){2})(?:Cl|Br|[BCNOPSFIbcnops1-9()=#/\\.-]|\[[^]]+\])+")
 
@@ -49,7 +52,14 @@ def fold(text: str, keep_case: bool = False) -> str:
         return whole[1]
     if text.endswith(".") and text[-2:-1].isalpha():
         text = text[:-1]
-    return text if keep_case or (len(text) < 1000 and _RING.fullmatch(text)) else text.casefold()
+    return text if keep_case or _needs_its_case(text) else text.casefold()
+
+
+def _needs_its_case(text: str) -> bool:
+    """Whether text is an amount such as `5 MW`, or a molecule with a ring."""
+    if text[:1].isdigit():
+        return text.rpartition(" ")[2] in CAPITAL_M_UNITS
+    return len(text) < _LONGEST_MOLECULE and bool(_RING.fullmatch(text))
 
 
 def fold_name(name: str, keep_case: bool = False) -> str:

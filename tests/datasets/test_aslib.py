@@ -48,3 +48,8 @@ def test_the_longest_run_stands_for_an_unknown_cutoff(tmp_path):
 def test_a_damaged_scenario_gets_one_message(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         read(write_scenario(tmp_path, **change))
+
+
+def test_an_unknown_value_may_be_a_bare_question_mark(tmp_path):
+    description = DESCRIPTION.replace("100", "?") + "\nfeatures_cutoff_memory: ?\nsteps: [?, a]\nother:\n  - ?"
+    assert read(write_scenario(tmp_path, description)).raw_scores[0, 1] == -500

@@ -5,6 +5,7 @@ import pytest
 from reading_helpers import read
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.column import Ambiguous
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -42,7 +43,11 @@ def column(tmp_path):
         ("1,3|2", {"decimal": "comma"}, [1.3, 2]),
         ("1,5|2|2,5", {"delimiter": ";"}, [1.5, 2, 2.5]),
         ("1,3|2,2|3", {}, [1.3, 2.2, 3]),
-        ("1:01|25:00", {}, [3660, 90000]),
+        ("9:15|23:00|1:00 PM|09:15:00", {}, [33300, 82800, 46800, 33300]),
+        ("1:01|25:00", {}, [61, 1500]),
+        ("19:10|1:01:30|1:20.295|1:20,5", {}, [1150, 3690, 80.295, 80.5]),
+        ("1 room|3 Rooms|", {}, [1, 3, nan]),
+        ("5 KG|6 kg", {}, [5, 6]),
         ("12:00:01 AM|1:00:00 pm", {}, [1, 46800]),
         ("1|#REF!|#DIV/0!", {}, [1, nan, nan]),
         ("1. 2. 2024|31.01.24|Thu, 1st Feb. 2024|31-Jan-24", {}, [FEB_1, JAN_31, FEB_1, JAN_31]),
@@ -80,6 +85,10 @@ def test_values(column, cells, options, expected):
         ("<18|18-60|>60|>60", {}, ["<18", "18-60", ">60", ">60"]),
         ("1:10|1:100", {}, ["1:10", "1:100"]),
         ("May|June|3.5.1", {}, ["may", "june", "3.5.1"]),
+        ("1 Poor|2 Fair|3 Good", {}, ["1 poor", "2 fair", "3 good"]),
+        ("1st|2nd|3rd|Crew", {}, ["1st", "2nd", "3rd", "crew"]),
+        ("0|1|2|3|4|5|6+|" * 2 + "0", {}, ["0", "1", "2", "3", "4", "5", "6+"] * 2 + ["0"]),
+        ("5 mW|20 mW|5 MW", {}, ["5 mw", "20 mw", "5 MW"]),
         ("yes|no|maybe", {}, ["yes", "no", "maybe"]),
     ],
 )
@@ -90,7 +99,7 @@ def test_categories(column, cells, options, expected):
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        ("1|2|three|4", {}, "line 4, column 'x': 'three' is not a number.*--categorical"),
+        ("1|2|three|4|5|6", {}, "line 4, column 'x': 'three' is not a number.*--categorical"),
         ("80|(92)", {}, "line 3.*--parentheses negative or --parentheses positive"),
         ("2|1,3|2,4", {}, "line 3.*'1,3' may be a number or two ticked boxes.*--categorical"),
         ("2|1,3|2,4", {"delimiter": ";"}, "ticked boxes"),
@@ -101,11 +110,13 @@ def test_categories(column, cells, options, expected):
         ("1|1.234", {"delimiter": ";"}, "line 3.*--decimal"),
         ("1.234|" * 9 + "2,5", {}, "line 2.*--decimal"),
         ("85%|0.9", {}, "line 3.*fraction or a percentage"),
-        ("5 kg|6 lb", {}, "line 3.*'6 lb' is not in 'kg'"),
+        ("5 kg|6 lb|1|2|3|4", {}, "line 3.*'6 lb' is not in 'kg'"),
+        ("5 mW|6 MW|1|2|3|4", {}, "line 3.*'6 MW' is not in 'mW'"),
+        ("1|2 Fair|3|4|5|6", {}, "line 3.*'2 Fair' is not a number"),
         ("01/02/2024|03/04/2024", {}, "line 2.*'01/02/2024' may have the day or the month first. Give --dates"),
         ("31/01/2024|01/31/2024", {}, "line 3.*not a date like the others"),
         ("2024-01-31|2024-02-30", {}, "line 3.*not a date"),
-        ("2024-01-31|2024-02-01|soon", {}, "line 4.*'soon' is not a date"),
+        ("2024-01-31|2024-02-01|soon|2024-02-02|2024-02-03|2024-02-04", {}, "line 4.*'soon' is not a date"),
     ],
 )
 def test_refusals(column, cells, options, message):
@@ -124,3 +135,16 @@ def test_scores_in_per_cent(tmp_path):
     np.testing.assert_array_equal(read(path, "x,a,b\n1,85%,9%\n2,0%,50\n", scores="a,b").raw_scores, [[85, 9], [0, 50]])
     with pytest.raises(InputError, match=r"line 2, column 'b'.*fraction or a percentage"):
         read(path, "x,a,b\n1,85%,0.9\n", scores="a,b")
+
+
+def test_times_of_labels_are_minutes_and_seconds_in_every_column(tmp_path):
+    data = read(tmp_path / "data.csv", "x,a,b,c\n1,19:10,1:01:30,48:05\n", costs="a,b,c")
+    assert data.raw_scores.tolist() == [[-1150, -3690, -2885]]
+
+
+def test_an_ambiguous_cell_has_its_place_and_advice_as_fields(column):
+    with pytest.raises(Ambiguous) as caught:
+        column("1|1,234")
+    error = caught.value
+    assert (error.column, error.row, error.advice) == ("x", 1, "Give --decimal comma or --decimal point.")
+    assert error.problem.endswith("could be 1.234 or 1234.")

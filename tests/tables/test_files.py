@@ -164,7 +164,6 @@ REFUSED = [
     ("nameless.csv", "x,,tea,café\n1,5,1,2\n", "line 2, column 2: '5' has no name"),
     ("quote.csv", CLEAN + '70,"Bonn,2,1\n' + BODY, "line 5: a quote"),
     ("total.csv", CLEAN + ",Total,4,3\n", "line 5: 'Total' looks like a summary"),
-    ("sums.csv", CLEAN + BODY + "263.5,,8,6\n", "line 8: its ranks are the sums of the rows above"),
     ("mean.csv", CLEAN + ",Mean,2,1\n,SD,1,1\n", "line 5: 'Mean' looks like a summary"),
     ("zeros.csv", CLEAN + "\0" * 9, "damaged|not UTF-8"),
     ("no-bom.csv", "x,tea\n1,2\n".encode("utf-16-le"), "--encoding utf-16-le"),
@@ -174,7 +173,7 @@ REFUSED = [
     ("two.xlsx", workbook(one=ROWS, two=ROWS), "Give --sheet: one, two"),
     ("formula.xlsx", workbook(one=[*ROWS, [1, "Bonn", "=1+1", 1]]), "cell C5: a formula"),
     ("word.xlsx", workbook(one=[[], *ROWS, [1, "Bonn", "top", 1]]), "sheet 'one', line 6, column 'tea'"),
-    ("doubt.xlsx", workbook(one=[*ROWS, ["1,234", "Bonn", 2, 1]]), "line 5, column 1.*--decimal"),
+    ("doubt.xlsx", workbook(one=[*ROWS, ["1,234", "Bonn", 2, 1]]), "line 5, column 'body_mass'.*--decimal"),
     ("old.xls", "", "not a readable xls"),
     ("data.json", "", "Save the table as CSV or xlsx"),
     ("cut.arff", ARFF, "no @data"),
@@ -190,14 +189,6 @@ def test_refusals(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message) as error:
         read(tmp_path / name, content, **RANKS)
     assert name in str(error.value)
-
-
-@pytest.mark.parametrize("scale", [1, -1])
-def test_a_total_without_a_name_is_refused(tmp_path, scale):
-    rows = scale * np.random.default_rng(0).uniform(0, 9, (30, 3))
-    lines = [",".join(f"{value:.1f}" for value in row) + "\n" for row in [*rows, rows.sum(axis=0)]]
-    with pytest.raises(InputError, match="line 32: its scores are the sums"):
-        read(tmp_path / "last.csv", "x,a,b\n" + "".join(lines), scores="a,b")
 
 
 @pytest.mark.parametrize("rows", ["1,2 2,1 3,3", "1,2 -1,-2 3,1 -2,1 1,2", "1,2 2,1 1,2 2,1 6,9", "1,0 2,0 1,0 2,0 6,"])

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import sys
 import zipfile
 
@@ -15,6 +16,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.features import infer_feature, read_feature
+from sgpnn_cli.tables.frames import typed_table
 from sgpnn_cli.tables.numbers import read_numbers
 from sgpnn_cli.tables.table import open_table
 
@@ -72,13 +74,6 @@ def test_arff_refusals(tmp_path, text, message):
         features(tmp_path / "data.arff", text)
 
 
-def test_a_model_of_format_1_reads_as_it_was_trained(tmp_path):
-    assert features(tmp_path / "a.arff", arff("date yyyyMMdd", "1,20240131"), legacy=True)[0]["k"] == [20240131]
-    assert features(tmp_path / "a.arff", arff("real", "% remark", "1,85%"), legacy=True)[0]["k"] == [85]
-    text = "x;k\n(5);Москва\n6;Омск\n".encode("cp1251")
-    assert features(tmp_path / "a.csv", text, legacy=True)[0] == {"x": [-5, 6], "k": ["ìîñêâà", "îìñê"]}
-
-
 @pytest.mark.parametrize(("encoding", "town"), [("cp1251", "Москва"), ("cp1253", "Θεσσαλονίκη"), ("gbk", "北京市")])
 def test_another_code_page_is_asked_for(tmp_path, encoding, town):
     with pytest.raises(InputError, match="--encoding"):
@@ -102,7 +97,6 @@ def test_excel_cells(tmp_path):
     book.save(tmp_path / "data.xlsx")
     found, table = features(tmp_path / "data.xlsx")
     assert list(found.values()) == [[None, 2], [21600, 60], [108000, 120], [-25, 50], [5, 6], ["a b", None]]
-    assert features(tmp_path / "data.xlsx", legacy=True)[0]["share"] == [-0.25, 0.5]
     assert table.notes == ["2 cells with an error such as #REF! taken as empty"]
     with open_table(tmp_path / "data.xlsx") as table:
         column = table.read(["text"], ["text"])["text"]
@@ -204,3 +198,66 @@ def test_floats_are_read_exactly(tmp_path):
     numbers = (np.random.default_rng(0).normal(size=300) * 1e-7).tolist()
     found = features(tmp_path / "data.csv", "x,y\n" + "".join(f"{x!r},{x!r} kg\n" for x in numbers))[0]
     assert found == {"x": numbers, "y": numbers}
+
+
+def test_lists_stay_lists():
+    cells = [["lr=0.1", "a > b", "NA"], [("x", "y"), 2.0, None], None, np.array(["NA"]), []]
+    with open_table(pd.DataFrame({"order": cells}), keep_empty=True) as table:
+        column = table.read(["order"], ["order"])["order"]
+    codes, lists = column.lists
+    assert (column.holds_lists, codes.tolist()) == (True, [0, 1, -1, 2, -1])
+    assert lists == [(("lr=0.1",), ("a > b",), ("NA",)), (("x", "y"), ("2",)), (("NA",),)]
+
+
+def test_a_typed_table_is_taken_as_it_is():
+    with open_table(typed_table(pd.DataFrame({"k": ["NA", "Total"], "n": [1, 2]}), "a.soc", [7, 9])) as table:
+        column = table.read(["k"], ())["k"]
+    assert (column.distinct[1], column.place(1)) == (["NA", "Total"], "line 9")
+
+
+def test_dicts_give_what_their_file_does(tmp_path):
+    expected = features(tmp_path / "data.csv", TEXT)[0]
+    dicts = [row.dropna().to_dict() for _, row in pd.read_csv(tmp_path / "data.csv").dropna(how="all").iterrows()]
+    assert features(dicts)[0] == expected
+    assert features({"n": None, "day": datetime.date(2024, 1, 31), "ok": True})[0] == {
+        "n": [None],
+        "day": [JAN_31],
+        "ok": [1],
+    }
+
+
+@pytest.mark.parametrize("source", ["parquet", "arrow", "polars", "dicts"])
+def test_long_ids_beside_a_null_keep_their_digits(tmp_path, source):
+    arrow, ids = pytest.importorskip("pyarrow"), [2**60 + 1, 2**60 + 2, None]
+    data = arrow.table({"id": ids, "x": [1.0, 2.0, 3.0]})
+    if source == "parquet":
+        pytest.importorskip("pyarrow.parquet").write_table(data, tmp_path / "data.parquet")
+        data = tmp_path / "data.parquet"
+    elif source != "arrow":
+        data = data.to_pylist() if source == "dicts" else pytest.importorskip("polars").from_arrow(data)
+    with open_table(data) as table:
+        assert table.read(["id"], ["id"])["id"].typed[1] == [str(ids[0]), str(ids[1])]
+
+
+def test_a_duration_of_spss_may_pass_a_day(tmp_path):
+    frame = pd.DataFrame({"a": [25 * 3600.0, nan], "b": [60.0, 1.5]})
+    formats = {"a": "TIME8", "b": "DTIME11"}
+    pytest.importorskip("pyreadstat").write_sav(frame, str(tmp_path / "data.sav"), variable_format=formats)
+    assert features(tmp_path / "data.sav")[0] == {"a": [90_000, None], "b": [60, 1.5]}
+
+
+@pytest.mark.parametrize("asks_to_calculate", [True, False])
+def test_a_zero_is_a_result_unless_the_file_asks_to_be_calculated(tmp_path, asks_to_calculate):
+    book, path = openpyxl.Workbook(), tmp_path / "data.xlsx"
+    book.active.append(["a", "b"])
+    book.active.append([0, "=A2"])
+    book.calculation.fullCalcOnLoad = asks_to_calculate
+    book.save(buffer := io.BytesIO())
+    with zipfile.ZipFile(buffer) as saved, zipfile.ZipFile(path, "w") as changed:
+        for name in saved.namelist():
+            changed.writestr(name, re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>0</v>", saved.read(name)))
+    if asks_to_calculate:
+        with pytest.raises(InputError, match="cell B2: a formula that was never calculated"):
+            features(path)
+    else:
+        assert features(path)[0] == {"a": [0], "b": [0]}

@@ -111,7 +111,7 @@ def test_a_missing_header_is_named(tmp_path, text):
 
 @pytest.mark.parametrize("name", ["Avg", "Mean rank", "AVERAGE SCORE:", "Grand total"])
 def test_a_named_summary_is_refused(opened, name):
-    with opened(f"who,a,b\nAnn,1,2\nBo,2,1\n{name},1.5,1.5\n") as table, pytest.raises(InputError, match="summary"):
+    with pytest.raises(InputError, match="summary"), opened(f"who,a,b\nAnn,1,2\nBo,2,1\n{name},1.5,1.5\n") as table:
         table.read(["a"], ())
 
 
@@ -182,3 +182,37 @@ def test_a_first_column_without_a_name_can_be_read(opened):
     with opened(",x\nPd,1\nNi,2\n") as table:
         assert (table.names, table.has_row_numbers) == (["x"], True)
         assert values(table, ["", "x"]) == [["pd", "ni"], [1, 2]]
+
+
+def test_fields_are_the_user_s_where_no_survey_tool_wrote_the_file(opened):
+    with opened("respondent_id,start_date,status,duration,progress\n1,2024-01-31,test,5,6\n") as table:
+        assert (table.export_fields, values(table, ["status"])) == (set(), [["test"]])
+
+
+@pytest.mark.parametrize(
+    "statuses", [("IP Address", "Survey Preview", "Spam", "Imported", "Survey Test"), ("0", "1", "8", "4", "2")]
+)
+def test_previews_tests_and_spam_are_left_out_and_counted(opened, statuses):
+    names = "StartDate,Status,Q_Score,Q1,Q3_First Click,Q4_Browser\n"
+    texts = "Start Date,Response Type,Q_Score,Age,Timing - First Click,Meta Info - Browser\n"
+    rows = "".join(f"2024-03-01,{status},1,{age},0.5,Safari\n" for age, status in enumerate(statuses))
+    with opened(names + texts + rows) as table:
+        assert (set(table.names) - table.export_fields, values(table, ["Q1"])) == ({"Q1"}, [[0, 3]])
+        assert table.notes == ["left out: 3 responses that the survey tool marks as a preview, a test or spam"]
+
+
+BALLOTS = "Ulm,tea,mate\nBonn,mate,tea\nUlm,tea,cola\nBonn,cola,tea\nUlm,mate,cola\nUlm,tea,mate\n"
+
+
+@pytest.mark.parametrize(
+    ("second", "rows"),
+    [
+        ("Town,Your first choice,Your second choice\n", 6),
+        ("Where do you live?,First,Second\n", 6),
+        ("Frankfurt am Main,tea,fresh orange juice\n", 7),
+        ("Kiel,milk,juice\n", 7),
+    ],
+)
+def test_question_texts_are_no_ballot(opened, second, rows):
+    with opened("Q1,Q2,Q3\n" + second + BALLOTS) as table:
+        assert len(values(table, ["Q2"])[0]) == rows

@@ -111,3 +111,15 @@ def test_a_spreadsheet_s_serial_numbers_are_no_days():
         columns = table.read(["day"], ())
     with pytest.raises(InputError, match="'45296' is not a date"):
         Schema([Field("day", "date")]).read(columns)
+
+
+@pytest.mark.parametrize(("trained", "seconds"), [(["45:10", "1:07:45"], 1150), (["08:30", "17:00:00"], 69_000)])
+def test_a_new_time_is_read_as_those_of_training_were(trained, seconds):
+    assert Schema.fit(pd.DataFrame({"t": trained})).encode(pd.DataFrame({"t": ["19:10"]})).numbers == [[seconds]]
+
+
+@pytest.mark.parametrize("cells", [["0", "1", "3+"], ["1 Poor", "2 Fair"], ["5 kg", "7"], ["5 mW", "5 MW"], ["y", "n"]])
+def test_an_estimator_and_the_reader_type_alike(cells):
+    frame = pd.DataFrame({"k": cells})
+    X = read(frame.assign(a=1, b=2), ranks="a,b").X
+    assert Schema.fit(frame).fields[0].categories == Schema.fit(X).fields[0].categories
