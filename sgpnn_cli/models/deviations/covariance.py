@@ -1,0 +1,140 @@
+"""The mean and covariance of the ids' coefficients, by variational EM with steps that need fewer passes.
+
+The covariance is pulled towards a diagonal target, which has one variance for each block of like columns.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgpnn_cli.models.deviations.design import Batch
+from sgpnn_cli.models.deviations.inference import Evidence, Gaussian, Picks, normal_pairs, score_evidence, times
+from sgpnn_cli.rankings.forms import slices
+
+# Where the search starts. Scores are on the scale of a standard normal, and picks on that of log-odds.
+_START_VARIANCE = {"scores": 0.3, "picks": 3.0}  # of a cell's utility between ids
+_START_FACTOR_VARIANCE = 0.05  # of an id's factor on the base forecast
+_START_NOISE = 0.2
+
+_PULL_IDS = {"scores": 1.0, "picks": 0.5}  # the target counts as this many ids for each column
+_SHIFT_SHARE = 0.1  # the prior variance of the mean, as a share of that between ids: the base is nearly right
+_DRAW_PAIRS = 4
+_STEP = 0.6  # towards the latest draws' evidence; the rest averages out their noise
+_LEAST_NOISE = 1e-3
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The `prior` of a new id's coefficients, and the variance of a score around its utility (None for picks).
+
+    `without_fold` has a prior for each fold of ids, whose last update did not see that fold.
+    """
+
+    prior: Gaussian
+    noise: float | None
+    without_fold: Gaussian
+
+
+class _PickTerms:
+    """The evidence of picks, which each pass matches anew to the latest posteriors."""
+
+    kind, noise = "picks", None
+
+    def __init__(self, batches: Sequence[Batch], rng: np.random.Generator) -> None:
+        self._picks = [Picks(batch) for batch in batches]
+        self._ids = slices([len(batch.ids) for batch in batches])
+        self._rng = rng
+        self._evidence: Evidence | None = None
+
+    def updated(self, prior: Gaussian, posterior: Gaussian | None) -> Evidence:
+        normals = normal_pairs(self._rng, (self._ids[-1].stop, _DRAW_PAIRS, len(prior.mean)))
+        latest = Evidence.joined(
+            [
+                picks.evidence(prior if posterior is None else posterior.take(ids), normals[ids])
+                for picks, ids in zip(self._picks, self._ids, strict=True)
+            ]
+        )
+        self._evidence = latest if self._evidence is None else self._evidence.towards(latest, _STEP)
+        return self._evidence
+
+
+class _ScoreTerms:
+    """The evidence of scores, which is exact but for the noise that each pass estimates anew."""
+
+    kind, noise = "scores", _START_NOISE
+
+    def __init__(self, batches: Sequence[Batch]) -> None:
+        self._unit = Evidence.joined([score_evidence(batch, 1.0) for batch in batches])
+        self._scores = np.concatenate([batch.values[batch.answered] for batch in batches])
+
+    def updated(self, prior: Gaussian, posterior: Gaussian | None) -> Evidence:
+        slope, precision = self._unit.slope, self._unit.precision
+        if posterior is not None:
+            explained = np.vdot(posterior.mean, 2 * slope - times(precision, posterior.mean))
+            freedom = len(self._scores) - np.vdot(precision, posterior.covariance) / self.noise
+            self.noise = max(float((self._scores @ self._scores - explained) / max(freedom, 1)), _LEAST_NOISE)
+        return Evidence(slope / self.noise, precision / self.noise)
+
+
+def estimate(
+    batches: Sequence[Batch], blocks: np.ndarray, folds: np.ndarray, scored: bool, passes: int, rng: np.random.Generator
+) -> Estimate:
+    """`blocks` has each column's block, counted from 0, and `folds` each id's fold."""
+    terms = _ScoreTerms(batches) if scored else _PickTerms(batches, rng)
+    pull = _PULL_IDS[terms.kind] * len(blocks)
+    variances = _start_variances(batches, blocks, _START_VARIANCE[terms.kind])
+    prior = Gaussian(np.eye(len(blocks))[0], np.diag(variances))
+    mean_prior = Gaussian(prior.mean, np.diag(np.r_[1, _SHIFT_SHARE * variances[1:]]))
+
+    folds = folds[np.concatenate([batch.ids for batch in batches])]
+    everyone = np.ones((1, len(folds)))
+    all_but_fold = folds != np.arange(folds.max() + 1)[:, None]
+    posterior = None
+    for done in range(1, passes + 1):
+        posterior = terms.updated(prior, posterior).posterior(prior)
+        prior, posterior = _with_best_mean(prior, posterior, mean_prior)
+        target = (np.bincount(blocks, prior.covariance.diagonal()) / np.bincount(blocks))[blocks]
+        members = everyone if done < passes else np.vstack([everyone, all_but_fold])
+        covariances = _next_covariances(prior, posterior, members, target, pull)
+        prior = Gaussian(prior.mean, covariances[0])
+    return Estimate(prior, terms.noise, Gaussian(np.tile(prior.mean, (len(all_but_fold), 1)), covariances[1:]))
+
+
+def _start_variances(batches: Sequence[Batch], blocks: np.ndarray, total: float) -> np.ndarray:
+    """A variance for each column, by which every block but the base forecast adds an equal share of `total`."""
+    squares = sum(np.einsum("ilpc,ilpc->c", batch.design, batch.design) for batch in batches)
+    block_squares = np.bincount(blocks, squares) / sum(batch.present.sum() for batch in batches)
+    variances = total / max(blocks.max(), 1) / np.where(block_squares > 1e-6, block_squares, 1)
+    variances[0] = _START_FACTOR_VARIANCE / max(block_squares[0], 1)
+    return variances[blocks]
+
+
+def _with_best_mean(prior: Gaussian, posterior: Gaussian, mean_prior: Gaussian) -> tuple[Gaussian, Gaussian]:
+    """The prior and the posteriors after Newton's step on the mean, which is exact for the present evidence."""
+    precision, mean_precision = np.linalg.inv(prior.covariance), np.linalg.inv(mean_prior.covariance)
+    slope = precision @ (posterior.mean - prior.mean).sum(axis=0) - mean_precision @ (prior.mean - mean_prior.mean)
+    curvature = len(posterior.mean) * precision - precision @ posterior.covariance.sum(axis=0) @ precision
+    step = np.linalg.solve(curvature + mean_precision, slope)
+    moved = posterior.mean + posterior.covariance @ (precision @ step)
+    return Gaussian(prior.mean + step, prior.covariance), Gaussian(moved, posterior.covariance)
+
+
+def _next_covariances(
+    prior: Gaussian, posterior: Gaussian, members: np.ndarray, target: np.ndarray, pull: float
+) -> np.ndarray:
+    """The next covariance for each row of `members`, which says which ids count.
+
+    EM adds the posteriors' covariance to the scatter of their means, and crawls where ids say little. This divides the
+    scatter by the share of the variance that the answers explain (MacKay 1992), and has the same fixed point.
+    """
+    size = len(target)
+    deviations = posterior.mean - prior.mean
+    scatter = (deviations.T * members[:, None]) @ deviations + pull * np.diag(target)
+    unexplained = (members @ posterior.covariance.reshape(-1, size * size)).reshape(-1, size, size)
+    root = np.linalg.cholesky(prior.covariance)
+    whiten = np.linalg.inv(root)
+    counts = members.sum(axis=1)[:, None, None] + pull
+    shares, axes = np.linalg.eigh(counts * np.eye(size) - whiten @ unexplained @ whiten.T)
+    factor = root @ (axes / np.sqrt(shares)[:, None]) @ axes.mT @ whiten
+    return factor @ scatter @ factor.mT

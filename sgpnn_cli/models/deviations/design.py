@@ -1,0 +1,121 @@
+"""The directions in which ids can deviate. A cell's utility is its row of the design times the id's coefficients."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from sgpnn_cli.models.deviations.answers import Answers
+from sgpnn_cli.rankings.offers import Lines
+
+_BATCH_NUMBERS = 1 << 21  # held at a time, in one array
+
+
+@dataclass
+class Design:
+    """What a label and a line feature add to each column of the design. Column 0 is the base forecast itself.
+
+    `labels` has a row for each of training's labels, in subgroups of `widths`, and then a row per subgroup for the
+    labels that training did not have. `attributes` has a row for each encoded line feature.
+    """
+
+    widths: tuple[int, ...]
+    labels: np.ndarray
+    attributes: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return self.labels.shape[1]
+
+    def of_labels(self, widths: Sequence[int]) -> np.ndarray:
+        """Labels × columns, for subgroups that may be wider than training's."""
+        blocks, start = [], 0
+        for subgroup, (trained, width) in enumerate(zip(self.widths, widths, strict=True)):
+            places = np.arange(width)
+            blocks.append(np.where(places < trained, start + places, sum(self.widths) + subgroup))
+            start += trained
+        return self.labels[np.concatenate(blocks)]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What the design needs of some rows: rows × labels of the `base` forecast, and their lines."""
+
+    base: np.ndarray
+    widths: tuple[int, ...]
+    lines: Lines | None
+
+    @property
+    def subgroups(self) -> np.ndarray:
+        """Each label's subgroup."""
+        return np.repeat(np.arange(len(self.widths)), self.widths)
+
+    def attributes(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """The line features of cells that are on offer, along a further axis."""
+        if self.lines is None:
+            return np.zeros((*rows.shape, 0))
+        keys, order = self._line_keys
+        return self.lines.values[order[np.searchsorted(keys, rows * self.base.shape[1] + labels)]]
+
+    @cached_property
+    def _line_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.lines is not None
+        keys = self.lines.rows * self.base.shape[1] + self.lines.labels
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+
+    def design(self, design: Design, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """The design's row for each of some cells that are on offer, along a further axis."""
+        result = design.of_labels(self.widths)[labels]
+        if len(design.attributes):
+            result += self.attributes(rows, labels) @ design.attributes
+        result[..., 0] = self.base[rows, labels]
+        return result
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some ids' answers, as arrays of ids × lists × places. `cells` are their numbers in `Answers`, or −1."""
+
+    ids: np.ndarray
+    cells: np.ndarray
+    values: np.ndarray
+    answered: np.ndarray
+    design: np.ndarray  # with the design's columns along a further axis, and 0 where there is no cell
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.cells >= 0
+
+    @property
+    def flat_design(self) -> np.ndarray:
+        """Ids × cells × columns."""
+        return self.design.reshape(len(self.ids), -1, self.design.shape[3])
+
+    def utilities(self, coefficients: np.ndarray) -> np.ndarray:
+        """Ids × draws × lists × places, from ids × draws × coefficients."""
+        return (coefficients @ self.flat_design.mT).reshape(len(self.ids), -1, *self.cells.shape[1:])
+
+    def mean_utilities(self, coefficients: np.ndarray) -> np.ndarray:
+        """Ids × lists × places, from ids × coefficients."""
+        return self.utilities(coefficients[..., None, :])[:, 0]
+
+    def repeated(self, times: int) -> "Batch":
+        return Batch(*(getattr(self, field.name).repeat(times, axis=0) for field in fields(self)))
+
+
+def batches(answers: Answers, rows: Rows, design: Design, centred: bool, draws: int = 16) -> Iterator[Batch]:
+    """Yield all the answers, in batches that leave room for that many `draws` of each cell.
+
+    Rankings are `centred` within each list, since only the differences of their utilities count.
+    """
+    for cells in answers.grids(_BATCH_NUMBERS // max(design.size, draws), _BATCH_NUMBERS // design.size**2):
+        present = cells >= 0
+        signs = answers.signs[cells] * present
+        columns = rows.design(design, answers.rows[cells], answers.labels[cells]) * signs[..., None]
+        if centred:
+            shares = present / present.sum(axis=2, keepdims=True).clip(1)
+            columns -= present[..., None] * (shares[:, :, None] @ columns)
+        ids = answers.ids[cells[:, 0, 0]]
+        yield Batch(ids, cells, answers.values[cells], answers.answered[cells] & present, columns)
