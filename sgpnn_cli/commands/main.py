@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from sgpnn_cli import __version__
-from sgpnn_cli.collector import collect_less
+from sgpnn_cli.garbage_collection import collect_less
 
 # A command's module is imported only when it is used, and imports the heavy libraries only when it runs.
 COMMANDS = {
