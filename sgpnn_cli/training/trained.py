@@ -123,6 +123,10 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
         stored = archive.manifest["model"]
         if stored["method"] not in METHODS:
             raise InputError(f"{path} holds the method '{stored['method']}', which this sgpnn lacks. Upgrade.")
+        if archive.manifest["format"] == 2:
+            from sgpnn_cli.models.format2.core import migrate
+
+            stored = migrate(stored, archive)
         return archive.decode(stored, TrainedModel, {State: state_class(stored["method"])})
 
 
