@@ -1,11 +1,16 @@
 """Shared by the tests of the file reader."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.rankings.forms import readable
+from sgpnn_cli.reading.new_rows import Expected, open_new_file
 from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.reading.read import read_dataset
+from sgpnn_cli.tables.dialect import Dialect
+from sgpnn_cli.tables.schema import Schema
 
 
 def read(path, content=None, **options):
@@ -25,3 +30,16 @@ def assert_same(dataset, expected):
     pd.testing.assert_frame_equal(dataset.X.set_axis(expected.X.columns, axis=1), expected.X, check_exact=True)
     np.testing.assert_array_equal(dataset.ranks, expected.ranks)
     assert dataset.digest == expected.digest
+
+
+def expected_of(dataset, recipe=None):
+    """What a model of the dataset would expect, with its recipe stored and loaded."""
+    recipe = json.loads(json.dumps(recipe or dataset.recipe))
+    schema = Schema.fit(dataset.X).as_written(recipe.get("kinds", {}), recipe.get("units", {}))
+    return Expected(schema, dataset.subgroups, recipe)
+
+
+def new_rows(dataset, source, join=(), history=False, recipe=None):
+    """The blocks of new rows for a model of the dataset, and their file."""
+    with open_new_file(source, Dialect(), expected_of(dataset, recipe), join, history=history) as file:
+        return list(file), file

@@ -1,1 +1,5 @@
-"""From a table to rankings: the role of each column, and every form in which people write a ranking."""
+"""From typed columns to a `Dataset`, and to new rows for a model.
+
+`roles` gives each column its part. `labels/` and `features/` read the columns, and `checks/` looks at the result.
+`read` does this for training and keeps a `Recipe`, by which `new_rows` repeats it.
+"""

@@ -57,6 +57,7 @@ class Dataset:
     line_features : after `wide`, the column of `X` that holds each line feature for each label.
     feature_sets : columns of `X` that describe one thing, such as a molecule's descriptors, under that thing's name.
     notes : what reading left out or took for granted. They are shown with the dataset.
+    remarks : the notes as they are stored, with options spelt as on the command line.
     ranks, raw_scores : `Y` and `scores` as arrays.
     recipe : what the reader needs, as JSON data, to read more files of the same layout. Catalogue data has none.
     published : whether the data has a published protocol, in which equal rows may fall into different folds.
@@ -79,6 +80,7 @@ class Dataset:
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)
     offered: np.ndarray | None = None
     lines: Lines | None = None
+    remarks: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -89,7 +91,7 @@ class Dataset:
 
     @property
     def notes(self) -> list[str]:
-        return [for_caller(note) for note in self.recipe.get("notes", ())]
+        return [for_caller(note) for note in self.remarks]
 
     @property
     def Y(self) -> pd.DataFrame:

@@ -1,74 +1,47 @@
-"""The labels of a subgroup whose names stand in cells, as in orderings and in long form."""
+"""The words in the names of columns and labels."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from difflib import get_close_matches
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 
-from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
-from sgpnn_cli.tables.text import fold_name, name_order, shown, tidy
-
-_RARE = 10  # a label may be a slip if a similar one is this many times as common
-
-
-def find_labels(
-    spellings: Counter[str],
-    known: Sequence[str],
-    keep_case: bool,
-    where: str,
-    error: Callable[[str, str], InputError],
-) -> tuple[tuple[str, ...], dict[str, int]]:
-    """The labels in order, each under its most common spelling, and the position of every spelling among them.
-
-    If labels are `known`, there may be no others. `error` gives the error for a problem with one spelling.
-    """
-    folded = {spelling: fold_name(spelling, keep_case) for spelling in spellings}
-    names = {fold_name(name, keep_case): tidy(name) for name in known if tidy(name)}
-    counts: Counter[str] = Counter()
-    for spelling, count in spellings.most_common():
-        if known and folded[spelling] not in names:
-            raise error(spelling, f"{shown(spelling)} is not one of the labels. {suggest(spelling, known)}")
-        names.setdefault(folded[spelling], spelling)
-        counts[folded[spelling]] += count
-    check_limit(len(names), MAX_LABELS, where, "different labels")
-    if len(names) < 2:
-        raise InputError(f"{where} names fewer than two labels, so there is nothing to rank.")
-    for key in () if known else counts:
-        if meant := _meant(key, counts):
-            raise error(
-                names[key],
-                f"{shown(names[key])} is rare, and looks like a slip for {shown(names[meant])}. "
-                "Correct it, or list all labels in --labels if it is one.",
-            )
-    keys = list(names)
-    keys = [keys[i] for i in name_order(list(names.values()))]
-    positions = {key: position for position, key in enumerate(keys)}
-    return tuple(names[key] for key in keys), {spelling: positions[key] for spelling, key in folded.items()}
-
-
-def _meant(label: str, counts: Counter[str]) -> str | None:
-    """The common label that a rare one misspells."""
-    if counts[label] > 2:
-        return None
-    digits = re.findall(r"\d+", label)
-    common = [other for other, count in counts.items() if count >= _RARE * counts[label]]
-    close = get_close_matches(label, common, n=3, cutoff=0.8)
-    # Labels of one series (item 1, item 2; brand a, brand b) are alike without being slips.
-    slips = (other for other in close if re.findall(r"\d+", other) == digits and _words(other) != _words(label))
-    return next(slips, None)
-
-
-def _words(label: str) -> list[str]:
-    return [word for word in label.split() if len(word) > 2]
+from sgpnn_cli.tables.text import fold_name
 
 
 def words_of(name: str) -> frozenset[str]:
-    """The words and numbers in a name."""
-    return frozenset(re.findall(r"[^\W\d]+|\d+", fold_name(name)))
+    """The words and numbers in a name: `home`, `goals` and `2` for `HomeGoals_2`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return frozenset(re.findall(r"[^\W\d]+|\d+", fold_name(spaced)))
 
 
 def shared_ends(names: Sequence[str]) -> tuple[str, str]:
     """The text with which all names start, and that with which they all end."""
-    return commonprefix(names), commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071 (text, not paths)
+    start = commonprefix(names)  # noqa: RUF071 (text, not paths)
+    end = commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
+    return start, end
+
+
+def named_after(columns: Iterable[str], originals: Sequence[str]) -> list[list[str]]:
+    """The series of columns that have one column named after each of the originals, in their order.
+
+    >>> named_after(["away_goals", "home_goals", "home_crowd"], ["home_team", "away_team"])
+    [['home_goals', 'away_goals']]
+    """
+    words = [words_of(name) for name in originals]
+    shared = frozenset.intersection(*words)
+    marks = [original - shared for original in words]
+    if not all(marks):
+        return []
+    series: dict[frozenset[str], dict[int, str]] = defaultdict(dict)  # by the words that stand beside the mark
+    column_words = {column: words_of(column) for column in columns}
+    for column, found in column_words.items():
+        for position, mark in enumerate(marks):
+            if mark <= found:
+                series[found - mark][position] = column
+    # x1 and x2 are not named after team1 and team2 if there is an x3.
+    next_number = str(len(originals) + 1)
+    return [
+        [members[position] for position in range(len(originals))]
+        for stem, members in series.items()
+        if len(members) == len(originals) and stem | {next_number} not in column_words.values()
+    ]

@@ -1,6 +1,6 @@
 """A file or data frame to predict for, read as the model's training data was. Nothing is inferred again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -11,277 +11,300 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
-from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.reading import preflib
-from sgpnn_cli.reading.bookkeeping import read_weights
-from sgpnn_cli.reading.codes import InDoubt
-from sgpnn_cli.reading.dataset import Subgroup, id_column, label_columns
-from sgpnn_cli.reading.gathering import gathered
-from sgpnn_cli.reading.labels import Labels, read_labels
-from sgpnn_cli.reading.long import EXACT, Keys, line_names
-from sgpnn_cli.reading.molecules import describe_molecules
-from sgpnn_cli.reading.recipe import NUMBER_FORMS, GroupRecipe, JoinRecipe, Recipe
-from sgpnn_cli.reading.sheets import Sheet, key_name, open_sheet, read_sheet
+from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.reading.checks.two_readings import TwoReadings, check_codes, check_keys_are_repeated, check_zeros
+from sgpnn_cli.reading.dataset import Subgroup, spread_lines
+from sgpnn_cli.reading.expected import Expected
+from sgpnn_cli.reading.features.lines import make_offer
+from sgpnn_cli.reading.keys import Grouping, read_keys
+from sgpnn_cli.reading.labels import preflib
+from sgpnn_cli.reading.labels.listing import Listing, read_listing
+from sgpnn_cli.reading.labels.subgroup import LabelReader, Labels
+from sgpnn_cli.reading.layout import GroupColumns
+from sgpnn_cli.reading.names import shared_ends
+from sgpnn_cli.reading.new_features import NewFeatures, match_columns, split_off_numbers
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.reading.row_identity import comparable_ids, read_weights
 from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.schema import Field, Schema
+from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.table import Columns, Table, open_table
-from sgpnn_cli.tables.text import EMPTY, fold_name, shown
+
+__all__ = ["Expected", "FileLines", "NewFile", "NewRows", "open_new_file"]
+
+_HEADER_NAMES = 100  # that help to tell the header from the lines above it
+_LINES_NAMED = 3  # in a message about a new label
 
 
-class Expected(NamedTuple):
-    """What a model knows of its training data."""
+class FileLines(NamedTuple):
+    """For each line of long form that names a label, in file order: its row, its label and its position, from 0."""
 
-    features: Schema
-    subgroups: Sequence[Subgroup]
-    recipe: Mapping[str, Any]
+    rows: np.ndarray
+    labels: np.ndarray
+    positions: np.ndarray
 
 
 class NewRows(NamedTuple):
-    """Some rows: their ids and keys as typed, their features, and the true labels of those subgroups that have any."""
+    """Some rows to predict for.
+
+    Attributes
+    ----------
+    echo : the id and key columns as they were typed.
+    X : the model's features.
+    truth : the true labels of those subgroups that have any, under the subgroup's number.
+    offer : what the rows have on offer. Its `offered` is None where the file names no labels.
+    labels : each subgroup's labels, with those that training did not see last.
+    new_labels : where each of these stands, such as `lines 7, 9`. Further places of nameless alternatives are not new.
+    """
 
     echo: dict[str, np.ndarray]
     X: pd.DataFrame
     truth: dict[int, Labels]
-    weights: np.ndarray | None = None
+    weights: np.ndarray | None
+    offer: Offer
+    labels: tuple[tuple[str, ...], ...]
+    new_labels: dict[str, str]
+    file_lines: FileLines | None
+    id_columns: Sequence[Column]
+    key_columns: Sequence[Column]
+    keep_case: bool
+
+    @property
+    def keys(self) -> np.ndarray | None:
+        """Each row's long-form key, as text that is the same in every file. None if the file has none."""
+        return comparable_ids(self.key_columns, self.keep_case) if self.key_columns else None
+
+    @property
+    def ids(self) -> np.ndarray | None:
+        """The same for the id, or else for the key. An empty id is ''."""
+        return comparable_ids(self.id_columns, self.keep_case) if self.id_columns else self.keys
 
 
 class NewFile:
-    """Iterates once over blocks of rows.
+    """Iterates once over blocks of rows. Long form is one block, since a key's lines may be anywhere.
 
-    A feature is taken from the column of its name. Where there is none, it is derived as in training: from a molecule,
-    from the lines of a key, or from a joined sheet. Afterwards `unscored` says why a subgroup's label columns could
-    not be used, and `notes` has all else that a user should hear of.
+    Attributes
+    ----------
+    sheets : the joined sheets that were found by their names.
+    unscored : why a subgroup's label columns could not be used, under its number.
+    notes : all else that a user should hear of. It is complete, as `unscored` is, after the last block.
     """
 
     def __init__(
-        self, table: Table, schema: Schema, subgroups: Sequence[Subgroup], recipe: Recipe, sheets: "_Sheets"
+        self,
+        table: Table,
+        expected: Expected,
+        found: dict[str, str],
+        features: NewFeatures,
+        numbers: pd.DataFrame | None,
+        is_history: bool,
     ) -> None:
-        self._table, self._subgroups, self._recipe = table, subgroups, recipe
+        self._table, self._expected, self._found, self._features = table, expected, found, features
+        self._numbers, self._is_history = numbers, is_history
+        self._layout = layout = expected.recipe.layout
+        self._is_first_block = True
+        self.sheets, self.notes = features.found_sheets, features.notes
         self.unscored: dict[int, str] = {}
-        self.notes: list[str] = []
-        self._order = schema.names
-        self._labels = list(dict.fromkeys(label for subgroup in subgroups for label in subgroup.labels))
-        self._found = found = _matched(table, _names(schema, subgroups, recipe))
-        self._molecules, self._lines, derived = self._to_derive()
-        self._fields = {own.name: own for own in schema.fields if own.name not in derived}
-        self._of_rows = needed = [*self._fields, *self._molecules]
-        self._joined = []
-        sheets.refuse_unknown(recipe.joins)
-        for join in recipe.joins:
-            lacking = {name: own for name, own in join.columns.items() if name in needed and name not in found}
-            if lacking:
-                sheet = sheets.read(replace(join, columns=lacking), self._texts(), recipe.keep_case, self.notes)
-                self._joined.append((replace(join, columns=lacking), sheet))
-                needed = [*(name for name in needed if name not in lacking), join.key]
+        naming = [*layout.long_label, *layout.shown]
+        self._lists_labels = bool(features.lines) or any(name in found for name in naming)
         # Without its key and its labels, a table has a line for each row, as a dataset's `X` has.
-        names_labels = any(name in found for name in recipe.long_label)
-        self._is_long = bool(recipe.long_key) and bool(self._lines or names_labels or {*recipe.long_key} <= {*found})
-        self._of_rows = list(dict.fromkeys([*needed, *recipe.long_key * self._is_long]))
-        self._require([*self._of_rows, *self._lines, *recipe.long_label * bool(self._lines)])
-        self._scored = self._to_score()
-
-    def _to_derive(self) -> tuple[dict[str, list[str]], dict[str, Field], set[str]]:
-        """The molecules and line features whose own columns the table lacks, and those columns."""
-        recipe, molecules, lines, derived = self._recipe, {}, {}, set()
-        for name, descriptors in recipe.molecules.items():
-            if not (own := {f"{name}.{descriptor}" for descriptor in descriptors}) <= self._found.keys():
-                molecules[name] = descriptors
-                derived |= own
-        for name, levels in recipe.lines.items():
-            own = {column for columns in line_names(name, levels, self._labels).values() for column in columns}
-            if not own <= self._found.keys():
-                kind = "category" if levels else recipe.kinds.get(name, "number")
-                lines[name] = Field(name, kind, recipe.units.get(name, ""), levels)
-                derived |= own
-        return molecules, lines, derived
-
-    def _require(self, names: Sequence[str]) -> None:
-        if missing := [name for name in dict.fromkeys(names) if name not in self._found]:
-            raise InputError(
-                f"{self._table.where}: the header lacks {counted(len(missing), 'column')} that the model needs: "
-                f"{listed(missing, 30)}. It has: {listed(self._table.names, 30)}."
-            )
-
-    def _to_score(self) -> dict[int, GroupRecipe]:
-        recipe, found, scored = self._recipe, self._found, {}
-        for index, (group, subgroup) in enumerate(zip(recipe.groups, self._subgroups, strict=True)):
-            absent = [
-                n for n in group.columns + recipe.long_label + recipe.shown * (group.form == "best") if n not in found
-            ]
-            if absent and any(name in found for name in group.columns):
-                self.unscored[index] = f"{self._table.file} lacks {listed(absent)}."
-            elif not absent and self._is_long == bool(recipe.long_label):
-                new = [label for label in _unranked(group, subgroup, recipe) if label in found]
-                scored[index] = GroupRecipe(group.form, group.columns + new, (group.labels or group.columns) + new)
-        return scored
-
-    def _texts(self) -> set[str]:
-        fields = [*self._fields.values(), *self._lines.values()]
-        texts = {*(own.name for own in fields if own.kind == "category"), *self._recipe.text_columns()}
-        labelled = [name for group in self._recipe.groups for name in group.columns]
-        return texts.union(labelled if EMPTY.intersection(self._recipe.last) else ())
+        self._is_long = bool(layout.long_key) and (self._lists_labels or self._has(layout.long_key))
+        self._needed = list(features.needed)
+        if self._is_long:
+            self._needed += layout.long_key
+        if self._lists_labels:
+            self._needed += [*naming, *(column for step in features.lines for column in step.columns)]
+        self._require(self._needed)
+        self._scored = self._groups_to_score()
+        self._note_further_shown_columns()
 
     def __iter__(self) -> Iterator[NewRows]:
-        recipe, table, found = self._recipe, self._table, self._found
-        of_lines = [*self._lines, *(name for group in self._scored.values() for name in group.columns)]
-        of_lines += [*recipe.long_label, *(name for name in recipe.shown if name in found)] * bool(of_lines)
-        others = [name for name in (*recipe.id, *recipe.long_key, *recipe.weight * bool(self._scored)) if name in found]
-        names = list(dict.fromkeys([*self._of_rows, *others, *of_lines]))
-        as_text = {found[name] for name in self._texts() if name in found}
-        # A model without features still ranks each row, and any column can count them.
-        counting = [] if names else table.names[:1]
-        blocks = (
-            {name: block[found[name]] for name in names} or block
-            for block in table.blocks([*dict.fromkeys(found[name] for name in names), *counting], as_text)
-        )
-        if self._is_long:
-            constant = [name for name in self._of_rows if name not in recipe.long_key]
-            parts = gathered(blocks, recipe.long_key, of_lines, constant, self._meaning)
-            yield from (self._rows(*part) for part in parts)
-        else:
-            for block in blocks:
-                yield self._rows(block, block, None)
+        layout, table, found = self._layout, self._table, self._found
+        optional = [*layout.id, *layout.long_key, *(layout.weight if self._scored else ())]
+        names = [*self._needed, *(name for name in optional if name in found)]
+        names += [name for group in self._scored.values() for name in group.columns]
+        as_text = {found[name] for name in layout.text_columns() | self._features.as_text if name in found}
+        wanted = list(dict.fromkeys(found[name] for name in names))
+        if not wanted and self._numbers is not None:
+            yield self._rows({}, np.arange(len(self._numbers)))
+            return
+        wanted = wanted or table.names[:1] or [""]  # a model without features still ranks each row
+        for block in [table.read(wanted, as_text)] if self._is_long else table.blocks(wanted, as_text):
+            yield self._rows({name: block[found[name]] for name in names}, block[wanted[0]].lines)
+            self._is_first_block = False
         self.notes += table.notes
         if table.empty_rows:
             self.notes.append(f"{table.file}: {counted(table.empty_rows, 'empty row')} passed over.")
 
-    def _meaning(self, name: str, column: Column) -> np.ndarray:
-        """Hashes that are equal where the cells mean the same, as 0.5 and 0.50 do in a numeric feature."""
-        own, keep_case = self._fields.get(name), self._recipe.keep_case
-        values = own.read(column, keep_case).comparable if own and own.kind != "category" else None
-        exact = np.zeros(len(column.cells), bool) if values is None else np.isinf(values) | (np.abs(values) < EXACT)
-        hashes = np.zeros(len(exact), np.uint64) if values is None else pd.util.hash_array(values + 0.0)
-        if not exact.all():
-            codes, texts = column.folded(keep_case)
-            by_text = np.append(pd.util.hash_array(np.array(texts, dtype=object), categorize=False), np.uint64(0))
-            hashes = np.where(exact, hashes, by_text[codes])
-        return hashes
+    def _has(self, names: Sequence[str]) -> bool:
+        return all(name in self._found for name in names)
 
-    def _rows(self, rows: Columns, lines: Columns, keys: Keys | None) -> NewRows:
-        """`rows` has a cell for each row and `lines` for each line, which are the same but in long form."""
-        recipe, count = self._recipe, len(next(iter(rows.values())).cells)
-        echo = {rows[name].name: rows[name].cells for name in recipe.id + recipe.long_key if name in rows}
-        for join, sheet in self._joined:
-            joined = sheet.joined(rows[join.key])
-            rows = rows | {name: joined[own] for name, own in join.columns.items()}
-        values = {name: own.read(rows[name], recipe.keep_case).values for name, own in self._fields.items()}
-        for name, descriptors in self._molecules.items():
-            values |= {f"{name}.{own}": found for own, found in describe_molecules(rows[name], descriptors).items()}
-        if keys and self._lines:
-            features = {name: own.read(lines[name], recipe.keep_case) for name, own in self._lines.items()}
-            values |= keys.line_features(features, [lines[name] for name in recipe.long_label], self._labels, recipe)
-        X = pd.DataFrame({name: values[name] for name in self._order}, pd.RangeIndex(count), copy=False)
-        truth, weights = {}, None
-        for index, group in self._scored.items():
-            subgroup = self._subgroups[index]
-            try:
-                if index not in self.unscored:
-                    weights = next((read_weights(rows[n], None) for n in recipe.weight if n in rows), None)
-                    labels = read_labels(subgroup.name, group, subgroup.levels or subgroup.labels, lines, recipe, keys)
-                    truth[index] = labels if subgroup.levels else labels.over(subgroup.labels)
-            except InputError as error:
-                self.unscored[index] = error.advice if isinstance(error, InDoubt) else str(error)
-        recipe.zero = recipe.zero or "unranked"  # the first block has shown it, if it has any zeros
-        return NewRows(echo, X, truth, weights)
+    def _require(self, names: Sequence[str]) -> None:
+        if missing := [name or "the first, without a name" for name in dict.fromkeys(names) if name not in self._found]:
+            header = [*self._table.names, *(() if self._numbers is None else self._numbers.columns)]
+            raise InputError(
+                f"{self._table.where}: the header lacks {counted(len(missing), 'column')} that the model needs: "
+                f"{listed(missing, 30)}. It has: {listed(header, 30)}."
+            )
 
+    def _groups_to_score(self) -> dict[int, GroupColumns]:
+        """The subgroups whose labels the file has, with those of their columns that it has."""
+        layout, scored = self._layout, {}
+        for index, group in enumerate(layout.groups):
+            present = [position for position, name in enumerate(group.columns) if name in self._found]
+            if not present:
+                continue
+            may_lack_columns = self._is_history and group.labels  # three yields of forty are known
+            absent = [] if may_lack_columns else [name for name in group.columns if name not in group.optional]
+            if layout.is_listed(group):
+                absent += [*layout.long_label, *layout.shown]
+            if absent := [name for name in absent if name not in self._found]:
+                self._give_up(index, f"{self._table.file} lacks {listed(absent)}.")
+            elif self._lists_labels or not layout.is_listed(group):
+                labels = [group.labels[i] for i in present] if group.labels else []
+                scored[index] = replace(group, columns=[group.columns[i] for i in present], labels=labels)
+        if self._is_history and not scored:
+            raise InputError(
+                f"{self._table.file} has none of the columns that hold answers: {listed(layout.label_columns())}."
+            )
+        return scored
 
-class _Sheets(NamedTuple):
-    """Where joined features come from: the sheets that were given or, if none was, files called as training's were."""
+    def _give_up(self, index: int, reason: str) -> None:
+        """New rows are ranked even if they cannot be scored, but a history is there for its answers."""
+        if self._is_history:
+            raise InputError(reason)
+        self.unscored[index] = reason
 
-    given: Sequence[Any]
-    folders: Sequence[Path]
-    dialect: Dialect
+    def _note_further_shown_columns(self) -> None:
+        """Such as `item5`, where training was shown `item1` to `item4`."""
+        if not self._layout.shown:
+            return
+        start, end = shared_ends(self._layout.shown)
+        used = set(self._found.values())
+        for name in self._table.names:
+            mark = name.removeprefix(start).removesuffix(end)
+            if name not in used and mark != name and (mark.isdigit() or len(mark) == 1):
+                self.notes.append(f"{name} is not read: the model knows only {listed(self._layout.shown)} as shown.")
 
-    def read(self, join: JoinRecipe, as_text: set[str], keep_case: bool, notes: list[str]) -> Sheet:
-        """The sheet, with the columns of `join`."""
-        same_name = [path for folder in self.folders if (path := folder / Path(join.file).name).is_file()][:1]
-        given = sorted(self.given, key=lambda own: not isinstance(own, str | PathLike) or Path(own).name != join.file)
-        for source in given or same_name:
-            with open_sheet(source, self.dialect) as table:
-                found = _matched(table, list(join.columns.values()))
-                if _is_for(table, join) and len(found) == len(join.columns):
-                    notes += [] if given else [f"Features for {join.key} are from {source}. Give --join for another."]
-                    texts = [found[own] for name, own in join.columns.items() if name in as_text]
-                    sheet = read_sheet(table, list(found.values()), texts, keep_case)
-                    return replace(sheet, columns={own: sheet.columns[column] for own, column in found.items()})
-        raise InputError(
-            f"The model needs {listed(list(join.columns.values()))}, which training took from {join.file}. Give --join "
-            f"with a sheet that has {shown(join.key)} as its first column and then these, or add them to the new rows."
+    def _rows(self, lines: Columns, positions: np.ndarray) -> NewRows:
+        """`lines` has a cell for each line of the file, which is a row unless the file is long form."""
+        layout, expected = self._layout, self._expected
+        keys, rows = self._by_key(lines) if self._is_long else (None, lines)
+        listing = None
+        if self._lists_labels:
+            listing = read_listing(lines, layout, keys, expected.listed_labels, allow_new=True)
+        subgroups = self._subgroups(listing)
+        line_values = {step.name: step.transform(lines, layout.keep_case) for step in self._features.lines}
+        offer = make_offer(subgroups, layout, listing, line_values)
+        positions = positions[keys.first_lines] if keys else positions
+        wide: dict[str, np.ndarray] = {}
+        if offer.lines is not None and expected.wide_names:
+            wide, _ = spread_lines(offer.lines, len(positions), subgroups)
+        truth, weights = self._truth(lines, rows, listing, subgroups)
+        file_lines = None
+        if keys and listing:
+            named = np.flatnonzero(listing.labels >= 0)
+            file_lines = FileLines(listing.rows[named], listing.labels[named], named)
+        return NewRows(
+            echo={rows[name].name: rows[name].cells for name in (*layout.id, *layout.long_key) if name in rows},
+            X=self._features.transform(rows, positions, wide),
+            truth=truth,
+            weights=weights,
+            offer=offer,
+            labels=tuple(subgroup.labels for subgroup in subgroups),
+            new_labels=self._new_labels(listing),
+            file_lines=file_lines,
+            id_columns=[rows[name] for name in layout.id] if self._has(layout.id) else [],
+            key_columns=[rows[name] for name in layout.long_key] if self._has(layout.long_key) else [],
+            keep_case=layout.keep_case,
         )
 
-    def refuse_unknown(self, joins: Sequence[JoinRecipe]) -> None:
-        """A sheet that was given must not go unused in silence."""
-        for source in self.given:
-            with open_sheet(source, self.dialect) as table:
-                if not any(_is_for(table, join) for join in joins):
-                    raise InputError(f"--join {table.file}: training joined no sheet on {shown(key_name(table))}.")
+    def _by_key(self, lines: Columns) -> tuple[Grouping, Columns]:
+        """The lines of each key, and the first line of each. What describes the row must be the same in the others."""
+        layout, fields = self._layout, self._features.fields
+        typed = {name: fields[name].read(lines[name], layout.keep_case) for name in lines if name in fields}
+        key_columns = [lines[name] for name in layout.long_key]
+        in_key = {lines[name].name: typed[name] for name in layout.long_key if name in typed}
+        keys = read_keys(key_columns, in_key, layout.keep_case)
+        check_keys_are_repeated(keys, key_columns)
+        for name in (*self._features.needed, *layout.id):
+            if name in lines and name not in layout.long_key:
+                values = typed[name].comparable if name in typed else lines[name].identities(layout.keep_case)
+                keys.require_constant(lines[name], values)
+        return keys, {name: column.take(keys.first_lines) for name, column in lines.items()}
 
+    def _subgroups(self, listing: Listing | None) -> list[Subgroup]:
+        """The model's subgroups. Those whose rows list their labels get the listing's other labels too."""
+        subgroups = list(self._expected.subgroups)
+        for index, group in enumerate(self._layout.groups):
+            if listing and self._layout.is_listed(group):
+                labels = tuple(dict.fromkeys([*subgroups[index].labels, *listing.names]))
+                subgroups[index] = replace(subgroups[index], labels=labels)
+        return subgroups
 
-def _is_for(sheet: Table, join: JoinRecipe) -> bool:
-    return fold_name(key_name(sheet)) in (fold_name(join.key), fold_name(join.heading))
+    def _new_labels(self, listing: Listing | None) -> dict[str, str]:
+        if listing is None or self._layout.nameless:
+            return {}
+        places = {}
+        for label in range(len(self._expected.listed_labels), len(listing.names)):
+            numbers = [str(line) for line in np.unique(listing.column.lines[listing.labels == label])]
+            word = listing.column.conventions.row + ("s" if len(numbers) > 1 else "")
+            places[listing.names[label]] = f"{word} {listed(numbers, _LINES_NAMED)}"
+        return places
 
-
-def _unranked(group: GroupRecipe, subgroup: Subgroup, recipe: Recipe) -> list[str]:
-    """The labels that had features but no column in training. New rows may have one."""
-    is_wide = group.form in NUMBER_FORMS and not recipe.long_label
-    trained = set(group.labels or group.columns)
-    return [label for label in subgroup.labels if label not in trained] if is_wide else []
-
-
-def _names(schema: Schema, subgroups: Sequence[Subgroup], recipe: Recipe) -> list[str]:
-    """Every column that could be of use."""
-    pairs = zip(recipe.groups, subgroups, strict=True)
-    labelled = [name for group, subgroup in pairs for name in group.columns + _unranked(group, subgroup, recipe)]
-    sources = [*recipe.molecules, *recipe.lines, *(join.key for join in recipe.joins)]
-    others = [*recipe.id, *recipe.long_key, *recipe.long_label, *recipe.shown, *recipe.weight]
-    return list(dict.fromkeys([*sources, *others, *schema.names, *labelled]))
-
-
-def _matched(table: Table, names: Sequence[str]) -> dict[str, str]:
-    """The file's column for each name that has one. With features `T` and `t`, one column cannot stand for both."""
-    exact = set(table.names).intersection(names)
-    found = {name: name if name == table.weight else table.lookup(name) for name in names}
-    return {name: column for name, column in found.items() if column and (column == name or column not in exact)}
-
-
-def _recipe(expected: Expected, prepared: bool) -> Recipe:
-    """The stored recipe, with a group for each of the model's subgroups."""
-    try:
-        recipe = Recipe.from_json(expected.recipe)
-    except TypeError:
-        raise InputError("The model's record of its training file is damaged. Train it again.") from None
-    subgroups = expected.subgroups
-    if prepared:  # a line for each row, plain numbers, and ranks whatever the form was
-        echoed = [id_column(recipe.id), *recipe.long_key]
-        recipe = Recipe(id=echoed, weight=recipe.weight, kinds=recipe.kinds, keep_case=recipe.keep_case)
-    if len(recipe.groups) != len(subgroups):  # catalogue data has no recipe, and unified data has other subgroups
-        names = label_columns(subgroups)
-        recipe.groups = [
-            GroupRecipe("ordinal" if subgroup.levels else "ranks", names[at], list(subgroup.labels))
-            for subgroup, at in zip(subgroups, slices([len(subgroup.labels) for subgroup in subgroups]), strict=True)
-        ]
-        recipe.long_label, recipe.zero = recipe.long_label * bool(recipe.lines), None
-    return recipe
+    def _truth(
+        self, lines: Columns, rows: Columns, listing: Listing | None, subgroups: Sequence[Subgroup]
+    ) -> tuple[dict[int, Labels], np.ndarray | None]:
+        """The true labels of each subgroup that can be scored, and the rows' weights."""
+        layout, truth, weights = self._layout, {}, None
+        reader = LabelReader(lines, layout, listing, bool(self._features.lines), Notes())
+        for index, group in self._scored.items():
+            subgroup = subgroups[index]
+            if index in self.unscored:
+                continue
+            try:
+                if layout.weight and layout.weight[0] in rows:
+                    weights = read_weights(rows[layout.weight[0]], None)
+                labels = reader.read(subgroup.name, group, subgroup.levels or subgroup.labels)
+                if not self._is_history:
+                    check_codes(labels, layout)
+                if not self._is_history and self._is_first_block:  # a last, small block may hold zeros by chance
+                    check_zeros(labels, layout, listing if layout.is_listed(group) else None, Notes())
+                truth[index] = labels if subgroup.levels else labels.over(subgroup.labels)
+            except TwoReadings as question:
+                self._give_up(index, f"{question.problem} Write the labels as the training file did.")
+            except InputError as error:
+                self._give_up(index, str(error))
+        return truth, weights
 
 
 @contextmanager
 def open_new_file(
-    source: Any, options: Dialect, expected: Expected, join: Sequence[Any] = (), prepared: Path | None = None
+    source: Any,
+    options: Dialect,
+    expected: Expected,
+    join: Sequence[Any] = (),
+    prepared: Path | None = None,
+    history: bool = False,
 ) -> Iterator[NewFile]:
     """Open a file or a data frame, and match its columns to the model's by name. Others are ignored.
 
-    `prepared` is the table to read where `source` is a prepared folder.
+    `prepared` is the table to read where `source` is a prepared folder. A `history` file must have answers, which are
+    taken as they are, however few.
     """
     path = Path(source) if isinstance(source, str | PathLike) else None
-    recipe, schema = _recipe(expected, prepared is not None), expected.features
+    dialect = options.but(parentheses=options.parentheses or expected.recipe.layout.parentheses)
+    numbers = None
     if prepared:
-        schema = replace(schema, fields=[replace(own, unit="") for own in schema.fields])
-    dialect = options.but(parentheses=options.parentheses or recipe.parentheses)
-    if path and preflib.is_preflib(path):
-        source, dialect = preflib.read_preflib(path, dialect.encoding)[0], Dialect()
-    wanted = _names(schema, expected.subgroups, recipe)[:100]
-    legacy = bool(expected.recipe) and "version" not in expected.recipe
-    sheets = _Sheets(join, [*([path.parent] if path else []), Path()], dialect)
-    with open_table(prepared or source, dialect, wanted, legacy, keep_empty=True) as table:
-        yield NewFile(table, schema, expected.subgroups, recipe, sheets)
+        source, expected = prepared, expected.in_prepared_data()
+    elif path and preflib.is_preflib(path):
+        source, _ = preflib.read_preflib(path, dialect.encoding)
+    elif (frame := as_frame(source)) is not None:
+        numbers, source = split_off_numbers(frame, expected)
+    in_numbers = set() if numbers is None else set(numbers.columns.tolist())
+    names = [*expected.other_names, *(name for name in expected.feature_names.tolist() if name not in in_numbers)]
+    with open_table(source, dialect, names[:_HEADER_NAMES], keep_empty=True) as table:
+        found = match_columns(table, names)
+        folders = [path.parent, Path()] if path else [Path()]
+        features = NewFeatures(expected, found, numbers, join, folders, dialect)
+        yield NewFile(table, expected, found, features, numbers, history)

@@ -4,20 +4,18 @@ import re
 from collections.abc import Mapping
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.reading.recipe import FORMS, Form
+from sgpnn_cli.reading.declared_options import DeclaredOptions, Groups
+from sgpnn_cli.reading.layout import FORMS, Form
 from sgpnn_cli.tables.dialect import Dialect, Names, split_names
 
-Groups = Names | dict[str, Names]
-
-_NAME_LISTS = (
-    *("shown", "worst", "levels", "labels", "no_answer", "last", "long_key", "long_label"),
-    *("id", "weight", "fold", "ignore", "categorical", "line_features", "smiles"),
-)
+_NAME_OPTIONS = [
+    name for name, kind in get_type_hints(DeclaredOptions).items() if kind in (Names | None, Groups | None)
+]
 _NAMED = re.compile(r"\s*(\w[\w .-]*?)\s*=(.+)", re.DOTALL)
 
 
@@ -52,55 +50,30 @@ def _as_strings(value: Any) -> Any:
     return value if value is None else str(value)
 
 
-class LabelOptions(BaseModel, Dialect):
-    """The role of each column. The columns that no option names are the features."""
+class LabelOptions(BaseModel, DeclaredOptions, Dialect):
+    """The data options that a user gave, checked for their types and against each other."""
 
     model_config = ConfigDict(extra="forbid")
-
-    ranks: Groups | None = None
-    scores: Groups | None = None
-    costs: Groups | None = None
-    ordering: Groups | None = None
-    ordinal: Groups | None = None
-    shown: Names | None = None
-    best: Groups | None = None
-    worst: Groups | None = None
-    pick_by: Literal["name", "position"] | None = None
-    levels: Groups | None = None
-    labels: Groups | None = None
-    zero: Literal["first", "unranked"] | None = None
-    no_answer: Names | None = None
-    last: Names | None = None
-    long_key: Names | None = None
-    long_label: Names | None = None
-    aggregate: Literal["mean"] | None = None
-    top_k: bool = False
-    id: Names | None = None
-    weight: Names | None = None
-    fold: Names | None = None
-    ignore: Names | None = None
-    categorical: Names | None = None
-    keep_case: bool = False
-    join: list[Any] = Field(default=[])  # paths or data frames
-    label_features: list[Any] = Field(default=[])
-    line_features: Names | None = None
-    smiles: Names | None = None
 
     _texts = field_validator("sheet", "encoding", mode="before")(_as_strings)
 
     @field_validator("join", "label_features", mode="before")
     @classmethod
     def _sheets(cls, value: Any) -> list[Any]:
-        sheets = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+        if value is None:
+            return []
+        sheets = list(value) if isinstance(value, list | tuple) else [value]
         if not all(isinstance(sheet, str | PathLike) or hasattr(sheet, "columns") for sheet in sheets):
             raise ValueError("expected a file or a list of files")
         return [fspath(sheet) if isinstance(sheet, PathLike) else sheet for sheet in sheets]
 
-    @field_validator(*FORMS, *_NAME_LISTS, mode="before")
+    @field_validator(*_NAME_OPTIONS, mode="before")
     @classmethod
     def _names(cls, value: Any) -> Any:
         value = _as_strings(value.tolist() if hasattr(value, "tolist") else value)  # such as `frame.columns[3:]`
-        for names in value.values() if isinstance(value, dict) else [] if value is None else [value]:
+        if value is None:
+            return None
+        for names in value.values() if isinstance(value, dict) else [value]:
             plain = isinstance(names, str) or (isinstance(names, list) and all(isinstance(n, str) for n in names))
             if not plain or not split_names(names):
                 raise ValueError("expected a name or a list of names")
@@ -109,17 +82,30 @@ class LabelOptions(BaseModel, Dialect):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         names = [group.name.casefold() for group in self.groups()]
+        has_numbers = self.ranks or self.scores or self.costs
         problems = {
-            "--long-key and --long-label go together": bool(self.long_key) != bool(self.long_label),
-            "long form takes its values from a --ranks, --scores or --costs column": (
-                self.long_key and (self.ordering or self.ordinal or self.best)
+            "--long-label needs --long-key": self.long_label and not self.long_key,
+            "--long-key needs --long-label or, for alternatives without names, --line-features": (
+                self.long_key and not (self.long_label or self.line_features)
             ),
-            "--shown and --best go together": bool(self.shown) != bool(self.best),
+            "long form takes its values from a --ranks, --scores or --costs column": (
+                self.long_key and (self.ordering or self.ordinal or self.shown)
+            ),
+            "--best needs --shown": self.best and not self.shown,
+            "--shown needs --best, or a --scores or --costs column for each shown column": (
+                self.shown and not (self.best or has_numbers)
+            ),
             "--worst needs --shown and --best": self.worst and not self.best,
             "--pick-by needs --shown and --best": self.pick_by and not self.best,
-            "--last needs --ranks, --scores or --costs": self.last and not (self.ranks or self.scores or self.costs),
-            "--line-features needs --long-key and --long-label": self.line_features and not self.long_key,
-            "--aggregate needs --long-key and --long-label": self.aggregate and not self.long_key,
+            "--pick-codes needs --shown and --best": self.pick_codes and not self.best,
+            "--pick-codes name positions, so leave out --pick-by": self.pick_codes and self.pick_by == "name",
+            "--tie needs --shown and --best": self.tie and not self.best,
+            "--last needs --ranks, --scores or --costs": self.last and not has_numbers,
+            "--line-features needs --long-key or --shown": self.line_features and not (self.long_key or self.shown),
+            "--aggregate needs --long-key and --long-label": self.aggregate and not self.long_label,
+            "--label-features needs labels with names, so give --long-label": (
+                self.label_features and self.long_key and not self.long_label
+            ),
             "--levels needs --ordinal": self.levels and not self.ordinal,
             "--labels needs --ordering, --shown or --long-label": (
                 self.labels and not (self.ordering or self.shown or self.long_label)

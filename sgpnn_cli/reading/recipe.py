@@ -1,82 +1,84 @@
-"""What a model file keeps of its training file's layout, so that `predict` reads new files in the same way.
+"""What a model or prepared data keeps of its file, so that `predict` reads new files in the same way.
 
 It holds names and settings, and never the values of a row.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any
 
-Form = Literal["ranks", "scores", "costs", "ordering", "ordinal", "best"]
-FORMS: tuple[Form, ...] = get_args(Form)
-NUMBER_FORMS = ("ranks", "scores", "costs")
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.reading.features.joins import Join
+from sgpnn_cli.reading.features.lines import LineFeature
+from sgpnn_cli.reading.features.molecules import Molecules
+from sgpnn_cli.reading.layout import GroupColumns, Layout
 
-VERSION = 2
-
-
-@dataclass
-class GroupRecipe:
-    """The columns that hold one subgroup. Picks have the best's column, and perhaps the worst's."""
-
-    form: Form
-    columns: list[str]
-    labels: list[str] = field(default_factory=list)  # of each column, where they are not called after the columns
+VERSION = 3
 
 
-@dataclass
-class JoinRecipe:
-    """A sheet's file name, the data's column that it matches, its own name for that, and each feature's column."""
-
-    file: str
-    key: str
-    heading: str = ""
-    columns: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass
+@dataclass(frozen=True)
 class Recipe:
-    """Stored without its defaults, so a field may be added but a default never changed."""
+    """The layout, and the fitted steps that make features.
 
-    version: int = 1
-    groups: list[GroupRecipe] = field(default_factory=list)
-    id: list[str] = field(default_factory=list)
-    weight: list[str] = field(default_factory=list)
-    fold: list[str] = field(default_factory=list)
-    long_key: list[str] = field(default_factory=list)
-    long_label: list[str] = field(default_factory=list)
-    shown: list[str] = field(default_factory=list)
-    pick_by: str | None = None
-    aggregate: bool = False
-    zero: str | None = None
-    no_answer: list[str] = field(default_factory=list)
-    last: list[str] = field(default_factory=list)
-    top_k: bool = False
-    keep_case: bool = False
-    parentheses: str | None = None
-    kinds: dict[str, str] = field(default_factory=dict)  # yes/no or date, of columns that a model sees as numbers
+    It is stored as flat JSON without its empty values, so a new field must have an empty default.
+
+    Attributes
+    ----------
+    kinds : `yes/no` or `date`, for the features that a model sees as numbers.
+    units : the unit of each feature that had one.
+    rdkit : the version that computed any descriptors.
+    """
+
+    layout: Layout
+    joins: Sequence[Join] = ()
+    molecules: Sequence[Molecules] = ()
+    lines: Sequence[LineFeature] = ()
+    kinds: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
-    joins: list[JoinRecipe] = field(default_factory=list)
-    molecules: dict[str, list[str]] = field(default_factory=dict)  # each column's descriptors
-    lines: dict[str, list[str]] = field(default_factory=dict)  # each line feature's categories; none for a number
-    notes: list[str] = field(default_factory=list)
-
-    def text_columns(self) -> list[str]:
-        """The columns whose cells are names even if they look like numbers."""
-        named = [column for group in self.groups if group.form not in NUMBER_FORMS for column in group.columns]
-        keys = [join.key for join in self.joins]
-        return [*named, *self.id, *self.long_key, *self.long_label, *self.shown, *keys, *self.molecules]
+    rdkit: str = ""
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {name: value for name, value in items if value})
+        stored = asdict(self, dict_factory=lambda items: {name: value for name, value in items if value})
+        return {"version": VERSION, **stored.pop("layout", {}), **stored}
 
     @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> "Recipe":
-        """Raises `TypeError` if the fields are not a recipe's."""
-        recipe = cls(**fields)
-        for name, default in vars(cls()).items():
-            if not isinstance(getattr(recipe, name), str | None if default is None else type(default)):
-                raise TypeError(name)
-        recipe.groups = [GroupRecipe(**group) for group in fields.get("groups", ())]
-        recipe.joins = [JoinRecipe(**join) for join in fields.get("joins", ())]
-        recipe.notes = []
-        return recipe
+    def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
+        """The recipe of any format. Catalogue data has an empty one."""
+        try:
+            values = _migrated(dict(stored))
+            joins = [Join(**join) for join in values.pop("joins", ())]
+            molecules = [Molecules(**step) for step in values.pop("molecules", ())]
+            lines = [LineFeature(**step) for step in values.pop("lines", ())]
+            kinds, units = dict(values.pop("kinds", {})), dict(values.pop("units", {}))
+            rdkit = values.pop("rdkit", "")
+            groups = [GroupColumns(**group) for group in values.pop("groups", ())]
+            layout = Layout(groups, **values)
+            layout.text_columns()  # fails unless the columns are lists
+        except (TypeError, ValueError, AttributeError):
+            raise InputError("The model's record of its training file is damaged. Train it again.") from None
+        return cls(layout, joins, molecules, lines, kinds, units, rdkit)
+
+
+def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored recipe in today's fields, with what its release took for granted spelt out."""
+    version = stored.pop("version", 1 if stored else VERSION)
+    if version == 1:
+        stored.setdefault("parentheses", "negative")
+    if version <= 2:
+        stored.pop("notes", None)
+        kinds, units = stored.get("kinds", {}), stored.get("units", {})
+        stored["molecules"] = [
+            {"name": name, "descriptors": descriptors, "one_tautomer": False}
+            for name, descriptors in stored.get("molecules", {}).items()
+        ]
+        stored["lines"] = [
+            {
+                "name": name,
+                "columns": [name],
+                "kind": "category" if categories else kinds.get(name, "number"),
+                "unit": units.get(name, ""),
+                "categories": categories,
+            }
+            for name, categories in stored.get("lines", {}).items()
+        ]
+    return stored

@@ -1,65 +1,112 @@
-"""Which column plays which part."""
+"""Which column plays which part: the options' names, looked up in the header."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sgpnn_cli.errors import InputError, listed, suggest
-from sgpnn_cli.reading.names import shared_ends, words_of
-from sgpnn_cli.reading.options import Group, Groups, LabelOptions, split_group
-from sgpnn_cli.reading.recipe import NUMBER_FORMS, VERSION, GroupRecipe, Recipe
+from sgpnn_cli.errors import InputError, counted, listed, suggest
+from sgpnn_cli.reading.declared_options import Groups
+from sgpnn_cli.reading.layout import NUMBER_FORMS, Form, GroupColumns, Layout
+from sgpnn_cli.reading.names import named_after, shared_ends, words_of
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.reading.options import Group, LabelOptions, split_group
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import fold_name, name_order, shown
 
-_COUNTS = {"count", "counts", "weight", "weights", "freq", "frequency", "votes", "voters", "ballots", "n"}
 
-
-@dataclass
+@dataclass(frozen=True)
 class Roles:
-    """`subgroups` has each subgroup's name and the labels or levels given for it, in the order of `recipe.groups`.
+    """The layout, and the parts that only training needs to know.
 
-    `ignored`, `categorical` and `smiles` may name the columns of joined sheets and of label features too.
+    Attributes
+    ----------
+    subgroups : each subgroup's name and the labels or levels given for it, in the order of `layout.groups`.
+    features : the columns that may become features of a row or a label.
+    line_features : each line feature's column in long form, or else its column for each shown column.
+    ignored, categorical, smiles : these may name the columns of sheets too.
     """
 
-    recipe: Recipe
+    layout: Layout
     subgroups: dict[str, list[str]]
     features: list[str]
-    line_features: list[str]
+    line_features: dict[str, list[str]]
     ignored: set[str]
     categorical: set[str]
     smiles: set[str]
 
     def columns(self) -> list[str]:
         """The columns of the data that are read."""
-        recipe = self.recipe
-        labelled = [*(column for group in recipe.groups for column in group.columns), *recipe.long_label, *recipe.shown]
-        others = [*recipe.id, *recipe.long_key, *recipe.weight, *recipe.fold, *self.line_features]
-        return list(dict.fromkeys([*self.features, *labelled, *others, *(join.key for join in recipe.joins)]))
+        layout = self.layout
+        of_lines = [column for columns in self.line_features.values() for column in columns]
+        of_rows = [*layout.id, *layout.long_key, *layout.weight, *layout.fold]
+        return list(dict.fromkeys([*self.features, *layout.label_columns(), *of_rows, *of_lines]))
 
 
 def wanted_names(options: LabelOptions) -> list[str]:
     """The column names and globs in the options."""
-    named = [options.long_key, options.long_label, options.id, options.shown, options.weight, options.fold]
-    return [name for names in (*(group.columns for group in options.groups()), *named) for name in split_names(names)]
+    named = [group.columns for group in options.groups()]
+    named += filter(None, [options.long_key, options.long_label, options.id, options.shown, options.weight])
+    return [name for names in named for name in split_names(names)] + split_names(options.fold)
 
 
-def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions) -> Roles:
-    """Look the options' names up in the header. No column gets two parts."""
+def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, notes: Notes) -> Roles:
+    """Give each column its part. A column that holds labels can have no other."""
     by_name = [name for names in (options.id, options.ignore, options.long_key) for name in split_names(names)]
-    taken = {column for name in by_name if (column := table.lookup(name))}
-    groups = _groups(table, options, taken)
-    taken |= {column for _, group in groups for column in group.columns if group.form == "best"}
-    recipe = Recipe(
-        VERSION,
-        [group for _, group in groups],
+    taken = {column for name in by_name if (column := table.lookup(name))}  # which globs pass over
+    traits = _traits(table, options, taken)
+    shown_columns = _shown_columns(table, options, taken)
+    groups = _groups(table, options, traits, shown_columns, taken)
+    layout = _layout(table, options, list(groups.values()), shown_columns)
+    of_lines = table.find(options.line_features, "--line-features", taken)
+    ignored = _find_anywhere([table, *sheets], options.ignore, "--ignore")
+    categorical = _find_anywhere([table, *sheets], options.categorical, "--categorical")
+    smiles = _find_anywhere([table, *sheets], options.smiles, "--smiles")
+    other_parts = {
+        "--long-key": layout.long_key,
+        "--id": layout.id,
+        "--ignore": ignored,
+        "--weight": layout.weight,
+        "--fold": layout.fold,
+        "--smiles": smiles - set(layout.long_label),
+    }
+    _refuse_second_parts(table, layout, of_lines, categorical, other_parts)
+    _check_column_counts(table, layout)
+
+    no_features = {*layout.label_columns(), *ignored, *table.rankings, *layout.weight, *layout.fold, *of_lines}
+    no_features |= set(layout.id) - smiles  # a molecule that is the id still describes its row
+    features = []
+    for name in table.names:
+        if name in no_features:
+            continue
+        if name in table.export_fields and name not in categorical:
+            notes.about(name, "left out, since the survey tool added them")
+        else:
+            features.append(name)
+    _refuse_twins(table, layout, features)
+    return Roles(
+        layout,
+        _given_labels(table, options, groups, layout),
+        [features[i] for i in name_order(features)],
+        _line_features(of_lines, layout),
+        ignored,
+        categorical,
+        smiles,
+    )
+
+
+def _layout(table: Table, options: LabelOptions, groups: list[GroupColumns], shown_columns: list[str]) -> Layout:
+    return Layout(
+        groups,
         id=table.find(options.id, "--id"),
-        weight=_one(table, options.weight, "--weight") or ([table.weight] if table.weight else []),
-        fold=_one(table, options.fold, "--fold"),
+        weight=_find_one(table, options.weight, "--weight") or ([table.weight] if table.weight else []),
+        fold=_find_one(table, options.fold, "--fold"),
         long_key=table.find(options.long_key, "--long-key"),
         long_label=table.find(options.long_label, "--long-label"),
-        shown=table.find(options.shown, "--shown", taken),
+        shown=shown_columns,
         pick_by=options.pick_by,
+        pick_codes=split_names(options.pick_codes),
+        tie=split_names(options.tie),
         aggregate=bool(options.aggregate),
         zero=options.zero,
         no_answer=split_names(options.no_answer),
@@ -68,157 +115,134 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions) -
         keep_case=options.keep_case,
         parentheses=options.parentheses,
     )
-    lines = table.find(options.line_features, "--line-features", taken)
-    ignored, categorical, smiles = (
-        _anywhere([table, *sheets], getattr(options, key), f"--{key}") for key in ("ignore", "categorical", "smiles")
-    )
-    labelled: dict[str, str] = {}
-    holding = [(f"--{group.form}", group.columns) for group in recipe.groups]
-    for option, columns in [*holding, ("--shown", recipe.shown), ("--long-label", recipe.long_label)]:
-        for column in columns:
-            _refuse_second_part(table, labelled, column, option)
-            labelled[column] = option
-    others = {"--long-key": recipe.long_key, "--id": recipe.id, "--ignore": ignored, "--categorical": categorical}
-    others |= {"--weight": recipe.weight, "--fold": recipe.fold, "--line-features": lines}
-    for option, columns in (others | {"--smiles": [name for name in smiles if name not in recipe.long_label]}).items():
-        for column in columns:
-            _refuse_second_part(table, labelled, column, option)
-    for column in {*lines} & {*recipe.long_key, *recipe.id, *recipe.weight, *recipe.fold, *ignored, *smiles}:
-        raise InputError(
-            f"{table.file}: column {shown(column)} is named by --line-features, and can have no other part."
-        )
-    _check_counts(table, recipe)
-
-    # A molecule that is the id still describes its row.
-    unused = {*labelled, *ignored, *table.rankings, *recipe.weight, *recipe.fold, *lines, *{*recipe.id} - {*smiles}}
-    exported = [n for n in table.names if n in table.export_fields and n not in unused and n not in categorical]
-    features = [name for name in table.names if name not in unused and name not in exported]
-    _refuse_twins(table, labelled, features, options.keep_case)
-    if exported:
-        recipe.notes.append(f"left out, since the survey tool added them: {listed(exported)}")
-    if not recipe.weight and (counts := [name for name in features if fold_name(name) in _COUNTS]):
-        recipe.notes.append(f"{counts[0]} is a feature; if it says how many rows each stands for, name it in --weight")
-    levels = _per_subgroup(options.levels, "--levels", [name for name, g in groups if g.form == "ordinal"])
-    open_ended = [name for name, g in groups if g.form in ("ordering", "best") or recipe.long_key]
-    given = levels | _per_subgroup(options.labels, "--labels", open_ended)
-    return Roles(
-        recipe,
-        {name: given.get(name) or table.rankings.get(group.columns[0], []) for name, group in groups},
-        [features[i] for i in name_order(features)],
-        [lines[i] for i in name_order(lines)],
-        set(ignored),
-        set(categorical),
-        set(smiles),
-    )
 
 
-def _groups(table: Table, options: LabelOptions, taken: set[str]) -> list[tuple[str, GroupRecipe]]:
-    """Each subgroup's name and columns."""
+def _shown_columns(table: Table, options: LabelOptions, taken: set[str]) -> list[str]:
+    """A glob such as `team*` passes over the columns of picks and values, such as `team1_goals`."""
+    if not options.shown:
+        return []
+    values = [table.find(group.columns, f"--{group.form}", taken) for group in options.groups()]
+    return table.find(options.shown, "--shown", taken.union(*values))
+
+
+def _groups(
+    table: Table,
+    options: LabelOptions,
+    traits: list[tuple[str | None, list[str]]],
+    shown_columns: list[str],
+    taken: set[str],
+) -> dict[str, GroupColumns]:
+    """Each subgroup's columns, under its name."""
     declared = [Group(name if len(table.rankings) > 1 else "ranking", "ordering", [name]) for name in table.rankings]
     groups = []
     for name, form, names in options.groups() or declared:
-        if form != "best":
-            columns = table.find(names, f"--{form}", taken)
-            labels = [table.items.get(column, column) for column in columns]
-            are_items = form in NUMBER_FORMS and not options.long_key and len({*map(fold_name, labels)}) == len(labels)
-            groups.append((name, GroupRecipe(form, columns, labels if are_items and labels != columns else [])))
-    traits = _traits(table, options, taken)
-    for own, columns in traits:
-        alone = len(traits) == 1 and not groups
-        groups.append((own or ("ranking" if alone else _trait_name(columns)), GroupRecipe("best", columns)))
+        if form == "best":
+            continue
+        columns = table.find(names, f"--{form}", taken)
+        if shown_columns and _are_per_shown(form, len(columns) == len(shown_columns), bool(traits)):
+            groups.append((name, GroupColumns(form, columns, per_shown=True)))
+        elif form in NUMBER_FORMS and not options.long_key:
+            groups.append((name, GroupColumns(form, columns, _item_names(table, columns))))
+        else:
+            groups.append((name, GroupColumns(form, columns)))
+    is_alone = len(traits) == 1 and not groups
+    for given_name, columns in traits:
+        name = given_name or ("ranking" if is_alone else _trait_name(columns))
+        groups.append((name, GroupColumns("best", columns)))
     if len({name.casefold() for name, _ in groups}) < len(groups):
         raise InputError("Two subgroups have the same name. Name each, as in --best taste=taste_best.")
-    return groups
+    return dict(groups)
+
+
+def _are_per_shown(form: Form, one_for_each: bool, has_picks: bool) -> bool:
+    """Whether columns of numbers belong to the shown labels. Beside picks, they may have labels of their own."""
+    if has_picks:
+        return form in ("scores", "costs") and one_for_each
+    return form in NUMBER_FORMS
+
+
+def _item_names(table: Table, columns: list[str]) -> list[str]:
+    """The items that a survey's second header row gives the columns, if it tells them apart: `Bus` for `Q2_1`."""
+    items = [table.items.get(column, column) for column in columns]
+    are_distinct = len(set(map(fold_name, items))) == len(items)
+    return items if are_distinct and items != columns else []
 
 
 def _traits(table: Table, options: LabelOptions, taken: set[str]) -> list[tuple[str | None, list[str]]]:
-    """Each best column with its worst: the one of the same subgroup, or else with most words in common."""
-    best, worst = (
-        [
-            (name if len(found) == 1 and name and fold_name(name) != fold_name(column) else None, column)
-            for name, names in options.uses(option)
-            for found in [table.find(names, f"--{option}", taken)]
-            for column in found
-        ]
-        for option in ("best", "worst")
-    )
-    traits = [(name, [column]) for name, column in best]
-    for name, column in worst:
-        free = [trait for trait in traits if len(trait[1]) == 1]
-        if not free:
+    """Each best column with its worst: the one given the same subgroup name, or else with most words in common."""
+    traits = [(name, [column]) for name, column in _pick_columns(table, options, "best", taken)]
+    for name, column in _pick_columns(table, options, "worst", taken):
+        unpaired = [(trait, columns) for trait, columns in traits if len(columns) == 1]
+        if not unpaired:
             raise InputError(f"--worst has {shown(column)}, for which --best has no column.")
-        likeness = [(name is not None and own == name, len(words_of(at[0]) & words_of(column))) for own, at in free]
-        free[likeness.index(max(likeness))][1].append(column)
+        likeness = [
+            (name is not None and trait == name, len(words_of(columns[0]) & words_of(column)))
+            for trait, columns in unpaired
+        ]
+        _, partner = unpaired[likeness.index(max(likeness))]
+        partner.append(column)
     return traits
+
+
+def _pick_columns(table: Table, options: LabelOptions, option: str, taken: set[str]) -> list[tuple[str | None, str]]:
+    """The columns of `--best` or `--worst`, each with the name that the user gave its subgroup, if any."""
+    found = []
+    for name, names in options.uses(option):
+        columns = table.find(names, f"--{option}", taken)
+        # The command line calls an unnamed subgroup after its column.
+        is_given = name is not None and len(columns) == 1 and fold_name(name) != fold_name(columns[0])
+        found += [(name if is_given else None, column) for column in columns]
+    return found
 
 
 def _trait_name(columns: Sequence[str]) -> str:
     """`taste` for `taste_best` and `taste_worst`, or for `best taste` and `worst taste`."""
-    shared = (part.strip(" _.-:") for part in shared_ends(columns))
-    return next((part for part in shared if part and words_of(part) <= words_of(columns[0])), columns[0])
+    for end in shared_ends(columns):
+        name = end.strip(" _.-:")
+        if name and words_of(name) <= words_of(columns[0]):  # whole words, not the `st` of best and worst
+            return name
+    return columns[0]
 
 
-def _one(table: Table, names: Names | None, option: str) -> list[str]:
-    columns = table.find(names, option)
-    if len(columns) > 1:
-        raise InputError(f"{option} takes one column, not {listed(columns)}.")
-    return columns
+def _line_features(columns: list[str], layout: Layout) -> dict[str, list[str]]:
+    """Each line feature's columns, in the order of the features' names."""
+    if layout.shown and columns:
+        features = {_trait_name(series): series for series in _series_per_shown(columns, layout)}
+        if len(features) * len(layout.shown) < len(columns):
+            raise InputError(f"Two of the --line-features have the same name: {listed(columns)}. Rename one.")
+    else:
+        features = {column: [column] for column in columns}
+    names = list(features)
+    return {names[i]: features[names[i]] for i in name_order(names)}
 
 
-def _anywhere(tables: Sequence[Table], names: Names | None, option: str) -> list[str]:
-    """The columns that some names stand for, in any of the tables."""
-    if len(tables) == 1:
-        return tables[0].find(names, option)
-    found = []
-    for name in split_names(names):
-        errors = []
-        for table in tables:
-            try:
-                found += table.find([name], option)
-            except InputError as error:
-                errors.append(error)
-        if len(errors) == len(tables):
-            raise errors[0]
-    return found
-
-
-def _refuse_second_part(table: Table, labelled: Mapping[str, str], column: str, option: str) -> None:
-    if column in labelled:
+def _series_per_shown(columns: list[str], layout: Layout) -> list[list[str]]:
+    """Columns such as `home_elo` and `away_elo`: matched to the shown columns by name, or else in their order."""
+    count = len(layout.shown)
+    if len(columns) % count or not all(map(layout.is_listed, layout.groups)):
         raise InputError(
-            f"{table.file}: column {shown(column)} is named by {labelled[column]} and again by {option}. "
-            "A column that holds labels can have no other part."
+            f"With --shown, each of the --line-features needs a column for each of {listed(layout.shown)}, and each "
+            "subgroup must rank the shown labels."
         )
+    by_name = named_after(columns, layout.shown)
+    if len(by_name) * count == len(columns):
+        return by_name
+    return [columns[start : start + count] for start in range(0, len(columns), count)]
 
 
-def _refuse_twins(table: Table, labelled: Mapping[str, str], features: Sequence[str], keep_case: bool) -> None:
-    folded = {fold_name(column, keep_case): column for column in labelled}
-    for feature in features:
-        if twin := folded.get(fold_name(feature, keep_case)):
-            raise InputError(
-                f"{table.file}: {shown(twin)} is a label and {shown(feature)} would be a feature. "
-                "Rename one, or name the feature in --ignore."
-            )
-
-
-def _check_counts(table: Table, recipe: Recipe) -> None:
-    is_long = bool(recipe.long_key)
-    if len(recipe.shown) == 1:
-        raise InputError(f"--shown needs a column for each label on offer, but has only {shown(recipe.shown[0])}.")
-    for group in recipe.groups:
-        count, option = len(group.columns), f"--{group.form}"
-        check_limit(count, MAX_LABELS, table.file, f"columns for one {option}")
-        if count > 1 and (is_long or group.form == "ordinal"):
-            raise InputError(f"{option} takes one column{' in long form' * is_long}, not {listed(group.columns)}.")
-        if count == 1 and not is_long and group.form in NUMBER_FORMS:
-            raise InputError(
-                f"{option} needs a column for each of at least two labels, as in {option} a,b,c, but has only "
-                f"{shown(group.columns[0])}. For one line per label, add --long-key and --long-label. "
-                "For text such as a>b>c, use --ordering. For one ordered target, use --ordinal."
-            )
+def _given_labels(
+    table: Table, options: LabelOptions, groups: dict[str, GroupColumns], layout: Layout
+) -> dict[str, list[str]]:
+    """Each subgroup's `--levels` or `--labels`, or those that the file declares. Empty where the cells tell."""
+    ordinal = [name for name, group in groups.items() if group.form == "ordinal"]
+    named_in_cells = [name for name, group in groups.items() if group.form == "ordering" or layout.is_listed(group)]
+    given = _per_subgroup(options.levels, "--levels", ordinal)
+    given |= _per_subgroup(options.labels, "--labels", named_in_cells)
+    return {name: given.get(name) or table.rankings.get(group.columns[0], []) for name, group in groups.items()}
 
 
 def _per_subgroup(value: Groups | None, option: str, names: list[str]) -> dict[str, list[str]]:
-    """A list for every subgroup in `names`, or lists for some of them by name."""
+    """One list for every subgroup in `names`, or lists for some of them by name."""
     folded = {fold_name(name): name for name in names}
     if isinstance(value, str):
         name, rest = split_group(value)
@@ -230,3 +254,80 @@ def _per_subgroup(value: Groups | None, option: str, names: list[str]) -> dict[s
         if fold_name(name) not in folded:
             raise InputError(f"{option} names {shown(name)}, which is no subgroup for it. {suggest(name, names)}")
     return {folded[fold_name(name)]: split_names(items) for name, items in value.items()}
+
+
+def _find_one(table: Table, names: Names | None, option: str) -> list[str]:
+    columns = table.find(names, option)
+    if len(columns) > 1:
+        raise InputError(f"{option} takes one column, not {listed(columns)}.")
+    return columns
+
+
+def _find_anywhere(tables: Sequence[Table], names: Names | None, option: str) -> set[str]:
+    """The columns that some names stand for, in any of the tables."""
+    if len(tables) == 1:
+        return set(tables[0].find(names, option))
+    found: set[str] = set()
+    for name in split_names(names):
+        errors = []
+        for table in tables:
+            try:
+                found.update(table.find([name], option))
+            except InputError as error:
+                errors.append(error)
+        if len(errors) == len(tables):
+            raise errors[0]
+    return found
+
+
+def _refuse_second_parts(
+    table: Table, layout: Layout, of_lines: list[str], categorical: set[str], others: dict[str, Collection[str]]
+) -> None:
+    """A column that holds labels has no other part, and a line feature none but `--categorical`."""
+    exclusive = [(f"--{group.form}", group.columns) for group in layout.groups]
+    exclusive += [("--shown", layout.shown), ("--long-label", layout.long_label), ("--line-features", of_lines)]
+    shareable = others | {"--categorical": categorical - set(of_lines)}
+    parts: dict[str, str] = {}
+    for option, columns in [*exclusive, *shareable.items()]:
+        for column in columns:
+            if column in parts:
+                raise InputError(
+                    f"{table.file}: column {shown(column)} is named by {parts[column]} and again by {option}. "
+                    "It can have only one of these parts."
+                )
+            if option not in shareable:
+                parts[column] = option
+
+
+def _refuse_twins(table: Table, layout: Layout, features: Sequence[str]) -> None:
+    """A feature may not differ from a label's column in letter case alone."""
+    folded = {fold_name(column, layout.keep_case): column for column in layout.label_columns()}
+    for feature in features:
+        if twin := folded.get(fold_name(feature, layout.keep_case)):
+            raise InputError(
+                f"{table.file}: {shown(twin)} is a label and {shown(feature)} would be a feature. "
+                "Rename one, or name the feature in --ignore."
+            )
+
+
+def _check_column_counts(table: Table, layout: Layout) -> None:
+    if len(layout.shown) == 1:
+        raise InputError(f"--shown needs a column for each label on offer, but has only {shown(layout.shown[0])}.")
+    for_each_shown = f"for each of the {counted(len(layout.shown), 'column')} of --shown, in the same order"
+    if layout.pick_codes and len(layout.pick_codes) != len(layout.shown):
+        raise InputError(f"--pick-codes needs one code {for_each_shown}. A code for a draw goes in --tie.")
+    for group in layout.groups:
+        count, option = len(group.columns), f"--{group.form}"
+        check_limit(count, MAX_LABELS, table.file, f"columns for one {option}")
+        if group.per_shown and count != len(layout.shown):
+            raise InputError(f"{option} needs one column {for_each_shown}, but has {listed(group.columns)}.")
+        if count > 1 and layout.long_key:
+            raise InputError(f"{option} takes one column in long form, not {listed(group.columns)}.")
+        if count > 1 and group.form == "ordinal":
+            raise InputError(f"{option} takes one column, not {listed(group.columns)}.")
+        if count == 1 and not layout.long_key and group.form in NUMBER_FORMS:
+            raise InputError(
+                f"{option} needs a column for each of at least two labels, as in {option} a,b,c, but has only "
+                f"{shown(group.columns[0])}. For one line per label, add --long-key and --long-label. "
+                "For text such as a>b>c, use --ordering. For one ordered target, use --ordinal."
+            )

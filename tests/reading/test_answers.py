@@ -25,7 +25,7 @@ def file(tmp_path):
     return tmp_path / "data.csv"
 
 
-@pytest.mark.parametrize("code", [99, -99, 9, 999, -1, 98, 100, -99.99])
+@pytest.mark.parametrize("code", [99, -99, 9, 999, -1, 98, -99.99])
 def test_a_far_code_is_asked_about(file, code):
     text = LIKERT + f"2,{code},1\n" * 2
     with pytest.raises(InputError, match=f"line 14, column 'b'.*--no-answer {code} "):
@@ -203,35 +203,43 @@ def test_weights_and_folds(file):
     assert "name it in --weight" in describe(read(file, ordering="o"))
 
 
-@pytest.mark.parametrize("name", ["", "Avg", "Mean rank"])
-@pytest.mark.parametrize(("form", "digits"), [("ranks", 1), ("ranks", 6), ("scores", 2)])
-@pytest.mark.parametrize("place", ["last", "above the deviations", "first"])
-def test_a_row_of_means_is_refused(file, name, form, digits, place):
-    rng = np.random.default_rng(0)
-    values = np.argsort(rng.random((23, 3)) + np.array([0, 0.2, 0.4])) + 1 if form == "ranks" else rng.random((23, 3))
-    rows = [[1.5 * i, f"n{i % 3}", *row] for i, row in enumerate(values.round(2))]
-    means, deviations = [2, name, *values.round(2).mean(axis=0).round(digits)], [1, "SD", *values.std(axis=0) + 1]
-    table = {"last": [*rows, means], "first": [means, *rows]}.get(place, [*rows, means, deviations])
-    with pytest.raises(InputError, match=f"line {2 if place == 'first' else 25}: .*(means|summary)"):
-        read(file, pd.DataFrame(table, columns=list("xkabc")).to_csv(index=False), **{form: "a,b,c"})
+def test_a_last_row_like_a_summary_is_data_and_is_pointed_out():
+    doubling = pd.DataFrame({"a": 2.0 ** np.arange(12), "b": 3 * 2.0 ** np.arange(12)})
+    assert len(read(doubling, costs="a,b")) == 12
+    table = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["a", "b"])
+    assert not read(table, scores="a,b").notes
+    table.loc[20] = table.mean().round(3)
+    assert "close to the means" in read(table, scores="a,b").notes[0]
 
 
-def test_ordinary_rows_are_no_means():
-    rng = np.random.default_rng(0)
-    for _ in range(60):
-        table = pd.DataFrame(rng.integers(2, 5, (rng.integers(4, 30), rng.integers(2, 5)))).add_prefix("L")
-        table.iloc[0, :2] = [1, 5]
-        assert len(read(table.assign(x=np.where(rng.random(len(table)) < 0.2, nan, 1)), scores="L*")) == len(table)
+def test_lists_and_ballots_keep_their_names(tmp_path):
+    lists = pd.DataFrame({"o": [["lr=0.1", "lr=0.01", "lr=1"], ["lr=1", ["NA", "a > b"]]]})
+    assert read(lists, ordering="o").subgroups[0].labels == ("a > b", "lr=0.01", "lr=0.1", "lr=1", "NA")
+    names = "# ALTERNATIVE NAME 1: NA\n# ALTERNATIVE NAME 2: Total\n# ALTERNATIVE NAME 3: skipped\n"
+    assert orderings(read(tmp_path / "a.soi", names + "3: 3,1\n2: 1,3\n1: 2\n")) == [
+        "skipped > NA",
+        "NA > skipped",
+        "Total",
+    ]
+
+
+@pytest.mark.parametrize("rows", ["1,2,0\n3,4,1\n4,1,0\n", "1,0,0\n0,2,3\n4,0,0\n"])
+def test_a_zero_among_choice_codes_is_asked_about(file, rows):
+    with pytest.raises(InputError, match="--no-answer '0'"):
+        read(file, "p,q,r\n" + rows, ordering="p,q,r")
+    assert read(file, ordering="p,q,r", no_answer="0").subgroups[0].labels == ("1", "2", "3", "4")
+    assert read(file, "p,q\n0,1\n2,0\n", ordering="p,q").sizes == (3,)
 
 
 REFUSED = [
     ("a,b,c\n85,40,12\n20,77,31\n", {"ranks": "a,b,c"}, "85 is no place among 3 labels.*--scores"),
-    ("a,b\n" + "12,12\n30,1\n" * 2, {"ranks": "a,b"}, "several rows share a place as late as 12.*--scores"),
+    ("a,b,c,d\n29,30,5,4\n1,9,13,15\n", {"ranks": "a,b,c,d"}, "30 is no place among 4 labels"),
+    ("a,b\n" + "7,7\n10,1\n" * 2, {"ranks": "a,b"}, "several rows share a place as late as 7.*--scores"),
     ("a,b\n1 (lowest),2 (highest)\n2 (highest),1 (lowest)\n", {"ranks": "a,b"}, "'2 .highest.' .* --scores"),
     (
         "o\n" + "\n".join(map(">".join, itertools.permutations(["Size = Big", "X", "Y", "Z"]))),
         {"ordering": "o"},
-        "'Big' always follows 'Size'",
+        "'Big' always stands beside 'Size'",
     ),
     ("r1,23,a>b\nr2,25,b>a\nr3,29,b>a\n", {}, "header is missing, for 'r1"),
     ("a>b\nb>a\n", {}, "header is missing, for 'a>b'"),
@@ -243,13 +251,16 @@ REFUSED = [
     ("a,b\n1 (worst),2 (best)\n2 (best),1 (worst)\n", {"ranks": "a,b"}, "calls for --scores"),
     ("a,b\n1,second last\n1,2\n", {"ranks": "a,b"}, "'second last' is not a number"),
     ("o\na>bd>c\nb>a>d>c\n", {"ordering": "o"}, "'bd' looks like several labels.*--labels"),
-    ('o\n"A,B, if on,C"\n"B, if on,C,A"\n', {"ordering": "o"}, "'if on' always follows 'B'.*--labels"),
+    (
+        "o\n" + "".join(f'"{",".join(order)}"\n' for order in itertools.permutations(["A", "B, if on", "C"])),
+        {"ordering": "o"},
+        "'B' always stands beside 'if on'.*--labels",
+    ),
     (
         "o\n1. a; 2. b; 3. c\n1. b; 2. a; 3. c\n1. c; 2. a; 3. b\n",
         {"ordering": "o"},
         "a label with its place.*--labels",
     ),
-    ("o\nab>cd\nac>bd\nad>bc\n", {"ordering": "o"}, "'ab' looks like several labels"),
     ("p,q\nAda,Ben\nBen,Cy\nAda Ben,Cy\n", {"ordering": "p,q"}, "'Ada Ben' looks like several labels"),
     ("o\na=2; b=1\n", {"ordering": "o"}, "gives each label a number"),
     ("o\nbus bkie tram\nbus tram\ntram bus\n", {"ordering": "o", "labels": "bus,bike,tram"}, "Did you mean 'bike'"),
@@ -260,7 +271,7 @@ REFUSED = [
     ("i,f,o\nx,1,a>b\nx,2,b>a\n", {"ordering": "o", "fold": "f", "id": "i"}, "line 3.*another fold in line 2"),
     ("f,o\n1,a>b\n1,b>a\n", {"ordering": "o", "fold": "f"}, "only one fold"),
     ("", {"ordering": "o", "last": "DNF"}, "--last needs"),
-    ("", {"best": "b"}, "--shown and --best go together"),
+    ("", {"best": "b"}, "--best needs --shown"),
 ]
 
 

@@ -87,7 +87,7 @@ def test_picks_and_ballot_files_give_what_their_orderings_do(tmp_path_factory, o
     offered = pd.DataFrame(triples[:, shuffle]).add_prefix("v")
     for best, worst in ((triples[:, 0], triples[:, 2]), ("ABC"[shuffle.index(0)], "ABC"[shuffle.index(2)])):
         picks = read(offered.assign(b=best, w=worst), shown="v*", best="b", worst="w", labels="w,x,y,z")
-        assert picks.digest == first.digest
+        np.testing.assert_array_equal(picks.ranks, first.ranks)
     names = "".join(f"# ALTERNATIVE NAME {i}: {name}\n" for i, name in enumerate("wxyz"))
     ballots = "".join("1: {},{},{}\n".format(*map("wxyz".index, triple)) for triple in triples)
     np.testing.assert_array_equal(read(tmp_path_factory.mktemp("forms") / "a.soi", names + ballots).ranks, first.ranks)
@@ -154,7 +154,7 @@ def test_long_form_leaves_out_what_varies_within_a_key(file):
     dataset = read(file, text.replace("odd", "3"), scores="y", **LONG)
     assert list(dataset.X) == ["k", "site"]
     np.testing.assert_array_equal(dataset.X["k"], [0.5, nan])
-    assert "vary within a key and could give the label away: note, purity" in describe(dataset)
+    assert "vary within a key and could give the label away (see --line-features): note, purity" in describe(dataset)
     assert_same(read(file, text, scores="y", **LONG), dataset)
 
 
@@ -174,8 +174,14 @@ def test_spellings_of_one_id_stay_together(file):
 
 
 def test_features_that_only_resemble_the_answer_are_kept(file):
-    text = "a_price,b_price,usual,a,b\n" + "1,2,a,1,2\n2,1,b,2,1\n" * 10 + "1,2,a,2,1\n"
+    text = "a_price,b_price,usual,a,b\n" + "1,2,a,1,2\n2,1,b,2,1\n" * 10 + "1,2,a,2,1\n" * 3
     assert list(read(file, text, ranks="a,b").X) == ["a_price", "b_price", "usual"]
+
+
+def test_similar_names_are_labels_and_are_pointed_out(file):
+    dataset = read(file, "o\n" + "ethanol>water\n" * 10 + "methanol>water\n", ordering="o")
+    assert dataset.subgroups[0].labels == ("ethanol", "methanol", "water")
+    assert dataset.notes[0].endswith("nearly as a common one: methanol (ethanol)")
 
 
 def test_with_one_line_per_key_a_property_of_the_label_is_left_out(file):
@@ -216,8 +222,6 @@ REFUSED = [
     ("x,a,b\n1,0,1\n2,1,0\n", {"ranks": "a,b"}, "--zero first"),
     ("k,label,y\n1,a,0\n1,b,1\n", {"ranks": "y", **LONG}, "--zero first"),
     ("x,a,b\n1,1,2\n2,-1,1\n", {"ranks": "a,b"}, "line 3, column 'a': a rank cannot be negative"),
-    ("x,a,b\n1,1,2\n", {}, r"It has: x, a, b(.|\n)*--ranks a,b"),
-    ('x,"a,1",b\n1,1,2\n', {}, """--ranks '"a,1",b'"""),
     ("x,tea,b\n1,1,2\n", {"ranks": "tee,b"}, "no column 'tee' for --ranks. Did you mean 'tea'"),
     ("x,a,b\n1,1,2\n", {"ranks": "a"}, "at least two labels"),
     ("x,a,b\n1,1,2\n", {"ranks": "a,b", "scores": "x,b"}, "'b' is named by --ranks and again by --scores"),
@@ -229,28 +233,33 @@ REFUSED = [
     ("x,o\n1,a>b\n2,a>b>A\n", {"ordering": "o"}, "line 3, column 'o': 'a>b>A' names 'a' twice"),
     ("x,o\n1,a<b\n2,b<a\n", {"ordering": "o", "top_k": True}, "line 2.*best label first or last"),
     ("x,o\n1,a>b\n2,a>>b\n", {"ordering": "o"}, "line 3.*lacks a label"),
-    ("x,o\n" + "1,tea>coffee\n" * 10 + "2,cofee>tea\n", {"ordering": "o"}, "line 12.*slip for 'coffee'"),
     ("x,o\n1,a>b\n1,b>a\n2,a<b\n", {"ordering": "o"}, "line 4.*'a<b' looks like several labels"),
     ("x,o\n" + "1,a>b\n2,b;a\n" * 9, {"ordering": "o"}, "line 3.*'b;a' looks like several labels"),
     ("x,o\n1,a b c\n2,c a b\n", {"ordering": "o", "top_k": True}, "line 2.*'a b c' looks like several labels"),
     ("x,a,b,c\n" + "1,0,1,2\n" * 5 + "2,,1,2\n", {"ranks": "a,b,c"}, "every row without a gap holds a rank of 0"),
-    ("k,label,y\n1,CO,1\n1,Co,2\n1,Ni,3\n", {"scores": "y", **LONG}, "line 3.*If 'CO' is another label.*--keep-case"),
+    (
+        "k,label,y\n1,CO,1\n1,Co,2\n1,Ni,3\n",
+        {"scores": "y", **LONG},
+        "line 3.*If 'CO' is another label than 'Co'.*--keep-case",
+    ),
     ("k,label,y\n1,a,1\n,b,2\n2,a,3\n,b,1\n", {"scores": "y", "aggregate": "mean", **LONG}, "line 3.*key is empty"),
     ("y,y_text\n" + "1,bad\n2,good\n" * 10, {"ordinal": "y"}, "'y_text' is the target in other words"),
     ('x,o\n41.132,"1,2"\n7.500,"2,1"\n', {"ordering": "o"}, "line 2, column 'x': '41.132' could be"),
-    ("x,a,b,best\n" + "1,1,2,a\n2,2,1,B\n" * 10, {"ranks": "a,b"}, "'best' names the best label of every row"),
-    ("x,a,b,o\n" + "1,1,2,a>b\n2,2,1,b>a\n" * 10, {"ordering": "o"}, "the columns a, b order the labels exactly"),
+    ("x,a,b,best\n" + "1,1,2,a\n2,2,1,B\n" * 10, {"ranks": "a,b"}, "'best' names the best or the worst label"),
+    ("a,b,best\n" + "1,2,a\n2,1,b\n" * 10 + "1,2,b\n", {"ranks": "a,b"}, "'best' names the best or the worst"),
+    ("a,b,c,z\n" + "1,2,3,c\n3,1,2,a\n" * 10, {"ranks": "a,b,c"}, "'z' names the best or the worst"),
+    ("x,a,b,o\n" + "1,1,2,a>b\n2,2,1,b>a\n" * 10, {"ordering": "o"}, "the columns a, b order the labels as"),
     ("a_rank,b_rank,a %,b %\n" + "1,2,9,4\n2,1,0,7\n" * 10, {"ranks": "*rank"}, "the columns a %, b % order"),
     ("x,o\n1,a>b\n2,a>z\n", {"ordering": "o", "labels": "a,b"}, "line 3.*'z', which is not one of the labels"),
     ("x,y\n1,low\n2,high\n", {"ordinal": "y"}, "--levels. They are: low, high"),
     ("x,y\n1,low\n2,hihg\n", {"ordinal": "y", "levels": "low,high"}, "line 3.*Did you mean 'high'"),
     ("k,label,y\n1,a,1\n1,b,2\n1,A,3\n", {"scores": "y", **LONG}, "line 4.*as in line 2.*--aggregate mean"),
-    ("k,label,y\n1,a,1\n1,,2\n", {"scores": "y", **LONG}, "line 3, column 'label': the label is empty"),
+    ("k,label,y\n1,a,1\n1,,2\n1,b,3\n", {"scores": "y", **LONG}, "line 3, column 'label': the label is empty"),
     ("k,label,y,i\n1,a,1,u\n1,b,2,v\n", {"scores": "y", "id": "i", **LONG}, "line 3, column 'i': differs from line 2"),
     ("x,a,b,o\n" + "1,1,2,a > b\n2,2,1,b > a\n" * 2, {"ranks": "a,b"}, "'o' spells out the ranking"),
     ("x,a,b,c\n" + "1.5,1,3,2\n7,2,3,1\n" * 10, {"ranks": "a,b"}, "'c' .* one more column for --ranks"),
     ("x,p,q,r\n" + "1,a,b,c\n2,c,a,b\n" * 10, {"ordering": "p,q"}, "'r' looks like one more choice"),
-    ("", {"long_key": "k", "scores": "y"}, "--long-key and --long-label go together"),
+    ("", {"long_key": "k", "scores": "y"}, "--long-key needs --long-label or"),
     ("", {"ranks": "a,b", "zero": "last"}, "--zero: "),
     ("", {"ranks": []}, "--ranks: expected a name"),
 ]

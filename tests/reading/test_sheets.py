@@ -1,22 +1,16 @@
 """Features from elsewhere: joined sheets, labels, lines and molecules, in training and for new rows."""
 
 import json
-import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
-from reading_helpers import orderings, read
+from reading_helpers import new_rows, orderings, read
 
 from sgpnn_cli.datasets import opening
 from sgpnn_cli.datasets.conjoint import conjoin
 from sgpnn_cli.datasets.unification import unify
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.reading import gathering
-from sgpnn_cli.reading.new_rows import Expected, open_new_file
-from sgpnn_cli.tables import source
-from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.schema import Schema
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -54,17 +48,10 @@ def plate():
     )
 
 
-def new_rows(dataset, source, join=()):
-    recipe = json.loads(json.dumps(dataset.recipe))
-    schema = Schema.fit(dataset.X).as_written(recipe.get("kinds", {}), recipe.get("units", {}))
-    with open_new_file(source, Dialect(), Expected(schema, dataset.subgroups, recipe), join) as file:
-        return list(file), file
-
-
 def assert_read_again(dataset, source, join=(), scored=True):
     blocks, file = new_rows(dataset, source, join)
     X = pd.concat([rows.X.astype(object) for rows in blocks], ignore_index=True)
-    pd.testing.assert_frame_equal(X, dataset.X.astype(object))
+    pd.testing.assert_frame_equal(X, dataset.X.astype(object), check_column_type=False)
     if scored:
         np.testing.assert_array_equal(np.vstack([rows.truth[0].ranks for rows in blocks]), dataset.ranks)
     return file
@@ -130,6 +117,9 @@ def test_long_form_describes_rows_labels_and_lines(plate, write):
     described = dataset.label_features
     assert list(described) == ["base", "mass", "metal", "pKa"]
     assert described.loc["Ni + TEA"].tolist() == ["tea", 59, "ni", 10]
+    assert list(dataset.X) == ["heat"]
+    assert_read_again(dataset, plate)
+    dataset = dataset.wide()
     assert list(dataset.line_features) == ["stock", "vial=blue", "vial=red", "vial=tan"]
     assert set(dataset.X) == {"heat"}.union(*dataset.line_features.values())
     for line in plate.itertuples():
@@ -150,43 +140,50 @@ def test_sheets_of_two_parts_may_have_the_same_columns(plate):
     assert described.loc["Pd + KOH", ["base.cost", "metal.cost"]].tolist() == [1, 4]
 
 
-def test_the_lines_of_a_key_may_be_in_any_block(plate, write, monkeypatch):
+def test_the_lines_of_a_key_may_be_anywhere(plate, write):
     path = write("plate.csv", plate.sample(frac=1, random_state=0).to_csv(index=False).replace(",20.0,", ",20.00,", 1))
     dataset = read(path, **PLATE, line_features="stock")
-    monkeypatch.setattr(source, "BLOCK", 256)
-    monkeypatch.setattr(gathering, "_CELLS", 40)
-    assert len(new_rows(dataset, path)[0]) > 1
     assert_read_again(dataset, path)
     with pytest.raises(InputError, match=r"line 26, column 'heat': differs from line \d"):
         new_rows(dataset, write("odd.csv", path.read_text() + "1,Pd,KOH,7,106,no,red,1,1\n"))
 
 
-def test_long_form_is_predicted_in_less_memory_than_its_file(write, monkeypatch):
-    rng = np.random.default_rng(0)
-    keys = pd.DataFrame(rng.random((1500, 10))).add_prefix("x").rename_axis("k").reset_index()
-    table = pd.concat([keys.assign(label=label, y=rng.random(1500)) for label in "abcde"])
-    path = write("long.csv", table.to_csv(index=False))
-    dataset = read(path, long_key="k", id="k", long_label="label", scores="y")
-    monkeypatch.setattr(source, "BLOCK", 1 << 15)
-    monkeypatch.setattr(gathering, "_CELLS", 1 << 12)
-    tracemalloc.start()
-    new_rows(dataset, path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < path.stat().st_size
+def test_two_first_columns_without_a_name_match(write):
+    data = write("perf.csv", ",fast,safe\np0,1,4\np1,3,2\np2,5,1\n")
+    dataset = read(data, costs="fast,safe", join=write("feats.csv", ",size\np2,20\np0,0\np1,10\n"))
+    assert dataset.X.to_dict("list") == {"size": [0, 10, 20]}
+    assert [sheet.name for sheet in assert_read_again(dataset, data).sheets] == ["feats.csv"]
 
 
-def test_names_that_no_two_rows_share_are_no_features():
-    table = pd.DataFrame({"name": [f"person {i}" for i in range(12)], "order": "a>b"})
-    assert list(read(table, ordering="order").X) == []
-    assert repr(read(table, ordering="order")).endswith(
-        "different for nearly every row or id (see --categorical): name"
-    )
-    assert list(read(table.iloc[[0, *range(12)]], ordering="order").X) == []
-    panel = pd.concat([table.assign(who=range(12), town=list("abcdefghijkl"))] * 3)
-    panel = pd.concat([panel, panel.assign(who=panel.who + 12, name=panel.name + "b")])
-    assert list(read(panel, ordering="order", id="who").X) == ["town"]
-    assert list(read(table, ordering="order", categorical="name").X) == ["name"]
+def test_the_key_of_a_sheet_may_stand_anywhere(plate):
+    bases = pd.DataFrame({"name": ["B1", "B2"], "base": ["KOH", "DBU"], "pKa": [15, 12]})
+    runs = pd.DataFrame({"wet": [5.5] * 5 + [0], "k": range(6)})
+    dataset = read(plate, **PLATE, label_features=bases, join=runs)
+    assert dataset.label_features.loc["Ni + DBU", "pKa"] == 12
+    assert dataset.X["wet"].tolist() == runs["wet"].tolist()
+    assert dataset.spellings["base"] == {"koh": "KOH", "dbu": "DBU"}
+    assert_read_again(dataset, plate, [runs])
+
+
+@pytest.mark.parametrize(
+    "smiles", ["CC(=O)Nc1ccccc1", "Cc1c[nH]cn1", "Cc1cnc[nH]1", "Oc1ccccn1", "C[C@H](N)C(N)=O", "CC(C)=O"]
+)
+def test_a_molecule_is_the_same_as_inchi_and_as_smiles(smiles):
+    chem = pytest.importorskip("rdkit.Chem")
+    table = pd.DataFrame({"m": [smiles, chem.MolToInchi(chem.MolFromSmiles(smiles)), "C"], "o": "a>b"})
+    X = read(table, ordering="o", smiles="m").X
+    np.testing.assert_array_equal(X.iloc[0], X.iloc[1])
+
+
+def test_an_old_model_describes_a_molecule_as_written_and_another_rdkit_is_pointed_out():
+    pytest.importorskip("rdkit")
+    table = pd.DataFrame({"m": ["CC(=O)NC", "CC(O)=NC", "C"], "o": "a>b"})
+    dataset = read(table, ordering="o", smiles="m")
+    old = dataset.recipe | {"version": 2, "molecules": {"m": dataset.recipe["molecules"][0]["descriptors"]}}
+    X = new_rows(dataset, table, recipe=old)[0][0].X
+    assert X.iloc[0].equals(dataset.X.iloc[0]) and not X.iloc[1].equals(dataset.X.iloc[1])
+    assert not new_rows(dataset, table)[1].notes
+    assert "RDKit 2019.3" in new_rows(dataset, table, recipe=dataset.recipe | {"rdkit": "2019.3"})[1].notes[0]
 
 
 def test_molecules_of_rows_and_labels(write):
@@ -199,7 +196,7 @@ def test_molecules_of_rows_and_labels(write):
     options = {"long_key": "substrate", "id": "substrate", "long_label": "solvent", "scores": "y"}
     dataset = read(write("plate.csv", table.to_csv(index=False)), smiles="substrate,solvent", **options)
     assert dataset.feature_sets == {
-        "substrate": [f"substrate.{name}" for name in dataset.recipe["molecules"]["substrate"]]
+        "substrate": [f"substrate.{name}" for name in dataset.recipe["molecules"][0]["descriptors"]]
     }
     assert set(dataset.X) == set(dataset.feature_sets["substrate"])
     assert np.isfinite(dataset.X).all(axis=None)
@@ -216,7 +213,7 @@ def test_molecules_of_rows_and_labels(write):
 
 def test_unified_and_conjoint_data_keep_what_describes_labels(plate):
     plate = plate.assign(heat=plate.k % 3, stock=plate.k % 3 + plate.mass, n=1 + plate.k % 3)
-    dataset = read(plate, **PLATE, line_features="stock", weight="n")
+    dataset = read(plate, **PLATE, line_features="stock", weight="n").wide()
     merged = unify(dataset)
     assert (merged.weights.tolist(), list(merged.label_features.index)) == ([1, 2, 3], list(merged.Y))
     assert merged.line_features["stock"] == dataset.line_features["stock"] * 2

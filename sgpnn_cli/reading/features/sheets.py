@@ -1,6 +1,6 @@
-"""Sheets of features, whose first column names a row's key (`--join`) or a label (`--label-features`)."""
+"""Sheets of features, with a key column that names a row's key (`--join`) or a label (`--label-features`)."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -53,20 +53,19 @@ def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
     return open_table(source, dialect.but(sheet=None))
 
 
-def key_name(table: Table) -> str:
-    """The first column. One without a name counts if it holds names, and not the row numbers of pandas or R."""
+def first_column(table: Table) -> str:
+    """The name of a sheet's usual key. A column without one counts unless it holds the row numbers of pandas or R."""
     if table.has_row_numbers and table.names and not all(map(str.isdecimal, table.peek()[""].distinct[1])):
         return ""
     if len(table.names) < 2:
-        raise InputError(f"{table.file} needs a first column to match on, and at least one more for a feature.")
+        raise InputError(f"{table.file} needs a column to match on, and at least one more for a feature.")
     return table.names[0]
 
 
-def read_sheet(table: Table, names: Sequence[str], as_text: Collection[str], keep_case: bool) -> Sheet:
-    """The key and the named columns. A key may stand twice only if its rows are the same."""
-    name = key_name(table)
-    columns = table.read(list(dict.fromkeys([name, *names])), {name, *as_text})
-    key = columns.pop(name)
+def keyed(columns: Columns, key_name: str, keep_case: bool) -> Sheet:
+    """A sheet's columns, with one of them as the key. A key may stand twice only if its rows are the same."""
+    columns = dict(columns)
+    key = columns.pop(key_name)
     codes, texts = key.distinct
     if (codes < 0).any():
         raise key.row_error(first(codes < 0), "the key is empty. Name it, or delete the row.")
@@ -80,6 +79,6 @@ def read_sheet(table: Table, names: Sequence[str], as_text: Collection[str], kee
             raise key.row_error(
                 row,
                 f"{spelt[0]} is also in {key.place(first(keys == keys[row]))}, with other values. "
-                f"The first column is the key, so keep one row for each of: {listed(spelt)}.",
+                f"This column is the key, so keep one row for each of: {listed(spelt)}.",
             )
     return Sheet(key, dict(zip(keys.tolist(), range(len(keys)), strict=True)), columns, keep_case)

@@ -1,0 +1,46 @@
+"""What is worth a look, but has one reading. It goes into the description of the data."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+import numpy as np
+
+from sgpnn_cli.reading.labels.subgroup import Labels
+from sgpnn_cli.reading.layout import NUMBER_FORMS
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.tables.text import fold_name
+
+_COUNT_WORDS = {"count", "counts", "weight", "weights", "freq", "frequency", "votes", "voters", "ballots", "n"}
+_RARE, _COMMON = 2, 10  # rows that rank a label
+_SIMILARITY = 0.8  # of difflib: cofee and coffee have 0.91
+_ROUNDING = 0.005  # how far a saved sum or mean may be off, as a share of it
+_ENOUGH_ROWS = 4
+
+
+def remark_on_counts(features: Iterable[str], notes: Notes) -> None:
+    """A feature called `count` or the like may be meant as the weight."""
+    for name in features:
+        if fold_name(name) in _COUNT_WORDS:
+            notes.add(f"{name} is a feature; if it says how many rows each stands for, name it in --weight")
+
+
+def remark_on_similar_labels(labels: Labels, notes: Notes) -> None:
+    """A rare label that is spelt nearly as a common one may be a slip."""
+    counts = np.count_nonzero(~np.isnan(labels.written), axis=0)
+    counted = [(name, count) for name, count in zip(labels.subgroup.labels, counts, strict=True) if name.isalpha()]
+    common = [name for name, count in counted if count >= _COMMON]
+    for name, count in counted:
+        if 0 < count <= _RARE and (similar := get_close_matches(name, common, n=1, cutoff=_SIMILARITY)):
+            notes.about(f"{name} ({similar[0]})", "rare labels that are spelt nearly as a common one")
+
+
+def remark_on_summary_row(labels: Labels, notes: Notes) -> None:
+    """A last row that equals the sums or the means of the others may be no data."""
+    above, last = labels.written[:-1], labels.written[-1]
+    if labels.form not in NUMBER_FORMS or len(above) < _ENOUGH_ROWS or np.isnan(last).any():
+        return
+    sums = np.nansum(above, axis=0, dtype=float)
+    means = sums / np.maximum(np.count_nonzero(~np.isnan(above), axis=0), 1)
+    for what, values in (("sums", sums), ("means", means)):
+        if np.allclose(last, values, rtol=_ROUNDING, atol=0) and not (above == last).all(axis=1).any():
+            notes.add(f"the last row is close to the {what} of the rows above; delete it if it is a summary")

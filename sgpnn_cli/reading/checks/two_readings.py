@@ -1,0 +1,138 @@
+"""Numbers among the labels that could be read in two ways."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.rankings.forms import counts_from_zero
+from sgpnn_cli.reading.keys import Grouping
+from sgpnn_cli.reading.labels.listing import Listing
+from sgpnn_cli.reading.labels.subgroup import Labels
+from sgpnn_cli.reading.labels.values import ORDINAL
+from sgpnn_cli.reading.layout import Layout
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.text import fold_name
+
+_SAMPLE_ROWS = 20_000
+_NO_CODES = "none"  # in --no-answer, it says that all other numbers are values
+_LIKE_A_CODE = re.compile(r"-?(?:9+[5-8]?|99+\.9+|8+|7+|66+)")  # as surveys write "no answer": 9, 98, 77, -99.99
+_FAR = 0.75  # of the other values' range: 8 is that far from a scale of 1 to 5
+_ENOUGH_VALUES = 6  # to show the range of the other values
+_ENOUGH_FOR_ONE_DIGIT = 20  # the same, before 7, 8 or 9 is taken for a code
+_ENOUGH_ROWS = 5  # without a gap, below which they may all hold a 0 by chance
+_LARGER_FIELD = 10  # a question's items, of which a file may keep a few: 7 is then a place among four labels
+_SHARED_PLACES = 0.04  # the share of rows that may hold a late place twice, as dead heats do
+_CHOICE = r"(?:choice|pref|preference|pick|place)"
+_NAMES_A_CHOICE = re.compile(rf"{ORDINAL}|.*\b(?:{ORDINAL} ?(?:{_CHOICE}|rank)|{_CHOICE} ?#?(?:{ORDINAL}|\d+))\b.*")
+
+
+class TwoReadings(InputError):
+    """A question that an option of training settles. `predict` has no such option, and gives only the `problem`."""
+
+    def __init__(self, problem: str, way_through: str) -> None:
+        super().__init__(f"{problem} {way_through}")
+        self.problem = problem
+
+
+def check_codes(labels: Labels, layout: Layout) -> None:
+    """A number such as 99 or -9 that lies far from all other values may be a code for no answer."""
+    if labels.numbers is None or _NO_CODES in map(str.casefold, layout.no_answer):
+        return
+    numbers = np.where(np.isinf(labels.numbers), np.nan, labels.numbers) if layout.last else labels.numbers
+    ends = [np.fmin.reduce(numbers, axis=None), np.fmax.reduce(numbers, axis=None)]
+    sample = numbers[:_SAMPLE_ROWS].ravel()
+    codes = far_codes(np.append(sample, [end for end in ends if end not in sample]).astype(numbers.dtype))
+    if not codes:
+        return
+    row, position = np.argwhere(numbers == numbers.dtype.type(codes[0]))[0]
+    problem = labels.columns[position].row_error(row, f"{codes[0]} lies far from all other values, like a code.")
+    way_through = f"Give --no-answer {','.join([*layout.no_answer, *codes])} if it means no answer,"
+    if labels.form != "ordinal":
+        way_through += f" --last {codes[0]} if it means worse than every other,"
+    raise TwoReadings(str(problem), f"{way_through} or --no-answer {_NO_CODES} if it is a value.")
+
+
+def far_codes(numbers: np.ndarray) -> list[str]:
+    """The numbers that look like codes and lie far from the others, and a negative one that alone lies below them."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    if len(values) < 3:
+        return []
+    texts = [str(value).removesuffix(".0") for value in values]
+    is_candidate = np.array([bool(_LIKE_A_CODE.fullmatch(text)) for text in texts])
+    is_lone_negative = values[0] == np.rint(values[0]) and values[0] < 0 <= values[1] and values[1] - values[0] > 1
+    is_candidate[0] |= is_lone_negative
+    others, evidence = values[~is_candidate], counts[~is_candidate].sum()
+    if len(others) < 2 or evidence < _ENOUGH_VALUES:
+        return []
+    low, high = others[0], others[-1]
+    is_far = np.maximum(values - high, np.where(values < 0, low - values, 0)) >= max(_FAR * (high - low), 3)
+    is_far[0] |= is_lone_negative and len(others) > 2
+    if evidence < _ENOUGH_FOR_ONE_DIGIT or (others != np.rint(others)).any():
+        is_far &= (np.abs(values) >= 10) | (is_lone_negative & (values < 0) & (counts > 1))
+    return [text for text, is_code in zip(texts, is_candidate & is_far, strict=True) if is_code]
+
+
+def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: Notes) -> None:
+    """If every row holds a rank of 0, it may mean first as well as unranked. `listing` is given for listed labels."""
+    if labels.form != "ranks" or layout.zero or labels.numbers is None or not (labels.numbers == 0).any():
+        return
+    by_row = labels.numbers if listing is None else listing.spread(labels.numbers.ravel())
+    complete = by_row[~np.isnan(by_row).any(axis=1)]  # in a row with a gap, the best label may be the absent one
+    if counts_from_zero(by_row):
+        rows = "every row"
+    elif len(complete) >= _ENOUGH_ROWS and counts_from_zero(complete):
+        rows = "every row without a gap"
+    else:
+        notes.add(f"{counted(int((labels.numbers == 0).sum()), 'rank')} of 0 taken as unranked (see --zero)")
+        return
+    raise TwoReadings(
+        f"{labels.columns[0].conventions.file}: {rows} holds a rank of 0, so the ranks may count from 0.",
+        "Give --zero first if 0 is the best rank, or --zero unranked if it marks a label that was not ranked.",
+    )
+
+
+def check_ranks_are_places(labels: Labels) -> None:
+    """Ranks may be scores if one is no place among so many labels, or if rows share places beyond their number."""
+    if labels.form != "ranks":
+        return
+    count = len(labels.subgroup.labels)
+    rows = np.sort(labels.written[:_SAMPLE_ROWS], axis=1)
+    places = rows[rows > 0]
+    is_odd = (places < 1) | (places > max(_LARGER_FIELD, 2 * count)) | ((places > count) & (2 * places % 1 != 0))
+    # The very last place may be shared, by all that were left over.
+    is_shared = (np.diff(rows) == 0) & (rows[:, 1:] > count) & (rows[:, 1:] < places.max(initial=0))
+    if is_odd.any():
+        problem = f"{places[is_odd].max():g} is no place among {count:,} labels"
+    elif is_shared.any(axis=1).sum() >= max(2, _SHARED_PLACES * len(rows)):
+        problem = f"among {count} labels, several rows share a place as late as {rows[:, 1:][is_shared].max():g}"
+    else:
+        return
+    raise InputError(
+        f"{labels.columns[0].conventions.file}: {problem}, so these do not look like --ranks. "
+        "Use --scores if higher is better, or --costs if lower is better, as with places in a large field."
+    )
+
+
+def check_columns_are_labels(labels: Labels) -> None:
+    """Rank columns called `1st choice`, `2nd choice` may hold the numbers of labels instead of their places."""
+    names = [fold_name(column.name) for column in labels.columns]
+    if labels.form != "ranks" or len(names) < 2 or not all(map(_NAMES_A_CHOICE.fullmatch, names)):
+        return
+    if len({re.sub(rf"{ORDINAL}|\d+", "", name) for name in names}) == 1:  # they differ only in the place
+        raise InputError(
+            f"{labels.columns[0].conventions.file}: {listed([column.name for column in labels.columns], 4)} are called "
+            "after places, so their cells seem to name labels. Use --ordering in place of --ranks. If each column is "
+            "a label and holds its place, call the columns after the labels."
+        )
+
+
+def check_keys_are_repeated(keys: Grouping, columns: Sequence[Column]) -> None:
+    """If each key has one line and most lines have none, a key may also hold for the lines below it."""
+    is_blank = np.all([column.distinct[0] < 0 for column in columns], axis=0)
+    with_key = np.count_nonzero(~is_blank)
+    if 1 < with_key == len(keys) - 1 and with_key <= len(is_blank) / 2:
+        problem = "the key is empty, as in every line but a key's first. Repeat it on each line."
+        raise columns[0].row_error(first(is_blank), problem)

@@ -1,0 +1,192 @@
+"""The features of the labels: from sheets, from long-form columns that follow them, and from their names' parts."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.reading.dataset import label_columns
+from sgpnn_cli.reading.features.label_cells import WHOLE, LabelCells
+from sgpnn_cli.reading.features.molecules import Molecules
+from sgpnn_cli.reading.features.sheets import Sheet
+from sgpnn_cli.reading.features.typed import Values, feature_of, first_spellings, with_sorted_categories
+from sgpnn_cli.reading.keys import Grouping
+from sgpnn_cli.reading.labels.listing import spell_labels
+from sgpnn_cli.reading.labels.naming import label_numbers
+from sgpnn_cli.reading.labels.subgroup import Labels
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.reading.roles import Roles
+from sgpnn_cli.tables.column import Column, Conventions, Declared
+from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
+from sgpnn_cli.tables.table import Columns
+from sgpnn_cli.tables.text import name_order, shown
+
+_USELESS = "left out of the label features, since they are empty or different for every label"
+
+Features = Iterator[tuple[str, Values]]  # each with a value for every column of the ranks
+
+
+class DescribedLabels(NamedTuple):
+    """The subgroups with the labels that only a sheet names, any features of the labels, and how those were spelt."""
+
+    subgroups: list[Labels]
+    features: pd.DataFrame | None
+    spellings: dict[str, dict[str, str]]
+
+
+def describe_labels(
+    subgroups: Sequence[Labels],
+    sheets: Sequence[Columns],
+    columns: Columns,
+    of_labels: Sequence[str],
+    roles: Roles,
+    notes: Notes,
+) -> DescribedLabels:
+    """Gather what is known about the labels. `of_labels` has the columns of long form that follow them."""
+    subgroups, parts = list(subgroups), roles.layout.long_label
+    if not (sheets or of_labels or len(parts) > 1 or roles.smiles.intersection(parts)):
+        return DescribedLabels(subgroups, None, {})
+    cells = LabelCells(columns, of_labels, roles.layout)
+    labels = list(filter(None, _all_labels(subgroups)))
+    matched = [cells.match(sheet, next(iter(sheet)), labels) for sheet in sheets]
+    for sheet, column in matched:
+        subgroups = _with_labels_of_sheet(subgroups, sheet, column, cells, roles, notes)
+        _require_rows(subgroups, sheet, column, cells)
+
+    source = _Source(_all_labels(subgroups), cells, columns, roles)
+    features: dict[str, Values] = {}
+    for name in parts:
+        _collect(features, source.of_part(name), "", source.labels, notes)
+    for name in of_labels:
+        _collect(features, source.of_column(name), "", source.labels, notes)
+    for sheet, column in matched:
+        prefix = column or Path(sheet.file).stem
+        elsewhere = {name for other, its_column in matched if its_column != column for name in other.columns}
+        found = source.of_sheet(sheet, column, prefix, elsewhere.union(parts, of_labels))
+        _collect(features, found, prefix, source.labels, notes)
+    if not features:
+        return DescribedLabels(subgroups, None, {})
+    names, index = list(features), label_columns([labels.subgroup for labels in subgroups])
+    table = pd.DataFrame({names[i]: features[names[i]] for i in name_order(names)}, index)
+    return DescribedLabels(
+        subgroups, table, {name: source.spellings[name] for name in table if name in source.spellings}
+    )
+
+
+def _all_labels(subgroups: Sequence[Labels]) -> list[str]:
+    """The label of each column of the ranks, and '' for an ordinal target."""
+    groups = [labels.subgroup for labels in subgroups]
+    return [label for group in groups for label in ([""] if group.levels else group.labels)]
+
+
+def _covered(subgroups: Sequence[Labels], sheet: Sheet, column: str, cells: LabelCells) -> list[Labels]:
+    """The subgroups of which a sheet describes some label."""
+    rankings = [labels for labels in subgroups if not labels.subgroup.levels]
+    return [labels for labels in rankings if (sheet.find(cells.of(labels.subgroup.labels, column)) >= 0).any()]
+
+
+def _with_labels_of_sheet(
+    subgroups: list[Labels], sheet: Sheet, column: str, cells: LabelCells, roles: Roles, notes: Notes
+) -> list[Labels]:
+    """The subgroups with the labels that only the sheet names, unless `--labels` lists all."""
+    covered = _covered(subgroups, sheet, column, cells)
+    old = covered[0].subgroup.labels
+    new = cells.new_labels(sheet, column, old, _all_labels(subgroups))
+    extensible = [labels for labels in covered if not roles.subgroups[labels.subgroup.name]]
+    if not new or not extensible:
+        return subgroups
+    if any(labels.subgroup.labels != old for labels in covered):
+        notes.add(f"not ranked, since they could belong to several subgroups: {listed(new)}")
+        return subgroups
+    names = [*old, *new]
+    fix = "Keep only the rows that should be ranked."
+    check_limit(len(names), MAX_LABELS, f"With {sheet.file}, the data", "labels", fix)
+    notes.add(f"never ranked in the data, so known only by their features: {listed(new)}")
+    names = [names[i] for i in name_order(names)]
+    return [labels.over(names) if labels in extensible else labels for labels in subgroups]
+
+
+def _require_rows(subgroups: Sequence[Labels], sheet: Sheet, column: str, cells: LabelCells) -> None:
+    """A sheet that describes one label of a subgroup must have a row for each."""
+    keys = cells.of(_all_labels(_covered(subgroups, sheet, column, cells)), column)
+    lacking = dict.fromkeys(shown(key) for key, row in zip(keys, sheet.find(keys), strict=True) if key and row < 0)
+    if lacking:
+        raise InputError(
+            f"{sheet.key.where} has no row for {counted(len(lacking), 'label')}: {listed(list(lacking))}. "
+            "Correct the spelling, or add the rows; their other cells may be empty."
+        )
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Makes the features of `labels`."""
+
+    labels: list[str]
+    cells: LabelCells
+    columns: Columns
+    roles: Roles
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def of_part(self, name: str) -> Features:
+        """A part of the labels' names is a feature if it is a molecule, or one of several parts."""
+        texts = np.array([text or np.nan for text in self.cells.of(self.labels, name)], dtype=object)
+        column = Column(name, texts, np.arange(len(texts)), Conventions("The labels", "label"))
+        if name in self.roles.smiles:
+            Molecules.fit(name, self.columns[name])  # so that an error names its line
+            yield from self._typed(name, column)
+        elif len(self.cells.parts) > 1:
+            try:  # a part may be a number, such as a temperature
+                yield from self._typed(name, column)
+            except InputError:
+                yield from self._typed(name, replace(column, declared=Declared(category=True)))
+
+    def of_column(self, name: str) -> Features:
+        """A column that follows one part of the label describes that part, in a new combination too."""
+        column, keep_case = self.columns[name], self.roles.layout.keep_case
+        followed, parts = WHOLE, [self.columns[part] for part in self.cells.parts]
+        for part in parts:
+            if not Grouping.by_text([part], keep_case).varies(column.identities(keep_case)).any():
+                followed, parts = part.name, [part]
+                break
+        alike, spellings = spell_labels(parts)
+        positions = label_numbers(self.cells.of(self.labels, followed), [text or "" for text in spellings], keep_case)
+        return self._typed(name, column.take(alike.first_lines).take(np.array(positions)))
+
+    def of_sheet(self, sheet: Sheet, column: str, prefix: str, elsewhere: Collection[str]) -> Features:
+        """A sheet's column whose name stands `elsewhere` too is called after what it describes: `base.mass`."""
+        rows = sheet.find(self.cells.of(self.labels, column))
+        columns = dict(sheet.columns)
+        if sheet.key.name in self.roles.smiles and sheet.key.name not in self.cells.column_names:
+            columns[sheet.key.name] = sheet.key
+        for name, cells in columns.items():
+            yield from self._typed(f"{prefix}.{name}" if name in elsewhere else name, cells.take(rows))
+
+    def _typed(self, name: str, column: Column) -> Features:
+        if column.name in self.roles.smiles:
+            yield from Molecules.fit(name, column).transform(column).items()
+            return
+        feature = feature_of(column, self.roles)
+        if feature.kind == "category":
+            self.spellings[name] = first_spellings(column, self.roles.layout.keep_case)
+        yield name, feature.values
+
+
+def _collect(features: dict[str, Values], new: Features, prefix: str, labels: list[str], notes: Notes) -> None:
+    """Add the new features, but none that is empty or is text which only gives each label another name."""
+    is_first = ~pd.Index(labels).duplicated()  # subgroups may share their labels
+    for name, values in new:
+        earlier = features.get(name)
+        if isinstance(earlier, np.ndarray) and isinstance(values, np.ndarray) and np.isnan(earlier + values).all():
+            features[name] = np.where(np.isnan(values), earlier, values)  # from a sheet for each subgroup
+            continue
+        while name in features:
+            name = f"{prefix}.{name}"
+        filled = pd.Series(values[is_first]).dropna()
+        if filled.empty or (isinstance(values, pd.Categorical) and filled.is_unique):
+            notes.about(name, _USELESS)
+        else:
+            features[name] = with_sorted_categories(values)

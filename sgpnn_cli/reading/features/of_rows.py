@@ -1,0 +1,136 @@
+"""The features of the rows: the columns that no option names, those of joined sheets, and molecules."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.reading.features.joins import Join, feature_name
+from sgpnn_cli.reading.features.molecules import Molecules
+from sgpnn_cli.reading.features.personal import identifies_people
+from sgpnn_cli.reading.features.sheets import Sheet
+from sgpnn_cli.reading.features.typed import Typed, feature_of, with_sorted_categories
+from sgpnn_cli.reading.keys import Grouping
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.reading.roles import Roles
+from sgpnn_cli.tables.limits import MAX_CATEGORIES, check_limit
+from sgpnn_cli.tables.table import Columns
+from sgpnn_cli.tables.text import fold_name, name_order, shown
+
+_EMPTY = "left out, since they are empty"
+_NAMES = "left out, since they could be the names of people or rows (see --id and --categorical)"
+_UNIQUE_KEY = "left out, since they only link each row to a sheet (see --categorical)"
+_ALIAS = "left out, since they only name a molecule"
+_ONE_MOLECULE = "left out, since all rows have the same molecule"
+_LIKE_SMILES = "not read as molecules (see --smiles)"
+_RESPELT = "spellings that differ only in case or form are one category (see --keep-case) in"
+
+
+@dataclass(frozen=True)
+class RowFeatures:
+    """`X`, those of its features that stand in a column of the data or a sheet, and the steps that made the rest."""
+
+    X: pd.DataFrame
+    typed: dict[str, Typed]
+    joins: list[Join]
+    molecules: list[Molecules]
+
+
+def join_sheet(
+    join: Join, sheet: Sheet, columns: Columns, keys: Grouping | None, roles: Roles, taken: Collection[str]
+) -> tuple[Join, dict[str, Typed]]:
+    """The join with a name for each of the sheet's columns, and those features. `taken` has the features so far."""
+    key = columns[join.key]
+    if keys:
+        if keys.varies(key.identities(roles.layout.keep_case)).any():
+            raise InputError(
+                f"{key.where} varies within a key, so --join cannot match {sheet.file} on it. "
+                "If the sheet describes the labels, give it as --label-features."
+            )
+        key = key.take(keys.first_lines)
+    copies = set(columns).difference(roles.features)  # of columns that are no features, such as a label's
+    folded = set(map(fold_name, (*columns, *taken)))
+    names = {feature_name(column, join, folded): column for column in sheet.columns if column not in copies}
+    join = replace(join, columns=names)
+    joined = join.transform({join.key: key}, sheet)
+    return join, {name: Typed(column, feature_of(column, roles)) for name, column in joined.items()}
+
+
+def fit_row_features(
+    candidates: dict[str, Typed], joins: Sequence[Join], ids: np.ndarray | None, rows: int, roles: Roles, notes: Notes
+) -> RowFeatures:
+    """Turn molecules into descriptors, and leave out the candidates that say nothing about new rows."""
+    typed, of_molecules = {}, {}
+    for name, (column, feature) in candidates.items():
+        if pd.isna(feature.values[:1]).all() and pd.isna(feature.values).all():
+            notes.about(name, _EMPTY)
+        elif column.name in roles.smiles:
+            of_molecules[name] = Typed(column, feature)
+        else:
+            typed[name] = Typed(column, feature._replace(values=with_sorted_categories(feature.values)))
+    join_keys = {join.key for join in joins}
+    reasons = {name: _why_left_out(name, typed, of_molecules, join_keys, ids, roles) for name in typed}
+    for name, reason in reasons.items():
+        if re.search("(?i)smiles|inchi", name) and typed[name].feature.kind == "category":
+            notes.about(name, _LIKE_SMILES)
+        if reason:
+            notes.about(name, reason)
+            del typed[name]
+        elif typed[name].feature.kind == "category":
+            _review_categories(name, typed[name], notes)
+
+    values = {name: feature.values for name, (_, feature) in typed.items()}
+    molecules = []
+    for name, (column, _) in of_molecules.items():
+        step = Molecules.fit(name, column)
+        if clash := values.keys() & step.feature_names:
+            raise InputError(f"The column {shown(min(clash))} has the name of a descriptor. Rename it.")
+        if step.descriptors:
+            molecules.append(step)
+            values |= step.transform(column)
+        else:
+            notes.about(name, _ONE_MOLECULE)
+    names = list(values)
+    X = pd.DataFrame({names[i]: values[names[i]] for i in name_order(names)}, pd.RangeIndex(rows), copy=False)
+    used = {*typed, *(step.name for step in molecules)}
+    joins = [
+        replace(join, columns={name: join.columns[name] for name in join.columns if name in used}) for join in joins
+    ]
+    return RowFeatures(X, typed, joins, molecules)
+
+
+def _why_left_out(
+    name: str,
+    typed: dict[str, Typed],
+    of_molecules: dict[str, Typed],
+    join_keys: set[str],
+    ids: np.ndarray | None,
+    roles: Roles,
+) -> str:
+    """The remark on a feature that is only a name, or '' for one that stays."""
+    column, feature = typed[name]
+    if column.name in roles.categorical:
+        return ""
+    if name in join_keys and len(feature.values) > 1 and pd.Index(feature.comparable).is_unique:
+        return _UNIQUE_KEY
+    if feature.kind != "category":
+        return ""
+    for _, molecule in of_molecules.values():
+        same_molecule = pd.factorize(molecule.comparable)[0]
+        # With two molecules, any yes/no property would pass for a name.
+        if same_molecule.max() > 1 and np.array_equal(pd.factorize(feature.comparable)[0], same_molecule):
+            return _ALIAS
+    others = [other.feature for other_name, other in (typed | of_molecules).items() if other_name != name]
+    return _NAMES if identifies_people(feature, others, ids) else ""
+
+
+def _review_categories(name: str, typed: Typed, notes: Notes) -> None:
+    column, feature = typed
+    assert isinstance(feature.values, pd.Categorical)
+    count = len(feature.values.categories)
+    check_limit(count, MAX_CATEGORIES, column.where, "categories", "Name it in --id or --ignore.")
+    if count < len(column.distinct[1]):
+        notes.about(name, _RESPELT)

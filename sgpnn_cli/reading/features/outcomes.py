@@ -1,0 +1,78 @@
+"""The columns beside `--shown` that may be outcomes, and so are no features."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from sgpnn_cli.reading.labels.listing import Listing
+from sgpnn_cli.reading.labels.picks import Picker
+from sgpnn_cli.reading.layout import Layout
+from sgpnn_cli.reading.names import named_after, words_of
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.tables.column import Column
+
+_PICK_WORDS = {
+    "best",
+    "pos",
+    "most",
+    "winner",
+    "chosen",
+    "choice",
+    "pick",
+    "preferred",
+    "worst",
+    "neg",
+    "least",
+    "loser",
+}
+_REASON_WORDS = {"reason", "reasons", "why", "comment", "comments"}
+_MOSTLY_PICKS = 0.8  # the share of cells that must be picks
+_PARTLY_PICKS = 0.3  # the same under a name like a pick's, where `not observed` may be common
+_ENOUGH_ROWS = 10  # to show that two columns never agree
+_OTHER_PICKS = "left out, since they hold other picks or the reasons for them, which are outcomes (see --categorical)"
+_PER_SHOWN = "left out, since they describe a shown label and could be outcomes (see --line-features)"
+
+
+def find_outcomes(candidates: Mapping[str, Column], listing: Listing, layout: Layout, notes: Notes) -> set[str]:
+    """The picks for other traits, the reasons given, and the series that have a column for each shown column."""
+    reasons = [name for name in candidates if _REASON_WORDS & words_of(name)]
+    picks = _other_picks([column for name, column in candidates.items() if name not in reasons], listing, layout)
+    rest = [name for name in candidates if name not in reasons and name not in picks]
+    per_shown = [name for series in named_after(rest, layout.shown) for name in series]
+    for name in (*picks, *reasons):
+        notes.about(name, _OTHER_PICKS)
+    for name in per_shown:
+        notes.about(name, _PER_SHOWN)
+    return {*reasons, *picks, *per_shown}
+
+
+def _other_picks(candidates: Sequence[Column], listing: Listing, layout: Layout) -> list[str]:
+    """The columns whose cells pick one of the shown labels.
+
+    Small numbers may be anything, so those count only under a name like a pick's, or as a best and a worst: two
+    columns that never agree.
+    """
+    picker = Picker(listing, layout)
+    used = [column for group in layout.groups if group.form == "best" for column in group.columns]
+    pick_words = {word for word in _PICK_WORDS.union(*map(words_of, used)) if not word.isdigit()}
+    most_spellings = 2 * (len(listing.names) + len(layout.shown))
+    found, numbered = [], {}
+    for column in candidates:
+        codes, texts = column.distinct
+        if not 1 < len(texts) <= most_spellings:
+            continue
+        is_called_so = bool(words_of(column.name) & pick_words)
+        positions = picker.by_position(column)
+        picks = max(np.count_nonzero(positions >= 0), np.count_nonzero(picker.by_name(column) >= 0))
+        if picks < (_PARTLY_PICKS if is_called_so else _MOSTLY_PICKS) * np.count_nonzero(codes >= 0):
+            continue
+        if is_called_so or not all(text[0].isdigit() for text in texts):
+            found.append(column.name)
+        else:
+            numbered[column.name] = positions
+    for (name, one), (other_name, other) in combinations(numbered.items(), 2):
+        both = (one >= 0) & (other >= 0)
+        if both.sum() >= _ENOUGH_ROWS and (one != other)[both].all():
+            found += [name, other_name]
+    return list(dict.fromkeys(found))

@@ -1,0 +1,131 @@
+"""Offered and picked: a row was shown some labels, and names the best, and perhaps the worst. The others tie."""
+
+from collections.abc import Mapping, Sequence
+from string import ascii_lowercase
+
+import numpy as np
+
+from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.reading.labels.listing import Listing
+from sgpnn_cli.reading.labels.special_cells import emptied, rows_with
+from sgpnn_cli.reading.layout import Layout
+from sgpnn_cli.reading.names import shared_ends
+from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.text import fold_name, shown
+
+# A pick is read as the position of a shown column, from 0, or as one of these.
+_EMPTY, _TIE, _WRONG = -1, -2, -3
+
+_TIE_WORDS = ("tie", "tied", "draw", "equal", "same", "no preference")
+
+
+class Picker:
+    """The ways to read a column of picks as positions among the shown columns."""
+
+    def __init__(self, listing: Listing, layout: Layout) -> None:
+        self._names, self._layout = listing.names, layout
+        self.shown = listing.labels.reshape(listing.row_count, -1)  # -1 where a row was shown fewer labels
+
+    def by_name(self, pick: Column) -> np.ndarray:
+        """Each cell is the name of a label that its row was shown."""
+        keep_case = self._layout.keep_case
+        numbers = {fold_name(name, keep_case): number for number, name in enumerate(self._names)}
+        labels = self._looked_up(pick, numbers, keep_case)
+        matches = self.shown == labels[:, None]
+        positions = np.where(matches.any(axis=1), matches.argmax(axis=1), _WRONG)
+        return np.where(labels < 0, labels, positions)
+
+    def by_position(self, pick: Column) -> np.ndarray:
+        """Each cell is one of the `--pick-codes` or, without them, a letter, a number or a shown column's name."""
+        codes = self._layout.pick_codes
+        positions = self._looked_up(pick, {} if codes else _position_words(self._layout.shown), keep_case=False)
+        for position, code in enumerate(codes):
+            positions[rows_with(pick, [code])] = position
+        picked_label = self.shown[np.arange(len(positions)), positions.clip(0)]
+        return np.where((positions >= 0) & (picked_label < 0), _WRONG, positions)
+
+    def _looked_up(self, pick: Column, meanings: Mapping[str, int], keep_case: bool) -> np.ndarray:
+        """The meaning of each row's folded cell."""
+        meanings = dict.fromkeys(_TIE_WORDS, _TIE) | dict(meanings)
+        codes, texts = pick.distinct
+        found = np.array([*(meanings.get(fold_name(text, keep_case), _WRONG) for text in texts), _EMPTY])[codes]
+        if self._layout.tie:
+            found[rows_with(pick, self._layout.tie)] = _TIE
+        return found
+
+
+def _position_words(columns: Sequence[str]) -> dict[str, int]:
+    """What people call each shown column: for the second, `variety_b`, they write that, `b`, `2` or `option b`."""
+    names = [fold_name(column) for column in columns]
+    start, end = map(len, shared_ends(names))
+    short_names = [name[start : len(name) - end].strip() for name in names]
+    letters, numbers = list(ascii_lowercase[: len(names)]), [str(i + 1) for i in range(len(names))]
+    words: dict[str, int] = {}
+    for position, (name, short_name) in enumerate(zip(names, short_names, strict=True)):
+        words[name] = words[short_name] = position
+    # Columns that are themselves called a, b, c or 1, 2, 3 count in that order, however they were listed.
+    order = list(range(len(names)))
+    if sorted(short_names) in (letters, numbers):
+        order.sort(key=short_names.__getitem__)
+    for counter in (letters, numbers):
+        for mark, position in zip(counter, order, strict=False):
+            words[mark] = words[f"option {mark}"] = words[f"item {mark}"] = position
+    return words
+
+
+def read_picks(columns: Sequence[Column], listing: Listing, layout: Layout, notes: Notes) -> np.ndarray:
+    """Rows × labels with 1 for the best, 3 for the worst and 2 for the others that were shown."""
+    meanings = [fold_name(cell) for cell in (*layout.pick_codes, *layout.tie)]
+    if len(set(meanings)) < len(meanings):
+        raise InputError("A cell stands twice in --pick-codes and --tie. Give each cell one meaning.")
+    picks = _positions([emptied(column, layout.no_answer) for column in columns], listing, layout)
+    best = picks[0]
+    worst = picks[1] if len(picks) > 1 else np.full(len(best), _EMPTY)
+    contradicts = (best == worst) & (best >= 0)
+    if contradicts.any():
+        rows = counted(int(contradicts.sum()), "row")
+        notes.add(f"{columns[0].name} and {columns[1].name} are the same in {rows}, taken as no answer")
+    positions = np.arange(len(layout.shown))
+    places = 2.0 - (best[:, None] == positions) + (worst[:, None] == positions)
+    places[contradicts | ((best == _EMPTY) & (worst == _EMPTY))] = np.nan
+    return listing.spread(places.ravel())
+
+
+def _positions(columns: Sequence[Column], listing: Listing, layout: Layout) -> np.ndarray:
+    """Columns × rows of positions. A trait's picks are all names or all positions: whichever explains more cells."""
+    picker = Picker(listing, layout)
+    readings = {
+        "name": np.array([picker.by_name(column) for column in columns]),
+        "position": np.array([picker.by_position(column) for column in columns]),
+    }
+    mistakes = {way: np.count_nonzero(positions == _WRONG) for way, positions in readings.items()}
+    way = "position" if layout.pick_codes else layout.pick_by
+    if way is None:
+        if not any(mistakes.values()) and (readings["name"] != readings["position"]).any():
+            raise InputError(
+                f"{columns[0].where} could give the name of a label, or its position among the shown columns. "
+                "Give --pick-by name or --pick-by position."
+            )
+        way = min(mistakes, key=mistakes.__getitem__)
+    for column, positions in zip(columns, readings[way], strict=True):
+        if (positions == _WRONG).any():
+            row = first(positions == _WRONG)
+            offered = [listing.names[label] for label in picker.shown[row] if label >= 0]
+            names_labels = way == "name" and bool((positions >= 0).any())
+            raise _wrong_pick(column, row, offered, layout, names_labels)
+    return readings[way]
+
+
+def _wrong_pick(column: Column, row: int, offered: Sequence[str], layout: Layout, names_labels: bool) -> InputError:
+    """`--no-answer` is advised only once the other cells are understood: dropping the 0 of 0/1 would invert all."""
+    codes, texts = column.distinct
+    problem = f"{shown(texts[codes[row]])} picks none of the labels that the row was shown ({listed(offered)})."
+    if names_labels or layout.pick_codes:
+        advice = "Correct it, or name it in --tie if it means a draw, or in --no-answer if the row gave no answer."
+    else:
+        advice = (
+            f"The column holds {listed(sorted(texts))}. In --pick-codes, list the cells that mean "
+            f"{listed(layout.shown)}, in that order. Name any that mean a draw in --tie."
+        )
+    return column.row_error(row, f"{problem} {advice}")

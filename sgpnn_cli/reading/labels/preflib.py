@@ -1,0 +1,65 @@
+"""PrefLib's files of ballots (.soc, .soi, .toc, .toi): named candidates, then a count and an ordering on each line."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.frames import typed_table
+from sgpnn_cli.tables.suffixes import PREFLIB
+from sgpnn_cli.tables.table import Table
+from sgpnn_cli.tables.text import fold_name, shown, tidy
+
+ORDERING, COUNT = "ordering", "count"
+
+_NAME = re.compile(r"#\s*ALTERNATIVE NAME\s+(\d+)\s*:(.*)")
+_VOTERS = re.compile(r"#\s*NUMBER VOTERS\s*:\s*(\d{1,15})")
+_PLACE = r"(?:\d+|\{(?:\d+(?:,\d+)*+)?\})"  # 3, or the tie {1,2}
+_BALLOT = re.compile(rf"(\d{{1,15}}):({_PLACE}(?:,{_PLACE})*+)?")
+
+
+def is_preflib(path: Path) -> bool:
+    return path.suffix.lower() in PREFLIB
+
+
+def read_preflib(path: Path, encoding: str | None) -> tuple[Table, list[str]]:
+    """A table of the orderings, as lists, with their counts; and the candidates."""
+    try:
+        lines = [" ".join(line.split()) for line in path.read_text(encoding or "utf-8-sig").split("\n")]
+    except (OSError, UnicodeError, LookupError) as error:
+        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    candidates = _candidates(lines)
+    if not candidates:
+        raise InputError(
+            f"{path} has no lines such as '# ALTERNATIVE NAME 1: Ada', as PrefLib's files have since 2022."
+        )
+    numbered = {number: line for number, line in enumerate(lines, start=1) if line and not line.startswith("#")}
+    ballots = [_ballot(line, candidates, f"{path}, line {number}") for number, line in numbered.items()]
+    total = sum(count for _, count in ballots)
+    voters = next((int(found[1]) for line in lines if (found := _VOTERS.fullmatch(line))), None)
+    if not ballots or voters not in (None, total):
+        expected = f", but its header says {voters:,}" if voters else ""
+        raise InputError(f"{path} has {total:,} ballots{expected}. It may be cut off.")
+    frame = pd.DataFrame(ballots, columns=[ORDERING, COUNT])
+    return typed_table(frame, str(path), pd.Index(numbered).to_numpy()), list(candidates.values())
+
+
+def _candidates(lines: Sequence[str]) -> dict[str, str]:
+    """Each candidate's name under its number. Candidates of the same name get their numbers added."""
+    names = {found[1]: tidy(found[2]) or found[1] for line in lines if (found := _NAME.fullmatch(line))}
+    counts = Counter(map(fold_name, names.values()))
+    return {number: name if counts[fold_name(name)] == 1 else f"{name} ({number})" for number, name in names.items()}
+
+
+def _ballot(line: str, candidates: dict[str, str], where: str) -> tuple[tuple[tuple[str, ...], ...], int]:
+    """The candidates in each place, best first, and how many voters cast this ballot."""
+    ballot = _BALLOT.fullmatch(re.sub(r" ?([:,{}]) ?", r"\1", line))
+    places = [re.findall(r"\d+", place) for place in re.findall(_PLACE, ballot[2] or "")] if ballot else []
+    named = [number for place in places for number in place]
+    if not ballot or len(candidates.keys() & named) < len(named):
+        problem = "is not a count and an ordering of the file's candidates, each once, such as 12: 3,{1,2}."
+        raise InputError(f"{where}: {shown(line)} {problem}")
+    return tuple(tuple(candidates[number] for number in place) for place in places if place), int(ballot[1])

@@ -1,0 +1,118 @@
+"""The cells of rank, score and cost columns as numbers."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.reading.labels.special_cells import emptied, numbers_among, rewritten, rows_with
+from sgpnn_cli.reading.layout import Form, Layout
+from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.features import is_yes_no, read_feature
+from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, NumberCells, Numbers, are_fractions, read_numbers, same_unit
+from sgpnn_cli.tables.text import ORDINALS, plain, shown
+
+ORDINAL = rf"(?:{'|'.join(ORDINALS)}|\d+(?:st|nd|rd|th))"
+
+_WORDS = r"[^\W\d]\D*"
+_NUMBER_WITH_WORDS = re.compile(
+    rf"(-?\d+) ?(?:[-=:.] ?|\(|(?=most|least|best|worst|highest|lowest)){_WORDS}"  # 4 (worst)
+    rf"|{_WORDS}(?:\(|[=:] ?)(-?\d+)\)?"  # Good (4)
+)
+_PLACE = re.compile(
+    rf"(?!{ORDINAL}[ -](?:to[ -])?(?:last|least|worst|lowest))"  # `second last` counts from the other end
+    rf"(?:({ORDINAL})\b\D*"  # First choice
+    r"|(?:rank|choice|place|preference|priority|no\.|[#=tp]) ?#?(\d+)"  # Rank 2
+    r"|(\d+)[.=])"  # 3.
+)
+_LIKED = "(?:preferred|important|favou?rite|liked)"
+_BEST = re.compile(rf"\b(?:best|highest|most {_LIKED})\b")
+_WORST = re.compile(rf"\b(?:worst|lowest|least {_LIKED})\b")
+_SMALL_RANK = 1e4  # ranks below it fit single precision, which halves the work
+_MAX_WORDED_CELLS = 1000  # a column with more different cells is no worded scale
+_MAX_WORDED_LENGTH = 200
+
+
+def read_values(columns: Sequence[Column], form: Form, layout: Layout) -> np.ndarray:
+    """The columns' numbers side by side. A `--no-answer` cell is NaN, and a `--last` cell is infinite."""
+    special = [*layout.no_answer, *layout.last]
+    numbers = [_numbers(emptied(column, special), form) for column in columns]
+    _require_one_unit(columns, numbers)
+    arrays = [column.values for column in numbers]
+    are_small = form == "ranks" and all(map(_is_small, arrays))
+    table: np.ndarray = np.array(arrays, np.float32 if are_small else np.float64).T
+    # A code may also show only now, as 99 does in `99 (refused)`.
+    if layout.last:
+        is_last = np.column_stack([rows_with(column, layout.last) for column in columns])
+        table[is_last | np.isin(table, numbers_among(layout.last))] = np.inf
+    if codes := numbers_among(layout.no_answer):
+        table[np.isin(table, codes)] = np.nan
+    if form == "ranks" and (table < 0).any():
+        row, position = np.argwhere(table < 0)[0]
+        fix = "Name it in --no-answer if it means no answer, or use --scores or --costs if these are no places."
+        raise columns[position].row_error(row, f"a rank cannot be negative. {fix}")
+    return table
+
+
+def _is_small(values: np.ndarray) -> bool:
+    return bool(-_SMALL_RANK < np.fmin.reduce(values) <= np.fmax.reduce(values) < _SMALL_RANK)
+
+
+def _require_one_unit(columns: Sequence[Column], numbers: Sequence[Numbers]) -> None:
+    usual = next((unit for _, unit in numbers if unit), "")
+    for column, (values, unit) in zip(columns, numbers, strict=True):
+        if unit and not same_unit(unit, usual):
+            raise InputError(
+                f"{column.where} is in {shown(unit)}, but another label is in {shown(usual)}. Use one unit."
+            )
+        if usual == "%" and not unit and are_fractions(values):
+            raise column.row_error(first(np.abs(values) > 0), f"the number {UNLIKE_PERCENTAGES}")
+
+
+def _numbers(column: Column, form: Form) -> Numbers:
+    if column.cells.dtype.kind == "i":
+        return Numbers(column.cells)
+    if form != "ranks" and is_yes_no(column):
+        return Numbers(np.asarray(read_feature(column, "yes/no", "", False).values))
+    column = _in_digits(column, form)
+    if form == "ranks" and not column.is_numeric and column.distinct[1][1:] and not NumberCells(column).found.any():
+        problem = "is not a place. If the cells name labels, and the columns are choices, use --ordering."
+        raise column.cell_error(0, problem)
+    return read_numbers(column, ", or name it in --no-answer or --last if it means no answer or the last place")
+
+
+def _in_digits(column: Column, form: Form) -> Column:
+    """The column with 4 for `4 (worst)` and, among ranks, with 1 for `First choice`."""
+    if column.is_numeric or column.declared.codes or len(column.distinct[1]) > _MAX_WORDED_CELLS:
+        return column
+    codes, texts = column.distinct
+    folded = [plain(text).casefold() for text in texts]
+    digits = [_number_in(text, form) for text in folded]
+    if not any(digits):
+        return column
+    _require_direction(column, form, folded, digits)
+    return rewritten(column, codes, [number or text for number, text in zip(digits, texts, strict=True)])
+
+
+def _number_in(text: str, form: Form) -> str:
+    """The digits of the number that stands among a cell's words, or '' if it is no such cell."""
+    if len(text) > _MAX_WORDED_LENGTH:
+        return ""
+    found = _NUMBER_WITH_WORDS.fullmatch(text) or (form == "ranks" and _PLACE.fullmatch(text))
+    if not found:
+        return ""
+    number = next(filter(None, found.groups()))
+    return str(ORDINALS.index(number) + 1) if number in ORDINALS else re.sub("st|nd|rd|th", "", number)
+
+
+def _require_direction(column: Column, form: Form, texts: Sequence[str], digits: Sequence[str]) -> None:
+    """Refuse `--ranks` or `--scores` if the cells' own words say the opposite, as `5 (best)` does among ranks."""
+    best = next((i for i, text in enumerate(texts) if digits[i] and _BEST.search(text)), None)
+    worst = next((i for i, text in enumerate(texts) if digits[i] and _WORST.search(text)), None)
+    if best is None or worst is None or best == worst or form == "costs":
+        return
+    higher_is_better = float(digits[best]) > float(digits[worst])
+    if higher_is_better != (form == "scores"):
+        option = "--scores, where higher" if higher_is_better else "--ranks, where lower"
+        raise column.cell_error(best, f"beside {shown(column.distinct[1][worst])} calls for {option} is better.")

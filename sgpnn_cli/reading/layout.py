@@ -1,0 +1,64 @@
+"""Which columns of a file play which part, and what its special cells mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from sgpnn_cli.tables.text import EMPTY
+
+Form = Literal["ranks", "scores", "costs", "ordering", "ordinal", "best"]
+FORMS: tuple[Form, ...] = get_args(Form)
+NUMBER_FORMS = ("ranks", "scores", "costs")
+
+
+@dataclass(frozen=True)
+class GroupColumns:
+    """The columns that hold one subgroup. Picks have the best's column, and perhaps the worst's."""
+
+    form: Form
+    columns: Sequence[str]
+    labels: Sequence[str] = ()  # of each column, where labels are not called after their columns
+    per_shown: bool = False  # each column holds the value of the label in the same place of `--shown`
+    optional: Sequence[str] = ()  # columns that new rows need not have to be scored
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The data options of the same names, with the columns as the file's header spells them."""
+
+    groups: Sequence[GroupColumns] = ()
+    id: Sequence[str] = ()
+    weight: Sequence[str] = ()
+    fold: Sequence[str] = ()
+    long_key: Sequence[str] = ()
+    long_label: Sequence[str] = ()
+    shown: Sequence[str] = ()
+    pick_by: str | None = None
+    pick_codes: Sequence[str] = ()
+    tie: Sequence[str] = ()
+    aggregate: bool = False
+    zero: str | None = None
+    no_answer: Sequence[str] = ()
+    last: Sequence[str] = ()
+    top_k: bool = False
+    keep_case: bool = False
+    parentheses: str | None = None
+
+    @property
+    def nameless(self) -> bool:
+        return bool(self.long_key) and not self.long_label
+
+    def is_listed(self, group: GroupColumns) -> bool:
+        """Whether each row lists its labels of this subgroup: in the lines of long form, or in the shown columns."""
+        return bool(self.long_key) or group.form == "best" or group.per_shown
+
+    def label_columns(self) -> list[str]:
+        """The columns that name labels or hold their values."""
+        return [*(column for group in self.groups for column in group.columns), *self.long_label, *self.shown]
+
+    def text_columns(self) -> set[str]:
+        """The columns whose cells must be kept as typed, even if they look like numbers or like empty cells."""
+        last_looks_empty = not EMPTY.isdisjoint(self.last)  # such as `--last -`
+        groups = [group for group in self.groups if group.form not in NUMBER_FORMS or last_looks_empty]
+        holding_labels = [column for group in groups for column in group.columns]
+        return {*holding_labels, *self.id, *self.fold, *self.long_key, *self.long_label, *self.shown}

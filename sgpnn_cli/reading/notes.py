@@ -1,0 +1,23 @@
+"""What reading tells the user without refusing."""
+
+from collections import defaultdict
+
+from sgpnn_cli.errors import listed
+
+
+class Notes:
+    """Sentences, and remarks that each hold for several columns."""
+
+    def __init__(self) -> None:
+        self._sentences: list[str] = []
+        self._columns: dict[str, list[str]] = defaultdict(list)
+
+    def add(self, *sentences: str) -> None:
+        self._sentences += sentences
+
+    def about(self, column: str, remark: str) -> None:
+        self._columns[remark].append(column)
+
+    def lines(self) -> tuple[str, ...]:
+        remarks = [f"{remark}: {listed(columns)}" for remark, columns in self._columns.items()]
+        return tuple(dict.fromkeys([*self._sentences, *remarks]))

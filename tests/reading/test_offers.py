@@ -1,0 +1,167 @@
+"""What rows have on offer: long form, shown columns, alternatives without names, and their leaks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from reading_helpers import new_rows, orderings, read
+
+from sgpnn_cli.errors import InputError
+
+pytestmark = pytest.mark.usefixtures("in_shell")
+
+TRIPS = {"long_key": "trip", "long_label": "mode", "scores": "chosen", "line_features": "cost,seat"}
+NAMELESS = TRIPS | {"long_label": None}
+
+
+@pytest.fixture
+def trips():
+    lines = [(1, "rail", 1, 6, "Soft"), (2, "car", 0, 9, "soft"), (1, "bus", 0, 4, "hard"), (2, "bus", 1, 3, "hard")]
+    return pd.DataFrame([*lines, (2, "rail", 0, 7, "hard")], columns=["trip", "mode", "chosen", "cost", "seat"])
+
+
+@pytest.fixture
+def matches():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame([rng.permutation(list("vwxyz"))[:2] for _ in range(80)], columns=["home", "away"])
+    table[["hg", "ag"]] = rng.integers(0, 5, (80, 2))
+    return table.assign(result=np.select([table.hg > table.ag, table.hg < table.ag], ["H", "A"], "D"))
+
+
+def test_long_form_offers_its_lines(trips):
+    dataset = read(trips, **TRIPS)
+    assert dataset.offered.tolist() == [[True, False, True], [True, True, True]]
+    assert (dataset.lines.rows.tolist(), dataset.lines.labels.tolist()) == ([0, 0, 1, 1, 1], [0, 2, 0, 1, 2])
+    assert dataset.lines.values.to_dict("list") == {"cost": [4, 6, 3, 9, 7], "seat": ["hard", "soft"] * 2 + ["hard"]}
+    assert (list(dataset.X), dataset.spellings["seat"]["soft"]) == ([], "Soft")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_label_on_offer_has_its_own_line(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"k": rng.integers(0, 9, 60), "label": rng.choice(list("abcde"), 60)})
+    table[["y", "z", "price"]] = rng.random((60, 3))
+    options = {"long_key": "k", "id": "k", "long_label": "label", "scores": {"y": "y", "z": "z"}}
+    dataset = read(table, **options, line_features="price", aggregate="mean")
+    lines, means = dataset.lines, table.groupby(["k", "label"]).price.mean()
+    np.testing.assert_array_equal(np.argwhere(~np.isnan(dataset.ranks)), np.c_[lines.rows, lines.labels])
+    np.testing.assert_array_equal(dataset.offered, ~np.isnan(dataset.ranks))
+    cells = [
+        (int(dataset.groups[row]), "abcde"[label % 5]) for row, label in zip(lines.rows, lines.labels, strict=True)
+    ]
+    np.testing.assert_allclose(lines.values["price"], means[cells])
+    again = new_rows(dataset, table)[0][0]
+    pd.testing.assert_frame_equal(again.offer.lines.values, lines.values)
+
+
+def test_alternatives_without_names_are_places_and_a_new_row_may_have_more(trips):
+    dataset = read(trips, **NAMELESS)
+    assert (dataset.subgroups[0].nameless, orderings(dataset)) == (True, ["1 > 2", "2 > 1 = 3"])
+    rows = new_rows(dataset, pd.DataFrame({"trip": 7, "cost": [1, 2, 3, 4], "seat": ["bed", "SOFT"] * 2}))[0][0]
+    assert (rows.offer.sizes, rows.new_labels, rows.truth) == ((4,), {}, {})
+    assert rows.offer.lines.values["seat"].cat.codes.tolist() == [2, 1, 2, 1]
+
+
+def test_a_key_that_only_counts_is_no_feature():
+    table = pd.MultiIndex.from_product([["p", "q"], [1, 2, 3], ["a", "b"]], names=["who", "task", "label"])
+    table = table.to_frame(index=False).assign(y=[1, 0] * 6)
+    options = {"long_key": "who,task", "id": "who", "long_label": "label", "scores": "y"}
+    assert list(read(table, **options).X) == []
+    assert list(read(table.assign(task=20 * table.task), **options).X) == ["task"]
+
+
+def test_new_rows_offer_what_they_name_and_report_new_labels(trips, tmp_path):
+    path = tmp_path / "new.csv"
+    path.write_text("trip,mode,cost,seat\n9,tram,1,soft\n8,Bus,2,hard\n9,rail,3,hard\n8,tram,4,hard\n")
+    rows = new_rows(read(trips, **TRIPS), path)[0][0]
+    assert (rows.labels, rows.new_labels) == ((("bus", "car", "rail", "tram"),), {"tram": "lines 2, 5"})
+    assert rows.offer.offered.astype(int).tolist() == [[0, 0, 1, 1], [1, 0, 0, 1]]
+    assert [part.tolist() for part in rows.file_lines] == [[0, 1, 0, 1], [3, 0, 2, 3], [0, 1, 2, 3]]
+    assert rows.ids.tolist() == ["9", "8"]
+    for line, message in (("9,rail,5,hard", "line 6.*same key as in line 4"), ("9,,5,hard", "label is empty")):
+        (tmp_path / "odd.csv").write_text(path.read_text() + line)
+        with pytest.raises(InputError, match=message):
+            new_rows(read(trips, **TRIPS), tmp_path / "odd.csv")
+
+
+def test_a_model_of_format_2_gets_a_column_for_each_label_and_line_feature(trips):
+    wide = read(trips, **TRIPS).wide()
+    old = wide.recipe | {"version": 2, "lines": {"cost": [], "seat": ["hard", "soft"]}, "notes": ["x"]}
+    np.testing.assert_array_equal(new_rows(wide, trips, recipe=old)[0][0].X, wide.X)
+    with pytest.raises(InputError, match="damaged"):
+        new_rows(wide, trips, recipe=old | {"id": 7})
+
+
+def test_a_history_may_hold_a_single_value():
+    dataset = read(pd.DataFrame({"who": ["p", "q"], "a": [1, 2], "b": [2, 1], "c": [3, 3]}), scores="a,b,c", id="who")
+    known = pd.DataFrame({"who": ["P"], "b": [99]})
+    rows = new_rows(dataset, known, history=True)[0][0]
+    np.testing.assert_array_equal(rows.truth[0].scores, [[np.nan, 99, np.nan]])
+    assert rows.ids.tolist() == ["p"]
+    assert "lacks a, c" in new_rows(dataset, known)[1].unscored[0]
+    with pytest.raises(InputError, match="none of the columns that hold answers"):
+        new_rows(dataset, known[["who"]], history=True)
+
+
+def test_plain_numbers_of_a_data_frame_keep_their_rows_and_names():
+    table = pd.DataFrame({"x": [1.5, 2], "town": ["u", "v"], "a": [3, 4], "who": [7, 8], "o": "p>q"}, index=[5, 2])
+    dataset = read(table, ordering="o", id="who")
+    pd.testing.assert_frame_equal(
+        new_rows(dataset, table)[0][0].X.astype(object), dataset.X.astype(object), check_column_type=False
+    )
+    with pytest.raises(InputError, match="row 1, column 'x': the number is infinite"):
+        new_rows(dataset, table.assign(x=[1, np.inf]))
+
+
+def test_goals_and_codes_give_the_same_matches(matches):
+    goals = read(matches.drop(columns="result"), shown="home,away", scores="hg,ag")
+    teams = matches[["home", "away"]]
+    for result, options in (
+        (matches.result, {"pick_codes": "H,A", "tie": "D"}),
+        (matches.result.map({"H": 0, "D": 1, "A": 2}), {"pick_codes": [0, 2], "tie": 1}),
+        (matches.result.map({"H": "home", "D": "tie (both bad)", "A": "away"}), {"tie": "tie (both bad)"}),
+    ):
+        picks = read(teams.assign(result=result), shown="home,away", best="result", **options)
+        np.testing.assert_array_equal(picks.ranks, goals.ranks)
+        np.testing.assert_array_equal(picks.offered, ~np.isnan(goals.ranks))
+        with pytest.raises(InputError, match=r"--pick-codes.*--tie") as error:
+            read(teams.assign(result=result), shown="home,away", best="result")
+        assert "--no-answer" not in str(error.value)
+    assert goals.scores.loc[0, matches.away[0]] == matches.ag[0]
+    rows = new_rows(goals, pd.DataFrame({"home": ["V"], "away": ["z"]}))[0][0]
+    assert rows.offer.offered.astype(int).tolist() == [[1, 0, 0, 0, 1]]
+
+
+def test_columns_for_each_shown_label_are_outcomes_unless_they_are_named_as_line_features(matches):
+    table = matches.rename(columns={"hg": "AwayForm", "ag": "HomeForm"}).assign(result=matches.result[::-1].to_numpy())
+    options = {"shown": "home,away", "best": "result", "pick_codes": "H,A", "tie": "D"}
+    assert list(read(table, **options).X) == []
+    dataset = read(table, **options, line_features="*Form")
+    assert dataset.wide().X.loc[0, f"Form.{table.home[0]}"] == table.HomeForm[0]
+
+
+def test_the_result_may_not_be_a_feature_under_any_name(matches):
+    options = {"shown": "home,away", "best": "result", "pick_codes": "H,A", "tie": "D"}
+    with pytest.raises(InputError, match="'hg' and 'ag' would give away"):
+        read(matches, **options)
+    with pytest.raises(InputError, match="'margin' would give away"):
+        read(matches.assign(margin=matches.hg - matches.ag), **options, ignore="hg,ag")
+    with pytest.raises(InputError, match="'FTR' would give away"):
+        read(matches.rename(columns={"result": "FTR"}), shown="home,away", scores="hg,ag")
+
+
+def test_a_missing_line_feature_may_not_give_the_answer_away():
+    rng = np.random.default_rng(0)
+    lines = [
+        (k, label, rank)
+        for k in range(30)
+        for label, rank in zip(rng.permutation(list("abcd")), [1, 2, None, None], strict=True)
+    ]
+    table = pd.DataFrame(lines, columns=["k", "label", "rank"]).assign(price=rng.random(120))
+    options = {"long_key": "k", "long_label": "label", "ranks": "rank", "top_k": True, "line_features": "price"}
+    assert (np.sort(read(table, **options).ranks) == [1, 2, 3, 3]).all()
+    with pytest.raises(InputError, match="Add a line with an empty rank"):
+        read(table.dropna(), **options)
+    with pytest.raises(InputError, match="'price' is empty for just those labels that come last"):
+        read(table.assign(price=table.price.where(table["rank"].notna())), **options)
+    answers_only = read(table.dropna().drop(columns="price"), **options | {"line_features": None})
+    assert answers_only.offered is None and new_rows(answers_only, table.dropna())[0][0].offer.offered is None
