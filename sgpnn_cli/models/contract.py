@@ -1,12 +1,12 @@
 """What a method learns from, and what it gives back. Nothing here imports scikit-learn."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 
-from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.rankings.offers import Lines, Offer
 
 Output = Literal["costs", "pairwise", "confidence", "first", "scores", "interval", "utilities"]
 
@@ -32,6 +32,10 @@ class Inputs:
         """Rows × labels: what is on offer. None where all is."""
         return None if self.offer is None else self.offer.offered
 
+    @property
+    def lines(self) -> Lines | None:
+        return None if self.offer is None else self.offer.lines
+
     def take(self, rows: np.ndarray) -> "Inputs":
         """Some rows, given by their numbers."""
         return Inputs(self.X[rows], self.codes[rows], offer=None if self.offer is None else self.offer.take(rows))
@@ -51,7 +55,6 @@ class Training(Inputs):
     weights: np.ndarray | None = None  # positive: how many rows each stands for
     scores: np.ndarray | None = None  # shaped like `ranks`; higher is better, and NaN is unknown
     label_features: np.ndarray | None = None  # a row per column of `ranks`, encoded and standardised
-    lines: np.ndarray | None = None  # unused
     fingerprints: np.ndarray | None = None  # a hash of each row's raw features, which no other row changes
 
 
@@ -70,6 +73,28 @@ class Forecast:
     scores: np.ndarray | None = None  # rows × labels: the expected score
     interval: np.ndarray | None = None  # rows × labels × 2: where the score lies with a probability of 90%
     utilities: np.ndarray | None = None  # rows × labels: log-worths, whose differences are about the pairs' log-odds
+
+    def of_labels(self, labels: slice) -> "Forecast":
+        """The costs, scores and utilities of a run of labels."""
+        tables = {name: getattr(self, name) for name in ("costs", "scores", "utilities")}
+        return Forecast(**{name: table[:, labels] for name, table in tables.items() if table is not None})
+
+    @staticmethod
+    def side_by_side(subgroups: Sequence["Forecast"], rows: int, widths: Sequence[int]) -> "Forecast":
+        """The forecasts of single subgroups as one. An output that only some of them have is NaN for the others."""
+        result = Forecast()
+        for name in get_args(Output):
+            blocks = [getattr(subgroup, name) for subgroup in subgroups]
+            if all(block is None for block in blocks):
+                continue
+            for index, width in enumerate(widths):
+                if blocks[index] is None:
+                    shape = {"pairwise": (width, width), "confidence": (1,), "interval": (width, 2)}.get(name, (width,))
+                    blocks[index] = np.full((rows, *shape), np.nan)
+                elif name == "pairwise":
+                    blocks[index] = blocks[index][0]
+            setattr(result, name, blocks if name == "pairwise" else np.hstack(blocks))
+        return result
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,13 @@ def lines_from_columns(values: Values, columns: np.ndarray, offer: Offer) -> tup
     return replace(values, numbers=numbers), replace(offer, lines=lines)
 
 
+def padded(table: np.ndarray, labels: int) -> np.ndarray:
+    """Rows × `labels` from a table of training's labels. New labels get 0."""
+    if table.shape[1] == labels:
+        return table
+    return np.pad(table[:, :labels], ((0, 0), (0, max(labels - table.shape[1], 0))))
+
+
 def widened(offer: Offer, widths: Sequence[int]) -> Offer:
     """The offer as a method sees it, where an ordinal target has become a subgroup of `widths` columns."""
     if tuple(widths) == tuple(offer.sizes):

@@ -7,8 +7,10 @@ above labels whose worths add up to W, the sum is ∫ exp(−t) ∏(1 − exp(�
 (Kalbfleisch and Prentice's marginal likelihood). Everything here takes time in proportion to the ranked cells.
 """
 
+import warnings
 from collections.abc import Sequence
-from typing import TypeAlias
+from copy import copy
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.optimize import minimize
@@ -22,18 +24,86 @@ from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 # A normal prior with a standard deviation of 3: wide enough for odds of 400 to 1 against an average label.
 WEAK_PRECISION = 1 / 9
 _RANGE = 300.0  # of one ranking's log-worths, so that no ratio of worths overflows
+_MOST_ITERATIONS = 2000  # a fit on one scale needs a few dozen
 _SHORT = 32  # up to this length, a matrix product sums faster than `cumsum`
 _STEP = 0.4  # of the quadrature over ties, whose relative error is then 2e-4 for a few labels, and 1% for 400
 _BLOCK_CELLS = 1 << 12  # tied cells integrated at once, to stay in the processor's cache
 
-Design: TypeAlias = csr_array | LinearOperator  # cells × parameters: the log-worths are `design @ parameters`
+Design: TypeAlias = np.ndarray | csr_array | LinearOperator  # cells × parameters: the log-worths are `design @ parameters`
 
 
-class Likelihood:
+class CellLikelihood:
+    """A log-likelihood of one value for each cell. Cell c is the label `labels[c]` in the row `rows[c]`."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+    def evaluate(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        """The weighted log-likelihood of the cells' values, and its slope in each, before weighting."""
+        raise NotImplementedError
+
+    def weighted(self, factors: np.ndarray) -> Self:
+        """The same with each cell's weight multiplied, which must be by one factor within a row."""
+        result = copy(self)
+        result.weights = self.weights * factors
+        return result
+
+    def gradient(self, design: Design, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log-likelihood, and its gradient in the parameters."""
+        value, slopes = self.evaluate(design @ parameters)
+        return value, design.T @ (slopes * self.weights)
+
+    def maximise(
+        self,
+        design: Design,
+        precision: np.ndarray,
+        squares: np.ndarray,
+        tolerance: float = 1e-7,
+        start: np.ndarray | None = None,
+        mean: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The most probable parameters under normal priors of the given `precision`, which may be 0, around `mean` or 0.
+
+        `squares` is roughly each design column's weighted sum of squares. It only puts the search on one scale.
+        """
+        prior_mean = np.zeros(len(precision)) if mean is None else mean
+        total = self.weights.sum()
+        if not total:
+            return prior_mean
+        scale = np.sqrt(total / np.maximum(squares / 2 + precision, 1e-12 * total))
+
+        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            parameters = scaled * scale
+            value, gradient = self.gradient(design, parameters)
+            distance = parameters - prior_mean
+            pull = precision * distance
+            return (pull @ distance / 2 - value) / total, (pull - gradient) * scale / total
+
+        options = {"gtol": tolerance, "ftol": tolerance**2, "maxiter": _MOST_ITERATIONS, "maxcor": 20}
+        result = minimize(loss, (prior_mean if start is None else start) / scale, jac=True, method="L-BFGS-B", options=options)
+        if result.nit >= _MOST_ITERATIONS:
+            warnings.warn(f"The fit did not converge in {_MOST_ITERATIONS:,} steps.", RuntimeWarning, stacklevel=2)
+        return result.x * scale
+
+
+class GaussianLikelihood(CellLikelihood):
+    """The known cells of a table of rows × labels, each with a normal error of variance 1."""
+
+    def __init__(self, table: np.ndarray, weights: np.ndarray) -> None:
+        self.rows, self.labels = np.nonzero(~np.isnan(table))
+        self.weights, self._known = weights[self.rows], table[self.rows, self.labels]
+
+    def evaluate(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        errors = self._known - values
+        return -float(self.weights @ errors**2) / 2, errors
+
+
+class Likelihood(CellLikelihood):
     """The ranked cells of `ranks`, whose subgroups of `widths` columns are separate rankings.
 
-    Cell c is the label `labels[c]` in the row `rows[c]`. The cells of one ranking are adjacent, best first, and so are
-    rankings of one length. A bucket is a run of tied cells, and a stage is any bucket but its ranking's last.
+    A cell's value is its log-worth. The cells of one ranking are adjacent, best first, and so are rankings of one
+    length. A bucket is a run of tied cells, and a stage is any bucket but its ranking's last.
     """
 
     def __init__(self, ranks: np.ndarray, widths: Sequence[int], weights: np.ndarray | None = None) -> None:
@@ -65,7 +135,6 @@ class Likelihood:
             self._tied += np.array_split(stages, min(len(stages), 1 + stages.size // _BLOCK_CELLS))
 
     def evaluate(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
-        """The weighted log-likelihood of the cells' log-worths, and its slope in each, before weighting."""
         worths, tails = np.empty((2, len(log_worths)))
         for at, length, depth in self._blocks:
             block = log_worths[at].reshape(-1, length)
@@ -117,32 +186,6 @@ class Likelihood:
         component = self.components("strong")
         unbounded = [len(set(component[at][self.counts[at] > 0])) > 1 for at in slices(self.widths)]
         return np.repeat(unbounded, self.widths) * WEAK_PRECISION
-
-    def gradient(self, design: Design, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        """The log-likelihood, and its gradient in the parameters."""
-        value, slopes = self.evaluate(design @ parameters)
-        return value, design.T @ (slopes * self.weights)
-
-    def maximise(
-        self, design: Design, precision: np.ndarray, squares: np.ndarray, tolerance: float = 1e-7
-    ) -> np.ndarray:
-        """The most probable parameters under normal priors of mean 0 and the given `precision`, which may be 0.
-
-        `squares` is roughly each design column's weighted sum of squares. It only puts the search on one scale.
-        """
-        if not len(self.labels):
-            return np.zeros(len(precision))
-        total = self.weights.sum()
-        scale = np.sqrt(total / np.maximum(squares / 2 + precision, 1e-12 * total))
-
-        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            parameters = scaled * scale
-            value, gradient = self.gradient(design, parameters)
-            pull = precision * parameters
-            return (pull @ parameters / 2 - value) / total, (pull - gradient) * scale / total
-
-        options = {"gtol": tolerance, "ftol": tolerance**2, "maxiter": 2000, "maxcor": 20}
-        return minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options).x * scale
 
     def centred(self, log_worths: np.ndarray) -> np.ndarray:
         """With mean 0 over the compared labels of each subgroup, along the last axis. The others get 0."""

@@ -33,6 +33,12 @@ class Lines:
         lines = np.arange(counts.sum()) + np.repeat(starts - new_starts, counts)
         return Lines(np.repeat(np.arange(len(rows)), counts), self.labels[lines], self.values.take(lines, axis=0))
 
+    def numbers(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Rows × labels: the number of each cell's line, or -1."""
+        numbers = np.full(shape, -1, np.int32)
+        numbers[self.rows, self.labels] = np.arange(len(self))
+        return numbers
+
     def of_labels(self, labels: slice) -> "Lines":
         """The lines of a run of labels, which are numbered anew from 0."""
         lines = np.flatnonzero((self.labels >= labels.start) & (self.labels < labels.stop))

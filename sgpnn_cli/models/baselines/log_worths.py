@@ -7,28 +7,38 @@ from typing import ClassVar
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
+from sgpnn_cli.models.lines import padded
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer, chances
 from sgpnn_cli.rankings.pairs import logistic
 
 
 @dataclass
 class LogWorths(State):
-    """The labels' log-worths are `intercepts + X @ coefficients`, in subgroups of `widths` labels."""
+    """The labels' log-worths are `intercepts + X @ coefficients`, plus their lines' values times `line_coefficients`.
 
-    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise", "first"})
+    The labels stand in subgroups of `widths`. A new label has only its line's part.
+    """
+
+    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise", "first", "utilities"})
 
     intercepts: np.ndarray
     coefficients: np.ndarray
     widths: tuple[int, ...]
-
-    def costs(self, X: np.ndarray) -> np.ndarray:
-        return -(self.intercepts + X @ self.coefficients)
+    line_coefficients: np.ndarray | None = None
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        result = Forecast(costs := self.costs(inputs.X))
-        blocks = [-costs[:, at] for at in slices(self.widths)]
+        offer = inputs.offer or Offer(self.widths)
+        of_rows = self.intercepts + inputs.X @ self.coefficients
+        blocks = zip(slices(self.widths), offer.sizes, strict=True)
+        utilities = np.hstack([padded(of_rows[:, labels], size) for labels, size in blocks])
+        if self.line_coefficients is not None and offer.lines is not None:
+            utilities[offer.lines.rows, offer.lines.labels] += offer.lines.values @ self.line_coefficients
+        result = Forecast(costs=-utilities, utilities=utilities)
+        subgroups = slices(offer.sizes)
         if "pairwise" in wanted:
-            result.pairwise = [logistic(block[:, :, None] - block[:, None, :]) for block in blocks]
+            result.pairwise = [logistic(utilities[:, at, None] - utilities[:, None, at]) for at in subgroups]
         if "first" in wanted:
-            result.first = np.hstack([np.exp(block - np.logaddexp.reduce(block, axis=1)[:, None]) for block in blocks])
+            offered = np.ones(utilities.shape, bool) if offer.offered is None else offer.offered
+            result.first = np.hstack([chances(utilities[:, at], offered[:, at]) for at in subgroups])
         return result

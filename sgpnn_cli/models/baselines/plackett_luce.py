@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.log_worths import LogWorths
-from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.parameters import Count, Positive
 from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, Likelihood
 
@@ -24,7 +24,8 @@ class PlackettLuce(Ranker):
     features and vₗ the line features of the two together. The first label is drawn with a probability in proportion to
     exp(log-worth), the second likewise from the rest, and so on. Unranked labels take no part, and tied labels stand in
     an order that was not observed. Without features the fit is the maximum of the likelihood. Where that is infinite,
-    because some labels never beat some others even indirectly, a weak prior keeps it finite.
+    because some labels never beat some others even indirectly, a weak prior keeps it finite. Alternatives without
+    names have only d·vₗ, which is the conditional logit.
 
     Parameters
     ----------
@@ -43,7 +44,8 @@ class PlackettLuce(Ranker):
     """
 
     state = LogWorths
-    uses_weights = True
+    uses_weights = reads_lines = True
+    learns_history = False
 
     def __init__(self, subgroups: Sequence[Count] | None = None, alpha: Positive = 1.0) -> None:
         self.subgroups = subgroups
@@ -54,9 +56,14 @@ class PlackettLuce(Ranker):
         state = self.fitted_.state
         return state.intercepts if isinstance(state, LogWorths) else np.zeros(sum(self.fitted_.widths))
 
+    def _fit_with_forecast(self, data: Training) -> tuple[LogWorths, Forecast]:
+        """With so few parameters for each row, the training rows' own utilities stand in for held-out ones."""
+        state = self._fit(data)
+        return state, state.forecast(data, {"utilities"})
+
     def _fit(self, data: Training) -> LogWorths:
         likelihood = Likelihood(data.ranks, data.widths, data.weights)
-        if data.label_features is None and not np.ptp(data.X, axis=0).any():
+        if data.label_features is None and data.lines is None and not np.ptp(data.X, axis=0).any():
             return LogWorths(likelihood.worths(), np.zeros((data.X.shape[1], likelihood.n_labels)), data.widths)
         design = _Design(data, likelihood)
         return design.fitted(likelihood.maximise(design, design.precision(self.alpha), design.squares(), _TOLERANCE))
@@ -74,25 +81,28 @@ class _Design(LinearOperator):
     def __init__(self, data: Training, likelihood: Likelihood) -> None:
         self.data, self.likelihood = data, likelihood
         labels = likelihood.n_labels
-        self.lines = np.zeros((0, labels), int) if data.lines is None else data.lines
-        self.columns = np.setdiff1d(np.flatnonzero(np.ptp(data.X, axis=0)), self.lines)
+        nameless = data.offer is not None and data.offer.nameless
+        self.columns = np.flatnonzero(np.ptp(data.X, axis=0) * (not nameless))
         own = data.X[:, self.columns].astype(np.float64)
         self.means = own.mean(axis=0)
         self.axes = _principal_axes(own := own - self.means)
         self.rows = np.column_stack([np.ones(len(own)), own @ self.axes])
-        self.basis = eye_array(labels, format="csr")
+        self.basis = eye_array(labels, format="csr") * float(not nameless)  # a place in a list has no effect
         if data.label_features is not None:
             described = data.label_features.astype(np.float64)
             variances, axes = np.linalg.eigh(described @ described.T / max(described.shape[1], 1))
             self.basis = axes * np.sqrt(1 + variances)
-        self.cells = data.X[likelihood.rows, self.lines[:, likelihood.labels]].astype(np.float64)
+        self.cells = np.zeros((0, len(likelihood.rows)))  # line features × cells
+        if data.lines is not None:
+            line_of_cell = data.lines.numbers(data.ranks.shape)[likelihood.rows, likelihood.labels]
+            self.cells = np.ascontiguousarray(data.lines.values[line_of_cell].T, np.float64)
         self.places = likelihood.rows * labels + likelihood.labels
         self.sparse = len(self.places) < _SPARSE * data.ranks.size
-        super().__init__(np.float64, (len(self.places), self.rows.shape[1] * labels + len(self.lines)))
+        super().__init__(np.float64, (len(self.places), self.rows.shape[1] * labels + len(self.cells)))
 
     def _per_label(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Labels × their coefficients of 1 and the row features, and the line features' coefficients."""
-        table, lines = np.split(parameters, [len(parameters) - len(self.lines)])
+        table, lines = np.split(parameters, [len(parameters) - len(self.cells)])
         return self.basis @ table.reshape(self.likelihood.n_labels, -1), lines
 
     def _matvec(self, parameters: np.ndarray) -> np.ndarray:
@@ -120,7 +130,7 @@ class _Design(LinearOperator):
     def precision(self, alpha: float) -> np.ndarray:
         table = np.full((self.likelihood.n_labels, self.rows.shape[1]), float(alpha))
         table[:, 0] = self.likelihood.needed_precision() if self.data.label_features is None else 1
-        return np.append(table, np.full(len(self.lines), WEAK_PRECISION))
+        return np.append(table, np.full(len(self.cells), WEAK_PRECISION))
 
     def fitted(self, parameters: np.ndarray) -> LogWorths:
         table, lines = self._per_label(parameters)
@@ -128,8 +138,7 @@ class _Design(LinearOperator):
         coefficients = np.zeros((self.data.X.shape[1], self.likelihood.n_labels))
         coefficients[self.columns] = self.axes @ table[:, 1:].T
         intercepts = constants - self.means @ coefficients[self.columns]
-        np.add.at(coefficients, (self.lines, np.arange(self.likelihood.n_labels)), lines[:, None])
-        return LogWorths(intercepts, coefficients, self.data.widths)
+        return LogWorths(intercepts, coefficients, self.data.widths, lines if len(lines) else None)
 
 
 def _principal_axes(centred: np.ndarray) -> np.ndarray:
