@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output, State
+from sgpnn_cli.models.deviations.state import NEEDED, Deviations, Posterior
 from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Features, Values, read_values
 from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
@@ -16,8 +16,6 @@ from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import canonical, permutation, slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.schema import Schema
-
-Deviations = Posterior = Any
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
 _KEPT_OUTSIDE = 0.05  # outside the training data, the chances of being first keep their order and little else
@@ -147,7 +145,7 @@ class Fitted:
         is_ranked = np.repeat([levels is None for levels in self.levels], sizes)
         ranks = np.where(is_ranked, history.ranks, np.nan)[:, label_of_column]
         scores = None if history.scores is None or self.pick_scores else history.scores[:, label_of_column]
-        forecast = self._forecast(inputs, {"utilities", "scores"})
+        forecast = self._forecast(inputs, NEEDED)
         return self.deviations.posterior(Known(inputs, forecast, ranks, scores, history.ids))
 
     def _widths(self, sizes: Sequence[int]) -> tuple[int, ...]:
@@ -182,7 +180,7 @@ class Fitted:
             return _even_forecast(len(inputs), inputs.offer.sizes)
         if posterior is None or ids is None or self.deviations is None:
             return self.state.forecast(inputs, wanted)
-        population = self.state.forecast(inputs, wanted | {"utilities", "scores"})
+        population = self.state.forecast(inputs, wanted | NEEDED)
         return self.deviations.applied(population, inputs, wanted, posterior, ids, self.ties)
 
     def _outputs(self, forecast: Forecast, wanted: Set[Output], offer: Offer) -> dict[str, np.ndarray]:

@@ -44,8 +44,7 @@ class PlackettLuce(Ranker):
     """
 
     state = LogWorths
-    uses_weights = reads_lines = True
-    learns_history = False
+    uses_weights = reads_lines = learns_history = True
 
     def __init__(self, subgroups: Sequence[Count] | None = None, alpha: Positive = 1.0) -> None:
         self.subgroups = subgroups

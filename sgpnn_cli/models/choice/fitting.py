@@ -15,7 +15,7 @@ from sgpnn_cli.models.choice.terms import Variables
 from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.plus.intervals import fit_intervals
 from sgpnn_cli.models.plus.state import Blend
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import canonical, slices
 from sgpnn_cli.rankings.likelihood import CellLikelihood, GaussianLikelihood, Likelihood
 from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.rankings.offers import Lines
@@ -131,7 +131,7 @@ class _Subgroup:
 
     def _tau_per_edge(self, utilities: np.ndarray) -> float:
         rows = ~np.isnan(utilities).any(axis=1)
-        taus = row_metrics(self.ranks[rows], -utilities[rows], names=["tau"])[:, 0]
+        taus = row_metrics(self.ranks[rows], canonical(-utilities[rows]), names=["tau"])[:, 0]
         weights = self.weights[rows] * ~np.isnan(taus)
         expected = weights @ mean_edges(utilities[rows], self.offered[rows])
         return max(float(weights @ np.nan_to_num(taus) / expected), 0.0) if expected else 0.0
