@@ -29,7 +29,11 @@ STUDIES = {
 
 def conditional_logit(data):
     """xlogit's design for the dataset's lines, and whether each was chosen."""
-    values = data.lines.values if data.subgroups[0].nameless else data.lines.values.assign(label=data.lines.labels.astype(str))
+    values = (
+        data.lines.values
+        if data.subgroups[0].nameless
+        else data.lines.values.assign(label=data.lines.labels.astype(str))
+    )
     return pd.get_dummies(values, drop_first=True).astype(float), data.ranks[data.lines.rows, data.lines.labels] == 1
 
 

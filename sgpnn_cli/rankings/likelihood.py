@@ -29,7 +29,9 @@ _SHORT = 32  # up to this length, a matrix product sums faster than `cumsum`
 _STEP = 0.4  # of the quadrature over ties, whose relative error is then 2e-4 for a few labels, and 1% for 400
 _BLOCK_CELLS = 1 << 12  # tied cells integrated at once, to stay in the processor's cache
 
-Design: TypeAlias = np.ndarray | csr_array | LinearOperator  # cells × parameters: the log-worths are `design @ parameters`
+Design: TypeAlias = (
+    np.ndarray | csr_array | LinearOperator
+)  # cells × parameters: the log-worths are `design @ parameters`
 
 
 class CellLikelihood:
@@ -81,7 +83,9 @@ class CellLikelihood:
             return (pull @ distance / 2 - value) / total, (pull - gradient) * scale / total
 
         options = {"gtol": tolerance, "ftol": tolerance**2, "maxiter": _MOST_ITERATIONS, "maxcor": 20}
-        result = minimize(loss, (prior_mean if start is None else start) / scale, jac=True, method="L-BFGS-B", options=options)
+        result = minimize(
+            loss, (prior_mean if start is None else start) / scale, jac=True, method="L-BFGS-B", options=options
+        )
         if result.nit >= _MOST_ITERATIONS:
             warnings.warn(f"The fit did not converge in {_MOST_ITERATIONS:,} steps.", RuntimeWarning, stacklevel=2)
         return result.x * scale

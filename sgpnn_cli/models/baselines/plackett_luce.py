@@ -62,7 +62,7 @@ class PlackettLuce(Ranker):
 
     def _fit(self, data: Training) -> LogWorths:
         likelihood = Likelihood(data.ranks, data.widths, data.weights)
-        if data.label_features is None and data.lines is None and not np.ptp(data.X, axis=0).any():
+        if data.label_features is None and data.offered_lines is None and not np.ptp(data.X, axis=0).any():
             return LogWorths(likelihood.worths(), np.zeros((data.X.shape[1], likelihood.n_labels)), data.widths)
         design = _Design(data, likelihood)
         return design.fitted(likelihood.maximise(design, design.precision(self.alpha), design.squares(), _TOLERANCE))
@@ -92,9 +92,9 @@ class _Design(LinearOperator):
             variances, axes = np.linalg.eigh(described @ described.T / max(described.shape[1], 1))
             self.basis = axes * np.sqrt(1 + variances)
         self.cells = np.zeros((0, len(likelihood.rows)))  # line features × cells
-        if data.lines is not None:
-            line_of_cell = data.lines.numbers(data.ranks.shape)[likelihood.rows, likelihood.labels]
-            self.cells = np.ascontiguousarray(data.lines.values[line_of_cell].T, np.float64)
+        if data.offered_lines is not None:
+            line_of_cell = data.offered_lines.numbers(data.ranks.shape)[likelihood.rows, likelihood.labels]
+            self.cells = np.ascontiguousarray(data.offered_lines.values[line_of_cell].T, np.float64)
         self.places = likelihood.rows * labels + likelihood.labels
         self.sparse = len(self.places) < _SPARSE * data.ranks.size
         super().__init__(np.float64, (len(self.places), self.rows.shape[1] * labels + len(self.cells)))
