@@ -18,6 +18,7 @@ from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.fitted import History, Prediction
 from sgpnn_cli.models.registry import core_class
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.own_code import cause_of, imported
 
@@ -26,6 +27,7 @@ Piece = tuple[int, int | None]
 Part = tuple[Piece, ...]
 
 RANKS: Set[Output] = frozenset({"costs"})
+NEEDS_NAMES = "It cannot rank alternatives without names; sgpnn-plus and plackett-luce can."
 
 _registered = cache(core_class)
 
@@ -71,6 +73,11 @@ class Learner:
             return type(self.template)
         return _estimator_class(self.name) if self.foreign else _registered(self.name)
 
+    @property
+    def reads_lines(self) -> bool:
+        """Whether it takes line features as lines, and so alternatives without names. Others get `wide` data."""
+        return issubclass(self.estimator_class, Core) and self.estimator_class.reads_lines
+
     def takes(self, parameter: str) -> bool:
         return parameter in parameter_defaults(self.estimator_class)
 
@@ -86,6 +93,12 @@ class Learner:
 
     def with_params(self, params: dict[str, Any]) -> "Learner":
         return replace(self, params=self.params | params)
+
+    def resolved(self, sizes: Sequence[int]) -> "Learner":
+        """The same method, with parameters stated that follow from the subgroups' sizes. Equal fits then look equal."""
+        if self.foreign or not hasattr(self.estimator_class, "resolved_params"):
+            return self
+        return replace(self, params=self.estimator_class.resolved_params(self.params, sizes))
 
     def check(self) -> None:
         """Raise `InputError` for an unknown method or parameter, or a value out of range."""
@@ -113,8 +126,8 @@ class Learner:
         """Why the method cannot take this data, as far as that is known before a fit."""
         model = self.build(source.sizes, 0)
         last = _last_step(model)
-        if source.offer.nameless and not getattr(model, "takes_nameless", False):
-            return "It needs labels with names (--long-label). sgpnn-plus and plackett-luce do not."
+        if source.offer.nameless and not self.reads_lines:
+            return NEEDS_NAMES
         if _unequal(source.weights) and not _uses_weights(last):
             return "It cannot use weights."
         try:
@@ -156,29 +169,34 @@ class Learner:
                 parts += [((number, subgroup),) for subgroup in range(len(source.subgroups))]
         return parts
 
-    def fit(self, pieces: Sequence[Dataset], seed: int) -> Any:
-        """A model of a dataset, or of the product of several. It gets all that the data has and it can use."""
+    def fit(self, pieces: Sequence[Dataset], seed: int, history: bool = True) -> Any:
+        """A model of a dataset, or of the product of several. It gets all that the data has and it can use.
+
+        Without `history`, it spends no time on learning how known answers should move a prediction.
+        """
         sizes = [size for piece in pieces for size in piece.sizes]
         model = self.build(sizes, seed)
         last = _last_step(model)
         if any(_unequal(piece.weights) for piece in pieces) and (len(pieces) > 1 or not _uses_weights(last)):
             raise InputError(f"{self._called} cannot use weights. Choose another method, or leave out --weight.")
+        if any(piece.offer.nameless for piece in pieces) and not self.reads_lines:
+            raise InputError(f"{self._called}: {NEEDS_NAMES}")
         if len(pieces) > 1:
             rankings = [piece.ranks for piece in pieces]
             return model.fit_conjoint(list(zip(product_features(pieces), rankings, strict=True)))
 
-        data = pieces[0] if getattr(model, "reads_lines", False) else pieces[0].wide()
+        data = pieces[0] if self.reads_lines else pieces[0].wide()
         if self._switches_to_scores(model, data):
             last.target = "scores"
         y = _as_scores(data) if getattr(last, "target", None) == "scores" else data.ranks
-        keywords = {
+        keywords: dict[str, Any] = {
             "sample_weight": data.weights,
             "groups": data.groups,
             "label_features": data.label_features,
             "line_features": data.line_features or None,
         }
         if isinstance(model, Core):
-            keywords["offer"] = _offer_of(data)
+            keywords |= {"offer": _offer_of(data), "history": None if history else False}
         else:
             from sgpnn_cli.training.foreign import Foreign
 
@@ -211,23 +229,30 @@ def predict(model: Any, data: Dataset, wanted: Set[Output] = RANKS, history: Dat
     if not isinstance(model, Core):
         return model.outputs(data.wide().X, wanted, data.offered)
     fitted = model.fitted_
-    data = data if getattr(fitted, "reads_lines", False) else data.wide()
-    if type(model).predict is not Core.predict:  # a user's subclass has the last word
-        prediction = fitted.predict(data.X, wanted - RANKS) if wanted - RANKS else Prediction()
-        prediction.ranks = np.asarray(model.predict(data.X)).reshape(len(data), -1)
-        return prediction
-    return fitted.predict(data.X, wanted)
+    data = data if fitted.reads_lines else data.wide()
+    offer = _offer_of(data)
+    known = _as_history(history, data, model) if history and fitted.takes_history else None
+    prediction = fitted.predict(data.X, wanted, offer=offer, history=known)
+    if "costs" in wanted and type(model).predict is not Core.predict:  # a user's subclass has the last word
+        given = {"offer": offer} if offer and "offer" in signature(model.predict).parameters else {}
+        prediction.ranks = np.asarray(model.predict(data.X, **given)).reshape(len(data), -1)
+    return prediction
 
 
-def _as_history(known: Dataset, data: Dataset, on_scores: bool) -> History:
+def gives(model: Any, output: Output) -> bool:
+    """Whether a model from `Learner.fit` has `pairwise` probabilities, or chances of being `first`."""
+    return hasattr(model if isinstance(model, Core) else _last_step(model.estimator), f"predict_{output}")
+
+
+def _as_history(known: Dataset, data: Dataset, model: Core) -> History:
     assert known.groups is not None and data.groups is not None
-    scores = _as_scores(known) if on_scores else None
+    scores = _as_scores(known) if getattr(model, "target", None) == "scores" else None
     return History(known.X, known.ranks, scores, _offer_of(known), known.groups, data.groups)
 
 
-def _offer_of(data: Dataset) -> Any:
+def _offer_of(data: Dataset) -> Offer | None:
     """None where every label is on offer, and there is no more to say about it."""
-    return None if data.offered is None and data.lines is None else data.offer
+    return None if data.offered is None and data.lines is None and not data.offer.nameless else data.offer
 
 
 def product_features(pieces: Sequence[Dataset]) -> list[pd.DataFrame]:

@@ -14,7 +14,7 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.known import divide_test_rows
 from sgpnn_cli.training.learners import RANKS, Learner, piece_of, predict, product_features
-from sgpnn_cli.training.splits import Split, fold_count, group_count, groups_of
+from sgpnn_cli.training.splits import Split, fold_count, group_count, groups_of, repeated_people
 
 FOLDS = 5
 
@@ -72,7 +72,7 @@ def fit_split(learner: Learner, pieces: Sequence[tuple[Dataset, int | None]], sp
     unfitted = [_unfitted_fold(source, subgroup, split) for source, subgroup in pieces]
     if not all(len(fold.train) and len(fold.test) for fold in unfitted):
         return []
-    model = learner.fit([fold.train for fold in unfitted], split.model_seed())
+    model = learner.fit([fold.train for fold in unfitted], split.model_seed(), history=bool(split.known))
     if len(unfitted) == 1:
         return [replace(unfitted[0], model=model)]
     product = _side_by_side([fold.test for fold in unfitted])
@@ -87,6 +87,8 @@ def _unfitted_fold(source: Dataset, subgroup: int | None, split: Split) -> Fold:
     train_rows, test_rows = split.rows(source)
     visible = split.visible(source)
     train = replace(visible.take(train_rows), groups=groups_of(source)[train_rows])
+    if split.known and repeated_people(source):  # a model would learn from copies that people never change their minds
+        train = replace(train, groups=None)
     if split.inner:  # a search is judged on what training may see
         test, history = replace(visible.take(test_rows), groups=groups_of(source)[test_rows]), None
     else:
