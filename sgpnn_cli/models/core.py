@@ -75,11 +75,11 @@ class Core(Checked):
     holds_rows: ClassVar[bool] = False  # whether the state holds training rows
     reads_lines: ClassVar[bool] = False  # if not, it needs named labels, and line features as columns of `X`
     ignores_features: ClassVar[bool] = False
-    learns_history: ClassVar[bool] = False  # then the subclass writes `_fit_with_forecast` in place of `_fit`
+    learns_history: ClassVar[bool] = False  # then the subclass writes `_fit_with_forecast`
 
     def _fit(self, data: Training) -> State:
         """Learn from rows of which some hold a strict preference, or whose scores differ."""
-        raise NotImplementedError
+        return self._fit_with_forecast(data)[0]
 
     def _fit_with_forecast(self, data: Training) -> tuple[State, Forecast]:
         """The state, and its utilities and scores for held-out rows of `data`, with NaN in the other rows."""
@@ -113,13 +113,12 @@ class Core(Checked):
             `plackett-luce` do.
         """
         fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features, offer)
-        if data is not None and self.learns_history:
-            fitted.state, held_out = self._fit_with_forecast(data)
-            if history:
-                from sgpnn_cli.models.deviations.fitting import fit_deviations
+        if data is not None and self.learns_history and history:
+            from sgpnn_cli.models.deviations.fitting import fit_deviations
 
-                ids = np.arange(len(data)) if groups is None else data.groups  # copies of a row are not one person
-                fitted.deviations = fit_deviations(replace(data, groups=ids), held_out, np.random.default_rng(0))
+            fitted.state, held_out = self._fit_with_forecast(data)
+            ids = np.arange(len(data)) if groups is None else data.groups  # copies of a row are not one person
+            fitted.deviations = fit_deviations(replace(data, groups=ids), held_out, np.random.default_rng(0))
         elif data is not None:
             fitted.state = self._fit(data)
         self.fitted_ = fitted
@@ -295,8 +294,8 @@ class Core(Checked):
             else:
                 on_one_scale = [np.unique(of_feature) for of_feature in columns]
         if offer.lines is not None:
-            line_encoder = LineEncoder.of(offer.lines, columns)
-            offer = replace(offer, lines=line_encoder.read(offer.lines)[0])
+            line_encoder, lines = LineEncoder.of(offer.lines, columns)
+            offer = replace(offer, lines=lines)
         encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, on_one_scale)
         promises = self.state.offers & {"confidence", "first"}
         fitted = Fitted(

@@ -31,12 +31,13 @@ class LineEncoder:
     columns: np.ndarray | None
 
     @classmethod
-    def of(cls, lines: Lines, columns: np.ndarray | None) -> Self:
+    def of(cls, lines: Lines, columns: np.ndarray | None) -> tuple[Self, Lines]:
+        """The encoder that fits these lines, and the lines with encoded values."""
         schema = Schema.fit(lines.values)
         values = read_values(schema, lines.values)
         encoder = Encoder.of(values, schema, "plain")  # a straight scale, so that a slope is one in the user's units
-        region = Region.of(values, encoder.scale, np.arange(len(values)), _LEAST_MARGIN)
-        return cls(schema, encoder, region, columns)
+        region = Region.of(values, encoder.scale, None, _LEAST_MARGIN)
+        return cls(schema, encoder, region, columns), replace(lines, values=encoder.encode(values).X)
 
     def read(self, lines: Lines | None) -> tuple[Lines, Values]:
         """The lines with encoded values, and their values before that."""

@@ -36,21 +36,21 @@ class Region:
     complete: np.ndarray
 
     @classmethod
-    def of(cls, values: Values, scale: Scale, groups: np.ndarray, least_margin: float = 0) -> Self:
+    def of(cls, values: Values, scale: Scale, groups: np.ndarray | None, least_margin: float = 0) -> Self:
         """The training values' range, with a margin at each end of at least `least_margin` times that range.
 
         A feature that is constant within each group counts once per group: new rows come from new groups.
         """
         features = values.numbers.shape[1]
         low, high, smallest, largest = np.zeros((4, features))
-        first_rows = np.unique(groups, return_index=True)[1]
-        numbers = _once_per_group(values.numbers, groups, first_rows)
+        first_rows = np.arange(len(values)) if groups is None else np.unique(groups, return_index=True)[1]
+        numbers = values.numbers if groups is None else _once_per_group(values.numbers, groups, first_rows)
         for columns, ordered in sorted_columns(numbers):
             low[columns], high[columns] = _limits(ordered, scale, columns, least_margin)
             smallest[columns], largest[columns] = _size_bounds(ordered)
         complete = [*~np.isnan(values.numbers).any(axis=0)]
         for codes in values.codes.T:
-            describes_groups = np.array_equal(codes, codes[first_rows][groups])
+            describes_groups = groups is not None and np.array_equal(codes, codes[first_rows][groups])
             complete.append(_is_closed(codes[first_rows] if describes_groups else codes))
         return cls(low, high, smallest, largest, np.array(complete, bool))
 

@@ -139,12 +139,11 @@ class Likelihood(CellLikelihood):
             self._tied += np.array_split(stages, min(len(stages), 1 + stages.size // _BLOCK_CELLS))
 
     def evaluate(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
+        if all(depth == 1 for _, _, depth in self._blocks):
+            return self._evaluate_picks(log_worths)
         worths, tails = np.empty((2, len(log_worths)))
         for at, length, depth in self._blocks:
-            block = log_worths[at].reshape(-1, length)
-            if max(block.max(), -block.min()) > _RANGE / 2:
-                block = np.maximum(block - block.max(axis=1, keepdims=True), -_RANGE)
-            block = np.exp(block, out=worths[at].reshape(-1, length))
+            block = np.exp(_in_range(log_worths[at].reshape(-1, length)), out=worths[at].reshape(-1, length))
             front = tails[at].reshape(-1, length)[:, : depth + 1]  # of a top-k list, no later tail is needed
             front[:] = _running_sums(block[:, : depth + 1], backwards=True)
             if depth + 1 < length:
@@ -166,6 +165,18 @@ class Likelihood(CellLikelihood):
             block[:, : depth + 1] *= sums
             block[:, depth + 1 :] *= sums[:, -1:]
         slopes -= worths
+        return float(total), slopes
+
+    def _evaluate_picks(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
+        """`evaluate` where each ranking is one pick, which is a softmax and four times as quick."""
+        total, slopes = 0.0, np.empty(len(log_worths))
+        for at, length, _ in self._blocks:
+            block = _in_range(log_worths[at].reshape(-1, length))
+            worths = np.exp(block)
+            sums = worths @ np.ones(length)
+            total += self.weights[at][::length] @ (block[:, 0] - np.log(sums))
+            slopes[at] = worths.ravel() * np.repeat(-1 / sums, length)
+            slopes[at][::length] += 1
         return float(total), slopes
 
     def constants(self) -> csr_array:
@@ -202,6 +213,13 @@ class Likelihood(CellLikelihood):
     def worths(self, tolerance: float = 1e-7) -> np.ndarray:
         """Each label's log-worth in the model without features."""
         return self.centred(self.maximise(self.constants(), self.needed_precision(), self.counts, tolerance))
+
+
+def _in_range(log_worths: np.ndarray) -> np.ndarray:
+    """Rankings × their log-worths, shifted and bounded where the worths would overflow."""
+    if max(log_worths.max(), -log_worths.min()) <= _RANGE / 2:
+        return log_worths
+    return np.maximum(log_worths - log_worths.max(axis=1, keepdims=True), -_RANGE)
 
 
 def _running_sums(block: np.ndarray, backwards: bool = False) -> np.ndarray:

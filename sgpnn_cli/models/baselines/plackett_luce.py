@@ -62,10 +62,29 @@ class PlackettLuce(Ranker):
 
     def _fit(self, data: Training) -> LogWorths:
         likelihood = Likelihood(data.ranks, data.widths, data.weights)
+        if data.offer is not None and data.offer.nameless:
+            return _conditional_logit(data, likelihood)
         if data.label_features is None and data.offered_lines is None and not np.ptp(data.X, axis=0).any():
             return LogWorths(likelihood.worths(), np.zeros((data.X.shape[1], likelihood.n_labels)), data.widths)
         design = _Design(data, likelihood)
         return design.fitted(likelihood.maximise(design, design.precision(self.alpha), design.squares(), _TOLERANCE))
+
+
+def _conditional_logit(data: Training, likelihood: Likelihood) -> LogWorths:
+    """Coefficients of the line features alone: a place in a list has no effect."""
+    design = _line_values(data, likelihood).T
+    precision = np.full(design.shape[1], WEAK_PRECISION)
+    coefficients = likelihood.maximise(design, precision, likelihood.weights @ design**2, _TOLERANCE)
+    labels = likelihood.n_labels
+    return LogWorths(np.zeros(labels), np.zeros((data.X.shape[1], labels)), data.widths, coefficients)
+
+
+def _line_values(data: Training, likelihood: Likelihood) -> np.ndarray:
+    """Line features × the likelihood's cells."""
+    if (lines := data.offered_lines) is None:
+        return np.zeros((0, len(likelihood.rows)))
+    line_of_cell = lines.numbers(data.ranks.shape)[likelihood.rows, likelihood.labels]
+    return np.ascontiguousarray(lines.values.take(line_of_cell, axis=0).T, np.float64)
 
 
 class _Design(LinearOperator):
@@ -80,21 +99,17 @@ class _Design(LinearOperator):
     def __init__(self, data: Training, likelihood: Likelihood) -> None:
         self.data, self.likelihood = data, likelihood
         labels = likelihood.n_labels
-        nameless = data.offer is not None and data.offer.nameless
-        self.columns = np.flatnonzero(np.ptp(data.X, axis=0) * (not nameless))
+        self.columns = np.flatnonzero(np.ptp(data.X, axis=0))
         own = data.X[:, self.columns].astype(np.float64)
         self.means = own.mean(axis=0)
         self.axes = _principal_axes(own := own - self.means)
         self.rows = np.column_stack([np.ones(len(own)), own @ self.axes])
-        self.basis = eye_array(labels, format="csr") * float(not nameless)  # a place in a list has no effect
+        self.basis = eye_array(labels, format="csr")
         if data.label_features is not None:
             described = data.label_features.astype(np.float64)
             variances, axes = np.linalg.eigh(described @ described.T / max(described.shape[1], 1))
             self.basis = axes * np.sqrt(1 + variances)
-        self.cells = np.zeros((0, len(likelihood.rows)))  # line features × cells
-        if data.offered_lines is not None:
-            line_of_cell = data.offered_lines.numbers(data.ranks.shape)[likelihood.rows, likelihood.labels]
-            self.cells = np.ascontiguousarray(data.offered_lines.values[line_of_cell].T, np.float64)
+        self.cells = _line_values(data, likelihood)
         self.places = likelihood.rows * labels + likelihood.labels
         self.sparse = len(self.places) < _SPARSE * data.ranks.size
         super().__init__(np.float64, (len(self.places), self.rows.shape[1] * labels + len(self.cells)))
