@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.picks import Picker
@@ -30,6 +31,7 @@ _REASON_WORDS = {"reason", "reasons", "why", "comment", "comments"}
 _MOSTLY_PICKS = 0.8  # the share of cells that must be picks
 _PARTLY_PICKS = 0.3  # the same under a name like a pick's, where `not observed` may be common
 _ENOUGH_ROWS = 10  # to show that two columns never agree
+_SAMPLE_ROWS = 5000
 _OTHER_PICKS = "left out, since they hold other picks or the reasons for them, which are outcomes (see --categorical)"
 _PER_SHOWN = "left out, since they describe a shown label and could be outcomes (see --line-features)"
 
@@ -59,6 +61,8 @@ def _other_picks(candidates: Sequence[Column], listing: Listing, layout: Layout)
     most_spellings = 2 * (len(listing.names) + len(layout.shown))
     found, numbered = [], {}
     for column in candidates:
+        if len(pd.unique(column.cells[:_SAMPLE_ROWS])) > most_spellings + 1:  # spares spelling out all numbers
+            continue
         codes, texts = column.distinct
         if not 1 < len(texts) <= most_spellings:
             continue

@@ -36,7 +36,7 @@ def identifies_people(text: Feature, others: Sequence[Feature], ids: np.ndarray 
     same_text = Grouping(codes[sample])
     are_fixed = []
     for other in others:
-        values = other.comparable
+        values = other._replace(values=other.values[rows[sample]]).comparable
         if (values != values[0]).any():
-            are_fixed.append(not same_text.varies(values[rows[sample]]).any())
+            are_fixed.append(not same_text.varies(values).any())
     return sum(are_fixed) >= len(are_fixed) / 2
