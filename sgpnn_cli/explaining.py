@@ -7,7 +7,7 @@ from pathlib import Path
 from sgpnn_cli.datasets.conjoint import Conjoint, Data
 from sgpnn_cli.datasets.opening import load_dataset
 from sgpnn_cli.errors import InputError, listed
-from sgpnn_cli.explanation.answers import Explanation
+from sgpnn_cli.explanation.answers import Explanation, Progress
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.report import output
 from sgpnn_cli.report.explanation.page import document
@@ -18,7 +18,7 @@ class Explained(Explanation):
 
     def save(self, path: str | PathLike[str], part: str | None = None) -> None:
         """Write the page, or its table or picture named `part`, in the format of the file's ending."""
-        output.save(document(self), Path(path), part=part)
+        output.save(document(self, part), Path(path), part=part)
 
     def __repr__(self) -> str:
         return output.content(document(self), "md").decode()
@@ -28,13 +28,14 @@ class Explained(Explanation):
         return f'<iframe srcdoc="{page}" style="width: 100%; height: 48rem; border: 0"></iframe>'
 
 
-def explain(data: Data | str, seed: int = 0) -> Explained:
+def explain(data: Data | str, seed: int = 0, *, progress: Progress | None = None) -> Explained:
     """Say what is preferred overall, which features that depends on, and which segments of the rows differ.
 
     Parameters
     ----------
     data : what `read` or `load_dataset` returns, or a name of the catalogue. It needs no features.
     seed : decides the held-out rows, the shuffles and the draws of the segments' test. Worths do not depend on it.
+    progress : a function that is called now and then with the work that is done, and the total.
 
     Examples
     --------
@@ -51,4 +52,4 @@ def explain(data: Data | str, seed: int = 0) -> Explained:
         raise InputError(f"'{data.name}' is a product of unrelated datasets. Explain each by itself: {sources}.")
     if not isinstance(data, Dataset):
         raise InputError(f"explain takes what read or load_dataset returns, not a {type(data).__name__}.")
-    return Explained.of(data, seed)
+    return Explained.of(data, seed, progress)

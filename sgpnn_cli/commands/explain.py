@@ -1,26 +1,30 @@
 """`sgpnn explain`"""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sgpnn_cli.commands.documents import Destination, document_options
+from sgpnn_cli.commands.grouped_help import GroupedCommand
 from sgpnn_cli.commands.label_options import label_options
+from sgpnn_cli.commands.progress import Reporter
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.argument("source", metavar="NAME|FILE", type=click.Path(readable=False))
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Default: 0.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Of the held-out rows and the tests. Default: 0.")
 @document_options
 @label_options
 def explain(source: str, seed: int, destination: Destination, labels: dict[str, Any]) -> None:
-    """Show what is preferred overall, which features that depends on, and which subgroups of the rows differ.
+    """Show what is preferred overall, which features that depends on, and which segments of the rows differ.
 
     \b
       sgpnn explain sushi
       sgpnn explain survey.csv --ranks tea,coffee,juice --out survey.html
       sgpnn explain survey.csv --ranks tea,coffee,juice --part worths-plot --out worths.pdf
+      sgpnn explain survey.csv --ranks tea,coffee,juice --id person --part individuals --out people.csv
     """
     from sgpnn_cli.commands.showing import show_data
     from sgpnn_cli.datasets.opening import open_data
@@ -37,4 +41,6 @@ def explain(source: str, seed: int, destination: Destination, labels: dict[str, 
     click.echo(show_data(data), err=True)
     if destination.out:
         require_writable(destination.out)
-    destination.write(document(explain(data, seed)), inputs)
+    with closing(Reporter()) as reporter:
+        found = explain(data, seed, progress=reporter.progress)
+    destination.write(document(found, destination.part), inputs)

@@ -1,35 +1,56 @@
 """What is preferred, what that depends on, and which segments of the rows differ."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.errors import InputError
 from sgpnn_cli.explanation.effects import effects, those_that_matter
-from sgpnn_cli.explanation.importance import HeldOut, importance
+from sgpnn_cli.explanation.held_out import HeldOut, held_out_summary, scored_folds
+from sgpnn_cli.explanation.importance import importance
+from sgpnn_cli.explanation.label_features import label_coefficients
+from sgpnn_cli.explanation.model import Model
+from sgpnn_cli.explanation.people import People
+from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.segments import segments
-from sgpnn_cli.explanation.worths import coefficients, overall
+from sgpnn_cli.explanation.segments import Tree
+from sgpnn_cli.explanation.shares import first_shares, pair_shares
+from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.explanation.variables import row_features
+from sgpnn_cli.explanation.worths import Estimates, estimates, subgroup_numbers
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
+from sgpnn_cli.training.out_of_fold import FOLDS
+
+Progress = Callable[[float, float], None]  # is told how much is done, and of how much
+
+# The usual share of the time that has passed after each step, on data that takes long.
+_AFTER_WORTHS, _AFTER_FOLDS, _AFTER_IMPORTANCE, _AFTER_SEGMENTS = 0.1, 0.35, 0.7, 0.9
+_WORTH_COLUMNS = ["worth", "low", "high", "se", "first", "rows", "component", "counted"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
     """What `explain` found, as tables.
 
-    Labels have the names of the columns of `Y`. All intervals are 95% intervals.
+    Labels have the names of the columns of `Y`. Alternatives without names have no worths, so the tables by label are
+    empty for them. All intervals are 95% intervals.
 
     Attributes
     ----------
-    worths : a row per label, the best first within each subgroup. `worth` is the Plackett–Luce log-worth, with mean 0,
-        the interval `low` to `high` and the standard error `se`. `first` is the model's chance of being first, and
-        `rows` counts the label's rankings. Labels of one `component` have all beaten each other, at least through
-        others. A label that was never compared has NaN, and component 0.
-    beats : labels × labels, the model's chance that the row's label is ranked above the column's.
+    worths : a row per label, the best first within each subgroup. `worth` is the Plackett–Luce log-worth at equal line
+        features, with mean 0, the interval `low` to `high` and the standard error `se`. `first` is the share of rows
+        that put the label first when all labels are on offer, which is `counted` or else estimated. `rows` counts the
+        label's rankings. Labels of one `component` have all beaten each other, at least through others. A label that
+        was never compared has NaN, and component 0.
+    beats : labels × labels. Of the rows that order the two, the share that puts the row's label above the column's.
+    beats_counted : labels × labels, whether that share was counted. Otherwise it follows from the worths.
     separated : labels × labels, whether the interval of the difference of their worths leaves out 0.
-    coefficients : a row per line or label feature: its `kind`, the `coefficient` per unit, `se`, `low`, `high`, and
-        whether its `model` was `joint` or held it `alone`.
+    coefficients : a row per numeric line or label feature, and per category but the reference: its `kind`, the
+        `coefficient` per unit, `se`, `low`, `high`, `p`, and whether its `model` was `joint` or held it `alone`.
     importance : a row per feature, the most important first. `importance` is the held-out tau that is lost when the
         feature is shuffled, with `se`, `low` and `high`. On scores, `regret` is the regret that is gained.
     held_out : the held-out scores behind `importance`, and whether they are `better` than the constant ranking's.
@@ -37,7 +58,11 @@ class Explanation:
     effects : for the features that matter, a row per `value` and `label`. `standing` is the share of the other ranked
         labels that it beats there.
     segments : a row per segment, and one row where the data shows none: its `rule`, `rows`, their `weight`, the `order`
-        of its labels, the rule's `conditions` by feature, its last split's `p`, and `worth.<label>` for each label.
+        of its labels, the rule's `conditions` by feature, its last split's `p`, `worth.<label>` for each label, and
+        `coefficient.<name>` for the line features.
+    differences : a row per label and line coefficient: the `mean` of the ids' utilities, and their standard deviation
+        `spread` beyond what the features explain. Empty if the ids do not differ, and None if the data cannot tell.
+    individuals : a row per id, and a column per label and line coefficient: that id's utilities.
     """
 
     name: str
@@ -45,38 +70,100 @@ class Explanation:
     ordinal: tuple[str, ...]  # the targets that were left out
     rows: int
     ids: int
+    has_ids: bool  # otherwise rows stand for themselves, or for a person who seems to repeat
     people: int | None  # where the weights are counts
-    has_features: bool
+    has_features: bool  # of the rows or of the lines
+    has_row_features: bool
+    redundant: list[str]  # terms of line features that say nothing beyond the labels and the other terms
     worths: pd.DataFrame
     beats: pd.DataFrame
+    beats_counted: pd.DataFrame
     separated: pd.DataFrame
     coefficients: pd.DataFrame
     importance: pd.DataFrame
     held_out: HeldOut | None
+    leading: list[str]  # the features that matter most
     effects: pd.DataFrame
     segments: pd.DataFrame
+    segments_tested: bool
+    differences: pd.DataFrame | None
+    _people: People
+
+    @property
+    def nameless(self) -> bool:
+        return any(group.nameless for group in self.subgroups)
+
+    @cached_property
+    def individuals(self) -> pd.DataFrame:
+        return self._people.individuals()
 
     @classmethod
-    def of(cls, data: Dataset, seed: int) -> Self:
+    def of(cls, data: Dataset, seed: int, progress: Progress | None = None) -> Self:
+        def tell(start: float, stop: float = 0, share: float = 0) -> None:
+            """Report that a `share` of the step from `start` to `stop` is done."""
+            if progress:
+                progress(start + share * (stop - start), 1)
+
+        tell(0)
+        rng = np.random.default_rng(seed)
         sample = Sample.of(data)
-        streams = np.random.default_rng(seed).spawn(4)
-        people = sample.individuals(streams[0]) if data.X.shape[1] else sample
-        found = overall(sample)
-        losses, held_out = importance(people, streams[1])
+        line_terms = LineTerms.of(sample)
+        if sample.nameless and not line_terms.terms:
+            raise InputError("No line feature differs among the alternatives of a row, so there is nothing to explain.")
+        model = fit_with_ratings(sample, line_terms)
+        estimated, people = estimates(model), People(sample, model)
+        by_label = _tables_by_label(sample, model, estimated, people)
+        coefficients = [estimated.coefficients, *label_coefficients(sample.data, model.worths)]
+        tell(_AFTER_WORTHS)
+
+        persons = sample.person_by_person(rng) if data.X.shape[1] else sample
+        folds = []
+        for scored in scored_folds(persons, seed):
+            folds.append(scored)
+            tell(_AFTER_WORTHS, _AFTER_FOLDS, len(folds) / FOLDS)
+        held_out = held_out_summary(persons, folds)
+        losses = importance(persons, folds, rng, lambda share: tell(_AFTER_FOLDS, _AFTER_IMPORTANCE, share))
+        predicts = held_out is not None and held_out.better
+        leading = those_that_matter(losses) if predicts else []
+
+        tree = Tree(persons, line_terms)
+        segments = tree.segments(rng)
+        tell(_AFTER_SEGMENTS)
+        rows_predict = predicts and (data.lines is None or any(name in row_features(data) for name in leading))
         return cls(
             name=data.name,
             subgroups=sample.data.subgroups,
             ordinal=tuple(group.name for group in data.subgroups if len(group.labels) == 1),
             rows=len(sample),
-            ids=int(sample.units.max()) + 1,
+            ids=sample.id_count,
+            has_ids=data.groups is not None,
             people=round(sample.weights.sum()) if sample.counted else None,
-            has_features=bool(data.X.shape[1]),
-            worths=found.worths,
-            beats=found.beats,
-            separated=found.separated,
-            coefficients=coefficients(sample),
+            has_features=bool(data.X.shape[1]) or data.lines is not None,
+            has_row_features=bool(data.X.shape[1]),
+            redundant=line_terms.redundant,
+            **by_label,
+            coefficients=pd.concat([table for table in coefficients if len(table)] or coefficients),
             importance=losses,
             held_out=held_out,
-            effects=effects(people, those_that_matter(losses) if held_out and held_out.better else [], streams[2]),
-            segments=segments(people, streams[3]),
+            leading=leading,
+            effects=effects(persons, line_terms, leading, rng),
+            segments=segments,
+            segments_tested=tree.testable,
+            differences=people.differences((persons, folds) if rows_predict else None),
+            _people=people,
         )
+
+
+def _tables_by_label(sample: Sample, model: Model, estimated: Estimates, people: People) -> dict[str, pd.DataFrame]:
+    """The fields `worths`, `beats`, `beats_counted` and `separated`, with each subgroup's best label first."""
+    if sample.nameless:
+        worths, empty = estimated.worths.reindex(columns=_WORTH_COLUMNS), estimated.separated
+        return {"worths": worths, "beats": empty.astype(float), "beats_counted": empty, "separated": empty}
+    worths = estimated.worths.join(first_shares(sample, ~np.isnan(model.worths), cache(people.first_shares)))
+    worths["rows"] = np.count_nonzero(~np.isnan(sample.data.ranks), axis=0)
+    beats, counted = pair_shares(sample, model.worths)
+    order = np.lexsort((-model.worths, subgroup_numbers(model)))
+    matrices = {"beats": beats, "beats_counted": counted, "separated": estimated.separated}
+    return {"worths": worths[_WORTH_COLUMNS].iloc[order]} | {
+        name: matrix.iloc[order, order] for name, matrix in matrices.items()
+    }

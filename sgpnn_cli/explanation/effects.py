@@ -3,46 +3,48 @@
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.instability import Instability
+from sgpnn_cli.explanation.instability import Binned, Instability
+from sgpnn_cli.explanation.model import ROUGH, Model
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.variables import Variable, features, level_bins, quantile_bins, variable
+from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.explanation.variables import Variable, level_bins, line_numbers, quantile_bins, row_features, variable
 from sgpnn_cli.rankings.forms import has_preference, midranks, ranked_count, slices
 
-MOST_FEATURES = 4
+ANY_LABEL = "any label"
+_MOST_FEATURES = 4
 _SMALLEST_SHARE = 0.1  # of the leading feature's importance
-_MOST_BINS, _MOST_LEVELS = 8, 10
+_FEWEST_BINS, _MOST_BINS, _MOST_LEVELS = 3, 8, 10
 _CELLS_PER_BIN = 25  # of an average label; a bin with fewer shows mostly noise
+_MOST_LABELS = 12  # beyond this, a line feature's effect is counted over all labels together
 _COLUMNS = ["feature", "column", "kind", "bin", "value", "label", "standing", "rows"]
 
 
 def those_that_matter(importance: pd.DataFrame) -> list[str]:
     """The leading features whose importance is beyond chance."""
     size = importance["importance"]
-    return list(importance.index[(importance["low"] > 0) & (size >= _SMALLEST_SHARE * size.max())][:MOST_FEATURES])
+    return list(importance.index[(importance["low"] > 0) & (size >= _SMALLEST_SHARE * size.max())][:_MOST_FEATURES])
 
 
-def effects(sample: Sample, names: list[str], rng: np.random.Generator) -> pd.DataFrame:
-    """The table of `Explanation.effects`."""
+def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.random.Generator) -> pd.DataFrame:
+    """The table of `Explanation.effects`. With nameless alternatives, only line features have one."""
     data, tables = sample.data, []
     standing = np.hstack([_standing(data.ranks[:, at]) for at in slices(data.sizes)])
     rows, labels = np.nonzero(~np.isnan(standing))
-    cells = pd.DataFrame({"label": labels, "weight": sample.weights[rows]})
-    cells["total"] = cells["weight"] * standing[rows, labels]
-    most = int(np.clip(len(cells) // (standing.shape[1] * _CELLS_PER_BIN), 3, _MOST_BINS))
+    cells = pd.DataFrame({"label": labels, "weight": sample.weights[rows], "standing": standing[rows, labels]})
+    columns_of = row_features(data)
     for name in names:
-        columns = features(data)[name]
-        if name in data.line_features:
-            shown, values = Variable(name, np.zeros(0)), data.X[columns].to_numpy(float)[rows, labels]
-        else:
-            shown = _most_telling(sample, [variable(data, column) for column in columns], rng)
-            values = shown.values[rows]
-        bins = level_bins(values, _MOST_LEVELS) if shown.levels else quantile_bins(values, most)
-        texts = [_bin_text(shown, values[bins == index]) for index in range(bins.max() + 1)]
-        sums = cells.groupby([bins, "label"]).agg(total=("total", "sum"), weight=("weight", "sum"), rows=("total", len))
-        place, label = (sums.index.get_level_values(level) for level in (0, 1))
-        kind = "line" if name in data.line_features else "category" if shown.levels else "number"
-        known = {"feature": name, "column": shown.name, "kind": kind, "bin": place, "value": np.take(texts, place)}
-        tables.append(sums.assign(**known, label=sample.labels[label], standing=sums["total"] / sums["weight"]))
+        if name in columns_of and not sample.nameless:
+            shown = _most_telling(sample, line_terms, columns_of[name], rng)
+            table = _counted(cells, shown, shown.values[rows], sample.labels)
+            tables.append(table.assign(feature=name, kind="category" if shown.levels else "number"))
+        elif name not in columns_of and data.lines is not None:
+            shown = variable(data, data.lines.values[name])
+            values = shown.values[line_numbers(data, rows, labels)]
+            if sample.nameless or len(sample.labels) > _MOST_LABELS:
+                table = _counted(cells.assign(label=0), shown, values, pd.Index([ANY_LABEL]))
+            else:
+                table = _counted(cells, shown, values, sample.labels)
+            tables.append(table.assign(feature=name, kind="line category" if shown.levels else "line"))
     return pd.concat(tables, ignore_index=True)[_COLUMNS] if tables else pd.DataFrame(columns=_COLUMNS)
 
 
@@ -52,13 +54,28 @@ def _standing(ranks: np.ndarray) -> np.ndarray:
     return (count - midranks(ranks)) / (count - 1)
 
 
-def _most_telling(sample: Sample, variables: list[Variable], rng: np.random.Generator) -> Variable:
+def _counted(cells: pd.DataFrame, feature: Variable, values: np.ndarray, labels: pd.Index) -> pd.DataFrame:
+    """The cells' mean standing for each label and each bin of their `values`."""
+    if feature.levels:
+        bins = level_bins(values, _MOST_LEVELS)
+    else:
+        wanted = len(cells) // (len(labels) * _CELLS_PER_BIN)
+        bins = quantile_bins(values, int(np.clip(wanted, _FEWEST_BINS, _MOST_BINS)))
+    texts = np.array([_bin_text(feature, values[bins == index]) for index in range(bins.max() + 1)], object)
+    weighted = cells.assign(bin=bins, total=cells["weight"] * cells["standing"], rows=1)
+    sums = weighted.groupby(["bin", "label"], as_index=False).sum()
+    standing = sums["total"] / sums["weight"]
+    return sums.assign(column=feature.name, value=texts[sums["bin"]], label=labels[sums["label"]], standing=standing)
+
+
+def _most_telling(sample: Sample, line_terms: LineTerms, columns: list[str], rng: np.random.Generator) -> Variable:
     """Of a molecule's descriptors, the one along which the worths change most."""
+    variables = [variable(sample.data, sample.data.X[column]) for column in columns]
     if len(variables) == 1:
         return variables[0]
-    likelihood = sample.likelihood()
-    scores = Instability(sample, likelihood, likelihood.worths())
-    return variables[scores.test([(each.values, bool(each.levels)) for each in variables], rng)[0].argmax()]
+    instability = Instability(Model.fit(sample, line_terms, ROUGH))
+    strength, _ = instability.test([Binned.of(feature) for feature in variables], np.arange(len(sample)), rng)
+    return variables[strength.argmax()]
 
 
 def _bin_text(feature: Variable, values: np.ndarray) -> str:

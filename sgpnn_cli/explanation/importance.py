@@ -1,128 +1,135 @@
 """What the rankings depend on: how much worse held-out predictions get when a feature is shuffled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.explanation.held_out import REGRET, TAU, ScoredFold, mean_with_interval, row_scores
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.variables import features
-from sgpnn_cli.explanation.worths import critical
-from sgpnn_cli.models.contract import Inputs
-from sgpnn_cli.models.features import positions
-from sgpnn_cli.models.fitted import Fitted
-from sgpnn_cli.rankings.forms import permutation, slices
-from sgpnn_cli.rankings.metrics import row_metrics
+from sgpnn_cli.explanation.variables import line_features, row_features
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.learners import predict
 
-FOLDS = 5
-FEWEST_IDS = 10
-_ENOUGH_IDS = 3000  # no further fold is fitted once this many have been held out
-_PREDICTIONS = 100_000  # of shuffled rows; where all features need fewer, each is shuffled several times
-_USUAL_LABELS = 20  # a row with more counts as several predictions
-_MOST_SHUFFLES, _FEWEST_ROWS = 5, 500
+_PREDICTED_CELLS = 1_200_000  # rows × labels that one pass over the features predicts: about a second's work
+_FEWEST_LABELS = 20  # a row with fewer costs about as much
+_MOST_SHUFFLES = 5  # of one row, where there is time to spare
+_CLOSE_LOOK_ROWS, _QUICK_LOOK_ROWS = 500, 30  # the fewest on which a feature is measured, and on which it is screened
+_LEADING = 15  # features that get a close look where not all can; the page shows as many
 _BATCH_CELLS = 1 << 22
 _COLUMNS = ["importance", "se", "low", "high"]
+_REGRET_COLUMNS = ["regret", "regret_se", "regret_low", "regret_high"]
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """The mean tau and regret on held-out rows, of the model and of the constant ranking. Regret needs scores."""
+class _Changes:
+    """What shuffling a feature does to the `row_scores` of some held-out `rows`."""
 
-    rows: int
-    tau: float
-    constant_tau: float
-    regret: float
-    constant_regret: float
-    better: bool  # than the constant ranking and than a random one, beyond chance
+    rows: np.ndarray
+    scores: np.ndarray
 
 
-def importance(sample: Sample, rng: np.random.Generator) -> tuple[pd.DataFrame, HeldOut | None]:
-    """The table of `Explanation.importance`. It is empty without features, or with too few ids to hold some out."""
-    data, sets = replace(sample.data, groups=sample.units), features(sample.data)
-    ids = sample.units.max() + 1
-    if not sets or ids < FEWEST_IDS:
-        return pd.DataFrame(columns=_COLUMNS, dtype=float).rename_axis("feature"), None
-    turn = rng.permutation(ids)[sample.units]
-    folds = min(FOLDS, -(-_ENOUGH_IDS * FOLDS // ids))
-    most_rows = max(_PREDICTIONS // len(sets), _FEWEST_ROWS) // folds
-    tests = [rng.permutation(np.flatnonzero(turn % FOLDS == fold))[:most_rows] for fold in range(folds)]
-    rows = np.concatenate(tests)
-    effort = len(rows) * len(sets) * max(1, sum(data.sizes) / _USUAL_LABELS)
-    shuffles = int(np.clip(_PREDICTIONS // effort, 1, _MOST_SHUFFLES))
+def importance(
+    sample: Sample, folds: list[ScoredFold], rng: np.random.Generator, progress: Callable[[float], None]
+) -> pd.DataFrame:
+    """The table of `Explanation.importance`. `progress` is told which share of the work is done.
 
-    learner = Learner("sgpnn-plus", {"fast": True, "n_jobs": -1})
-    results = []
-    for fold, held_out in enumerate(tests):
-        train, test, seed = data.take(np.flatnonzero(turn % FOLDS != fold)), data.take(held_out), rng.integers(2**31)
-        model, constant = learner.fit([train], int(seed)), _constant(train, int(seed))
-        plain = [_scored(test, predicted) for predicted in (model.predict(test.X), constant.repeat(len(test), axis=0))]
-        results.append(np.concatenate([plain, _shuffled(model.fitted_, test, list(sets.values()), shuffles, rng)]))
-    scored = np.concatenate(results, axis=1)  # the model, the constant and each feature × rows × tau and regret
-
-    def mean(values: np.ndarray) -> pd.DataFrame:
-        return _means(values, sample.weights[rows], sample.units[rows])
-
-    taus, regrets = scored[:, :, 0], scored[:, :, 1]
-    table = mean(taus[0] - taus[2:]).set_axis(_COLUMNS, axis=1)
-    if data.raw_scores is not None:
-        table[["regret", "regret_se", "regret_low", "regret_high"]] = mean(regrets[2:] - regrets[0])
-    better = bool((mean(np.array([taus[0] - taus[1], taus[0]]))["low"] > 0).all())
-    (tau, constant_tau), (regret, constant_regret) = (mean(values[:2])["mean"] for values in (taus, regrets))
-    table = table.set_axis(pd.Index(sets, name="feature")).sort_values("importance", ascending=False, kind="stable")
-    return table, HeldOut(len(rows), tau, constant_tau, regret, constant_regret, better)
-
-
-def _constant(train: Dataset, seed: int) -> np.ndarray:
-    """The one ranking of the method `constant`."""
-    pieces = [train.subgroup(index) for index in range(len(train.sizes))]
-    return np.hstack([Learner("constant").fit([piece], seed).predict(piece.X[:1]) for piece in pieces])
-
-
-def _shuffled(model: Fitted, test: Dataset, sets: list[list[str]], times: int, rng: np.random.Generator) -> np.ndarray:
-    """Features × rows × metrics, with each feature's columns taken from other rows. All features use the same.
-
-    The rows are encoded once, and the encoded columns are shuffled.
+    Where the features are too many to shuffle each on enough rows, all get a quick look at a few rows, and those that
+    move the predictions most get a close one.
     """
-    rows, inputs, encoder = len(test), model.inputs(test.X), model.encoder
-    sources = encoder.origins(model.schema), positions(model.schema)[1][~np.array(encoder.one_hot, bool)]
-    own = np.tile(np.arange(rows), times)
-    donors = (own + rng.integers(1, max(rows, 2), times).repeat(rows)) % rows  # the rows are in random order
-    number = {column: index for index, columns in enumerate(sets) for column in columns}
-    set_of = np.array([number[column] for column in test.X])
-    step = max(1, _BATCH_CELLS // (len(own) * max(inputs.X.shape[1], test.ranks.shape[1])))
-    result = []
-    for batch in np.split(np.arange(len(sets)), range(step, len(sets), step)):
-        X, codes = copies = [np.tile(part, (len(batch) * times, 1)) for part in (inputs.X, inputs.codes)]
-        for copy, origins in zip(copies, sources, strict=True):
-            turn, columns = np.nonzero(set_of[origins] == batch[:, None])
-            copy[turn * len(own) + np.arange(len(own))[:, None], columns] = copy[donors[:, None], columns]
-        costs = model.state.forecast(Inputs(X, codes), {"costs"}).costs if model.state else None
-        costs = np.zeros((len(X), test.ranks.shape[1])) if costs is None else costs
-        scored = _scored(test, np.hstack([permutation(costs[:, at]) for at in slices(test.sizes)]))
-        result.append(scored.reshape(len(batch), times, rows, -1).mean(axis=1))
-    return np.concatenate(result)
+    if not folds:
+        return pd.DataFrame(columns=_COLUMNS, dtype=float).rename_axis("feature")
+    data = sample.data
+    names = [*row_features(data), *line_features(data)]
+    predictions = _PREDICTED_CELLS // max(data.ranks.shape[1], _FEWEST_LABELS)
+    changes: dict[str, _Changes] = {}
+    leading, done = names, 0.0
+    if len(names) > _LEADING and predictions // len(names) < _CLOSE_LOOK_ROWS:
+        rows, done = max(predictions // len(names), _QUICK_LOOK_ROWS), 0.6
+        changes = _changes(data, folds, names, rows, rng, lambda share: progress(share * done))
+        leading = sorted(names, key=lambda name: -np.nansum(np.abs(changes[name].scores[:, TAU])))[:_LEADING]
+    rows = max(predictions // len(leading), _CLOSE_LOOK_ROWS)
+    changes |= _changes(data, folds, leading, rows, rng, lambda share: progress(done + share * (1 - done)))
+
+    records = []
+    for change in changes.values():
+        records.append([*mean_with_interval(sample, change.rows, -change.scores[:, TAU]).values()])
+        if data.raw_scores is not None:
+            records[-1] += mean_with_interval(sample, change.rows, change.scores[:, REGRET]).values()
+    columns = _COLUMNS if data.raw_scores is None else _COLUMNS + _REGRET_COLUMNS
+    table = pd.DataFrame(records, pd.Index(changes, name="feature"), columns)
+    return table.sort_values("importance", ascending=False, kind="stable")
 
 
-def _scored(test: Dataset, predicted: np.ndarray) -> np.ndarray:
-    """Each row's tau and regret, as the mean over the subgroups in which it has one. The test rows repeat as needed."""
-    rows = np.arange(len(predicted)) % len(test)
-    ranks, scores = test.ranks[rows], None if test.raw_scores is None else test.raw_scores[rows]
-    each = [
-        row_metrics(ranks[:, at], predicted[:, at], None if scores is None else scores[:, at], ["tau", "regret"])
-        for at in slices(test.sizes)
-    ]
-    return np.ma.masked_invalid(each).mean(axis=0).filled(np.nan)
+def _changes(
+    data: Dataset,
+    folds: list[ScoredFold],
+    names: list[str],
+    predictions: int,
+    rng: np.random.Generator,
+    progress: Callable[[float], None],
+) -> dict[str, _Changes]:
+    """Each feature's changes, from about that many `predictions` of shuffled rows, spread over the folds."""
+    per_fold = ceil(predictions / len(folds))
+    rows, changes = [], []
+    for number, scored in enumerate(folds):
+        chosen = rng.permutation(len(scored.fold.test))[:per_fold]
+        shuffles = min(per_fold // len(chosen), _MOST_SHUFFLES)
+        test = scored.fold.test.take(np.tile(chosen, shuffles))
+        donors = _Donors.draw(data, test, rng)
+        per_batch = max(1, _BATCH_CELLS // (len(test) * (data.X.shape[1] + data.ranks.shape[1])))
+        batches = []
+        for start in range(0, len(names), per_batch):
+            batch = names[start : start + per_batch]
+            shuffled = _shuffled(test, batch, donors)
+            ranks = predict(scored.fold.model, shuffled).ranks
+            assert ranks is not None
+            batches.append(row_scores(shuffled, ranks).reshape(len(batch), shuffles, len(chosen), -1).mean(axis=1))
+            progress((number + (start + len(batch)) / len(names)) / len(folds))
+        rows.append(scored.fold.rows[chosen])
+        changes.append(np.concatenate(batches) - scored.ours[chosen])
+    all_rows, by_feature = np.concatenate(rows), np.concatenate(changes, axis=1)
+    return {name: _Changes(all_rows, scores) for name, scores in zip(names, by_feature, strict=True)}
 
 
-def _means(values: np.ndarray, weights: np.ndarray, units: np.ndarray) -> pd.DataFrame:
-    """For each line of `values`, its weighted mean over the rows, with a standard error and a 95% interval by id."""
-    known = ~np.isnan(values).any(axis=0)
-    if not known.any():
-        return pd.DataFrame(np.nan, range(len(values)), ["mean", "se", "low", "high"])
-    values, shares, units = values[:, known], weights[known] / weights[known].sum(), pd.factorize(units[known])[0]
-    mean, ids = values @ shares, 1 / (np.bincount(units, shares) ** 2).sum()
-    errors = np.array([np.bincount(units, line) for line in (values - mean[:, None]) * shares])
-    se = np.sqrt((errors**2).sum(axis=1) * ids / max(ids - 1, 1e-9))
-    return pd.DataFrame({"mean": mean, "se": se, "low": mean - critical(ids) * se, "high": mean + critical(ids) * se})
+@dataclass(frozen=True)
+class _Donors:
+    """The features of a random row for each test row, and those of a random line for each of its lines."""
+
+    rows: pd.DataFrame
+    lines: pd.DataFrame | None
+
+    @classmethod
+    def draw(cls, data: Dataset, test: Dataset, rng: np.random.Generator) -> "_Donors":
+        """They come from all the data, since a fold may hold just one site. A named label takes from its own lines."""
+        rows = data.X.take(rng.integers(len(data), size=len(test)))
+        if data.lines is None or test.lines is None:
+            return cls(rows, None)
+        if data.offer.nameless:
+            return cls(rows, data.lines.values.take(rng.integers(len(data.lines), size=len(test.lines))))
+        by_label, counts = np.argsort(data.lines.labels, kind="stable"), np.bincount(data.lines.labels)
+        starts, wanted = np.cumsum(counts) - counts, test.lines.labels
+        return cls(rows, data.lines.values.take(by_label[starts[wanted] + rng.integers(counts[wanted])]))
+
+
+def _shuffled(test: Dataset, names: list[str], donors: _Donors) -> Dataset:
+    """A copy of the test rows for each feature, one below the other, in which that feature has the donors' values."""
+    copies = test.take(np.tile(np.arange(len(test)), len(names)))
+    X, lines, columns_of = copies.X.copy(), copies.lines, row_features(test)
+    if lines is not None:
+        lines = replace(lines, values=lines.values.copy())
+    for copy, name in enumerate(names):
+        if name in columns_of:
+            _overwrite(X, copy, donors.rows[columns_of[name]])
+        elif lines is not None and donors.lines is not None:
+            _overwrite(lines.values, copy, donors.lines[[name]])
+    return replace(copies, X=X, lines=lines)
+
+
+def _overwrite(table: pd.DataFrame, copy: int, values: pd.DataFrame) -> None:
+    """Put some columns' `values` into one of the copies that the table consists of."""
+    rows = slice(copy * len(values), (copy + 1) * len(values))
+    for name, column in values.items():
+        table.iloc[rows, table.columns.get_loc(name)] = column.array

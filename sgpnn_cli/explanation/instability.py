@@ -1,25 +1,60 @@
-"""The test of whether the worths change with any feature, and the best place to split the rows.
+"""The test of whether the model changes with any feature, and the best place to split the rows.
 
-As in model-based recursive partitioning (Zeileis, Hothorn and Hornik 2008), the model is fitted once, and its scores,
-each row's slope in each worth, are summed along each feature. If one model holds for all rows, the sums stay near
-zero. The largest sum over all features and cuts is compared with the same largest sum after random changes of sign,
-id by id. That allows for the search, for several rows per id and for weights, and needs no large-sample table.
+As in model-based recursive partitioning (Zeileis, Hothorn and Hornik 2008), the model is fitted once, and the rows'
+gradients are summed along each feature. If one model holds for all rows, the sums stay near zero. The largest sum over
+all features and cuts is compared with the same largest sum after random changes of sign, id by id. That allows for the
+search, for several rows per id and for weights, and needs no large-sample table.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.explanation.model import Model
+from sgpnn_cli.explanation.sums import summing
 from sgpnn_cli.explanation.variables import Variable, quantile_bins
+from sgpnn_cli.rankings.forms import midranks, slices
 from sgpnn_cli.rankings.likelihood import Likelihood
 
 _DRAWS = 499
-_BLOCKS = 256  # more ids than this change sign in random blocks, so that the draws cost the same for any number of rows
-_CUTS = 12  # bins of a number in the test; the split itself may fall anywhere
+_BLOCKS = 64  # ids change sign in this many random blocks, so that the draws cost the same for any number of rows
+_DIRECTIONS = 12  # of the gradients, those in which the ids differ most; the rest would add time and noise
+_BINS = 12  # of a number in the test; the split itself may fall anywhere
+_ROWS_PER_DEPTH, _MOST_DEPTHS = 20, 8  # rows that rank about equally deep are compared in groups of at least this size
+_BATCH_CELLS = 1 << 22
+_ROUNDING = 1e-3  # of float32 statistics near 1: closer ones count as equal
 _TINY = 1e-20
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A feature as the test reads it: each row's bin, and the `sides`, runs of bins that are set against the rest.
+
+    A category has a side for each level, and a number one for each cut. A side is its first and its last bin.
+    """
+
+    bins: np.ndarray
+    sides: list[tuple[int, int]]
+    is_category: bool
+
+    @classmethod
+    def of(cls, feature: Variable) -> "Binned":
+        if feature.levels:
+            bins = np.unique(feature.values, return_inverse=True)[1]
+            return cls(bins, [(level, level) for level in range(bins.max() + 1)], is_category=True)
+        bins = quantile_bins(feature.values, _BINS)
+        last = int(bins.max())
+        sides = [(0, cut) for cut in range(max(last, 1))]
+        if np.isnan(feature.values).any():  # the empty cells, in the last bin, may also go with the low values
+            sides += [(cut, last - 1) for cut in range(1, last)]
+        return cls(bins, sides, is_category=False)
+
+    def membership(self, rows: np.ndarray) -> np.ndarray:
+        """Sides × rows: whether the row is on the side."""
+        first, last = np.transpose(self.sides)[:, :, None]
+        bins = self.bins[rows]
+        return (first <= bins) & (bins <= last)
 
 
 @dataclass(frozen=True)
@@ -32,88 +67,128 @@ class Split:
 
 
 class Instability:
-    """The scores of some rows under the `worths` that were fitted to them."""
+    """The gradients of some rows under the model that was fitted to them."""
 
-    def __init__(self, sample: Sample, likelihood: Likelihood, worths: np.ndarray) -> None:
-        slopes = likelihood.evaluate(worths[likelihood.labels])[1] * likelihood.weights
-        scores = np.zeros(sample.data.ranks.shape)
-        scores[likelihood.rows, likelihood.labels] = slopes
-        self.units, self.shares = sample.units, sample.weights / sample.weights.sum()
-        scores -= np.outer(self.shares, scores.sum(axis=0))  # under a prior, they do not add up to zero by themselves
-        spread = np.linalg.norm(_sums(scores, self.units), axis=0)
-        varies = np.abs(scores).max(axis=0) > 1e-9
-        self.scores = scores[:, varies] / np.maximum(spread, np.linalg.norm(scores, axis=0) / 2)[varies]
+    def __init__(self, model: Model) -> None:
+        sample = model.sample
+        self.ids, self.shares = sample.ids, sample.weights / sample.weights.sum()
+        gradients = _comparable_gradients(model)
+        gradients = gradients[:, np.abs(gradients).max(axis=0) > 1e-9]
+        of_ids = summing(self.ids, sample.id_count) @ gradients
+        # An id's rows may cancel out, so the rows' own spread is a floor.
+        spread = np.maximum(np.linalg.norm(of_ids, axis=0), np.linalg.norm(gradients, axis=0) / 2)
+        gradients /= spread
+        if len(spread) > _DIRECTIONS:
+            of_ids /= spread
+            gradients = gradients @ np.linalg.eigh(of_ids.T @ of_ids)[1][:, -_DIRECTIONS:]
+        self.gradients = gradients
 
     def test(
-        self, columns: Sequence[tuple[np.ndarray, bool]], rng: np.random.Generator
+        self, features: Sequence[Binned], rows: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For columns of values, each a category or not: how far each departs, and its p-value after the search."""
-        blocks = rng.permutation(self.units.max() + 1)[self.units] % _BLOCKS
-        signs = rng.choice(np.array([-1, 1], np.float32), (1 + _DRAWS, blocks.max() + 1))
-        signs[0] = 1  # the data as it is
-        departures = np.array([self._departures(values, category, blocks, signs) for values, category in columns])
-        spread = departures.std(axis=1, keepdims=True)
-        departures = (departures - departures.mean(axis=1, keepdims=True)) / np.maximum(spread, 1e-3)
-        observed, largest = departures[:, 0], departures.max(axis=0)
-        return observed, (largest >= observed[:, None] - 1e-3).mean(axis=1)
+        """How far the model changes along each feature, in standard deviations, and the p-value after the search.
 
-    def _departures(self, values: np.ndarray, category: bool, blocks: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        """For each draw of signs: the largest squared sum over a number's cuts, or the mean over the categories."""
-        bins = np.unique(values, return_inverse=True)[1] if category else quantile_bins(values, _CUTS)
-        count, width = bins.max() + 1, signs.shape[1]
-        if count == 1 or not self.scores.size:
-            return np.zeros(len(signs))
-        sums = _sums(self.scores, blocks * count + bins, width * count).reshape(width, count, -1)
-        sums -= np.bincount(bins, self.shares)[:, None] * sums.sum(axis=1, keepdims=True)
-        if not category:
-            below = sums.cumsum(axis=1)[:, :-1]
-            sums = np.hstack([below, below[:, :-1] + sums[:, -1:]]) if np.isnan(values).any() else below
-        sums /= np.sqrt((sums**2).sum(axis=(0, 2), keepdims=True) + _TINY)
-        drawn = (signs @ sums.reshape(width, -1).astype(np.float32)).reshape(len(signs), *sums.shape[1:])
-        squares = np.einsum("dbl,dbl->db", drawn, drawn)
-        return np.cbrt(squares.mean(axis=1) if category else squares.max(axis=1))  # a chi-square's cube root is normal
+        `rows` says which of the features' rows the model was fitted to.
+        """
+        block = rng.permutation(self.ids.max() + 1)[self.ids] % _BLOCKS
+        signs = rng.choice(np.array([-1, 1], np.float32), (1 + _DRAWS, block.max() + 1))
+        signs[0] = 1  # the data as it is
+        per_batch = max(1, _BATCH_CELLS // (_BINS * max(len(rows), _DRAWS * _DIRECTIONS)))
+        batches = (features[start : start + per_batch] for start in range(0, len(features), per_batch))
+        statistics = np.vstack([self._statistics(batch, rows, block, signs) for batch in batches])
+        spread = np.maximum(statistics.std(axis=1, keepdims=True), _ROUNDING)
+        statistics = (statistics - statistics.mean(axis=1, keepdims=True)) / spread
+        observed, largest = statistics[:, 0], statistics.max(axis=0)
+        return observed, (largest >= observed[:, None] - _ROUNDING).mean(axis=1)
+
+    def _statistics(
+        self, features: Sequence[Binned], rows: np.ndarray, block: np.ndarray, signs: np.ndarray
+    ) -> np.ndarray:
+        """Features × draws of signs: the largest squared sum over a number's sides, or the mean over a category's."""
+        sides = np.vstack([feature.membership(rows) for feature in features]).astype(np.float32)
+        share = (sides @ self.shares.astype(np.float32))[:, None]
+        sides = np.where(sides.all(axis=1, keepdims=True), 0, sides - share)
+        gradients = self.gradients.astype(np.float32)
+        in_block = (block == number for number in range(signs.shape[1]))
+        sums = np.array([sides[:, own] @ gradients[own] for own in in_block])  # blocks × sides × directions
+        sums /= np.sqrt(np.square(sums).sum(axis=(0, 2), keepdims=True) + _TINY)
+        drawn = np.tensordot(signs, sums, axes=1)
+        squares = np.einsum("dsk,dsk->sd", drawn, drawn)
+        own_sides = slices([len(feature.sides) for feature in features])
+        statistics = [
+            squares[at].mean(axis=0) if feature.is_category else squares[at].max(axis=0)
+            for feature, at in zip(features, own_sides, strict=True)
+        ]
+        return np.cbrt(statistics)  # a chi-square's cube root is about normal, so features can be compared
 
     def split(self, variable: Variable, values: np.ndarray, fewest: int) -> Split | None:
         """The division with the largest score statistic that leaves `fewest` ids on each side, if there is one."""
         distinct, level = np.unique(values, return_inverse=True)
-        sums, shares = _sums(self.scores, level), np.bincount(level, self.shares)
+        sums, shares = summing(level, len(distinct)) @ self.gradients, np.bincount(level, self.shares)
         orders = [np.arange(len(distinct))]
         if variable.levels:  # along the direction in which the categories differ most
             direction = np.linalg.svd(sums / np.sqrt(shares)[:, None], full_matrices=False)[2][0]
             orders = [np.argsort(sums @ direction / shares, kind="stable")]
-        elif np.isnan(distinct[-1]):
+        elif np.isnan(distinct[-1]):  # the empty cells may go first as well as last
             orders.append(np.roll(orders[0], 1))
         best, left = 0.0, None
         for order in orders:
             place = np.argsort(order)[level]
-            share = shares[order].cumsum()[:-1]
-            statistic = (sums[order].cumsum(axis=0)[:-1] ** 2).sum(axis=1) / np.maximum(share * (1 - share), _TINY)
-            statistic *= self._enough(place, fewest) & self._enough(place.max() - place, fewest)[::-1]
+            share_left, sum_left = shares[order].cumsum()[:-1], sums[order].cumsum(axis=0)[:-1]
+            statistic = np.square(sum_left).sum(axis=1) / np.maximum(share_left * (1 - share_left), _TINY)
+            enough_left, enough_right = self._enough(place, fewest), self._enough(place.max() - place, fewest)[::-1]
+            statistic[~(enough_left & enough_right)] = 0
             if statistic.max(initial=0) > best:
                 best, left = statistic.max(), place <= statistic.argmax()
         if left is None:
             return None
         below, above = (side[~np.isnan(side)] for side in (values[left], values[~left]))
-        ordered = not variable.levels and len(below) and len(above)
-        return Split(variable, left, _round_between(below.max(), above.min()) if ordered else np.nan)
+        if variable.levels or not len(below) or not len(above):
+            return Split(variable, left)
+        return Split(variable, left, _round_between(below.max(), above.min()))
 
     def _enough(self, place: np.ndarray, fewest: int) -> np.ndarray:
         """For each place but the last, whether `fewest` ids have a row at it or before it."""
-        earliest = np.full(self.units.max() + 1, place.max())
-        np.minimum.at(earliest, self.units, place)
+        earliest = np.full(self.ids.max() + 1, place.max())
+        np.minimum.at(earliest, self.ids, place)
         return np.bincount(earliest, minlength=place.max() + 1).cumsum()[:-1] >= fewest
 
 
-def _sums(scores: np.ndarray, keys: np.ndarray, count: int = 0) -> np.ndarray:
-    """The sum of the rows of each key."""
-    rows = len(keys)
-    return csr_array((np.ones(rows), keys, np.arange(rows + 1)), (rows, count or keys.max() + 1)).T @ scores
+def _comparable_gradients(model: Model) -> np.ndarray:
+    """Rows × parameters: each row's gradient, less the mean of the rows that rank as deep as it does.
+
+    Where people differ, first choices lead to other worths than whole rankings do, so those who merely rank fewer
+    labels would look like a segment. The first choice is centred apart from the later places: a top-2 list and a
+    complete ranking both have one, and can still be compared on it.
+    """
+    sample = model.sample
+    rows, ranks = np.arange(len(sample)), sample.data.ranks
+    first_choices = np.minimum(ranks, 2)
+    of_first = model.gradients(rows, Likelihood(first_choices, sample.data.sizes, sample.weights)).toarray()
+    of_later = model.gradients(rows).toarray() - of_first
+    exposure = model.exposure(rows).toarray()
+    for gradients, own_ranks in ((of_first, first_choices), (of_later, ranks)):
+        depth = _depths(own_ranks, sample.data.sizes)
+        by_depth = summing(depth, depth.max() + 1)
+        means = (by_depth @ gradients) / np.maximum(by_depth @ exposure, _TINY)
+        gradients -= exposure * means[depth]
+    return of_first + of_later
+
+
+def _depths(ranks: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+    """A number for each row that is equal for rows that order about equally much."""
+    spread = np.zeros(len(ranks))  # of the places: it grows with the labels that a row ranks, and shrinks with ties
+    for at in slices(sizes):
+        places = midranks(ranks[:, at])
+        middle = (np.count_nonzero(~np.isnan(places), axis=1, keepdims=True) + 1) / 2
+        spread += np.nansum(np.square(places - middle), axis=1)
+    return quantile_bins(spread, int(np.clip(len(ranks) // _ROWS_PER_DEPTH, 2, _MOST_DEPTHS)))
 
 
 def _round_between(low: float, high: float) -> float:
     """The number with the fewest digits that is at least `low` and below `high`."""
-    top = int(np.log10(max(abs(low), abs(high))))
-    for digits in range(-top - 1, 17 - top):
+    magnitude = int(np.log10(max(abs(low), abs(high))))
+    for digits in range(-magnitude - 1, 17 - magnitude):  # a float has at most 17 digits
         for candidate in (round(float(low), digits), round(float(low + high) / 2, digits)):
             if low <= candidate < high:
                 return candidate

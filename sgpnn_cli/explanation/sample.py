@@ -7,41 +7,41 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
-from sgpnn_cli.rankings.likelihood import Likelihood
+from sgpnn_cli.rankings.offers import Lines
 from sgpnn_cli.reading.dataset import Dataset, label_columns
+from sgpnn_cli.training.splits import groups_of
 
-_MOST_PEOPLE = 200_000  # of a table of counts, where single rows are needed
+_MOST_PEOPLE = 200_000  # that a table of counts is spelt out into; more would add time and no visible precision
 _CLEAR_ABSENCE = 4  # where chance would give this many pairs of equal rows, a table with none was aggregated
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rankings that each hold a preference. `units` numbers the ids, which are taken to be independent.
+    """Rows that each rank at least two labels. `ids` numbers their owners from 0, who are taken to be independent.
 
-    If `counted`, a row stands for as many independent people as its weight says. Otherwise it is one observation,
-    however much it weighs.
+    If `counted`, a row stands for as many independent people as its weight says. Otherwise an id is one observation,
+    however much it weighs, and the `weights` add up to Kish's effective number of rows.
     """
 
     data: Dataset
-    units: np.ndarray
+    ids: np.ndarray
+    weights: np.ndarray
     counted: bool = False
 
     @classmethod
     def of(cls, data: Dataset) -> "Sample":
         data = _rankings_only(_before_unification(data))
-        useful = np.any([has_preference(data.ranks[:, at]) for at in slices(data.sizes)], axis=0)
+        useful = np.any([ranked_count(data.ranks[:, at]) > 1 for at in slices(data.sizes)], axis=0)
         if data.weights is not None:
             useful &= data.weights > 0
-        if not useful.any():
+        if not (useful & _holds_preference(data)).any():
             raise InputError("No row prefers one label to another, so there is nothing to explain.")
         data = data.take(np.flatnonzero(useful))
-        if data.groups is not None:
-            return cls(data, pd.factorize(data.groups, use_na_sentinel=False)[0])
+        weights = np.ones(len(data)) if data.weights is None else data.weights.astype(float)
         if _holds_counts(data):
-            return cls(data, np.arange(len(data)), counted=True)
-        return cls(data, copy_groups(data.X, data.ranks) if data.X.shape[1] else np.arange(len(data)))
+            return cls(data, np.arange(len(data)), weights, counted=True)
+        return cls(data, groups_of(data), weights * (weights.sum() / (weights @ weights)))
 
     def __len__(self) -> int:
         return len(self.data)
@@ -51,26 +51,38 @@ class Sample:
         return pd.Index(label_columns(self.data.subgroups), name="label")
 
     @property
-    def weights(self) -> np.ndarray:
-        """On the scale of a count: weights that are no counts add up to Kish's effective number of rows."""
-        weights = np.ones(len(self)) if self.data.weights is None else self.data.weights.astype(float)
-        return weights if self.counted else weights * (weights.sum() / (weights @ weights))
+    def nameless(self) -> bool:
+        return self.data.offer.nameless
+
+    @property
+    def id_count(self) -> int:
+        return int(self.ids.max()) + 1
+
+    @property
+    def people(self) -> np.ndarray:
+        """How many independent people each id stands for."""
+        return np.bincount(self.ids, self.weights) if self.counted else np.ones(self.id_count)
 
     def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.data.take(rows), pd.factorize(self.units[rows])[0], self.counted)
+        return Sample(self.data.take(rows), pd.factorize(self.ids[rows])[0], self.weights[rows], self.counted)
 
-    def likelihood(self) -> Likelihood:
-        return Likelihood(self.data.ranks, self.data.sizes, self.weights)
-
-    def individuals(self, rng: np.random.Generator) -> "Sample":
+    def person_by_person(self, rng: np.random.Generator) -> "Sample":
         """A row for each person whom a table of counts stands for, or for a random sample of very many."""
         if not self.counted:
             return self
-        weights = self.weights
-        total = weights.sum()
-        counts = weights.astype(int) if total <= _MOST_PEOPLE else rng.multinomial(_MOST_PEOPLE, weights / total)
+        total = self.weights.sum()
+        if total <= _MOST_PEOPLE:
+            counts = self.weights.astype(int)
+        else:
+            counts = rng.multinomial(_MOST_PEOPLE, self.weights / total)
         data = self.data.take(np.repeat(np.arange(len(self)), counts))
-        return Sample(replace(data, weights=np.full(len(data), total / len(data))), np.arange(len(data)))
+        people = np.arange(len(data))
+        return Sample(replace(data, weights=np.full(len(data), total / len(data))), people, np.ones(len(data)))
+
+
+def _holds_preference(data: Dataset) -> np.ndarray:
+    """Which rows prefer one label to another in some subgroup."""
+    return np.any([has_preference(data.ranks[:, at]) for at in slices(data.sizes)], axis=0)
 
 
 def _holds_counts(data: Dataset) -> bool:
@@ -79,38 +91,52 @@ def _holds_counts(data: Dataset) -> bool:
     Survey weights can be whole numbers too, and reading them as counts would find differences in noise. So with
     features, the table must show that equal rows were merged.
     """
-    if data.weights is None or (data.weights % 1).any():
+    if data.weights is None or (data.weights % 1).any() or data.groups is not None or data.lines is not None:
         return False
     if not data.X.shape[1]:
         return True
-    features, rankings = (
-        pd.factorize(pd.util.hash_pandas_object(table, index=False))[0] for table in (data.X, pd.DataFrame(data.ranks))
-    )
-    rows, cells, answers = len(data), np.bincount(features), np.bincount(rankings)
-    if len(cells) == 1 or len(np.unique(features * rows + rankings)) < rows:
-        return len(cells) == 1
-    by_chance = (cells @ (cells - 1.0) / 2) * (answers @ (answers - 1.0)) / (rows * (rows - 1))
-    return bool(by_chance >= _CLEAR_ABSENCE or rows == len(cells) * len(answers))
+    profile, ranking = _row_numbers(data.X), _row_numbers(pd.DataFrame(data.ranks))
+    rows_per_profile, rows_per_ranking, rows = np.bincount(profile), np.bincount(ranking), len(data)
+    if len(rows_per_profile) == 1:
+        return True
+    if len(np.unique(profile * rows + ranking)) < rows:
+        return False  # a table of counts would have merged these equal rows
+    if rows == len(rows_per_profile) * len(rows_per_ranking):
+        return True  # every combination stands exactly once
+    pairs_with_one_profile = rows_per_profile @ (rows_per_profile - 1.0) / 2
+    chance_of_one_ranking = rows_per_ranking @ (rows_per_ranking - 1.0) / (rows * (rows - 1))
+    return bool(pairs_with_one_profile * chance_of_one_ranking >= _CLEAR_ABSENCE)
+
+
+def _row_numbers(table: pd.DataFrame) -> np.ndarray:
+    """A number for each row, from 0. Equal rows have equal numbers."""
+    return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
 
 
 def _rankings_only(data: Dataset) -> Dataset:
-    """Without ordinal targets, which have no labels to compare."""
-    kept = np.array([size > 1 for size in data.sizes])
-    if kept.all():
+    """The data without its ordinal targets, which have no labels to compare."""
+    is_ranking = np.array(data.sizes) > 1
+    if is_ranking.all():
         return data
-    if not kept.any():
+    if not is_ranking.any():
         raise InputError(
             f"explain compares ranked labels, and '{data.name}' has only an ordinal target. "
             "train and compare show how well its levels can be predicted."
         )
-    columns = np.flatnonzero(np.repeat(kept, data.sizes))
+    kept = np.repeat(is_ranking, data.sizes)
+    lines = data.lines
+    if lines is not None:
+        kept_lines = np.flatnonzero(kept[lines.labels])
+        new_label = np.cumsum(kept) - 1
+        lines = Lines(lines.rows[kept_lines], new_label[lines.labels[kept_lines]], lines.values.take(kept_lines))
     return replace(
         data,
-        ranks=data.ranks[:, columns],
+        ranks=data.ranks[:, kept],
         subgroups=tuple(group for group in data.subgroups if len(group.labels) > 1),
-        raw_scores=None if data.raw_scores is None else data.raw_scores[:, columns],
-        label_features=None if data.label_features is None else data.label_features.iloc[columns],
-        line_features={name: [names[i] for i in columns] for name, names in data.line_features.items()},
+        raw_scores=None if data.raw_scores is None else data.raw_scores[:, kept],
+        label_features=None if data.label_features is None else data.label_features[kept],
+        offered=None if data.offered is None else data.offered[:, kept],
+        lines=lines,
     )
 
 

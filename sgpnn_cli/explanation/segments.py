@@ -1,22 +1,25 @@
-"""Which subgroups of the rows differ: a small tree with a Plackett–Luce model in each leaf."""
+"""Which segments of the rows differ: a small tree with a Plackett–Luce model in each leaf."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.instability import Instability, Split
+from sgpnn_cli.explanation.instability import Binned, Instability, Split
+from sgpnn_cli.explanation.model import ROUGH, Model
+from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.variables import EMPTY, Variable, row_columns, variable
+from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.explanation.variables import EMPTY, Variable, variable
 from sgpnn_cli.rankings.forms import canonical, readable, slices
 
 LEVEL = 0.01  # of each split's test
-MOST_CONDITIONS = 3
-SEGMENT_IDS, SMALLEST_SHARE = 10, 0.05  # of a segment
+_MOST_SPLITS = 3  # on the way to a segment; a longer rule is hard to read
+_FEWEST_IDS, _SMALLEST_SHARE = 10, 0.05  # of a segment
 _RARE_IDS, _RARE_SHARE = 5, 0.01  # a category with fewer of the ids is rare
 _LISTED = 3  # beyond this many categories, a rule names those that it leaves out, if they are fewer
-_TOLERANCE = 1e-5
 _TRIED = 5  # features that pass the test, in case the strongest cannot leave enough ids on both sides
 
 
@@ -31,57 +34,90 @@ class _Step:
     p: float
 
 
-def segments(sample: Sample, rng: np.random.Generator) -> pd.DataFrame:
-    """A row per leaf, as in `Explanation.segments`."""
-    data = sample.data
-    variables = [_without_rare(variable(data, name), sample.units) for name in row_columns(data)]
-    fewest = max(SEGMENT_IDS, int(SMALLEST_SHARE * (sample.units.max() + 1)))
+class Tree:
+    """The search for segments. It needs a feature that leaves enough ids on two sides, or it is not `testable`."""
 
-    def grow(rows: np.ndarray, path: list[_Step]) -> Iterator[tuple[np.ndarray, list[_Step], np.ndarray]]:
-        node = sample.take(rows)
-        likelihood = node.likelihood()
-        worths = likelihood.worths(_TOLERANCE)
-        if variables and len(path) < MOST_CONDITIONS and node.units.max() + 1 >= fewest:
-            scores = Instability(node, likelihood, worths)
-            strength, p = scores.test([(each.values[rows], bool(each.levels)) for each in variables], rng)
-            for index in np.argsort(-strength, kind="stable")[: min(_TRIED, np.count_nonzero(p <= LEVEL))]:
-                if split := scores.split(variables[index], variables[index].values[rows], fewest):
-                    for is_left, side in ((True, split.left), (False, ~split.left)):
-                        yield from grow(rows[side], [*path, _Step(split, is_left, rows[side], rows[~side], p[index])])
-                    return
-        yield rows, path, np.where(likelihood.counts > 0, worths, np.nan)
+    def __init__(self, sample: Sample, line_terms: LineTerms) -> None:
+        self.sample, self.line_terms = sample, line_terms
+        self.fewest = max(_FEWEST_IDS, int(_SMALLEST_SHARE * sample.id_count))
+        variables = (_without_rare(variable(sample.data, column), sample.ids) for _, column in sample.data.X.items())
+        self.variables = [feature for feature in variables if _can_divide(feature, sample.ids, self.fewest)]
+        self.binned = [Binned.of(feature) for feature in self.variables]
 
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    records = [
-        {
-            "rule": " and ".join(map(" ".join, _conditions(path).items())) or "all rows",
+    @property
+    def testable(self) -> bool:
+        return bool(self.variables)
+
+    def segments(self, rng: np.random.Generator) -> pd.DataFrame:
+        """A row per leaf, as in `Explanation.segments`."""
+        records = [self._record(rows, path) for rows, path in self._leaves(np.arange(len(self.sample)), [], rng)]
+        return pd.DataFrame(records, pd.RangeIndex(1, len(records) + 1, name="segment"))
+
+    def _leaves(
+        self, rows: np.ndarray, path: list[_Step], rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, list[_Step]]]:
+        """The rows of each segment below a node, and the path to it."""
+        found = self._best_split(rows, rng) if self.testable and len(path) < _MOST_SPLITS else None
+        if found is None:
+            yield rows, path
+            return
+        split, p = found
+        for is_left, side in ((True, split.left), (False, ~split.left)):
+            yield from self._leaves(rows[side], [*path, _Step(split, is_left, rows[side], rows[~side], p)], rng)
+
+    def _best_split(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Split, float] | None:
+        """A split of these rows that passes the test, and its p-value."""
+        instability = Instability(Model.fit(self.sample.take(rows), self.line_terms, ROUGH))
+        strength, p = instability.test(self.binned, rows, rng)
+        passed = [index for index in np.argsort(-strength, kind="stable") if p[index] <= LEVEL]
+        for index in passed[:_TRIED]:
+            feature = self.variables[index]
+            if split := instability.split(feature, feature.values[rows], self.fewest):
+                return split, p[index]
+        return None
+
+    def _record(self, rows: np.ndarray, path: list[_Step]) -> dict[str, Any]:
+        model = fit_with_ratings(self.sample.take(rows), self.line_terms, ROUGH)
+        conditions, weights = _conditions(path), self.sample.data.weights
+        record = {
+            "rule": " and ".join(f"{name} {text}" for name, text in conditions.items()) or "all rows",
             "rows": len(rows),
-            "weight": weights[rows].sum(),
-            "order": _order(sample, worths),
-            "conditions": _conditions(path),
+            "weight": float(len(rows)) if weights is None else weights[rows].sum(),
+            "order": "" if self.sample.nameless else _order(self.sample, model.worths),
+            "conditions": conditions,
             "p": path[-1].p if path else np.nan,
         }
-        | dict(zip("worth." + sample.labels, worths, strict=True))
-        for rows, path, worths in grow(np.arange(len(data)), [])
-    ]
-    return pd.DataFrame(records, pd.RangeIndex(1, len(records) + 1, name="segment"))
+        if not self.sample.nameless:
+            record |= dict(zip("worth." + self.sample.labels, model.worths, strict=True))
+        names = [f"coefficient.{term.name}" for term in self.line_terms.terms]
+        return record | dict(zip(names, model.coefficients, strict=True))
 
 
 def _order(sample: Sample, worths: np.ndarray) -> str:
-    groups = sample.data.subgroups
-    orders = [
-        readable(canonical(-worths[None, at].round(4))[0], group.labels)
-        for group, at in zip(groups, slices(sample.data.sizes), strict=True)
-    ]
-    return orders[0] if len(groups) == 1 else "; ".join(f"{g.name}: {o}" for g, o in zip(groups, orders, strict=True))
+    """The labels by their worths, such as `tea > coffee = juice`."""
+    orders = {
+        group.name: readable(canonical(-worths[None, at].round(4))[0], group.labels)
+        for group, at in zip(sample.data.subgroups, slices(sample.data.sizes), strict=True)
+    }
+    if len(orders) == 1:
+        return orders.popitem()[1]
+    return "; ".join(f"{name}: {order}" for name, order in orders.items())
 
 
-def _without_rare(feature: Variable, units: np.ndarray) -> Variable:
-    """With its rare categories as one. A split that sorted them one by one would fit noise, and could not be read."""
+def _can_divide(feature: Variable, ids: np.ndarray, fewest: int) -> bool:
+    """Whether the rows with the feature's most common value leave `fewest` ids, and there is room for two segments."""
+    _, level, counts = np.unique(feature.values, return_inverse=True, return_counts=True)
+    others = len(np.unique(ids[level != counts.argmax()]))
+    ids_with_values = len(np.unique(ids * len(counts) + level))  # an id whose rows differ can be in both segments
+    return others >= fewest and ids_with_values >= 2 * fewest
+
+
+def _without_rare(feature: Variable, ids: np.ndarray) -> Variable:
+    """The feature with its rare categories as one. A split that sorted them one by one would fit noise."""
     if not feature.levels:
         return feature
-    ids = pd.Series(units).groupby(feature.values).nunique()
-    rare = ids.index[ids < max(_RARE_IDS, _RARE_SHARE * (units.max() + 1))]
+    ids_per_level = pd.Series(ids).groupby(feature.values).nunique()
+    rare = ids_per_level.index[ids_per_level < max(_RARE_IDS, _RARE_SHARE * (ids.max() + 1))]
     if len(rare) < 2:
         return feature
     values = np.where(np.isin(feature.values, rare), len(feature.levels), feature.values)
@@ -99,14 +135,24 @@ def _conditions(path: list[_Step]) -> dict[str, str]:
 def _condition(feature: Variable, steps: list[_Step]) -> str:
     inside = np.unique(feature.values[steps[-1].rows])
     known = inside[~np.isnan(inside)]
-    if feature.levels or (len(known) <= 1 and not (known % 1).any()):
+    is_one_whole_number = len(known) <= 1 and not (known % 1).any()
+    if feature.levels or is_one_whole_number:
         outside = np.unique(feature.values[np.concatenate([step.others for step in steps])])
-        negated = len(inside) > max(len(outside), _LISTED)
-        names = [f"“{text}”" if "," in text else text for text in map(feature.text, outside if negated else inside)]
-        return f"is {'not ' * negated}{', '.join(names[:-1])}{' or ' * (len(names) > 1)}{names[-1]}"
+        if len(inside) > max(len(outside), _LISTED):
+            return f"is not {_any_of(feature, outside)}"
+        return f"is {_any_of(feature, inside)}"
+
     cuts = [step for step in steps if not np.isnan(step.split.cut)]
-    lows, highs = ([step.split.cut for step in cuts if step.is_left == left] for left in (False, True))
-    bounds = [f"{'after' if feature.is_date else 'over'} {feature.text(max(lows))}"] if lows else []
-    bounds += [f"up to {feature.text(min(highs))}"] if highs else []
+    bounds = []
+    if lower := [step.split.cut for step in cuts if not step.is_left]:
+        bounds.append(f"{'after' if feature.is_date else 'over'} {feature.text(max(lower))}")
+    if upper := [step.split.cut for step in cuts if step.is_left]:
+        bounds.append(f"up to {feature.text(min(upper))}")
     text = ", ".join(bounds) or f"is not {EMPTY}"
     return text if len(known) == len(inside) else f"{text} (or {EMPTY})"
+
+
+def _any_of(feature: Variable, values: np.ndarray) -> str:
+    """Such as `north, east or west`."""
+    *others, last = (f"“{text}”" if "," in text else text for text in map(feature.text, values))
+    return f"{', '.join(others)} or {last}" if others else last

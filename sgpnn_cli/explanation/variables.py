@@ -9,11 +9,12 @@ import pandas as pd
 from sgpnn_cli.reading.dataset import Dataset
 
 EMPTY = "empty"
+_SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
 class Variable:
-    """One column of `X`. Its `values` are numbers, or places in `levels`, with NaN for an empty cell."""
+    """One feature's column. Its `values` are numbers, or places in `levels`, with NaN for an empty cell."""
 
     name: str
     values: np.ndarray
@@ -28,33 +29,58 @@ class Variable:
         if self.levels:
             return self.levels[int(value)]
         if self.is_date:
-            return str(np.datetime64(round(value * 86400), "s")).removesuffix("T00:00:00")
-        return f"{value:z.12g}{self.unit if self.unit == '%' else f' {self.unit}'}".rstrip()
+            return str(np.datetime64(round(value * _SECONDS_PER_DAY), "s")).removesuffix("T00:00:00")
+        gap = " " if self.unit not in ("", "%") else ""
+        return f"{value:z.12g}{gap}{self.unit}"
 
 
-def variable(data: Dataset, name: str) -> Variable:
-    column, kind = data.X[name], data.recipe.get("kinds", {}).get(name)
-    if column.dtype.kind not in "iuf":
-        codes, found = pd.factorize(column)
-        spellings = data.spellings.get(name, {})
-        texts = [str(spellings.get(level, level)) for level in found]
-        order = sorted(range(len(texts)), key=lambda i: re.sub(r"\d+", lambda run: run[0].zfill(20), texts[i].lower()))
-        return Variable(str(name), np.append(np.argsort(order), np.nan)[codes], tuple(texts[i] for i in order))
-    levels, unit = ("no", "yes") if kind == "yes/no" else (), data.recipe.get("units", {}).get(name, "")
-    return Variable(str(name), column.to_numpy(float), levels, kind == "date", unit)
+def variable(data: Dataset, column: pd.Series) -> Variable:
+    """A column of the data's row, line or label features. Categories are sorted, and spelt as in the file."""
+    name = str(column.name)
+    if column.dtype.kind in "iuf":
+        kind = data.recipe.get("kinds", {}).get(name)
+        unit = data.recipe.get("units", {}).get(name, "")
+        levels = ("no", "yes") if kind == "yes/no" else ()
+        return Variable(name, column.to_numpy(float), levels, kind == "date", unit)
+    categorical = column.astype("category").cat  # it keeps its categories, so any part of the data numbers them alike
+    codes, categories = categorical.codes.to_numpy(), categorical.categories
+    spellings = data.spellings.get(name, {})
+    texts = [str(spellings.get(category, category)) for category in categories]
+    order = sorted(range(len(texts)), key=lambda code: _natural_key(texts[code]))
+    place_of_code = np.append(np.argsort(order), np.nan)  # an empty cell has the code -1
+    return Variable(name, place_of_code[codes], tuple(texts[code] for code in order))
 
 
-def row_columns(data: Dataset) -> list[str]:
-    """The columns of `X` that describe the row alone."""
-    lines = {column for columns in data.line_features.values() for column in columns}
-    return [name for name in data.X if name not in lines]
+def _natural_key(text: str) -> str:
+    """A key that sorts `t2` before `T10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.lower())
 
 
-def features(data: Dataset) -> dict[str, list[str]]:
-    """Each feature's columns of `X`: several for a molecule or a line feature, and otherwise one."""
-    several = data.feature_sets | data.line_features
-    taken = {column for columns in several.values() for column in columns}
-    return {name: [name] for name in data.X if name not in taken} | several
+def row_features(data: Dataset) -> dict[str, list[str]]:
+    """Each row feature's columns of `X`: several for a molecule, and otherwise one."""
+    in_sets = {column for columns in data.feature_sets.values() for column in columns}
+    return {name: [name] for name in data.X if name not in in_sets} | data.feature_sets
+
+
+def line_features(data: Dataset) -> list[str]:
+    return [] if data.lines is None else list(data.lines.values.columns)
+
+
+def line_numbers(data: Dataset, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Which of the data's lines describes each of these rows and labels. They must be on offer."""
+    assert data.lines is not None
+    width = data.ranks.shape[1]
+    return pd.Index(data.lines.rows * width + data.lines.labels).get_indexer(rows * width + labels)
+
+
+def levels_by_count(feature: Variable) -> np.ndarray:
+    """A categorical feature's values, the most common first, with NaN for empty cells. The first is its reference."""
+    values, counts = np.unique(feature.values, return_counts=True)
+    return values[np.argsort(-counts, kind="stable")]
+
+
+def has_level(values: np.ndarray, level: float) -> np.ndarray:
+    return np.isnan(values) if np.isnan(level) else values == level
 
 
 def quantile_bins(values: np.ndarray, most: int) -> np.ndarray:
@@ -62,12 +88,14 @@ def quantile_bins(values: np.ndarray, most: int) -> np.ndarray:
     empty = np.isnan(values)
     known = np.sort(values[~empty])
     edges = known[:-1][known[:-1] < known[1:]]  # a bin ends at each value but the largest
-    if len(edges) >= most:  # a common top value gets its own bin
-        edges = np.unique(np.minimum(known[np.arange(1, most) * (len(known) - 1) // most], edges[-1]))
+    if len(edges) >= most:
+        quantiles = known[np.arange(1, most) * (len(known) - 1) // most]
+        edges = np.unique(np.minimum(quantiles, edges[-1]))  # so that a common top value gets its own bin
     return np.searchsorted(edges, values) + (empty & bool(len(known)))
 
 
 def level_bins(values: np.ndarray, most: int) -> np.ndarray:
     """Each category's bin, numbered from 0, the most common first. All beyond the first `most` share one."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most)[level]
+    place_by_count = np.argsort(np.argsort(-counts, kind="stable"))
+    return np.minimum(place_by_count, most)[level]

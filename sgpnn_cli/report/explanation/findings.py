@@ -9,64 +9,95 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.explanation.answers import Explanation
-from sgpnn_cli.explanation.importance import FEWEST_IDS
-from sgpnn_cli.explanation.segments import SEGMENT_IDS
-from sgpnn_cli.report.explanation.parts import Part, figure, percent
+from sgpnn_cli.explanation.held_out import FEWEST_IDS
+from sgpnn_cli.report.explanation.subgroups import SubgroupTables, figure, percent, segment_coefficients
 from sgpnn_cli.report.figures.canvas import short
 
-_MOST_NAMES, _LONGEST_NAME = 4, 60
+_MOST_NAMES, _LONGEST_NAME, _LONGEST_RULE = 4, 60, 100
+_MOST_COEFFICIENTS = 2
+_LEVEL = 0.05  # the chance that any of the coefficients that are named is a false alarm
 
 
-def findings(found: Explanation, parts: Sequence[Part]) -> list[str]:
-    texts = [part.titled("Overall, ") + _leader(part) if len(part.worths) else "" for part in parts]
-    texts += [text for part in parts for text in _gaps(part)]
-    texts += [_coefficients(found.coefficients), _dependence(found), _division(found, parts)]
+def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[str]:
+    compared = [group for group in subgroups if len(group.worths)]
+    has_lines = (found.coefficients["kind"] == "line").any()
+    texts = [group.titled(_leader(group, has_lines)) for group in compared]
+    texts += [group.titled(text) for group in subgroups for text in _gaps(group)]
+    texts += [_coefficients(found.coefficients, "line"), _coefficients(found.coefficients, "label")]
+    texts += [_dependence(found), _division(found, compared), _differences(found)]
     if found.ordinal:
         texts.append(f"Ordinal targets have no labels to compare, and are left out: {listed(found.ordinal)}.")
     return [*filter(None, texts), "These are associations in this data, not causes."]
 
 
 def _name(name: object) -> str:
-    """In quotes, unless it is one word."""
+    """The name, in quotes unless it is one word."""
     text = short(name, _LONGEST_NAME)
     return text if re.fullmatch(r"[^\W\d][\w.-]*", text) else f"“{text}”"
 
 
 def _names(names: Sequence[str]) -> str:
+    """Such as `a, b and c`. Of many names, or long ones, only the first."""
     shown = [_name(name) for name in names]
     most = _MOST_NAMES if sum(map(len, shown[:_MOST_NAMES])) < 2 * _LONGEST_NAME else 2
-    return listed(shown, most) if len(shown) == 1 or len(shown) > most else f"{', '.join(shown[:-1])} and {shown[-1]}"
+    if len(shown) == 1 or len(shown) > most:
+        return listed(shown, most)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
-def _leader(part: Part) -> str:
-    best, worst = part.worths.index[[0, -1]]
-    if not part.separated.to_numpy().any():
-        return "the comparisons cannot separate any two labels."
-    chance, rivals = percent(part.worths["first"].iloc[0]), part.rivals(best)
-    others = _names(rivals) if 0 < len(rivals) <= _MOST_NAMES else counted(len(rivals), "other label")
-    lead = f"but the comparisons cannot separate it from {others}" if rivals else "clearly ahead of the rest"
-    last = f" {_name(worst)} comes last." if len(part.worths) > 2 else ""
-    return f"{_name(best)} comes first (its chance of being first is {chance}), {lead}.{last}"
+def _leader(group: SubgroupTables, has_lines: bool) -> str:
+    """Which label has the highest worth, and which is first most often."""
+    if not group.separated.to_numpy().any():
+        return f"The comparisons cannot separate the worths of any two labels. {_first_choices(group)}"
+    best, worst = group.worths.index[[0, -1]]
+    rivals = group.rivals(best)
+    if not rivals:
+        lead = "clearly ahead of the rest"
+    elif len(rivals) <= _MOST_NAMES:
+        lead = f"but not clearly ahead of {_names(rivals)}"
+    else:
+        lead = f"but not clearly ahead of {counted(len(rivals), 'other label')}"
+    opening = "At equal line features" if has_lines else "Overall"
+    last = f" {_name(worst)} comes last." if len(group.worths) > 2 else ""
+    return f"{opening}, {_name(best)} comes first, {lead}.{last} {_first_choices(group)}"
 
 
-def _gaps(part: Part) -> Iterator[str]:
-    if part.uncompared:
-        yield part.titled("Never compared with another label, and so without a worth: ") + f"{_names(part.uncompared)}."
-    if apart := list(part.worths.index[part.worths["component"] > 1]):
-        which = f"{_names(apart)} with the other labels" if 2 * len(apart) < len(part.worths) else "all labels"
-        yield part.titled(
-            f"Wins and losses do not link {which} in both directions, so the gaps between them have no finite "
-            "estimate. A weak prior sets their size."
+def _first_choices(group: SubgroupTables) -> str:
+    shares = group.worths["first"]
+    best, favourite = shares.index[0], shares.idxmax()
+    is_counted = group.worths["counted"].iloc[0]
+    verb = "is" if is_counted else "would be"
+    text = f"{_name(favourite)} {verb} the first choice most often, in {percent(shares[favourite])} of the rows"
+    if favourite != best:
+        text += f", against {percent(shares[best])} for {_name(best)}"
+    return f"{text}." if is_counted else f"With all labels on offer, {text}."
+
+
+def _gaps(group: SubgroupTables) -> Iterator[str]:
+    """What the comparisons leave open."""
+    if group.uncompared:
+        yield f"Never compared with another label, and so without a worth: {_names(group.uncompared)}."
+    if apart := list(group.worths.index[group.worths["component"] > 1]):
+        which = f"{_names(apart)} with the other labels" if 2 * len(apart) < len(group.worths) else "all labels"
+        yield (
+            f"Wins and losses do not link {which} in both directions, so the data shows the direction of those gaps "
+            "at most, and not their size."
         )
 
 
-def _coefficients(table: pd.DataFrame) -> str:
-    clear = table[(table["model"] == "joint") & ((table["low"] > 0) | (table["high"] < 0))]
-    strongest = clear.iloc[np.argsort(-(clear["coefficient"] / clear["se"]).abs().to_numpy())[:2]]
+def _coefficients(table: pd.DataFrame, kind: str) -> str:
+    """The clearest coefficients of one kind. The level is divided among them all, as Bonferroni would."""
+    table = table[table["kind"] == kind]
+    if table.empty:
+        return ""
+    clear = table[table["p"] < _LEVEL / len(table)]
+    if clear.empty:
+        return f"No {kind} feature goes with the worths beyond chance."
+    strength = (clear["coefficient"] / clear["se"]).abs().to_numpy()
     return " ".join(
         f"{_name(row.Index)} goes with a {'higher' if row.coefficient > 0 else 'lower'} worth: its coefficient is "
         f"{figure(row.coefficient)} (standard error {figure(row.se)})."
-        for row in strongest.itertuples()
+        for row in clear.iloc[np.argsort(-strength)[:_MOST_COEFFICIENTS]].itertuples()
     )
 
 
@@ -74,36 +105,74 @@ def _dependence(found: Explanation) -> str:
     """Whether the features predict the rankings, and which of them."""
     held_out = found.held_out
     if not found.has_features:
-        return "The data has no features, so nothing can be said on what the order depends on, or on subgroups."
+        return "The rows have no features, so nothing can be said on what the order depends on, or on segments."
     if held_out is None:
-        return f"With fewer than {FEWEST_IDS} independent rows, nothing can be said on what the order depends on."
+        return (
+            f"Nothing can be said on what the order depends on: that needs {FEWEST_IDS} independent rows or ids, "
+            "in at least two folds."
+        )
+    baseline = "a random order" if found.nameless else "the constant ranking"
     taus = f"held-out tau {held_out.tau:z.3f} against {held_out.constant_tau:z.3f}"
     if not held_out.better:
-        return f"The features do not beat the constant ranking beyond chance ({taus})."
-    names = list(found.effects["feature"].unique())
-    most = f"The order depends most on {_names(names)}." if names else "No single feature stands out."
-    return f"The features predict the order better than one constant ranking does ({taus}). {most}"
+        return f"The features do not beat {baseline} beyond chance ({taus})."
+    most = f"It depends most on {_names(found.leading)}." if found.leading else "No single feature stands out."
+    return f"The features predict the order better than {baseline} does ({taus}). {most}"
 
 
-def _division(found: Explanation, parts: Sequence[Part]) -> str:
-    """The segments, and the label that differs most between them."""
+def _division(found: Explanation, subgroups: Sequence[SubgroupTables]) -> str:
+    """The segments, and what differs most between them. Nothing where no split could be tested."""
     segments = found.segments
-    if len(segments) == 1 and found.held_out and not found.people and found.ids < 2 * SEGMENT_IDS:
-        return f"No subgroup was found, but a segment needs {SEGMENT_IDS} independent ids, and there are {found.ids}."
     if len(segments) == 1:
-        return "No subgroup of the rows differs from the rest beyond chance." if found.held_out else ""
+        return "No segment of the rows differs from the rest beyond chance." if found.segments_tested else ""
     by_depth = zip_longest(*segments["conditions"])
     used = list(dict.fromkeys(name for names in by_depth for name in names if name is not None))
-    part = max((part for part in parts if len(part.worths)), key=lambda part: _ranges(part).max())
-    label = _ranges(part).idxmax()
     text = f"The rows fall into {counted(len(segments), 'segment')} that differ, by {_names(used)}."
-    ends = part.segments[label].idxmax(), part.segments[label].idxmin()
-    high, low = (f"“{segments.loc[end, 'rule']}”" for end in ends)
-    if max(len(high), len(low)) > 100:
-        high, low = (f"segment {end}" for end in ends)
-    name = f"{_name(label)} ({part.name})" if part.name else _name(label)
+
+    if found.nameless:
+        coefficients = segment_coefficients(found)
+        name = (_ranges(coefficients) / found.coefficients["se"]).idxmax()  # the units differ, so not the widest range
+        high, low = _ends(segments, coefficients[name])
+        return f"{text} The coefficient of {_name(name)} varies most: it is highest in {high} and lowest in {low}."
+    group = max(subgroups, key=lambda group: _ranges(group.segments).max())
+    label = _ranges(group.segments).idxmax()
+    high, low = _ends(segments, group.segments[label])
+    name = f"{_name(label)} ({group.name})" if group.name else _name(label)
     return f"{text} {name} varies most: it does best in {high} and worst in {low}."
 
 
-def _ranges(part: Part) -> pd.Series:
-    return (part.segments.max() - part.segments.min()).fillna(0)
+def _ranges(table: pd.DataFrame) -> pd.Series:
+    return (table.max() - table.min()).fillna(0)
+
+
+def _ends(segments: pd.DataFrame, values: pd.Series) -> list[str]:
+    """The rules of the segments with the highest and the lowest value, or their numbers if the rules are long."""
+    ends = [values.idxmax(), values.idxmin()]
+    rules = segments.loc[ends, "rule"]
+    if rules.str.len().max() > _LONGEST_RULE:
+        return [f"segment {end}" for end in ends]
+    return [f"“{rule}”" for rule in rules]
+
+
+def _differences(found: Explanation) -> str:
+    """How much the ids differ beyond their features. Nothing where the data cannot tell."""
+    table = found.differences
+    if table is None:
+        return ""
+    who = "ids" if found.has_ids else "rows"
+    beyond = " beyond what their features explain" if found.has_row_features else ""
+    if table.empty:
+        return f"The {who} show no tastes of their own{beyond}: some of their answers do not predict the others."
+    is_label = np.arange(len(table)) < len(found.worths)
+    spreads = table["spread"][is_label].dropna()
+    if len(spreads):
+        return (
+            f"The {who} differ{beyond}, most on {_name(spreads.idxmax())}. A label's utility typically varies by "
+            f"{spreads.median():.2f} among them, while the labels' means vary by {table['mean'][is_label].std():.2f} "
+            "(standard deviations)."
+        )
+    name = (table["spread"] / found.coefficients["se"]).idxmax()
+    mean, spread = table.loc[name, ["mean", "spread"]]
+    return (
+        f"The {who} differ{beyond}, most on {_name(name)}: its utility has a mean of {figure(mean)}, and a standard "
+        f"deviation of {figure(spread)} among them."
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
@@ -18,6 +17,7 @@ from sgpnn_cli.report.document import (
     Heading,
     Paragraph,
     Picture,
+    Sheet,
     Table,
     cells,
     decimal,
@@ -25,122 +25,150 @@ from sgpnn_cli.report.document import (
 )
 from sgpnn_cli.report.explanation import pictures
 from sgpnn_cli.report.explanation.findings import findings
-from sgpnn_cli.report.explanation.parts import Part, figure, parts, percent
+from sgpnn_cli.report.explanation.subgroups import (
+    SubgroupTables,
+    figure,
+    percent,
+    segment_coefficients,
+    subgroup_tables,
+)
 from sgpnn_cli.report.figures.canvas import short
 
 _OPEN_MATRIX, _LARGEST_MATRIX = 12, 120  # labels; beyond the first the table is folded, beyond the second only in CSV
 _LONGEST_HEAD = 20  # with a longer name, the matrix's columns are numbered
 _OPEN_ROWS = 15  # of a table of features
-_SHOWN_ORDER = 12
+_OPEN_WORTHS = 40  # rows of a table of labels that can be read without looking one up
+_SHOWN_ORDER = 12  # labels; of a longer order only both ends are shown
 
 
-def document(found: Explanation) -> Document:
-    every = parts(found)
-    compared = [part for part in every if len(part.worths)]
-    blocks: list[Block] = [Findings(findings(found, every)), Heading("What is preferred overall?"), _basis(found)]
-    for part in compared:
-        blocks += _overall(part)
-    if len(found.coefficients):
-        blocks += _coefficients(found.coefficients)
+def document(found: Explanation, part: str | None = None) -> Document:
+    """The page. It holds the ids' own utilities only if they are the `part` that is asked for, since they name ids."""
+    subgroups = subgroup_tables(found)
+    compared = [group for group in subgroups if len(group.worths)]
+    blocks: list[Block] = [Findings(findings(found, subgroups)), Heading("What is preferred overall?"), _basis(found)]
+    for group in compared:
+        blocks += [*_worths(group, _has_line_terms(found)), *_beats(group)]
+    blocks += _coefficients(found)
     if found.held_out:
         blocks += [Heading("What does it depend on?"), *_importance(found)]
-    if found.held_out or len(found.segments) > 1:
-        blocks += [Heading("Which subgroups differ?"), *_segments(found, compared)]
-    return Document(f"What {found.name} says about preferences", blocks, found.worths.reset_index())
+    if found.segments_tested:
+        blocks += [Heading("Which segments differ?"), *_segments(found, compared)]
+    if found.differences is not None and len(found.differences):
+        blocks += _differences(found, found.differences)
+    if part == "individuals":
+        blocks.append(Sheet("Each id's utilities", found.individuals.reset_index(allow_duplicates=True), part))
+    main_table = found.coefficients if found.nameless else found.worths
+    return Document(f"What {found.name} says about preferences", blocks, main_table.reset_index())
+
+
+def _has_line_terms(found: Explanation) -> bool:
+    return bool((found.coefficients["kind"] == "line").any())
 
 
 def _basis(found: Explanation) -> Paragraph:
-    text = f"From {counted(found.rows, 'row')} with a preference"
+    text = f"From {counted(found.rows, 'row')}"
     if found.people:
         text += f", whose weights count {found.people:,} independent rankings"
+    elif found.ids < found.rows and found.has_ids:
+        text += f" of {counted(found.ids, 'id')}. The intervals count each id as one observation"
     elif found.ids < found.rows:
-        text += f", which belong to {counted(found.ids, 'id')} or sets of copies. The intervals allow for that"
+        text += f". People seem to repeat, so rows with the same features count as one observation: {found.ids:,} in all"
+    one = "alternative" if found.nameless else "label"
     return Paragraph(
-        f"{text}. A worth is the label's strength in a Plackett–Luce model, on a log scale with mean 0: a lead of 0.7 "
-        "means that one label beats the other two times out of three."
+        f"{text}. A worth is the strength of one {one} against the others, on the log scale of a Plackett–Luce model: "
+        f"with a lead of 0.7, one {one} beats another about two times out of three."
     )
 
 
-def _interval(row: pd.Series, prefix: str = "") -> str:
-    show = figure if prefix or "coefficient" in row else decimal
-    return f"{show(row[f'{prefix}low'])} to {show(row[f'{prefix}high'])}"
+def _interval(low: float, high: float, any_size: bool = False) -> str:
+    show = figure if any_size else decimal
+    return f"{show(low)} to {show(high)}"
 
 
-def _overall(part: Part) -> Iterator[Block]:
-    caption = part.titled("Each label's worth, with its 95% interval")
-    yield Picture(caption, partial(pictures.worths, part), part.named("worths-plot"))
+def _cut(table: pd.DataFrame, shown: int = _OPEN_ROWS) -> list[str]:
+    """The note below a table of which only the first rows are shown."""
+    return [f"The first {shown} of {len(table):,}. The CSV has all."] if len(table) > shown else []
+
+
+def _worths(group: SubgroupTables, has_line_terms: bool) -> Iterator[Block]:
+    equal = " at equal line features" if has_line_terms else ""
+    caption = group.titled(f"Each label's worth{equal}, with its 95% interval")
+    yield Picture(caption, partial(pictures.worths, group, equal), group.named("worths-plot"))
+
+    rows = []
+    for place, row in enumerate(group.worths.itertuples(), 1):
+        best, worst = group.possible_places(row.Index)
+        places = f"{best}–{worst}" if best < worst else best
+        worth, interval = decimal(row.worth), _interval(row.low, row.high)
+        rows.append(cells(row.Index, place, places, worth, interval, percent(row.first), f"{row.rows:,}"))
+    if group.worths["counted"].all():
+        first = "First choice: the share of the rows that put the label first, counted in those that rank all labels."
+    else:
+        first = "First choice: the share of the rows that would put the label first among all labels, by a model."
+    if has_line_terms:
+        first += " It holds at the labels' usual line features, not at equal ones."
+    heads = ("place", "possible places", "worth", "95% interval", "first choice", "rows")
     yield Table(
-        part.titled("Worths"),
-        [
-            *labels("label"),
-            *map(Column, ("place", "worth", "95% interval", "chance of first", "rows")),
-            *labels("cannot be separated from places"),
-        ],
-        [
-            cells(
-                label,
-                place + 1,
-                decimal(row["worth"]),
-                _interval(row),
-                percent(row["first"]),
-                f"{row['rows']:,.0f}",
-                _runs(part.worths.index.get_indexer(part.rivals(str(label))) + 1),
-            )
-            for place, (label, row) in enumerate(part.worths.iterrows())
-        ],
-        notes=["The chance of being first is the model's, with all these labels on offer."],
-        name=part.named("worths"),
-        data=part.worths.reset_index(),
+        group.titled(f"Worths{equal}"),
+        [*labels("label"), *map(Column, heads)],
+        rows,
+        notes=["Possible places: behind the labels that are clearly better, and before those clearly worse.", first],
+        name=group.named("worths"),
+        data=group.worths.reset_index(),
     )
-    yield Picture(part.titled("Who beats whom"), partial(pictures.beats, part), part.named("beats-plot"))
-    shown = part.beats.iloc[:_LARGEST_MATRIX, :_LARGEST_MATRIX]
-    heads = names = list(shown.index)
+
+
+def _beats(group: SubgroupTables) -> Iterator[Block]:
+    yield Picture(group.titled("Who beats whom"), partial(pictures.beats, group), group.named("beats-plot"))
+    names = heads = list(group.beats.index[:_LARGEST_MATRIX])
     if max(map(len, names)) > _LONGEST_HEAD:
         heads = [str(place + 1) for place in range(len(names))]
         names = [f"{head}. {name}" for head, name in zip(heads, names, strict=True)]
+    shares, is_counted, rows = group.beats.to_numpy(), group.beats_counted.to_numpy(), []
+    for row, name in enumerate(names):
+        texts = [
+            Cell(f"{100 * shares[row, column]:.0f}", mark="" if is_counted[row, column] else pictures.ESTIMATED)
+            for column in range(len(names))
+        ]
+        texts[row] = Cell()
+        rows.append([Cell(name), *texts])
     yield Table(
-        part.titled("The chance that the row's label beats the column's, in percent"),
+        group.titled("How often the row's label beats the column's, in percent"),
         [*labels("label"), *map(Column, heads)],
-        [
-            [Cell(name)]
-            + [
-                Cell() if other == label else Cell(f"{100 * chance:.0f}", mark="" if apart else "?")
-                for other, chance, apart in zip(shown.columns, shown.loc[label], part.separated[label], strict=False)
-            ]
-            for name, label in zip(names, shown.index, strict=True)
-        ],
-        notes=["? The comparisons cannot separate the two: the 95% interval of their difference includes 0."]
-        + [f"The {len(shown)} best labels. The CSV has all."] * (len(shown) < len(part.beats)),
-        name=part.named("beats"),
-        data=part.beats.reset_index(allow_duplicates=True),
-        folded=len(shown) > _OPEN_MATRIX,
+        rows,
+        notes=[pictures.beats_note(group, len(names)), *_cut(group.beats, len(names))],
+        name=group.named("beats"),
+        data=group.beats.reset_index(allow_duplicates=True),
+        folded=len(names) > _OPEN_MATRIX,
     )
 
 
-def _runs(places: np.ndarray) -> str:
-    """Such as `2–5, 7`."""
-    runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(places) else []
-    return listed([f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs], 6)
-
-
-def _cut(table: pd.DataFrame) -> list[str]:
-    return [f"The first {_OPEN_ROWS} of {len(table):,}. The CSV has all."] if len(table) > _OPEN_ROWS else []
-
-
-def _coefficients(table: pd.DataFrame) -> Iterator[Block]:
-    notes = ["The change in a label's log-worth for each unit of the feature."]
+def _coefficients(found: Explanation) -> Iterator[Block]:
+    """The line features in their own order, then the label features, the clearest first."""
+    table = found.coefficients
+    redundant = f"Left out, since the labels or the other features decide them: {listed(found.redundant, 4)}."
+    if table.empty:
+        yield from [Paragraph(redundant)] if found.redundant else []
+        return
+    of_lines, of_labels = table[table["kind"] == "line"], table[table["kind"] == "label"]
+    notes = ["The change in worth for each unit of the feature, or against the reference category."]
+    if len(of_labels):
+        notes.append("For a label feature, the labels are the observations.")
     if (table["model"] == "alone").any():
-        notes.append("The labels are too few to tell their features apart, so each label feature was fitted alone.")
-    ordered = table.assign(strength=(table["coefficient"] / table["se"]).abs())
-    ordered = ordered.sort_values(["kind", "strength"], ascending=False, kind="stable")
+        notes.append("Alone: the labels are too few to tell this feature from the others, so it was fitted by itself.")
+    if found.redundant:
+        notes.append(redundant)
+    shown = pd.concat([of_lines.head(_OPEN_WORTHS), of_labels.sort_values("p", kind="stable").head(_OPEN_ROWS)])
+    rows = []
+    for row in shown.itertuples():
+        kind = f"{row.kind}, alone" if row.model == "alone" else row.kind
+        interval = _interval(row.low, row.high, any_size=True)
+        rows.append(cells(row.Index, kind, figure(row.coefficient), figure(row.se), interval))
     yield Table(
-        "Features of the labels",
+        "Coefficients",
         [*labels("feature", "kind"), *map(Column, ("coefficient", "standard error", "95% interval"))],
-        [
-            cells(name, row["kind"], figure(row["coefficient"]), figure(row["se"]), _interval(row))
-            for name, row in ordered.head(_OPEN_ROWS).iterrows()
-        ],
-        notes=notes + _cut(table),
+        rows,
+        notes=notes + _cut(table, len(shown)),
         name="coefficients",
         data=table.reset_index(),
     )
@@ -149,67 +177,99 @@ def _coefficients(table: pd.DataFrame) -> Iterator[Block]:
 def _importance(found: Explanation) -> Iterator[Block]:
     held_out, table = found.held_out, found.importance
     assert held_out is not None
+    has_regret = "regret" in table
+    baseline = "a random order" if found.nameless else "the constant ranking"
     text = (
         f"On {counted(held_out.rows, 'held-out row')}, sgpnn-plus in its fast setting has a tau of "
-        f"{decimal(held_out.tau)}, and the constant ranking {decimal(held_out.constant_tau)}."
+        f"{decimal(held_out.tau)}, and {baseline} {decimal(held_out.constant_tau)}."
     )
-    if regret := "regret" in table:
+    if has_regret:
         text += f" Their regrets are {figure(held_out.regret)} and {figure(held_out.constant_regret)}."
-    yield Paragraph(text if held_out.better else f"{text} That is no clear gain, so nothing is drawn.")
     if not held_out.better:
+        yield Paragraph(f"{text} That is no clear gain, so nothing is drawn.")
         return
+    yield Paragraph(text)
+
     caption = "The held-out tau that is lost when a feature is shuffled, with its 95% interval"
     yield Picture(caption, partial(pictures.importance, table.head(_OPEN_ROWS)), "importance-plot")
-    measures = ["tau lost", *["regret gained"] * regret]
-    yield Table(
-        "Importance",
-        [*labels("feature"), *(Column(label) for measure in measures for label in (measure, "95% interval"))],
-        [
-            cells(name, decimal(row["importance"]), _interval(row))
-            + (cells(figure(row["regret"]), _interval(row, "regret_")) if regret else [])
-            for name, row in table.head(_OPEN_ROWS).iterrows()
-        ],
-        notes=["Features that say the same thing share their importance.", *_cut(table)],
-        name="importance",
-        data=table.reset_index(),
-    )
+    columns, rows = [*labels("feature"), Column("tau lost"), Column("95% interval")], []
+    if has_regret:
+        columns += [Column("regret gained"), Column("95% interval")]
+    for row in table.head(_OPEN_ROWS).itertuples():
+        rows.append(cells(row.Index, decimal(row.importance), _interval(row.low, row.high)))
+        if has_regret:
+            rows[-1] += cells(figure(row.regret), _interval(row.regret_low, row.regret_high, any_size=True))
+    notes = ["Features that say the same thing share their importance.", *_cut(table)]
+    yield Table("Importance", columns, rows, notes=notes, name="importance", data=table.reset_index())
+
     colours = pictures.effect_colours(found.effects)
     for name, effect in found.effects.groupby("feature", sort=False):
-        caption = f"How each label's standing moves with {name}, as counted from the rankings"
+        caption = f"How the standing moves with {name}, as counted from the rankings"
         yield Picture(caption, partial(pictures.effect, effect, colours[name]), f"effect-{short(name, 30)}")
 
 
-def _segments(found: Explanation, compared: Sequence[Part]) -> Iterator[Block]:
+def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterator[Block]:
     segments = found.segments
-    passed = "Each split passed" if len(segments) > 1 else "No split into segments of a useful size passed"
+    is_divided = len(segments) > 1
+    passed = "Each split passed" if is_divided else "No split into segments of a useful size passed"
     yield Paragraph(f"{passed} a test at the {LEVEL:.0%} level that allows for the search over features and cuts.")
     sizes = segments["weight"].round() if found.people else segments["rows"]
-    if len(segments) > 1:
-        for part in compared:
-            draw = partial(pictures.segments, part, segments["conditions"], sizes)
-            yield Picture(part.titled("The labels' places in each segment"), draw, part.named("segments-plot"))
+    if is_divided:
+        for group in subgroups:
+            draw = partial(pictures.segments, group, segments["conditions"], sizes)
+            yield Picture(group.titled("The labels' places in each segment"), draw, group.named("segments-plot"))
     yield Table(
         "Segments",
-        [*labels("segment", "rule"), Column("rows"), *labels(*(part.name or "order" for part in compared))],
+        [*labels("segment", "rule"), Column("rows"), *labels(*(group.name or "order" for group in subgroups))],
         [
-            cells(number, rule, f"{sizes[number]:,.0f}", *(_order(part.segments.loc[number]) for part in compared))
+            cells(number, rule, f"{sizes[number]:,.0f}", *(_order(group.segments.loc[number]) for group in subgroups))
             for number, rule in segments["rule"].items()
         ],
         name="segments",
         data=segments.drop(columns="conditions").reset_index(),
-        folded=len(segments) == 1,
+        folded=not is_divided,
     )
-    for part in compared if len(segments) > 1 else ():
-        yield Table(
-            part.titled("Worths in each segment"),
-            [*labels("label"), *(Column(str(number)) for number in segments.index)],
-            [cells(label, *map(decimal, worths)) for label, worths in part.segments.items()],
-            name=part.named("segment-worths"),
-            data=part.segments.T.reset_index(),
-            folded=len(part.worths) > 2 * _OPEN_MATRIX,
-        )
+    if not is_divided:
+        return
+    for group in subgroups:
+        yield _by_segment(group.titled("Worths in each segment"), group.segments, "label", group.named("segment-worths"))
+    if _has_line_terms(found):
+        yield _by_segment("Coefficients in each segment", segment_coefficients(found), "feature", "segment-coefficients")
+
+
+def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str) -> Table:
+    """A table of segments × values, turned so that each segment is a column."""
+    show = decimal if key == "label" else figure
+    return Table(
+        caption,
+        [*labels(key), *(Column(str(number)) for number in table.index)],
+        [cells(own, *map(show, values)) for own, values in table.items()],
+        name=name,
+        data=table.T.rename_axis(key).reset_index(),
+        folded=table.shape[1] > 2 * _OPEN_MATRIX,
+    )
 
 
 def _order(worths: pd.Series) -> str:
     names = list(worths.dropna().sort_values(ascending=False, kind="stable").index)
     return " > ".join(names if len(names) <= _SHOWN_ORDER else [*names[:5], "…", *names[-2:]])
+
+
+def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
+    one = "id" if found.has_ids else "row"
+    beyond = ", beyond what their features explain" if found.has_row_features else ""
+    yield Heading(f"How much do the {one}s differ?")
+    yield Paragraph(
+        f"Each {one} has utilities of its own, which --part individuals writes. They are larger than the worths and "
+        f"coefficients above, where the differences between {one}s count as noise."
+    )
+    known = table.dropna()
+    yield Table(
+        f"The {one}s' utilities",
+        [*labels("utility of"), Column("mean"), Column("spread")],
+        [cells(row.Index, figure(row.mean), figure(row.spread)) for row in known.itertuples()],
+        notes=[f"Spread: the standard deviation among the {one}s{beyond}."],
+        name="differences",
+        data=table.rename_axis("utility of").reset_index(),
+        folded=len(known) > _OPEN_WORTHS,
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.explanation.variables import EMPTY
-from sgpnn_cli.report.explanation.parts import Part, percent
+from sgpnn_cli.report.explanation.subgroups import SubgroupTables, percent
 from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, footnote, short
 
 if TYPE_CHECKING:
@@ -17,11 +17,15 @@ _MOST_ROWS, _MOST_MATRIX, _MOST_COLUMNS = 120, 20, 20  # labels that a picture c
 _MOST_LINES = 30  # grey ones, of an effect
 _NARROWEST = 7  # inches; a page shows every picture equally wide, and their letters should be about equally large
 _PALE = "#cfd4db"
+_LETTER = 0.075  # inches
+_FIRST_WIDE_LETTER = "\u2e80"  # from here on, letters of East Asian scripts take twice the room
+_COLOURED_OF_MANY = 4  # labels of an effect that get a colour where not all can
+ESTIMATED = "*"
 
 
 def _room(names: list[str]) -> float:
-    """The inches that the longest name needs, at most. Letters of other scripts may be twice as wide."""
-    return 0.075 * max(sum(1 + (char > "\u2e7f") for char in name) for name in names)
+    """The inches that the longest name needs, at most."""
+    return _LETTER * max(sum(2 if char >= _FIRST_WIDE_LETTER else 1 for char in name) for name in names)
 
 
 def _title(axes: "Axes", text: str) -> None:
@@ -52,14 +56,15 @@ def _intervals(figure: "Figure", table: pd.DataFrame, column: str, strong: np.nd
     return axes
 
 
-def worths(part: Part, figure: "Figure") -> None:
-    table = part.worths.head(_MOST_ROWS)
+def worths(group: SubgroupTables, condition: str, figure: "Figure") -> None:
+    """`condition` ends the title, where the worths hold only under one."""
+    table = group.worths.head(_MOST_ROWS)
     axes = _intervals(figure, table, "worth", np.ones(len(table), bool))
-    _title(axes, part.titled("What is preferred overall"))
+    _title(axes, group.titled(f"What is preferred{condition or ' overall'}"))
     axes.set_xlabel("worth (log scale, mean 0), with its 95% interval")
-    _right_labels(axes, np.arange(len(table)), list(map(percent, table["first"])), "chance of being first")
-    if len(table) < len(part.worths):
-        footnote(figure, f"The best {len(table)} of {len(part.worths):,} labels.")
+    _right_labels(axes, np.arange(len(table)), list(map(percent, table["first"])), "first choice")
+    if len(table) < len(group.worths):
+        footnote(figure, f"The best {len(table)} of {len(group.worths):,} labels.")
 
 
 def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], columns: list[str]) -> None:
@@ -77,25 +82,34 @@ def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], colum
 
 
 def _write(axes: "Axes", row: int, column: int, text: str, depth: float) -> None:
+    """Text in a cell of a `_grid`, whose colour has a `depth` from -1 to 1."""
     colour = "white" if abs(depth) > 0.85 else INK
     axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8, in_layout=False)
 
 
-def beats(part: Part, figure: "Figure") -> None:
-    chances = part.beats.to_numpy(copy=True)[:_MOST_MATRIX, :_MOST_MATRIX]
-    names = [short(name, 28) for name in part.beats.index[:_MOST_MATRIX]]
+def beats(group: SubgroupTables, figure: "Figure") -> None:
+    shares = group.beats.to_numpy(copy=True)[:_MOST_MATRIX, :_MOST_MATRIX]
+    names = [short(name, 28) for name in group.beats.index[:_MOST_MATRIX]]
     side = len(names) * float(np.clip(5 / len(names), 0.32, 0.6))
     figure.set_size_inches(max(side + 1.5 * _room(names), _NARROWEST), 0.7 * side + 0.7 * _room(names) + 0.7)
     axes = figure.subplots()
-    np.fill_diagonal(chances, np.nan)
-    _grid(axes, chances - 0.5, 0.5, names, names)
-    apart = part.separated.to_numpy()
-    for row, column in np.argwhere(~np.isnan(chances)):
-        text = f"{100 * chances[row, column]:.0f}{'' if apart[row, column] else '?'}"
-        _write(axes, row, column, text, 2 * chances[row, column] - 1)
-    _title(axes, part.titled("Who beats whom"))
-    some = f" The best {len(names)} of {len(part.beats):,} labels." if len(names) < len(part.beats) else ""
-    footnote(figure, f"The chance in percent that the row beats the column. ?: the two cannot be separated.{some}")
+    np.fill_diagonal(shares, np.nan)
+    _grid(axes, shares - 0.5, 0.5, names, names)
+    is_counted = group.beats_counted.to_numpy()
+    for row, column in np.argwhere(~np.isnan(shares)):
+        text = f"{100 * shares[row, column]:.0f}{'' if is_counted[row, column] else ESTIMATED}"
+        _write(axes, row, column, text, 2 * shares[row, column] - 1)
+    _title(axes, group.titled("Who beats whom"))
+    some = f" The best {len(names)} of {len(group.beats):,} labels." if len(names) < len(group.beats) else ""
+    footnote(figure, f"How often the row beats the column, in percent. {beats_note(group, len(names))}{some}")
+
+
+def beats_note(group: SubgroupTables, shown: int) -> str:
+    """Where the shares of the first `shown` labels' pairs come from."""
+    text = "Counted in the rows that order the two."
+    if group.beats_counted.to_numpy()[np.triu_indices(shown, 1)].all():
+        return text
+    return f"{text} {ESTIMATED}: few rows rank both, so the share follows from their worths."
 
 
 def importance(table: pd.DataFrame, figure: "Figure") -> None:
@@ -108,55 +122,70 @@ def _movement(table: pd.DataFrame) -> pd.Index:
     """The labels of one feature's effect, those whose standing moves most first."""
     rows, labels = table["rows"], table["label"]
     mean = (rows * table["standing"]).groupby(labels).transform("sum") / rows.groupby(labels).transform("sum")
-    return (rows * (table["standing"] - mean) ** 2).groupby(labels).sum().sort_values(ascending=False).index
+    squares = (rows * (table["standing"] - mean) ** 2).groupby(labels).sum()
+    return squares.sort_values(ascending=False).index
 
 
 def effect_colours(effects: pd.DataFrame) -> dict[str, dict[str, str]]:
     """For each feature, the colours of the labels that move most. A label keeps its colour where that is free."""
-    given: dict[str, str] = {}
+    earlier: dict[str, str] = {}
     result = {}
     for feature, table in effects.groupby("feature", sort=False):
-        moving, chosen = _movement(table), dict[str, str]()
-        for label in sorted(moving[: len(COLOURS) if len(moving) <= len(COLOURS) else 4], key=lambda x: x not in given):
-            free = sorted((c for c in COLOURS if c not in chosen.values()), key=lambda c: c in given.values())
-            chosen[label] = given[label] if given.get(label) in free else free[0]
-        given, result[str(feature)] = chosen | given, chosen
+        moving = _movement(table)
+        coloured = moving if len(moving) <= len(COLOURS) else moving[:_COLOURED_OF_MANY]
+        chosen: dict[str, str] = {}
+        for label in sorted(coloured, key=lambda label: label not in earlier):
+            free = [colour for colour in COLOURS if colour not in chosen.values()]
+            never_used = [colour for colour in free if colour not in earlier.values()]
+            chosen[label] = earlier[label] if earlier.get(label) in free else (never_used or free)[0]
+        earlier = chosen | earlier
+        result[str(feature)] = chosen
     return result
 
 
+def _joined(values: list[str], kind: str) -> int:
+    """How many of an effect's bins a line joins. Categories, like empty cells, have no place in an order."""
+    if len(values) == 2:
+        return 2
+    if kind.endswith("category"):
+        return 0
+    return len(values) - 1 if values[-1] == EMPTY else len(values)
+
+
 def effect(table: pd.DataFrame, colours: dict[str, str], figure: "Figure") -> None:
-    """Categories, like empty cells, have no place in an order, so no line joins more than two of them."""
+    """Each label's standing in each bin of one feature. The labels without `colours` are pale."""
     feature, column, kind = table.iloc[0][["feature", "column", "kind"]]
     standing = table.pivot_table("standing", "bin", "label")
     values = [short(value, max(26, 80 // len(standing))) for value in table.groupby("bin")["value"].first()]
-    named = list(standing[list(colours)].ffill().iloc[-1].sort_values(ascending=False).index)
+    named = list(standing[list(colours)].ffill().iloc[-1].sort_values(ascending=False).index)  # as the lines end
     others = [label for label in _movement(table) if label not in colours][:_MOST_LINES]
     names = [short(label, 32) for label in named]
     slanted = _room(values) * len(values) > 6
-    figure.set_size_inches(6.3 + _room(names), 3.5 + slanted * _room(values) / 2)
+    figure.set_size_inches(6.3 + _room(names), 3.5 + (_room(values) / 2 if slanted else 0))
     axes = figure.subplots()
-    places = np.arange(len(values))
-    joined = 2 if len(values) == 2 else 0 if kind == "category" else len(values) - (values[-1] == EMPTY)
-    keys = []
+
+    places, joined, keys = np.arange(len(values)), _joined(values, kind), []
     for index, label in enumerate([*named, *others]):
         colour, size, layer = (colours[label], 5, 3) if label in colours else (_PALE, 3, 2)
         dodge = 0.07 * (index - (len(named) - 1) / 2) if label in colours and not joined else 0
         axes.plot(places[:joined], standing[label].iloc[:joined], color=colour, linewidth=size / 2.6, zorder=layer)
         keys += axes.plot(places + dodge, standing[label], "o", color=colour, markersize=size, zorder=layer)
-    texts = [*names, "others"] if others else names
-    axes.legend(keys[: len(texts)], texts, loc="center left", bbox_to_anchor=(1, 0.5))
+    if len(keys) > 1:
+        texts = [*names, "others"] if others else names
+        axes.legend(keys[: len(texts)], texts, loc="center left", bbox_to_anchor=(1, 0.5))
+
     style: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axes.set_xticks(places, values, **style)
     axes.set_xlim(-0.4, len(values) - 0.6)
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
-    axes.set_ylabel("share of the other labels that it beats")
-    whose = "the label's " if kind == "line" else ""
+    axes.set_ylabel("share of its rivals that it beats")
+    whose = "its own " if kind.startswith("line") else ""
     axes.set_xlabel(whose + short(column, 70) + (" (the most telling descriptor)" if column != feature else ""))
     _title(axes, f"Standing by {short(feature, 50)}")
 
 
-def segments(part: Part, conditions: pd.Series, sizes: pd.Series, figure: "Figure") -> None:
-    table = part.segments
+def segments(group: SubgroupTables, conditions: pd.Series, sizes: pd.Series, figure: "Figure") -> None:
+    table = group.segments
     places = table.rank(axis=1, ascending=False, method="min")
     kept = table.columns.isin((table.max() - table.min()).nlargest(_MOST_COLUMNS).index)
     worths, places = table.loc[:, kept].to_numpy(), places.loc[:, kept].to_numpy()
@@ -172,6 +201,6 @@ def segments(part: Part, conditions: pd.Series, sizes: pd.Series, figure: "Figur
     for row, column in np.argwhere(~np.isnan(worths)):
         _write(axes, row, column, f"{places[row, column]:.0f}", worths[row, column] / reach)
     _right_labels(axes, axes.get_yticks(), [f"segment {number}\n{size:,.0f} rows" for number, size in sizes.items()])
-    _title(axes, part.titled("Which subgroups differ"))
+    _title(axes, group.titled("Which segments differ"))
     some = f" The {len(names)} of {len(kept):,} labels that differ most." if not kept.all() else ""
     footnote(figure, f"Each label's place in the segment. Blue is a worth above the average, red one below.{some}")

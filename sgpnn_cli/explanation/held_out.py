@@ -1,0 +1,108 @@
+"""Whether the features predict the rankings of rows that the model has not seen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.explanation.sums import reach
+from sgpnn_cli.explanation.variables import line_features
+from sgpnn_cli.rankings.forms import permutation, slices
+from sgpnn_cli.rankings.metrics import row_metrics
+from sgpnn_cli.rankings.pairs import consensus
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
+
+FEWEST_IDS = 10
+_ENOUGH_IDS = 3000  # no further fold is fitted once this many have been held out
+TAU, REGRET = 0, 1  # the columns of `row_scores`
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The mean tau and regret on held-out rows, of the model and of the constant ranking. Regret needs scores."""
+
+    rows: int
+    tau: float
+    constant_tau: float
+    regret: float
+    constant_regret: float
+    better: bool  # than the constant ranking and than a random one, beyond chance
+
+
+@dataclass(frozen=True)
+class ScoredFold:
+    """A fold, with the `row_scores` of its model and of the constant ranking, and the model's log-worths."""
+
+    fold: Fold
+    ours: np.ndarray
+    constant: np.ndarray
+    utilities: np.ndarray | None
+
+
+def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
+    """The folds that `train` would use. None without features, or with too few ids to hold some out."""
+    data = replace(sample.data, groups=sample.ids)
+    if not (data.X.shape[1] or line_features(data)) or sample.id_count < FEWEST_IDS:
+        return
+    learner = Learner("sgpnn-plus", {"fast": True, "n_jobs": -1})
+    enough = _ENOUGH_IDS if data.folds is None else None  # given folds are the observations, so all are needed
+    for fold in out_of_fold(learner, [data], seed, enough=enough):
+        prediction = fold.predict({"costs", "utilities"})
+        assert prediction.ranks is not None
+        ours, constant = row_scores(fold.test, prediction.ranks), row_scores(fold.test, _constant_ranks(fold))
+        yield ScoredFold(fold, ours, constant, prediction.utilities)
+
+
+def _constant_ranks(fold: Fold) -> np.ndarray:
+    """The training rows' consensus for each test row. Nameless alternatives have none, so they all tie."""
+    train = fold.train
+    if train.offer.nameless:
+        return np.ones(fold.test.ranks.shape)
+    ranks = [permutation(consensus(train.ranks[:, at], train.weights)[None]) for at in slices(train.sizes)]
+    return np.hstack(ranks).repeat(len(fold.test), axis=0)
+
+
+def row_scores(test: Dataset, predicted: np.ndarray) -> np.ndarray:
+    """Rows × (tau, regret), each as the mean over the subgroups in which the row has one."""
+    scores = test.raw_scores
+    per_subgroup = [
+        row_metrics(test.ranks[:, at], predicted[:, at], None if scores is None else scores[:, at], ["tau", "regret"])
+        for at in slices(test.sizes)
+    ]
+    return np.ma.masked_invalid(per_subgroup).mean(axis=0).filled(np.nan)
+
+
+def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOut | None:
+    if not folds:
+        return None
+    rows = np.concatenate([scored.fold.rows for scored in folds])
+    ours = np.concatenate([scored.ours for scored in folds])
+    constant = np.concatenate([scored.constant for scored in folds])
+    tau, regret, constant_tau, constant_regret, gain = (
+        mean_with_interval(sample, rows, values)
+        for values in (ours[:, TAU], ours[:, REGRET], constant[:, TAU], constant[:, REGRET], (ours - constant)[:, TAU])
+    )
+    better = bool(gain["low"] > 0 and tau["low"] > 0)  # on held-out rows, the constant can fall below a random ranking
+    return HeldOut(len(rows), tau["mean"], constant_tau["mean"], regret["mean"], constant_regret["mean"], better)
+
+
+def mean_with_interval(sample: Sample, rows: np.ndarray, values: np.ndarray) -> dict[str, float]:
+    """The weighted `mean` of the rows' values but NaN, its standard error `se`, and its 95% interval `low` to `high`.
+
+    The observations are the ids or, where the data brings its own folds, those: their rows may have more in common.
+    """
+    rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
+    if not len(rows):
+        return dict.fromkeys(["mean", "se", "low", "high"], np.nan)
+    observation = pd.factorize((sample.ids if sample.data.folds is None else sample.data.folds)[rows])[0]
+    shares = sample.weights[rows] / sample.weights[rows].sum()
+    mean = float(shares @ values)
+    effective = 1 / np.square(np.bincount(observation, shares)).sum()
+    squares = np.square(np.bincount(observation, shares * (values - mean))).sum()
+    se = float(np.sqrt(squares * effective / (effective - 1))) if observation.any() else np.nan
+    margin = float(reach(effective - 1)) * se
+    return {"mean": mean, "se": se, "low": mean - margin, "high": mean + margin}

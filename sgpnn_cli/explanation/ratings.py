@@ -1,0 +1,68 @@
+"""Ratings as rankings without ties.
+
+The likelihood reads a tie as an order that nobody asked for, which is right for a top-k list. Two equal ratings say
+more: that the labels are close. Leaving those close calls out makes the worths about a fifth too large. So equal
+ratings are put in a random order, several times over, and each copy gets its share of the row's weight.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sgpnn_cli.explanation.model import ROUGH, Model
+from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.rankings.forms import canonical, has_preference, slices
+
+_CELLS = 100_000  # ranked cells of all copies: by then the random order adds no visible noise
+_MOST_COPIES = 16
+_SEED = 0  # fixed, so that worths depend on the data alone
+
+
+def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> Model:
+    """The model of a sample, in which the ties of those subgroups that hold ratings are broken."""
+    data = sample.data
+    rated = [at for at in slices(data.sizes) if data.raw_scores is not None and _are_ratings(data.ranks[:, at])]
+    if not rated:
+        return Model.fit(sample, line_terms, tolerance)
+    worths = np.zeros(data.ranks.shape[1])
+    if not sample.nameless:  # the better label wins a close call a little more often, so first see which that is
+        worths = np.nan_to_num(Model.fit(_untied(sample, rated, worths), line_terms, ROUGH).worths)
+    return Model.fit(_untied(sample, rated, worths), line_terms, tolerance)
+
+
+def _are_ratings(ranks: np.ndarray) -> bool:
+    """Whether several labels can share first place. In picks, and in best and worst, just one label is first."""
+    return bool((has_preference(ranks) & ((ranks == 1).sum(axis=1) > 1)).any())
+
+
+def _untied(sample: Sample, rated: list[slice], worths: np.ndarray) -> Sample:
+    """Several copies of the sample, in each of which the equal ratings stand in another order."""
+    cells = np.count_nonzero(~np.isnan(sample.data.ranks))
+    copies = int(np.clip(_CELLS // cells, 1, _MOST_COPIES))
+    copied = sample.take(np.tile(np.arange(len(sample)), copies))
+    ranks, scores = copied.data.ranks.copy(), copied.data.raw_scores
+    assert scores is not None
+    rng = np.random.default_rng(_SEED)
+    for at in rated:
+        ranks[:, at] = canonical(ranks[:, at] + _places_in_ties(scores[:, at], np.exp(worths[at]), rng))
+    return replace(copied, data=replace(copied.data, ranks=ranks), weights=copied.weights / copies)
+
+
+def _places_in_ties(scores: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each cell a random number from 0 to 1, lower for the better of two equal ratings.
+
+    Plackett–Luce is a race: each label arrives after an exponential time with its worth as the rate. A rating says in
+    which span of time it arrived, and this draws the moment within that span. The lowest rating's span has no end, so
+    there the labels stay tied, and the likelihood is exact.
+    """
+    rated = np.isfinite(scores)
+    rate = np.broadcast_to(rates, scores.shape)[rated]
+    level = np.unique(scores[rated], return_inverse=True)[1]  # 0 is the lowest rating
+    arrived = np.bincount(level)
+    still_racing = np.cumsum(np.bincount(level, rate)) - np.bincount(level, rate) / 2  # halfway through each span
+    hazard = rate * (arrived / still_racing)[level]  # a label's rate times the length of its span
+    moment = -np.log1p(rng.random(len(level)) * np.expm1(-hazard)) / hazard
+    places = np.zeros(scores.shape)
+    places[rated] = np.where(level > 0, moment, 0)
+    return places

@@ -1,0 +1,90 @@
+"""An explanation's tables, one subgroup at a time and under the labels' own names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.explanation.answers import Explanation
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.reading.dataset import label_columns
+
+
+@dataclass(frozen=True)
+class SubgroupTables:
+    """The compared labels of one subgroup, best first. `name` is empty where the data has a single subgroup."""
+
+    name: str
+    worths: pd.DataFrame
+    beats: pd.DataFrame
+    beats_counted: pd.DataFrame
+    separated: pd.DataFrame
+    segments: pd.DataFrame  # segments × labels: the worths
+    uncompared: list[str]
+
+    def titled(self, text: str) -> str:
+        """A caption or a sentence, behind the subgroup's name."""
+        return f"{self.name}: {text}" if self.name else text
+
+    def named(self, part: str) -> str:
+        """What `--part` calls one of this subgroup's tables or pictures."""
+        return f"{part}-{self.name}" if self.name else part
+
+    def rivals(self, label: str) -> list[str]:
+        """The labels that the comparisons cannot separate from this one."""
+        return [other for other in self.worths.index[~self.separated[label]] if other != label]
+
+    def possible_places(self, label: str) -> tuple[int, int]:
+        """The label's best and worst place, given those that are clearly ahead of it and clearly behind it."""
+        place, separated = self.worths.index.get_indexer([label])[0], self.separated[label].to_numpy()
+        return 1 + separated[:place].sum(), len(separated) - separated[place:].sum()
+
+
+def subgroup_tables(found: Explanation) -> list[SubgroupTables]:
+    """One for each subgroup, and none where the alternatives have no names."""
+    if found.nameless:
+        return []
+    columns, result = label_columns(found.subgroups), []
+    for group, at in zip(found.subgroups, slices([len(group.labels) for group in found.subgroups]), strict=True):
+        names = dict(zip(columns[at], group.labels, strict=True))
+        worths = found.worths.iloc[at]
+        compared = worths.index[worths["worth"].notna()]
+        beats, counted, separated = (
+            matrix.loc[compared, compared].rename(index=names, columns=names)
+            for matrix in (found.beats, found.beats_counted, found.separated)
+        )
+        tables = SubgroupTables(
+            name=group.name if len(found.subgroups) > 1 else "",
+            worths=worths.loc[compared].rename(index=names),
+            beats=beats,
+            beats_counted=counted,
+            separated=separated,
+            segments=found.segments["worth." + compared].set_axis(beats.index, axis=1),
+            uncompared=[names[label] for label in worths.index[worths["worth"].isna()]],
+        )
+        result.append(tables)
+    return result
+
+
+def segment_coefficients(found: Explanation) -> pd.DataFrame:
+    """Segments × the line features' terms: their coefficients."""
+    table = found.segments.loc[:, found.segments.columns.str.startswith("coefficient.")]
+    return table.rename(columns=lambda name: name.removeprefix("coefficient."))
+
+
+def percent(share: float) -> str:
+    """Such as `23%` or `2.3%`, and never 0% or 100% for what is merely rare or likely."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    if share < 0.0005:
+        return "<0.1%"
+    if share > 0.995:
+        return ">99%"
+    return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
+
+
+def figure(value: float) -> str:
+    """A number of any size, to about three digits. Empty for NaN."""
+    if np.isnan(value):
+        return ""
+    return f"{value:z,.0f}" if 100 <= abs(value) < 1e12 else f"{value:z#.3g}"
