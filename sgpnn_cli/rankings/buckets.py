@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import canonical
 
 EXACT_LABELS = 6  # 4,683 bucket orders
-_BLOCK_CELLS = 1 << 21
 _MAX_ROUNDS = 20
 _TOLERANCE = 1e-9
 
@@ -28,12 +28,12 @@ def best_buckets(before: np.ndarray) -> np.ndarray:
     """
     rows, labels, _ = before.shape
     exact = labels <= EXACT_LABELS
-    step = max(1, _BLOCK_CELLS // (len(_all_orders(labels)[0]) if exact else labels**2))
+    cells_per_row = len(_all_orders(labels)[0]) if exact else labels**2
     ranks = np.empty((rows, labels), int)
-    for start in range(0, rows, step):
-        gains = before[start : start + step].astype(float) - (0.5 + _TOLERANCE)
+    for block in row_blocks(rows, cells_per_row):
+        gains = before[block].astype(float) - (0.5 + _TOLERANCE)
         gains[:, range(labels), range(labels)] = 0
-        ranks[start : start + step] = _best_of_all(gains) if exact else _local_best(gains)
+        ranks[block] = _best_of_all(gains) if exact else _local_best(gains)
     return ranks
 
 

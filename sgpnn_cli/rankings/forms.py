@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.rankings.blocks import row_blocks
 
-_BLOCK_ROWS = 8192
+_CACHED_ROWS = 8192  # that stay in the processor's cache
 
 
 def slices(sizes: Sequence[int]) -> list[slice]:
@@ -46,15 +47,15 @@ def canonical(values: np.ndarray) -> np.ndarray:
         order, starts = _sorted_runs(values)
         return _unsorted(np.cumsum(starts, axis=1, dtype=np.int32), order, values)
     ranks = np.empty(values.shape)  # for few labels, comparing all pairs of columns is several times faster
-    for start in range(0, len(values), _BLOCK_ROWS):
-        block = np.ascontiguousarray(values[start : start + _BLOCK_ROWS].T)
+    for rows in row_blocks(len(values), 1, _CACHED_ROWS):
+        block = np.ascontiguousarray(values[rows].T)
         ahead = np.zeros(block.shape, np.uint8)
         for label in block:
             ahead += (label < block).view(np.uint8)
         place = np.uint32(1) << ahead
         taken = np.bitwise_or.reduce(place)  # a bit for each place that some label of the row has
         dense = np.bitwise_count(taken & (place - 1)) + 1
-        ranks[start : start + _BLOCK_ROWS] = np.where(np.isnan(block), np.float32(np.nan), dense).T
+        ranks[rows] = np.where(np.isnan(block), np.float32(np.nan), dense).T
     return ranks
 
 

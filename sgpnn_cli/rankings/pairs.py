@@ -4,7 +4,9 @@ import numpy as np
 
 _PENALTY = 0.01  # in comparisons: enough to keep a label that never lost finite, and too little to outvote one
 _MAX_STEPS = 50
-_BLOCK_CELLS = 1 << 20
+from sgpnn_cli.rankings.blocks import row_blocks
+
+_CACHED_CELLS = 1 << 17  # that stay in the processor's fastest cache
 
 
 def logistic(margins: np.ndarray) -> np.ndarray:
@@ -19,10 +21,9 @@ def pair_signs(ranks: np.ndarray, first: np.ndarray | int, second: np.ndarray | 
     array([[ 1., -1.,  0., nan]], dtype=float32)
     """
     signs = np.empty((len(ranks), *np.shape(first)), np.float32)
-    step = max(1, _BLOCK_CELLS // max(np.size(first), 1))
-    for start in range(0, len(ranks), step):
-        block = ranks[start : start + step]
-        signs[start : start + step] = np.sign(block[:, second] - block[:, first])
+    for rows in row_blocks(len(ranks), np.size(first)):
+        block = ranks[rows]
+        signs[rows] = np.sign(block[:, second] - block[:, first])
     return signs
 
 
@@ -34,10 +35,10 @@ def pair_wins(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarra
     weights = np.ones(len(ranks)) if weights is None else weights
     ranks = ranks.astype(np.float32)
     winning = np.ascontiguousarray((ranks < np.fmax.reduce(ranks, axis=1, keepdims=True)).T)
-    wins, step = np.zeros((ranks.shape[1],) * 2), max(1, _BLOCK_CELLS // 8 // ranks.shape[1])
+    wins = np.zeros((ranks.shape[1],) * 2)
     for label, rows in enumerate(map(np.flatnonzero, winning)):
-        for start in range(0, len(rows), step):
-            part = rows[start : start + step]
+        for some in row_blocks(len(rows), ranks.shape[1], _CACHED_CELLS):
+            part = rows[some]
             block = ranks[part]
             wins[label] += weights[part] @ (block[:, label, None] < block)
     return wins

@@ -1,74 +1,53 @@
-"""Regression forests as flat arrays: what every tree method here stores and predicts with."""
+"""The regression forest that every tree baseline stores and predicts with."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from sgpnn_cli.compiled import inline, kernel
+from sgpnn_cli.compiled import kernel
+from sgpnn_cli.models.trees import Splits, joined_splits
+from sgpnn_cli.rankings.blocks import row_blocks
+
+_PATHS_PER_CALL = 5_000_000  # Python sees Ctrl-C only between calls of a kernel
 
 
 @dataclass
-class Forest:
-    """Trees end to end. Tree t starts at node `starts[t, 0]` and at leaf `starts[t, 1]`, and counts from there.
+class Forest(Splits):
+    """Trees whose leaves are the rows of `value`."""
 
-    A row goes to node `child` if its `feature` is at most `threshold`, else to `child + 1`. At a leaf, `feature` is
-    -1 and `child` is the row of `value`.
-    """
-
-    feature: np.ndarray
-    threshold: np.ndarray
-    child: np.ndarray
     value: np.ndarray
-    starts: np.ndarray
+
+    @classmethod
+    def joined(
+        cls, feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, value: np.ndarray, starts: np.ndarray
+    ) -> Self:
+        """From trees in the form that `joined_splits` takes."""
+        return cls(**vars(joined_splits(feature, threshold, child, starts)), value=value)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """The mean of the trees' leaf values: rows × outputs."""
+        """The mean of the trees' leaf values: rows × outputs. It is compiled, since these trees are deep and many."""
         X = np.require(X, np.float64, ["C", "W"])
         total = np.zeros((len(X), self.value.shape[1]))
-        step = max(1, 5_000_000 // len(X))  # Python sees Ctrl-C only between calls
-        for first in range(0, len(self.starts), step):
-            starts = self.starts[first : first + step]
-            _add_leaves(X, self.feature, self.threshold, self.child, self.value, starts, total)
-        return total / len(self.starts)
-
-    def leaves(self, X: np.ndarray) -> np.ndarray:
-        """Rows × trees: the row of `value` at which each row ends."""
-        found = np.empty((len(X), len(self.starts)), np.int64)
-        _find_leaves(
-            np.require(X, np.float64, ["C", "W"]), self.feature, self.threshold, self.child, self.starts, found
-        )
-        return found
-
-
-@inline
-def _leaf(X: np.ndarray, row: int, feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, root: int) -> int:
-    node = root
-    while feature[node] >= 0:
-        node = root + child[node] + (X[row, feature[node]] > threshold[node])
-    return child[node]
-
-
-@kernel
-def _find_leaves(
-    X: np.ndarray, feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, starts: np.ndarray, found: np.ndarray
-) -> None:
-    for tree in range(len(starts)):
-        for row in range(len(X)):
-            found[row, tree] = starts[tree, 1] + _leaf(X, row, feature, threshold, child, starts[tree, 0])
+        for trees in row_blocks(len(self.roots), len(X), _PATHS_PER_CALL):
+            _add_leaves(X, self.roots[trees], self.feature, self.cut, self.child, self.value, total)
+        return total / len(self.roots)
 
 
 @kernel
 def _add_leaves(
     X: np.ndarray,
+    roots: np.ndarray,
     feature: np.ndarray,
-    threshold: np.ndarray,
+    cut: np.ndarray,
     child: np.ndarray,
     value: np.ndarray,
-    starts: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    for tree in range(len(starts)):
+    for root in roots:
         for row in range(len(X)):
-            leaf = starts[tree, 1] + _leaf(X, row, feature, threshold, child, starts[tree, 0])
+            node = root
+            while child[node] >= 0:
+                node = child[node] + (X[row, feature[node]] > cut[node])
             for output in range(value.shape[1]):
-                total[row, output] += value[leaf, output]
+                total[row, output] += value[-1 - child[node], output]

@@ -70,4 +70,4 @@ class Grower:
             grown.append((feature[:nodes].copy(), threshold[:nodes].copy(), child[:nodes].copy(), kept))
         sizes = np.array([(len(tree[0]), len(tree[3])) for tree in grown])
         feature, threshold, child, value = map(np.concatenate, zip(*grown, strict=True))
-        return Forest(feature, threshold, child, value, np.cumsum(sizes, axis=0) - sizes)
+        return Forest.joined(feature, threshold, child, value, np.cumsum(sizes, axis=0) - sizes)

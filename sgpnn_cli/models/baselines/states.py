@@ -15,11 +15,12 @@ from sgpnn_cli.models.baselines.mallows import centres
 from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
 from sgpnn_cli.models.baselines.votes import Blocs, Prior
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.rankings.pairs import logistic
 
-_BLOCK_CELLS = 1 << 22
+_STEPS_PER_CALL = 1_000_000_000  # about a second of a kernel
 
 
 @dataclass
@@ -40,9 +41,9 @@ class PairState(State):
         result = Forecast(self.costs(X) if "costs" in wanted and not self.ties else None)
         if not self.ties and "pairwise" not in wanted:
             return result
-        step, buckets, pairwise = max(1, _BLOCK_CELLS // self.labels**2), [], []
-        for start in range(0, len(X), step):
-            if (before := self.before(X[start : start + step])) is None:
+        buckets, pairwise = [], []
+        for rows in row_blocks(len(X), self.labels**2):
+            if (before := self.before(X[rows])) is None:
                 return result
             if self.ties and "costs" in wanted:
                 buckets.append(best_buckets(before))
@@ -166,8 +167,8 @@ class Neighbourhoods(PairState):
 
     def batches(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Pieces small enough that the kernels return to Python, which sees Ctrl-C, within a moment."""
-        step = 1 + 1_000_000_000 // (self.index.points.size + 1000 * self.labels**2)
-        return (rows[start : start + step] for start in range(0, len(rows), step))
+        steps_per_row = self.index.points.size + 1000 * self.labels**2
+        return (rows[block] for block in row_blocks(len(rows), steps_per_row, _STEPS_PER_CALL))
 
     @cached_property
     def _completeness(self) -> np.ndarray:
@@ -232,7 +233,7 @@ class RankingTrees(PairState):
     def before(self, X: np.ndarray) -> np.ndarray | None:
         if self.rankings is None:
             return None
-        leaves = self.forest.leaves(X)
+        leaves = np.ascontiguousarray(self.forest.leaves_reached(X).T)
         return self.rankings.prior.vote(*self.rankings.blocs, leaves, np.ones(leaves.shape))
 
 

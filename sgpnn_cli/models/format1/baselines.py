@@ -15,7 +15,6 @@ from sgpnn_cli.models.sgpnn.state import StairNetwork
 
 # The parts that have kept their fields, by the class name that format 1 gave them.
 _PARTS: dict[str, Any] = {
-    "Forest": Forest,
     "NeighbourIndex": NeighbourIndex,
     "Networks": Networks,
     "KernelExpansion": ordinal.KernelExpansion,
@@ -54,6 +53,8 @@ def _part(value: Any) -> Any:
         return [_part(item) for item in value]
     if not isinstance(value, dict):
         return value
+    if value["class"].endswith(".Forest"):
+        return Forest.joined(*(value[name] for name in ("feature", "threshold", "child", "value", "starts")))
     kind = _PARTS[value["class"].rpartition(".")[2]]
     return kind(*(_part(value[field.name]) for field in fields(kind)))
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sgpnn_cli.models.saving import Archive
+from sgpnn_cli.models.trees import joined_splits
 
 _OTHER_UNITS = 3  # format 2 kept a size that nine in ten values exceed; today's bound lies this factor below
 
@@ -15,8 +16,20 @@ def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
 
 
 def _part(method: str, old: dict[str, Any], archive: Archive) -> dict[str, Any]:
-    state = old["state"]
+    state = _with_new_forests(old["state"], archive)
     return old | {"state": state, "region": old["support"] and _region(old["support"], archive)}
+
+
+def _with_new_forests(value: Any, archive: Archive) -> Any:
+    """A baseline's state. Its trees each counted their own nodes, wherever in the state they stood."""
+    if isinstance(value, list):
+        return [_with_new_forests(item, archive) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "starts" in value and "threshold" in value:
+        arrays = (archive.array(value[name]["array"]) for name in ("feature", "threshold", "child", "starts"))
+        return vars(joined_splits(*arrays)) | {"value": value["value"]}
+    return {name: _with_new_forests(item, archive) for name, item in value.items()}
 
 
 def _region(support: dict[str, Any], archive: Archive) -> dict[str, Any]:

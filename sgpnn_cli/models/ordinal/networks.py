@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from sgpnn_cli.models.ordinal.thresholds import ordered, pull_back, unconstrained
+from sgpnn_cli.rankings.blocks import row_blocks
 
 # From the margins (member × threshold × row) and the rows' levels and weights: the summed error, and its gradient.
 Error = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
@@ -79,9 +80,8 @@ class Networks:
         return hidden, self.outer @ hidden - ordered(self.free)[:, :, None]
 
     def _blocks(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        step = max(64, _BLOCK_CELLS // (self.outer.size + self.free.size))
-        for start in range(0, len(X), step):
-            rows = slice(start, start + step)
+        cells_per_row = min(self.outer.size + self.free.size, _BLOCK_CELLS // 64)  # fewer than 64 rows are slow
+        for rows in row_blocks(len(X), cells_per_row, _BLOCK_CELLS):
             yield rows, np.ascontiguousarray(np.pad(X[rows].T, ((0, 1), (0, 0)), constant_values=1))
 
     def _with(self, flat: np.ndarray) -> Self:

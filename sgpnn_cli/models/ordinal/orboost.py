@@ -61,4 +61,4 @@ def _stumps(model: str) -> Forest:
     heights = count * weights * [1 if stump[3] == "P" else -1 for stump in stumps]
     value = np.outer(heights, [-1, 1]).reshape(-1, 1)
     child = np.tile(np.array([1, 0, 1], np.int32), count)
-    return Forest(feature.ravel(), threshold.ravel(), child, value, np.outer(np.arange(count), [3, 2]))
+    return Forest.joined(feature.ravel(), threshold.ravel(), child, value, np.outer(np.arange(count), [3, 2]))

@@ -12,6 +12,7 @@ from scipy.special import ndtr
 from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.contract import State
 from sgpnn_cli.models.ordinal.networks import Networks
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.pairs import logistic
 
 Decision = Literal["mode", "median"]
@@ -46,7 +47,7 @@ class KernelExpansion:
     gamma: float
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        blocks = np.array_split(X, 1 + len(X) // 1000)
+        blocks = (X[rows] for rows in row_blocks(len(X), len(self.points)))
         return np.vstack([gaussian_kernel(block, self.points, self.gamma) @ self.coefficients for block in blocks])
 
 
@@ -131,7 +132,8 @@ class Posterior:
     noise: float
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.vstack([self._above(self.basis.predict(block)) for block in np.array_split(X, 1 + len(X) // 1000)])
+        blocks = row_blocks(len(X), len(self.mode))
+        return np.vstack([self._above(self.basis.predict(X[rows])) for rows in blocks])
 
     def _above(self, phi: np.ndarray) -> np.ndarray:
         variance = (1 - (phi**2).sum(axis=1)).clip(0) + ((phi @ self.spread) ** 2).sum(axis=1)

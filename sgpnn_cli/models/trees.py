@@ -1,0 +1,47 @@
+"""How decision trees are stored, whichever method grew them. The method keeps what their leaves hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass
+class Splits:
+    """The nodes of some trees, end to end. Tree t starts at node `roots[t]`.
+
+    A row goes from a node to `child` if its `feature` is at most `cut`, and else to the node after that. A node with a
+    negative `child` is the leaf −1 − child.
+    """
+
+    roots: np.ndarray
+    feature: np.ndarray
+    cut: np.ndarray
+    child: np.ndarray
+
+    def leaves_reached(self, X: np.ndarray) -> np.ndarray:
+        """Trees × rows of leaf numbers. All rows descend all trees together, one level at a time."""
+        trees, cells = len(self.roots), X.ravel()
+        leaf = np.empty(trees * len(X), np.intp)
+        paths = np.arange(len(leaf))  # one for each tree and row; those that reach a leaf drop out
+        node = np.repeat(self.roots, len(X))
+        row_start = paths % len(X) * X.shape[1]
+        while len(paths):
+            child = self.child.take(node)
+            arrived = child < 0
+            if arrived.any():
+                leaf[paths[arrived]] = -1 - child[arrived]
+                going = np.flatnonzero(~arrived)
+                paths, node, row_start, child = paths[going], node[going], row_start[going], child[going]
+            goes_right = cells.take(row_start + self.feature.take(node)) > self.cut.take(node)
+            node = child + goes_right
+        return leaf.reshape(trees, len(X))
+
+
+def joined_splits(feature: np.ndarray, cut: np.ndarray, child: np.ndarray, starts: np.ndarray) -> Splits:
+    """From trees that each count their nodes and leaves from 0, and mark a leaf by the feature -1.
+
+    `starts` is trees × 2: the numbers of each tree's first node and first leaf among all.
+    """
+    first_node, first_leaf = np.repeat(starts, np.diff(starts[:, 0], append=len(feature)), axis=0).T
+    child = np.where(feature < 0, -1 - (first_leaf + child), first_node + child)
+    return Splits(starts[:, 0].astype(np.int32), feature.astype(np.int32), cut, child.astype(np.int32))
