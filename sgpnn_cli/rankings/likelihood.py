@@ -65,7 +65,7 @@ class CellLikelihood:
         start: np.ndarray | None = None,
         mean: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The most probable parameters under normal priors of the given `precision`, which may be 0, around `mean` or 0.
+        """The most probable parameters under normal priors around `mean`, or 0. Their `precision` may be 0.
 
         `squares` is roughly each design column's weighted sum of squares. It only puts the search on one scale.
         """

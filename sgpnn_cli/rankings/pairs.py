@@ -2,10 +2,10 @@
 
 import numpy as np
 
-_PENALTY = 0.01  # in comparisons: enough to keep a label that never lost finite, and too little to outvote one
-_MAX_STEPS = 50
 from sgpnn_cli.rankings.blocks import row_blocks
 
+_PENALTY = 0.01  # in comparisons: enough to keep a label that never lost finite, and too little to outvote one
+_MAX_STEPS = 50
 _CACHED_CELLS = 1 << 17  # that stay in the processor's fastest cache
 
 

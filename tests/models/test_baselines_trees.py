@@ -73,7 +73,7 @@ def test_the_ranking_tree_maximises_tau_within_its_children():
 
     forest = RankingTree(min_leaf=1, max_depth=1, random_state=0).fit(X, Y).fitted_.state.forest
     best = max(within(column <= cut) for column in X.T for cut in np.sort(column)[:-1])
-    assert within(X[:, forest.feature[0]] <= forest.threshold[0]) == pytest.approx(best)
+    assert within(X[:, forest.feature[0]] <= forest.cut[0]) == pytest.approx(best)
 
 
 def test_pairwise_methods_refuse_what_would_take_hours():

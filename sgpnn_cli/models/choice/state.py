@@ -118,7 +118,7 @@ class LineBlend(State):
 
 
 def mean_edges(utilities: np.ndarray, offered: np.ndarray) -> np.ndarray:
-    """For each row, about the mean of |2P − 1| over its pairs on offer, in time that follows the labels, not the pairs."""
+    """For each row, about the mean of |2P − 1| over its pairs on offer, without going through the pairs."""
     counts = offered.sum(axis=1)
     means = utilities.sum(axis=1, where=offered) / counts.clip(1)
     variances = np.square(utilities - means[:, None]).sum(axis=1, where=offered) / (counts - 1).clip(1)
