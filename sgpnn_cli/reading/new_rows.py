@@ -201,10 +201,6 @@ class NewFile:
         if offer.lines is not None and expected.wide_names:
             wide, _ = spread_lines(offer.lines, len(positions), subgroups)
         truth, weights = self._truth(lines, rows, listing, subgroups)
-        file_lines = None
-        if keys and listing:
-            named = np.flatnonzero(listing.labels >= 0)
-            file_lines = FileLines(listing.rows[named], listing.labels[named], named)
         return NewRows(
             echo={rows[name].name: rows[name].cells for name in (*layout.id, *layout.long_key) if name in rows},
             X=self._features.transform(rows, positions, wide),
@@ -213,7 +209,7 @@ class NewFile:
             offer=offer,
             labels=tuple(subgroup.labels for subgroup in subgroups),
             new_labels=self._new_labels(listing),
-            file_lines=file_lines,
+            file_lines=self._file_lines(listing) if keys and listing else None,
             id_columns=[rows[name] for name in layout.id] if self._has(layout.id) else [],
             key_columns=[rows[name] for name in layout.long_key] if self._has(layout.long_key) else [],
             keep_case=layout.keep_case,
@@ -242,15 +238,19 @@ class NewFile:
                 subgroups[index] = replace(subgroups[index], labels=labels)
         return subgroups
 
+    def _file_lines(self, listing: Listing) -> FileLines | None:
+        named = np.flatnonzero(listing.labels >= 0)
+        if not len(named):
+            return None
+        if len(named) < len(listing.labels):
+            self.notes.append(f"{self._table.file}: no label stands in {_places(listing, -1)}.")
+        return FileLines(listing.rows[named], listing.labels[named], named)
+
     def _new_labels(self, listing: Listing | None) -> dict[str, str]:
         if listing is None or self._layout.nameless:
             return {}
-        places = {}
-        for label in range(len(self._expected.listed_labels), len(listing.names)):
-            numbers = [str(line) for line in np.unique(listing.column.lines[listing.labels == label])]
-            word = listing.column.conventions.row + ("s" if len(numbers) > 1 else "")
-            places[listing.names[label]] = f"{word} {listed(numbers, _LINES_NAMED)}"
-        return places
+        new = range(len(self._expected.listed_labels), len(listing.names))
+        return {listing.names[label]: _places(listing, label) for label in new}
 
     def _truth(
         self, lines: Columns, rows: Columns, listing: Listing | None, subgroups: Sequence[Subgroup]
@@ -276,6 +276,13 @@ class NewFile:
             except InputError as error:
                 self._give_up(index, str(error))
         return truth, weights
+
+
+def _places(listing: Listing, label: int) -> str:
+    """Where a label stands in the file, such as `lines 7, 9`."""
+    numbers = [str(line) for line in np.unique(listing.column.lines[listing.labels == label])]
+    plural = "s" if len(numbers) > 1 else ""
+    return f"{listing.column.conventions.row}{plural} {listed(numbers, _LINES_NAMED)}"
 
 
 @contextmanager

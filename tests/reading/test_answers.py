@@ -35,7 +35,15 @@ def test_a_far_code_is_asked_about(file, code):
 
 
 @pytest.mark.parametrize(
-    "rows", ["99,40,12 80,3,55 20,91,7", "-1,1,1 1,-1,1 1,1,-1", "-2,-1,1 2,1,-1 1,2,-2", "1,2,3 9,7,5 4,8,6", "0,99,0"]
+    "rows",
+    [
+        "99,40,12 80,3,55 20,91,7",
+        "-1,1,1 1,-1,1 1,1,-1",
+        "-2,-1,1 2,1,-1 1,2,-2",
+        "1,2,3 9,7,5 4,8,6",
+        "0,99,0",
+        "4,5,6 7,8,9",
+    ],
 )
 def test_ordinary_values_are_no_codes(file, rows):
     assert len(read(file, "a,b,c\n" + (rows.replace(" ", "\n") + "\n") * 8, scores="a,b,c"))

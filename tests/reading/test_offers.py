@@ -149,6 +149,13 @@ def test_the_result_may_not_be_a_feature_under_any_name(matches):
         read(matches.rename(columns={"result": "FTR"}), shown="home,away", scores="hg,ag")
 
 
+def test_other_results_in_the_same_codes_are_outcomes_but_yes_and_no_are_not(matches):
+    table = matches.drop(columns=["hg", "ag"]).assign(half=matches.result[::-1].to_numpy(), wet=[0, 1] * 40)
+    assert list(read(table, shown="home,away", best="result", pick_codes="H,A", tie="D").X) == ["wet"]
+    table = table.drop(columns="half").assign(result=(table.result == "A").astype(int), dry=1 - table.wet)
+    assert list(read(table, shown="home,away", best="result", pick_codes="0,1").X) == ["dry", "wet"]
+
+
 def test_a_missing_line_feature_may_not_give_the_answer_away():
     rng = np.random.default_rng(0)
     lines = [

@@ -24,6 +24,11 @@ def test_names_are_left_out_unless_they_are_named_as_features(people, repeats, n
     assert "who" in read(table, ordering="order", categorical="who").X
 
 
+def test_a_name_shows_by_the_age_that_goes_with_it():
+    table = survey(30, 10, "Ann {}").assign(x=np.arange(300), y=np.arange(300) % 7)
+    assert "who" not in read(table, ordering="order").X
+
+
 def test_a_category_that_different_people_share_stays():
     table = survey(60, 3, "{}").assign(town=[f"town {i % 20}" for i in range(60)] * 3)
     assert list(read(table, ordering="order", id="who").X) == ["age", "town", "wave"]

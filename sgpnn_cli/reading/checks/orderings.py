@@ -75,10 +75,9 @@ def check_split_label(labels: Labels) -> None:
         is_named = np.isfinite(places)
         if is_named.sum() < _ENOUGH_ORDERINGS or len(np.unique(places[is_named])) < _ENOUGH_PLACES:
             continue
-        distances = orderings[is_named] - places[is_named, None]
-        is_neighbour = (distances == 0).all(axis=0) | (distances == 1).all(axis=0)
-        for other in np.flatnonzero(is_neighbour):
-            if other != position and not np.isfinite(orderings[~is_named, other]).any():
+        distances = orderings[first(is_named)] - places[first(is_named)]
+        for other in np.flatnonzero((distances == 0) | (distances == 1)):  # tied, or next, in one ordering
+            if other != position and np.array_equal(orderings[:, other], places + distances[other]):
                 neighbour = shown(labels.subgroup.labels[other])
                 raise _error(labels, position, f"always stands beside {neighbour}, as if in one name. {_LIST_THEM}")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.layout import NUMBER_FORMS
@@ -13,7 +14,9 @@ from sgpnn_cli.tables.text import fold_name
 _COUNT_WORDS = {"count", "counts", "weight", "weights", "freq", "frequency", "votes", "voters", "ballots", "n"}
 _RARE, _COMMON = 2, 10  # rows that rank a label
 _SIMILARITY = 0.8  # of difflib: cofee and coffee have 0.91
-_ROUNDING = 0.005  # how far a saved sum or mean may be off, as a share of it
+_NEAR_SUM = 1e-4  # of the sum
+_NEAR_MEAN = 0.05  # standard deviations, since means are often saved rounded
+_SAMPLE_ROWS = 1000
 _ENOUGH_ROWS = 4
 
 
@@ -41,6 +44,7 @@ def remark_on_summary_row(labels: Labels, notes: Notes) -> None:
         return
     sums = np.nansum(above, axis=0, dtype=float)
     means = sums / np.maximum(np.count_nonzero(~np.isnan(above), axis=0), 1)
-    for what, values in (("sums", sums), ("means", means)):
-        if np.allclose(last, values, rtol=_ROUNDING, atol=0) and not (above == last).all(axis=1).any():
+    spread = pd.DataFrame(above[:_SAMPLE_ROWS]).std().to_numpy()
+    for what, values, margin in (("sums", sums, _NEAR_SUM * np.abs(sums)), ("means", means, _NEAR_MEAN * spread)):
+        if (np.abs(last - values) <= margin).all() and not (above == last).all(axis=1).any():
             notes.add(f"the last row is close to the {what} of the rows above; delete it if it is a summary")

@@ -16,10 +16,12 @@ from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.text import fold_name
 
-_SAMPLE_ROWS = 20_000
+_SAMPLE_CELLS = 200_000
 _NO_CODES = "none"  # in --no-answer, it says that all other numbers are values
 _LIKE_A_CODE = re.compile(r"-?(?:9+[5-8]?|99+\.9+|8+|7+|66+)")  # as surveys write "no answer": 9, 98, 77, -99.99
 _FAR = 0.75  # of the other values' range: 8 is that far from a scale of 1 to 5
+_LEAST_GAP = 3
+_MAX_CODES = 4  # as in 96, 97, 98, 99
 _ENOUGH_VALUES = 6  # to show the range of the other values
 _ENOUGH_FOR_ONE_DIGIT = 20  # the same, before 7, 8 or 9 is taken for a code
 _ENOUGH_ROWS = 5  # without a gap, below which they may all hold a 0 by chance
@@ -43,7 +45,7 @@ def check_codes(labels: Labels, layout: Layout) -> None:
         return
     numbers = np.where(np.isinf(labels.numbers), np.nan, labels.numbers) if layout.last else labels.numbers
     ends = [np.fmin.reduce(numbers, axis=None), np.fmax.reduce(numbers, axis=None)]
-    sample = numbers[:_SAMPLE_ROWS].ravel()
+    sample = _first_rows(numbers).ravel()
     codes = far_codes(np.append(sample, [end for end in ends if end not in sample]).astype(numbers.dtype))
     if not codes:
         return
@@ -56,23 +58,41 @@ def check_codes(labels: Labels, layout: Layout) -> None:
 
 
 def far_codes(numbers: np.ndarray) -> list[str]:
-    """The numbers that look like codes and lie far from the others, and a negative one that alone lies below them."""
+    """The highest or the lowest numbers, as text, if they look like codes and lie far from the others."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if len(values) < 3:
-        return []
-    texts = [str(value).removesuffix(".0") for value in values]
-    is_candidate = np.array([bool(_LIKE_A_CODE.fullmatch(text)) for text in texts])
-    is_lone_negative = values[0] == np.rint(values[0]) and values[0] < 0 <= values[1] and values[1] - values[0] > 1
-    is_candidate[0] |= is_lone_negative
-    others, evidence = values[~is_candidate], counts[~is_candidate].sum()
-    if len(others) < 2 or evidence < _ENOUGH_VALUES:
-        return []
-    low, high = others[0], others[-1]
-    is_far = np.maximum(values - high, np.where(values < 0, low - values, 0)) >= max(_FAR * (high - low), 3)
-    is_far[0] |= is_lone_negative and len(others) > 2
-    if evidence < _ENOUGH_FOR_ONE_DIGIT or (others != np.rint(others)).any():
-        is_far &= (np.abs(values) >= 10) | (is_lone_negative & (values < 0) & (counts > 1))
-    return [text for text, is_code in zip(texts, is_candidate & is_far, strict=True) if is_code]
+    if size := _codes_at_top(values, counts):
+        return [_spelt(value) for value in values[-size:]]
+    if size := _codes_at_top(-values[::-1], counts[::-1]):
+        return [_spelt(value) for value in values[:size]]
+    # A repeated -1 or -9 needs no wide gap if it is the only negative value.
+    if len(values) > 3 and counts[0] > 1 and values[0] + 1 < values[1] and values[0] < 0 <= values[1]:
+        lowest = _spelt(values[0])
+        return [lowest] if lowest == "-1" or _LIKE_A_CODE.fullmatch(lowest) else []
+    return []
+
+
+def _codes_at_top(values: np.ndarray, counts: np.ndarray) -> int:
+    """How many of the highest among some sorted, distinct values are codes."""
+    for size in range(min(_MAX_CODES, len(values) - 2), 0, -1):
+        codes, others = values[-size:], values[:-size]
+        if codes[0] < 0 or not all(_LIKE_A_CODE.fullmatch(_spelt(code)) for code in codes):
+            continue
+        other_count = counts[:-size].sum()
+        if codes[0] < 10:  # 7, 8 and 9 are codes only beside a well-used scale of whole numbers
+            is_clear = other_count >= _ENOUGH_FOR_ONE_DIGIT and (others == np.rint(others)).all()
+        else:
+            is_clear = other_count >= _ENOUGH_VALUES
+        if is_clear and codes[0] - others[-1] >= max(_FAR * (others[-1] - others[0]), _LEAST_GAP):
+            return size
+    return 0
+
+
+def _first_rows(table: np.ndarray) -> np.ndarray:
+    return table[: _SAMPLE_CELLS // table.shape[1]]
+
+
+def _spelt(value: float) -> str:
+    return str(value).removesuffix(".0")
 
 
 def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: Notes) -> None:
@@ -99,7 +119,7 @@ def check_ranks_are_places(labels: Labels) -> None:
     if labels.form != "ranks":
         return
     count = len(labels.subgroup.labels)
-    rows = np.sort(labels.written[:_SAMPLE_ROWS], axis=1)
+    rows = np.sort(_first_rows(labels.written), axis=1)
     places = rows[rows > 0]
     is_odd = (places < 1) | (places > max(_LARGER_FIELD, 2 * count)) | ((places > count) & (2 * places % 1 != 0))
     # The very last place may be shared, by all that were left over.

@@ -1,7 +1,7 @@
 """Features of a row and a label together, such as a price, and the offer that they describe."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -33,10 +33,10 @@ class LineFeature:
     @classmethod
     def fit(cls, name: str, columns: Sequence[Column], roles: Roles) -> "LineFeature":
         names, column = [column.name for column in columns], stacked(columns)
-        feature = feature_of(columns[0] if names[0] in roles.categorical else column, roles)
+        feature = feature_of(replace(column, name=names[0]), roles)  # under a name that --categorical can have
         if pd.isna(feature.values).all():
             raise InputError(f"{column.where} is empty, so it cannot be one of the --line-features.")
-        categories = sorted(column.folded(roles.layout.keep_case)[1]) if feature.kind == "category" else []
+        categories = sorted(feature.values.categories) if isinstance(feature.values, pd.Categorical) else []
         check_limit(len(categories), MAX_LINE_CATEGORIES, column.where, "categories for --line-features")
         return cls(name, names, feature.kind, feature.unit, categories)
 

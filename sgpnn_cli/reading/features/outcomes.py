@@ -12,6 +12,7 @@ from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.names import named_after, words_of
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column
+from sgpnn_cli.tables.features import is_yes_no
 
 _PICK_WORDS = {
     "best",
@@ -52,8 +53,8 @@ def find_outcomes(candidates: Mapping[str, Column], listing: Listing, layout: La
 def _other_picks(candidates: Sequence[Column], listing: Listing, layout: Layout) -> list[str]:
     """The columns whose cells pick one of the shown labels.
 
-    Small numbers may be anything, so those count only under a name like a pick's, or as a best and a worst: two
-    columns that never agree.
+    Small numbers and yes/no may be anything, so those count only under a name like a pick's, or as a best and a
+    worst: two columns that never agree.
     """
     picker = Picker(listing, layout)
     used = [column for group in layout.groups if group.form == "best" for column in group.columns]
@@ -67,14 +68,13 @@ def _other_picks(candidates: Sequence[Column], listing: Listing, layout: Layout)
         if not 1 < len(texts) <= most_spellings:
             continue
         is_called_so = bool(words_of(column.name) & pick_words)
-        positions = picker.by_position(column)
-        picks = max(np.count_nonzero(positions >= 0), np.count_nonzero(picker.by_name(column) >= 0))
-        if picks < (_PARTLY_PICKS if is_called_so else _MOSTLY_PICKS) * np.count_nonzero(codes >= 0):
+        share = picker.count_picks(column) / np.count_nonzero(codes >= 0)
+        if share < (_PARTLY_PICKS if is_called_so else _MOSTLY_PICKS):
             continue
-        if is_called_so or not all(text[0].isdigit() for text in texts):
+        if is_called_so or not (is_yes_no(column) or all(text[0].isdigit() for text in texts)):
             found.append(column.name)
-        else:
-            numbered[column.name] = positions
+        elif len(layout.shown) > 2:  # among two, any yes/no column and its opposite would never agree
+            numbered[column.name] = picker.by_position(column)
     for (name, one), (other_name, other) in combinations(numbered.items(), 2):
         both = (one >= 0) & (other >= 0)
         if both.sum() >= _ENOUGH_ROWS and (one != other)[both].all():

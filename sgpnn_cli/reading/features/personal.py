@@ -18,8 +18,8 @@ _EMAIL = re.compile(r"\w@\w[\w-]*\.\w")
 def identifies_people(text: Feature, others: Sequence[Feature], ids: np.ndarray | None) -> bool:
     """Whether a text column holds e-mail addresses, or has more than ten values and behaves like an id.
 
-    It does so if its values have fewer than two rows or ids each, or if they fix at least half of the `others`, as a
-    name fixes the age and the home town.
+    It does so if its values have fewer than two rows or ids each, or if they fix the `others` as a person's name does:
+    one with many values, such as the age, or half of them.
     """
     assert isinstance(text.values, pd.Categorical)
     names = text.values.categories.tolist()
@@ -33,10 +33,18 @@ def identifies_people(text: Feature, others: Sequence[Feature], ids: np.ndarray 
     if owners < 2 * len(names):
         return True
     sample = np.argsort(codes, kind="stable")[:_SAMPLE_ROWS]  # all rows of the first values
-    same_text = Grouping(codes[sample])
+    return _fixes_others(
+        Grouping(codes[sample]), [other._replace(values=other.values[rows[sample]]) for other in others]
+    )
+
+
+def _fixes_others(same_text: Grouping, others: Sequence[Feature]) -> bool:
     are_fixed = []
     for other in others:
-        values = other._replace(values=other.values[rows[sample]]).comparable
-        if (values != values[0]).any():
-            are_fixed.append(not same_text.varies(values).any())
+        values = other.comparable
+        value_count, is_fixed = len(pd.unique(values)), not same_text.varies(values).any()
+        if is_fixed and value_count > _FEW_VALUES:
+            return True
+        if value_count > 1:
+            are_fixed.append(is_fixed)
     return sum(are_fixed) >= len(are_fixed) / 2

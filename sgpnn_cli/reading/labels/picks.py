@@ -45,6 +45,11 @@ class Picker:
         picked_label = self.shown[np.arange(len(positions)), positions.clip(0)]
         return np.where((positions >= 0) & (picked_label < 0), _WRONG, positions)
 
+    def count_picks(self, column: Column) -> int:
+        """How many cells pick a label or a draw, in the reading that explains more of them."""
+        readings = (self.by_name(column), self.by_position(column))
+        return max(int(((positions >= 0) | (positions == _TIE)).sum()) for positions in readings)
+
     def _looked_up(self, pick: Column, meanings: Mapping[str, int], keep_case: bool) -> np.ndarray:
         """The meaning of each row's folded cell."""
         meanings = dict.fromkeys(_TIE_WORDS, _TIE) | dict(meanings)
