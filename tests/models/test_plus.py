@@ -164,7 +164,7 @@ def test_many_rows_are_calibrated_on_the_final_networks():
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_a_long_fit_answers_an_interrupt(model, monkeypatch, n_jobs):
-    monkeypatch.setattr(networks, "schedule", lambda rows, length: (64, 2_000_000))
+    monkeypatch.setattr(networks, "training_length", lambda rows, effort: (64, 2_000_000))
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     start = time.monotonic()
     signal.setitimer(signal.ITIMER_REAL, 0.3)

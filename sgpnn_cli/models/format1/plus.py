@@ -6,10 +6,9 @@ import numpy as np
 
 from sgpnn_cli.models.format1.voting import Smoother, StepNetwork, Vote, VotingBlend, VotingHead
 from sgpnn_cli.models.plus.members import Ramps
-from sgpnn_cli.models.plus.state import Blend
 
 
-def migrate(method: str, old: dict[str, Any]) -> Blend:
+def migrate(method: str, old: dict[str, Any]) -> VotingBlend:
     widths, ensemble = list(old["widths_"]), old["ensemble_"]
     members = {name: list(map(_member, same)) for name, same in ensemble["members"].items()}
     heads = [
@@ -20,7 +19,7 @@ def migrate(method: str, old: dict[str, Any]) -> Blend:
         )
         for head, levels in zip(ensemble["heads"], old["levels_"], strict=True)
     ]
-    return Blend(widths, [], VotingBlend(members, heads))
+    return VotingBlend(widths, members, heads)
 
 
 def _member(old: dict[str, Any]) -> StepNetwork | Smoother:

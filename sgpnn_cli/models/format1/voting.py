@@ -1,13 +1,15 @@
 """The sgpnn-plus of model format 1, whose smoother and vote hold training rows. It predicts, and is never trained."""
 
-from collections.abc import Sequence
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from sgpnn_cli.models.plus.heads import logits_of
+from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
+from sgpnn_cli.models.plus.forecasts import in_blocks
 from sgpnn_cli.models.plus.members import Ramps
+from sgpnn_cli.models.plus.mixture import all_pairs, by_set_size, log_odds
 from sgpnn_cli.models.plus.ordering import best_order
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.pairs import pair_signs
@@ -27,7 +29,7 @@ class StepNetwork:
     kind: ClassVar[str] = "step-network"
 
     def logits(self, X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-        values = self.ramps.beside(X, X) @ self.layers[0]
+        values = self.ramps.network_inputs(X, X) @ self.layers[0]
         for layer in self.layers[1:]:
             height = (values / self.step_width).clip(0, self.steps)
             t = height - np.floor(height)
@@ -50,7 +52,7 @@ class Smoother:
     def logits(self, X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         squares = np.square(X).sum(axis=1, keepdims=True) - 2 * X @ self.known.T + np.square(self.known).sum(axis=1)
         edges = np.exp(np.sqrt(squares.clip(0)) / -self.reach) @ self.coefficients + self.prior
-        return logits_of(edges.clip(-self.surest, self.surest))
+        return log_odds(edges.clip(-self.surest, self.surest))
 
 
 @dataclass
@@ -93,34 +95,62 @@ class VotingHead:
     ordinal: bool
     vote: Vote | None
 
+    def pairs(self, width: int) -> np.ndarray:
+        """2 × the pairs that were learnt. For an ordinal target, they set the row against each threshold."""
+        return all_pairs(width)[:, : width - 1] if self.ordinal else all_pairs(width)
+
+    def table(self, X: np.ndarray, width: int, logits: dict[str, np.ndarray]) -> np.ndarray:
+        """Rows × labels × labels of edges, from each design's logits for this subgroup's pairs."""
+        edges = np.tile((1 - sum(self.weights.values())) * self.prior, (len(X), 1))
+        for name, weight in self.weights.items():
+            edges += weight * np.tanh(logits[name] * self.scales[name] / 2)
+        pairs = self.pairs(width)
+        if self.vote:
+            edges = self.vote.correct(X, pairs, edges)
+        table = np.zeros((len(X), width, width))
+        table[:, pairs[0], pairs[1]] = self.trust * np.tanh(log_odds(edges) * self.sharpening / 2)
+        return table - table.transpose(0, 2, 1)
+
 
 @dataclass
-class VotingBlend:
-    """The members of each design, and a head for each subgroup."""
+class VotingBlend(State):
+    """The members of each design, which all subgroups share, and a head for each subgroup of `widths` columns."""
 
+    widths: list[int]
     members: dict[str, list[StepNetwork | Smoother]]
     heads: list[VotingHead]
 
-    def outputs(self, X: np.ndarray, widths: Sequence[int]) -> list[dict[str, np.ndarray]]:
-        """For each subgroup: its costs, pair probabilities and expected tau."""
-        own_pairs = [
-            np.array(np.triu_indices(width, 1))[:, : width - 1 if head.ordinal else None]
-            for width, head in zip(widths, self.heads, strict=True)
-        ]
-        pairs = np.hstack([own + at.start for own, at in zip(own_pairs, slices(widths), strict=True)])
-        logits = {name: np.mean([m.logits(X, pairs) for m in same], axis=0) for name, same in self.members.items()}
-        found = []
-        for head, own, at, width in zip(
-            self.heads, own_pairs, slices([p.shape[1] for p in own_pairs]), widths, strict=True
-        ):
-            edges = np.tile((1 - sum(head.weights.values())) * head.prior, (len(X), 1))
-            for name, weight in head.weights.items():
-                edges += weight * np.tanh(logits[name][:, at] * head.scales[name] / 2)
-            edges = head.vote.correct(X, own, edges) if head.vote else edges
-            table = np.zeros((len(X), width, width))
-            table[:, own[0], own[1]] = edges = head.trust * np.tanh(logits_of(edges) * head.sharpening / 2)
-            table = table - table.transpose(0, 2, 1)
-            places = np.argsort(best_order(table), axis=1)
-            agreement = np.where(places[:, own[0]] < places[:, own[1]], edges, -edges)
-            found.append({"costs": places, "pairwise": 0.5 + table / 2, "confidence": agreement.mean(1, keepdims=True)})
-        return found
+    kind: ClassVar[str] = "voting"
+    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise", "confidence"})
+
+    def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
+        smoothers = [member for same in self.members.values() for member in same if isinstance(member, Smoother)]
+        cells_per_row = max(sum(self.widths) ** 2, inputs.X.shape[1], *(len(each.known) for each in smoothers))
+        return in_blocks(self._forecast_block, inputs, wanted, cells_per_row)
+
+    def _forecast_block(self, inputs: Inputs) -> Forecast:
+        X, columns = inputs.X, slices(self.widths)
+        offered = np.ones((len(X), sum(self.widths)), bool) if inputs.offered is None else inputs.offered
+        pairs = [head.pairs(at.stop - at.start) + at.start for head, at in zip(self.heads, columns, strict=True)]
+        logits = {
+            name: np.mean([member.logits(X, np.hstack(pairs)) for member in same], axis=0)
+            for name, same in self.members.items()
+        }
+        forecasts = []
+        for head, at, its_pairs in zip(self.heads, columns, slices([each.shape[1] for each in pairs]), strict=True):
+            table = head.table(X, at.stop - at.start, {name: values[:, its_pairs] for name, values in logits.items()})
+            forecasts.append(_forecast_of(table, offered[:, at]))
+        return Forecast.side_by_side(forecasts, len(X), self.widths)
+
+
+def _forecast_of(table: np.ndarray, offered: np.ndarray) -> Forecast:
+    """One subgroup's forecast from its rows × labels × labels of edges."""
+    places, confidence = np.zeros(offered.shape), np.zeros((len(table), 1))
+    for rows, labels in by_set_size(offered):
+        if (count := labels.shape[1]) > 1:
+            edges = table[rows[:, None, None], labels[:, :, None], labels[:, None]]
+            found = np.argsort(best_order(edges), axis=1)
+            places[rows[:, None], labels] = found
+            precedes = found[:, :, None] < found[:, None]
+            confidence[rows, 0] = (edges * precedes).sum(axis=(1, 2)) / (count * (count - 1) / 2)
+    return Forecast(costs=places, pairwise=[0.5 + table / 2], confidence=confidence)

@@ -2,38 +2,37 @@
 
 import numpy as np
 
-from sgpnn_cli.models.plus.ensemble import fold_of
-from sgpnn_cli.models.plus.forests import on_axes
+from sgpnn_cli.models.plus.growing import principal_components
 
 _FOLDS = 5
+_PSEUDO_COUNTS = 2.0 ** np.arange(-2, 7)  # rows at the mean that are added to each category; the best is chosen
+_SPREAD = 2  # of the single rows' components. Shrunken means vary less, and so have about the spread of other features
 
 
 def profiles(
-    codes: np.ndarray,
-    levels: int,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    groups: np.ndarray,
-    rng: np.random.Generator,
+    codes: np.ndarray, levels: int, targets: np.ndarray, weights: np.ndarray, positions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A table with a row per category and a last one for all others, and the training rows' own values.
+    """A table with a row of numbers per category and a last one for all others, and the training rows' own numbers.
 
-    A training row's values come from the other folds alone, as a new row's would.
+    A training row's numbers come from the other folds alone, as a new row's would. `positions`, from 0 to 1, decide
+    the folds. The rows of a group share a position, and count as one row, since they repeat each other.
     """
-    residuals = on_axes(targets)
-    codes, fold = np.where(codes < 0, levels, codes), (fold_of(groups, rng) * _FOLDS).astype(int)
-    # A group counts as one row, since its rows repeat each other.
-    weights = weights / weights.mean() / np.bincount(groups)[groups] * (codes < levels)
-    sums = np.zeros((_FOLDS, levels + 1, 1 + residuals.shape[1]))
-    np.add.at(sums, (fold, codes), np.column_stack([weights, weights[:, None] * residuals]))
-    total = sums.sum(axis=0)
-    rest = (total - sums)[fold, codes]
-    unit = residuals.std() / 2 + 1e-12
+    components = principal_components(targets)
+    _, group, group_sizes = np.unique(positions, return_inverse=True, return_counts=True)
+    weights = weights / weights.mean() / group_sizes[group] * (codes >= 0)
+    fold = (positions * _FOLDS).astype(int)
 
-    def shrunk(sums: np.ndarray, pseudo_count: float) -> np.ndarray:
-        return sums[:, 1:] / (sums[:, :1] + pseudo_count)
+    sums = np.zeros((_FOLDS, levels + 1, 1 + components.shape[1]))  # the weight, and the weighted components
+    np.add.at(sums, (fold, codes), np.column_stack([weights, weights[:, None] * components]))
+    of_category = sums.sum(axis=0)
+    of_row = (of_category - sums)[fold, codes]
 
-    pseudo_count = min(2.0 ** np.arange(-2, 7), key=lambda count: np.square(residuals - shrunk(rest, count)).sum())
-    return (shrunk(total, pseudo_count) / unit).astype(np.float32), (shrunk(rest, pseudo_count) / unit).astype(
-        np.float32
-    )
+    pseudo_count = min(_PSEUDO_COUNTS, key=lambda count: np.square(components - _shrunken_means(of_row, count)).sum())
+    factor = _SPREAD / (components.std() + 1e-12)
+    table = factor * _shrunken_means(of_category, pseudo_count)
+    own_numbers = factor * _shrunken_means(of_row, pseudo_count)
+    return table.astype(np.float32), own_numbers.astype(np.float32)
+
+
+def _shrunken_means(sums: np.ndarray, pseudo_count: float) -> np.ndarray:
+    return sums[:, 1:] / (sums[:, :1] + pseudo_count)

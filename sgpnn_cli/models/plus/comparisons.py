@@ -4,77 +4,94 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import ranked_count
 
-_USUAL_SLOTS = 512  # per row; more only where there are over 128 labels
-_MOST_CELLS = 48_000_000  # rows × slots
-_LEAST_SLOTS = 16
-_BLOCK_CELLS = 1 << 20
+_USUAL_SLOTS = 512  # comparisons that a row keeps: all those of 32 labels
+_SLOTS_PER_LABEL = 4  # where that is more, so that each of very many labels still appears in every row
+_MOST_CELLS = 48_000_000  # rows × slots, or about 200 MB
+_LEAST_SLOTS = 16  # however many the rows
 
 
 @dataclass(frozen=True)
 class Comparisons:
-    """Strict preferences: rows × slots of column numbers. An empty slot has one column on both sides."""
+    """Strict preferences, as rows × slots of label numbers. An empty slot has the same label on both sides."""
 
     winners: np.ndarray
     losers: np.ndarray
     counts: np.ndarray  # the pairs that each row orders; where they exceed the slots, those hold an even sample
 
     def shares(self, rows: np.ndarray, slots: int) -> np.ndarray:
-        """Each comparison's share of its row, among the first slots."""
+        """Rows × the first `slots`: each comparison's share of its row, and 0 for an empty slot."""
         filled = self.winners[rows, :slots] != self.losers[rows, :slots]
         return filled / filled.sum(axis=1, keepdims=True, dtype=np.float32).clip(1)
 
 
-def _index_type(columns: int) -> type[np.unsignedinteger]:
-    return np.uint16 if columns < 1 << 16 else np.uint32
-
-
-def within(ranks: np.ndarray, rng: np.random.Generator) -> Comparisons:
-    """The pairs that each row of canonical ranks orders."""
+def of_rankings(ranks: np.ndarray, rng: np.random.Generator) -> Comparisons:
+    """The pairs that each row of canonical ranks orders, in a random order."""
     rows, labels = ranks.shape
-    step = max(1, _BLOCK_CELLS // labels)
-    counts = np.concatenate([_beaten(ranks[at : at + step])[1].sum(axis=1) for at in range(0, rows, step)])
-    slots = int(min(counts.max(), max(_USUAL_SLOTS, 4 * labels), max(_MOST_CELLS // rows, _LEAST_SLOTS))) or 1
+    counts = np.concatenate([_labels_beaten(ranks[block])[1].sum(axis=1) for block in row_blocks(rows, labels)])
+    wanted = min(int(counts.max()), max(_USUAL_SLOTS, _SLOTS_PER_LABEL * labels))
+    slots = max(min(wanted, _affordable_slots(rows)), 1)
     winners, losers = np.zeros((2, rows, slots), _index_type(labels))
-    step = max(1, _BLOCK_CELLS // max(labels, slots))
-    for start in range(0, rows, step):
-        at = slice(start, start + step)
-        order, beaten = _beaten(ranks[at])
-        total = counts[at, None]
-        # Number all pairs of the block, winner by winner, and take evenly spaced ones from each row.
-        picked = ((np.arange(slots) + rng.random(total.shape)) * np.maximum(total / slots, 1)).astype(np.int64)
-        filled = picked < total
-        ends = np.cumsum(beaten)
-        pair = (picked + np.cumsum(total)[:, None] - total)[filled]
-        winner = np.searchsorted(ends, pair, side="right")
-        row = winner // labels
-        ranked = ranked_count(ranks[at])
-        winners[at][filled] = order.ravel()[winner]
-        losers[at][filled] = order[row, ranked[row] - (ends[winner] - pair)]
-        mixed = rng.permuted(np.broadcast_to(np.arange(slots), filled.shape), axis=1)
-        winners[at], losers[at] = (np.take_along_axis(side[at], mixed, 1) for side in (winners, losers))
+    for block in row_blocks(rows, max(labels, slots)):
+        winners[block], losers[block] = _sampled_pairs(ranks[block], slots, rng)
     return Comparisons(winners, losers, counts)
 
 
-def _beaten(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's labels from best to worst, and how many labels each of those beats."""
-    rows, labels = ranks.shape
-    order = np.argsort(ranks, axis=1, kind="stable")
-    place = np.nan_to_num(np.take_along_axis(ranks, order, 1)).astype(np.int64)  # 0 is unranked
-    sizes = np.bincount((place + (labels + 1) * np.arange(rows)[:, None]).ravel(), minlength=rows * (labels + 1))
-    up_to = sizes.reshape(rows, -1).cumsum(axis=1)
-    return order, (labels - np.take_along_axis(up_to, place, 1)) * (place > 0)
-
-
-def against_first(answers: np.ndarray, rng: np.random.Generator) -> Comparisons:
-    """Yes-or-no questions as comparisons: column k + 1 beats column 0 where answer k is 1, and loses where it is −1."""
+def of_answers(answers: np.ndarray, rng: np.random.Generator) -> Comparisons:
+    """Yes-or-no questions as comparisons: label k + 1 beats label 0 where answer k is 1, and loses where it is −1."""
     rows, questions = answers.shape
     if not questions:
         empty = np.zeros((rows, 1), np.uint16)
         return Comparisons(empty, empty, np.zeros(rows, int))
-    slots = min(questions, _USUAL_SLOTS, max(_MOST_CELLS // rows, _LEAST_SLOTS))
-    cycle = rng.permutation(questions).astype(_index_type(questions + 1))
-    asked = cycle[(rng.integers(questions, size=(rows, 1)) + np.arange(slots)) % questions]
+    slots = min(questions, _USUAL_SLOTS, _affordable_slots(rows))
+    shuffled = rng.permutation(questions).astype(_index_type(questions + 1))
+    starts = rng.integers(questions, size=(rows, 1))
+    asked = shuffled[(starts + np.arange(slots)) % questions]
     given = np.take_along_axis(answers, asked, 1)
     return Comparisons((asked + 1) * (given > 0), (asked + 1) * (given < 0), np.count_nonzero(answers, axis=1))
+
+
+def _affordable_slots(rows: int) -> int:
+    return max(_MOST_CELLS // rows, _LEAST_SLOTS)
+
+
+def _index_type(labels: int) -> type[np.unsignedinteger]:
+    return np.uint16 if labels < 1 << 16 else np.uint32
+
+
+def _labels_beaten(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two arrays of rows × places: each row's labels from best to worst, and how many labels each of those beats."""
+    rows, labels = ranks.shape
+    order = np.argsort(ranks, axis=1, kind="stable")
+    sorted_ranks = np.nan_to_num(np.take_along_axis(ranks, order, 1)).astype(np.int64)  # 0 is unranked
+    row_and_rank = sorted_ranks + (labels + 1) * np.arange(rows)[:, None]
+    with_rank = np.bincount(row_and_rank.ravel(), minlength=rows * (labels + 1)).reshape(rows, -1)
+    not_beaten = np.take_along_axis(with_rank.cumsum(axis=1), sorted_ranks, 1)  # unranked, better or tied
+    return order, (labels - not_beaten) * (sorted_ranks > 0)
+
+
+def _sampled_pairs(ranks: np.ndarray, slots: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Rows × slots of winners and of losers: all of a row's pairs, or evenly spaced ones where they do not fit.
+
+    The pairs are never listed. They are numbered row by row and winner by winner, and a number is turned into its pair.
+    """
+    order, beaten = _labels_beaten(ranks)
+    row_pairs = beaten.sum(axis=1, keepdims=True)
+    spacing = np.maximum(row_pairs / slots, 1)
+    number_in_row = ((np.arange(slots) + rng.random(row_pairs.shape)) * spacing).astype(np.int64)
+    filled = number_in_row < row_pairs
+    row_starts = np.cumsum(row_pairs)[:, None] - row_pairs
+    numbers = (row_starts + number_in_row)[filled]
+
+    winner_ends = np.cumsum(beaten)
+    winner_cell = np.searchsorted(winner_ends, numbers, side="right")
+    row, winner_place = np.divmod(winner_cell, ranks.shape[1])
+    # The labels that a winner beats are the last ranked ones of its row.
+    loser_place = ranked_count(ranks)[row] - (winner_ends[winner_cell] - numbers)
+    winners, losers = np.zeros((2, *filled.shape), order.dtype)
+    winners[filled], losers[filled] = order[row, winner_place], order[row, loser_place]
+
+    shuffle = rng.permuted(np.broadcast_to(np.arange(slots), filled.shape), axis=1)
+    return np.take_along_axis(winners, shuffle, 1), np.take_along_axis(losers, shuffle, 1)

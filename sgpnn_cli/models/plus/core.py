@@ -1,10 +1,11 @@
 """sgpnn-plus as the commands use it: without importing scikit-learn."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.models.contract import Forecast, Training
+from sgpnn_cli.models.contract import Forecast, State, Training
 from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.parameters import Count, Seed
 from sgpnn_cli.models.plus.fitting import fit_blend
@@ -20,6 +21,8 @@ class PlusCore(Core):
     most_one_hot = 64
     uses_weights = True
     uses_scores = True
+    reads_lines = True
+    learns_history = True
 
     def __init__(
         self,
@@ -43,8 +46,13 @@ class PlusCore(Core):
         if self.ties and labels > MAX_TIE_LABELS:
             raise InputError(f"With ties, sgpnn-plus takes up to {MAX_TIE_LABELS} labels, not {labels:,}.")
 
-    def _fit(self, data: Training) -> Blend:
-        return self._learn(data)[0]
+    def _fit(self, data: Training) -> State:
+        return self._fit_with_forecast(data)[0]
 
-    def _learn(self, data: Training) -> tuple[Blend, Forecast]:
-        return fit_blend(data, self._rng(), fast=self.fast, ties=self.ties, n_jobs=self.n_jobs)
+    def _fit_with_forecast(self, data: Training) -> tuple[State, Forecast]:
+        fit_rows = partial(fit_blend, rng=self._rng(), fast=self.fast, share=self.share, n_jobs=self.n_jobs)
+        if data.offered_lines is None:
+            return fit_rows(data, ties=self.ties)
+        from sgpnn_cli.models.choice.fitting import fit_choices  # it loads scipy.optimize
+
+        return fit_choices(data, fit_rows, self.ties)

@@ -1,115 +1,205 @@
-"""From training rows to a `Blend`. Each subgroup is learnt on its own: sharing members among them costs accuracy."""
+"""From training rows to a `Blend`: each subgroup's ensemble, what it borrows from the others, and its calibration."""
 
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Training
-from sgpnn_cli.models.plus import calibration, categories, ensemble
-from sgpnn_cli.models.plus.ensemble import Trainer
-from sgpnn_cli.models.plus.plans import FAST, FULL, Plan
-from sgpnn_cli.models.plus.problem import Problem, Questions, Ranking
-from sgpnn_cli.models.plus.state import Answers, Blend, Order, Part
-from sgpnn_cli.models.plus.workers import one_blas_thread, train_all
+from sgpnn_cli.models.plus import categories
+from sgpnn_cli.models.plus.candidates import FAST, FULL, Plan
+from sgpnn_cli.models.plus.confidence import PlacePairs, fit_place_pairs
+from sgpnn_cli.models.plus.draws import RowKeys, row_keys, seed_for
+from sgpnn_cli.models.plus.ensemble import TriedEnsemble, fit_ensemble
+from sgpnn_cli.models.plus.first_chances import fit_first_factors
+from sgpnn_cli.models.plus.members import Constant
+from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs, at_columns
+from sgpnn_cli.models.plus.problem import Problem, Questions, Rankings
+from sgpnn_cli.models.plus.scoring import fit_scoring, score_scale
+from sgpnn_cli.models.plus.sharing import Lender, fit_borrowing
+from sgpnn_cli.models.plus.state import Blend, Ensemble, Part, Ranking, offers
+from sgpnn_cli.models.plus.trials import Trials
+from sgpnn_cli.models.plus.workers import one_blas_thread
 from sgpnn_cli.rankings.forms import has_ties, ranked_count, slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.rankings.pairs import pair_signs
 
 
+@dataclass(frozen=True)
+class _Subgroup:
+    """One subgroup's `data`, on the `rows` of all training data that say something about it, and its own fit."""
+
+    rows: np.ndarray
+    data: Training
+    profiles: list[np.ndarray]
+    tried: TriedEnsemble
+    ties: Ensemble | None
+
+    def held_out_beliefs(self) -> Beliefs:
+        return Beliefs(self.tried.ensemble.mixture, self.tried.trials.outputs)
+
+
 def fit_blend(
-    data: Training, rng: np.random.Generator, *, fast: bool = False, ties: bool = False, n_jobs: int | None = 1
+    data: Training,
+    rng: np.random.Generator,
+    *,
+    fast: bool = False,
+    ties: bool = False,
+    share: bool = True,
+    n_jobs: int | None = 1,
 ) -> tuple[Blend, Forecast]:
-    """The blend, and its `utilities` and `scores` for held-out rows. Other rows have NaN there."""
-    utilities, scores = np.full((2, *data.ranks.shape), np.nan, np.float32)
-    plan, trainer = FAST if fast else FULL, partial(train_all, n_jobs, rng)
-    places = ensemble.fold_of(data.groups, rng) if len(data.widths) > 1 and data.groups.any() else None
+    """The blend, and its `costs`, `utilities` and `scores` for held-out rows. Other rows have NaN there."""
+    seed, plan = int(rng.integers(2**63)), FAST if fast else FULL
+    useful = [_useful_rows(data, index) for index in range(len(data.widths))]
+    fingerprints = np.zeros(len(data), np.uint64) if data.fingerprints is None else data.fingerprints
+    # Rows that answer the most subgroups are held out first, since they show how the subgroups relate.
+    answered = np.bincount(np.concatenate(useful), minlength=len(data))
+    keys = row_keys(fingerprints, data.groups, answered, seed)
+
+    costs, utilities = np.full((2, *data.ranks.shape), np.nan, np.float32)
+    scores = None if data.scores is None else np.full(data.ranks.shape, np.nan)
     parts = []
     with one_blas_thread():
-        for index, labels in enumerate(slices(data.widths)):
-            subgroup, rows = _subgroup(data, index)
-            part, held = _part(subgroup, None if places is None else places[rows], plan, ties, trainer, rng)
-            parts.append(part)
-            if held and isinstance(part.model, Order):
-                head = part.model.head
-                utilities[rows[held.rows], labels] = head.mixture.log_worths(held.utilities)
-                if head.scoring:
-                    standing = head.mixture.standing(held.utilities)
-                    scores[rows[held.rows], labels] = head.scoring.scores(held.utilities, standing)
-    return Blend(list(data.widths), parts), Forecast(
-        utilities=utilities, scores=None if data.scores is None else scores
+        subgroups = [
+            _fit_subgroup(data, index, rows, keys.take(rows), plan, ties, n_jobs, seed_for(seed, index))
+            for index, rows in enumerate(useful)
+        ]
+        lenders = _lenders(subgroups, len(data)) if share else []
+        for index, (subgroup, labels) in enumerate(zip(subgroups, slices(data.widths), strict=True)):
+            own = subgroup.tried
+            if data.ordinal[index]:
+                parts.append(Part(subgroup.profiles, own.ensemble, None, None))
+                continue
+            others = [lender for lender in lenders if lender.subgroup != index]
+            borrowing, trials = fit_borrowing(own, subgroup.rows, others) or (None, own.trials)
+            beliefs = Beliefs(borrowing.mixture if borrowing else own.ensemble.mixture, trials.outputs)
+            ranking = _calibrated(subgroup, trials, beliefs)
+            parts.append(Part(subgroup.profiles, own.ensemble, borrowing, ranking))
+            held_out = subgroup.rows[trials.rows]
+            utilities[held_out, labels] = beliefs.log_worths
+            costs[held_out, labels] = np.argsort(beliefs.order, axis=1)
+            if scores is not None and ranking.scoring:
+                scores[held_out, labels] = ranking.scoring.expected(beliefs)
+    return Blend(list(data.widths), parts), Forecast(costs=costs, utilities=utilities, scores=scores)
+
+
+def _has_scores(data: Training, index: int) -> bool:
+    if data.scores is None or data.ordinal[index]:
+        return False
+    return not np.isnan(data.scores[:, slices(data.widths)[index]]).all()
+
+
+def _useful_rows(data: Training, index: int) -> np.ndarray:
+    """The rows that score a label of a subgroup, or rank two. If none does, the first row stands for them."""
+    ranked = ranked_count(data.ranks[:, slices(data.widths)[index]])
+    rows = np.flatnonzero(ranked >= (1 if _has_scores(data, index) else 2))
+    return rows if len(rows) else np.zeros(1, int)
+
+
+def _one_subgroup(data: Training, index: int, rows: np.ndarray) -> Training:
+    labels = slices(data.widths)[index]
+    taken = slice(None) if len(rows) == len(data) else rows  # a slice copies nothing
+    return replace(
+        data,
+        X=data.X[taken],
+        codes=data.codes[taken],
+        offer=Offer([data.widths[index]], None if data.offered is None else data.offered[taken, labels]),
+        ranks=data.ranks[taken, labels],
+        widths=(data.widths[index],),
+        ordinal=(data.ordinal[index],),
+        groups=np.unique(data.groups[taken], return_inverse=True)[1],
+        weights=None if data.weights is None else data.weights[taken],
+        scores=data.scores[taken, labels] if data.scores is not None and _has_scores(data, index) else None,
+        label_features=None if data.label_features is None else data.label_features[labels],
+        fingerprints=None,
     )
 
 
-def _subgroup(data: Training, index: int) -> tuple[Training, np.ndarray]:
-    """One subgroup, on the rows that say something about it. If none does, one row stands for them."""
-    at = slices(data.widths)[index]
-    scored = data.scores is not None and not data.ordinal[index] and not np.isnan(data.scores[:, at]).all()
-    useful = ranked_count(data.ranks[:, at]) > (not scored)
-    rows: slice | np.ndarray = slice(None) if useful.all() else useful if useful.any() else slice(1)
-    return replace(
-        data,
-        X=data.X[rows],
-        codes=data.codes[rows],
-        ranks=data.ranks[rows, at],
-        widths=(data.widths[index],),
-        ordinal=(data.ordinal[index],),
-        groups=np.unique(data.groups[rows], return_inverse=True)[1],
-        weights=None if data.weights is None else data.weights[rows],
-        scores=data.scores[rows, at] if scored and data.scores is not None else None,
-        label_features=None if data.label_features is None else data.label_features[at],
-        lines=None if data.lines is None else data.lines[:, at],
-        offer=None,
-    ), np.arange(len(data))[rows]
-
-
-def _part(
-    data: Training, places: np.ndarray | None, plan: Plan, ties: bool, trainer: Trainer, rng: np.random.Generator
-) -> tuple[Part, calibration.HeldOut | None]:
-    def answered(questions: Questions) -> Answers:
-        problem = Problem(replace(data, label_features=None, lines=None), questions, None, rng)
-        fitted = ensemble.fit(problem, plan, trainer, rng)
-        return Answers({name: fitted.members[name] for name in fitted.mixture.weights}, fitted.mixture)
-
+def _fit_subgroup(
+    all_data: Training,
+    index: int,
+    rows: np.ndarray,
+    keys: RowKeys,
+    plan: Plan,
+    ties: bool,
+    n_jobs: int | None,
+    seed: int,
+) -> _Subgroup:
+    data, rng = _one_subgroup(all_data, index, rows), np.random.default_rng(seed)
+    if not data.groups.any():  # with a single id, nothing could be held out
+        data, keys = replace(data, groups=np.arange(len(data))), RowKeys(keys.own, keys.own, keys.own)
+    truth: Questions | Rankings
     if data.ordinal[0]:
-        passed = Questions(np.sign(data.ranks[:, :1] - data.ranks[:, 1:]), rng)
-        profiles, data = _profiled(data, passed.targets, rng)
-        return Part(profiles, answered(passed)), None
+        passes_threshold = np.sign(data.ranks[:, :1] - data.ranks[:, 1:])
+        data, truth = replace(data, label_features=None), Questions(passes_threshold, rng)
+    else:
+        truth = Rankings(data.ranks, rng)
+    profiles, data = _with_profiles(data, truth.targets, keys)
+    scores = None if data.scores is None else score_scale(data.scores).standardised(data.scores)
+    tried = fit_ensemble(Problem(data, truth, scores, keys, seed), plan, n_jobs)
 
-    ranking, (scores, scale) = Ranking(data.ranks, rng), _standardised(data.scores)
-    profiles, data = _profiled(data, ranking.targets, rng)
-    problem = Problem(data, ranking, scores, rng)
-    problem.places = places if data.groups.any() else None
-    fitted = ensemble.fit(problem, plan, trainer, rng)
-    scored = {name: entry.score_weight(problem) for name, entry in plan.entries.items()}
-    head = calibration.head(fitted.held_out, fitted.mixture, scored, scale, rng)
-    tied = None
-    if ties and has_ties(data.ranks):
-        signs = pair_signs(data.ranks, *np.triu_indices(data.widths[0], 1))
-        tied = answered(Questions(1 - 2 * np.abs(signs), rng))
-    return Part(
-        profiles, Order({name: own for name, own in fitted.members.items() if name in head.members()}, head, tied)
-    ), fitted.held_out
-
-
-def _standardised(scores: np.ndarray | None) -> tuple[np.ndarray | None, tuple[float, float] | None]:
-    """The scores with a mean of 0 and a spread of 1 within a row, and that offset and unit."""
-    if scores is None:
-        return None, None
-    offset = float(np.nanmean(scores))
-    unit = float(np.nanstd(scores - np.nanmean(scores, axis=1, keepdims=True)) or np.nanstd(scores) or 1)
-    return ((scores - offset) / unit).astype(np.float32), (offset, unit)
+    about_ties = None
+    if ties and not data.ordinal[0] and has_ties(data.ranks):
+        first, second = all_pairs(data.widths[0])
+        pair_ties = Questions(1 - 2 * np.abs(pair_signs(data.ranks, first, second)), rng)
+        problem = Problem(replace(data, label_features=None), pair_ties, None, keys, seed)
+        about_ties = fit_ensemble(problem, plan, n_jobs).ensemble
+    if _is_blind(tried.ensemble) and (about_ties is None or _is_blind(about_ties)):
+        profiles = [table[:, :0] for table in profiles]  # a rare category's profile is nearly a row's ranking
+    return _Subgroup(rows, data, profiles, tried, about_ties)
 
 
-def _profiled(data: Training, targets: np.ndarray, rng: np.random.Generator) -> tuple[list[np.ndarray], Training]:
-    """A table for each feature with many categories, and the data with their numbers in front."""
+def _is_blind(ensemble: Ensemble) -> bool:
+    """Whether no member reads the features."""
+    return all(isinstance(copies[0], Constant) for copies in ensemble.members.values())
+
+
+def _with_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[list[np.ndarray], Training]:
+    """A table for each feature with many categories, and the data with their numbers in front of the others."""
     if not data.code_levels:
         return [], data
-    weights = np.ones(len(targets)) if data.weights is None else data.weights
-    found = [
-        categories.profiles(codes, levels, targets, weights, data.groups, rng)
-        for codes, levels in zip(data.codes.T, data.code_levels, strict=True)
-    ]
-    X = np.hstack([*(values for _, values in found), data.X])
-    added = X.shape[1] - data.X.shape[1]
-    lines = None if data.lines is None else data.lines + added
-    return [table for table, _ in found], replace(data, X=X, n_numbers=data.n_numbers + added, lines=lines)
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    tables, columns = [], []
+    for codes, levels in zip(data.codes.T, data.code_levels, strict=True):
+        table, own_numbers = categories.profiles(codes, levels, targets, weights, keys.positions())
+        tables.append(table)
+        columns.append(own_numbers)
+    added = sum(table.shape[1] for table in tables)
+    return tables, replace(data, X=np.hstack([*columns, data.X]), n_numbers=data.n_numbers + added)
+
+
+def _lenders(subgroups: list[_Subgroup], rows: int) -> list[Lender]:
+    """What each subgroup of labels can lend to the others."""
+    if len(subgroups) == 1:
+        return []
+    lenders = []
+    for index, subgroup in enumerate(subgroups):
+        if not subgroup.data.ordinal[0]:
+            lenders.append(Lender(index, subgroup.rows, subgroup.tried))
+    return lenders
+
+
+def _calibrated(subgroup: _Subgroup, trials: Trials, beliefs: Beliefs) -> Ranking:
+    """A subgroup's expected scores, confidence and chances of being first, from the beliefs about held-out rows."""
+    data, problem, rows = subgroup.data, trials.problem, trials.rows
+    weights, scoring = problem.weights[rows], None
+    if data.scores is not None and problem.scores is not None:
+        shares = subgroup.tried.score_shares
+        scoring = fit_scoring(beliefs, problem.scores[rows], weights, shares, score_scale(data.scores))
+    leads = scoring.leads(beliefs) if scoring else None
+    return Ranking(
+        place_pairs=_place_pairs(trials, beliefs, None if data.offered is None else data.offered[rows]),
+        first_factors=fit_first_factors(beliefs, leads, data.ranks[rows], weights),
+        scoring=scoring,
+        ties=subgroup.ties,
+    )
+
+
+def _place_pairs(trials: Trials, beliefs: Beliefs, offered: np.ndarray | None) -> PlacePairs:
+    """The pairs of places that held-out rows ordered, in the offers of the most usual size."""
+    rows, labels = max(offers(beliefs, offered), key=lambda offer: len(offer[0]))
+    places = np.zeros((beliefs.rows, beliefs.labels), int)
+    places[rows[:, None], labels] = np.argsort(beliefs.among(rows, labels).order, axis=1)
+    judged = trials.judged
+    shares = judged.shares * np.isin(judged.rows, rows)[:, None]
+    winner_places, loser_places = (at_columns(places[judged.rows], side) for side in (judged.winners, judged.losers))
+    return fit_place_pairs(labels.shape[1], winner_places, loser_places, shares)

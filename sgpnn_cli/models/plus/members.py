@@ -1,16 +1,23 @@
-"""The fitted members of the blend. Each maps rows of features to a utility per label, and holds no training row."""
+"""The fitted members of the blend. Each maps rows of features to utilities, with NumPy alone.
 
+A member's `utilities` are rows × labels, higher for better. Those that judge each pair of labels on its own give
+rows × labels × labels of margins instead: by how much label i is ahead of label j.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-_BLOCK_CELLS = 1 << 18
+from sgpnn_cli.rankings.blocks import row_blocks
+
+LINEAR_LIMIT = 3.0  # in deviations; past this, a far row's linear term in the Gaussian process grows no further
 
 
 @dataclass
-class Prior:
-    """The utilities that ignore the features."""
+class Constant:
+    """The same utilities for every row."""
 
     values: np.ndarray
 
@@ -22,49 +29,53 @@ class Prior:
 
 @dataclass
 class Ramps:
-    """Input steps: each rises from 0 to `height` as one feature moves from `start` by 1 / `slope`."""
+    """Inputs that bend. Each rises from 0 to `height` as its `feature` moves from `start` by 1/`slope`."""
 
     feature: np.ndarray
     start: np.ndarray
     slope: np.ndarray
     height: float
 
-    def beside(self, straight: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """A network's inputs: 1, the straight features, and the ramps of `X`."""
-        result = np.empty((len(X), 1 + straight.shape[1] + len(self.feature)), np.float32)
-        result[:, 0], result[:, 1 : 1 + straight.shape[1]] = 1, straight
+    def network_inputs(self, straight: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """Rows × inputs: a 1 for the bias, the `straight` features, and the ramps of `X`."""
+        first_ramp = 1 + straight.shape[1]
+        inputs = np.empty((len(X), first_ramp + len(self.feature)), np.float32)
+        inputs[:, 0] = 1
+        inputs[:, 1:first_ramp] = straight
         ramps = X.take(self.feature, axis=1)
         ramps -= self.start
         ramps *= self.slope * np.float32(self.height)
-        ramps.clip(0, self.height, out=result[:, 1 + straight.shape[1] :])
-        return result
+        ramps.clip(0, self.height, out=inputs[:, first_ramp:])
+        return inputs
 
 
 @dataclass
 class Network:
-    """Layers of rectified units over the features and their ramps. Unit 0 of each layer's input is 1."""
+    """Layers of rectified units over the features and their ramps. Unit 0 of each layer's input is 1, for the bias."""
 
     ramps: Ramps
     layers: list[np.ndarray]
-    sharpness: np.ndarray  # the factor on the margin of each pair of labels, or one for all
+    sharpness: np.ndarray  # labels × labels: the factor on each pair's margin. Or a single factor for all
 
     kind: ClassVar[str] = "network"
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
-        values = self.ramps.beside(X, X)
+        activations = self.ramps.network_inputs(X, X)
         for layer in self.layers[:-1]:
-            values = np.maximum(values @ layer, 0)
-            values[:, 0] = 1
-        values = values @ self.layers[-1]
-        return self.sharpness * (values if self.sharpness.ndim == 1 else values[:, :, None] - values[:, None])
+            activations = np.maximum(activations @ layer, 0)
+            activations[:, 0] = 1
+        outputs = activations @ self.layers[-1]
+        if self.sharpness.ndim == 1:
+            return self.sharpness * outputs
+        return self.sharpness * (outputs[:, :, None] - outputs[:, None])
 
 
 @dataclass
 class Forest:
-    """Trees whose leaves hold mean targets: `offset` plus `unit` times a row of `leaves`.
+    """Trees whose leaves hold mean targets, as small integers: a mean is `offset` plus `unit` times a row of `leaves`.
 
-    A row goes from a node to `child` if its `feature` is at most `cut`, and else to the node after that. A negative
-    `child` is the leaf −1 − child.
+    A row goes from a node to `child` if its `feature` is at most `cut`, and else to the node after that. A node with a
+    negative `child` is the leaf −1 − child.
     """
 
     roots: np.ndarray
@@ -78,72 +89,137 @@ class Forest:
     kind: ClassVar[str] = "forest"
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
-        step = max(1, _BLOCK_CELLS // len(self.roots))
-        blocks = [self._mean(np.ascontiguousarray(X[at : at + step])) for at in range(0, len(X), step)]
-        return self.offset + np.float32(self.unit / len(self.roots)) * np.vstack(blocks)
+        """Rows × targets: the mean over the trees."""
+        trees, targets = len(self.roots), self.leaves.shape[1]
+        totals = np.empty((len(X), targets), np.float32)
+        for rows in row_blocks(len(X), trees * targets):
+            totals[rows] = self.leaves.take(self._leaves_reached(X[rows]), axis=0).sum(axis=0, dtype=np.int32)
+        return self.offset + np.float32(self.unit / trees) * totals
 
-    def _mean(self, X: np.ndarray) -> np.ndarray:
-        """Every row descends every tree at once, a level at a time."""
-        leaf = np.empty(len(self.roots) * len(X), np.intp)
-        node, at, cells = np.repeat(self.roots, len(X)), np.arange(len(leaf)), X.ravel()
-        row = at % len(X) * X.shape[1]
-        while len(at):
+    def _leaves_reached(self, X: np.ndarray) -> np.ndarray:
+        """Trees × rows of leaf numbers. All rows descend all trees together, one level at a time."""
+        trees, cells = len(self.roots), X.ravel()
+        leaf = np.empty(trees * len(X), np.intp)
+        paths = np.arange(len(leaf))  # one for each tree and row; those that reach a leaf drop out
+        node = np.repeat(self.roots, len(X))
+        row_start = paths % len(X) * X.shape[1]
+        while len(paths):
             child = self.child.take(node)
-            if (arrived := child < 0).any():
-                leaf[at[arrived]] = -1 - child[arrived]
+            arrived = child < 0
+            if arrived.any():
+                leaf[paths[arrived]] = -1 - child[arrived]
                 going = np.flatnonzero(~arrived)
-                node, at, row, child = node.take(going), at.take(going), row.take(going), child.take(going)
-            node = child + (cells.take(row + self.feature.take(node)) > self.cut.take(node))
-        total = np.zeros((len(X), self.leaves.shape[1]), np.int32)
-        for tree in leaf.reshape(len(self.roots), -1):
-            total += self.leaves.take(tree, axis=0)
-        return total.astype(np.float32)
+                paths, node, row_start, child = paths[going], node[going], row_start[going], child[going]
+            goes_right = cells.take(row_start + self.feature.take(node)) > self.cut.take(node)
+            node = child + goes_right
+        return leaf.reshape(trees, len(X))
 
 
 @dataclass
 class PairForest:
-    """A forest whose leaves hold the mean sign of each pair, which says more than mean ranks do."""
+    """A forest whose leaves hold the mean sign of each pair of labels, which says more than mean ranks do."""
 
     forest: Forest
     pairs: np.ndarray  # 2 × pairs of labels
-    surest: float  # no pair is certain
+    surest: float  # a factor below 1 on the mean signs, so that no pair is certain
 
     kind: ClassVar[str] = "pair-forest"
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
-        """Rows × labels × labels: each label's margin over each other, in place of a utility per label."""
-        margins = np.zeros((len(X), *[self.pairs.max() + 1] * 2), np.float32)
-        margins[:, self.pairs[0], self.pairs[1]] = 2 * np.arctanh(self.surest * self.forest.utilities(X).clip(-1, 1))
+        """Rows × labels × labels of margins: the log-odds that the mean signs imply."""
+        labels = self.pairs.max() + 1
+        mean_signs = self.surest * self.forest.utilities(X).clip(-1, 1)
+        margins = np.zeros((len(X), labels, labels), np.float32)
+        margins[:, self.pairs[0], self.pairs[1]] = 2 * np.arctanh(mean_signs)
         return margins - margins.transpose(0, 2, 1)
 
 
 @dataclass
-class Cells:
-    """How a row and a label become one line of features: the row's, the label's, and their line features."""
-
-    of_row: np.ndarray  # columns of X
-    of_label: np.ndarray  # labels × features
-    lines: np.ndarray  # labels × line features: columns of X
-
-    def features(self, X: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return np.hstack([X[:, self.of_row][rows], self.of_label[labels], X[rows[:, None], self.lines[labels]]])
-
-
-@dataclass
 class CellForest:
-    """A forest with one line per row and label, so that what it learns of a label carries over to similar ones."""
+    """A forest with one example per row and label, so that what it learns of a label carries over to similar ones.
 
-    cells: Cells
+    An example's features are the `row_columns` of X, the label's `label_features`, and the label's `line_columns` of X.
+    Only models from format 2 have line columns.
+    """
+
     forest: Forest
+    row_columns: np.ndarray
+    label_features: np.ndarray  # labels × features
+    line_columns: np.ndarray  # labels × line features
 
     kind: ClassVar[str] = "cell-forest"
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
-        labels = len(self.cells.of_label)
-        step = max(1, 16 * _BLOCK_CELLS // (labels * (X.shape[1] + self.cells.of_label.shape[1])))
-        blocks = []
-        for at in range(0, len(X), step):
-            block = X[at : at + step]
-            lines = self.cells.features(block, *np.divmod(np.arange(len(block) * labels), labels))
-            blocks.append(self.forest.utilities(lines).reshape(-1, labels))
-        return np.vstack(blocks)
+        labels, described = self.label_features.shape
+        utilities = np.empty((len(X), labels), np.float32)
+        for rows in row_blocks(len(X), labels * (X.shape[1] + described)):
+            block = X[rows]
+            row, label = np.divmod(np.arange(len(block) * labels), labels)
+            of_line = block[row[:, None], self.line_columns[label]]
+            examples = np.hstack([block[:, self.row_columns][row], self.label_features[label], of_line])
+            utilities[rows] = self.forest.utilities(examples).reshape(-1, labels)
+        return utilities
+
+
+@dataclass
+class RandomFeatures:
+    """The features whose products are the Gaussian process's similarity of two rows: `linear` columns, then parities.
+
+    A cut asks whether one of `columns` exceeds its threshold. A parity is 1 if an odd number of its cuts say yes. The
+    cuts are stored in layers: layer k holds the k-th cut of each of the first `layers[k]` parities.
+    """
+
+    linear: np.ndarray
+    columns: np.ndarray
+    thresholds: np.ndarray
+    layers: np.ndarray
+
+    def of(self, X: np.ndarray) -> np.ndarray:
+        """Features × rows."""
+        by_column = np.ascontiguousarray(X.T)
+        answers = by_column[self.columns] > self.thresholds[:, None]
+        parities, *later_layers = np.split(answers, np.cumsum(self.layers)[:-1])
+        for layer in later_layers:
+            parities[: len(layer)] ^= layer
+        return np.concatenate([by_column[self.linear].clip(-LINEAR_LIMIT, LINEAR_LIMIT), parities], dtype=np.float32)
+
+
+@dataclass
+class Process:
+    """The posterior mean of a Gaussian process: each label's offset, plus a weight for each random feature."""
+
+    features: RandomFeatures
+    weights: np.ndarray  # features × labels
+    offsets: np.ndarray
+
+    kind: ClassVar[str] = "process"
+
+    def utilities(self, X: np.ndarray) -> np.ndarray:
+        blocks = [self.features.of(X[rows]).T @ self.weights for rows in row_blocks(len(X), len(self.weights) + 1)]
+        return np.vstack(blocks) + self.offsets
+
+
+@dataclass
+class LineSlopes:
+    """A slope for each line feature, which all labels share. Only models from format 2 have this member."""
+
+    line_columns: np.ndarray  # labels × line features: columns of X
+    slopes: np.ndarray
+
+    kind: ClassVar[str] = "line-slopes"
+
+    def utilities(self, X: np.ndarray) -> np.ndarray:
+        return X[:, self.line_columns] @ self.slopes
+
+
+Member = Constant | Network | Forest | PairForest | CellForest | Process | LineSlopes
+Members = dict[str, list[Member]]  # for each candidate's name, the copies that were trained
+Outputs = dict[str, np.ndarray]  # for each candidate's name, the mean `utilities` of its copies
+
+
+def outputs_of(members: Mapping[str, Sequence[Member]], X: np.ndarray) -> Outputs:
+    outputs = {}
+    for name, copies in members.items():
+        total = np.sum([member.utilities(X) for member in copies], axis=0, dtype=np.float32)
+        outputs[name] = total / len(copies)
+    return outputs

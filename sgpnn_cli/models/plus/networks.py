@@ -3,24 +3,47 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar
+from math import ceil
+from typing import ClassVar
 
 import numpy as np
 
-from sgpnn_cli.models.plus import kernels
-from sgpnn_cli.models.plus.heads import MOST_TABLED
-from sgpnn_cli.models.plus.members import Network, Ramps
-from sgpnn_cli.models.plus.problem import Aim, Problem, Task
+from sgpnn_cli.models.plus.members import Network
+from sgpnn_cli.models.plus.mixture import MANY_LABELS, all_pairs
+from sgpnn_cli.models.plus.network_inputs import NetworkInputs
+from sgpnn_cli.models.plus.network_kernel import (
+    MEAN_DECAY,
+    MOST_LAYERS,
+    SQUARE_DECAY,
+    Adam,
+    Layers,
+    Loss,
+    PerLayer,
+    Schedule,
+    descend,
+)
+from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
+from sgpnn_cli.rankings.forms import slices
 
-_SLOTS_PER_STEP = 48  # comparisons of each row; twice as many where there are many labels
-_MUCH_DATA = 50_000  # rows × labels
-_MOST_RAMPS = 384  # over all features
-_MOST_WHITENED = 256
-_MOST_KEPT_CELLS = 24_000_000  # inputs beyond this are made batch by batch
-_SHARPNESS_PACE, _SHARPNESS_DECAY = 1.5, 0.2
-_WARM_UP = 0.05
-_CHUNK = 8  # steps between two shrinkings of weak features, and between two looks at Ctrl-C
-_MASK = 4093
+# The length of training. Twice the rows seen gains about 0.002 of tau on the development sets.
+_ROWS_SEEN_PER_ROOT = 2500  # times the square root of the rows
+_LEAST_PASSES = 2  # which takes over from about 1.5 million rows
+_LEAST_STEPS = 20
+_WARM_UP = 0.05  # the share of the steps in which the rate rises
+
+_SLOTS_PER_STEP = 48  # comparisons of each row; more cost as much as the layers do. Many labels get twice as many
+_MUCH_DATA = 50_000  # rows × labels, from which a design that `widens` has twice the units
+_WIDE_RATE = 0.75  # and this share of its learning rate
+_SHARPNESS_RATE = 1.5  # against the weights' rate: a sharpness has far to go on data without noise
+_SHARPNESS_DECAY = 0.2  # holds the sharpness of a rare pair near 1
+_BIAS_SPREAD = 0.5  # of the initial biases, so that the units do not all bend at the mean
+_STRONGEST_SHRINKING = 30  # of a dead feature against a typical one; it keeps the weights out of the denormal range
+
+_STEPS_PER_SHRINKING = 8  # of weak features, which happens in Python
+_CELLS_PER_CALL = 1 << 17  # of inputs that one call of the kernel gets: they fit the cache, and Ctrl-C is soon seen
+_SHUFFLED_AT_ONCE = 1 << 16  # rows; shuffling a few at a time would cost more than the steps
+_DROPOUT_DRAWS = 4093  # a prime, well above the widest layer
+_VECTOR = 16  # float32s in the widest vector instruction; the layers start at a multiple of it
 
 
 @dataclass(frozen=True)
@@ -29,140 +52,164 @@ class NetworkDesign:
 
     hidden: tuple[int, ...] = ()
     ramps: int = 0  # per numeric feature, beside its straight weight
-    gain: float = 1.0  # of the ramps against the straight weights
-    whiten: float = 0.0  # the variance added before the numbers are decorrelated; 0 leaves them alone
-    rate: float = 0.02
-    decay: float = 1.0
-    sparsity: float = 0.0
+    ramp_gain: float = 1.0  # the size of the ramps against the straight inputs
+    whitening_ridge: float = 0.0  # the variance added before the numbers are decorrelated; 0 leaves them alone
+    learning_rate: float = 0.02
+    weight_decay: float = 1.0
+    sparsity: float = 0.0  # how hard weak features are switched off
     dropout: float = 0.0
-    grows: bool = False  # to twice the width, where there is much to learn from
+    widens: bool = False  # where there is much to learn from
 
-    copies: ClassVar[bool] = True  # several runs differ, so their mean is better than one
     aim: ClassVar[Aim] = "ranks"
     sees_labels: ClassVar[bool] = False
 
     def suits(self, problem: Problem) -> bool:
         return True
 
-    def train(self, problem: Problem, task: Task) -> Network:
-        """The rate rises briefly, and then falls to zero. The outputs start at the prior, and decay towards it."""
-        rng, labels = np.random.default_rng(task.seed), problem.targets.shape[1]
-        compared = problem.comparisons
-        inputs: _Inputs = problem.shared(self, lambda: _Inputs(self, problem))
-        large = self.grows and problem.targets.size >= _MUCH_DATA
-        widths = (inputs.width, *(units * (1 + large) for units in self.hidden), labels)
-        size, steps = schedule(round(len(task.rows) / problem.repeats) or 1, task.length)
+    def train(self, problem: Problem, assignment: Assignment) -> Network:
+        """A network whose outputs start at the prior, and decay towards it."""
+        rng = np.random.default_rng(assignment.seed)
+        shape = self.ramps, self.ramp_gain, self.whitening_ridge
+        inputs: NetworkInputs = problem.cached(("inputs", shape), lambda: NetworkInputs(problem, *shape))
+        is_wide = self.widens and problem.targets.size >= _MUCH_DATA
+        hidden = [2 * units if is_wide else units for units in self.hidden]
+        distinct_rows = max(round(len(assignment.rows) / problem.repeats), 1)
+        batch_size, steps = training_length(distinct_rows, assignment.effort)
 
-        shapes = list(pairwise(widths))
-        pairs = problem.shared("pairs", lambda: _pair_numbers(labels))
-        sharpness = np.zeros(16 * (1 + int(pairs.max()) // 16), np.float32)
-        ends = np.cumsum([len(sharpness), *(below * above for below, above in shapes)])
-        state = np.zeros((4, ends[-1] + -ends[-1] % 16), np.float32)
-        weights, gradients = (
-            [state[part, start:stop].reshape(shape) for start, stop, shape in zip(ends, ends[1:], shapes, strict=False)]
-            for part in (0, 1)
-        )
-        for layer, straight in zip(weights[:-1], (problem.X.shape[1], *widths[1:]), strict=False):
-            layer[1 : straight + 1] = rng.normal(0, straight**-0.5, layer[1 : straight + 1].shape)
-            layer[0] = rng.normal(0, 0.5, layer.shape[1])
-        values, errors = ([np.zeros((size, units), np.float32) for units in widths[1:]] for _ in range(2))
-        layers = [(*arrays, *arrays[:1] * 2)[:3] for arrays in (weights, gradients, values, errors)]
-        mask = ((rng.random(_MASK) >= self.dropout) / (1 - self.dropout)).astype(np.float32)
-        pulls = np.zeros(
-            size * min(compared.winners.shape[1], _SLOTS_PER_STEP * (1 + (labels > MOST_TABLED))), np.float32
-        )
+        loss = pair_loss(problem, assignment.prior, batch_size)
+        layers, adam = empty_network([inputs.width, *hidden, problem.labels], batch_size, len(loss.sharpness))
+        _randomise_hidden_layers(layers, problem.X.shape[1], rng)
+        layers.dropout[:] = (rng.random(_DROPOUT_DRAWS) >= self.dropout) / (1 - self.dropout)
+        rates = _learning_rates(self.learning_rate * (_WIDE_RATE if is_wide else 1), steps)
+        schedule = _adam_schedule(rates, self.weight_decay)
 
-        margins = np.zeros_like(pulls)
-
-        fixed: list[Any] = [compared.winners, compared.losers, problem.pair_weights, task.prior, len(shapes), *layers]
-        fixed += [state, mask, pulls, margins, pairs, sharpness]
-        turn = np.arange(1, steps + 1)
-        progress = (turn - 0.5) / steps
-        rates = self.rate * (0.75 if large else 1) * np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-        paces = np.outer(rates * np.sqrt(1 - 0.99**turn) / (1 - 0.9**turn), [_SHARPNESS_PACE, 1]).astype(np.float32)
-        keeps = (1 - np.outer(rates, [_SHARPNESS_PACE * _SHARPNESS_DECAY, self.decay])).astype(np.float32)
-        chunk = _CHUNK if self.sparsity else max(_CHUNK, (1 << 17) // (size * inputs.width))
-        for i, batches in enumerate(_batches(task.rows, size, steps, chunk, rng)):
-            if task.stop.is_set():
+        steps_per_call = _STEPS_PER_SHRINKING
+        if not self.sparsity:
+            steps_per_call = max(steps_per_call, _CELLS_PER_CALL // (batch_size * inputs.width))
+        step = 0
+        for batches in _batches(assignment.rows, batch_size, steps, steps_per_call, rng):
+            if problem.cancelled.is_set():
                 break
-            step = i * chunk
-            kernels.descend(inputs.of(batches), batches, *fixed, paces[step:], keeps[step:], step)  # type: ignore[call-arg]
+            descend(inputs.of(batches), batches, step, layers, loss, adam, schedule)
             if self.sparsity:
-                _shrink_features(weights[0], inputs, rates[step : step + chunk].sum() * self.sparsity)
-        trained = [layer.copy() for layer in weights]
-        trained[-1][0] += task.prior
-        if inputs.mixing is not None:
-            trained[0][1 : 1 + len(inputs.mixing)] = inputs.mixing @ trained[0][1 : 1 + len(inputs.mixing)]
-        return Network(inputs.ramps, trained, np.exp(state[0, pairs if len(pairs) > 1 else [0]]))
+                amount = self.sparsity * rates[step : step + len(batches)].sum()
+                _shrink_weak_features(layers.weights[0], inputs, amount)
+            step += len(batches)
+
+        weights = [layer.copy() for layer in layers.weights[: layers.depth]]
+        weights[-1][0] += assignment.prior
+        inputs.fold_whitening_into(weights[0])
+        has_one_sharpness = len(loss.pair_numbers) == 1
+        log_sharpness = adam.parameters[:1] if has_one_sharpness else adam.parameters[loss.pair_numbers]
+        return Network(inputs.ramps, weights, np.exp(log_sharpness))
 
 
-def _pair_numbers(labels: int) -> np.ndarray:
-    """Labels × labels: which sharpness a pair has. Many labels share one."""
-    labels = labels if labels <= MOST_TABLED else 1
-    numbers, pairs = np.zeros((labels, labels), np.uint16), np.triu_indices(labels, 1)
-    numbers[pairs] = np.arange(len(pairs[0]))
-    return numbers + numbers.T
+def training_length(rows: int, effort: float) -> tuple[int, int]:
+    """The batch size and the number of steps. Larger data gets larger batches, which cost less per row."""
+    full_batch = 64 if rows < 1000 else 128 if rows < 5000 else 256
+    rows_seen = effort * max(_ROWS_SEEN_PER_ROOT * rows**0.5, _LEAST_PASSES * rows)
+    return min(rows, full_batch), max(_LEAST_STEPS, round(rows_seen / full_batch))
 
 
-def schedule(rows: int, length: float) -> tuple[int, int]:
-    """The batch size and the number of steps. Rows seen grow with the root of the rows, up to two whole passes."""
-    size = min(rows, 64) if rows < 1000 else 128 if rows < 5000 else 256
-    return size, max(20, round(length * max(2500 * rows**0.5, 2 * rows) / max(size, 64)))
+def pair_loss(problem: Problem, prior: np.ndarray, batch_size: int) -> Loss:
+    """The loss on a problem's comparisons. A row with k pairs weighs √k in all: its pairs are far from independent."""
+    compared = problem.comparisons
+    slots = compared.winners.shape[1]
+    row_weights = problem.weights * np.sqrt(compared.counts) / compared.counts.clip(1, slots)
+    if problem.labels <= MANY_LABELS:
+        first, second = all_pairs(problem.labels)
+        pair_numbers = np.zeros((problem.labels, problem.labels), np.uint16)
+        pair_numbers[first, second] = pair_numbers[second, first] = np.arange(len(first))
+        slots_per_step = min(slots, _SLOTS_PER_STEP)
+    else:
+        pair_numbers = np.zeros((1, 1), np.uint16)
+        slots_per_step = min(slots, 2 * _SLOTS_PER_STEP)
+    return Loss(
+        winners=compared.winners,
+        losers=compared.losers,
+        row_weights=row_weights.astype(np.float32),
+        prior=prior,
+        pair_numbers=pair_numbers,
+        sharpness=np.zeros(_whole_vectors(int(pair_numbers.max()) + 1), np.float32),
+        margins=np.zeros(batch_size * slots_per_step, np.float32),
+        upsets=np.zeros(batch_size * slots_per_step, np.float32),
+    )
 
 
-def _batches(rows: np.ndarray, size: int, steps: int, chunk: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Shuffled passes over `rows`, cut into `steps` batches, `chunk` of them at a time."""
-    at_once = chunk * (1 + max(len(rows), 1 << 16) // (size * chunk))
-    for done in range(0, steps, at_once):
-        needed = min(at_once, steps - done) * size
-        passes = rng.permuted(np.tile(rows, (-(-needed // len(rows)), 1)), axis=1)
-        batches = passes.ravel()[:needed].reshape(-1, size)
-        yield from (batches[at : at + chunk] for at in range(0, len(batches), chunk))
+def empty_network(widths: list[int], batch_size: int, sharpnesses: int) -> tuple[Layers, Adam]:
+    """Zero weights between layers of these `widths`, without dropout, and the optimiser's arrays that hold them."""
+    shapes = list(pairwise(widths))
+    stretches = slices([sharpnesses, *(below * above for below, above in shapes)])[1:]
+    adam = Adam(*np.zeros((4, _whole_vectors(stretches[-1].stop)), np.float32))
+
+    def views(flat: np.ndarray) -> PerLayer:
+        return _padded([flat[stretch].reshape(shape) for stretch, shape in zip(stretches, shapes, strict=True)])
+
+    def per_unit() -> PerLayer:
+        return _padded([np.zeros((batch_size, units), np.float32) for units in widths[1:]])
+
+    layers = Layers(
+        depth=len(shapes),
+        weights=views(adam.parameters),
+        gradients=views(adam.gradient),
+        activations=per_unit(),
+        errors=per_unit(),
+        dropout=np.ones(_DROPOUT_DRAWS, np.float32),
+    )
+    return layers, adam
 
 
-class _Inputs:
-    """What the first layer of a design sees."""
-
-    def __init__(self, design: NetworkDesign, problem: Problem) -> None:
-        self._X, numbers = problem.X, problem.sample[:, : problem.n_numbers]
-        self.ramps = _ramps(problem, min(design.ramps, _MOST_RAMPS // max(problem.n_numbers, 1)), design.gain)
-        self.mixing = None
-        if design.whiten and 2 <= problem.n_numbers <= _MOST_WHITENED:
-            variances, axes = np.linalg.eigh(np.cov(numbers.T, bias=True))
-            self.mixing = (axes / np.sqrt(variances.clip(0) + design.whiten) @ axes.T).astype(np.float32)
-        features = problem.X.shape[1]
-        self.width = 1 + features + len(self.ramps.feature)
-        self.feature = np.r_[np.arange(features), self.ramps.feature]
-        self.emphasis = np.r_[np.ones(features), np.full(len(self.ramps.feature), self.ramps.height**2 / 4)]
-        self._all = self._made(problem.X) if len(problem.X) * self.width <= _MOST_KEPT_CELLS else None
-
-    def of(self, batches: np.ndarray) -> np.ndarray:
-        if self._all is not None:
-            return self._all.take(batches, axis=0)
-        return self._made(self._X.take(batches.ravel(), axis=0)).reshape(*batches.shape, -1)
-
-    def _made(self, X: np.ndarray) -> np.ndarray:
-        if self.mixing is None:
-            return self.ramps.beside(X, X)
-        return self.ramps.beside(np.hstack([X[:, : len(self.mixing)] @ self.mixing, X[:, len(self.mixing) :]]), X)
+def _padded(arrays: list[np.ndarray]) -> PerLayer:
+    """The kernel always takes `MOST_LAYERS` arrays, so the first stands in for those that a network lacks."""
+    first, second, third = arrays + [arrays[0]] * (MOST_LAYERS - len(arrays))
+    return first, second, third
 
 
-def _ramps(problem: Problem, count: int, gain: float) -> Ramps:
-    """Ramps between neighbouring knots. They rise outward from the middle knot, where all are 0."""
-    features, starts, ends = [np.zeros(0, int)], [np.zeros(0)], [np.zeros(0)]
-    for feature in range(problem.n_numbers if count > 1 else 0):
-        knots = problem.knots(feature, count)
-        rising = np.arange(len(knots) - 1) >= (len(knots) - 1) // 2
-        features.append(np.full(len(rising), feature))
-        starts.append(np.where(rising, knots[:-1], knots[1:]))
-        ends.append(np.where(rising, knots[1:], knots[:-1]))
-    start, end = (np.concatenate(parts, dtype=np.float32) for parts in (starts, ends))
-    return Ramps(np.concatenate(features), start, 1 / (end - start), gain / max(count, 1) ** 0.5)
+def _whole_vectors(count: int) -> int:
+    return ceil(count / _VECTOR) * _VECTOR
 
 
-def _shrink_features(first_layer: np.ndarray, inputs: _Inputs, amount: float) -> None:
-    """Decay each feature's weights in inverse proportion to their norm, which switches weak features off."""
+def _randomise_hidden_layers(layers: Layers, features: int, rng: np.random.Generator) -> None:
+    """Give the hidden units random weights. Those of the ramps and the outputs stay 0, so training starts smooth."""
+    for number, layer in enumerate(layers.weights[: layers.depth - 1]):
+        straight_inputs = len(layer) if number else features
+        straight = layer[1 : straight_inputs + 1]
+        straight[:] = rng.normal(0, straight_inputs**-0.5, straight.shape)
+        layer[0] = rng.normal(0, _BIAS_SPREAD, layer.shape[1])
+
+
+def _learning_rates(peak: float, steps: int) -> np.ndarray:
+    """For each step: a rate that rises briefly to its peak, and then falls evenly to zero."""
+    progress = (np.arange(steps) + 0.5) / steps
+    return peak * np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+
+
+def _adam_schedule(rates: np.ndarray, weight_decay: float) -> Schedule:
+    """The kernel's schedule, with Adam's correction for moments that start at zero worked into the rates."""
+    steps_done = np.arange(1, len(rates) + 1)
+    corrected = rates * np.sqrt(1 - SQUARE_DECAY**steps_done) / (1 - MEAN_DECAY**steps_done)
+    decays = np.outer(rates, [_SHARPNESS_RATE * _SHARPNESS_DECAY, weight_decay])
+    return Schedule(np.outer(corrected, [_SHARPNESS_RATE, 1]).astype(np.float32), (1 - decays).astype(np.float32))
+
+
+def _batches(
+    rows: np.ndarray, batch_size: int, steps: int, steps_per_call: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Shuffled passes over `rows`, as arrays of `steps_per_call` × `batch_size`, until there are `steps` batches."""
+    calls_per_shuffle = 1 + max(len(rows), _SHUFFLED_AT_ONCE) // (batch_size * steps_per_call)
+    steps_per_shuffle = calls_per_shuffle * steps_per_call
+    for done in range(0, steps, steps_per_shuffle):
+        needed = min(steps_per_shuffle, steps - done) * batch_size
+        passes = rng.permuted(np.tile(rows, (ceil(needed / len(rows)), 1)), axis=1)
+        batches = passes.ravel()[:needed].reshape(-1, batch_size)
+        for start in range(0, len(batches), steps_per_call):
+            yield batches[start : start + steps_per_call]
+
+
+def _shrink_weak_features(first_layer: np.ndarray, inputs: NetworkInputs, amount: float) -> None:
+    """Decay each feature's weights in inverse proportion to their norm, in place. That switches weak features off."""
     weights = first_layer[1:]
-    norms = np.sqrt(np.bincount(inputs.feature, np.vecdot(weights, weights) * inputs.emphasis) + 1e-12)
-    keep = np.exp(-amount * np.minimum(norms @ norms / norms.sum() / norms, 30)).astype(np.float32)
-    weights *= keep[inputs.feature, None]
+    norms = np.sqrt(np.bincount(inputs.features, np.vecdot(weights, weights) * inputs.variances) + 1e-12)
+    typical_norm = norms @ norms / norms.sum()
+    factors = np.exp(-amount * np.minimum(typical_norm / norms, _STRONGEST_SHRINKING)).astype(np.float32)
+    weights *= factors[inputs.features, None]

@@ -1,8 +1,9 @@
-"""From pairwise beliefs to a ranking. An edge is 2 · P(one label precedes another) − 1."""
+"""From beliefs about pairs of labels to a ranking. An edge is 2 · P(one label precedes another) − 1."""
 
 import numpy as np
 
-_PASSES = 4
+_MOST_PASSES = 4  # over the places; nearly every row is settled after two
+_LEAST_GAIN = 1e-5  # a smaller one is rounding
 
 
 def best_order(edges: np.ndarray) -> np.ndarray:
@@ -11,20 +12,33 @@ def best_order(edges: np.ndarray) -> np.ndarray:
     It starts from the Borda order, and moves one label at a time to the place where it agrees most with the edges.
     """
     order = np.argsort(-edges.sum(axis=2), axis=1, kind="stable")
-    rows, places = np.arange(len(edges))[:, None], np.arange(edges.shape[1])
-    arranged = edges[rows[:, :, None], order[:, :, None], order[:, None]]
-    rows = rows[np.triu(arranged < 0).any(axis=(1, 2))]
-    for _ in range(_PASSES):
-        current, moved = order[rows[:, 0]], np.zeros(len(rows), bool)
-        for place in places if len(rows) else ():
-            label = current[:, place, None]
-            lead = edges[rows, label, current]
-            passed = np.cumsum(lead, axis=1)
-            gain = passed[:, place, None] - passed + lead * (places < place)
-            target = np.where(gain.max(axis=1) > 1e-5, gain.argmax(axis=1), place)[:, None]
-            source = places + ((place <= places) & (places < target)) - ((target < places) & (places <= place))
-            current = np.take_along_axis(current, np.where(places == target, place, source), 1)
-            moved |= target[:, 0] != place
-        order[rows[:, 0]] = current
-        rows = rows[moved]
+    in_order = edges[np.arange(len(edges))[:, None, None], order[:, :, None], order[:, None]]
+    unsettled = np.flatnonzero(np.triu(in_order < 0).any(axis=(1, 2)))  # some label stands before one that beats it
+    for _ in range(_MOST_PASSES):
+        if not len(unsettled):
+            break
+        before = after = order[unsettled]
+        for place in range(edges.shape[1]):
+            leads = edges[unsettled[:, None], after[:, place, None], after]
+            after = moved(after, place, _best_places(leads, place))
+        order[unsettled] = after
+        unsettled = unsettled[(after != before).any(axis=1)]
     return order
+
+
+def _best_places(leads: np.ndarray, place: int) -> np.ndarray:
+    """For each row, where the label at `place` belongs. `leads` is its edge over the label at every place."""
+    # Moving forward wins its leads over the labels that it passes, and moving back loses them.
+    running = np.cumsum(leads, axis=1)
+    gains = running[:, place, None] - running
+    gains[:, :place] += leads[:, :place]
+    return np.where(gains.max(axis=1) > _LEAST_GAIN, gains.argmax(axis=1), place)
+
+
+def moved(order: np.ndarray, source: np.ndarray | int, target: np.ndarray | int) -> np.ndarray:
+    """Rows × places, with the label at place `source` moved to place `target`. Each is one number, or one per row."""
+    source, target = np.reshape(source, (-1, 1)), np.reshape(target, (-1, 1))
+    places = np.arange(order.shape[1])
+    moves_up = (source <= places) & (places < target)
+    moves_down = (target < places) & (places <= source)
+    return np.take_along_axis(order, np.where(places == target, source, places + moves_up - moves_down), 1)

@@ -1,4 +1,4 @@
-"""The training data in the form that every member reads."""
+"""The training data of one subgroup, in the form that every design of member reads."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -9,36 +9,36 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.plus import comparisons
+from sgpnn_cli.models.plus.draws import RowKeys
 from sgpnn_cli.rankings.forms import rank_targets
 from sgpnn_cli.rankings.pairs import pair_wins, strengths
 
-Aim = Literal["ranks", "scores", "both"]
+Aim = Literal["ranks", "scores", "both"]  # what a member that regresses tries to predict
 
-_SAMPLE_ROWS = 20_000  # that knots, bins and correlations are learnt from
-_EVENNESS = 0.4  # knots lie between the quantiles (0) and even spacing (1)
-_KNOT_GRID = 64  # per deviation: a knot is rounded, so that it is no training row's value
-_STRICTNESS = 8  # rows that share only a part of their features are no repeats
-_PRIOR_PENALTY = 0.5  # in comparisons
+_SAMPLE_ROWS = 20_000  # enough for quantiles and correlations
+_PRIOR_PENALTY = 0.5  # in comparisons: it keeps the utility of a label that never lost modest
+_LIKENESS_POWER = 8  # rows that share only a part of their features are no repeats
 
 
 @dataclass(frozen=True)
-class Task:
-    """One member to train."""
+class Assignment:
+    """What one member is to learn from."""
 
-    rows: np.ndarray
+    rows: np.ndarray  # in the problem's shuffled order
     prior: np.ndarray  # the utilities that those rows give without their features
-    length: float  # of training, against the usual
+    effort: float  # 1 is the full length of training
     seed: int
-    stop: Event
 
 
-class Ranking:
+class Rankings:
     """Rankings of labels. `targets` are the expected places, higher for better, with a deviation of about 1."""
 
     def __init__(self, ranks: np.ndarray, rng: np.random.Generator) -> None:
-        self.ranks, self.comparisons = ranks, comparisons.within(ranks, rng)
+        self.ranks = ranks
+        self.comparisons = comparisons.of_rankings(ranks, rng)
         middle = (ranks.shape[1] + 1) / 2
-        self.targets = ((middle - rank_targets(ranks)) / (middle / 3**0.5)).astype(np.float32)
+        deviation = middle / 3**0.5  # of places that are spread evenly
+        self.targets = ((middle - rank_targets(ranks)) / deviation).astype(np.float32)
 
     def prior(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return strengths(pair_wins(self.ranks[rows], weights[rows]), _PRIOR_PENALTY)
@@ -47,93 +47,88 @@ class Ranking:
 class Questions:
     """Yes-or-no questions, such as whether a level is passed or a pair ties. Answers are 1, −1, or NaN.
 
-    Each question is a label that beats a reference label, in column 0, where the answer is yes.
+    Each question is learnt as a label that beats a reference label, in column 0, where the answer is yes.
     """
 
     def __init__(self, answers: np.ndarray, rng: np.random.Generator) -> None:
         self.answers = np.nan_to_num(answers).astype(np.int8)
-        self.comparisons = comparisons.against_first(self.answers, rng)
+        self.comparisons = comparisons.of_answers(self.answers, rng)
         self.targets = np.zeros((len(answers), answers.shape[1] + 1), np.float32)
         self.targets[:, 1:] = answers
 
     def prior(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        yes, no = (weights[rows] @ (self.answers[rows] == answer) + 0.5 for answer in (1, -1))
+        """The log-odds of a yes, with half an answer added to either side."""
+        yes = weights[rows] @ (self.answers[rows] == 1) + 0.5
+        no = weights[rows] @ (self.answers[rows] == -1) + 0.5
         return np.r_[0, np.log(yes / no)]
 
 
 class Problem:
-    """Features, and what to learn from them: one subgroup, or its ties. `scores` are standardised, or None.
+    """Features, and the `truth` to learn from them: a subgroup's rankings, its ties or its levels.
 
-    A row that orders k pairs gives each the weight 1/√k in a network's loss: they are far from independent.
+    `scores` are standardised, or None. Rows are always handed on in the order of `shuffled`, which follows from their
+    content. So the first rows of any list are a random sample, and nearly the same one when a row is added.
     """
 
     def __init__(
-        self, data: Training, truth: Ranking | Questions, scores: np.ndarray | None, rng: np.random.Generator
+        self, data: Training, truth: Rankings | Questions, scores: np.ndarray | None, keys: RowKeys, seed: int
     ) -> None:
-        self.X, self.n_numbers = np.ascontiguousarray(data.X, np.float32), data.n_numbers
-        self.groups = data.groups if data.groups.any() else np.arange(len(self.X))  # or nothing could be held out
-        self.truth, self.targets, self.comparisons, self.scores = truth, truth.targets, truth.comparisons, scores
-        self.label_features, self.lines = data.label_features, data.lines
-        self.describes_labels = data.label_features is not None or data.lines is not None
-        self.counts = np.ones(len(self.X)) if data.weights is None else data.weights / min(data.weights.mean(), 1)
+        self.X = np.ascontiguousarray(data.X, np.float32)
+        self.n_numbers = data.n_numbers
+        self.label_features = data.label_features
+        self.groups = data.groups
+        self.truth, self.scores = truth, scores
+        self.targets, self.comparisons = truth.targets, truth.comparisons
+        self.rows, self.labels = self.targets.shape
+        self.density = float(np.mean(~np.isnan(self.targets)))  # the share of cells that are known
+
+        # Weights are counts of rows. Small ones are raised, so that a row counts at least once on average.
+        self.counts = np.ones(self.rows) if data.weights is None else data.weights / min(data.weights.mean(), 1)
         self.weights = (self.counts / self.counts.mean()).astype(np.float32)
-        ordered, slots = self.comparisons.counts, self.comparisons.winners.shape[1]
-        self.pair_weights = (self.weights * np.sqrt(ordered) / ordered.clip(1, slots)).astype(np.float32)
         self.repeats = _repeats(self.X, self.targets, self.groups)
-        self.density = float(np.mean(~np.isnan(self.targets)))
-        self.sample = self.X[np.sort(rng.choice(len(self.X), min(len(self.X), _SAMPLE_ROWS), replace=False))]
-        self.places: np.ndarray | None = None  # in the order in which rows are held out
-        self.seed = int(rng.integers(2**32))
-        self._shared: dict[Hashable, Any] = {}
-        self._lock = RLock()
+
+        self.keys, self.seed = keys, seed
+        self.shuffled = np.argsort(keys.own)
+        self.sample = self.X[self.shuffled[:_SAMPLE_ROWS]]
+        self.cancelled = Event()  # tells the threads that train members to stop
+        self._cache: dict[Hashable, Any] = {}
+        self._cache_lock = RLock()
 
     def prior(self, rows: np.ndarray) -> np.ndarray:
         """The utilities that some rows give without their features."""
         return self.truth.prior(rows, self.counts).astype(np.float32)
 
     def aim(self, kind: Aim) -> np.ndarray:
-        """What a member that regresses aims at. Ranks and scores together beat either alone on reaction plates."""
+        """Rows × labels to regress on. The mean of ranks and scores beats either alone on reaction plates."""
         scores = self.scores
         if scores is None or kind == "ranks":
             return self.targets
         if kind == "scores":
             return scores
-        return self.shared(kind, lambda: (scores / np.nanstd(scores).clip(1) + np.nan_to_num(self.targets)) / 2)
+        return self.cached(kind, lambda: (scores / np.nanstd(scores).clip(1) + np.nan_to_num(self.targets)) / 2)
 
-    def shared(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        """Something that several members need, made once."""
-        with self._lock:
-            if key not in self._shared:
-                self._shared[key] = make()
-            return self._shared[key]
-
-    def knots(self, feature: int, ramps: int) -> np.ndarray:
-        """The ends of at most so many ramps: dense where the values are, yet reaching into the tails."""
-        values, places = self.shared(("places", feature), lambda: _places(self.sample[:, feature]))
-        ramps = min(ramps, len(values) - 1) if len(values) > 2 else 0
-        knots = np.interp(np.linspace(0, 1, ramps + 1), places, values)
-        return np.unique(np.rint(knots * _KNOT_GRID) / _KNOT_GRID)
+    def cached(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """Something that several members need. The first to ask for it makes it."""
+        with self._cache_lock:
+            if key not in self._cache:
+                self._cache[key] = make()
+            return self._cache[key]
 
 
 def _repeats(X: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> float:
     """How many rows say as much as one: the size of a group, as far as its rows repeat their features and targets."""
-    order = np.argsort(groups, kind="stable")
-    same = np.flatnonzero(np.diff(groups[order]) == 0)[:_SAMPLE_ROWS]
-    if not len(same):
+    by_group = np.argsort(groups, kind="stable")
+    with_next = np.flatnonzero(np.diff(groups[by_group]) == 0)[:_SAMPLE_ROWS]
+    if not len(with_next):
         return 1.0
-
-    def likeness(values: np.ndarray) -> float:
-        one, other = np.nan_to_num(values[order[same]]), np.nan_to_num(values[order[same + 1]])
-        spread = np.nan_to_num(values[:: 1 + len(values) // _SAMPLE_ROWS]).var(axis=0).sum()
-        return float(np.clip(1 - np.square(one - other).sum(axis=1).mean() / (2 * spread + 1e-12), 0, 1))
-
-    return 1 + (len(groups) / (groups.max() + 1) - 1) * likeness(targets) * likeness(X) ** _STRICTNESS
+    one, other = by_group[with_next], by_group[with_next + 1]
+    group_size = len(groups) / (groups.max() + 1)
+    return 1 + (group_size - 1) * _likeness(targets, one, other) * _likeness(X, one, other) ** _LIKENESS_POWER
 
 
-def _places(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values, counts = np.unique(column, return_counts=True)
-    return values, (1 - _EVENNESS) * _unit(np.cumsum(counts) - counts / 2) + _EVENNESS * _unit(values)
-
-
-def _unit(rising: np.ndarray) -> np.ndarray:
-    return (rising - rising[0]) / (rising[-1] - rising[0] or 1)
+def _likeness(values: np.ndarray, one: np.ndarray, other: np.ndarray) -> float:
+    """1 if rows `one` equal rows `other`, falling to 0 if they differ as much as any two rows do."""
+    distance = np.square(np.nan_to_num(values[one]) - np.nan_to_num(values[other])).sum(axis=1).mean()
+    sample = np.nan_to_num(values[:: 1 + len(values) // _SAMPLE_ROWS])
+    usual_distance = 2 * sample.var(axis=0).sum()
+    return float(np.clip(1 - distance / (usual_distance + 1e-12), 0, 1))

@@ -1,99 +1,159 @@
 """A fitted sgpnn-plus. It predicts with NumPy alone."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
-from sgpnn_cli.models.format1.voting import VotingBlend
-from sgpnn_cli.models.plus.heads import MOST_TABLED, Head, Mixture
-from sgpnn_cli.models.plus.members import CellForest, Forest, Network, PairForest, Prior
-from sgpnn_cli.models.plus.process import Process
+from sgpnn_cli.models.plus.confidence import PlacePairs
+from sgpnn_cli.models.plus.first_chances import first_chances
+from sgpnn_cli.models.plus.forecasts import in_blocks
+from sgpnn_cli.models.plus.members import Members, outputs_of
+from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, Mixture, all_pairs, by_set_size
+from sgpnn_cli.models.plus.scoring import Scoring
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.forms import slices
 
-Member = Prior | Network | Forest | PairForest | CellForest | Process
-
-_BLOCK_CELLS = 1 << 21
-_BLOCK_ROWS = 2048
-
-
-def mean_utilities(members: Mapping[str, Sequence[Member]], X: np.ndarray) -> dict[str, np.ndarray]:
-    """For each design, rows × labels of its members' mean utilities."""
-    return {
-        name: np.array([member.utilities(X) for member in same], np.float32).mean(0) for name, same in members.items()
-    }
-
 
 @dataclass
-class Answers:
-    """Yes-or-no questions: whether an ordinal target passes each threshold, or whether each pair of labels ties."""
+class Ensemble:
+    """Trained members, and how they are mixed."""
 
-    members: dict[str, list[Member]]
+    members: Members
     mixture: Mixture
 
-    kind: ClassVar[str] = "answers"
-
-    def chances(self, X: np.ndarray) -> np.ndarray:
-        """Rows × questions: the probability of a yes. Each question is a label that is set against the first one."""
-        utilities = mean_utilities(self.members, X)
-        questions = np.arange(1, next(iter(utilities.values())).shape[1])[None]
-        return (1 + self.mixture.edges(utilities, questions, np.zeros_like(questions))) / 2
-
-    def outputs(self, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]) -> dict[str, np.ndarray]:
-        """The row's place among the thresholds: the median level, which has the least expected absolute error."""
-        passed = self.chances(X) > 0.5
-        costs = np.tile(np.arange(passed.shape[1] + 1.0), (len(passed), 1))
-        costs[:, 0] = passed.sum(axis=1) + 0.5
-        return {"costs": costs}
+    def beliefs(self, X: np.ndarray) -> Beliefs:
+        return Beliefs(self.mixture, outputs_of(self.members, X))
 
 
 @dataclass
-class Order:
-    """A ranking of labels. The questions of `ties` are the pairs, in the order of `numpy.triu_indices`."""
+class Borrowing:
+    """What a subgroup takes from others: members whose features are the `lenders`' log-worths, side by side.
 
-    members: dict[str, list[Member]]
-    head: Head
-    ties: Answers | None
+    The `mixture` is of these and of the subgroup's own members.
+    """
 
-    kind: ClassVar[str] = "order"
+    lenders: list[int]
+    members: Members
+    mixture: Mixture
 
-    def outputs(self, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]) -> dict[str, np.ndarray]:
-        head, utilities = self.head, mean_utilities(self.members, X)
-        standing = head.mixture.standing(utilities, offered)
-        order = head.order(utilities, standing)
-        found = {"costs": np.argsort(order, axis=1).astype(np.float64)}
-        if "pairwise" in wanted or self.ties:
-            found["pairwise"] = 0.5 + head.mixture.table(utilities).astype(np.float64) / 2
-        if self.ties:
-            apart, (first, second) = np.zeros_like(found["pairwise"]), np.triu_indices(order.shape[1], 1)
-            apart[:, first, second] = apart[:, second, first] = 1 - self.ties.chances(X)
-            found["costs"] = costs = best_buckets(apart * found["pairwise"]).astype(np.float64)
-            agreement = apart * np.sign(costs[:, None] - costs[:, :, None]) * (2 * found["pairwise"] - 1)
-            found["confidence"] = (agreement.sum(axis=(1, 2)) / apart.sum(axis=(1, 2)).clip(1e-9))[:, None]
-        elif "confidence" in wanted:
-            found["confidence"] = head.expected_tau(utilities, order, offered)[:, None]
-        if "first" in wanted:
-            found["first"] = head.first_chances(utilities, standing, offered)
+    def beliefs(self, own: Beliefs, of_subgroups: Sequence[Beliefs]) -> Beliefs:
+        lent = np.hstack([of_subgroups[lender].log_worths for lender in self.lenders], dtype=np.float32)
+        return Beliefs(self.mixture, own.outputs | outputs_of(self.members, lent))
+
+
+@dataclass
+class Ranking:
+    """How a subgroup's forecast follows from the beliefs about its labels.
+
+    The questions of `ties` are whether each pair ties, in the order of `numpy.triu_indices`.
+    """
+
+    place_pairs: PlacePairs
+    first_factors: dict[str, float]
+    scoring: Scoring | None
+    ties: Ensemble | None
+
+    def forecast(self, beliefs: Beliefs, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]) -> Forecast:
+        forecast = self._within_offers(beliefs, X, offered, wanted)
+        if "pairwise" in wanted:
+            forecast.pairwise = [_pair_chances(beliefs)]
         if "utilities" in wanted:
-            found["utilities"] = head.mixture.log_worths(utilities)
-        if "scores" in wanted and head.scoring:
-            found["scores"] = head.scoring.scores(utilities, standing)
-        return found
+            forecast.utilities = beliefs.log_worths
+        if self.scoring and wanted & {"scores", "interval"}:
+            scale, intervals = self.scoring.scale, self.scoring.intervals
+            forecast.scores = self.scoring.expected(beliefs)
+            if intervals and "interval" in wanted:
+                forecast.interval = intervals.around(forecast.scores, scale.lowest, scale.highest)
+        return forecast
+
+    def _within_offers(
+        self, beliefs: Beliefs, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]
+    ) -> Forecast:
+        """The costs, confidence and first chances, for which each row has only the labels that it offers."""
+        costs, first = np.zeros((2, beliefs.rows, beliefs.labels))
+        confidence = np.zeros((beliefs.rows, 1))
+        all_leads = self.scoring.leads(beliefs) if self.scoring else None
+        all_untied = _untied_chances(self.ties.beliefs(X), beliefs.labels) if self.ties else None
+        for rows, labels in offers(beliefs, offered):
+            among, cells = beliefs.among(rows, labels), (rows[:, None], labels)
+            leads = None if all_leads is None else all_leads[cells]
+            if all_untied is not None:
+                untied = all_untied[rows[:, None, None], labels[:, :, None], labels[:, None]]
+                costs[cells], confidence[rows, 0] = _order_with_ties(among, untied)
+            else:
+                order = self.scoring.order(among, leads) if self.scoring and leads is not None else among.order
+                costs[cells] = np.argsort(order, axis=1)
+                if "confidence" in wanted:
+                    confidence[rows, 0] = self.place_pairs.expected_tau(among, order)
+            if "first" in wanted:
+                first[cells] = first_chances(self.first_factors, among, leads)
+        return Forecast(costs=costs, confidence=confidence, first=first)
+
+
+def offers(beliefs: Beliefs, offered: np.ndarray | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each size of offer but 0: the rows that have it, and rows × that size of their labels."""
+    if offered is None:
+        offered = np.ones((beliefs.rows, beliefs.labels), bool)
+    return ((rows, labels) for rows, labels in by_set_size(offered) if labels.size)
+
+
+def _pair_chances(beliefs: Beliefs) -> np.ndarray:
+    """Rows × labels × labels: P(label i precedes label j, if they do not tie)."""
+    return 0.5 + beliefs.table.astype(np.float64) / 2
+
+
+def _yes_chances(beliefs: Beliefs) -> np.ndarray:
+    """Rows × questions: the probability of a yes. Question k is label k + 1, set against label 0."""
+    questions = np.arange(1, beliefs.labels)[None]
+    return (1 + beliefs.edges(questions, np.zeros_like(questions))) / 2
+
+
+def _untied_chances(about_ties: Beliefs, labels: int) -> np.ndarray:
+    """Rows × labels × labels: the probability that two labels do not tie."""
+    first, second = all_pairs(labels)
+    untied = np.zeros((about_ties.rows, labels, labels))
+    untied[:, first, second] = untied[:, second, first] = 1 - _yes_chances(about_ties)
+    return untied
+
+
+def _order_with_ties(beliefs: Beliefs, untied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ranks with the best expected tau_x, and each row's expected tau over the pairs that the truth orders."""
+    ranks = best_buckets(untied * _pair_chances(beliefs))
+    predicted_signs = np.sign(ranks[:, None] - ranks[:, :, None])
+    agreement = (untied * predicted_signs * beliefs.table).sum(axis=(1, 2))
+    return ranks, agreement / untied.sum(axis=(1, 2)).clip(1e-9)
+
+
+def _level_costs(beliefs: Beliefs) -> np.ndarray:
+    """An ordinal target as a ranking of the row, in column 0, among the thresholds between its levels.
+
+    The row passes those that it more likely passes than not. That is the median level, with the least expected error.
+    """
+    costs = np.tile(np.arange(beliefs.labels, dtype=np.float64), (beliefs.rows, 1))
+    costs[:, 0] = (_yes_chances(beliefs) > 0.5).sum(axis=1) + 0.5
+    return costs
 
 
 @dataclass
 class Part:
-    """One subgroup. For each column of `Inputs.codes`, `profiles` holds the numbers that stand for each category."""
+    """One subgroup. For each column of `Inputs.codes`, `profiles` holds the numbers that stand for each category.
+
+    Without a `ranking` it is an ordinal target, whose questions are whether the row passes each threshold.
+    """
 
     profiles: list[np.ndarray]
-    model: Order | Answers
+    ensemble: Ensemble
+    borrowing: Borrowing | None
+    ranking: Ranking | None
 
-    def outputs(self, inputs: Inputs, offered: np.ndarray | None, wanted: Set[Output]) -> dict[str, np.ndarray]:
+    def features(self, inputs: Inputs) -> np.ndarray:
+        """The matrix that the members read: the categories' profiles, and then the other features."""
         profiled = [table[codes] for table, codes in zip(self.profiles, inputs.codes.T, strict=True)]
-        return self.model.outputs(np.hstack([*profiled, inputs.X], dtype=np.float32), offered, wanted)
+        return np.hstack([*profiled, inputs.X], dtype=np.float32)
 
 
 @dataclass
@@ -102,30 +162,27 @@ class Blend(State):
 
     widths: list[int]
     parts: list[Part]
-    voting: VotingBlend | None = None  # in place of the parts, in a model that comes from format 1
 
-    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise", "confidence", "first", "scores", "utilities"})
+    kind: ClassVar[str] = "blend"
+    offers: ClassVar[frozenset[Output]] = frozenset(
+        {"costs", "pairwise", "confidence", "first", "scores", "interval", "utilities"}
+    )
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        ties = any(isinstance(part.model, Order) and part.model.ties for part in self.parts)
-        tabled = max(self.widths) if "pairwise" in wanted or ties or self.voting else min(max(self.widths), MOST_TABLED)
-        step = int(np.clip(_BLOCK_CELLS // max(tabled**2, sum(self.widths), inputs.X.shape[1]), 1, _BLOCK_ROWS))
-        blocks = []
-        for start in range(0, len(inputs.X), step):
-            rows = inputs.take(np.arange(start, min(start + step, len(inputs))))
-            offers = [None if rows.offered is None else rows.offered[:, at] for at in slices(self.widths)]
-            outputs = [part.outputs(rows, offered, wanted) for part, offered in zip(self.parts, offers, strict=False)]
-            outputs = self.voting.outputs(rows.X, self.widths) if self.voting else outputs
-            blocks.append([{name: own[name] for name in wanted & own.keys()} for own in outputs])
+        needs_all_pairs = "pairwise" in wanted or any(part.ranking and part.ranking.ties for part in self.parts)
+        tabled = max(self.widths) if needs_all_pairs else min(max(self.widths), MANY_LABELS)
+        cells_per_row = max(tabled**2, sum(self.widths), inputs.X.shape[1])
+        return in_blocks(partial(self._forecast_block, wanted=wanted), inputs, wanted, cells_per_row)
 
-        def of_subgroup(name: Output, subgroup: int, width: int) -> np.ndarray:
-            if name in blocks[0][subgroup]:
-                return np.concatenate([block[subgroup][name] for block in blocks])
-            shape = {"pairwise": (width, width), "confidence": (1,)}.get(name, (width,))
-            return np.full((len(inputs.X), *shape), np.nan)
-
-        found: dict[str, Any] = {}
-        for name in wanted - {"first", "scores", "utilities", "interval"}.difference(*blocks[0]):
-            parts = [of_subgroup(name, *subgroup) for subgroup in enumerate(self.widths)]
-            found[name] = parts if name == "pairwise" else np.hstack(parts)
-        return Forecast(**found)
+    def _forecast_block(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
+        features = [part.features(inputs) for part in self.parts]
+        own_beliefs = [part.ensemble.beliefs(X) for part, X in zip(self.parts, features, strict=True)]
+        forecasts: list[Forecast] = []
+        for part, X, own, labels in zip(self.parts, features, own_beliefs, slices(self.widths), strict=True):
+            beliefs = part.borrowing.beliefs(own, own_beliefs) if part.borrowing else own
+            offered = None if inputs.offered is None else inputs.offered[:, labels]
+            if part.ranking:
+                forecasts.append(part.ranking.forecast(beliefs, X, offered, wanted))
+            else:
+                forecasts.append(Forecast(costs=_level_costs(beliefs)))
+        return Forecast.side_by_side(forecasts, len(inputs), self.widths)

@@ -4,25 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib import import_module
-from threading import Event
-from typing import NamedTuple
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from sgpnn_cli.models.plus.plans import Design
-from sgpnn_cli.models.plus.problem import Problem, Task
-from sgpnn_cli.models.plus.state import Member
+from sgpnn_cli.models.plus.candidates import Design
+from sgpnn_cli.models.plus.members import Member
+from sgpnn_cli.models.plus.problem import Assignment, Problem
 from sgpnn_cli.threads import single_threaded_blas
 
-_LEAST_CELLS = 12_000  # of features and targets
-
-
-class Job(NamedTuple):
-    design: Design
-    rows: np.ndarray
-    prior: np.ndarray
-    length: float
+_LEAST_THREADED_CELLS = 12_000  # of features and targets. Below it, threads only wait for each other in Python
 
 
 @cache
@@ -32,24 +22,21 @@ def _libraries() -> ThreadpoolController:
 
 
 def one_blas_thread() -> AbstractContextManager:
-    """The matrices are too small to gain from more, and their sums would depend on the count."""
+    """A block in which BLAS has one thread. The matrices are too small for more, and sums would depend on the count."""
     return single_threaded_blas(_libraries())
 
 
-def train_all(threads: int | None, rng: np.random.Generator, problem: Problem, jobs: list[Job]) -> list[Member]:
-    """A member for each job. After an error or Ctrl-C, the threads stop within a fraction of a second."""
-    stop, seeds = Event(), rng.integers(2**63, size=len(jobs)).tolist()
-
-    def run(job: Job, seed: int) -> Member:
-        return job.design.train(problem, Task(job.rows, job.prior, job.length, seed, stop))
-
-    # On few rows most time goes to Python itself, where threads only wait for each other.
-    if threads in (None, 1) or problem.X.size + problem.targets.size < _LEAST_CELLS:
-        return list(map(run, jobs, seeds))
+def train_all(problem: Problem, work: list[tuple[Design, Assignment]], n_jobs: int | None) -> list[Member]:
+    """A member for each design and assignment. After an error or Ctrl-C, the threads stop in a fraction of a second."""
+    if n_jobs in (None, 1) or problem.X.size + problem.targets.size < _LEAST_THREADED_CELLS:
+        return [design.train(problem, assignment) for design, assignment in work]
     from joblib import effective_n_jobs
 
-    with ThreadPoolExecutor(effective_n_jobs(threads)) as pool:
+    with ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
         try:
-            return list(pool.map(run, jobs, seeds))
-        finally:
-            stop.set()
+            futures = [pool.submit(design.train, problem, assignment) for design, assignment in work]
+            return [future.result() for future in futures]
+        except BaseException:
+            problem.cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            raise

@@ -1,0 +1,137 @@
+"""Which members are tried on every dataset, and how much work goes into them.
+
+The settings were found by search on the development sets. `benchmarks/plus_ablation.py` shows what each member earns.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgpnn_cli.models.plus.blind import LabelMeansDesign, PriorDesign
+from sgpnn_cli.models.plus.forests import CellForestDesign, ForestDesign
+from sgpnn_cli.models.plus.growing import TreeSettings
+from sgpnn_cli.models.plus.networks import NetworkDesign
+from sgpnn_cli.models.plus.problem import Problem
+from sgpnn_cli.models.plus.process import ProcessDesign
+
+BlindDesign = PriorDesign | LabelMeansDesign
+Design = BlindDesign | NetworkDesign | ForestDesign | CellForestDesign | ProcessDesign
+
+# A forest's share of the expected scores, against the process's 1. Trees do best on a full table, and poorly with gaps.
+_FOREST_SHARE_WHEN_EMPTY, _FOREST_SHARE_PER_DENSITY = 0.1, 2.5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A design, with the weight and the scale that it has until held-out rows say otherwise."""
+
+    design: Design
+    weight: float
+    scale: float
+
+    def usual_weight(self, problem: Problem) -> float:
+        """Its `weight`, less where the data does not suit it."""
+        weight = self.weight
+        if isinstance(self.design, BlindDesign):
+            return weight
+        if isinstance(self.design, NetworkDesign):  # it needs more rows than features
+            weight *= problem.rows / (problem.rows + problem.X.shape[1])
+        if not self.design.sees_labels:  # a gap costs more to a member that learns each label alone
+            weight *= problem.density
+        return weight
+
+    def score_share(self, problem: Problem) -> float:
+        """Its relative share of the expected scores. With label features, only members that use them have one."""
+        if problem.scores is None:
+            return 0
+        if problem.label_features is not None:
+            return float(self.design.sees_labels)
+        if self.design.aim != "scores":
+            return 0
+        return 1 if self.design.sees_labels else _FOREST_SHARE_WHEN_EMPTY + _FOREST_SHARE_PER_DENSITY * problem.density
+
+
+@dataclass(frozen=True)
+class Plan:
+    candidates: dict[str, Candidate]
+    held_out_rows: int  # folds are added until they hold this many rows, or all
+    trial_effort: float  # of the members that are scored on the folds
+    final_effort: float
+    networks: int  # a design with the weight w gets w times this many final networks, rounded up
+
+    def suited(self, problem: Problem) -> list[str]:
+        """The names of the candidates to try."""
+        suited = {name: each.design for name, each in self.candidates.items() if each.design.suits(problem)}
+        if problem.label_features is not None and np.isnan(problem.aim("both")).all(axis=0).any():
+            # Only these can place a label that no row ranks.
+            suited = {name: design for name, design in suited.items() if design.sees_labels}
+        has_features = np.ptp(problem.sample, axis=0).any()
+        return list(suited) if has_features else self.blind(suited)
+
+    def blind(self, names: Iterable[str]) -> list[str]:
+        """Those of some candidates that ignore the rows' features."""
+        return [name for name in names if isinstance(self.candidates[name].design, BlindDesign)]
+
+
+CANDIDATES = {
+    "prior": Candidate(PriorDesign(), weight=0.05, scale=0.9),
+    "label-means": Candidate(LabelMeansDesign(aim="both"), weight=0.05, scale=2),
+    "score-means": Candidate(LabelMeansDesign(aim="scores"), weight=0.02, scale=1.4),
+    "linear": Candidate(
+        NetworkDesign(whitening_ridge=0.3, learning_rate=0.05, weight_decay=0.03), weight=0.35, scale=0.45
+    ),
+    "additive": Candidate(
+        NetworkDesign(ramps=8, ramp_gain=2, learning_rate=0.1, weight_decay=0.03), weight=0, scale=0.2
+    ),
+    "shallow": Candidate(
+        NetworkDesign(hidden=(32,), ramps=16, ramp_gain=1.5, weight_decay=0.2, sparsity=0.25), weight=0, scale=0.2
+    ),
+    "sparse": Candidate(
+        NetworkDesign(
+            hidden=(64,), ramps=8, ramp_gain=3, learning_rate=0.05, weight_decay=0.03, sparsity=1, dropout=0.15
+        ),
+        weight=0,
+        scale=0.2,
+    ),
+    "deep": Candidate(
+        NetworkDesign(hidden=(64, 64), ramps=8, ramp_gain=0.7, whitening_ridge=0.003, weight_decay=0.1, widens=True),
+        weight=0,
+        scale=0.1,
+    ),
+    "forest": Candidate(ForestDesign(TreeSettings(feature_share=0.5, focus=0.3, shrinkage=3)), weight=0.2, scale=0.9),
+    "focused": Candidate(
+        ForestDesign(TreeSettings(feature_share=0.4, least_tries=3, focus=0.95, focus_power=1.6, shrinkage=14)),
+        weight=0.05,
+        scale=1.1,
+    ),
+    "smooth": Candidate(
+        ForestDesign(TreeSettings(trees=128, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)),
+        weight=0.05,
+        scale=1.2,
+    ),
+    "mixed-forest": Candidate(ForestDesign(TreeSettings(focus=0.3, shrinkage=1), aim="both"), weight=0.35, scale=1.8),
+    "score-forest": Candidate(
+        ForestDesign(TreeSettings(trees=96, focus=0.3, shrinkage=1), aim="scores"), weight=0, scale=1.3
+    ),
+    "cell-forest": Candidate(
+        CellForestDesign(
+            TreeSettings(feature_share=0.02, least_tries=4, min_leaf=2, focus=0, shrinkage=4, most_rows=8000)
+        ),
+        weight=0.35,
+        scale=1.8,
+    ),
+    "process": Candidate(ProcessDesign(), weight=0.45, scale=2),
+    "score-process": Candidate(ProcessDesign(aim="scores"), weight=0, scale=1.4),
+}
+
+_FAST_FOREST = TreeSettings(feature_share=0.3, most_tries=8, min_leaf=2, focus=0.9, focus_power=1.7, shrinkage=8)
+_FAST_CANDIDATES = {
+    **{name: CANDIDATES[name] for name in ("prior", "label-means", "score-means")},
+    **{name: CANDIDATES[name] for name in ("linear", "shallow", "score-forest", "cell-forest")},
+    "focused": Candidate(ForestDesign(_FAST_FOREST), weight=0.2, scale=1.1),
+    "process": Candidate(ProcessDesign(most_rows=100), weight=0.45, scale=2),
+}
+
+FULL = Plan(CANDIDATES, held_out_rows=1500, trial_effort=0.4, final_effort=1.0, networks=4)
+FAST = Plan(_FAST_CANDIDATES, held_out_rows=150, trial_effort=0.25, final_effort=0.5, networks=1)

@@ -1,0 +1,102 @@
+"""The chance that a label is the best on offer: a softmax over a few measures of how it stands against the others."""
+
+import warnings
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, by_set_size
+from sgpnn_cli.rankings.offers import chances
+
+SCORE_LEAD = "score lead"  # the measure that comes from the expected scores, and not from the pairs
+
+_LEAST_EDGE = -0.998  # no label's chance against another counts as below 1 in 1,000
+_USUAL_FACTORS = {"luce": 1.0, "luce in a crowd": 0.1, "hardest win": 0.0, "mean edge": 0.0}
+_USUAL_ROWS = 4  # the pull towards those is worth about this many rows
+_MOST_STEPS, _TOLERANCE = 100, 1e-3  # of Newton's method
+_LONGEST_STEP = 0.5  # a full step can overshoot where the winners are nearly certain
+
+
+def _luce(beliefs: Beliefs) -> np.ndarray:
+    """The log of the chance that Luce's choice axiom gives from the pairs: 1 / Σ of every label's odds against it."""
+    if beliefs.labels > MANY_LABELS:
+        return beliefs.log_worths
+    edges = beliefs.table.clip(_LEAST_EDGE)
+    return -np.log(((1 - edges) / (1 + edges)).sum(axis=2))
+
+
+def _luce_in_a_crowd(beliefs: Beliefs) -> np.ndarray:
+    """Luce's measure, 0 for two labels and growing with their number. Under Gaussian noise, favourites win more."""
+    return _luce(beliefs) * np.float32(np.log(beliefs.labels / 2))
+
+
+def _hardest_win(beliefs: Beliefs) -> np.ndarray:
+    """The log of twice the chance of beating the strongest rival. It is all that counts if wins come together."""
+    if beliefs.labels > MANY_LABELS:
+        worths = beliefs.log_worths
+        second, best = np.partition(worths, -2, axis=1)[:, -2:].T[:, :, None]
+        edges = np.tanh((worths - np.where(worths == best, second, best)) / 2)
+    else:
+        edges = (beliefs.table + np.eye(beliefs.labels, dtype=np.float32)).min(axis=2)
+    return np.log1p(edges.clip(_LEAST_EDGE))
+
+
+_MEASURES: dict[str, Callable[[Beliefs], np.ndarray]] = {
+    "luce": _luce,
+    "luce in a crowd": _luce_in_a_crowd,
+    "hardest win": _hardest_win,
+    "mean edge": lambda beliefs: beliefs.mean_edges,
+    # Only models from format 2 use these.
+    "mean utility": lambda beliefs: beliefs.mean_utilities,
+    "all wins": lambda beliefs: np.log1p(beliefs.table.clip(_LEAST_EDGE)).sum(axis=2),
+}
+
+
+def first_chances(factors: Mapping[str, float], beliefs: Beliefs, score_leads: np.ndarray | None) -> np.ndarray:
+    """Rows × labels, summing to 1 in each row. `factors` has the weight of each measure."""
+    return chances(_measures(list(factors), beliefs, score_leads) @ np.array(list(factors.values())))
+
+
+def _measures(names: list[str], beliefs: Beliefs, score_leads: np.ndarray | None) -> np.ndarray:
+    """Rows × labels × measures."""
+    measures = [score_leads if name == SCORE_LEAD else _MEASURES[name](beliefs) for name in names]
+    return np.moveaxis(np.array(measures, np.float64), 0, 2)
+
+
+def fit_first_factors(
+    beliefs: Beliefs, score_leads: np.ndarray | None, ranks: np.ndarray, weights: np.ndarray
+) -> dict[str, float]:
+    """The factors that best predict which of its ranked labels each held-out row put first. Tied winners share."""
+    usual = _USUAL_FACTORS if score_leads is None else {**_USUAL_FACTORS, SCORE_LEAD: 0.0}
+    contests = []
+    for rows, labels in by_set_size(~np.isnan(ranks)):
+        if labels.shape[1] > 1:
+            leads = None if score_leads is None else score_leads[rows[:, None], labels]
+            is_first = ranks[rows[:, None], labels] == 1
+            wins = is_first / is_first.sum(axis=1, keepdims=True)
+            contests.append((_measures(list(usual), beliefs.among(rows, labels), leads), wins, weights[rows, None]))
+    factors = _most_probable_factors(contests, np.array(list(usual.values())))
+    return dict(zip(usual, factors.tolist(), strict=True))
+
+
+def _most_probable_factors(contests: list[tuple[np.ndarray, np.ndarray, np.ndarray]], usual: np.ndarray) -> np.ndarray:
+    """A conditional logit with a ridge around the `usual` factors, by Newton's method.
+
+    Each of the `contests` holds rows × labels × measures, rows × labels of shares of the win, and rows × 1 of weights.
+    """
+    factors = usual.copy()
+    for _ in range(_MOST_STEPS):
+        slope, curvature = _USUAL_ROWS * (usual - factors), _USUAL_ROWS * np.eye(len(usual))
+        for measures, wins, weights in contests:
+            predicted = chances(measures @ factors)
+            expected_measures = np.einsum("rl,rlm->rm", predicted, measures)
+            centred = (measures - expected_measures[:, None]).reshape(-1, len(usual))
+            slope += (weights * wins).ravel() @ centred
+            curvature += centred.T @ (centred * (weights * predicted).reshape(-1, 1))
+        step = np.linalg.solve(curvature, slope)
+        length = np.abs(step).max()
+        factors += step * _LONGEST_STEP / max(length, _LONGEST_STEP)
+        if length < _TOLERANCE:
+            return factors
+    warnings.warn("The chances of being first did not converge, so they may be less well calibrated.", stacklevel=2)
+    return factors

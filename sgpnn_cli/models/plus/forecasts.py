@@ -1,0 +1,26 @@
+"""A forecast for many rows, made in blocks so that tables of all pairs of labels stay small."""
+
+from collections.abc import Callable, Set
+
+import numpy as np
+
+from sgpnn_cli.models.contract import Forecast, Inputs, Output
+from sgpnn_cli.rankings.blocks import row_blocks
+
+
+def in_blocks(
+    forecast: Callable[[Inputs], Forecast], inputs: Inputs, wanted: Set[Output], cells_per_row: int
+) -> Forecast:
+    """The `wanted` outputs, as far as `forecast` gives them."""
+    all_rows = np.arange(len(inputs))
+    blocks = [forecast(inputs.take(all_rows[rows])) for rows in row_blocks(len(inputs), cells_per_row)]
+    result = Forecast()
+    for name in wanted:
+        pieces = [getattr(block, name) for block in blocks]
+        if pieces[0] is None:
+            continue
+        if name == "pairwise":
+            result.pairwise = [np.concatenate(of_subgroup) for of_subgroup in zip(*pieces, strict=True)]
+        else:
+            setattr(result, name, np.concatenate(pieces))
+    return result

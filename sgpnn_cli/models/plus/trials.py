@@ -1,0 +1,104 @@
+"""What the candidates predicted for rows that they had not seen, and the mixture that follows from that."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sgpnn_cli.models.plus import weighing
+from sgpnn_cli.models.plus.members import Outputs
+from sgpnn_cli.models.plus.mixture import Mixture, log_odds, margins
+from sgpnn_cli.models.plus.problem import Problem
+
+_JUDGED_COMPARISONS = 24_000  # more would not change a weight
+_LEAST_JUDGED_SLOTS = 8  # of each row
+
+Weights = dict[str, float]  # of the members that have one; they sum to 1
+
+
+class Usual(NamedTuple):
+    """The weight and the scale that a member has until held-out rows say otherwise."""
+
+    weight: float
+    scale: float
+
+
+class Judged(NamedTuple):
+    """The held-out comparisons that members are judged on."""
+
+    rows: np.ndarray  # among the trials' rows: those that compare anything
+    winners: np.ndarray  # those rows × slots
+    losers: np.ndarray
+    shares: np.ndarray  # each comparison's part of its row's weight
+    groups: np.ndarray  # of those rows, numbered from 0
+    group_keys: np.ndarray
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Rows of a problem, and each candidate's outputs for them from a fit without them."""
+
+    problem: Problem
+    rows: np.ndarray
+    outputs: Outputs
+
+    @cached_property
+    def judged(self) -> Judged:
+        compared = self.problem.comparisons
+        slots = max(_JUDGED_COMPARISONS // (len(self.rows) + 1), _LEAST_JUDGED_SLOTS)
+        shares = compared.shares(self.rows, slots) * self.problem.weights[self.rows, None]
+        used = np.flatnonzero(shares.any(axis=1))
+        rows = self.rows[used]
+        group_keys, groups = np.unique(self.problem.keys.group[rows], return_inverse=True)
+        winners, losers = compared.winners[rows, :slots], compared.losers[rows, :slots]
+        return Judged(used, winners, losers, shares[used], groups, group_keys)
+
+
+class Scoreboard:
+    """How the members that `usual` names did on the held-out comparisons, each at its best scale."""
+
+    def __init__(self, trials: Trials, usual: Mapping[str, Usual]) -> None:
+        self._judged = judged = trials.judged
+        self._usual = usual
+        self.groups = len(judged.group_keys)
+        self._scales, self._edges = {}, {}
+        for name in usual:
+            found = margins(trials.outputs[name][judged.rows], judged.winners, judged.losers)
+            best_scale = weighing.best_scale(found, judged.shares)
+            self._scales[name] = weighing.pooled_scale(best_scale, usual[name].scale, self.groups)
+            self._edges[name] = np.tanh(found * np.float32(self._scales[name] / 2))
+
+    def best_weights(self, names: Collection[str]) -> Weights:
+        """The best weights for some of the members."""
+        usual = np.array([self._usual[name].weight for name in names])
+        if len(names) > 1 and self.groups:
+            edges, judged = np.array([self._edges[name] for name in names]), self._judged
+            weights = weighing.convex_weights(edges, judged.shares, judged.groups, judged.group_keys, usual)
+        else:
+            weights = usual / usual.sum()
+        return {name: float(weight) for name, weight in zip(names, weights, strict=True) if weight}
+
+    def gain(self, weights: Weights, rival: Weights) -> float:
+        """By how many standard errors one set of weights does better than a `rival` set."""
+        improvement = np.square(1 - self._mean_edges(rival)) - np.square(1 - self._mean_edges(weights))
+        return weighing.z_score(np.vecdot(self._judged.shares, improvement), self._judged.groups)
+
+    def mixture(self, weights: Weights) -> Mixture:
+        """The calibrated mixture with these weights."""
+        scales = {name: self._scales[name] for name in weights}
+        if not self.groups:
+            return Mixture(weights, scales)
+        edges, judged = self._mean_edges(weights), self._judged
+        sharpening = weighing.sharpening(log_odds(edges), judged.shares)
+        return Mixture(weights, scales, sharpening, weighing.trust(edges, judged.shares, judged.groups))
+
+    def _mean_edges(self, weights: Weights) -> np.ndarray:
+        return np.sum([np.float32(weight) * self._edges[name] for name, weight in weights.items()], axis=0)
+
+
+def between(weights: Weights, others: Weights, share: float) -> Weights:
+    """The weights that are `share` of the first and for the rest the `others`."""
+    mixed = {name: share * weights.get(name, 0) + (1 - share) * others.get(name, 0) for name in weights | others}
+    return {name: weight for name, weight in mixed.items() if weight}
