@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_info
 import sgpnn_cli
 from sgpnn_cli import RPC, ExtraTrees, InputError, SGPNNPlus, load_model, read, train
 from sgpnn_cli.files import shipped
+from sgpnn_cli.training.bounds import BoundMissed
 
 DRINKS = shipped("data/examples/drinks.csv")
 LABELS = ["tea", "coffee", "juice", "water"]
@@ -47,7 +48,7 @@ def test_every_public_name_exists():
 def test_one_table_from_the_command_and_python_from_a_file_and_a_frame(sgpnn, tmp_path):
     sgpnn("train", DRINKS, "--ranks", ",".join(LABELS), "--id", "customer", "--set", "fast=true", "--out", "m")
     frame = pd.read_csv(DRINKS, dtype={"customer": str})
-    models = [train(read(source, ranks=LABELS, id="customer"), fast=True) for source in (DRINKS, frame)]
+    models = [train(read(source, ranks=LABELS, id="customer"), fast=True, check=True) for source in (DRINKS, frame)]
     models[0].save("python.model")
     assert (tmp_path / "python.model").read_bytes() == (tmp_path / "m").read_bytes()
     for top in (None, 2):
@@ -95,7 +96,7 @@ def test_a_users_estimator_predicts_with_its_ties_but_is_not_saved(tmp_path):
         (lambda: train(dataset(), "constant").predict(dataset().X, top=0), "top= must be"),
         (lambda: train(dataset(), "constant").predict(dataset().X, shet="x"), "Did you mean 'sheet'"),
         (lambda: train(dataset(), "constant").predict(dataset().X, dates="us"), "day-first"),
-        (lambda: train(dataset(), "constant").predict([[1, 2, 3]]), "path of a file or a DataFrame"),
+        (lambda: train(dataset(), "constant").predict([[1, 2, 3]]), "a dict for each"),
     ],
 )
 def test_errors_name_keywords(call, message):
@@ -180,3 +181,18 @@ def test_the_held_out_check_follows_given_folds_and_weights():
     data.ranks[:] = np.where(half[:, None], [1, 2], [2, 1])
     assert train(replace(data, folds=half), "constant", check=True).held_out[0].score == -1
     assert train(replace(data, weights=1 + 8.0 * half), "constant", check=True).held_out[0].score == pytest.approx(0.8)
+
+
+def test_a_missed_bound_raises_with_the_model():
+    with pytest.raises(BoundMissed, match="Missed fail_under") as missed:
+        train(dataset(), "rpc", fail_under={"tau": 1})
+    assert 0.5 < missed.value.result.held_out[0].score < 1
+
+
+def test_a_dict_is_one_row_and_a_bad_cell_names_its_row():
+    model, frame = train(read(DRINKS, ranks=LABELS, id="customer"), "rpc"), pd.read_csv(DRINKS)[:3]
+    records = frame.to_dict("records")
+    pd.testing.assert_frame_equal(model.predict(records), model.predict(frame))
+    pd.testing.assert_frame_equal(model.predict(records[0]), model.predict(frame[:1]))
+    with pytest.raises(InputError, match=r"row 1.*'age'.*'old'"):
+        model.predict([records[0], records[1] | {"age": "old"}])

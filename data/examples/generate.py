@@ -103,7 +103,7 @@ def first_results() -> pd.DataFrame:
 
 
 def coffee_choices(rng: np.random.Generator, shoppers: range, tasks: int) -> pd.DataFrame:
-    """A line for each pack on offer. A task shows three of the four brands, and each shopper has tastes of their own."""
+    """A line for each pack on offer. A task shows three of the four brands. Each shopper has their own tastes."""
     lines = []
     for shopper in shoppers:
         worths = np.array(list(BRANDS.values())) + rng.normal(0, 1.2, len(BRANDS))

@@ -1,27 +1,44 @@
 """`sgpnn train`"""
 
-from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sgpnn_cli.commands.gates import echo_json, gate_options
+from sgpnn_cli.commands.grouped_help import GroupedCommand, option
 from sgpnn_cli.commands.label_options import label_options
 
 if TYPE_CHECKING:
-    from sgpnn_cli.training.holdout import HeldOut
+    from sgpnn_cli.training.held_out_scores import HeldOut
+    from sgpnn_cli.training.trained import TrainedModel
+
+_MODEL = "The model"
+_OUT = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.argument("source", metavar="NAME|FILE", type=click.Path(readable=False))
-@click.option("--model", "--method", "method", default="sgpnn-plus", metavar="METHOD", help="Default: sgpnn-plus.")
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A parameter of the method.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Default: 0.")
-@click.option("--no-check", is_flag=True, help="Skip the held-out score, which takes up to five more fits.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, metavar="MODEL")
+@option("--out", group=_MODEL, type=_OUT, required=True, metavar="MODEL", help="The file to save it in.")
+@option(
+    "--model", "--method", "method", group=_MODEL, default="sgpnn-plus", metavar="METHOD", help="Default: sgpnn-plus."
+)
+@option("--set", "settings", group=_MODEL, multiple=True, metavar="KEY=VALUE", help="A parameter of the method.")
+@option("--seed", group=_MODEL, type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Default: 0.")
+@option("--no-check", group=_MODEL, is_flag=True, help="Skip the held-out score, which takes up to five more fits.")
 @label_options
+@gate_options
 def train(
-    source: str, method: str, settings: tuple[str, ...], seed: int, no_check: bool, out: Path, labels: dict[str, Any]
+    source: str,
+    out: Path,
+    method: str,
+    settings: tuple[str, ...],
+    seed: int,
+    no_check: bool,
+    labels: dict[str, Any],
+    as_json: bool,
+    fail_under: tuple[str, ...],
+    fail_over: tuple[str, ...],
 ) -> None:
     """Fit a model on all rows of a catalogue dataset or a file, and save it.
 
@@ -32,16 +49,22 @@ def train(
     from sgpnn_cli.datasets.prepared import input_files
     from sgpnn_cli.files import refuse_overwrite, require_writable
     from sgpnn_cli.reading.options import parse_options
+    from sgpnn_cli.training.bounds import enforce, parse_bounds
+    from sgpnn_cli.training.held_out_scores import summary_of
     from sgpnn_cli.training.train import learner_of, train_learner
 
+    bounds = parse_bounds(fail_under, fail_over)
+    if bounds and no_check:
+        raise click.UsageError(f"{bounds[0]} judges the held-out score, which --no-check skips.")
     learner, options = learner_of(method, dict(map(_setting, settings))), parse_options(labels)
     refuse_overwrite(out, [*input_files(Path(source)), *options.sheets()])
     data = open_data(source, options)
     click.echo(show_data(data), err=True)
     require_writable(out)
-    model = train_learner(data, learner, seed, check=not no_check)
+
+    model = train_learner(data, learner, seed, not no_check, bounds)
     if not no_check:
-        click.echo("\n".join(map(_verdict, model.held_out)) or "There are too few rows for a held-out score.")
+        click.echo("\n".join(_check_lines(model)), err=as_json)
     model.save(out)
     click.echo(f"The {method} model is saved in {out}.", err=True)
     if learner.estimator_class.holds_rows:
@@ -50,6 +73,10 @@ def train(
             "they ranked. Share it only where you would share the data.",
             err=True,
         )
+    summary = summary_of(model.held_out, data.name, model.method)
+    if as_json:
+        echo_json({"model": str(out), "summary": summary})
+    enforce(bounds, summary)
 
 
 def _setting(setting: str) -> tuple[str, Any]:
@@ -62,15 +89,31 @@ def _setting(setting: str) -> tuple[str, Any]:
     return key.strip().replace("-", "_"), parse_yaml(text.encode(), f"--set {key}")
 
 
-def _verdict(check: "HeldOut") -> str:
+def _check_lines(model: "TrainedModel") -> list[str]:
+    if not model.held_out:
+        return ["There are too few rows for a held-out score."]
+    pick_one = {group.name: picks for group, picks in zip(model.subgroups, model.pick_one, strict=True)}
+    groupings = dict.fromkeys(check.grouping for check in model.held_out if check.grouping)
+    return [*groupings, *(_verdict(check, pick_one[check.subgroup]) for check in model.held_out)]
+
+
+def _verdict(check: "HeldOut", pick_one: bool) -> str:
     if not check.rows:
         return f"{check.subgroup}: no held-out row could be scored."
     metric, constant = ("MAE", "constant level") if check.ordinal else ("tau", "constant ranking")
-    scores = f"held-out {metric} {check.score:.3f}, {constant} {check.constant:.3f}"
-    if not isnan(check.regret):
-        scores += f"; regret {_amount(check.regret)}, best single label {_amount(check.best_label_regret)}"
-    line = f"{check.subgroup}: {scores}, on {check.rows:,} rows."
-    return line if check.better else f"{line} The model is no better than the {constant}, beyond chance."
+    figures = [f"held-out {metric} {check.score:.3f}, {constant} {check.constant:.3f}"]
+    if pick_one:
+        figures.append(f"hit rate {check.metrics['top1']:.3f}, constant choice {check.constant_metrics['top1']:.3f}")
+        if "log_loss" in check.metrics:
+            figures.append(f"log_loss {check.metrics['log_loss']:.3f}")
+    elif "regret" in check.metrics:
+        figures.append(f"regret {_amount(check.regret)}, best single label {_amount(check.best_label_regret)}")
+    line = f"{check.subgroup}: {'; '.join(figures)}, on {check.rows:,} rows."
+    if not check.beats_constant:
+        line += f" The model is no better than the {constant}, beyond chance."
+    elif check.beats_best_label is False:
+        line += " Its first pick is no better than the best single label, beyond chance."
+    return line
 
 
 def _amount(value: float) -> str:

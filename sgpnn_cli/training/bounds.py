@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isfinite, isnan, nan
 from typing import Any
 
-from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.errors import InputError, for_caller, suggest
 
 # `"tau=0.8"`, `["tau=0.8", "rpc:top1=0.5"]` or `{"tau": 0.8}`
 GivenBounds = str | Iterable[str] | Mapping[str, float] | None
@@ -75,7 +75,7 @@ def enforce(bounds: Iterable[Bound], summary: Summary, result: Any = None) -> No
             raise InputError(f"{bound} matches nothing: no method that it judges has a mean {bound.metric}.")
         misses += [_miss(bound, entry) for entry in judged if not bound.allows(entry[bound.metric])]
     if misses:
-        raise BoundMissed("\n".join(misses), result)
+        raise BoundMissed(for_caller("\n".join(misses)), result)
 
 
 def _option(is_least: bool) -> str:

@@ -1,134 +1,144 @@
-"""How a method does on rows that it has not seen, beside the constant ranking. `train` prints this."""
+"""`train`'s check: how a method does on rows that it has not seen, beside the constant ranking."""
 
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import ceil
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from math import nan, sqrt
 
 import numpy as np
 
+from sgpnn_cli.models.fitted import Prediction
+from sgpnn_cli.rankings import metrics
 from sgpnn_cli.rankings.effects import best_label_costs, median_level
 from sgpnn_cli.rankings.forms import permutation, slices
-from sgpnn_cli.rankings.metrics import row_metrics, weighted_mean
 from sgpnn_cli.rankings.pairs import consensus
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
-from sgpnn_cli.training.learners import Learner, piece_of
-from sgpnn_cli.training.out_of_fold import held_out_predictions
-from sgpnn_cli.training.splits import Split, fold_count, groups_of, uncounted
+from sgpnn_cli.training.held_out_scores import HeldOut
+from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
+from sgpnn_cli.training.splits import repeated_people, uncounted
 
-FOLDS = 5
 ENOUGH_GROUPS = 200  # further folds are not fitted once each source has had this many ids or rows held out
 LEVEL = 0.025  # of the one-sided test
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """One subgroup's tau, or its MAE if it is `ordinal`, beside that of the `constant` ranking, on `rows` rows.
+class _TestRows:
+    """One subgroup's held-out rows, with what the method and its two yardsticks predict for them."""
 
-    `better` says whether the gain is beyond chance. With scores, `regret` is what the first pick loses against the best
-    label, and `best_label_regret` what always picking the training rows' best single label would lose. Both are NaN
-    without.
-    """
+    ids: np.ndarray
+    weights: np.ndarray
+    truth: np.ndarray
+    scores: np.ndarray | None
+    predicted: np.ndarray
+    first: np.ndarray | None
+    constant: np.ndarray
+    best_label: np.ndarray | None
 
-    subgroup: str
-    ordinal: bool
-    rows: int
-    score: float
-    constant: float
-    better: bool
-    regret: float
-    best_label_regret: float
+    @classmethod
+    def stacked(cls, folds: Sequence["_TestRows"]) -> "_TestRows":
+        arrays = {}
+        for field in fields(cls):
+            pieces = [getattr(fold, field.name) for fold in folds]
+            arrays[field.name] = None if any(piece is None for piece in pieces) else np.concatenate(pieces)
+        return cls(**arrays)  # type: ignore[arg-type]
 
 
-def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int) -> list[HeldOut]:
-    """Score on up to five folds. Empty if the data is too small to split."""
+def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int, names: Sequence[str]) -> list[HeldOut]:
+    """Each subgroup's metrics `names`, on up to five folds. Empty if the data is too small to split."""
     sources = [uncounted(source) for source in sources]
-    folds = min(fold_count(source, FOLDS) for source in sources)
-    if folds < 2:
-        return []
-    fewest = min(int(groups_of(source).max()) + 1 for source in sources)
-    found: dict[str, list[np.ndarray]] = defaultdict(list)
-    for fold in range(min(folds, ceil(ENOUGH_GROUPS * folds / fewest))):
-        split = Split(seed, 0, fold, folds)
-        halves = [split.apply(source) for source in sources]
-        if not all(len(half) for pair in halves for half in pair):
-            continue
-        ours = dict(_predicted(learner, halves, split))
-        for source, (train, test) in zip(sources, halves, strict=True):
-            units = groups_of(source)[split.rows(source)[1]]
-            weights = np.ones(len(test)) if test.weights is None else test.weights
-            for group, at in zip(source.subgroups, slices(source.sizes), strict=True):
-                scores = [_row_scores(test.ranks[:, at], own) for own in (ours[group.name], _constant(train, at))]
-                regrets = _regrets(train, test, at, ours[group.name])
-                found[group.name].append(np.array([units, weights, *scores, *regrets]))
-    groups = [group for source in sources for group in source.subgroups]
-    return [_compared(group, *np.hstack(found[group.name])) for group in groups if found]
-
-
-def _predicted(
-    learner: Learner, halves: list[tuple[Dataset, Dataset]], split: Split
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Each subgroup's name, and the predictions for its held-out rows."""
-    for part in learner.parts([train for train, _ in halves]):
-        trains, tests = ([piece_of(halves[i][side], index) for i, index in part] for side in (0, 1))
-        predictions = held_out_predictions(learner, trains, tests, split.model_seed(), time.process_time)[1]
-        for test, predicted in zip(tests, predictions, strict=True):
-            for group, at in zip(test.subgroups, slices(test.sizes), strict=True):
-                yield group.name, predicted[:, at]
-
-
-def _constant(train: Dataset, at: slice) -> np.ndarray:
-    """What the method `constant` predicts: the consensus ranking, or the median level."""
-    ranks = train.ranks[:, at]
-    if ranks.shape[1] == 1:
-        return median_level(ranks[:, 0], train.weights)
-    return permutation(consensus(ranks, train.weights)[None])
-
-
-def _row_scores(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Higher is better."""
-    predicted = np.broadcast_to(predicted, truth.shape)
-    if truth.shape[1] == 1:
-        return -np.abs(truth - predicted)[:, 0]
-    return row_metrics(truth, predicted, names=["tau"])[:, 0]
-
-
-def _regrets(train: Dataset, test: Dataset, at: slice, predicted: np.ndarray) -> list[np.ndarray]:
-    """Each row's regret under the prediction, and under the best single label."""
-    if train.raw_scores is None or test.raw_scores is None or np.isnan(train.raw_scores[:, at]).all():
-        return [np.full(len(test), np.nan)] * 2
-    single = np.broadcast_to(best_label_costs(train.raw_scores[:, at], train.weights), predicted.shape)
+    folds_of: dict[str, list[_TestRows]] = defaultdict(list)
+    for fold in out_of_fold(learner, sources, seed, enough=ENOUGH_GROUPS):
+        prediction = fold.predict({"costs", "first"})
+        for group, at in zip(fold.test.subgroups, slices(fold.test.sizes), strict=True):
+            folds_of[group.name].append(_test_rows(fold, prediction, group, at))
     return [
-        row_metrics(test.ranks[:, at], own, test.raw_scores[:, at], ["regret"])[:, 0] for own in (predicted, single)
+        _judged(group, _TestRows.stacked(folds_of[group.name]), names, repeated_people(source))
+        for source in sources
+        for group in source.subgroups
+        if folds_of[group.name]
     ]
 
 
-def _compared(
-    group: Subgroup,
-    units: np.ndarray,
-    weights: np.ndarray,
-    ours: np.ndarray,
-    constant: np.ndarray,
-    *regrets: np.ndarray,
-) -> HeldOut:
-    """On held-out rows the constant ranking often falls below a random one, so a tau must beat 0 as well."""
-    ordinal, scored = bool(group.levels), ~np.isnan(ours) & (weights > 0)
-    unit = np.unique(units[scored], return_inverse=True)[1]
-    baselines = [constant] if ordinal else [constant, 0]
-    better = all(_beyond_chance(np.bincount(unit, (weights * (ours - baseline))[scored])) for baseline in baselines)
-    score, yardstick = (weighted_mean(np.abs(rows) if ordinal else rows, weights) for rows in (ours, constant))
-    regret, single = (weighted_mean(rows, weights) for rows in regrets)
-    return HeldOut(group.name, ordinal, int(scored.sum()), score, yardstick, better, regret, single)
+def _test_rows(fold: Fold, prediction: Prediction, group: Subgroup, at: slice) -> _TestRows:
+    train, test = fold.train, fold.test
+    assert prediction.ranks is not None and test.groups is not None
+    truth = test.ranks[:, at]
+    scores = best_label = None
+    if train.raw_scores is not None and test.raw_scores is not None:
+        scores = test.raw_scores[:, at]
+        best_label = np.broadcast_to(best_label_costs(train.raw_scores[:, at], train.weights), truth.shape)
+    return _TestRows(
+        ids=test.groups,
+        weights=np.ones(len(test)) if test.weights is None else test.weights,
+        truth=truth,
+        scores=scores,
+        predicted=prediction.ranks[:, at],
+        first=None if prediction.first is None else prediction.first[:, at],
+        constant=np.broadcast_to(_constant(train, group, at), truth.shape),
+        best_label=best_label,
+    )
 
 
-def _beyond_chance(gains: np.ndarray) -> bool:
-    """A t-test on the gain of each id or row. SciPy is slow to import, so only a close call asks it."""
-    if len(gains) < 2:
-        return False
-    t = gains.mean() / max(gains.std(ddof=1) / len(gains) ** 0.5, 1e-12)
-    if len(gains) >= 10 and not 1.9 < t < 2.3:  # the critical value at `LEVEL` lies between these
-        return bool(t > 2)
+def _constant(train: Dataset, group: Subgroup, at: slice) -> np.ndarray:
+    """What the method `constant` predicts: the consensus ranking, or the median level."""
+    ranks = train.ranks[:, at]
+    if group.levels:
+        return median_level(ranks[:, 0], train.weights)
+    if group.nameless:  # no place is better than another, so all tie
+        return np.ones(ranks.shape[1])
+    return permutation(consensus(ranks, train.weights)[None])
+
+
+def _judged(group: Subgroup, rows: _TestRows, names: Sequence[str], grouping: str | None) -> HeldOut:
+    ours = metrics.evaluate(rows.truth, rows.predicted, rows.scores, rows.weights, names, rows.first)
+    constant = metrics.evaluate(rows.truth, rows.constant, rows.scores, rows.weights, names)
+    best_label_regret, beats_best_label = nan, None
+    if "regret" in ours and rows.best_label is not None:
+        yardstick = _by_row("regret", rows, rows.best_label)
+        best_label_regret = metrics.weighted_mean(yardstick, rows.weights)
+        for means in (ours, constant):
+            means["gap_closed"] = float(metrics.gap_closed(means["regret"], best_label_regret)[0])
+        if not metrics.is_pick_one(rows.truth, rows.scores):  # there, regret only repeats the hit rate
+            beats_best_label = _gains_beyond_chance(yardstick - _by_row("regret", rows, rows.predicted), rows)
+    return HeldOut(
+        subgroup=group.name,
+        ordinal=bool(group.levels),
+        rows=int(ours["n_scored"]),
+        metrics={name: ours[name] for name in names if name in ours},
+        constant_metrics={name: constant[name] for name in names if name in constant},
+        beats_constant=_beats_constant(group, rows),
+        best_label_regret=best_label_regret,
+        beats_best_label=beats_best_label,
+        grouping=grouping,
+    )
+
+
+def _beats_constant(group: Subgroup, rows: _TestRows) -> bool:
+    if group.levels:
+        errors, constant_errors = (np.abs(rows.truth - levels)[:, 0] for levels in (rows.predicted, rows.constant))
+        return _gains_beyond_chance(constant_errors - errors, rows)
+    taus = _by_row("tau", rows, rows.predicted)
+    # On held-out rows the constant ranking often falls below a random one, so a tau must beat 0 as well.
+    return _gains_beyond_chance(taus - _by_row("tau", rows, rows.constant), rows) and _gains_beyond_chance(taus, rows)
+
+
+def _by_row(metric: str, rows: _TestRows, predicted: np.ndarray) -> np.ndarray:
+    return metrics.row_metrics(rows.truth, predicted, rows.scores, [metric])[:, 0]
+
+
+def _gains_beyond_chance(gains: np.ndarray, rows: _TestRows) -> bool:
+    """Whether the rows' gains, which are NaN where none was scored, are beyond chance. An id is one observation."""
+    scored = ~np.isnan(gains) & (rows.weights > 0)
+    ids = np.unique(rows.ids[scored], return_inverse=True)[1]
+    return beyond_chance(np.bincount(ids, (rows.weights * gains)[scored]))
+
+
+def beyond_chance(gains: np.ndarray) -> bool:
+    """Whether independent gains are above 0, by a one-sided t-test."""
     from scipy.special import stdtr
 
-    return bool(stdtr(len(gains) - 1, -t) < LEVEL)
+    if len(gains) < 2:
+        return False
+    standard_error = max(gains.std(ddof=1) / sqrt(len(gains)), 1e-12)  # equal gains have none
+    return bool(stdtr(len(gains) - 1, -gains.mean() / standard_error) < LEVEL)

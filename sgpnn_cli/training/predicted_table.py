@@ -1,6 +1,8 @@
-"""The table that `predict` gives."""
+"""The tables that `predict` gives: a rank per label, a shortlist, or a line per row and label."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,49 +12,100 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Subgroup, label_columns
 from sgpnn_cli.spreadsheet import as_typed
 
-DECIMALS = 3  # of a confidence or a chance
-_DIGITS = 6  # of an expected score, which may be of any size
+DECIMALS = 3  # of a confidence, and of a chance in a shortlist
+_DIGITS = 6  # of an expected score, which may be of any size, and of the chances that are added up to shares
+_NOT_OFFERED = np.iinfo(np.int64).max  # sorts after every rank
+
+Column = tuple[str, Any]
 
 
-def predicted_table(
-    subgroups: Sequence[Subgroup],
-    scored: Sequence[bool],
-    echo: Mapping[str, np.ndarray],
-    prediction: Prediction,
-    top: int | None = None,
-) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Predicted:
+    """Some rows' ids and keys as typed, and their prediction. `scored` says which subgroups have scores or costs."""
+
+    subgroups: Sequence[Subgroup]
+    scored: Sequence[bool]
+    echo: Mapping[str, np.ndarray]
+    prediction: Prediction
+
+    @property
+    def ranks(self) -> np.ndarray:
+        assert self.prediction.ranks is not None
+        return self.prediction.ranks
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(group.labels) for group in self.subgroups]
+
+    def rankings(self) -> Iterator[tuple[int, Subgroup, slice]]:
+        """The number and the columns of each subgroup that is no ordinal target."""
+        for index, (group, at) in enumerate(zip(self.subgroups, slices(self.sizes), strict=True)):
+            if not group.levels:
+                yield index, group, at
+
+    def prefix(self, group: Subgroup) -> str:
+        return f"{group.name}." if len(self.subgroups) > 1 else ""
+
+
+def wide_table(predicted: Predicted, top: int | None = None) -> pd.DataFrame:
     """Ids and keys; a rank per label and an ordering per subgroup, or else the `top` labels; and the expected tau."""
-    ranks, names = prediction.ranks, label_columns(subgroups)
-    assert ranks is not None
-    groups = list(zip(subgroups, slices([len(group.labels) for group in subgroups]), strict=True))
-    table: dict[str, np.ndarray] = {}
+    names = label_columns(predicted.subgroups)
+    per_label: dict[str, Any] = {}
+    for group, at in zip(predicted.subgroups, slices(predicted.sizes), strict=True):
+        ranks = predicted.ranks[:, at]
+        if group.levels:
+            per_label[names[at.start]] = np.array(group.levels, object)[ranks[:, 0] - 1]
+        elif not top:
+            per_label.update(zip(names[at], _rank_columns(ranks), strict=True))
+
+    further: list[Column] = []
+    for index, group, at in predicted.rankings():
+        if top:
+            further += _shortlist(predicted, index, at, top)
+        else:
+            further.append((group.name, _orderings(predicted.ranks[:, at], group.labels)))
+    if (confidence := predicted.prediction.confidence) is not None:
+        for index, group, _ in predicted.rankings():
+            further.append((f"{predicted.prefix(group)}expected_tau", _rounded(confidence[:, index])))
+
     taken = set(names)
+    echo = _named_apart(_echo(predicted), taken)
+    return pd.DataFrame(echo | per_label | _named_apart(further, taken))
 
-    def add(name: str, values: np.ndarray) -> None:
-        while name in table or name in taken:
-            name += "_"
-        table[name] = values
 
-    def prefix(group: Subgroup) -> str:
-        return f"{group.name}." if len(subgroups) > 1 else ""
-
-    for name, cells in echo.items():
-        add(name, np.array(list(map(_as_typed, cells.tolist())), dtype=object))
-    for group, at in groups:
-        if group.levels or not top:
-            values = np.array(group.levels, object)[ranks[:, at] - 1] if group.levels else ranks[:, at]
-            table.update(zip(names[at], values.T, strict=True))
-    for (group, at), has_scores in zip(groups, scored, strict=True):
-        if not group.levels and not top:
-            add(group.name, _orderings(ranks[:, at], group.labels))
-        elif not group.levels:
-            first, scores = (None if own is None else own[:, at] for own in (prediction.first, prediction.scores))
-            for name, values in _shortlist(group, ranks[:, at], first, scores if has_scores else None, top):
-                add(prefix(group) + name, values)
+def long_table(predicted: Predicted, rows: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
+    """A line for each of the cells (`rows`, `labels`). An ordinal target has its level as its label."""
+    prediction, subgroups = predicted.prediction, predicted.subgroups
+    subgroup_of = np.repeat(np.arange(len(subgroups)), predicted.sizes)[labels]
+    ranks = predicted.ranks[rows, labels]
+    names = np.array([label for group in subgroups for label in group.labels], object)[labels]
     for index, group in enumerate(subgroups):
-        if prediction.confidence is not None and not group.levels:
-            add(f"{prefix(group)}expected_tau", prediction.confidence[:, index].round(DECIMALS) + 0.0)
-    return pd.DataFrame(table)
+        if group.levels:
+            lines = subgroup_of == index
+            names[lines] = np.array(group.levels, object)[ranks[lines] - 1]
+            ranks[lines] = 1
+
+    columns: dict[str, np.ndarray] = {}
+    if len(subgroups) > 1:
+        columns["subgroup"] = np.array([group.name for group in subgroups], object)[subgroup_of]
+    if not all(group.nameless for group in subgroups):
+        columns["label"] = names
+    columns["rank"] = ranks
+    first = prediction.first
+    columns["chance"] = np.full(len(rows), np.nan) if first is None else _significant(first[rows, labels])
+    columns |= _expected_values(predicted, rows, labels, subgroup_of)
+    if prediction.confidence is not None:
+        columns["expected_tau"] = _rounded(prediction.confidence[rows, subgroup_of])
+    echo = _named_apart([(name, cells[rows]) for name, cells in _echo(predicted)], set(columns))
+    return pd.DataFrame(echo | columns)
+
+
+def cells_by_rank(predicted: Predicted) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and labels of all that is on offer: row by row and subgroup by subgroup, the best first."""
+    rows, labels = np.nonzero(predicted.ranks)
+    subgroup_of = np.repeat(np.arange(len(predicted.subgroups)), predicted.sizes)[labels]
+    order = np.lexsort((predicted.ranks[rows, labels], subgroup_of, rows))
+    return rows[order], labels[order]
 
 
 def written_number(value: float) -> str:
@@ -60,30 +113,96 @@ def written_number(value: float) -> str:
     return f"{value:.{DECIMALS}f}" if round(value, DECIMALS) == value else repr(float(value))
 
 
+def _named_apart(columns: Sequence[Column], taken: set[str]) -> dict[str, Any]:
+    """The columns, with underscores added to names that are `taken`. Their names are then taken too."""
+    named = {}
+    for name, values in columns:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        named[name] = values
+    return named
+
+
+def _echo(predicted: Predicted) -> list[Column]:
+    return [(name, np.array(list(map(_as_typed, cells.tolist())), object)) for name, cells in predicted.echo.items()]
+
+
 def _as_typed(cell: object) -> str:
-    return as_typed(cell) if isinstance(cell, str) else "" if pd.isna(cell) else str(cell)
+    if isinstance(cell, str):
+        return as_typed(cell)
+    return "" if pd.isna(cell) else str(cell)
+
+
+def _rank_columns(ranks: np.ndarray) -> list[Any]:
+    """A column for each label, which is empty where the label is not on offer."""
+    if ranks.all():
+        return list(ranks.T)
+    return [pd.arrays.IntegerArray(column, column == 0) for column in np.ascontiguousarray(ranks.T)]
+
+
+def _best_first(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's labels in order, and their ranks. Labels that are not on offer come last, with the rank 0."""
+    order = np.argsort(np.where(ranks > 0, ranks, _NOT_OFFERED), axis=1, kind="stable")
+    longest_offer = max(1, np.count_nonzero(ranks, axis=1).max())
+    order = order[:, :longest_offer]
+    return order, np.take_along_axis(ranks, order, axis=1)
 
 
 def _orderings(ranks: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     """Each row as text, such as `tea = coffee > juice`."""
-    order = np.argsort(ranks, axis=1, kind="stable")
-    ordered = np.take_along_axis(ranks, order, axis=1)
-    order[:, 1:] += len(labels) * (1 + (ordered[:, 1:] == ordered[:, :-1]))
-    words = np.array([sign + label for sign in ("", " > ", " = ") for label in labels], object)
-    return np.array(list(map("".join, words[order].tolist())), dtype=object)
+    order, ordered_ranks = _best_first(ranks)
+    words = np.array([[sign + label for label in labels] for sign in ("", " > ", " = ")], object)
+    signs = np.zeros(order.shape, int)
+    signs[:, 1:] = np.where(ordered_ranks[:, 1:] == ordered_ranks[:, :-1], 2, 1)
+    pieces = np.where(ordered_ranks > 0, words[signs, order], "")
+    return np.array(list(map("".join, pieces.tolist())), object)
 
 
-def _shortlist(
-    group: Subgroup, ranks: np.ndarray, first: np.ndarray | None, scores: np.ndarray | None, top: int | None
-) -> Iterator[tuple[str, np.ndarray]]:
-    """The columns for the first labels of the ranking. Among tied labels, the likelier winner comes first."""
-    order = np.lexsort((ranks,) if first is None else (-np.nan_to_num(first), ranks), axis=1)[:, :top]
+def _shortlist(predicted: Predicted, index: int, at: slice, top: int) -> Iterator[Column]:
+    """The columns for the first labels of one subgroup. They are empty where a row has fewer on offer."""
+    group, prediction = predicted.subgroups[index], predicted.prediction
+    ranks = predicted.ranks[:, at]
     rows = np.arange(len(ranks))
-    for place, labels in enumerate(order.T, start=1):
-        yield f"top{place}", np.array(group.labels, object)[labels]
-        if first is not None:
-            yield f"top{place}_chance", first[rows, labels].round(DECIMALS)
-        if scores is not None:
-            expected = (-scores[rows, labels] if group.costs else scores[rows, labels]).tolist()
-            rounded = np.array([float(f"{value:.{_DIGITS}g}") for value in expected]) + 0.0
-            yield f"top{place}_expected_{'cost' if group.costs else 'score'}", rounded
+    for place in range(1, min(top, len(group.labels)) + 1):
+        name = f"{predicted.prefix(group)}top{place}"
+        labels = (ranks == place).argmax(axis=1)
+        filled = ranks[rows, labels] == place
+        yield name, np.where(filled, np.array(group.labels, object)[labels], None)
+        if prediction.first is not None:
+            yield f"{name}_chance", np.where(filled, _rounded(prediction.first[rows, at.start + labels]), np.nan)
+        if prediction.scores is not None and predicted.scored[index]:
+            scores = np.where(filled, prediction.scores[rows, at.start + labels], np.nan)
+            yield f"{name}_{_expected_name(group)}", _significant(-scores if group.costs else scores)
+
+
+def _expected_values(
+    predicted: Predicted, rows: np.ndarray, labels: np.ndarray, subgroup_of: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The expected score or cost of some cells, and its interval. Lines of other subgroups are empty."""
+    scores, interval = predicted.prediction.scores, predicted.prediction.interval
+    if scores is None or not any(predicted.scored):
+        return {}
+    # The model knows costs as negated scores.
+    signs = np.array([-1.0 if group.costs else 1.0 for group in predicted.subgroups])
+    signs = np.where(predicted.scored, signs, np.nan)[subgroup_of]
+    values = _significant(signs * scores[rows, labels])
+    columns: dict[str, np.ndarray] = {}
+    for index, group, _ in predicted.rankings():
+        if predicted.scored[index]:
+            column = columns.setdefault(_expected_name(group), np.full(len(rows), np.nan))
+            np.copyto(column, values, where=subgroup_of == index)
+    ends = np.full((len(rows), 2), np.nan) if interval is None else signs[:, None] * interval[rows, labels]
+    return columns | {"low": _significant(ends.min(axis=1)), "high": _significant(ends.max(axis=1))}
+
+
+def _expected_name(group: Subgroup) -> str:
+    return "expected_cost" if group.costs else "expected_score"
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    return values.round(DECIMALS) + 0.0  # adding 0 turns -0.0 into 0.0
+
+
+def _significant(values: np.ndarray) -> np.ndarray:
+    return np.array([float(f"{value:.{_DIGITS}g}") for value in values.tolist()]) + 0.0

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,27 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.models.registry import method_name
+from sgpnn_cli.rankings import metrics
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.tables.schema import Schema
+from sgpnn_cli.training.bounds import Bound, GivenBounds, enforce, parse_bounds, require_matches
+from sgpnn_cli.training.held_out_scores import summary_of
+from sgpnn_cli.training.holdout import held_out_check
 from sgpnn_cli.training.learners import Learner, parameter_defaults, piece_of
 from sgpnn_cli.training.trained import TrainedModel
 
 
 def train(
-    data: Data | str | PathLike[str], method: Any = "sgpnn-plus", seed: int = 0, *, check: bool = False, **params: Any
+    data: Data | str | PathLike[str],
+    method: Any = "sgpnn-plus",
+    seed: int = 0,
+    *,
+    check: bool = False,
+    fail_under: GivenBounds = None,
+    fail_over: GivenBounds = None,
+    **params: Any,
 ) -> TrainedModel:
     """Fit a method on all rows, with all that the data has and the method can use.
 
@@ -32,6 +44,8 @@ def train(
     method : a method's name, or an estimator. The estimator itself is left as it is.
     seed : used wherever the method has no `random_state` of its own.
     check : first score the method on held-out rows, beside the constant ranking. See `held_out` of the result.
+    fail_under, fail_over : bounds on the held-out scores, such as `"tau=0.8"`. They imply `check`. A miss raises
+        `BoundMissed`, whose `result` is the model.
     params : parameters of the method.
 
     Examples
@@ -41,7 +55,7 @@ def train(
     >>> model.held_out[0].better
     True
     """
-    learner = learner_of(method, params)
+    learner, bounds = learner_of(method, params), parse_bounds(fail_under, fail_over)
     if isinstance(data, str | PathLike):
         from sgpnn_cli.datasets.opening import open_data
         from sgpnn_cli.reading.options import LabelOptions
@@ -51,7 +65,9 @@ def train(
         raise InputError(f"train takes a dataset, not a {type(data).__name__}. Make one with read(table, ranks=[...]).")
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise InputError(f"--seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
-    return train_learner(data, learner, int(seed), check)
+    model = train_learner(data, learner, int(seed), check, bounds)
+    enforce(bounds, summary_of(model.held_out, data.name, model.method), model)
+    return model
 
 
 def learner_of(method: Any, params: dict[str, Any]) -> Learner:
@@ -68,8 +84,10 @@ def learner_of(method: Any, params: dict[str, Any]) -> Learner:
     return learner
 
 
-def train_learner(data: Data, learner: Learner, seed: int, check: bool = False) -> TrainedModel:
-    """Fit on a dataset, or on the sources of a conjoint one."""
+def train_learner(
+    data: Data, learner: Learner, seed: int, check: bool = False, bounds: Sequence[Bound] = ()
+) -> TrainedModel:
+    """Fit on a dataset, or on the sources of a conjoint one. The check measures what `bounds` need."""
     if not any(map(_teaches, sources_of(data))):
         raise InputError("No row prefers one label to another, so there is nothing to learn.")
     sources = [training_rows(source) for source in sources_of(data)]
@@ -77,41 +95,77 @@ def train_learner(data: Data, learner: Learner, seed: int, check: bool = False) 
         if refusal := learner.refusal(source):
             raise InputError(f"{learner.name} cannot learn {source.name}: {refusal}")
     held_out = []
-    if check:
-        from sgpnn_cli.training.holdout import held_out_check
+    if check or bounds:
+        names = _metrics_for(sources, bounds)
+        require_matches(bounds, [learner.name, "constant"], names)
+        held_out = held_out_check(learner, sources, seed, names)
 
-        held_out = held_out_check(learner, sources, seed)
-    pieces = [[piece_of(sources[i], subgroup) for i, subgroup in part] for part in learner.parts(sources)]
-    estimators = [learner.fit(own, seed) for own in pieces]
-    model = TrainedModel(
-        learner.name,
-        _changed_params(estimators[0]),
-        Schema([field for source in sources for field in Schema.fit(source.X).fields]),
-        data.subgroups,
-        [bool(has) for source in sources for has in _has_scores(source)],
-        sources[0].recipe if len(sources) == 1 else {},
-        [_part(estimator, own[0]) for estimator, own in zip(estimators, pieces, strict=True)],
+    parts, estimators = [], []
+    for part in learner.parts(sources):
+        pieces = [piece_of(sources[source], subgroup) for source, subgroup in part]
+        estimators.append(learner.fit(pieces, seed))
+        parts.append(_fitted(estimators[-1], pieces[0]))
+    reads_lines = all(part.reads_lines for part in parts)
+    features = [source.X if reads_lines else source.wide().X for source in sources]
+    return TrainedModel(
+        method=learner.name,
+        params=_changed_params(estimators[0]),
+        schema=Schema([field for X in features for field in Schema.fit(X).fields]),
+        subgroups=data.subgroups,
+        scored=[has_scores for source in sources for has_scores in _has_scores(source)],
+        recipe=sources[0].recipe if len(sources) == 1 else {},
+        parts=parts,
+        pick_one=[picks for source in sources for picks in _are_picks(source)],
+        held_out=held_out,
     )
-    model.held_out = held_out
-    return model
 
 
 def training_rows(source: Dataset) -> Dataset:
     """A file's rows that have labels, in an order that follows from their content alone.
 
     Long form has no row order, and no line for a row without labels, yet must train the same model as its wide twin.
+    Scores, weights and lines only break ties, so that the same rankings keep their order in whichever form they come.
     """
     if not source.recipe:
         return source
-    arrays = (source.ranks, source.raw_scores, source.weights)
-    order = np.arange(len(source))
-    for i, array in reversed(list(enumerate(arrays))):
+    keys = [_row_hashes(pd.concat([source.X, _as_frame(source.ranks, source)], axis=1))]
+    for array in (source.raw_scores, source.weights):
         if array is not None:
-            content = pd.DataFrame(np.nan_to_num(array), source.X.index)  # NaNs may differ in their bits
-            content = content if i else pd.concat([source.X, content], axis=1)
-            hashes = pd.util.hash_pandas_object(content, index=False).to_numpy()
-            order = order[np.argsort(hashes[order], kind="stable")]
+            keys.append(_row_hashes(_as_frame(array, source)))
+    if source.lines is not None:
+        keys.append(np.zeros(len(source), np.uint64))
+        np.add.at(keys[-1], source.lines.rows, _row_hashes(source.lines.values))
+    order = np.lexsort(keys[::-1])
     return source.take(order[ranked_count(source.ranks)[order] > 0])
+
+
+def _as_frame(array: np.ndarray, source: Dataset) -> pd.DataFrame:
+    return pd.DataFrame(np.nan_to_num(array), source.X.index)  # NaNs may differ in their bits
+
+
+def _row_hashes(table: pd.DataFrame) -> np.ndarray:
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+
+def _metrics_for(sources: Sequence[Dataset], bounds: Sequence[Bound]) -> list[str]:
+    """The metrics that the check can measure on this data. `regret@K` is among them if a bound names it."""
+    subgroups = [group for source in sources for group in source.subgroups]
+    names = []
+    if not all(group.levels for group in subgroups):
+        names += [*metrics.RANKING_METRICS, "log_loss", "gap_closed"]
+        names += [bound.metric for bound in bounds if metrics.regret_depth(bound.metric)]
+    if any(group.levels for group in subgroups):
+        names += metrics.ORDINAL_METRICS
+    has_scores = any(any(_has_scores(source)) for source in sources)
+    return [name for name in dict.fromkeys(names) if has_scores or not metrics.needs_scores(name)]
+
+
+def _are_picks(source: Dataset) -> list[bool]:
+    scores = source.raw_scores
+    return [
+        metrics.is_pick_one(source.ranks[:, at], None if scores is None else scores[:, at])
+        for at in slices(source.sizes)
+    ]
 
 
 def _has_scores(source: Dataset) -> list[bool]:
@@ -127,7 +181,7 @@ def _teaches(source: Dataset) -> bool:
 
 
 def _changed_params(estimator: Any) -> dict[str, Any]:
-    """As a record in the file. Those that cannot change the result are left out, so that it has the same bytes."""
+    """The parameters that differ from their defaults. Those that cannot change the result are not stored."""
     if method_name(estimator) is None:
         return {}
     defaults = parameter_defaults(estimator.__class__)
@@ -142,19 +196,24 @@ def _changed_params(estimator: Any) -> dict[str, Any]:
 
 
 @dataclass
-class _Own:
+class _UsersPart:
     """A user's estimator in the place of a `Fitted`."""
+
+    reads_lines: ClassVar[bool] = False
+    takes_new_labels: ClassVar[bool] = False
+    takes_history: ClassVar[bool] = False
 
     estimator: Any
     schema: Schema
     sizes: Sequence[int]
     unranked: np.ndarray
 
-    def predict(self, X: pd.DataFrame, wanted: Set[Output], judge: bool = False) -> Prediction:
-        return Prediction(np.asarray(self.estimator.predict(X[self.schema.names])).astype(int))
+    def predict(self, X: pd.DataFrame, wanted: Set[Output], offer: Offer, **unused: Any) -> Prediction:
+        return self.estimator.outputs(X[self.schema.names], wanted, offer.offered)
 
 
-def _part(estimator: Any, piece: Dataset) -> Any:
+def _fitted(estimator: Any, piece: Dataset) -> Any:
     if isinstance(estimator, Core):
         return estimator.fitted_
-    return _Own(estimator, Schema.fit(piece.X), piece.sizes, np.flatnonzero(np.isnan(piece.ranks).all(axis=0)))
+    unranked = np.flatnonzero(np.isnan(piece.ranks).all(axis=0))
+    return _UsersPart(estimator, Schema.fit(piece.wide().X), piece.sizes, unranked)

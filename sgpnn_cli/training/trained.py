@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -15,11 +16,11 @@ from sgpnn_cli.models.contract import State
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.registry import METHODS, state_class
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
+from sgpnn_cli.reading.new_rows import Expected
 from sgpnn_cli.tables.schema import Field, Schema
-from sgpnn_cli.training.predictions import Predictions, Source
-
-if TYPE_CHECKING:
-    from sgpnn_cli.training.holdout import HeldOut
+from sgpnn_cli.training.held_out_scores import HeldOut
+from sgpnn_cli.training.predictions import Predictions
+from sgpnn_cli.training.request import Request, Source, as_dialect, as_labels, as_sources
 
 
 @dataclass(eq=False, repr=False)
@@ -35,7 +36,8 @@ class TrainedModel:
     scored : for each subgroup, whether the training data had scores or costs.
     recipe : how the training file was read.
     parts : the fitted method: once for all subgroups, or once for each.
-    held_out : after `train(..., check=True)`, each subgroup's score on held-out rows. It is not saved.
+    pick_one : for each subgroup, whether each training row just picked one label.
+    held_out : after `train(..., check=True)`, each subgroup's scores on held-out rows.
     """
 
     method: str
@@ -45,16 +47,30 @@ class TrainedModel:
     scored: list[bool]
     recipe: dict[str, Any]
     parts: list[Fitted]
+    pick_one: list[bool] = field(default_factory=list)
+    held_out: list[HeldOut] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.held_out: list[HeldOut] = []
+        self.pick_one = self.pick_one or [False] * len(self.subgroups)
         self.schema = _as_written(self.schema, self.recipe)
         for part in self.parts:
             part.schema = _as_written(part.schema, self.recipe)
 
     def __repr__(self) -> str:
-        labels = sum(len(group.labels) for group in self.subgroups)
-        return f"<TrainedModel {self.method}: {len(self.schema.fields):,} features, {labels:,} labels>"
+        return f"<TrainedModel {self.method}: {len(self.schema.fields):,} features, {sum(self.sizes):,} labels>"
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(group.labels) for group in self.subgroups)
+
+    @property
+    def nameless(self) -> bool:
+        return any(group.nameless for group in self.subgroups)
+
+    @cached_property
+    def expected(self) -> Expected:
+        """What the reader of new rows needs. It caches what it derives, so a model keeps one."""
+        return Expected(self.schema, self.subgroups, self.recipe)
 
     def predict(
         self,
@@ -62,20 +78,29 @@ class TrainedModel:
         confidence: bool = False,
         top: int | None = None,
         *,
+        long: bool = False,
+        labels: str | Sequence[str] | None = None,
+        all_labels: bool = False,
+        history: Source | Sequence[Source] = (),
         join: Source | Sequence[Source] = (),
         **written: Any,
     ) -> pd.DataFrame:
-        """The table that `sgpnn predict` writes: ids, a rank per label, and each ordering as text.
+        """The table that `sgpnn predict` writes: ids, a rank per label on offer, and each ordering as text.
 
-        New categories, rows outside the training data, and labels that training never ranked each give a warning.
+        New categories, rows outside the training data, labels that training never ranked, and ids without a history
+        each give a warning.
 
         Parameters
         ----------
-        rows : a path, a data frame or a dataset. Columns are matched by name, and others are ignored. The table keeps
-            the index of a DataFrame, unless that is in long form.
+        rows : a path, a data frame, a dataset, a dict for one row, or a list of dicts. Columns are matched by name,
+            and others are ignored. The table keeps the index of a DataFrame, unless either is in long form.
         confidence : add the tau that the model expects for each row.
         top : in place of the ranks, this many labels to try first, each with its chance of being best and
             its expected score.
+        long : a line for each row and label on offer, with its rank, its chance and its expected score.
+        labels : only these labels are on offer. By default, those that the rows name are, or else all.
+        all_labels : every label is on offer, whatever the rows name.
+        history : answers that are already known, in the layout of the training file: one source, or a list of them.
         join : sheets with more features, as in training.
         written : `sheet`, `encoding`, `decimal`, `dates` or `parentheses`, where the file leaves them open.
 
@@ -87,12 +112,24 @@ class TrainedModel:
            L1  L2  L3       ranking
         0   1   2   3  L1 > L2 > L3
         """
-        rows = rows.X if isinstance(rows, Dataset) else rows
-        predictions = Predictions(self, confidence, top)
-        table = pd.concat(predictions.tables(rows, written, join), ignore_index=True)
-        if isinstance(rows, pd.DataFrame) and len(rows) == len(table) and not self.recipe.get("long_key"):
-            table.index = rows.index
-        for caution in predictions.cautions():
+        request = Request(
+            confidence=confidence,
+            top=top,
+            long=long,
+            labels=as_labels(labels),
+            all_labels=all_labels,
+            history=as_sources(history),
+            join=as_sources(join),
+            dialect=as_dialect(written),
+        )
+        predictions = Predictions(self, request)
+        tables = list(predictions.tables(rows))
+        table = tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+        frame = rows.X if isinstance(rows, Dataset) else rows
+        is_long = predictions.is_long or self.recipe.get("long_key")
+        if isinstance(frame, pd.DataFrame) and len(frame) == len(table) and not is_long:
+            table.index = frame.index
+        for caution in predictions.cautions() + predictions.coverage(only_if_partial=True):
             warnings.warn(for_caller(caution), stacklevel=2)
         return table
 

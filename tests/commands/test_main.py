@@ -46,8 +46,14 @@ def test_help_imports_nothing_heavy(command):
     assert not {"numpy", "pydantic", "yaml", "rich"} & {line.split()[-1] for line in imported.splitlines()}
 
 
+@pytest.mark.parametrize("command", ["prepare", "train", "predict", "cv", "compare", "explain"])
+def test_help_groups_the_options_by_purpose(sgpnn, command):
+    sections = sgpnn(command, "--help").stdout.split("\n\n")
+    assert max(section.count("\n  -") for section in sections) <= 12
+
+
 def test_shell_completion():
-    completed = run("sgpnn", _SGPNN_COMPLETE="bash_complete", COMP_WORDS="sgpnn cv --fa", COMP_CWORD="2").stdout
+    completed = run("sgpnn", _SGPNN_COMPLETE="bash_complete", COMP_WORDS="sgpnn cv --fail-f", COMP_CWORD="2").stdout
     assert completed.split() == ["plain,--fail-fast"]
 
 

@@ -94,7 +94,7 @@ def test_ranks_from_zero_get_advice_that_predict_can_follow(sgpnn, drinks):
     text = "town,size,member,day,tea,coffee\n" + "Bonn,1,no,,0,1\nBonn,1,no,,1,0\n" * 3
     result = sgpnn("predict", "m", write("new.csv", text))
     assert len(rows(result)) == 7
-    assert "not scored. The ranks in new.csv seem to count from 0" in result.stderr
+    assert "not scored. new.csv: every row holds a rank of 0" in result.stderr
     assert "--zero" not in result.stderr
 
 
@@ -200,10 +200,27 @@ def test_a_model_of_unified_data_reads_dates_and_answers(sgpnn):
 def test_batches_change_no_prediction(sgpnn, drinks, monkeypatch):
     whole = sgpnn("predict", "m", "train.csv").stdout
     monkeypatch.setattr(fitted, "_BATCH_CELLS", 20)
-    monkeypatch.setattr(predictions, "_BLOCK_CELLS", 22)
+    monkeypatch.setattr(predictions, "_BATCH_CELLS", 22)
     assert sgpnn("predict", "m", "train.csv").stdout == whole
 
 
 def test_out_is_csv_or_a_dash_for_standard_output(sgpnn, drinks):
     assert len(rows(sgpnn("predict", "m", "train.csv", "--out", "-"))) == 31
     assert "Use .csv" in sgpnn("predict", "m", "train.csv", "--out", "p.tsv", status=2).stderr
+
+
+def test_a_sheet_that_predict_found_by_itself_is_not_overwritten(sgpnn, train):
+    sheet = write("more.csv", "who,size\n" + "".join(f"{i},{i % 7}\n" for i in range(20)))
+    train("who,a,b\n" + "".join(f"{i},1,2\n" for i in range(20)), "--ranks", "a,b", "--id", "who", "--join", sheet)
+    before = Path(sheet).read_text()
+    assert "is an input" in sgpnn("predict", "m", "train.csv", "--out", sheet, status=2).stderr
+    assert Path(sheet).read_text() == before
+
+
+def test_shown_columns_say_what_is_on_offer(sgpnn, train):
+    train("left,right,pick\n" + "a,b,a\nb,c,b\nc,d,c\na,d,a\n" * 5, "--shown", "left,right", "--best", "pick")
+    write("new.csv", "left,right\nd,c\n")
+    assert rows(sgpnn("predict", "m", "new.csv"))[1] == ["", "", "1", "2", "c > d"]
+    assert rows(sgpnn("predict", "m", "new.csv", "--all-labels"))[1][-1] == "a > b > c > d"
+    assert rows(sgpnn("predict", "m", "new.csv", "--labels", "d", "--labels", "b"))[1][-1] == "b > d"
+    assert "'e' (line 2)" in sgpnn("predict", "m", write("new.csv", "left,right\nd,e\n"), status=2).stderr

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -51,6 +52,9 @@ def test_a_prepared_folder_trains_the_same_model_as_its_file(sgpnn, tmp_path):
         ("iris --model pnn --set epoch=3 --out m", "Did you mean 'epochs'"),
         ("iris --model pnn --set epochs=many --out m", "epochs='many' is not valid"),
         ("iris --set epochs --out m", "KEY=VALUE"),
+        ("iris --fail-over regret=1 --out m", "not measured here"),
+        ("iris --fail-under pnn:tau=1 --out m", "not run here"),
+        ("iris --fail-under tau=1 --no-check --out m", "--no-check skips"),
         ("d.csv --ranks L* --out d.csv", "is an input"),
         ("d.csv --ranks L* --out d.csv/m", "d.csv"),
     ],
@@ -96,3 +100,29 @@ def test_a_dot_in_a_file_name_stays_in_the_name_of_its_run(sgpnn, tmp_path):
     write_csv(tmp_path / "survey.2024.csv")
     sgpnn("cv", "survey.2024.csv", "--ranks", "L*", "--model", "constant", "--jobs", "1")
     assert Path("results/survey.2024/spec.yaml").exists()
+
+
+def test_a_missed_bound_exits_with_3_after_the_model_and_the_json_are_written(sgpnn):
+    result = sgpnn("train", "iris", "--model", "rpc", "--json", "--fail-under", "tau=1", "--out", "m", status=3)
+    ours, constant = json.loads(result.stdout)["summary"]
+    assert (ours["dataset"], ours["method"], constant["method"]) == ("iris", "rpc", "constant")
+    assert constant["tau"] < 0.5 < ours["tau"] == load_model("m").held_out[0].score
+    assert "Missed --fail-under tau=1: rpc has tau 0." in result.stderr
+    sgpnn("train", "iris", "--model", "rpc", "--fail-under", "tau=0.5", "--fail-under", "rpc:top1=0.5", "--out", "m")
+
+
+def test_the_verdict_on_scores_judges_the_first_pick_too(sgpnn):
+    """`a` is always best, so nothing beats picking it, however well the others are ordered."""
+    x = np.random.default_rng(0).random(100)
+    pd.DataFrame({"x": x, "a": 9, "b": x, "c": 1 - x}).to_csv("d.csv", index=False)
+    line = sgpnn("train", "d.csv", "--scores", "a,b,c", "--model", "tree", "--out", "m").stdout
+    assert "no better than the best single label" in line
+    assert "no better than the constant" not in line
+    assert not load_model("m").held_out[0].better
+
+
+def test_it_says_when_rows_are_held_out_as_repeats_of_one_person(sgpnn, tmp_path):
+    table = pd.read_csv(write_csv(tmp_path / "d.csv"))
+    pd.concat([table] * 3).to_csv("d.csv", index=False)
+    result = sgpnn("train", "d.csv", "--ranks", "L*", "--model", "constant", "--out", "m")
+    assert "--id" in result.stdout.splitlines()[0]

@@ -15,7 +15,7 @@ def test_bounds_that_hold(least):
     assert enforce(parse_bounds(least, "mae=0.5"), SUMMARY) is None
 
 
-def test_each_miss_gets_a_line():
+def test_each_miss_gets_a_line(in_shell):
     with pytest.raises(BoundMissed) as missed:
         enforce(parse_bounds("tau=0.9", "constant:tau=0"), SUMMARY, result="the run")
     assert missed.value.result == "the run"

@@ -1,0 +1,64 @@
+"""One prediction from the parts of a model. Each part is a method that was fitted on one or more subgroups."""
+
+from collections.abc import Sequence, Set
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sgpnn_cli.models.contract import Output
+from sgpnn_cli.models.fitted import Fitted, History, Prediction
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.training.history import Matches
+from sgpnn_cli.training.rows import Rows
+
+if TYPE_CHECKING:
+    from sgpnn_cli.training.trained import TrainedModel
+
+_SIDE_BY_SIDE = ("ranks", "confidence", "first", "scores", "interval")
+
+
+def predict_parts(model: "TrainedModel", rows: Rows, wanted: Set[Output], matches: Matches | None) -> Prediction:
+    """The predictions of all parts, side by side."""
+    predictions = []
+    for part, subgroups in zip(model.parts, slices([len(part.sizes) for part in model.parts]), strict=True):
+        offer = _offer_for(part, rows.offer, subgroups)
+        history = None if matches is None else _history_for(part, matches, subgroups)
+        predictions.append(part.predict(rows.X, wanted, judge=True, offer=offer, history=history))
+    return predictions[0] if len(predictions) == 1 else _joined(predictions)
+
+
+def _columns(offer: Offer, subgroups: slice) -> slice:
+    columns = slices(offer.sizes)[subgroups]
+    return slice(columns[0].start, columns[-1].stop)
+
+
+def _offer_for(part: Fitted, offer: Offer, subgroups: slice) -> Offer:
+    """The offer of a part's subgroups. A part that does not read lines finds their values in the columns of `X`."""
+    columns = _columns(offer, subgroups)
+    offered = None if offer.offered is None else offer.offered[:, columns]
+    lines = offer.lines.of_labels(columns) if offer.lines is not None and part.reads_lines else None
+    return Offer(offer.sizes[subgroups], offered, lines, offer.nameless)
+
+
+def _history_for(part: Fitted, matches: Matches, subgroups: slice) -> History:
+    known = matches.rows
+    assert known.ranks is not None and known.scores is not None
+    columns = _columns(known.offer, subgroups)
+    scores = None if np.isnan(known.scores[:, columns]).all() else known.scores[:, columns]
+    offer = _offer_for(part, known.offer, subgroups)
+    return History(known.X, known.ranks[:, columns], scores, offer, matches.ids, matches.new_ids)
+
+
+def _joined(predictions: Sequence[Prediction]) -> Prediction:
+    """An output that some part lacks is left out."""
+    result = Prediction()
+    for name in _SIDE_BY_SIDE:
+        blocks = [getattr(prediction, name) for prediction in predictions]
+        if all(block is not None for block in blocks):
+            setattr(result, name, np.concatenate(blocks, axis=1))
+    for prediction in predictions:
+        result.unseen |= prediction.unseen
+        result.outside |= prediction.outside
+        result.rescaled += prediction.rescaled
+    return result

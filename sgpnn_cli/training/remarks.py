@@ -1,0 +1,97 @@
+"""What `predict` says beside its table: what to beware of, and the score where the rows have true labels."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from sgpnn_cli.errors import counted, listed
+from sgpnn_cli.models.fitted import Prediction
+from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.rankings.metrics import evaluate, pooled
+from sgpnn_cli.reading.dataset import Subgroup
+from sgpnn_cli.training.rows import Rows
+
+_SHOWN = ("tau", "rho", "top1", "regret", "log_loss", "accuracy", "mae")  # means over rows, so batches can be pooled
+
+
+class Cautions:
+    """Counts, over all batches, what the model met that training did not prepare it for."""
+
+    def __init__(self) -> None:
+        self._unseen: Counter[str] = Counter()
+        self._outside: Counter[str] = Counter()
+        self._outside_rows = 0
+        self._rescaled: dict[str, None] = {}
+
+    def add(self, prediction: Prediction) -> None:
+        self._unseen.update(prediction.unseen)
+        self._outside.update({feature: int(rows.sum()) for feature, rows in prediction.outside.items()})
+        self._outside_rows += int(np.any(list(prediction.outside.values()), axis=0).sum())
+        self._rescaled |= dict.fromkeys(prediction.rescaled)
+
+    def lines(self, has_figures: bool) -> list[str]:
+        """A sentence for each kind. `has_figures` says whether the table has more than ranks."""
+        lines = [
+            f"{feature}: {counted(count, 'row')} with a category that training did not see, taken as empty."
+            for feature, count in self._unseen.items()
+        ]
+        if self._outside_rows:
+            features = listed([f"{feature} ({count:,})" for feature, count in self._outside.most_common()])
+            line = f"{counted(self._outside_rows, 'row')} outside the training data, in {features}. "
+            line += "The model has learnt nothing about such values."
+            if has_figures:
+                line += " Their confidence, chances and expected scores are left empty."
+            lines.append(line)
+        if self._rescaled:
+            lines.append(
+                f"{listed(list(self._rescaled))}: the values as a whole are much smaller or larger than in training. "
+                "Check that their unit is the same."
+            )
+        return lines
+
+
+class Scores:
+    """Scores the ranks and chances that go into the table, batch by batch."""
+
+    def __init__(self, subgroups: Sequence[Subgroup]) -> None:
+        self._subgroups = subgroups
+        self._results: list[list[dict[str, float]]] = [[] for _ in subgroups]
+        self._incomplete: set[int] = set()  # subgroups where the table ranks labels that have no true rank
+        self._has_measured = False
+
+    def add(self, rows: Rows, prediction: Prediction, measured: np.ndarray | None) -> None:
+        """Labels that are not on offer are left out, and so are those that the history has `measured`."""
+        if rows.ranks is None or rows.scores is None or prediction.ranks is None:
+            return
+        predicted = prediction.ranks > 0
+        if measured is not None:
+            predicted &= ~measured
+            self._has_measured |= bool(measured.any())
+        truth, scores = np.where(predicted, rows.ranks, np.nan), np.where(predicted, rows.scores, np.nan)
+        for index, at in enumerate(slices(rows.offer.sizes)):
+            first = None if prediction.first is None else prediction.first[:, at]
+            result = evaluate(truth[:, at], prediction.ranks[:, at], scores[:, at], rows.weights, _SHOWN, first)
+            self._results[index].append(result)
+            if (predicted[:, at] & np.isnan(truth[:, at]))[has_preference(truth[:, at])].any():
+                self._incomplete.add(index)
+
+    def lines(self, unscored: Mapping[int, str]) -> list[str]:
+        """A line for each subgroup whose true labels the rows had. `unscored` says why some could not be used."""
+        lines = []
+        for index, group in enumerate(self._subgroups):
+            if index in unscored:
+                lines.append(f"{group.name}: not scored. {unscored[index]}")
+            elif count := int(sum(result["n_scored"] for result in self._results[index])):
+                lines.append(f"{group.name}: {self._figures(index, count)}")
+        return lines
+
+    def _figures(self, index: int, count: int) -> str:
+        means = {metric: pooled(self._results[index], metric) for metric in _SHOWN}
+        figures = ", ".join(f"{metric} {mean:.3f}" for metric, mean in means.items() if not np.isnan(mean))
+        text = f"{figures}, on {counted(count, 'row')} with true labels."
+        if index in self._incomplete:
+            text += " Labels without a true rank are passed over."
+        if self._has_measured:
+            text += " Results that the history holds are not scored."
+        return text

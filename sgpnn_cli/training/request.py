@@ -1,0 +1,107 @@
+"""What is asked of `predict`, and whether a model can give it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
+
+import numpy as np
+
+from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.models.contract import Output
+from sgpnn_cli.tables.dialect import Dialect
+
+if TYPE_CHECKING:
+    from sgpnn_cli.training.trained import TrainedModel
+
+Source = Any  # a path, a data frame, a dict or a list of dicts
+
+_HISTORY_METHODS = ("sgpnn-plus", "plackett-luce")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `TrainedModel.predict`, which describes them."""
+
+    confidence: bool = False
+    top: int | None = None
+    long: bool = False
+    labels: Sequence[str] = ()
+    all_labels: bool = False
+    history: Sequence[Source] = ()
+    join: Sequence[Source] = ()
+    dialect: Dialect = field(default_factory=Dialect)
+
+    def is_long(self, model: "TrainedModel") -> bool:
+        """Whether the table has a line per row and label. Alternatives without names cannot head columns."""
+        return self.long or (model.nameless and not self.top)
+
+    def outputs(self, model: "TrainedModel") -> set[Output]:
+        """What the table needs of the method."""
+        wanted: set[Output] = {"costs"}
+        if self.confidence:
+            wanted.add("confidence")
+        if self.top or self.is_long(model):
+            wanted.add("first")
+            if any(model.scored):
+                wanted.add("scores")
+        if self.is_long(model) and any(model.scored):
+            wanted.add("interval")
+        return wanted
+
+    def check(self, model: "TrainedModel") -> None:
+        """Raise `InputError` for what the model cannot give, before any file is read."""
+        if self.top is not None and (not isinstance(self.top, int | np.integer) or self.top < 1):
+            raise InputError(f"--top must be a whole number from 1, not {self.top!r}.")
+        if self.top and all(group.levels for group in model.subgroups):
+            raise InputError("--top needs a ranking, but this model predicts only ordinal targets.")
+        if self.labels and self.all_labels:
+            raise InputError("Give either --labels or --all-labels.")
+        if model.nameless and (self.labels or self.all_labels):
+            raise InputError("This model's alternatives have no names, so each row offers just the lines that it has.")
+        if model.nameless and self.long and self.top:
+            raise InputError("Lines without names are known by their order, so --long keeps them all. Leave out --top.")
+        if self.history:
+            _check_history(model)
+
+
+def _check_history(model: "TrainedModel") -> None:
+    if model.method not in _HISTORY_METHODS:
+        raise InputError(f"--history needs a model of {' or '.join(_HISTORY_METHODS)}, but this one is {model.method}.")
+    if not all(part.takes_history for part in model.parts):
+        raise InputError("--history needs a model that was trained by sgpnn 0.3 or later. Train this one again.")
+    if not (model.recipe.get("id") or model.recipe.get("long_key")):
+        raise InputError("--history is matched by the id or the key, and this model has neither. Train with --id.")
+
+
+def as_sources(given: Source | Sequence[Source] | None) -> list[Source]:
+    """One source or several as a list. A list of dicts is one source, with a dict for each row."""
+    if given is None:
+        return []
+    if isinstance(given, list | tuple) and not (given and isinstance(given[0], Mapping)):
+        return list(given)
+    return [given]
+
+
+def as_labels(given: str | Sequence[object] | None) -> list[str]:
+    """The names in `a,b,c`, or in a list."""
+    if given is None:
+        return []
+    from sgpnn_cli.reading.options import split_names  # it brings pydantic, which is slow to import
+
+    names = split_names(given) if isinstance(given, str) else list(map(str, given))
+    if not names:
+        raise InputError("--labels needs at least one label.")
+    return names
+
+
+def as_dialect(written: Mapping[str, Any]) -> Dialect:
+    """The keywords on how a file is written, checked."""
+    hints = get_type_hints(Dialect) if written else {}
+    for key, value in written.items():
+        if key not in hints:
+            raise InputError(f"predict has no keyword '{key}'. {suggest(key, hints)}")
+        choices = get_args(get_args(hints[key])[0])
+        is_valid = value in choices if choices else isinstance(value, str)
+        if value is not None and not is_valid:
+            raise InputError(f"--{key} must be {' or '.join(choices) or 'text'}, not {value!r}.")
+    return Dialect(**written)

@@ -1,0 +1,88 @@
+"""New rows as `predict` works on them: it cuts them into batches, and joins the blocks of history files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.reading.new_rows import NewRows
+from sgpnn_cli.training.on_offer import offered_cells, resized, resized_offer
+
+_PER_LABEL = ("ranks", "scores")
+_PER_ROW = (*_PER_LABEL, "weights", "ids", "keys")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Features and offers, with the answers that the file gave.
+
+    `ranks` and `scores` have the columns of the offer, with NaN where nothing is known. They are None if the file has
+    no answers at all. `ids` and `keys` are text that is equal wherever two files mean the same, or None without.
+    """
+
+    X: pd.DataFrame
+    offer: Offer
+    ranks: np.ndarray | None
+    scores: np.ndarray | None
+    weights: np.ndarray | None
+    ids: np.ndarray | None
+    keys: np.ndarray | None
+
+    @classmethod
+    def of(cls, block: NewRows, with_ids: bool) -> "Rows":
+        """A block of a file. Ids and keys take time to fold, and only a history needs them."""
+        ranks = scores = None
+        if block.truth:
+            ranks, scores = np.full((2, len(block.X), sum(block.offer.sizes)), np.nan)
+            columns = slices(block.offer.sizes)
+            for index, truth in block.truth.items():
+                ranks[:, columns[index]] = truth.ranks
+                if truth.scores is not None:
+                    scores[:, columns[index]] = truth.scores
+        ids, keys = (block.ids, block.keys) if with_ids else (None, None)
+        return cls(block.X, block.offer, ranks, scores, block.weights, ids, keys)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        """Some rows, given by their numbers."""
+        taken = {name: values[rows] for name in _PER_ROW if (values := getattr(self, name)) is not None}
+        return replace(self, X=self.X.take(rows), offer=self.offer.take(rows), **taken)
+
+    def resized(self, sizes: Sequence[int]) -> "Rows":
+        """The rows with each subgroup cut to its new size, or filled up with labels that are not on offer."""
+        if tuple(sizes) == tuple(self.offer.sizes):
+            return self
+        answers = {
+            name: resized(values, self.offer.sizes, sizes, np.nan)
+            for name in _PER_LABEL
+            if (values := getattr(self, name)) is not None
+        }
+        return replace(self, offer=resized_offer(self.offer, len(self), sizes), **answers)
+
+
+def stacked(blocks: Sequence[Rows]) -> Rows:
+    """Blocks with the same labels, one below the other. What one of them lacks, the result lacks too."""
+    if len(blocks) == 1:
+        return blocks[0]
+    arrays = {}
+    for name in _PER_ROW:
+        pieces = [getattr(block, name) for block in blocks]
+        arrays[name] = None if any(piece is None for piece in pieces) else np.concatenate(pieces)
+    return Rows(pd.concat([block.X for block in blocks], ignore_index=True), _stacked_offer(blocks), **arrays)
+
+
+def _stacked_offer(blocks: Sequence[Rows]) -> Offer:
+    offer = replace(blocks[0].offer, offered=np.vstack([offered_cells(block.offer, len(block)) for block in blocks]))
+    starts = [at.start for at in slices([len(block) for block in blocks])]
+    pieces = [(start, block.offer.lines) for start, block in zip(starts, blocks, strict=True) if block.offer.lines]
+    if not pieces:
+        return offer
+    rows = np.concatenate([start + lines.rows for start, lines in pieces])
+    labels = np.concatenate([lines.labels for _, lines in pieces])
+    values = pd.concat([lines.values for _, lines in pieces], ignore_index=True)
+    return replace(offer, lines=Lines(rows, labels, values))

@@ -1,0 +1,77 @@
+"""`predict` with known answers. The data is generated."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sgpnn_cli import InputError, load_model, read, train
+from sgpnn_cli.tables import source
+
+LABELS = list("abcdef")
+
+
+def plate(count):
+    """Substrates suit either a, b and c, or d, e and f. No feature tells which."""
+    rng = np.random.default_rng(0)
+    yields = 50 + rng.choice([-25, 25], (count, 1)) * [1, 1, 1, -1, -1, -1] + rng.normal(0, 3, (count, 6))
+    return pd.DataFrame(yields.round(), columns=LABELS).assign(substrate=range(count), heat=rng.integers(20, 80, count))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return train(read(plate(150), scores=LABELS, id="substrate"), fast=True)
+
+
+NEW = [{"substrate": "x", "heat": 40}, {"substrate": "y", "heat": 40}]
+KNOWN = [{"substrate": "x", "heat": 40, "a": 77, "d": 22}, {"substrate": "Y", "heat": 40, "a": 24}]
+
+
+def test_a_shortlist_follows_the_results_and_leaves_them_out(model):
+    table = model.predict(NEW, top=6, history=KNOWN)
+    assert set(table.loc[0, ["top1", "top2"]]) == {"b", "c"}
+    assert set(table.loc[1, ["top1", "top2", "top3"]]) == {"d", "e", "f"}
+    assert table.filter(regex=r"top\d$").count(axis=1).tolist() == [4, 5]
+    np.testing.assert_allclose(table.filter(like="chance").sum(axis=1), 1, atol=0.005)
+
+
+def test_a_measured_value_comes_back_for_that_row_alone(model):
+    repeat = [KNOWN[0] | {"a": 79}]
+    new = [NEW[0], NEW[0] | {"heat": 60}]
+    table = model.predict(new, long=True, history=[pd.DataFrame(KNOWN), pd.DataFrame(repeat)])
+    same, hotter = table.loc[table["label"] == "a", ["expected_score", "low", "high"]].to_numpy().tolist()
+    assert same == [78, 78, 78]
+    assert 60 < hotter[0] < 90 and hotter[1] < hotter[2]
+
+
+def test_an_id_without_history_is_predicted_as_without_one(model):
+    with pytest.warns(UserWarning, match="1 of 2 ids had a history"):
+        table = model.predict(NEW, long=True, history=KNOWN[:1])
+    pd.testing.assert_frame_equal(table[6:], model.predict(NEW, long=True)[6:])
+
+
+def test_streaming_changes_nothing_and_the_history_is_an_input(sgpnn, model, monkeypatch):
+    model.save("m")
+    rows = plate(40)
+    rows.drop(columns=LABELS).to_csv("new.csv", index=False)
+    rows[:30].drop(columns=["b", "e"]).to_csv("known.csv", index=False)
+    command = ("predict", "m", "new.csv", "--history", "known.csv", "--top", 1)
+    whole = sgpnn(*command)
+    assert "30 of 40 ids had a history." in whole.stderr
+    monkeypatch.setattr(source, "BLOCK", 128)
+    assert sgpnn(*command).output == whole.output
+    assert "is an input" in sgpnn(*command, "--out", "known.csv", status=2).stderr
+
+
+def test_models_that_cannot_use_a_history_say_why(model):
+    rows = plate(20)
+    with pytest.raises(InputError, match="but this one is rpc"):
+        train(read(rows, scores=LABELS, id="substrate"), "rpc").predict(NEW, history=KNOWN)
+    with pytest.raises(InputError, match="Train with id="):
+        train(read(rows, scores=LABELS, ignore="substrate"), "plackett-luce").predict(NEW, history=KNOWN)
+    with pytest.raises(InputError, match="the rows to predict lack it"):
+        model.predict({"heat": 40}, history=KNOWN)
+    [stored] = (Path(__file__).parents[1] / "stored" / "2").rglob("sgpnn-plus.model")
+    with pytest.raises(InputError, match="Train this one again"):
+        load_model(stored).predict(NEW, history=KNOWN)
