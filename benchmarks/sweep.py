@@ -37,33 +37,55 @@ def training(file, model="m", method="sgpnn-plus", settings=None, **keys):
     )
 
 
+def predicting(model, file, **keys):
+    flags = options(keys).replace(" True", "")
+    return f"predict {model} {file} {flags} --out out.csv", f"load_model('{model}').predict('{file}', **{keys})"
+
+
+def explaining(file, **keys):
+    return f"explain {file} {options(keys)} --out page.html", f"explain(read('{file}', **{keys})).save('page.html')"
+
+
 def reading(file, **keys):
     return f"prepare {file} {options(keys)}", f"read('{file}', **{keys})"
 
 
 RANKS = {"ranks": "L*"}
 LONG = {"long_key": "key", "long_label": "label", "ranks": "rank", "line_features": "price"}
+NAMELESS = {"long_key": "person,task", "id": "person", "scores": "chosen", "line_features": "price,size,colour"}
+CHOICES = NAMELESS | {"long_label": "brand"}
+MATCHES = {"shown": "home,away", "scores": "home_goals,away_goals"}
 # Each case is a command and a Python statement. Those that predict or report need the case before them.
 CASES = {
     "ranks": training("ranks.csv", "ranks", **RANKS),
-    "confidence": (
-        "predict ranks many.csv --confidence --out out.csv",
-        "load_model('ranks').predict('many.csv', confidence=True)",
-    ),
+    "confidence": predicting("ranks", "many.csv", confidence=True),
     "scores": training("scores.csv", "scores", scores="L*"),
-    "top": ("predict scores many.csv --top 3 --out out.csv", "load_model('scores').predict('many.csv', top=3)"),
+    "top": predicting("scores", "many.csv", top=3),
+    "long": predicting("scores", "many.csv", long=True),
+    "plate": training("plate.csv", "plate", scores="L*", id="key"),
+    "measured": predicting("plate", "new-plate.csv", top=3, history="new-plate.csv"),
+    "choices": training("choices.csv", "choices", **CHOICES),
+    "shares": predicting("choices", "many-choices.csv", long=True),
+    "history": predicting("choices", "many-choices.csv", long=True, history="many-choices.csv"),
+    "nameless": training("choices.csv", "nameless", **NAMELESS, ignore="brand"),
+    "predict-nameless": predicting("nameless", "many-choices.csv"),
+    "matches": training("matches.csv", "matches", **MATCHES),
+    "predict-matches": predicting("matches", "many-matches.csv", long=True),
     "label-features": training("scores.csv", scores="L*", label_features="labels.csv"),
     "line-features": training("long.csv", **LONG),
     "ties": training("ties.csv", "ties", settings={"ties": True}, **RANKS),
-    "predict-ties": ("predict ties many.csv --out out.csv", "load_model('ties').predict('many.csv')"),
+    "predict-ties": predicting("ties", "many.csv"),
     "plackett-luce": training("ties.csv", method="plackett-luce", **RANKS),
     "smiles": reading("molecules.csv", smiles="molecule", **RANKS),
     "join": reading("keys.csv", join="more.csv", **RANKS),
     "best-worst": reading("picks.csv", shown="item*", best="best", worst="worst"),
     **{ending: reading(f"many.{ending}", **RANKS) for ending in ("csv", "csv.gz", "xlsx", "parquet", "sav", "dta")},
-    "explain": (
-        "explain ranks.csv --ranks L* --out page.html",
-        "explain(read('ranks.csv', ranks='L*')).save('p.html')",
+    "explain": explaining("ranks.csv", **RANKS),
+    "explain-choices": explaining("choices.csv", **CHOICES),
+    "explain-matches": explaining("matches.csv", **MATCHES),
+    "known": (
+        f"cv choices.csv {options(CHOICES)} --model plackett-luce --known 4 --repeats 1 -j 1 --out known",
+        f"compare([read('choices.csv', **{CHOICES})], methods=['plackett-luce'], known=4, repeats=1, jobs=1)",
     ),
     "compare": (
         "compare ranks.csv --ranks L* --model iblr --model rpc --model tree --repeats 1 -j 1 --out run",
@@ -75,6 +97,34 @@ BY_METHOD = {
     name: (None, training("ranks.csv", method=name, **RANKS)[1] + "; load_model('m').predict('ranks.csv')")
     for name in METHODS
 }
+
+
+def choices(rng, rows, tasks=8, shown=4, brands=10):
+    """A line for each product on offer. Each person has their own taste for brands."""
+    person = np.arange(rows) // tasks
+    brand = rng.random((rows, brands)).argsort(axis=1)[:, :shown]
+    price, size, colour = rng.integers(1, 6, (3, rows, shown))
+    tastes = np.linspace(-1, 1, brands) + rng.normal(size=(person.max() + 1, brands))
+    utilities = tastes[person[:, None], brand] - 0.5 * price + 0.3 * size + rng.gumbel(size=brand.shape)
+    lines = {
+        "person": person.repeat(shown),
+        "task": (np.arange(rows) % tasks).repeat(shown),
+        "brand": np.char.add("brand", brand.astype(str)),
+        "price": price,
+        "size": size,
+        "colour": np.char.add("colour", colour.astype(str)),
+        "chosen": (utilities == utilities.max(axis=1, keepdims=True)).astype(int),
+    }
+    return pd.DataFrame({name: values.ravel() for name, values in lines.items()})
+
+
+def matches(rng, rows, teams):
+    """Goals of a home and an away team."""
+    home = np.arange(rows) % teams
+    away = (home + rng.integers(1, teams, rows)) % teams
+    lead = (home - away) / teams
+    names = {"home": np.char.add("team", home.astype(str)), "away": np.char.add("team", away.astype(str))}
+    return pd.DataFrame(names).assign(home_goals=rng.poisson(np.exp(0.3 + lead)), away_goals=rng.poisson(np.exp(-lead)))
 
 
 def generate(rows):
@@ -97,6 +147,15 @@ def generate(rows):
         "keys": Y.join(keys),
         "more": keys.to_frame().join(many.filter(like="x")).sample(frac=1, random_state=0),
         "picks": many.filter(like="x").join(pd.DataFrame(items).add_prefix("item")).assign(best="A", worst="D"),
+    }
+    yields = rng.normal(size=Y.shape).round(2) - Y
+    tables |= {
+        "plate": tables["scores"].assign(key=range(rows)),
+        "new-plate": many.filter(like="x").join(yields.mask(rng.random(Y.shape) < 0.5)).join(keys),
+        "choices": choices(rng, rows),
+        "many-choices": choices(rng, FILE_ROWS * rows),
+        "matches": matches(rng, rows, teams=rows // 20),
+        "many-matches": matches(rng, FILE_ROWS * rows, teams=rows // 20),
     }
     for name, frame in tables.items():
         frame.to_csv(f"{name}.csv", index=False)
