@@ -1,0 +1,69 @@
+"""`docs/shortlist.md` and `docs/choices.md` say what the program does."""
+
+import re
+import shlex
+import shutil
+from io import StringIO
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def without_counts(text):
+    """RDKit's releases differ in their descriptors."""
+    return re.sub(r"\d+ (features|descriptors)", r"\1", text)
+
+
+def follow(sgpnn, page):
+    """The result of each command on the page, which must print what the page shows."""
+    examples = shutil.copytree(ROOT / "data" / "examples", Path("data/examples"))
+    for excerpt in blocks(page, "csv"):
+        assert any(path.read_text(encoding="utf-8").startswith(excerpt) for path in examples.glob("*.csv"))
+    results = []
+    for block in blocks(page, "console"):
+        command, shown = block.replace("\\\n", "").removeprefix("$ sgpnn ").split("\n", 1)
+        results.append(sgpnn(*shlex.split(command)))
+        assert without_counts(shown.removesuffix("...\n")) in without_counts(results[-1].output)
+    return results
+
+
+def table_of(result):
+    return pd.read_csv(StringIO(result.stdout))
+
+
+def test_the_shortlist_has_the_conditions_that_the_generator_favours(sgpnn):
+    pytest.importorskip("rdkit")
+    trained, first, second = follow(sgpnn, "shortlist.md")
+    regret, single = re.search(r"regret ([\d.]+), best single label ([\d.]+)", trained.output).groups()
+    assert float(regret) < float(single) / 2
+
+    table = table_of(first)
+    assert [pick.split(" + ")[1] for pick in table["top1"]] == ["NaOtBu", "NaOtBu", "K2CO3"]
+    assert table["top1"][2].startswith(("PtBu3", "PCy3"))  # the chloride needs a strong donor
+    assert table["top1_expected_score"].between(50, 100).all()
+    assert table.filter(like="_chance").sum(axis=1).between(0.3, 1.001).all()
+
+    results = pd.read_csv("data/examples/first-results.csv")
+    tried, places = set(results["ligand"] + " + " + results["base"]), ["top1", "top2", "top3"]
+    assert tried & set(table.loc[0, places])
+    assert not tried & set(table_of(second).loc[0, places])
+
+    names = {}
+    exec(*blocks("shortlist.md", "python"), names)
+    assert names["shortlist"]["top1"].tolist() == table["top1"].tolist()
+
+
+def test_the_shares_are_those_that_the_page_describes(sgpnn):
+    trained, shares, next_choice = follow(sgpnn, "choices.md")
+    hit_rate, constant = re.search(r"hit rate ([\d.]+), constant choice ([\d.]+); log_loss", trained.output).groups()
+    assert float(hit_rate) > float(constant) + 0.05
+    alba = table_of(shares).query("label == 'Alba'")
+    assert alba["chance"].tolist() == pytest.approx([1 / 2, 1 / 3], abs=0.05)
+    assert table_of(next_choice)["top1"].tolist() == ["Corso", "Corso"]
