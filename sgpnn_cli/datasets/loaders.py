@@ -13,7 +13,11 @@ from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.reading.read import read_dataset
 
 _GITHUB = "https://raw.githubusercontent.com"
-_GERMAN = Remote("german", f"{_GITHUB}/ayman-elgharabawy/PNN/9bb78d38c4023db72bf6dd2ac115d1455e01a74f/Data/LRData")
+_AUTHORS = f"{_GITHUB}/ayman-elgharabawy/PNN/9bb78d38c4023db72bf6dd2ac115d1455e01a74f/Data"
+_GERMAN = Remote("german", f"{_AUTHORS}/LRData")
+_SONGS = Remote("emotions", f"{_AUTHORS}/SGPNData")
+_POLITICAL = Remote("political", f"{_GITHUB}/Advueu963/MORE-PLR/1b9c03713ee7d36c773e704d3b7cfeb6f9b0eca4/data")
+_CHOICES = Remote("choice", f"{_GITHUB}/arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90/examples/data")
 _RESTAURANTS = Remote("restaurants", f"{_GITHUB}/afzm4/cs3001_final_project/a53cc49ac17993d7ca3d0a9c15d4888092626acb")
 _SUSHI = Remote("sushi", "https://www.kamishima.net/asset/sushi3-2016.zip", "sushi3-2016")
 _REACTIONS = Remote("reactions", f"{_GITHUB}/doyle-lab-ucla/ochem-data/e739f4d4d2002218fd225de5e8b2e6c235cabd6b/deebo")
@@ -53,6 +57,20 @@ PLATES: dict[str, dict[str, str]] = {
         "ignore": "substrate_id,Normalized*",
     },
 }
+# The data options of each choice study. The tariffs of `electricity` have no names.
+CHOICE_STUDIES: dict[str, dict[str, str]] = {
+    "yogurt": {"long_key": "chid", "long_label": "alt", "scores": "choice", "line_features": "price,feat", "id": "id"},
+    "electricity": {
+        "long_key": "chid",
+        "scores": "choice",
+        "line_features": "pf,cl,loc,wk,tod,seas",
+        "id": "id",
+        "ignore": "alt",
+    },
+}
+_POSITIVE = ("amazed-surprised", "happy-pleased", "relaxing-calm", "quiet-still")
+_NEGATIVE = ("sad-lonely", "angry-aggressive")
+_NO_ANSWER = 977  # in the political survey
 SUSHI_ITEMS = ("ebi", "anago", "maguro", "ika", "uni", "ikura", "tamago", "toro", "tekka-maki", "kappa-maki")
 _SUSHI_FEATURES = (
     *("gender", "age_band", "seconds"),
@@ -82,6 +100,26 @@ def plate(name: str) -> Dataset:
     return read_dataset(lines.loc[:, ~lines.columns.str.startswith("Unnamed")], parse_options(PLATES[name]), name)
 
 
+def choice_study(name: str) -> Dataset:
+    [path] = _CHOICES.files(f"{name}_long.csv")
+    return read_dataset(path, parse_options(CHOICE_STUDIES[name]), name)
+
+
+def political(name: str) -> Dataset:
+    """German voters' answers, and the places that they give to six parties, with ties."""
+    table = pd.read_csv(*_POLITICAL.files("PLR-REAL-Political.csv")).drop(columns="caseid")
+    places = table.filter(regex="^Pos. of ")
+    parties = tuple(column.removeprefix("Pos. of ").removesuffix(" in Ranking") for column in places)
+    answers = table.drop(columns=places.columns)
+    X = _typed(answers.mask(answers == _NO_ANSWER))
+    return Dataset(name, X, canonical(places.to_numpy(float)), (Subgroup("ranking", parties),))
+
+
+def _typed(table: pd.DataFrame) -> pd.DataFrame:
+    """Numbers as floats, and text as categories."""
+    return table.astype({name: float if dtype.kind in "if" else "category" for name, dtype in table.dtypes.items()})
+
+
 def _ordinal(name: str, X: pd.DataFrame, levels: np.ndarray) -> Dataset:
     return Dataset(
         name, X, levels[:, None].astype(float), (Subgroup("level", ("level",), _numbered("", levels.max())),)
@@ -102,17 +140,29 @@ def toy(name: str) -> Dataset:
 
 
 def emotions(name: str) -> Dataset:
-    """Present feelings rank first. The relation of positive to negative ones is an ordinal target between them."""
+    """All 593 songs. Their relation follows the rule that fits 378 of the authors' 391 songs."""
     table = pd.read_csv(shipped("data/emotions.csv.xz"), dtype=float)
-    positive, negative = table.iloc[:, :4], table.iloc[:, 4:6]
-    relation = np.select([negative.sum(axis=1) == 0, positive["amazed-surprised"] == 1], [2.0, 1.0], 3.0)
-    Y = np.column_stack([canonical(-positive.to_numpy()), relation, canonical(-negative.to_numpy())])
+    has_no_negative = table[list(_NEGATIVE)].sum(axis=1) == 0
+    relation = np.select([has_no_negative, table["amazed-surprised"] == 1], [2.0, 1.0], 3.0)
+    return _songs(name, table.drop(columns=[*_POSITIVE, *_NEGATIVE]), table, relation)
+
+
+def authors_emotions(name: str) -> Dataset:
+    """The 391 songs that the paper used, with the authors' own relation."""
+    table = pd.read_csv(*_SONGS.files("Emotions.csv"), dtype=float)
+    feelings = table.filter(regex=r"^Sub\d_").rename(columns=lambda column: column.partition("_")[2])
+    return _songs(name, table.filter(regex="^Attribute"), feelings, table["Rel_1"].to_numpy())
+
+
+def _songs(name: str, X: pd.DataFrame, feelings: pd.DataFrame, relation: np.ndarray) -> Dataset:
+    """Present feelings rank first. The relation of positive to negative ones is an ordinal target between them."""
+    positive, negative = (canonical(-feelings[list(names)].to_numpy()) for names in (_POSITIVE, _NEGATIVE))
     subgroups = (
-        Subgroup("positive", tuple(positive)),
+        Subgroup("positive", _POSITIVE),
         Subgroup("relation", ("relation",), ("positive", "neither", "negative")),
-        Subgroup("negative", tuple(negative)),
+        Subgroup("negative", _NEGATIVE),
     )
-    return Dataset(name, table.iloc[:, 6:], Y, subgroups)
+    return Dataset(name, X, np.column_stack([positive, relation, negative]), subgroups)
 
 
 def german(name: str) -> Dataset:
@@ -137,10 +187,9 @@ def restaurants(name: str, places: int) -> Dataset:
     wide = ratings[ratings["placeID"].isin(chosen)].pivot(index="userID", columns="placeID")
     aspects = ("food", "service")
     scores = [wide[f"{aspect}_rating"][chosen].to_numpy(float) for aspect in aspects]
-    kinds = {column: float if dtype.kind in "if" else "category" for column, dtype in users.dtypes.items()}
     return Dataset(
         name,
-        users.loc[wide.index].astype(kinds).reset_index(drop=True),
+        _typed(users.loc[wide.index]).reset_index(drop=True),
         np.hstack([canonical(-block) for block in scores]),
         tuple(Subgroup(aspect, tuple(map(str, chosen))) for aspect in aspects),
         np.hstack(scores),
