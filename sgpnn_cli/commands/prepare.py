@@ -5,15 +5,16 @@ from typing import Any
 
 import click
 
+from sgpnn_cli.commands.grouped_help import GroupedCommand
 from sgpnn_cli.commands.label_options import label_options
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.argument("names", nargs=-1, metavar="NAME... | FILE", type=click.Path(readable=False))
 @click.option("--all", "everything", is_flag=True, help="Prepare the whole catalogue.")
 @click.option("--list", "listing", is_flag=True, help="List the catalogue.")
 @click.option("--out", type=click.Path(path_type=Path), default="prepared", metavar="DIR", help="Default: prepared.")
-@click.option("--expand", is_flag=True, help="Write every row of a conjoint dataset, not only its sources.")
+@click.option("--expand", is_flag=True, help="Write every row of a product such as iris-wine, not only its sources.")
 @click.option("--unify", is_flag=True, help="Merge rows with equal features; their rankings become subgroups.")
 @label_options
 def prepare(
@@ -27,7 +28,8 @@ def prepare(
 ) -> None:
     """Build datasets of the catalogue, or read FILE, and show what they hold. Each is written to DIR/<name>.
 
-    Given a FILE without label options, it looks at the columns and suggests the command.
+    Given a FILE without label options, it shows the columns and the label forms, and suggests a command if the
+    first rows prove one.
     """
     if sum(map(bool, (names, everything, listing))) != 1:
         raise click.UsageError("Give dataset names or a file, or --all, or --list.")

@@ -1,235 +1,238 @@
-"""The label options that fit what a file's first rows hold. They are only ever suggested, never applied."""
+"""The message for a file without label options: its columns, the label forms, and a command if the file proves one.
+
+A wrong command may run and give nonsense, so each rule here asks for a pattern that other data does not have by chance.
+"""
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import combinations, groupby
-from math import prod
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+from os.path import commonprefix
 
 import numpy as np
+import pandas as pd
 
-from sgpnn_cli.errors import IN_SHELL, InputError, listed
-from sgpnn_cli.rankings.forms import canonical, ranked_count
-from sgpnn_cli.reading.codes import rewritten
-from sgpnn_cli.reading.names import shared_ends, words_of
-from sgpnn_cli.reading.picks import WORST_WORDS, Offer, other_picks
-from sgpnn_cli.reading.recipe import Recipe
-from sgpnn_cli.reading.values import are_choices, in_digits
-from sgpnn_cli.tables.column import Column, combined
-from sgpnn_cli.tables.features import is_yes_no
+from sgpnn_cli.errors import IN_SHELL, listed
 from sgpnn_cli.tables.headings import is_glob
-from sgpnn_cli.tables.numbers import NumberCells
+from sgpnn_cli.tables.limits import MAX_LABELS
 from sgpnn_cli.tables.table import Table
+from sgpnn_cli.tables.text import ORDINALS, fold_name
 
 Options = dict[str, list[str]]  # the columns of each option
 
-_FORMS = """\
-  --ranks COLS, --scores COLS or --costs COLS    (a column per label: 1, the highest or the lowest is best)
-  --ordering COLS    (text such as tea>coffee=juice, or first, second, ... choice)
-  --shown COLS --best COL --worst COL    (the labels on offer, and the picks)
-  --long-key COLS --long-label COLS --scores COL    (a line per key and label)
-  --ordinal COL    (one ordered target)"""
-_ID = re.compile(r"(?i:(?<![a-z])id)$|[a-z]I[dD]$")
-_MOST = 0.8  # of the rows
-_MAX_COLUMNS = 1500
-_COSTS = frozenset({"time", "runtime", "seconds", "cost", "price", "error", "loss"})
-_OUTCOMES = _COSTS | {"yield", "score", "rating", "rank", "place", "value", "result"}
+_FEWEST_ROWS = 10  # fewer rows may show a pattern by chance
+_NEARLY_ALL = 0.9  # of the rows; real surveys have a few slips and half-filled answers
+_KEY_COLUMNS = 20  # the first columns, among which a key of two is looked for
+_LONGEST_LIST = 60  # characters of column names, beyond which a glob is easier to read
+
+# These are matched against a column's name in lower case, with spaces between its words.
+_PERSON = re.compile(
+    r"(?:resp|respondent|response|person|user|participant|subject|customer|household)? ?id|resp(?:ondent)?"
+)
+_CHOSEN = re.compile(r"(?:is )?(?:choice|chosen|selected|picked|bought|winner|won|best|preferred)")
+_NOT_A_LABEL = re.compile(  # columns that are places, whose cells may be the numbers of labels; or that are no places
+    r"\b(?:first|1st)\b|\b(?:choice|pref|preference|pick|place|rank|pos|position|priority|top) ?#?\d"
+    r"|\b(?:score|points?|rating|shown|display|order|slot)s?(?![a-z])"
+)
+
+_FORMS: list[tuple[str, dict[str, str]]] = [
+    ("a column per label, where 1 is best", {"ranks": "tea,coffee,juice"}),
+    ("the same, where higher is better", {"scores": "tea,coffee,juice"}),
+    ("the same, where lower is better", {"costs": "bus,bike,tram"}),
+    ("text such as tea>coffee=juice", {"ordering": "order"}),
+    ("columns that name the choices", {"ordering": "first,second,third"}),
+    ("the labels shown, and the picks", {"shown": "item1,item2,item3", "best": "most", "worst": "least"}),
+    ("a match and its coded result", {"shown": "home,away", "best": "result", "pick-codes": "H,A", "tie": "D"}),
+    ("a match and its scores", {"shown": "home,away", "scores": "home_goals,away_goals"}),
+    ("a line per row and label", {"long-key": "substrate", "long-label": "ligand", "scores": "yield"}),
+    ("a line per nameless alternative", {"long-key": "task", "scores": "chosen", "line-features": "price,brand"}),
+    ("one ordered target", {"ordinal": "grade"}),
+]
 
 
 def how_to_start(table: Table) -> str:
     """The message for a table without label options."""
-    columns = {name: column for name, column in table.peek().items() if name and name not in table.export_fields}
-    has_rows = any(column.distinct[1] for column in columns.values())
-    found = list(_fitting(dict(list(columns.items())[-_MAX_COLUMNS:])))[:3] if has_rows else []
-    ids = [name for name in table.names if _ID.search(name) and "collector" not in words_of(name)][:1]
-    ids = ids or [name for name in list(columns)[:1] if _numbers_the_rows(columns[name])]
     lines = [f"Say which columns of {table.file} hold the labels. It has: {listed(table.names, 60)}."]
-    lines += ["Going by its first rows, this may fit. Check it before you use it:"] * bool(found)
-    for options in found:
-        named = {name for names in options.values() for name in names}
-        id = {"id": ids} if ids and ids[0] not in named and "long-key" not in options else {}
-        lines.append(f"  {_command(table, options | id)}")
-    return "\n".join([*lines, "The label forms are:", _FORMS])
+    if commands := [_command(table, options) for options in suggested_options(table)]:
+        lines += ["Its first rows fit this:", *(f"  {command}" for command in commands)]
+    lines.append("The label forms, with an example of each:")
+    width = max(len(meaning) for meaning, _ in _FORMS)
+    lines += [f"  {meaning:{width}}  {_spelt_options(example)}" for meaning, example in _FORMS]
+    return "\n".join(lines)
 
 
-def _numbers_the_rows(column: Column) -> bool:
-    texts = column.distinct[1]
-    numbers = [int(text) for text in texts if text.isdecimal() and len(text) < 19]
-    return len(numbers) == len(column.cells) > 10 and bool((np.diff(numbers) == 1).all())
+def suggested_options(table: Table) -> list[Options]:
+    """The options that the first rows prove: none, or one set for each question that is a ranking."""
+    texts = {}
+    for name, column in table.peek().items():
+        codes, distinct = column.distinct
+        texts[name] = np.array([*distinct, ""], object)[codes]
+    people = [name for name in table.names if _PERSON.fullmatch(fold_name(name))][:1]
+    rows = pd.DataFrame({name: texts[name] for name in table.names if name not in table.export_fields}, dtype=object)
+    if len(rows) < _FEWEST_ROWS:
+        return []
+    found = [*_ranks(rows), *_orderings(rows), *_choices_and_picks(rows)] or list(_long_form(rows))
+    return [{**options, "id": people} if people else options for options in found]
+
+
+def _numbers(rows: pd.DataFrame) -> np.ndarray:
+    """NaN for an empty cell and for text."""
+    cells = pd.to_numeric(rows.to_numpy().ravel(), errors="coerce")
+    return np.asarray(cells, float).reshape(rows.shape)
+
+
+def _ranks(rows: pd.DataFrame) -> Iterator[Options]:
+    """Neighbouring columns in which nearly every row has each of the places from 1 once."""
+    numbers = _numbers(rows)
+    start = 0
+    while start < rows.shape[1]:
+        answered = ~np.isnan(numbers[:, start])
+        size = _permutation_size(numbers[answered, start : start + MAX_LABELS])
+        names = rows.columns[start : start + size].tolist()
+        if size and not any(_NOT_A_LABEL.search(fold_name(name)) for name in names if len(name) < _LONGEST_LIST):
+            yield {"ranks": names}
+        start += size or 1
+
+
+def _permutation_size(numbers: np.ndarray) -> int:
+    """How many of the first columns are permutations that differ between the rows. 0 if none are."""
+    sizes = np.arange(1, numbers.shape[1] + 1)
+    if len(numbers) < _FEWEST_ROWS or np.isin(numbers[:, 0], sizes).mean() < _NEARLY_ALL:
+        return 0
+    has_right_sum = (np.cumsum(numbers, axis=1) == np.cumsum(sizes)).mean(axis=0) >= _NEARLY_ALL
+    for size in sizes[has_right_sum][::-1]:
+        block = numbers[:, :size]
+        is_permutation = (np.sort(block, axis=1) == sizes[:size]).all(axis=1)
+        if is_permutation.mean() >= _NEARLY_ALL and np.ptp(block[is_permutation], axis=0).any():
+            return int(size)
+    return 0
+
+
+def _orderings(rows: pd.DataFrame) -> Iterator[Options]:
+    """A column of names between `>` signs, in which two names come in both orders, as a path's do not."""
+    for name, column in rows.items():
+        cells = column[column != ""].tolist()
+        orders = [[part.strip() for part in cell.split(">")] for cell in cells if ">" in cell]
+        orders = [order for order in orders if all(order)]
+        if len(orders) >= max(_FEWEST_ROWS, _NEARLY_ALL * len(cells)):
+            pairs = {pair for order in orders for pair in pairwise(order)}
+            if any((second, first) in pairs for first, second in pairs):
+                yield {"ordering": [str(name)]}
+
+
+def _choices_and_picks(rows: pd.DataFrame) -> Iterator[Options]:
+    """Neighbouring columns that share their names, and never repeat one in a row.
+
+    They are an ordering if they are called first choice, second choice and so on. They are the labels shown if a
+    column such as `winner` always names one of them, and no other column does.
+    """
+    for names in _runs_of_labels(rows):
+        picks = _picks(rows, names)
+        if len(picks) == 1 and _CHOSEN.fullmatch(fold_name(picks[0])):
+            yield {"shown": names, "best": picks}
+        elif not picks and _are_numbered_choices(names):
+            yield {"ordering": names}
+
+
+def _are_numbered_choices(names: list[str]) -> bool:
+    places = enumerate(zip(map(fold_name, names), ORDINALS, strict=False), start=1)
+    return all(re.search(rf"\b(?:{word}|{number}[a-z][a-z]) choice", name) for number, (name, word) in places)
+
+
+def _runs_of_labels(rows: pd.DataFrame) -> list[list[str]]:
+    runs: list[list[str]] = []
+    is_text = np.isnan(_numbers(rows)).all(axis=0)
+    for name in rows.columns[is_text]:
+        column = rows[name]
+        run = runs[-1] if runs else []
+        shares_names = bool(run) and len(set(column) & set(rows[run[-1]]) - {""}) > 1
+        if shares_names and not any(((column == rows[other]) & (column != "")).any() for other in run):
+            run.append(name)
+        else:
+            runs.append([name])
+    return [run for run in runs if len(run) > 1]
+
+
+def _picks(rows: pd.DataFrame, shown: list[str]) -> list[str]:
+    """The other columns in which each cell is one of the row's shown labels, or the name of a shown column."""
+    labels, picks = rows[shown].to_numpy(), []
+    for name in rows.columns.drop(shown):
+        cells = rows[name].to_numpy()
+        is_pick = (labels == cells[:, None]).any(axis=1) | np.isin(cells, shown)
+        if is_pick[cells != ""].all() and np.count_nonzero(cells != "") >= _FEWEST_ROWS:
+            picks.append(name)
+    return picks
+
+
+def _long_form(rows: pd.DataFrame) -> Iterator[Options]:
+    """A column such as `chosen` with a single 1 for each key, where it is plain what the labels are."""
+    for chosen in rows.columns:
+        if _CHOSEN.fullmatch(fold_name(chosen)) and set(rows[chosen]) == {"0", "1"}:
+            for key in _possible_keys(rows.columns.drop(chosen)):
+                keys = _runs(rows[key])
+                if keys is not None and _has_one_each(keys, rows[chosen].to_numpy() == "1"):
+                    yield from _alternatives(rows.drop(columns=[*key, chosen]), keys, key, chosen)
+                    return
+
+
+def _possible_keys(names: Sequence[str]) -> list[list[str]]:
+    return [*([name] for name in names), *map(list, combinations(names[:_KEY_COLUMNS], 2))]
+
+
+def _runs(key: pd.DataFrame) -> np.ndarray | None:
+    """Each line's key, numbered from 0, if the lines of each key stand together. Otherwise None."""
+    cells = key.to_numpy()
+    starts = np.r_[True, (cells[1:] != cells[:-1]).any(axis=1)]
+    return np.cumsum(starts) - 1 if len(set(map(tuple, cells[starts]))) == starts.sum() else None
+
+
+def _has_one_each(keys: np.ndarray, is_chosen: np.ndarray) -> bool:
+    chosen = np.bincount(keys, is_chosen)[:-1]  # the last key may be cut off
+    return len(chosen) >= _FEWEST_ROWS and bool((chosen == 1).all())
+
+
+def _alternatives(others: pd.DataFrame, keys: np.ndarray, key: list[str], chosen: str) -> Iterator[Options]:
+    """What varies within a key: one column of names and the line features, or line features alone.
+
+    A column that numbers the lines may be a product or a place on the screen, so there is no suggestion for it.
+    """
+    lines, different = np.bincount(keys), others.groupby(keys).nunique()
+    varying = [name for name in others if (different[name] > 1).any()]
+    recurring = [name for name in varying if others[name].nunique() <= len(keys) / _FEWEST_ROWS]
+    identifying = [name for name in recurring if (different[name] == lines).all()]
+    is_text = np.isnan(_numbers(others[identifying])).all(axis=0)
+    has_other_answer = any(_has_one_each(keys, others[name].to_numpy() == "1") for name in varying)  # such as `worst`
+    if not varying or len(identifying) > 1 or not is_text.all() or has_other_answer:
+        return
+    features = [name for name in varying if name not in identifying]
+    options = {"long-key": key, "long-label": identifying, "scores": [chosen], "line-features": features}
+    if len(key) > 1:  # a person, and the number of their task
+        options["id"] = key[:1]
+    yield {option: names for option, names in options.items() if names}
 
 
 def _command(table: Table, options: Options) -> str:
-    values = {option: _spelt(table, names) for option, names in options.items()}
-    if not IN_SHELL.get():
-        return ", ".join(f"{option.replace('-', '_')}={value!r}" for option, value in values.items())
-    flags = [word for option, value in values.items() for word in (f"--{option}", value)]
-    return shlex.join(["sgpnn", "prepare", table.file.partition(", sheet ")[0], *flags])
+    spelt = _spelt_options({option: _spelt_names(table, names) for option, names in options.items()})
+    return f"sgpnn prepare {shlex.quote(str(table.path))} {spelt}" if IN_SHELL.get() else spelt
 
 
-def _spelt(table: Table, names: Sequence[str]) -> str:
+def _spelt_options(options: dict[str, str]) -> str:
+    """As flags for the shell, or as keywords for Python."""
+    if IN_SHELL.get():
+        return shlex.join(word for option, value in options.items() for word in (f"--{option}", value))
+    return ", ".join(f"{option.replace('-', '_')}={value!r}" for option, value in options.items())
+
+
+def _spelt_names(table: Table, names: list[str]) -> str:
     """A list of the columns or, if that is long, a glob that stands for just them."""
-    plain = ",".join('"{}"'.format(name.replace('"', '""')) if set(name) & set(',="') else name for name in names)
-    start = re.split(r'[,="]', shared_ends(names)[0][:30])[0]
-    if len(plain) > 60 and start and not is_glob(start) and set(table.find([f"{start}*"], "")) == set(names):
+    quoted = ('"' + name.replace('"', '""') + '"' if re.search('[,="]', name) else name for name in names)
+    in_full = ",".join(quoted)
+    start = re.split('[,="]', commonprefix(names)[: _LONGEST_LIST // 2])[0]  # noqa: RUF071 (text, not paths)
+    if (
+        len(in_full) > _LONGEST_LIST
+        and start
+        and not is_glob(start)
+        and set(table.find([f"{start}*"], "")) == set(names)
+    ):
         return f"{start}*"
-    return plain
-
-
-def _fitting(columns: Mapping[str, Column]) -> Iterator[Options]:
-    numbers = {name: values for name, column in columns.items() if (values := _numbers(column)) is not None}
-    texts = {name: column for name, column in columns.items() if name not in numbers and column.distinct[1]}
-    found = _choices(columns, texts)
-    free = numbers.keys() - {name for own in found for names in own.values() for name in names}
-    runs = [list(names) for fits, names in groupby(columns, lambda n: n in free and not _ID.search(n)) if fits]
-    found[:0] = [{"ordering" if are_choices(own) else "ranks": own} for run in runs for own in _ranks(run, numbers)]
-    found = found or list(_long_form(columns, numbers))
-    found += [{"ordering": [name]} for name, column in columns.items() if _holds_orderings(column)]
-    if not found and runs and len(names := _alike(runs[-1], numbers)) > 1:
-        found = [{"costs" if _COSTS & words_of(names[0]) else "scores": names}]
-    if not found and 2 < len(columns[last := list(columns)[-1]].distinct[1]) <= 10:
-        found = [{"ordinal": [last]}]
-    yield from found
-
-
-def _numbers(column: Column) -> np.ndarray | None:
-    """A column's numbers, if most of its filled cells are such."""
-    with suppress(InputError):
-        column = in_digits(column, "ranks")
-        cells, (codes, texts) = NumberCells(column), column.distinct
-        if texts and column.rows_among(cells.found) >= 0.7 * np.count_nonzero(codes >= 0):
-            kept = [text if found else "" for text, found in zip(texts, cells.found, strict=True)]
-            return NumberCells(rewritten(column, codes, kept)).numbers("").values
-    return None
-
-
-def _are_ranks(values: np.ndarray) -> bool:
-    """Whether most rows count 1, 2, 3, ... with few ties."""
-    values = np.where((values > 0) & (values <= values.shape[1]), values, np.nan)
-    values = values[ranked_count(values) > 1]
-    if not len(values):
-        return False
-    dense, filled = canonical(values), ranked_count(values)
-    counts_up = (np.fmin.reduce(values, axis=1) == 1) & (np.fmax.reduce(values, axis=1) <= filled)
-    return bool(counts_up.mean() >= _MOST and (np.fmax.reduce(dense, axis=1) / filled).mean() >= 0.7)
-
-
-def _ranks(run: Sequence[str], numbers: Mapping[str, np.ndarray]) -> Iterator[list[str]]:
-    """The stretches of neighbouring columns whose rows are rankings."""
-
-    def highest(name: str) -> float:
-        """Of a column that could hold places. Others get infinity. A code such as 99 is passed over."""
-        values = numbers[name][~np.isnan(numbers[name])]
-        places = values[(values >= 1) & (values <= len(run)) & (2 * values % 1 == 0)]
-        codes = np.unique(values[(values > len(run)) | (values < 0)])
-        is_flag = (values == 0).any() and values.max() == 1
-        fits = 2 * len(places) > np.count_nonzero(values) and len(codes) < 3 and not is_flag
-        return float(places.max()) if fits else np.inf
-
-    tops = {name: highest(name) for name in run}
-    for is_small, own in groupby(run, lambda name: tops[name] < np.inf):
-        names = list(own)
-        while is_small and len(names) > 1:
-            values = np.column_stack([numbers[name] for name in names])
-            sizes = sorted({len(names), *(max(int(tops[name]), 2) for name in names[:10])}, reverse=True)
-            windows = [slice(start, start + size) for start in range(min(len(names), 6)) for size in sizes]
-            fitting = [at for at in windows if at.stop <= len(names) and _are_ranks(values[:, at])]
-            if not fitting:
-                break
-            # A stray column beside strict rankings shows in the ties that it adds.
-            at = max(fitting, key=lambda at: (_strict_share(values[:, at]) > 0.9, at.stop - at.start))
-            yield names[at]
-            names = names[at.stop :]
-
-
-def _strict_share(values: np.ndarray) -> float:
-    values = np.where((values > 0) & (values <= values.shape[1]), values, np.nan)
-    return float((np.nan_to_num(np.fmax.reduce(canonical(values), axis=1)) == ranked_count(values)).mean())
-
-
-def _holds_orderings(column: Column) -> bool:
-    """Whether cells have `>` between names, or the same words in different orders, unlike ticked boxes."""
-    texts = [text for text in column.distinct[1] if len(text) < 5000 and not re.fullmatch(r"[\d:/.T -]+", text)]
-    bags = [tuple(sorted(re.findall(r"\w+", text.casefold()))) for text in texts]
-    orders = {tuple(re.findall(r"\w+", text.casefold())) for text in texts}
-    shuffled = len(set(bags)) < 0.7 * len(orders) and len(set().union(*orders)) < 3 * max(map(len, orders))
-    return len(texts) > 1 and (shuffled or 2 * sum(bool(re.search(r"\S ?[>≻→] ?\S", t)) for t in texts) > len(texts))
-
-
-def _choices(columns: Mapping[str, Column], texts: Mapping[str, Column]) -> list[Options]:
-    """Neighbouring columns with the same names, seldom twice in a row: choices or, with picks, the labels on offer."""
-    runs: list[list[Column]] = []
-    for column in texts.values():
-        own, last = set(column.distinct[1]), runs[-1][-1] if runs else column
-        shared = len(own & set(last.distinct[1])) >= max(2, min(len(own), len(last.distinct[1])) / 2)
-        if shared and ((last.cells == column.cells) & (column.distinct[0] >= 0)).mean() < 0.1:
-            runs[-1].append(column)
-        else:
-            runs.append([column])
-    for run in (run for run in runs if len(run) > 1 and not is_yes_no(run[0])):
-        names = [column.name for column in run]
-        with suppress(InputError):
-            others = [column for name, column in columns.items() if name not in names]
-            picks = [] if are_choices(names) else other_picks(Offer(run, (), Recipe()), (), others)
-            picks = [name for name in picks if "overall" in words_of(name)] or picks
-            best = [name for name in picks if not WORST_WORDS & words_of(name)][:1]
-            worst = [name for name in picks if name not in best and WORST_WORDS & words_of(name)][:1]
-            if best:
-                return [{"shown": names, "best": best} | ({"worst": worst} if worst else {})]
-        return [{"ordering": names}]
-    return []
-
-
-def _long_form(columns: Mapping[str, Column], numbers: Mapping[str, np.ndarray]) -> Iterator[Options]:
-    """One or two columns for the key and for the label, such that each line has its own cell of a well-filled grid."""
-    codes = {name: combined([column.distinct[0]]) for name, column in columns.items()}
-    rows = len(next(iter(codes.values())))
-    counts = {name: int(own.max(initial=0)) + 1 for name, own in codes.items()}
-    distinct = {codes[name].tobytes(): name for name in reversed(codes) if 1 < counts[name] <= rows / 2}
-    factors = sorted(distinct.values(), key=lambda name: name in numbers)[:12]
-    for size in (2, 3, 4):
-        grids = [own for own in combinations(factors, size) if rows <= prod(counts[name] for name in own) <= 2 * rows]
-        for grid in sorted(grids, key=lambda own: prod(counts[name] for name in own)):
-            names = [name for name in grid if name not in numbers]
-            if not names or combined([codes[name] for name in grid]).max() + 1 < rows:
-                continue
-            label = _label_among(grid, names, codes)
-            key = [name for name in grid if name not in label]
-            keys = combined([codes[name] for name in key])
-            varying = [n for n in numbers if n not in grid and combined([keys, codes[n]]).max() > keys.max()]
-            if varying:
-                value = max(varying, key=lambda name: (bool(_OUTCOMES & words_of(name)), counts[name]))
-                values = np.full((keys.max() + 1, prod(counts[name] for name in label)), np.nan)
-                values[keys, combined([codes[name] for name in label])] = numbers[value]
-                form = "ranks" if _are_ranks(values) else "costs" if _COSTS & words_of(value) else "scores"
-                is_id = len(key) == 1 and (key[0] in numbers or _ID.search(key[0]))
-                yield {"long-key": key, "long-label": label, form: [value]} | ({"id": key} if is_id else {})
-                return
-
-
-def _label_among(grid: Sequence[str], names: Sequence[str], codes: Mapping[str, np.ndarray]) -> list[str]:
-    """The label changes from line to line or, in a file that is sorted by it, has far fewer values than the key."""
-    fastest = sorted(names, key=lambda name: -np.count_nonzero(np.diff(codes[name])))
-    if codes[fastest[0]].max() > max(30, 3 * codes[fastest[-1]].max()):
-        fastest.reverse()
-    return fastest[: 2 if len(names) > 2 or len(grid) > 3 else 1]
-
-
-def _alike(run: Sequence[str], numbers: Mapping[str, np.ndarray]) -> list[str]:
-    """The last columns of a run of numbers, as far as they seem to be on one scale."""
-
-    def extent(name: str) -> tuple[float, float]:
-        values = np.unique(numbers[name][~np.isnan(numbers[name])])
-        ends_in_code = len(values) > 2 and values[-1] - values[-2] > 5 * (values[-2] - values[0])
-        return values[0], values[-2 if ends_in_code else -1]
-
-    if len(numbers[run[0]]) < 3:  # too few rows to show a scale
-        return []
-    names, (low, high) = [], extent(run[-1])
-    for name in reversed(run):
-        own = extent(name)
-        if own[0] > high or own[1] < low or not (high - low) / 4 <= own[1] - own[0] <= 4 * (high - low):
-            break
-        names.append(name)
-        low, high = min(low, own[0]), max(high, own[1])
-    return names[::-1]
+    return in_full

@@ -15,16 +15,34 @@ ABOUT = pd.DataFrame(
 )
 RANKS = pd.DataFrame(np.argsort(ORDERS) + 1, columns=NAMES)
 CHOICES = pd.DataFrame(NAMES[ORDERS], columns=["c1", "c2", "c3", "c4"])
-PICKS = pd.DataFrame(np.array(list("ABC"))[np.argsort(rng.random((40, 3)))[:, :2]], columns=["best", "worst"])
-LONG = ABOUT.join(RANKS).rename_axis("who").reset_index().melt(["who", *ABOUT], var_name="way", value_name="v")
-TABLES = {
+TRIPS = ABOUT[["age"]].join(RANKS).rename_axis("trip").reset_index().melt(["trip", "age"], var_name="way")
+TRIPS = TRIPS.sort_values("trip").assign(cost=rng.random(160), chosen=lambda lines: (lines["value"] == 1).astype(int))
+CHOSEN = TRIPS.drop(columns="value")
+WINNERS = np.where(rng.random(40) < 0.5, CHOICES.c1, CHOICES.c2)
+PLACES = ["1st choice", "2nd choice", "3rd choice", "4th choice"]
+PROVEN = {
     "--ranks bus,bike,tram,walk": ABOUT.join(RANKS).assign(remark=ABOUT.town, hours=ABOUT.age / 7),
-    "--scores bus,bike,tram,walk": ABOUT.join(RANKS * 10 + rng.random((40, 4))),
-    "--ordering c1,c2,c3,c4": CHOICES.join(ABOUT),
-    "--ordering o": ABOUT.assign(o=CHOICES.agg(", ".join, axis=1), last=ABOUT.town),
-    "--shown c1,c2,c3 --best best --worst worst": CHOICES.iloc[:, :3].join(ABOUT).join(PICKS),
-    "--shown c1,c2,c3,c4 --best most --worst least": CHOICES.assign(most=RANKS.bus, least=RANKS.tram),
-    "--long-key who --long-label way --ranks v --id who": LONG,
+    "--ranks bus,bike,tram,walk --id id": RANKS.assign(id=range(40), store_id=7),
+    "--ordering o": ABOUT.assign(o=CHOICES.agg(">".join, axis=1), path="home > " + ABOUT.town),
+    f"--ordering '{','.join(PLACES)}'": CHOICES.set_axis(PLACES, axis=1).join(ABOUT),
+    "--shown c1,c2 --best winner": CHOICES.iloc[:, :2].join(ABOUT).assign(winner=WINNERS),
+    "--long-key trip --long-label way --scores chosen --line-features cost": CHOSEN,
+    "--long-key trip --scores chosen --line-features cost": CHOSEN.drop(columns="way"),
+    "--long-key person,task --long-label way --scores chosen --line-features cost --id person": CHOSEN.assign(
+        person=CHOSEN.trip // 4, task=CHOSEN.trip % 4
+    )[["person", "task", "way", "cost", "chosen"]],
+}
+UNPROVEN = {
+    "scores or costs": ABOUT.join(RANKS * 10 + rng.random((40, 4))),
+    "ratings": pd.DataFrame(rng.integers(1, 5, (40, 4)), columns=NAMES),
+    "the numbers of the labels": RANKS.set_axis(["choice1", "choice2", "choice3", "choice4"], axis=1),
+    "points": RANKS.add_suffix("_points"),
+    "shown or chosen": CHOICES,
+    "a loser": CHOICES.iloc[:, :2].assign(loser=WINNERS),
+    "goals": CHOICES.iloc[:, :2].assign(goals1=RANKS.bus, goals2=RANKS.tram),
+    "products or places": CHOSEN.assign(way=np.tile([1, 2, 3, 4], 40)),
+    "a second answer": CHOSEN.assign(worst=(TRIPS["value"] == 4).astype(int)),
+    "too few rows": RANKS[:5],
 }
 
 
@@ -33,24 +51,24 @@ def suggested(sgpnn, path):
     return [shlex.split(line)[1:] for line in lines if line.startswith("  sgpnn prepare")]
 
 
-@pytest.mark.parametrize("options", TABLES)
+@pytest.mark.parametrize("options", PROVEN)
 def test_the_suggested_command_is_the_right_one(sgpnn, options):
-    Path("my data.csv").write_text(TABLES[options].to_csv(index=False), encoding="utf-8")
-    assert suggested(sgpnn, "my data.csv") == [["prepare", "my data.csv", *options.split()]]
-    assert "4 labels" in sgpnn("prepare", "my data.csv", *options.split()).stdout
+    Path("my data.csv").write_text(PROVEN[options].to_csv(index=False), encoding="utf-8")
+    assert suggested(sgpnn, "my data.csv") == [["prepare", "my data.csv", *shlex.split(options)]]
+    assert "ranking: 4 " in sgpnn("prepare", "my data.csv", *shlex.split(options)).stdout
+
+
+@pytest.mark.parametrize("doubt", UNPROVEN)
+def test_without_proof_there_are_only_the_columns_and_the_forms(sgpnn, doubt):
+    Path("a.csv").write_text(UNPROVEN[doubt].to_csv(index=False), encoding="utf-8")
+    message = sgpnn("prepare", "a.csv", status=2).stderr
+    assert "sgpnn prepare" not in message
+    assert ", ".join(UNPROVEN[doubt]) in message
+    assert "--pick-codes H,A --tie D" in message
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"),
-    [("star-wars", "6 labels"), ("cassava", "13 labels"), ("breadwheat", "16 labels"), ("game", "6 labels")],
+    ("name", "expected"), [("surveys/star-wars", "6 labels"), ("choice/yogurt_long", "2 line features")]
 )
-def test_public_surveys_are_read_with_the_suggested_command(sgpnn, public_file, name, expected):
-    shown = sgpnn(*suggested(sgpnn, public_file(f"surveys/{name}.csv"))[0]).stdout
-    assert expected in shown
-    assert not any(trait in line for line in shown.splitlines()[1:3] for trait in ("_pos", "_best"))
-
-
-def test_an_id_is_no_score(sgpnn):
-    table = pd.DataFrame({"id": range(40), "age": ABOUT.age - 18, "view": CHOICES.c1})
-    Path("a.csv").write_text(table.to_csv(index=False), encoding="utf-8")
-    assert suggested(sgpnn, "a.csv") == [["prepare", "a.csv", "--ordinal", "view", "--id", "id"]]
+def test_public_files_are_read_with_the_suggested_command(sgpnn, public_file, name, expected):
+    assert expected in sgpnn(*suggested(sgpnn, public_file(f"{name}.csv"))[0]).stdout
