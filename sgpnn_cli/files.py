@@ -2,8 +2,12 @@
 
 import glob
 import os
+import platform
+import re
 import shutil
 import sys
+import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -12,6 +16,9 @@ from threading import get_ident
 from urllib.parse import quote
 
 from sgpnn_cli.errors import InputError
+
+_PART = re.compile(r"\.(?P<process>\d+)\.\d+\.(?:(?P<machine>[0-9a-f]{8})\.)?part\.")  # the start of a temporary name
+_ABANDONED_AFTER = 24 * 3600  # seconds: longer than any write takes, or than two machines' clocks differ
 
 
 def shipped(relative: str) -> Path:
@@ -45,7 +52,7 @@ def replacing(path: Path, tidy: bool = True) -> Iterator[Path]:
         yield path  # a pipe or a device, such as /dev/stdout, must not be replaced
         return
     target = path.resolve() if path.is_symlink() else path
-    temporary = target.with_name(f".{os.getpid()}.{get_ident()}.part.{target.name}")
+    temporary = target.with_name(f".{os.getpid()}.{get_ident()}.{_machine()}.part.{target.name}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         if tidy:
@@ -68,22 +75,45 @@ def sync(path: Path) -> None:
     with suppress(OSError) if is_folder else nullcontext():  # Windows and some network file systems sync no folder
         descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
         try:
-            os.fsync(descriptor)
+            _flush(descriptor)
         finally:
             os.close(descriptor)
 
 
+def _flush(descriptor: int) -> None:
+    if sys.platform == "darwin":  # there, `fsync` leaves the data in the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def clear_parts(folder: Path, pattern: str = "*") -> None:
-    """Remove the temporary files of `replacing` whose process is gone."""
+    """Remove the temporary files of `replacing` whose writer is gone."""
     for part in folder.glob(f".*.part.{pattern}"):
-        process = part.name.split(".")[1]
-        if process.isdecimal() and not _is_running(int(process)):
-            _remove(part)
+        with suppress(OSError):  # its writer may just have finished
+            if _is_abandoned(part):
+                _remove(part)
+
+
+def _is_abandoned(part: Path) -> bool:
+    """Whether the file's process has ended or, where that cannot be known, nobody has written to it for a day."""
+    name = _PART.match(part.name)
+    if not name:
+        return False
+    if name["machine"] == _machine() and sys.platform != "win32":  # there, `os.kill` would end the process
+        return not _is_running(int(name["process"]))
+    return time.time() - part.stat().st_mtime > _ABANDONED_AFTER
+
+
+def _machine() -> str:
+    """A short mark of this machine. On a shared disk, a process number means nothing to the others."""
+    return f"{zlib.crc32(platform.node().encode(errors='replace')):08x}"
 
 
 def _is_running(process: int) -> bool:
-    if sys.platform == "win32":
-        return False  # there, a file that is being written cannot be removed
     try:
         os.kill(process, 0)
     except (OSError, OverflowError) as error:
@@ -93,7 +123,10 @@ def _is_running(process: int) -> bool:
 
 def _remove(path: Path) -> None:
     with suppress(OSError):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def write_text(path: Path, text: str, tidy: bool = True) -> None:
