@@ -13,8 +13,8 @@ from sgpnn_cli.errors import DataUnavailable, InputError, suggest
 class Entry:
     """`origin` names the data that several entries are cut from, since those are not independent.
 
-    `published` data is split as its literature splits it, with equal rows free to fall into different folds. `terms` are
-    shown with the data: its licence, what to cite, or a caution.
+    `published` data is split as its literature splits it, with equal rows free to fall into different folds.
+    `terms` are shown with the data: its licence, what to cite, or a caution.
     """
 
     family: str

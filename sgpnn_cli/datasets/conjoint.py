@@ -1,4 +1,7 @@
-"""Conjoint synthesis: the Cartesian product of datasets, which no method builds in memory."""
+"""The paper's conjoint data: the Cartesian product of datasets, which no method builds in memory.
+
+It has nothing to do with the conjoint analysis of market research, whose data is a `Dataset` with lines.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -77,20 +80,22 @@ def conjoin(name: str, members: Sequence[Data]) -> Conjoint:
 
 
 def _named(source: Dataset) -> Dataset:
+    prefix = f"{source.name}."
     subgroups = tuple(
-        replace(subgroup, name=source.name if len(source.subgroups) == 1 else f"{source.name}.{subgroup.name}")
+        replace(subgroup, name=source.name if len(source.subgroups) == 1 else prefix + subgroup.name)
         for subgroup in source.subgroups
     )
-    lines, sets = (
-        {f"{source.name}.{name}": [f"{source.name}.{column}" for column in columns] for name, columns in own.items()}
-        for own in (source.line_features, source.feature_sets)
-    )
-    described = source.label_features
+
+    def prefixed(columns_of: dict[str, list[str]]) -> dict[str, list[str]]:
+        return {prefix + name: [prefix + column for column in columns] for name, columns in columns_of.items()}
+
+    described, lines = source.label_features, source.lines
     return replace(
         source,
-        X=source.X.add_prefix(f"{source.name}."),
+        X=source.X.add_prefix(prefix),
         subgroups=subgroups,
         label_features=None if described is None else described.set_axis(label_columns(subgroups)),
-        line_features=lines,
-        feature_sets=sets,
+        lines=None if lines is None else replace(lines, values=lines.values.add_prefix(prefix)),
+        line_features=prefixed(source.line_features),
+        feature_sets=prefixed(source.feature_sets),
     )

@@ -1,6 +1,6 @@
 """What a dataset holds, in a few lines, so that a user can see whether a file was understood."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,75 +10,123 @@ from sgpnn_cli.rankings.forms import ranked_count, readable, slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
+_LINE = 100  # characters of names in one line
+_FIRST_LABELS = 12  # of the first row
+_FEWEST_NUMBERED = 10  # rows; fewer may count 1, 2, 3 by chance
+# A label is rare if it is compared in at most two rows, and ten times less often than some other label.
+_RARE_ROWS = 2
+_RARE_FACTOR = 10
 
 
 def distinct_share(ranks: np.ndarray) -> float:
     """Distinct rankings per row that ranks something, for one subgroup's canonical ranks."""
     used = np.nan_to_num(ranks[ranked_count(ranks) > 0]).astype(np.uint16, order="C")
-    return len(set(used.view(f"V{2 * used.shape[1]}").ravel().tolist())) / len(used) if len(used) else 0.0
+    rows_as_bytes = used.view(f"V{used.itemsize * used.shape[1]}").ravel().tolist()
+    return len(set(rows_as_bytes)) / len(used) if len(used) else 0.0
 
 
 def describe(dataset: Dataset) -> str:
-    """Rows, features by kind, and for each subgroup its labels, ties, gaps and first row."""
+    """Rows, features by kind, and for each subgroup its labels, offers, ties, gaps and first row."""
     sizes = [counted(len(dataset), "row"), counted(dataset.X.shape[1], "feature")]
-    if dataset.groups is not None:
-        sizes.append(counted(len(pd.unique(dataset.groups)), "id"))
     if dataset.weights is not None:
         sizes[0] += f" that stand for {dataset.weights.sum():,.10g}"
+    if dataset.groups is not None:
+        sizes.append(counted(len(pd.unique(dataset.groups)), "id"))
     if dataset.folds is not None:
         sizes.append(counted(int(dataset.folds.max()) + 1, "given fold"))
-    lines = [*_features(dataset), *dataset.notes]
-    for subgroup, at in zip(dataset.subgroups, slices(dataset.sizes), strict=True):
-        lines += (_ordinal if subgroup.levels else _ranking)(subgroup, dataset.ranks[:, at])
-    return "\n  ".join([f"{dataset.name}: {', '.join(sizes)}, {counted(len(dataset.subgroups), 'subgroup')}", *lines])
+    sizes.append(counted(len(dataset.subgroups), "subgroup"))
+    lines = [f"{dataset.name}: {', '.join(sizes)}", *_row_features(dataset), *_other_features(dataset), *dataset.notes]
+    for subgroup, labels in zip(dataset.subgroups, slices(dataset.sizes), strict=True):
+        if subgroup.levels:
+            lines += _ordinal(subgroup, dataset.ranks[:, labels])
+        else:
+            offered = None if dataset.offered is None else dataset.offered[:, labels]
+            lines += _ranking(subgroup, dataset.ranks[:, labels], offered)
+    return "\n  ".join(lines)
 
 
-def _features(dataset: Dataset) -> Iterator[str]:
+def _some(names: Sequence[str]) -> str:
+    """As many names as fit a line, but at least three, and how many more there are."""
+    fitting = np.cumsum([len(name) + len(", ") for name in names]) <= _LINE
+    return listed(names, max(int(fitting.sum()), 3))
+
+
+def _row_features(dataset: Dataset) -> Iterator[str]:
+    derived = {name for names in (*dataset.feature_sets.values(), *dataset.line_features.values()) for name in names}
     by_kind: dict[str, list[str]] = {kind: [] for kind in _KINDS}
-    empty, unique = 0, []
-    derived = {
-        name for own in (dataset.feature_sets, dataset.line_features) for names in own.values() for name in names
-    }
+    empty, numbering = 0, []
     for name, column in dataset.X.items():
         if name in derived:
             continue
         empty += int(column.isna().sum())
-        if column.dtype.kind == "f":
-            by_kind[dataset.recipe.get("kinds", {}).get(name, "number")].append(str(name))
-            if len(column) > 10 and column.max() - column.min() == len(column) - 1 and column.is_unique:  # 1, 2, 3, ...
-                unique.append(str(name))
-        else:
-            by_kind["category"].append(f"{name} ({column.nunique():,})")
-    yield from (f"{len(names):,} {_KINDS[kind]}: {listed(names)}" for kind, names in by_kind.items() if names)
-    for name, columns in dataset.feature_sets.items():
-        yield f"{counted(len(columns), 'descriptor')} of {name}"
-    if dataset.line_features:
-        yield f"{counted(len(dataset.line_features), 'line feature')}: {listed(list(dataset.line_features))}"
-    if dataset.label_features is not None:
-        yield f"{counted(dataset.label_features.shape[1], 'label feature')}: {listed(list(dataset.label_features), 6)}"
+        kind = dataset.recipe.get("kinds", {}).get(name, "number") if column.dtype.kind == "f" else "category"
+        by_kind[kind].append(_with_categories(column))
+        if kind != "category" and _numbers_the_rows(column):
+            numbering.append(str(name))
+    for kind, names in by_kind.items():
+        if names:
+            yield f"{len(names):,} {_KINDS[kind]}: {_some(names)}"
     if empty:
         yield counted(empty, "empty feature cell")
-    if unique:
-        yield for_caller("different in every row, so better named in --id or --ignore: ") + listed(unique)
+    if numbering:
+        yield for_caller("different in every row, so better named in --id or --ignore: ") + _some(numbering)
 
 
-def _ranking(subgroup: Subgroup, ranks: np.ndarray) -> list[str]:
+def _with_categories(column: pd.Series) -> str:
+    """A feature's name, with the number of its categories if it has any."""
+    return str(column.name) if column.dtype.kind == "f" else f"{column.name} ({column.nunique():,})"
+
+
+def _numbers_the_rows(column: pd.Series) -> bool:
+    return len(column) > _FEWEST_NUMBERED and column.max() - column.min() == len(column) - 1 and column.is_unique
+
+
+def _other_features(dataset: Dataset) -> Iterator[str]:
+    for name, columns in dataset.feature_sets.items():
+        yield f"{counted(len(columns), 'descriptor')} of {name}"
+    of_lines = list(dataset.line_features)
+    if dataset.lines is not None:
+        of_lines += [_with_categories(column) for _, column in dataset.lines.values.items()]
+    if of_lines:
+        yield f"{counted(len(of_lines), 'line feature')}: {_some(of_lines)}"
+    if dataset.label_features is not None:
+        yield f"{counted(dataset.label_features.shape[1], 'label feature')}: {_some(list(dataset.label_features))}"
+
+
+def _ranking(subgroup: Subgroup, ranks: np.ndarray, offered: np.ndarray | None) -> Iterator[str]:
+    labels = subgroup.labels
+    on_offer = np.full(len(ranks), len(labels)) if offered is None else offered.sum(axis=1)
+    fewest, most = int(on_offer.min()), int(on_offer.max())
+    per_row = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    if subgroup.nameless:
+        yield f"{subgroup.name}: {per_row} alternatives in a row, without names"
+    else:
+        yield f"{subgroup.name}: {counted(len(labels), 'label')}: {_some(labels)}"
+        if fewest < len(labels):
+            yield f"  on offer in a row: {per_row}"
     ranked, places = ranked_count(ranks), np.nan_to_num(np.fmax.reduce(ranks, axis=1))
-    used = np.flatnonzero(ranked)
-    share = distinct_share(ranks)
-    lines = [
-        f"{subgroup.name}: {counted(len(subgroup.labels), 'label')}: {listed(subgroup.labels)}",
-        f"  {counted(round(share * len(used)), 'distinct ranking')} in {counted(len(used), 'ranked row')} "
-        f"({100 * share:.3g}%)",
-        f"  rows with ties: {np.sum(places < ranked):,}; with gaps: {np.sum(ranked < ranks.shape[1]):,} "
-        f"({counted(ranks.size - int(ranked.sum()), 'cell')}); with no preference: {np.sum(places < 2):,}",
-    ]
+    used, share = np.flatnonzero(ranked), distinct_share(ranks)
+    distinct = counted(round(share * len(used)), "distinct ranking")
+    yield f"  {distinct} in {counted(len(used), 'ranked row')} ({100 * share:.3g}%)"
+    gaps = on_offer - ranked
+    yield (
+        f"  rows with ties: {np.sum(places < ranked):,}; with gaps: {np.count_nonzero(gaps):,} "
+        f"({counted(int(gaps.sum()), 'cell')}); with no preference: {np.sum(places < 2):,}"
+    )
     compared = np.count_nonzero(~np.isnan(ranks[ranked > 1]), axis=0)
-    if rare := [subgroup.labels[i] for i in np.flatnonzero((compared <= 2) & (10 * compared < compared.max()))]:
-        lines.append(f"  hardly ever ranked against another label: {listed(rare)}")
+    rare = np.flatnonzero((compared <= _RARE_ROWS) & (_RARE_FACTOR * compared < compared.max()))
+    if len(rare) and not subgroup.nameless:
+        yield f"  hardly ever ranked against another label: {_some([labels[label] for label in rare])}"
     if len(used):
-        lines.append(f"  first {'ranked ' if used[0] else ''}row: {readable(ranks[used[0]], subgroup.labels)}")
-    return lines
+        yield f"  first {'ranked ' if used[0] else ''}row: {_start_of(ranks[used[0]], labels)}"
+
+
+def _start_of(ranks: np.ndarray, labels: Sequence[str]) -> str:
+    """One ranking as text, up to its first few labels."""
+    best = np.sort(np.argsort(ranks, kind="stable")[:_FIRST_LABELS])
+    text = readable(ranks[best], [labels[label] for label in best])
+    more = np.count_nonzero(~np.isnan(ranks)) - _FIRST_LABELS
+    return f"{text}, and {more:,} more" if more > 0 else text
 
 
 def _ordinal(subgroup: Subgroup, target: np.ndarray) -> list[str]:

@@ -65,7 +65,6 @@ CHOICE_STUDIES: dict[str, dict[str, str]] = {
         "scores": "choice",
         "line_features": "pf,cl,loc,wk,tod,seas",
         "id": "id",
-        "ignore": "alt",
     },
 }
 _POSITIVE = ("amazed-surprised", "happy-pleased", "relaxing-calm", "quiet-still")

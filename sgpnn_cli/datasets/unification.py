@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.rankings.offers import Lines
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 
 MAX_REPEATS = 1000
@@ -13,45 +14,60 @@ MAX_CELLS = 200_000_000
 
 
 def unify(dataset: Dataset) -> Dataset:
-    """Merge rows with equal features. The k-th such row's rankings become the subgroups `<name>-k`."""
+    """Merge rows with equal features. The k-th such row's rankings and offer become the subgroups `<name>-k`."""
     if not dataset.X.shape[1]:
         raise InputError(f"'{dataset.name}' has no features, so unifying would leave one row.")
-    groups = dataset.X.groupby(list(dataset.X), sort=False, dropna=False, observed=True)
-    row, turn = groups.ngroup().to_numpy(), groups.cumcount().to_numpy()
-    rows, repeats, first = row.max() + 1, turn.max() + 1, turn == 0
+    equal = dataset.X.groupby(list(dataset.X), sort=False, dropna=False, observed=True)
+    row, turn = equal.ngroup().to_numpy(), equal.cumcount().to_numpy()  # each row's merged row, and its k from 0
+    rows, repeats, is_first = int(row.max()) + 1, int(turn.max()) + 1, turn == 0
     if repeats == 1:
         return dataset
+    _check(dataset, row, is_first, repeats)
+    labels = dataset.ranks.shape[1]
+
+    def side_by_side(values: np.ndarray, absent: float = np.nan) -> np.ndarray:
+        merged = np.full((rows, repeats, labels), absent)
+        merged[row, turn] = values
+        return merged.reshape(rows, -1)
+
+    subgroups = tuple(
+        replace(subgroup, name=f"{subgroup.name}-{k + 1}") for k in range(repeats) for subgroup in dataset.subgroups
+    )
+    label_features, offered, lines = dataset.label_features, dataset.offered, dataset.lines
+    if label_features is not None:
+        label_features = pd.concat([label_features] * repeats).set_axis(label_columns(subgroups))
+    if offered is not None or lines is not None:  # a turn that a row lacks has no lines, and so no offer
+        offered = side_by_side(np.ones(labels, bool) if offered is None else offered, absent=False)
+    if lines is not None:
+        new_rows, new_labels = row[lines.rows], labels * turn[lines.rows] + lines.labels
+        order = np.lexsort((new_labels, new_rows))
+        lines = Lines(new_rows[order], new_labels[order], lines.values.take(order).reset_index(drop=True))
+    return replace(
+        dataset.take(np.flatnonzero(is_first)),
+        X=dataset.X[is_first].reset_index(drop=True),
+        ranks=side_by_side(dataset.ranks),
+        subgroups=subgroups,
+        raw_scores=None if dataset.raw_scores is None else side_by_side(dataset.raw_scores),
+        groups=None if dataset.groups is None else _linked_ids(dataset.groups, row)[is_first],
+        label_features=label_features,
+        line_features={name: columns * repeats for name, columns in dataset.line_features.items()},
+        offered=offered,
+        lines=lines,
+    )
+
+
+def _check(dataset: Dataset, row: np.ndarray, is_first: np.ndarray, repeats: int) -> None:
     for option, values in (("--weight", dataset.weights), ("--fold", dataset.folds)):
-        if values is not None and (values != values[first][row]).any():
+        if values is not None and (values != values[is_first][row]).any():
             raise InputError(
                 f"'{dataset.name}' cannot be unified: rows with the same features differ in their {option}. "
                 "Every method works without unification."
             )
-    if repeats > MAX_REPEATS or rows * repeats * dataset.ranks.shape[1] > MAX_CELLS:
+    if repeats > MAX_REPEATS or is_first.sum() * repeats * dataset.ranks.shape[1] > MAX_CELLS:
         raise InputError(
             f"'{dataset.name}' has {repeats:,} rows with the same features, too many to unify: the limits are "
             f"{MAX_REPEATS:,} such rows and {MAX_CELLS:,} label cells. Every method works without unification."
         )
-
-    def side_by_side(values: np.ndarray) -> np.ndarray:
-        merged = np.full((rows, repeats, values.shape[1]), np.nan)
-        merged[row, turn] = values
-        return merged.reshape(rows, -1)
-
-    subgroups = tuple(replace(own, name=f"{own.name}-{k + 1}") for k in range(repeats) for own in dataset.subgroups)
-    described = dataset.label_features
-    return replace(
-        dataset.take(np.flatnonzero(first)),
-        ranks=side_by_side(dataset.ranks),
-        subgroups=subgroups,
-        raw_scores=None if dataset.raw_scores is None else side_by_side(dataset.raw_scores),
-        groups=None if dataset.groups is None else _linked_ids(dataset.groups, row)[first],
-        X=dataset.X[first].reset_index(drop=True),
-        label_features=None
-        if described is None
-        else pd.concat([described] * repeats).set_axis(label_columns(subgroups)),
-        line_features={name: columns * int(repeats) for name, columns in dataset.line_features.items()},
-    )
 
 
 def _linked_ids(ids: np.ndarray, row: np.ndarray) -> np.ndarray:
@@ -60,6 +76,7 @@ def _linked_ids(ids: np.ndarray, row: np.ndarray) -> np.ndarray:
     from scipy.sparse.csgraph import connected_components
 
     count = len(ids)
-    links = coo_array((np.ones(count), (row, count + pd.factorize(ids, use_na_sentinel=False)[0])), (2 * count,) * 2)
+    id_nodes = count + pd.factorize(ids, use_na_sentinel=False)[0]  # a graph of the merged rows, and then the ids
+    links = coo_array((np.ones(count), (row, id_nodes)), (2 * count, 2 * count))
     component = connected_components(links, directed=False)[1][row]
     return pd.Series(ids).groupby(component).transform("first").to_numpy()

@@ -26,7 +26,6 @@ def open_table(
     source: Any,
     options: Dialect | None = None,
     wanted: Sequence[str] = (),
-    legacy: bool = False,
     keep_empty: bool = False,
 ) -> Iterator[Table]:
     """Open a path, a data frame, a dict that is one row, or a list of dicts. A `Table` is passed through.
@@ -34,8 +33,6 @@ def open_table(
     The `wanted` names and globs help to tell a header from the lines above it. `keep_empty` keeps a frame's empty rows.
     """
     dialect = options or Dialect()
-    if legacy:
-        dialect = dialect.but(parentheses=dialect.parentheses or "negative")
     if isinstance(source, Table):
         yield source
     elif isinstance(source, str | PathLike):

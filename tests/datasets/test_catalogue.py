@@ -85,7 +85,8 @@ def test_sets_from_one_source_share_an_origin():
 
 
 def test_every_download_has_a_digest():
-    files = [f"aslib/{name.removeprefix('aslib-')}/{file}" for name in family("aslib") for file in aslib.FILES]
+    scenarios = family("aslib") + family("aslib-further")
+    files = [f"aslib/{name.removeprefix('aslib-')}/{file}" for name in scenarios for file in aslib.FILES]
     assert {*files, *(f"reactions/{name}.csv" for name in family("reactions"))} <= set(published_digests())
 
 
@@ -116,3 +117,25 @@ def test_plates_have_descriptors_and_no_outcome_as_features(public_file, caplog,
     assert all("_smiles." in column and not column.startswith("product") for column in data.X)
     assert (data.label_features is None) == (name == "maldi-amine")
     assert not caplog.records
+
+
+def test_the_authors_songs(public_file):
+    public_file("emotions")
+    data = catalogue.load("emotions-391")
+    assert (data.X.shape, data.subgroups) == ((391, 72), catalogue.load("emotions").subgroups)
+    assert data.ranks[0].tolist() == [1, 2, 2, 2, 1, 2, 1]
+
+
+def test_the_political_set_has_real_ties_and_no_codes(public_file):
+    public_file("political")
+    data = catalogue.load("plr-political")
+    assert (data.X.shape, data.ranks[0].tolist()) == ((1053, 45), [3, 2, 1, 4, 4, 5])
+    assert data.X.select_dtypes(float).max(axis=None) == 84
+
+
+@pytest.mark.parametrize(("name", "people", "features"), [("yogurt", 100, 2), ("electricity", 361, 6)])
+def test_choice_studies(public_file, name, people, features):
+    public_file("choice")
+    data = catalogue.load(name)
+    assert (len(set(data.groups)), data.X.shape[1], data.lines.values.shape[1]) == (people, 0, features)
+    assert data.subgroups[0].nameless == (name == "electricity")

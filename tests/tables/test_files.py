@@ -179,7 +179,6 @@ REFUSED = [
     ("cut.arff", ARFF, "no @data"),
     ("word.arff", SAVED["data.arff"] + "1,Bonn,top,1\n", "line 12, column 'tea'"),
     ("wide.csv", ",".join(f"c{i}" for i in range(10_001)) + "\n", "10,001 columns; the limit is 10,000"),
-    ("names.csv", HEADER + "".join(f"1,t{i},1,2\n" for i in [*range(5001)] * 3), "5,001 categories.*--id or --ignore"),
     ("line.csv", CLEAN + "x" * 2 * limits.MAX_LINE, "longer than the limit"),
 ]
 

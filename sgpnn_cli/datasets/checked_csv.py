@@ -1,0 +1,93 @@
+"""One CSV file of prepared data. Its columns are found by their names, and checked against checksums."""
+
+import os
+import zlib
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import listed
+from sgpnn_cli.spreadsheet import as_typed
+from sgpnn_cli.tables.dates import MICROSECONDS_A_DAY, iso_days
+from sgpnn_cli.tables.delimited import EXACT_FLOATS
+
+Kinds = list[tuple[str, str]]  # each column's name, and `number`, `date`, `category` or `id`
+
+
+def checksums_of(table: pd.DataFrame, kinds: Kinds) -> list[int]:
+    return [_checksum(table.iloc[:, position], kind) for position, (_, kind) in enumerate(kinds)]
+
+
+def _checksum(values: pd.Series, kind: str) -> int:
+    """Of a column's values, such that a program may save `1` as `1.0`, round to 15 digits, or save the id 007 as 7."""
+    if kind in ("number", "date"):
+        with np.errstate(over="ignore"):
+            numbers = values.to_numpy(np.float64, na_value=np.nan).astype("<f4")
+        numbers = np.where(np.isnan(numbers), np.inf, numbers + 0)  # one pattern of bits for NaN, and one for ±0
+        return zlib.crc32(numbers.astype("<f4").tobytes())
+    texts = [str(value) for value in values.to_numpy(object, na_value="").tolist()]
+    if kind == "id":
+        texts = [text.lstrip("0") for text in texts]
+    return zlib.crc32("\0".join(texts).encode())
+
+
+def as_written(table: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
+    """The table under the columns' names, with dates in place of the day numbers that a model sees."""
+    table = table.set_axis([name for name, _ in kinds], axis=1)
+    for position, (_, kind) in enumerate(kinds):
+        if kind == "date":
+            microseconds = np.rint(table.iloc[:, position].to_numpy() * MICROSECONDS_A_DAY)
+            table.isetitem(position, microseconds.astype("datetime64[us]"))
+    return table
+
+
+def read_columns(path: Path, kinds: Kinds, rows: int, checksums: list[int] | None) -> list[pd.Series]:
+    """A column for each of the `kinds`. Raises `ValueError` if the file does not hold what was written."""
+    options: dict[str, Any] = {"keep_default_na": False, "encoding": "utf-8-sig"}
+    header = pd.read_csv(path, header=None, nrows=1, dtype=str, **options).iloc[0].tolist()
+    positions = _positions([name for name, _ in kinds], header, path)
+    dtypes = {
+        position: float if kind == "number" else str for position, (_, kind) in zip(positions, kinds, strict=True)
+    }
+    table = pd.read_csv(
+        path, header=0, names=range(len(header)), dtype=dtypes, na_values=[""], **options, **EXACT_FLOATS
+    )
+    if len(table) != rows:
+        raise ValueError(f"{path.name} has {len(table)} rows instead of {rows}")
+    columns = [_as_kind(table[position], kind) for position, (_, kind) in zip(positions, kinds, strict=True)]
+    if checksums is None:  # format 1
+        _require_line_end(path)
+        return columns
+    for column, (name, kind), checksum in zip(columns, kinds, checksums, strict=True):
+        if _checksum(column, kind) != checksum:
+            raise ValueError(f"the column {name} of {path.name} does not hold what was written")
+    return columns
+
+
+def _positions(names: list[str], header: list[str], path: Path) -> list[int]:
+    """Where each name is in the header. Columns of one name keep their order."""
+    free = defaultdict(list)
+    for position, name in enumerate(header):
+        free[as_typed(name)].append(position)
+    positions = [free[name].pop(0) if free[name] else -1 for name in names]
+    if absent := [name for name, position in zip(names, positions, strict=True) if position < 0]:
+        raise ValueError(f"{path.name} lacks {listed(absent)}")
+    return positions
+
+
+def _as_kind(column: pd.Series, kind: str) -> pd.Series:
+    if kind == "number":
+        return column
+    if kind == "date":
+        return pd.Series(iso_days(column.tolist()))
+    return column.astype("category").cat.rename_categories(as_typed)
+
+
+def _require_line_end(path: Path) -> None:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        if file.read() not in b"\r\n":
+            raise ValueError(f"{path.name} ends within a line")
