@@ -18,7 +18,7 @@ from sgpnn_cli.datasets.conjoint import Conjoint, Data, row_count, sources_of
 from sgpnn_cli.datasets.prepared_source import files_of, from_tables, label_table, to_tables
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.files import refuse_overwrite, replacing, sync
-from sgpnn_cli.reading.dataset import label_columns
+from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.spreadsheet import to_csv
 
 FORMAT_VERSION = 3
@@ -41,6 +41,17 @@ def prepared_table(path: Path) -> Path | None:
                 raise ValueError("data.csv is not the file that was written")
             read_prepared(table.parent)
     return table
+
+
+def prepared_with_offers(path: Path) -> Dataset | None:
+    """The dataset of a prepared folder or its `data.csv`, if it has offers or lines, which `data.csv` does not hold."""
+    table = prepared_table(path)
+    if table is None:
+        return None
+    with _opened(table.parent) as manifest:
+        entry, *others = manifest["sources"]
+        has_offers = entry.get("offered") or entry.get("lines")
+        return from_tables(table.parent, entry) if has_offers and not others else None
 
 
 def write_prepared(data: Data, folder: Path, expand: bool = False, inputs: Iterable[Path] = ()) -> None:

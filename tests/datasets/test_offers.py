@@ -10,7 +10,7 @@ from reading_helpers import read
 
 from sgpnn_cli.datasets.conjoint import conjoin
 from sgpnn_cli.datasets.describe import describe
-from sgpnn_cli.datasets.prepared import read_prepared, write_prepared
+from sgpnn_cli.datasets.prepared import prepared_with_offers, read_prepared, write_prepared
 from sgpnn_cli.datasets.unification import unify
 from sgpnn_cli.errors import InputError
 
@@ -44,7 +44,7 @@ def test_a_prepared_folder_keeps_the_offer(tmp_path, form):
     write_prepared(data, tmp_path)
     opened = read_prepared(tmp_path)
     assert (opened.digest, opened.subgroups, opened.notes) == (data.digest, data.subgroups, ["left out: x"])
-    np.testing.assert_array_equal(opened.offered, data.offered)
+    np.testing.assert_array_equal(prepared_with_offers(tmp_path / "data.csv").offered, data.offered)
     pd.testing.assert_frame_equal(opened.wide().X, data.wide().X, check_like=True)
 
 
