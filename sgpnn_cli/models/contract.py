@@ -55,7 +55,6 @@ class Training(Inputs):
     weights: np.ndarray | None = None  # positive: how many rows each stands for
     scores: np.ndarray | None = None  # shaped like `ranks`; higher is better, and NaN is unknown
     label_features: np.ndarray | None = None  # a row per column of `ranks`, encoded and standardised
-    lines: np.ndarray | None = None
     fingerprints: np.ndarray | None = None  # a hash of each row's raw features, which no other row changes
 
 

@@ -57,7 +57,7 @@ METHODS = {
 }
 
 # What else a method's state may be. Each has a `kind`, by which a model file tells it from the usual state.
-OTHER_STATES: dict[str, tuple[str, ...]] = {}
+OTHER_STATES: dict[str, tuple[str, ...]] = {"sgpnn-plus": ("format1.voting.VotingBlend", "choice.state.LineBlend")}
 
 
 def located(path: str) -> Any:

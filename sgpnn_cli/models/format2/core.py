@@ -16,7 +16,15 @@ def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
 
 
 def _part(method: str, old: dict[str, Any], archive: Archive) -> dict[str, Any]:
+<<<<<<< ours
     state = _with_new_forests(old["state"], archive)
+=======
+    state = old["state"]
+    if method == "sgpnn-plus" and state:
+        from sgpnn_cli.models.format2 import plus
+
+        state = plus.migrate(state, archive)
+>>>>>>> theirs
     return old | {"state": state, "region": old["support"] and _region(old["support"], archive)}
 
 
