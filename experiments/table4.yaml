@@ -23,7 +23,7 @@ methods:
     name: pnn
     datasets: [restaurants-5, restaurants-10, restaurants-20, german, emotions, sushi]
     params: {hidden: 100, epochs: 5000}
-    search_params: {epochs: 1000}
+    search_params: {epochs: 1000, curve_points: 1}  # a search reads no learning curve
     search:
       boundary: [1, 10, 20, null]  # null is the paper's rule, b = 2n
       learning_rate: [7e-4, 5e-3, 5e-2]

@@ -16,9 +16,11 @@ from sgpnn_cli import PNN, SGPNN
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.sgpnn.activation import stairstep
-from sgpnn_cli.models.sgpnn.training import dropout_mask, epoch_picks
-from sgpnn_cli.rankings.forms import midranks, rank_targets, slices
-from sgpnn_cli.rankings.metrics import evaluate
+from sgpnn_cli.models.sgpnn.lanes import padded
+from sgpnn_cli.models.sgpnn.targets import output_targets
+from sgpnn_cli.models.sgpnn.training import Trainer, dropout_mask, epoch_picks
+from sgpnn_cli.rankings.forms import midranks, slices
+from sgpnn_cli.rankings.metrics import evaluate, evaluate_subgroups, headline
 
 
 @pytest.mark.parametrize("edges", [2, 3, 5, 16, 17, 20, 60, 300])
@@ -34,14 +36,14 @@ def plain_fit(model, inputs, Y, counts, source_of_input, source_of_head):
     weight_rng, order_rng, dropout_rng = np.random.default_rng(model.random_state).spawn(3)
     weights = weight_rng.uniform(-0.5, 0.5, model.fitted_.state.weights.shape).astype(np.float32).astype(float)
     biases = weight_rng.uniform(-0.5, 0.5, len(weights)).astype(np.float32).astype(float)
-    targets = [Y[:, at] if size == 1 else rank_targets(Y[:, at]) for size, at in zip(sizes, slices(sizes), strict=True)]
+    targets = [output_targets(Y[:, at], None, ties=False) for at in slices(sizes)]
     width = inputs.shape[1]
     rows = slices([width, *(units for size in sizes for units in [hidden] * (model.depth - 1) + [size])])
     picks = epoch_picks(counts, max(counts), order_rng)
     for _ in range(model.epochs):
         mask = np.ones(weights.shape)
         if model.dropout:
-            mask[1:] = dropout_mask((len(weights), -(-hidden // 16) * 16), model.dropout, dropout_rng)[1:, :hidden]
+            mask[1:] = dropout_mask((len(weights), padded(hidden)), model.dropout, dropout_rng)[1:, :hidden]
         for chosen in next(picks).T:
             heads = [
                 {
@@ -75,19 +77,24 @@ def scaled(X, b):
         {"gradient": "exact"},
         {"depth": 3, "learning_rate": 1e-3},
         {"subgroups": (20, 1, 2)},
+        {"subgroups": (3, 3, 3)},
+        {"hidden": 130, "learning_rate": 1e-3},
+        {"features": 21},  # enough for updates to wait
+        {"features": 21, "dropout": 0.5},
         *({"activation": kind} for kind in ("sigmoid", "tanh", "relu", "linear")),
     ],
     ids=str,
 )
 def test_the_kernel_follows_the_equations_update_for_update(options):
     settings = {"subgroups": (5, 1, 3), "hidden": 19, "boundary": 10, "learning_rate": 0.005, "epochs": 2} | options
-    X, Y = rankings(rows=12, sizes=settings["subgroups"], ties=True, gaps=0.15, seed=3)
+    features = settings.pop("features", 3)
+    X, Y = rankings(rows=12, features=features, sizes=settings["subgroups"], ties=True, gaps=0.15, seed=3)
     colour = np.arange(12) % 3
     model = SGPNN(**settings, random_state=1).fit(
         pd.DataFrame(X).assign(colour=np.array(["blue", "green", "red"])[colour]), Y
     )
     inputs = np.hstack([scaled(X, 10), 10 * np.eye(3)[colour]])
-    weights, biases = plain_fit(model, inputs, Y, [12], [0] * 7, [0] * 3)
+    weights, biases = plain_fit(model, inputs, Y, [12], [0] * inputs.shape[1], [0] * 3)
     start = np.random.default_rng(1).spawn(1)[0].uniform(-0.5, 0.5, weights.shape)
     assert np.abs(weights - start).max() > 3e-3
     np.testing.assert_allclose(model.fitted_.state.weights, weights, atol=3e-5)
@@ -103,6 +110,31 @@ def test_a_long_fit_with_dropout_keeps_its_best_epoch():
     np.testing.assert_array_equal(
         PNN(epochs=model.kept_epoch_, **settings).fit(X, Y).fitted_.state.weights, model.fitted_.state.weights
     )
+
+
+@pytest.mark.parametrize(("ties", "goal"), [(False, "tau"), (True, "tau_x")])
+def test_the_compiled_training_score_is_the_metric(ties, goal, monkeypatch):
+    X, Y = rankings(sizes=(4, 3), ties=True)
+    scores, real = [], Trainer.score
+    monkeypatch.setattr(Trainer, "score", lambda *given: scores.append(real(*given)) or scores[-1])
+    model = SGPNN((4, 3), epochs=3, ties=ties, random_state=0).fit(X, Y)
+    assert scores == [pytest.approx(headline(evaluate_subgroups(Y, model.predict(X), (4, 3)), goal))]
+
+
+def test_complete_rankings_aim_at_their_midranks():
+    Y = np.array([[1, 2, 3, 4], [1, 1, 2, 3], [np.nan, 2, 1, np.nan]])
+    np.testing.assert_array_equal(output_targets(Y, None, ties=False)[:2], [[1, 2, 3, 4], [1.5, 1.5, 3, 4]])
+
+
+@pytest.mark.parametrize(("labels", "ranked"), [(6, 2), (12, 2), (12, 3), (20, 4)])
+def test_a_chain_of_partial_rankings_gives_the_whole_order(labels, ranked):
+    rng = np.random.default_rng(0)
+    order = rng.permutation(labels)
+    X, Y = rng.normal(size=(300, 3)), np.full((300, labels), np.nan)
+    for row, start in enumerate(rng.integers(labels - ranked + 1, size=300)):
+        Y[row, order[start : start + ranked]] = np.arange(ranked) + 1
+    predicted = PNN(random_state=0).fit(X, Y).predict(rng.normal(size=(100, 3)))
+    assert evaluate(np.tile(order.argsort() + 1.0, (100, 1)), predicted)["tau"] > 0.97
 
 
 def test_a_conjoint_fit_follows_the_equations():
@@ -171,6 +203,14 @@ def test_scikit_learn_tools_and_read_only_input():
 def test_bad_parameters_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         PNN(**options).fit(*rankings())
+
+
+def test_the_written_out_boundary_gives_the_same_network():
+    X, Y = rankings(sizes=(3, 5))
+    params = {"epochs": 2, "random_state": 0}
+    written_out = SGPNN.resolved_params(params, (3, 5))
+    assert written_out["boundary"] == SGPNN((3, 5), **params).fit(X, Y).fitted_.state.boundary == 10
+    assert SGPNN.resolved_params(params, (3, 1)) == params
 
 
 def test_output_weights_are_those_of_each_subgroups_last_layer():

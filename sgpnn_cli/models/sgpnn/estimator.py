@@ -1,8 +1,8 @@
 """`PNN` and `SGPNN`: the networks of Elgharabawy, Prasad and Lin, "Subgroup Preference Neural Network" (2021)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -14,18 +14,20 @@ from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.features import Features, as_table
 from sgpnn_cli.models.parameters import Count, Positive, Rate, Seed
-from sgpnn_cli.models.sgpnn import kernel
-from sgpnn_cli.models.sgpnn.state import Activation, StairNetwork, number_inputs, outputs
-from sgpnn_cli.models.sgpnn.training import epoch_picks, train, weighted_picks
-from sgpnn_cli.rankings.forms import has_ties, rank_targets, slices
-from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
+from sgpnn_cli.models.sgpnn.activation import SHARPNESS
+from sgpnn_cli.models.sgpnn.layout import lay_out_targets
+from sgpnn_cli.models.sgpnn.state import Activation, StairNetwork, number_inputs
+from sgpnn_cli.models.sgpnn.targets import output_targets
+from sgpnn_cli.models.sgpnn.training import Trainer, epoch_picks, weighted_picks
+from sgpnn_cli.rankings.forms import has_ties, slices
+from sgpnn_cli.rankings.metrics import evaluate_subgroups
 
 Hidden = Annotated[int, Field(ge=1, le=10_000)]
 Epochs = Annotated[int, Field(ge=1, le=20_000)]
 Depth = Annotated[int, Field(ge=1, le=16)]
 Gradient = Literal["constant", "exact"]
 
-_EPOCHS_PER_CHECK = 20
+_EPOCHS_PER_CHECK = 20  # under dropout; a check costs about as much as one epoch
 
 
 class PNN(Ranker):
@@ -89,10 +91,17 @@ class PNN(Ranker):
         heads, inner = state.network().heads, (state.depth - 1) * state.weights.shape[1]
         return np.vstack([state.weights[head["first_row"] + inner :][: head["labels"]] for head in heads])
 
-    def _fit(self, data: Training) -> StairNetwork:
-        return self._learn(data, [len(data.X)], np.zeros(len(data.origins), int), np.zeros(len(data.widths), int))
+    @staticmethod
+    def resolved_params(params: dict[str, Any], sizes: Sequence[int]) -> dict[str, Any]:
+        """`params` with the rule b = 2n written out, so that a search fits equal candidates once."""
+        if params.get("boundary") is not None or 1 in sizes:  # an ordinal target's n depends on the training rows
+            return params
+        return params | {"boundary": 2 * max(sizes)}
 
-    def _learn(
+    def _fit(self, data: Training) -> StairNetwork:
+        return self._train(data, [len(data.X)], np.zeros(len(data.origins), int), np.zeros(len(data.widths), int))
+
+    def _train(
         self, data: Training, counts: Sequence[int], column_source: np.ndarray, head_source: np.ndarray
     ) -> StairNetwork:
         """Fit on rows whose encoded columns and subgroups come from sources with `counts` rows each."""
@@ -101,36 +110,39 @@ class PNN(Ranker):
             raise InputError(f"learning_rate needs one value, or one for each of the {len(data.widths)} subgroups.")
         weight_rng, order_rng, dropout_rng = self._rng().spawn(3)
         state = self._untrained(data, weight_rng)
-        targets = [_targets(data.ranks[:, at], state.ties) for at in slices(data.widths)]
-        rows = state.rows(data.X)._replace(targets=np.hstack(targets).astype(np.float32, order="C"))
-        rows.number_source[1 : data.n_numbers + 1] = column_source[: data.n_numbers]
-        rows.flag_source[:] = column_source[[data.n_numbers + at.start for at in slices(state.flag_widths)]]
-        rows.head_source[:] = head_source
         net = state.network()._replace(exact=self.gradient == "exact")
-        net.heads["rate"] = rates
+        n = np.array(state.edges, float)
+        net.heads["rate"] = rates * 2 / (n * (n * n - 1))
+
+        rows = state.rows(data.X)
+        first_flag_columns = [data.n_numbers + at.start for at in slices(state.flag_widths)]
+        number_source = np.zeros(rows.numbers.shape[1], int)
+        number_source[1 : rows.number_count] = column_source[: data.n_numbers]
+        rows = rows._replace(in_source=np.equal.outer(range(len(counts)), number_source).astype(np.float32))
+        rows.flag_source[:] = column_source[first_flag_columns]
+        aims = [output_targets(data.ranks[:, at], data.weights, state.ties) for at in slices(data.widths)]
+        targets = lay_out_targets(net, np.hstack(aims), head_source)
+
         steps = self.epoch_rows or max(counts)
         if data.weights is None:
             picks = epoch_picks(counts, steps, order_rng)
         else:
             picks = weighted_picks(data.weights, steps, order_rng)
+        trainer = Trainer(net, rows, targets, picks, steps, self.dropout, dropout_rng)
         with np.errstate(invalid="ignore", over="ignore"):
-            state.weights, state.biases = self._best_epoch(
-                train(net, rows, picks, self.dropout, dropout_rng), rows, data
-            )
+            state.weights, state.biases = self._best_epoch(trainer, data)
         return state
 
     def _untrained(self, data: Training, rng: np.random.Generator) -> StairNetwork:
         blocks = [data.ranks[:, at] for at in slices(data.widths)]
-        edges = [
-            block.shape[1] if block.shape[1] > 1 else int(np.fmax.reduce(block, None, initial=2)) for block in blocks
-        ]
+        edges = [_edges(block) for block in blocks]
         flag_widths = [len(list(columns)) for _, columns in groupby(data.origins[data.n_numbers :])]
-        units = number_inputs(data.n_numbers) + sum(flag_widths)
-        units += len(blocks) * (self.depth - 1) * self.hidden + sum(data.widths)
+        inputs = number_inputs(data.n_numbers) + sum(flag_widths)
+        weight_rows = inputs + len(blocks) * (self.depth - 1) * self.hidden + sum(data.widths)
         numbers = data.X[:, : data.n_numbers]
         return StairNetwork(
-            weights=rng.uniform(-0.5, 0.5, (units, self.hidden)).astype(np.float32),
-            biases=rng.uniform(-0.5, 0.5, units).astype(np.float32),
+            weights=rng.uniform(-0.5, 0.5, (weight_rows, self.hidden)).astype(np.float32),
+            biases=rng.uniform(-0.5, 0.5, weight_rows).astype(np.float32),
             low=numbers.min(axis=0),
             high=numbers.max(axis=0),
             flag_widths=flag_widths,
@@ -139,43 +151,44 @@ class PNN(Ranker):
             depth=int(self.depth),
             activation=self.activation,
             boundary=float(self.boundary or 2 * max(edges)),
-            sharpness=kernel.SHARPNESS,
+            sharpness=SHARPNESS,
             ties=bool(self.ties) and any(map(has_ties, blocks)),
         )
 
-    def _best_epoch(
-        self, epochs: Iterator[tuple[kernel.Network, bool]], rows: kernel.Rows, data: Training
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Run `epochs` to their end, record the learning curve, and return the weights and biases to keep."""
-        due = {0, *np.rint(np.geomspace(self.epochs, 1, self.curve_points)).astype(int).tolist()}
-        curve, best = {}, -np.inf
-        for epoch, (net, perfect) in enumerate(epochs):
-            done = (perfect and epoch > 0) or epoch == self.epochs
-            competes = done or bool(self.dropout and epoch and epoch % _EPOCHS_PER_CHECK == 0)
-            if epoch in due or competes:
-                if not np.isfinite(net.weights).all():
-                    raise FloatingPointError(f"The weights diverged by epoch {epoch}. Lower learning_rate.")
-                goal = "tau_x" if net.ties else "tau"
+    def _best_epoch(self, trainer: Trainer, data: Training) -> tuple[np.ndarray, np.ndarray]:
+        """Train to the end, record the learning curve, and return the weights and biases to keep."""
+        on_curve = {0, *np.rint(np.geomspace(self.epochs, 1, self.curve_points)).astype(int).tolist()}
+        candidates = set(range(_EPOCHS_PER_CHECK, self.epochs, _EPOCHS_PER_CHECK)) if self.dropout else set()
+        curve, best_score = {}, -np.inf
+        for epoch in sorted({*on_curve, *candidates, self.epochs}):
+            trainer.run_until(epoch)
+            net = trainer.predictor
+            if not np.isfinite(net.weights).all():
+                raise FloatingPointError(f"The weights diverged by epoch {trainer.epoch}. Lower learning_rate.")
+            is_last = trainer.perfect or epoch == self.epochs
+            if is_last or epoch in on_curve:
                 results = evaluate_subgroups(
-                    data.ranks, outputs(net, rows), data.widths, weights=data.weights, names=["rho", goal]
+                    data.ranks, trainer.costs(), data.widths, weights=data.weights, names=["rho"]
                 )
-                if epoch in due or done:
-                    curve[epoch] = [result.get("rho", np.nan) for result in results]
-                if competes and not (score := headline(results, goal)) < best:
-                    best, self.kept_epoch_ = score, epoch
+                curve[trainer.epoch] = [result.get("rho", np.nan) for result in results]
+            if is_last or epoch in candidates:
+                score = trainer.score(data.weights)
+                if np.isnan(score) or score >= best_score:
+                    best_score, self.kept_epoch_ = score, trainer.epoch
                     kept = net.weights[:, : self.hidden].copy(), net.biases.copy()
-            if done:
+            if is_last:
                 break
-        self.n_epochs_, self.curve_epochs_ = epoch, np.array([*curve])
-        self.learning_curve_ = np.array([*curve.values()])
+        self.n_epochs_ = trainer.epoch
+        self.curve_epochs_ = np.array(list(curve))
+        self.learning_curve_ = np.array(list(curve.values()))
         return kept
 
 
-def _targets(ranks: np.ndarray, ties: bool) -> np.ndarray:
-    """What one subgroup's outputs aim at. Tied labels can only share a plateau if their target is a whole number."""
-    if ranks.shape[1] == 1:
-        return ranks
-    return np.floor(rank_targets(ranks)) if ties else rank_targets(ranks)
+def _edges(ranks: np.ndarray) -> int:
+    """The edges of one subgroup's stairstep: as many as it has labels, or an ordinal target has levels."""
+    if ranks.shape[1] > 1:
+        return ranks.shape[1]
+    return int(np.fmax.reduce(ranks, axis=None, initial=2))
 
 
 class SGPNN(PNN):
@@ -236,6 +249,6 @@ class SGPNN(PNN):
         if data is not None:
             feature_source = np.repeat(np.arange(len(sources)), [X.shape[1] for X in features])
             head_source = label_source[[at.start for at in slices(fitted.sizes)]]
-            fitted.state = self._learn(data, counts, feature_source[data.origins], head_source)
+            fitted.state = self._train(data, counts, feature_source[data.origins], head_source)
         self.fitted_ = fitted
         return self

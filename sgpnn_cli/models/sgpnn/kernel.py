@@ -1,254 +1,288 @@
 """The compiled passes of the paper's network: forward, backward, and an update after every row.
 
-All weights lie in one matrix with a column per hidden unit, padded to whole vectors. Its first rows are the shared
-layer's, one per input. Then come the layers of each subgroup, one row per unit.
+`dropout` is None or the masks' arrays. numba compiles the two cases apart, so a test for None costs nothing.
+A `lean_step` cannot return a part of an array, so the helpers that do are `inline`.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from sgpnn_cli.compiled import lean_kernel, lean_step
-from sgpnn_cli.models.sgpnn.lanes import LANES, at_least, at_most, exceeds, floor, load, spread, store, total
-
-ACTIVATIONS = ("stairstep", "sigmoid", "tanh", "relu", "linear")
-SHARPNESS = 100.0  # the paper's c
-TANH_LIMIT = 6.2971  # where the rational tanh below reaches 1
-
-# A subgroup: its columns of Y, the weight row where its layers start, and the constants of its activation.
-HEAD = np.dtype(
-    [(name, np.int64) for name in ("first_label", "labels", "first_row", "reach")]
-    + [(name, np.float32) for name in ("edges", "spacing", "per_spacing", "rate", "error_scale")]
+from sgpnn_cli.compiled import inline, lean_kernel, lean_step
+from sgpnn_cli.models.sgpnn.activation import activate
+from sgpnn_cli.models.sgpnn.lanes import (
+    LANES,
+    TILE,
+    add_tile,
+    any_above,
+    first_lanes,
+    load,
+    load_tile,
+    prefetch,
+    spread,
+    spread_tile,
+    store,
+    total,
+    totals,
+    unless_zero,
 )
+from sgpnn_cli.models.sgpnn.layout import MOST_WAITING, Network, Rows, Scratch, Targets
 
-
-class Network(NamedTuple):
-    weights: np.ndarray
-    biases: np.ndarray  # one per weight row; the shared layer has a bias input instead
-    heads: np.ndarray
-    hidden: int
-    depth: int
-    boundary: float
-    sharpness: float
-    activation: int
-    ties: bool = False  # whether outputs on one plateau tie
-    exact: bool = False  # the stairstep's true slope instead of the constant n/2
-
-
-class Rows(NamedTuple):
-    """Encoded rows. Each column belongs to a source, and a conjoint row takes one row from each source."""
-
-    numbers: np.ndarray  # scaled to ±b, with the bias input, in an even number of columns
-    flags: np.ndarray  # per category or gap: the weight row of the input that is b (all others are 0), or −1
-    targets: np.ndarray
-    number_source: np.ndarray
-    flag_source: np.ndarray
-    head_source: np.ndarray
-
-
-class Scratch(NamedTuple):
-    """The state of one row's passes. `values` and `slopes` have a row per layer of the subgroup in hand."""
-
-    inputs: np.ndarray  # this row's and the previous row's, in turn
-    flags: np.ndarray
-    shared: np.ndarray  # x·W
-    pending: np.ndarray  # the previous row's Σ rate · error at the shared layer, not yet applied to W
-    sums: np.ndarray
-    values: np.ndarray
-    slopes: np.ndarray
-    errors: np.ndarray  # of a layer and of the one below it, in turn
-    live: np.ndarray  # 1 for a hidden unit, 0 for padding
+_FEW_NUMBERS = 16  # with fewer, letting updates wait costs more than it saves
+_ROUNDING = 1e-6  # an output this near its target is on it, as far as float32 can tell
 
 
 @lean_step
-def _tanh(x: Any) -> Any:
-    """The [9/8] Padé approximant, within 7e-6."""
-    x = at_most(at_least(x, -TANH_LIMIT), TANH_LIMIT)
-    s = x * x
-    above = (((s + 990.0) * s + 135135.0) * s + 4729725.0) * s + 34459425.0
-    below = (((s * 45.0 + 13860.0) * s + 945945.0) * s + 16216200.0) * s + 34459425.0
-    return x * above / below
+def _set_weights(weights: np.ndarray, dropout: Any, at: int, old: Any, new: Any) -> Any:
+    """Replace a tile of weights, and return it. Dropped weights are 0, and stay so."""
+    if dropout is not None:
+        new = unless_zero(new, old)
+    store(weights, at, new)
+    return new
 
 
 @lean_step
-def _activate(net: Network, group: int, sums: np.ndarray, count: int, out: Scratch, layer: int) -> None:
-    """Set a layer's values and slopes from its `count` pre-activations. Every activation spans about 0..n."""
-    head, start = net.heads[group], layer * out.values.shape[1]
-    n, gain = head.edges, np.float32(net.sharpness / net.boundary)
-    spacing, per_spacing, reach = head.spacing, head.per_spacing, head.reach
-    for j in range(0, count, LANES):
-        x = load(sums, j)
-        if net.activation == 0:
-            # Only the edges within reach of the nearest are off their plateaus; with up to 16 edges, it alone is.
-            u = x * gain + net.sharpness
-            edge = at_most(at_least(floor(u * per_spacing + np.float32(0.5 - reach)), 0.0), n - 1 - 2 * reach)
-            value, slope = edge, spread(0.0)
-            for _ in range(2 * reach + 1):
-                t = _tanh(u - edge * spacing)
-                value, slope, edge = value + (t * 0.5 + 0.5), slope + (1.0 - t * t), edge + 1.0
-            slope = slope * (gain / 2) if net.exact else spread(n / 2)
-        elif net.activation <= 2:
-            steepness = net.activation / 2  # the logistic function is tanh at half the steepness
-            t = _tanh(x * steepness)
-            value, slope = (t + 1.0) * (n / 2), (1.0 - t * t) * (n / 2 * steepness)
-        else:
-            slope = spread(n / (2 * net.boundary))
-            if net.activation == 3:
-                slope = slope * exceeds(x, -net.boundary)
-            value = (x + net.boundary) * slope
-        store(out.values, start + j, value * load(out.live, j) if layer < net.depth else value)
-        store(out.slopes, start + j, slope)
+def _flag_sums(net: Network, work: Scratch, j: int) -> Any:
+    """The part of x·W that comes from this row's categories and gaps, for the tile that starts at hidden unit `j`."""
+    sums = spread_tile(0.0)
+    for flag in work.flags:
+        if flag >= 0:
+            sums = sums + load_tile(net.weights, flag * net.weights.shape[1] + j) * net.boundary
+    return sums
 
 
 @lean_step
-def _updated(weights: np.ndarray, mask: np.ndarray | None, at: int, change: Any) -> Any:
-    if mask is not None:
-        change = change * load(mask, at)
-    weight = load(weights, at) + change
-    store(weights, at, weight)
-    return weight
+def _read_shared(net: Network, rows: Rows, work: Scratch, waiting: int) -> None:
+    """Compute x·W as if the updates of the `waiting` earlier rows had been written.
+
+    A row with the numbers z and the errors e adds their outer product to W, and so it adds (x·z) e to x·W.
+    """
+    width = net.weights.shape[1]
+    for earlier in range(waiting):
+        products = spread(0.0)
+        for i in range(0, len(work.numbers), LANES):
+            products = products + load(work.numbers, i) * load(work.waiting_numbers[earlier], i)
+        work.overlaps[earlier] = total(products)
+    for j in range(0, width, TILE):
+        sums = _flag_sums(net, work, j)
+        for i in range(rows.number_count):
+            sums = sums + load_tile(net.weights, i * width + j) * work.numbers[i]
+        for earlier in range(waiting):
+            sums = sums + load_tile(work.waiting_errors[earlier], j) * work.overlaps[earlier]
+        store(work.shared, j, sums)
 
 
 @lean_step
-def _shared_layer(net: Network, mask: np.ndarray | None, work: Scratch, turn: int) -> None:
-    """Apply the previous row's update to W and compute this row's x·W, in one sweep over W."""
-    weights, inputs, flags, b = net.weights, work.inputs, work.flags, np.float32(net.boundary)
-    width, last = weights.shape[1], 1 - turn
-    for j in range(0, width, LANES):
-        pending = load(work.pending, j)
-        even = odd = spread(0.0)
-        for half in range(inputs.shape[1] // 2):
-            i = np.uint64(2 * half)
-            k, at = i + np.uint64(1), 2 * half * width + j
-            even = even + _updated(weights, mask, at, pending * inputs[last, i]) * inputs[turn, i]
-            odd = odd + _updated(weights, mask, at + width, pending * inputs[last, k]) * inputs[turn, k]
-        for slot in range(flags.shape[1]):
-            if flags[last, slot] >= 0:
-                _updated(weights, mask, flags[last, slot] * width + j, pending * b)
-            if flags[turn, slot] >= 0:
-                even = even + load(weights, flags[turn, slot] * width + j) * b
-        store(work.shared, j, even + odd)
-        store(work.pending, j, spread(0.0))
+def _write_and_read_shared(net: Network, dropout: Any, rows: Rows, work: Scratch, waiting: int) -> None:
+    """Write the updates of the `waiting` earlier rows, at least one, and compute x·W in the same sweep over W."""
+    width = net.weights.shape[1]
+    for j in range(0, width, TILE):
+        sums = _flag_sums(net, work, j)
+        first_errors = load_tile(work.waiting_errors, j)
+        for i in range(rows.number_count):
+            old = load_tile(net.weights, i * width + j)
+            new = old + first_errors * work.waiting_numbers[0, i]
+            for earlier in range(1, waiting):
+                new = new + load_tile(work.waiting_errors[earlier], j) * work.waiting_numbers[earlier, i]
+            sums = sums + _set_weights(net.weights, dropout, i * width + j, old, new) * work.numbers[i]
+        store(work.shared, j, sums)
 
 
 @lean_step
-def _head_forward(net: Network, group: int, work: Scratch) -> None:
-    """From x·W to a subgroup's outputs: pre-activations in `work.sums`, values in the last row of `work.values`."""
-    head, weights, width = net.heads[group], net.weights, net.weights.shape[1]
-    _activate(net, group, work.shared, width, work, 0)
+def _update_flag_weights(net: Network, dropout: Any, work: Scratch, errors: np.ndarray) -> None:
+    """Update the weights of this row's categories and gaps. All other 0/1 inputs are 0, and change nothing."""
+    weights, width = net.weights, net.weights.shape[1]
+    for j in range(0, width, TILE):
+        change = load_tile(errors, j) * net.boundary
+        for flag in work.flags:
+            if flag >= 0:
+                old = load_tile(weights, flag * width + j)
+                _set_weights(weights, dropout, flag * width + j, old, old + change)
+
+
+@inline
+def _layer_values(net: Network, work: Scratch, group: int, layer: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where a head's layer has its values and its slopes."""
+    owner = net.heads[group].twin if layer == 0 else group
+    return work.values[owner, layer], work.slopes[owner, layer]
+
+
+@inline
+def _layer_units(net: Network, work: Scratch, group: int, layer: int, outputs: np.ndarray) -> np.ndarray:
+    """The weight rows of a head's layer, which is 1 or above. Those of the last layer are `outputs`."""
+    if layer == net.depth:
+        return outputs
+    first = net.heads[group].first_row + (layer - 1) * net.hidden
+    return work.every_unit[first : first + net.hidden]
+
+
+@lean_step
+def _weighted_sums(net: Network, work: Scratch, units: np.ndarray, below: np.ndarray, sums: np.ndarray) -> None:
+    """Set the pre-activations of `units` from the values of the layer below."""
+    width, partial = net.weights.shape[1], work.partial_sums
+    for j in range(0, width, TILE):
+        values = load_tile(below, j)
+        for k in range(len(units)):
+            so_far = load(partial, k * LANES) if j else spread(net.biases[units[k]] * np.float32(1 / LANES))
+            store(partial, k * LANES, add_tile(so_far, load_tile(net.weights, units[k] * width + j) * values))
+    for k in range(0, len(units), LANES):
+        store(sums, k, totals(partial, k * LANES))
+
+
+@lean_step
+def _hidden_layer(net: Network, work: Scratch, group: int, layer: int, sums: np.ndarray) -> None:
+    values, slopes = _layer_values(net, work, group, layer)
+    activate(net, net.heads[group].edges, sums, net.hidden, values, slopes)
+    last = (net.hidden - 1) // LANES * LANES
+    store(values, last, first_lanes(load(values, last), net.hidden - last))  # padding must not learn
+
+
+@lean_step
+def _head_forward(net: Network, work: Scratch, group: int, outputs: np.ndarray) -> None:
+    """From x·W to the pre-activations and values of those output units that `outputs` lists."""
+    sums = work.sums[group]
     for layer in range(net.depth):
-        units = net.hidden if layer + 1 < net.depth else head.labels
-        first, below = head.first_row + layer * net.hidden, layer * work.values.shape[1]
-        for k in range(units):
-            dot = spread(0.0)
-            for j in range(0, width, LANES):
-                dot = dot + load(weights, (first + k) * width + j) * load(work.values, below + j)
-            work.sums[k] = total(dot) + net.biases[first + k]
-        _activate(net, group, work.sums, units, work, layer + 1)
+        if layer > 0 or net.heads[group].twin == group:
+            _hidden_layer(net, work, group, layer, sums if layer else work.shared)
+        units = _layer_units(net, work, group, layer + 1, outputs)
+        _weighted_sums(net, work, units, _layer_values(net, work, group, layer)[0], sums)
+    values, slopes = _layer_values(net, work, group, net.depth)
+    activate(net, net.heads[group].edges, sums, len(outputs), values, slopes)
 
 
 @lean_step
-def _head_backward(net: Network, mask: np.ndarray | None, group: int, work: Scratch, rows: Rows, row: int) -> None:
-    """Update a subgroup's layers, and add its share to the pending update of W."""
-    head, weights, width = net.heads[group], net.weights, net.weights.shape[1]
-    errors, stride, scale = work.errors, work.values.shape[1], head.rate * head.error_scale
-    for k in range(head.labels):
-        target = rows.targets[row, head.first_label + k]
-        miss = target - work.values[net.depth, k]
-        errors[net.depth % 2, k] = 0.0 if np.isnan(target) else scale * miss * work.slopes[net.depth, k]
-    for layer in range(net.depth - 1, -1, -1):
-        units = net.hidden if layer + 1 < net.depth else head.labels
-        first, above = head.first_row + layer * net.hidden, (layer + 1) % 2
-        for j in range(0, width, LANES):
-            value, back = load(work.values, layer * stride + j), spread(0.0)
-            for k in range(units):
-                at = (first + k) * width + j
-                back = back + load(weights, at) * errors[above, k]
-                _updated(weights, mask, at, value * errors[above, k])
-            back = back * load(work.slopes, layer * stride + j)
-            if layer:
-                store(errors, layer % 2 * stride + j, back)
+def _output_errors(net: Network, work: Scratch, group: int, targets: np.ndarray) -> bool:
+    """Set the outputs' errors, times the learning rate. Return whether any output misses its target."""
+    values, slopes = _layer_values(net, work, group, net.depth)
+    missed = False
+    for k in range(0, len(targets), LANES):
+        miss = first_lanes(load(targets, k) - load(values, k), len(targets) - k)
+        store(work.errors[net.depth], k, miss * (load(slopes, k) * net.heads[group].rate))
+        missed |= any_above(miss * miss, _ROUNDING**2)
+    return missed
+
+
+@lean_step
+def _head_backward(
+    net: Network, dropout: Any, work: Scratch, group: int, outputs: np.ndarray, shared_errors: np.ndarray, add: bool
+) -> None:
+    """Update a head's layers from the outputs' errors. Set `shared_errors` to the head's share, or `add` it to them."""
+    weights, width = net.weights, net.weights.shape[1]
+    for layer in range(net.depth, 0, -1):
+        units, errors = _layer_units(net, work, group, layer, outputs), work.errors[layer]
+        values_below, slopes_below = _layer_values(net, work, group, layer - 1)
+        for j in range(0, width, TILE):
+            values = load_tile(values_below, j)
+            back = spread_tile(0.0)
+            for k in range(len(units)):
+                at, error = units[k] * width + j, errors[k]
+                old = load_tile(weights, at)
+                back = back + old * error
+                _set_weights(weights, dropout, at, old, old + values * error)
+            back = back * load_tile(slopes_below, j)
+            if layer > 1:
+                store(work.errors[layer - 1], j, back)
             else:
-                store(work.pending, j, load(work.pending, j) + back)
-        for k in range(units):
-            net.biases[first + k] += errors[above, k]
+                store(shared_errors, j, load_tile(shared_errors, j) + back if add else back)
+        for k in range(len(units)):
+            net.biases[units[k]] += errors[k]
 
 
 @lean_step
-def _gather(rows: Rows, picks: np.ndarray, step: int, work: Scratch, turn: int) -> None:
+def _gather(rows: Rows, picks: np.ndarray, step: int, work: Scratch) -> None:
     """Put together the inputs of a row from the row that `picks[:, step]` names in each source."""
-    if len(picks) == 1:
-        for i in range(rows.numbers.shape[1]):
-            work.inputs[turn, i] = rows.numbers[picks[0, step], i]
-    else:
-        for i in range(rows.numbers.shape[1]):
-            work.inputs[turn, i] = rows.numbers[picks[rows.number_source[i], step], i]
-    for i in range(rows.flags.shape[1]):
-        work.flags[turn, i] = rows.flags[picks[rows.flag_source[i], step], i]
-
-
-@lean_kernel
-def learn(net: Network, mask: np.ndarray | None, rows: Rows, picks: np.ndarray, work: Scratch) -> None:
-    """Update the network after each of the rows in `picks` (sources × steps). Weights where `mask` is 0 stay."""
-    steps = picks.shape[1]
-    for step in range(steps):
-        _gather(rows, picks, step, work, step % 2)
-        _shared_layer(net, mask, work, step % 2)
-        for group in range(len(net.heads)):
-            head, row = net.heads[group], picks[rows.head_source[group], step]
-            for label in range(head.first_label, head.first_label + head.labels):
-                if not np.isnan(rows.targets[row, label]):
-                    _head_forward(net, group, work)
-                    _head_backward(net, mask, group, work, rows, row)
-                    break
-    _shared_layer(net, mask, work, steps % 2)
+    for i in range(0, len(work.numbers), LANES):
+        joined = spread(0.0)
+        for source in range(len(picks)):
+            joined = joined + load(rows.numbers[picks[source, step]], i) * load(rows.in_source[source], i)
+        store(work.numbers, i, joined)
+    for i in range(len(work.flags)):
+        work.flags[i] = rows.flags[picks[rows.flag_source[i], step], i]
 
 
 @lean_step
-def _costs_of_row(net: Network, rows: Rows, work: Scratch, row: int, costs: np.ndarray) -> None:
-    """A label's cost is its plateau with `ties`, and else its pre-activation. An ordinal target gives its value."""
-    for i in range(rows.numbers.shape[1]):
-        work.inputs[0, i] = rows.numbers[row, i]
-    for i in range(rows.flags.shape[1]):
-        work.flags[0, i] = rows.flags[row, i]
-    _shared_layer(net, None, work, 0)
+def _prefetch_row(rows: Rows, targets: Targets, row: int) -> None:
+    """Rows come in random order, which the processor cannot foresee."""
+    prefetch(rows.numbers[row])
+    prefetch(rows.flags[row])
+    prefetch(targets.values[row])
+    prefetch(targets.units[row])
+    prefetch(targets.counts[row])
+
+
+@inline
+def _ranked(net: Network, targets: Targets, row: int, group: int) -> tuple[np.ndarray, np.ndarray]:
+    """The output units of a row's ranked labels, and their targets."""
+    start = net.heads[group].first_label
+    stop = start + targets.counts[row, group]
+    return targets.units[row][start:stop], targets.values[row][start:stop]
+
+
+@lean_step
+def _learn_heads(
+    net: Network, dropout: Any, targets: Targets, picks: np.ndarray, step: int, work: Scratch, shared_errors: np.ndarray
+) -> bool:
+    """Pass x·W through the heads and update them. Return whether any output missed, and if so set `shared_errors`."""
+    for group in range(len(net.heads)):  # all forward passes come first, since the processor can then overlap them
+        units, _ = _ranked(net, targets, picks[targets.head_source[group], step], group)
+        if len(units) or net.heads[group].twin == group:
+            _head_forward(net, work, group, units)
+    missed = False
     for group in range(len(net.heads)):
-        head = net.heads[group]
-        _head_forward(net, group, work)
-        for k in range(head.labels):
-            value = work.values[net.depth, k]
-            if head.labels > 1:
-                value = np.rint(max(value, np.float32(1))) if net.ties else work.sums[k]
-            costs[head.first_label + k] = value
+        units, aims = _ranked(net, targets, picks[targets.head_source[group], step], group)
+        if _output_errors(net, work, group, aims):  # on the plateaus, a head often has nothing to learn
+            _head_backward(net, dropout, work, group, units, shared_errors, missed)
+            missed = True
+    return missed
+
+
+@lean_step
+def learn(net: Network, dropout: Any, rows: Rows, targets: Targets, picks: np.ndarray, work: Scratch) -> None:
+    """Update the network after each of the rows in `picks` (sources × steps).
+
+    Writing to W costs more than reading it. So the updates of a few rows wait and are written together, and meanwhile
+    `_read_shared` allows for them exactly. Under dropout it could not, and each is written in the next row's sweep.
+    """
+    most_waiting = MOST_WAITING if dropout is None and rows.number_count >= _FEW_NUMBERS else 1
+    steps, waiting = picks.shape[1], 0
+    for step in range(steps):
+        _gather(rows, picks, step, work)
+        _prefetch_row(rows, targets, picks[0, min(step + 1, steps - 1)])
+        if waiting < most_waiting:
+            _read_shared(net, rows, work, waiting)
+        elif waiting == 1:  # with a constant count, each case gets a loop of its own, which is a tenth faster
+            _write_and_read_shared(net, dropout, rows, work, 1)
+            waiting = 0
+        else:
+            _write_and_read_shared(net, dropout, rows, work, MOST_WAITING)
+            waiting = 0
+        if _learn_heads(net, dropout, targets, picks, step, work, work.waiting_errors[waiting]):
+            _update_flag_weights(net, dropout, work, work.waiting_errors[waiting])
+            for i in range(0, len(work.numbers), LANES):
+                store(work.waiting_numbers[waiting], i, load(work.numbers, i))
+            waiting += 1
+    if waiting:
+        _write_and_read_shared(net, dropout, rows, work, waiting)
 
 
 @lean_kernel
-def predict(net: Network, rows: Rows, work: Scratch, costs: np.ndarray) -> None:
-    """Fill `costs`, rows × labels."""
-    for row in range(len(costs)):
-        _costs_of_row(net, rows, work, row, costs[row])
+def predict(net: Network, rows: Rows, work: Scratch, start: int, stop: int, costs: np.ndarray) -> None:
+    """Fill the rows `start` to `stop` of `costs`.
 
-
-@lean_kernel
-def first_wrong(net: Network, rows: Rows, work: Scratch, start: int, costs: np.ndarray) -> int:
-    """The first row, going round from `start`, with a pair or a level wrong; −1 if training rho is 1."""
-    count = len(rows.numbers)
-    for step in range(count):
-        row = (start + step) % count
-        _costs_of_row(net, rows, work, row, costs)
-        for head in net.heads:
-            for i in range(head.first_label, head.first_label + head.labels):
-                if head.labels == 1 and abs(max(costs[i], 1.0) - rows.targets[row, i]) >= 0.5:
-                    return row
-                for k in range(head.first_label, head.first_label + head.labels):
-                    if rows.targets[row, i] < rows.targets[row, k] and not costs[i] < costs[k]:
-                        return row
-                    if net.ties and rows.targets[row, i] == rows.targets[row, k] and costs[i] != costs[k]:
-                        return row
-    return -1
-
-
-@lean_kernel
-def activate(net: Network, work: Scratch) -> None:
-    """Apply the first subgroup's activation to `work.shared`, into the first row of `work.values`."""
-    _activate(net, 0, work.shared, len(work.shared), work, 0)
+    A label's cost is its plateau with `ties`, and else its pre-activation. An ordinal target gives its value.
+    """
+    for row in range(start, stop):
+        for i in range(rows.number_count):
+            work.numbers[i] = rows.numbers[row, i]
+        for i in range(len(work.flags)):
+            work.flags[i] = rows.flags[row, i]
+        _read_shared(net, rows, work, 0)
+        for group in range(len(net.heads)):
+            head = net.heads[group]
+            first = head.first_row + (net.depth - 1) * net.hidden
+            _head_forward(net, work, group, work.every_unit[first : first + head.labels])
+            for k in range(head.labels):
+                cost = work.values[group, net.depth, k]
+                if head.labels > 1:
+                    cost = np.rint(max(cost, np.float32(1))) if net.ties else work.sums[group, k]
+                costs[row, head.first_label + k] = cost

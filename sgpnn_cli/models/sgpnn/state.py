@@ -8,14 +8,15 @@ import numpy as np
 from sgpnn_cli.compiled import aligned_zeros
 from sgpnn_cli.models.contract import State
 from sgpnn_cli.models.sgpnn import kernel
-from sgpnn_cli.models.sgpnn.lanes import padded
-from sgpnn_cli.models.sgpnn.layout import lay_out_heads, scratch_for
+from sgpnn_cli.models.sgpnn.activation import ACTIVATIONS
+from sgpnn_cli.models.sgpnn.lanes import LANES, padded
+from sgpnn_cli.models.sgpnn.layout import Network, Rows, lay_out_heads, scratch_for
 
 Activation = Literal["stairstep", "sigmoid", "tanh", "relu", "linear"]
 
 
 def number_inputs(numbers: int) -> int:
-    """The bias input and the numbers, with a zero to make their count even."""
+    """The weight rows of the bias input and the numbers. Model files keep their count even with an unused row."""
     return numbers // 2 * 2 + 2
 
 
@@ -40,35 +41,40 @@ class StairNetwork(State):
     ties: bool  # whether outputs on one plateau tie
 
     def costs(self, X: np.ndarray) -> np.ndarray:
-        return outputs(self.network(), self.rows(X))
+        net, rows = self.network(), self.rows(X)
+        costs = np.empty((len(X), sum(self.sizes)), np.float32)
+        kernel.predict(net, rows, scratch_for(net, rows), 0, len(X), costs)
+        return costs
 
-    def network(self) -> kernel.Network:
+    def network(self) -> Network:
         """A copy in the kernel's layout."""
         hidden = self.weights.shape[1]
         weights = aligned_zeros(len(self.weights), padded(hidden))
         weights[:, :hidden] = self.weights
         inputs = number_inputs(len(self.low)) + sum(self.flag_widths)
-        heads = lay_out_heads(self.sizes, self.edges, inputs, (self.depth - 1) * hidden, self.sharpness)
-        activation = kernel.ACTIVATIONS.index(self.activation)
-        return kernel.Network(
-            weights, self.biases.copy(), heads, hidden, self.depth, self.boundary, self.sharpness, activation, self.ties
+        return Network(
+            weights=weights,
+            biases=self.biases.copy(),
+            heads=lay_out_heads(self.sizes, self.edges, inputs, inner_units=(self.depth - 1) * hidden),
+            hidden=hidden,
+            depth=self.depth,
+            boundary=self.boundary,
+            sharpness=self.sharpness,
+            activation=ACTIVATIONS.index(self.activation),
+            ties=self.ties,
         )
 
-    def rows(self, X: np.ndarray) -> kernel.Rows:
+    def rows(self, X: np.ndarray) -> Rows:
         """Numbers scaled to ±b after a bias input of b. A category or a gap is an input of b that is otherwise 0."""
-        count, half, b = len(self.low), (self.high - self.low) / 2, self.boundary
-        numbers = np.zeros((len(X), number_inputs(count)), np.float32)
-        numbers[:, 0] = b
-        numbers[:, 1 : count + 1] = (X[:, :count] - (self.low + half)) * (b / np.where(half > 0, half, np.inf))
+        count, half_range = len(self.low), (self.high - self.low) / 2
+        scale = self.boundary / np.where(half_range > 0, half_range, np.inf)
+        numbers = aligned_zeros(len(X), -(-(1 + count) // LANES) * LANES)
+        numbers[:, 0] = self.boundary
+        numbers[:, 1 : 1 + count] = (X[:, :count] - (self.low + half_range)) * scale
         flags = np.full((len(X), len(self.flag_widths)), -1, np.int32)
+        flag_of_column = np.repeat(np.arange(len(self.flag_widths)), self.flag_widths)
         row, column = np.nonzero(X[:, count:])
-        flags[row, np.repeat(np.arange(flags.shape[1]), self.flag_widths)[column]] = numbers.shape[1] + column
-        sources = (np.zeros(width, np.uint32) for width in (numbers.shape[1], flags.shape[1], len(self.sizes)))
-        return kernel.Rows(numbers, flags, np.empty((0, 0), np.float32), *sources)
-
-
-def outputs(net: kernel.Network, rows: kernel.Rows) -> np.ndarray:
-    """Rows × labels of costs."""
-    costs = np.empty((len(rows.numbers), net.heads["labels"].sum()), np.float32)
-    kernel.predict(net, rows, scratch_for(net, rows.numbers.shape[1], rows.flags.shape[1]), costs)
-    return costs
+        flags[row, flag_of_column[column]] = number_inputs(count) + column
+        return Rows(
+            numbers, 1 + count, flags, np.ones((1, numbers.shape[1]), np.float32), np.zeros(flags.shape[1], np.uint32)
+        )
