@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgpnn_cli.models.deviations.design import Batch
-from sgpnn_cli.models.deviations.inference import Evidence, Gaussian, Picks, normal_pairs, score_evidence, times
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.models.deviations.evidence import Picks, score_evidence
+from sgpnn_cli.models.deviations.gaussians import Evidence, Gaussian, normal_pairs, times
+from sgpnn_cli.models.deviations.nesting import posterior_levels
+from sgpnn_cli.models.deviations.spread import Spread
 
 # Where the search starts. Scores are on the scale of a standard normal, and picks on that of log-odds.
 _START_VARIANCE = {"scores": 0.3, "picks": 3.0}  # of a cell's utility between ids
@@ -26,14 +28,10 @@ _LEAST_NOISE = 1e-3
 
 @dataclass(frozen=True)
 class Estimate:
-    """The `prior` of a new id's coefficients, and the variance of a score around its utility (None for picks).
+    """The fitted `spread`, and one for each id whose last update did not see that id's fold."""
 
-    `without_fold` has a prior for each fold of ids, whose last update did not see that fold.
-    """
-
-    prior: Gaussian
-    noise: float | None
-    without_fold: Gaussian
+    spread: Spread
+    held_out: Spread
 
 
 class _PickTerms:
@@ -41,20 +39,19 @@ class _PickTerms:
 
     kind, noise = "picks", None
 
-    def __init__(self, batches: Sequence[Batch], rng: np.random.Generator) -> None:
+    def __init__(self, batches: Sequence[Batch], units: int, rng: np.random.Generator) -> None:
         self._picks = [Picks(batch) for batch in batches]
-        self._ids = slices([len(batch.ids) for batch in batches])
+        self._shape = units, batches[0].design.shape[3]
         self._rng = rng
         self._evidence: Evidence | None = None
 
-    def updated(self, prior: Gaussian, posterior: Gaussian | None) -> Evidence:
-        normals = normal_pairs(self._rng, (self._ids[-1].stop, _DRAW_PAIRS, len(prior.mean)))
-        latest = Evidence.joined(
-            [
-                picks.evidence(prior if posterior is None else posterior.take(ids), normals[ids])
-                for picks, ids in zip(self._picks, self._ids, strict=True)
-            ]
-        )
+    def updated(self, posterior: Gaussian) -> Evidence:
+        parts = []
+        for picks in self._picks:
+            units = picks.batch.units
+            normals = normal_pairs(self._rng, (len(units), _DRAW_PAIRS, self._shape[1]))
+            parts.append((units, picks.evidence(posterior.take(units), normals)))
+        latest = Evidence.gathered(parts, *self._shape)
         self._evidence = latest if self._evidence is None else self._evidence.towards(latest, _STEP)
         return self._evidence
 
@@ -64,13 +61,14 @@ class _ScoreTerms:
 
     kind, noise = "scores", _START_NOISE
 
-    def __init__(self, batches: Sequence[Batch]) -> None:
-        self._unit = Evidence.joined([score_evidence(batch, 1.0) for batch in batches])
+    def __init__(self, batches: Sequence[Batch], units: int) -> None:
+        parts = ((batch.units, score_evidence(batch, 1.0)) for batch in batches)
+        self._at_noise_one = Evidence.gathered(parts, units, batches[0].design.shape[3])
         self._scores = np.concatenate([batch.values[batch.answered] for batch in batches])
 
-    def updated(self, prior: Gaussian, posterior: Gaussian | None) -> Evidence:
-        slope, precision = self._unit.slope, self._unit.precision
-        if posterior is not None:
+    def updated(self, posterior: Gaussian) -> Evidence:
+        slope, precision = self._at_noise_one.slope, self._at_noise_one.precision
+        if posterior.mean.ndim > 1:  # the first pass has only the prior
             explained = np.vdot(posterior.mean, 2 * slope - times(precision, posterior.mean))
             freedom = len(self._scores) - np.vdot(precision, posterior.covariance) / self.noise
             self.noise = max(float((self._scores @ self._scores - explained) / max(freedom, 1)), _LEAST_NOISE)
@@ -78,32 +76,46 @@ class _ScoreTerms:
 
 
 def estimate(
-    batches: Sequence[Batch], blocks: np.ndarray, folds: np.ndarray, scored: bool, passes: int, rng: np.random.Generator
+    batches: Sequence[Batch],
+    blocks: np.ndarray,
+    owners: np.ndarray,
+    folds: np.ndarray,
+    scored: bool,
+    passes: int,
+    rng: np.random.Generator,
 ) -> Estimate:
-    """`blocks` has each column's block, counted from 0, and `folds` each id's fold."""
-    terms = _ScoreTerms(batches) if scored else _PickTerms(batches, rng)
+    """`blocks` has each column's block, `owners` each unit's id, and `folds` each id's fold. All count from 0."""
+    terms = _ScoreTerms(batches, len(owners)) if scored else _PickTerms(batches, len(owners), rng)
     pull = _PULL_IDS[terms.kind] * len(blocks)
     variances = _start_variances(batches, blocks, _START_VARIANCE[terms.kind])
     prior = Gaussian(np.eye(len(blocks))[0], np.diag(variances))
-    mean_prior = Gaussian(prior.mean, np.diag(np.r_[1, _SHIFT_SHARE * variances[1:]]))
+    mean_prior = Gaussian(prior.mean, np.diag(np.append(1, _SHIFT_SHARE * variances[1:])))
+    within = prior.covariance if len(owners) > len(folds) else None
 
-    folds = folds[np.concatenate([batch.ids for batch in batches])]
-    everyone = np.ones((1, len(folds)))
-    all_but_fold = folds != np.arange(folds.max() + 1)[:, None]
-    posterior = None
+    units = prior
     for done in range(1, passes + 1):
-        posterior = terms.updated(prior, posterior).posterior(prior)
-        prior, posterior = _with_best_mean(prior, posterior, mean_prior)
-        target = (np.bincount(blocks, prior.covariance.diagonal()) / np.bincount(blocks))[blocks]
-        members = everyone if done < passes else np.vstack([everyone, all_but_fold])
-        covariances = _next_covariances(prior, posterior, members, target, pull)
+        levels = posterior_levels(terms.updated(units), owners, prior, within)
+        prior, ids = _with_best_mean(prior, levels.ids, mean_prior)
+        units = ids if within is None else levels.units
+
+        # Covariance 0 is that of all ids. The last pass adds covariance k, which leaves out fold k − 1.
+        left_out = np.arange(-1, folds.max() + 1 if done == passes else 0)
+        members = (folds != left_out[:, None]).astype(float)
+        covariances = _next_covariances(prior, ids, members, blocks, pull)
         prior = Gaussian(prior.mean, covariances[0])
-    return Estimate(prior, terms.noise, Gaussian(np.tile(prior.mean, (len(all_but_fold), 1)), covariances[1:]))
+        if within is not None and levels.offsets is not None:
+            offsets_prior = Gaussian(np.zeros(len(blocks)), within)
+            withins = _next_covariances(offsets_prior, levels.offsets, members[:, owners], blocks, pull)
+            within = withins[0]
+
+    held_out = Gaussian(np.tile(prior.mean, (len(folds), 1)), covariances[1 + folds])
+    held_out_within = None if within is None else withins[1 + folds]
+    return Estimate(Spread(prior, within, terms.noise), Spread(held_out, held_out_within, terms.noise))
 
 
 def _start_variances(batches: Sequence[Batch], blocks: np.ndarray, total: float) -> np.ndarray:
     """A variance for each column, by which every block but the base forecast adds an equal share of `total`."""
-    squares = sum(np.einsum("ilpc,ilpc->c", batch.design, batch.design) for batch in batches)
+    squares = sum(np.einsum("ulpc,ulpc->c", batch.design, batch.design) for batch in batches)
     block_squares = np.bincount(blocks, squares) / sum(batch.present.sum() for batch in batches)
     variances = total / max(blocks.max(), 1) / np.where(block_squares > 1e-6, block_squares, 1)
     variances[0] = _START_FACTOR_VARIANCE / max(block_squares[0], 1)
@@ -121,14 +133,15 @@ def _with_best_mean(prior: Gaussian, posterior: Gaussian, mean_prior: Gaussian) 
 
 
 def _next_covariances(
-    prior: Gaussian, posterior: Gaussian, members: np.ndarray, target: np.ndarray, pull: float
+    prior: Gaussian, posterior: Gaussian, members: np.ndarray, blocks: np.ndarray, pull: float
 ) -> np.ndarray:
     """The next covariance for each row of `members`, which says which ids count.
 
     EM adds the posteriors' covariance to the scatter of their means, and crawls where ids say little. This divides the
     scatter by the share of the variance that the answers explain (MacKay 1992), and has the same fixed point.
     """
-    size = len(target)
+    size = len(blocks)
+    target = (np.bincount(blocks, prior.covariance.diagonal()) / np.bincount(blocks))[blocks]
     deviations = posterior.mean - prior.mean
     scatter = (deviations.T * members[:, None]) @ deviations + pull * np.diag(target)
     unexplained = (members @ posterior.covariance.reshape(-1, size * size)).reshape(-1, size, size)

@@ -1,7 +1,7 @@
-"""The directions in which ids can deviate. A cell's utility is its row of the design times the id's coefficients."""
+"""The directions in which ids can deviate. A cell's utility is its row of the design times its unit's coefficients."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -55,15 +55,8 @@ class Rows:
         """The line features of cells that are on offer, along a further axis."""
         if self.lines is None:
             return np.zeros((*rows.shape, 0))
-        keys, order = self._line_keys
-        return self.lines.values[order[np.searchsorted(keys, rows * self.base.shape[1] + labels)]]
-
-    @cached_property
-    def _line_keys(self) -> tuple[np.ndarray, np.ndarray]:
-        assert self.lines is not None
-        keys = self.lines.rows * self.base.shape[1] + self.lines.labels
-        order = np.argsort(keys, kind="stable")
-        return keys[order], order
+        cells, lines = self._lines_by_cell
+        return self.lines.values[lines[np.searchsorted(cells, rows * self.base.shape[1] + labels)]]
 
     def design(self, design: Design, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """The design's row for each of some cells that are on offer, along a further axis."""
@@ -73,36 +66,52 @@ class Rows:
         result[..., 0] = self.base[rows, labels]
         return result
 
+    @cached_property
+    def _lines_by_cell(self) -> tuple[np.ndarray, np.ndarray]:
+        """The flat numbers of the cells that have a line, in rising order, and those lines."""
+        assert self.lines is not None
+        cells = self.lines.rows.astype(np.int64) * self.base.shape[1] + self.lines.labels
+        lines = np.argsort(cells, kind="stable")
+        return cells[lines], lines
+
 
 @dataclass(frozen=True)
 class Batch:
-    """Some ids' answers, as arrays of ids × lists × places. `cells` are their numbers in `Answers`, or −1."""
+    """Some units' answers, as arrays of units × lists × places. `cells` are their numbers in `Answers`, or −1."""
 
-    ids: np.ndarray
+    units: np.ndarray
     cells: np.ndarray
     values: np.ndarray
     answered: np.ndarray
     design: np.ndarray  # with the design's columns along a further axis, and 0 where there is no cell
 
-    @property
+    @cached_property
     def present(self) -> np.ndarray:
         return self.cells >= 0
 
     @property
-    def flat_design(self) -> np.ndarray:
-        """Ids × cells × columns."""
-        return self.design.reshape(len(self.ids), -1, self.design.shape[3])
+    def opens_tie(self) -> np.ndarray:
+        """The cells that differ from the one before them. A cell that ties with no other is a tie of one."""
+        return np.diff(self.values, prepend=np.inf) != 0
 
-    def utilities(self, coefficients: np.ndarray) -> np.ndarray:
-        """Ids × draws × lists × places, from ids × draws × coefficients."""
-        return (coefficients @ self.flat_design.mT).reshape(len(self.ids), -1, *self.cells.shape[1:])
+    @property
+    def flat_design(self) -> np.ndarray:
+        """Units × cells × columns."""
+        return self.design.reshape(len(self.units), -1, self.design.shape[3])
+
+    def utilities(self, draws: np.ndarray) -> np.ndarray:
+        """Units × draws × lists × places, from units × draws × coefficients."""
+        return (draws @ self.flat_design.mT).reshape(len(self.units), -1, *self.cells.shape[1:])
 
     def mean_utilities(self, coefficients: np.ndarray) -> np.ndarray:
-        """Ids × lists × places, from ids × coefficients."""
-        return self.utilities(coefficients[..., None, :])[:, 0]
+        """Units × lists × places, from units × coefficients."""
+        return self.utilities(coefficients[:, None])[:, 0]
 
     def repeated(self, times: int) -> "Batch":
-        return Batch(*(getattr(self, field.name).repeat(times, axis=0) for field in fields(self)))
+        """Each unit u several times over, as the units u · times, u · times + 1, and so on."""
+        units = (self.units[:, None] * times + np.arange(times)).ravel()
+        arrays = (self.cells, self.values, self.answered, self.design)
+        return Batch(units, *(array.repeat(times, axis=0) for array in arrays))
 
 
 def batches(answers: Answers, rows: Rows, design: Design, centred: bool, draws: int = 16) -> Iterator[Batch]:
@@ -112,10 +121,10 @@ def batches(answers: Answers, rows: Rows, design: Design, centred: bool, draws: 
     """
     for cells in answers.grids(_BATCH_NUMBERS // max(design.size, draws), _BATCH_NUMBERS // design.size**2):
         present = cells >= 0
-        signs = answers.signs[cells] * present
-        columns = rows.design(design, answers.rows[cells], answers.labels[cells]) * signs[..., None]
+        columns = rows.design(design, answers.rows[cells], answers.labels[cells])
+        columns *= (answers.signs[cells] * present)[..., None]
         if centred:
-            shares = present / present.sum(axis=2, keepdims=True).clip(1)
+            shares = present / np.maximum(present.sum(axis=2, keepdims=True), 1)
             columns -= present[..., None] * (shares[:, :, None] @ columns)
-        ids = answers.ids[cells[:, 0, 0]]
-        yield Batch(ids, cells, answers.values[cells], answers.answered[cells] & present, columns)
+        units = answers.units[cells[:, 0, 0]]
+        yield Batch(units, cells, answers.values[cells], answers.answered[cells] & present, columns)

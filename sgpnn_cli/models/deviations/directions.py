@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.deviations.answers import Answers
-from sgpnn_cli.models.deviations.design import Design, Rows, batches
-from sgpnn_cli.models.deviations.inference import Picks
+from sgpnn_cli.models.contract import Known, Training
+from sgpnn_cli.models.deviations.design import Design, batches
+from sgpnn_cli.models.deviations.evidence import Picks
+from sgpnn_cli.models.deviations.reader import Reader
 
 _RANK = 16  # directions that stand for many labels
 _POWER_STEPS = 6
@@ -27,14 +27,16 @@ def full_blocks(data: Training) -> list[np.ndarray]:
     return [np.equal.outer(np.arange(len(own)), np.flatnonzero(own & part)) for part in (is_label, ~is_label)]
 
 
-def leading_block(data: Training, answers: Answers, rows: Rows, scored: bool, rng: np.random.Generator) -> np.ndarray:
-    """The few directions along which these ids' residuals vary most, by subspace iteration."""
+def leading_block(data: Training, reader: Reader, known: Known, rng: np.random.Generator) -> np.ndarray:
+    """The few directions along which the known ids' residuals vary most, by subspace iteration."""
     from scipy import sparse  # slow to import, and few fits have so many labels
 
-    if scored:
+    rows = reader.rows(known.inputs, known.forecast)
+    answers = reader.answers(known, rows, known.ids)[0]
+    if reader.scored:
         residuals = answers.values - rows.base[answers.rows, answers.labels]
     else:
-        residuals, base_alone = np.zeros(len(answers)), assemble(data, [], scored)[0]
+        residuals, base_alone = np.zeros(len(answers)), assemble(data, [], scored=False)[0]
         for batch in batches(answers, rows, base_alone, centred=True):
             slopes = Picks(batch).slopes(np.ones((1, 1)))[0]
             residuals[batch.cells[batch.present]] = slopes[batch.present]
@@ -42,14 +44,14 @@ def leading_block(data: Training, answers: Answers, rows: Rows, scored: bool, rn
     cells, own = np.arange(len(answers)), own_directions(data)
     of_labels = sparse.csr_array((np.ones(len(cells)), (cells, answers.labels)), (len(cells), sum(data.widths)))
     columns = sparse.hstack([of_labels, sparse.csr_array(rows.attributes(answers.rows, answers.labels))], "csr")
-    by_id = sparse.csr_array((residuals, (answers.ids, cells))) @ columns
+    by_unit = sparse.csr_array((residuals, (answers.units, cells)), (len(known.ids), len(cells))) @ columns
 
     # A label's own squares mostly say how often it was shown. The products of two labels carry the signal.
-    squares = by_id.power(2).sum(axis=0)
+    squares = by_unit.power(2).sum(axis=0)
     excess = (squares - np.median(squares[own]))[:, None]
     directions = rng.standard_normal((len(own), _RANK))
     for _ in range(_POWER_STEPS):
-        directions = np.linalg.qr(own[:, None] * (by_id.T @ (by_id @ directions) - excess * directions))[0]
+        directions = np.linalg.qr(own[:, None] * (by_unit.T @ (by_unit @ directions) - excess * directions))[0]
     return directions
 
 

@@ -1,132 +1,89 @@
 """The steps of fitting the deviations: sample ids, choose the directions, estimate, and try it on hidden answers."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from sgpnn_cli.models.contract import Forecast, Inputs, Training
+from sgpnn_cli.models.contract import Forecast, Known, Training
 from sgpnn_cli.models.deviations import directions, trust
 from sgpnn_cli.models.deviations.answers import Answers
 from sgpnn_cli.models.deviations.covariance import estimate
 from sgpnn_cli.models.deviations.design import Rows, batches
-from sgpnn_cli.models.deviations.model import Model, Reader
-from sgpnn_cli.models.deviations.scale import Scale
+from sgpnn_cli.models.deviations.model import Model
+from sgpnn_cli.models.deviations.nesting import numbered, unit_keys
+from sgpnn_cli.models.deviations.ordering import ordered_utilities
+from sgpnn_cli.models.deviations.reader import Reader
+from sgpnn_cli.models.deviations.sampling import QUICK, THOROUGH, Effort, HeldOutRows
+from sgpnn_cli.models.deviations.scale import Scale, ScoredCells
 from sgpnn_cli.models.deviations.state import Deviations
+from sgpnn_cli.models.deviations.trials import Trial, run_trials
 from sgpnn_cli.rankings.forms import slices
 
 _FOLDS = 8
 _LEAST_IDS = 3
-_MOST_ROWS_PER_ID = 200
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How many ids and cells are sampled at most, and up to how many labels and line features get their own columns."""
-
-    ids: int
-    cells: int
-    columns: int
-    passes: int
-
-
-# Data with one row per id is common, and rarely used with history, so its fit must hardly be noticed.
-QUICK = Effort(ids=400, cells=20_000, columns=32, passes=4)
-THOROUGH = Effort(ids=2000, cells=200_000, columns=64, passes=10)
-
-
-@dataclass(frozen=True)
-class _Sample:
-    """Some of training's rows, with the held-out forecast for them. `origins` has each id's group in training."""
-
-    forecast: Forecast
-    scores: np.ndarray | None
-    rows: Rows
-    answers: Answers
-    origins: np.ndarray
 
 
 def fit_deviations(
     data: Training, held_out: Forecast, rng: np.random.Generator, effort: Effort | None = None
 ) -> Deviations:
     """Learn how ids deviate from the method's `held_out` forecast, which is NaN in rows that it did not hold out."""
-    assert held_out.utilities is not None
-    usable = np.flatnonzero(~np.isnan(np.fmax.reduce(held_out.utilities, axis=1)))
-    row_counts = np.bincount(data.groups[usable])
-    ids = rng.permutation(np.flatnonzero(row_counts))
-    if len(ids) < _LEAST_IDS or all(data.ordinal):
+    usable = HeldOutRows(data, held_out)
+    if len(usable.ids) < _LEAST_IDS or all(data.ordinal):
         return Deviations()
-    effort = effort or (THOROUGH if len(usable) >= 2 * len(ids) else QUICK)
+    effort = effort or (THOROUGH if usable.rows_per_id >= 2 else QUICK)
     reader = _reader(data, held_out)
 
+    ids = rng.permutation(usable.ids)
     if directions.own_directions(data).sum() <= effort.columns:
         own_blocks = directions.full_blocks(data)
     else:  # directions from the ids of the trials would look better there than they are
         ids, others = np.split(ids, [min(effort.ids, len(ids) // 2)])
-        rest = _sample(data, held_out, reader, usable, others)
-        own_blocks = [directions.leading_block(data, rest.answers, rest.rows, reader.scored, rng)]
+        own_blocks = [directions.leading_block(data, reader, usable.of_ids(others), rng)]
     design, blocks = directions.assemble(data, own_blocks, reader.scored)
 
-    sample = _sample(data, held_out, reader, usable, _drawn_ids(data, usable, ids, effort, rng))
-    batched = list(batches(sample.answers, sample.rows, design, centred=not reader.scored))
-    if sum(len(batch.ids) for batch in batched) < _LEAST_IDS:
+    ids = usable.drawn(ids, effort, rng)
+    known = usable.of_ids(ids)
+    rows = reader.rows(known.inputs, known.forecast)
+    units = numbered(unit_keys(known.inputs, known.ids)) if reader.scored else known.ids
+    answers, first_rows = reader.answers(known, rows, units)
+    answering, owners = np.unique(known.ids[first_rows], return_inverse=True)
+    distinct, origins = np.unique(ids[answering], return_inverse=True)  # copies for weights stay in one fold
+    if len(distinct) < _LEAST_IDS:
         return Deviations()
-    folds = np.unique(sample.origins, return_inverse=True)[1] % _FOLDS
-    found = estimate(batched, blocks, folds, reader.scored, effort.passes, rng)
-    model = Model(reader, design, found.prior, found.noise)
 
-    answers = sample.answers
-    assert sample.forecast.utilities is not None
-    utilities = answers.signs * sample.forecast.utilities[answers.rows, answers.labels]
-    trials = trust.run_trials(model, batched, found.without_fold, folds, utilities, rng)
-    picks_only = not reader.scored and not (answers.answered[1:] & (np.diff(answers.lists) == 0)).any()
-    return Deviations(model, _trusted(model, trials, sample, picks_only, rng), picks_only)
+    batched = list(batches(answers, rows, design, centred=not reader.scored))
+    found = estimate(batched, blocks, owners, origins % _FOLDS, reader.scored, effort.passes, rng)
+    model = Model(reader, design, found.spread, picks_only=not reader.scored and answers.picks_only)
+    trials = run_trials(batched, owners, found.held_out, rng)
+    return Deviations(model, _trusted(model, trials, known, rows, answers, rng))
 
 
 def _reader(data: Training, held_out: Forecast) -> Reader:
+    """Scores that span the same range in every row, such as 1 for the best and −1 for the worst, are only ranks."""
     if data.scores is None or held_out.scores is None:
         return Reader(data.widths, data.ordinal, [])
-    return Reader(data.widths, data.ordinal, [Scale.of(data.scores[:, at]) for at in slices(data.widths)])
-
-
-def _drawn_ids(
-    data: Training, usable: np.ndarray, ids: np.ndarray, effort: Effort, rng: np.random.Generator
-) -> np.ndarray:
-    """As many of the shuffled `ids` as the effort allows. With weights, each comes as often as it counts."""
-    some_rows = usable[:: 1 + len(usable) // effort.ids]
-    rows_per_id = min(np.isin(data.groups[usable], ids).sum() / len(ids), _MOST_ROWS_PER_ID)
-    cells_per_id = rows_per_id * np.isfinite(data.ranks[some_rows]).sum() / len(some_rows)
-    most = int(np.clip(effort.cells / max(cells_per_id, 1), effort.columns, effort.ids))
-    if data.weights is None:
-        return ids[:most]
-    weights = np.bincount(data.groups, data.weights)[ids] / np.bincount(data.groups)[ids]
-    count = min(most, max(len(ids), int(weights.sum())))
-    return ids[np.searchsorted(weights.cumsum(), (np.arange(count) + rng.random()) / count * weights.sum())]
-
-
-def _sample(data: Training, held_out: Forecast, reader: Reader, usable: np.ndarray, ids: np.ndarray) -> _Sample:
-    """The usable rows of `ids`, which are numbered anew from 0. An id that comes twice becomes two."""
-    by_id = usable[np.argsort(data.groups[usable], kind="stable")]
-    starts = np.searchsorted(data.groups[by_id], ids)
-    counts = np.minimum(np.searchsorted(data.groups[by_id], ids, side="right") - starts, _MOST_ROWS_PER_ID)
-    taken = by_id[np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)]
-
-    def part(table: np.ndarray | None) -> np.ndarray | None:
-        return None if table is None else table[taken]
-
-    forecast = Forecast(utilities=part(held_out.utilities), scores=part(held_out.scores))
-    rows = reader.rows(Inputs.take(data, taken), forecast)
-    answers = reader.answers(rows, data.ranks[taken], part(data.scores), np.repeat(np.arange(len(ids)), counts))
-    return _Sample(forecast, part(data.scores), rows, answers, ids)
+    blocks = [data.scores[:, at] for at in slices(data.widths)]
+    ends = [end.reduce(block, axis=1) for block in blocks for end in (np.fmin, np.fmax)]
+    varies = any(np.fmin.reduce(end) < np.fmax.reduce(end) for end in ends)
+    return Reader(data.widths, data.ordinal, [Scale.of(block) for block in blocks] if varies else [])
 
 
 def _trusted(
-    model: Model, trials: list[trust.Trial], sample: _Sample, picks_only: bool, rng: np.random.Generator
+    model: Model, trials: list[Trial], known: Known, rows: Rows, answers: Answers, rng: np.random.Generator
 ) -> trust.Trust:
-    result = trust.Trust(chances=trust.chances_share(model, trials))
-    if not picks_only:
-        result.base, result.shift = trust.order_factors(model, trials, rng)
-    if model.reader.scored:
-        assert sample.forecast.scores is not None and sample.scores is not None
-        found = trust.score_trust(model, trials, sample.answers, sample.rows, sample.forecast.scores, sample.scores)
-        result.scores, result.reach = found
+    """What the trials allow history to change."""
+    base = ordered_utilities(known.forecast, known.inputs.offered, rows.widths)
+    utilities = answers.signs * base[answers.rows, answers.labels]
+    result = trust.Trust(chances=trust.chances_share(model.spread, trials, utilities))
+    if not model.picks_only:
+        result.base, result.shift = trust.order_factors(model.spread, trials, utilities, rng)
+    if not model.reader.scored:
+        return result
+
+    assert known.forecast.scores is not None and known.scores is not None
+    hidden = answers.take(np.concatenate([trial.batch.cells[trial.hidden] for trial in trials]))
+    at = hidden.rows, hidden.labels
+    moments = np.hstack([model.spread.normal_scores(trial.batch, trial.posterior)[:, trial.hidden] for trial in trials])
+    cells = ScoredCells(model.reader.scales, rows.subgroups[hidden.labels], known.forecast.scores[at], *moments)
+    result.scores = trust.score_share(cells, known.scores[at], known.ids[hidden.rows])
+    if result.scores:
+        result.reach = trust.interval_reach(cells, known.scores[at], result.scores)
     return result

@@ -5,40 +5,67 @@ from collections.abc import Sequence
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast
+from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.rankings.pairs import logistic
 
 _MOST_PLACES = 32  # the expected tau of a longer ranking is that of so many evenly spaced labels
 
 
-def follow_utilities(
-    forecast: Forecast, moved: np.ndarray, subgroups: Sequence[slice], picks_only: bool, ties: bool
+def ordered_utilities(forecast: Forecast, offered: np.ndarray | None, widths: Sequence[int]) -> np.ndarray:
+    """The forecast's utilities, dealt out anew in the order of its costs, which can be the better one."""
+    assert forecast.utilities is not None
+    utilities = forecast.utilities.astype(float)
+    if forecast.costs is None:
+        return utilities
+    among = ~np.isnan(utilities) if offered is None else offered
+    return _dealt(utilities, -utilities, forecast.costs, among, widths)
+
+
+def follow(
+    forecast: Forecast, utilities: np.ndarray, moved: np.ndarray, widths: Sequence[int], picks_only: bool, ties: bool
 ) -> None:
     """Rewrite the forecast in place wherever a row has `moved` cells, which are all that it offers in the subgroup."""
-    assert forecast.utilities is not None
-    for subgroup, at in enumerate(subgroups):
+    forecast.utilities = np.where(moved, utilities, forecast.utilities)
+    if forecast.costs is not None:
+        costs = _dealt(forecast.costs, forecast.costs, -utilities, moved, widths) if ties else -utilities
+        forecast.costs = np.where(moved, costs, forecast.costs)
+    for subgroup, at in enumerate(slices(widths)):
         rows = np.flatnonzero(moved[:, at].any(axis=1))
-        utilities, offered = forecast.utilities[rows, at], moved[rows, at]
-        if forecast.costs is not None:
-            old = forecast.costs[rows, at]
-            forecast.costs[rows, at] = _dealt_anew(old, utilities, offered) if ties else -utilities
+        block, offered = utilities[rows, at], moved[rows, at]
         if forecast.pairwise is not None:
-            forecast.pairwise[subgroup][rows] = logistic(utilities[:, :, None] - utilities[:, None])
+            forecast.pairwise[subgroup][rows] = logistic(block[:, :, None] - block[:, None])
         if forecast.confidence is not None:
-            best_first = -np.sort(np.where(offered, -utilities, np.inf), axis=1)
+            best_first = -np.sort(np.where(offered, -block, np.inf), axis=1)
             expected_tau = _tau_of_pick if picks_only else _tau_of_ranking
             forecast.confidence[rows, subgroup] = expected_tau(best_first, offered.sum(axis=1, keepdims=True))
 
 
-def _dealt_anew(costs: np.ndarray, utilities: np.ndarray, offered: np.ndarray) -> np.ndarray:
-    """The same costs, with the lowest for the label of the highest utility, and so on."""
-    order = np.argsort(np.where(offered, -utilities, np.inf), axis=1, kind="stable")
-    rising = np.sort(np.where(offered, costs, np.inf), axis=1)
-    return np.where(offered, np.take_along_axis(rising, order.argsort(axis=1), 1), costs)
+def deal_scores(forecast: Forecast, moved: np.ndarray, widths: Sequence[int]) -> None:
+    """Where scores only mark places, give the highest with its interval to the label of the highest utility."""
+    if (scores := forecast.scores) is None or forecast.utilities is None:
+        return
+    forecast.scores = _dealt(scores, -scores, -forecast.utilities, moved, widths)
+    if forecast.interval is not None:
+        ends = [_dealt(forecast.interval[..., end], -scores, -forecast.utilities, moved, widths) for end in (0, 1)]
+        forecast.interval = np.dstack(ends)
+
+
+def _dealt(
+    values: np.ndarray, old: np.ndarray, new: np.ndarray, among: np.ndarray, widths: Sequence[int]
+) -> np.ndarray:
+    """In each subgroup, the label with the k-th lowest `new` cost gets the value of that with the k-th lowest `old`."""
+    result = np.empty_like(values)
+    for at in slices(widths):
+        old_order, new_order = (
+            np.where(among[:, at], costs[:, at], np.inf).argsort(stable=True) for costs in (old, new)
+        )
+        np.put_along_axis(result[:, at], new_order, np.take_along_axis(values[:, at], old_order, 1), 1)
+    return result
 
 
 def _tau_of_pick(best_first: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The expected tau where the truth is one pick: it is right against the later labels, and wrong against the rest."""
+    """The expected tau where the truth is one pick: right against the later labels, and wrong against the earlier."""
     places = np.arange(best_first.shape[1])
     taus = (counts - 1 - 2 * places) / np.maximum(counts - 1, 1)
     return (chances(best_first) * taus).sum(axis=1)

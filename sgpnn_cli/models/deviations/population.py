@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sgpnn_cli.models.contract import Forecast, Training
-from sgpnn_cli.models.deviations.fitting import THOROUGH, fit_deviations
-from sgpnn_cli.models.deviations.inference import normal_pairs
+from sgpnn_cli.models.contract import Forecast, Known, Training
+from sgpnn_cli.models.deviations.fitting import fit_deviations
+from sgpnn_cli.models.deviations.gaussians import normal_pairs
 from sgpnn_cli.models.deviations.model import Model
+from sgpnn_cli.models.deviations.sampling import THOROUGH
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
 
@@ -31,11 +32,11 @@ class Population:
     def means(self, worths: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean utility of each label, and of each line feature."""
         labels, attributes = self._loadings(worths, coefficients)
-        return labels @ self.model.prior.mean, attributes @ self.model.prior.mean
+        return labels @ self.model.spread.prior.mean, attributes @ self.model.spread.prior.mean
 
     def spreads(self, worths: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The standard deviation between ids of each label's utility, and of each line feature's."""
-        root = np.linalg.cholesky(self.model.prior.covariance)
+        root = np.linalg.cholesky(self.model.spread.prior.covariance)
         labels, attributes = self._loadings(worths, coefficients)
         return np.linalg.norm(labels @ root, axis=1), np.linalg.norm(attributes @ root, axis=1)
 
@@ -44,10 +45,11 @@ class Population:
 
         `worths` may be ids × labels, where the ids' features give each its own.
         """
-        ids, numbers = np.unique(self.data.groups, return_inverse=True)
-        rows = self.model.reader.rows(self.data, Forecast(utilities=self.utilities))
-        answers = self.model.reader.answers(rows, self.data.ranks, None, numbers)
-        means = self.model.posteriors(answers, rows, len(ids)).mean
+        data, ids = self.data, np.unique(self.data.groups)
+        posterior = self.model.posterior(Known(data, Forecast(utilities=self.utilities), data.ranks, None, data.groups))
+        means = np.tile(self.model.spread.prior.mean, (len(ids), 1))
+        if posterior.levels is not None:
+            means[np.searchsorted(ids, posterior.ids)] = posterior.levels.ids.mean
         labels, attributes = self._loadings(np.zeros(worths.shape[-1]), coefficients)
         return means[:, :1] * worths + means @ labels.T, means @ attributes.T
 
@@ -59,7 +61,7 @@ class Population:
         rng, design = np.random.default_rng(0), self.model.design
         labels = design.of_labels(design.widths)
         pairs = -(-_DRAWS // (2 * len(utilities)))
-        draws = self.model.prior.draws(normal_pairs(rng, (len(utilities), pairs, design.size)))
+        draws = self.model.spread.prior.draws(normal_pairs(rng, (len(utilities), pairs, design.size)))
         drawn = draws[:, :, :1] * utilities[:, None] + draws @ labels.T
         return np.hstack([chances(drawn[:, :, at]).mean(axis=1) for at in slices(design.widths)])
 

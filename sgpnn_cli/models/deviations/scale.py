@@ -54,3 +54,25 @@ def by_subgroup(
         cells = subgroups == subgroup
         result[..., cells] = method(scale, *(part[..., cells] for part in values))
     return result
+
+
+@dataclass(frozen=True)
+class ScoredCells:
+    """Some cells' `base` scores, and the `means` and `deviations` on the normal scale that history gives them."""
+
+    scales: Sequence[Scale]
+    subgroups: np.ndarray
+    base: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
+
+    def expected(self, trust: float) -> np.ndarray:
+        """The base, moved by the share `trust` of the way to the posterior's expected score."""
+        posterior = by_subgroup(Scale.expected, self.scales, self.subgroups, self.means, self.deviations)
+        return self.base + trust * (posterior - self.base)
+
+    def interval(self, reach: float, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores `reach` standard deviations below and above the mean, widened to hold the `expected` score."""
+        low = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means - reach * self.deviations)
+        high = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means + reach * self.deviations)
+        return np.minimum(low, expected), np.maximum(high, expected)

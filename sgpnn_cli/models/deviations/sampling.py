@@ -1,0 +1,66 @@
+"""Which of training's rows the deviations are learnt from, so that a fit takes about as long on any amount of data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgpnn_cli.models.contract import Forecast, Inputs, Known, Training
+
+_MOST_ROWS_PER_ID = 200
+_LEAST_IDS = 30  # however many cells they have
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The most `ids` and `cells` to sample, the most labels and line features with `columns` of their own, and the
+    `passes` of the estimate."""
+
+    ids: int
+    cells: int
+    columns: int
+    passes: int
+
+
+# Data with one row per id is common, and rarely used with history, so its fit must hardly be noticed.
+QUICK = Effort(ids=400, cells=20_000, columns=32, passes=4)
+THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=10)
+
+
+class HeldOutRows:
+    """The rows of training that have a held-out forecast, by id."""
+
+    def __init__(self, data: Training, held_out: Forecast) -> None:
+        assert held_out.utilities is not None
+        self._data, self._held_out = data, held_out
+        rows = np.flatnonzero(~np.isnan(held_out.utilities).all(axis=1))
+        self._rows = rows[np.argsort(data.groups[rows], kind="stable")]
+        counts = np.bincount(data.groups[rows])
+        self._starts = counts.cumsum() - counts
+        self._counts = np.minimum(counts, _MOST_ROWS_PER_ID)
+        self.ids = np.flatnonzero(counts)
+
+    @property
+    def rows_per_id(self) -> float:
+        return self._counts.sum() / len(self.ids)
+
+    def drawn(self, ids: np.ndarray, effort: Effort, rng: np.random.Generator) -> np.ndarray:
+        """As many of the shuffled `ids` as the effort allows. With weights, each comes as often as it counts."""
+        data = self._data
+        some_rows = self._rows[:: 1 + len(self._rows) // effort.ids]
+        cells_per_row = np.isfinite(data.ranks[some_rows]).sum() / len(some_rows)
+        most = int(np.clip(effort.cells / max(self.rows_per_id * cells_per_row, 1), _LEAST_IDS, effort.ids))
+        if data.weights is None:
+            return ids[:most]
+        weights = np.bincount(data.groups, data.weights)[ids] / np.bincount(data.groups)[ids]
+        count = min(most, max(len(ids), int(weights.sum())))
+        evenly_spaced = (np.arange(count) + rng.random()) / count * weights.sum()
+        return ids[np.searchsorted(weights.cumsum()[:-1], evenly_spaced)]
+
+    def of_ids(self, ids: np.ndarray) -> Known:
+        """The rows of `ids`, which are numbered anew from 0. An id that comes twice becomes two."""
+        counts = self._counts[ids]
+        rows = self._rows[np.arange(counts.sum()) + np.repeat(self._starts[ids] - (counts.cumsum() - counts), counts)]
+        data, outputs = self._data, vars(self._held_out)
+        forecast = Forecast(**{name: table[rows] for name, table in outputs.items() if isinstance(table, np.ndarray)})
+        scores = None if data.scores is None else data.scores[rows]
+        return Known(Inputs.take(data, rows), forecast, data.ranks[rows], scores, np.arange(len(ids)).repeat(counts))
