@@ -57,9 +57,8 @@ def _dealt(
     """In each subgroup, the label with the k-th lowest `new` cost gets the value of that with the k-th lowest `old`."""
     result = np.empty_like(values)
     for at in slices(widths):
-        old_order, new_order = (
-            np.where(among[:, at], costs[:, at], np.inf).argsort(stable=True) for costs in (old, new)
-        )
+        old_costs, new_costs = (np.where(among[:, at], costs[:, at], np.inf) for costs in (old, new))
+        old_order, new_order = old_costs.argsort(stable=True), np.lexsort((old_costs, new_costs))
         np.put_along_axis(result[:, at], new_order, np.take_along_axis(values[:, at], old_order, 1), 1)
     return result
 
