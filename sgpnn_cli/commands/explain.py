@@ -14,7 +14,13 @@ from sgpnn_cli.commands.progress import Reporter
 
 @click.command(cls=GroupedCommand)
 @click.argument("source", metavar="NAME|FILE", type=click.Path(readable=False))
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Of the held-out rows and the tests. Default: 0.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="Of the held-out rows and the tests. Default: 0.",
+)
 @document_options
 @label_options
 def explain(source: str, seed: int, destination: Destination, labels: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from sgpnn_cli.explanation.held_out import REGRET, TAU, ScoredFold, mean_with_interval, row_scores
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.variables import line_features, row_features
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.learners import predict
 
@@ -18,7 +19,7 @@ _FEWEST_LABELS = 20  # a row with fewer costs about as much
 _MOST_SHUFFLES = 5  # of one row, where there is time to spare
 _CLOSE_LOOK_ROWS, _QUICK_LOOK_ROWS = 500, 30  # the fewest on which a feature is measured, and on which it is screened
 _LEADING = 15  # features that get a close look where not all can; the page shows as many
-_BATCH_CELLS = 1 << 22
+_BATCH_CELLS = 1 << 22  # large, since each prediction has a fixed cost for every column
 _COLUMNS = ["importance", "se", "low", "high"]
 _REGRET_COLUMNS = ["regret", "regret_se", "regret_low", "regret_high"]
 
@@ -79,15 +80,15 @@ def _changes(
         shuffles = min(per_fold // len(chosen), _MOST_SHUFFLES)
         test = scored.fold.test.take(np.tile(chosen, shuffles))
         donors = _Donors.draw(data, test, rng)
-        per_batch = max(1, _BATCH_CELLS // (len(test) * (data.X.shape[1] + data.ranks.shape[1])))
+        cells_per_feature = len(test) * (data.X.shape[1] + data.ranks.shape[1])
         batches = []
-        for start in range(0, len(names), per_batch):
-            batch = names[start : start + per_batch]
+        for at in row_blocks(len(names), cells_per_feature, _BATCH_CELLS):
+            batch = names[at]
             shuffled = _shuffled(test, batch, donors)
             ranks = predict(scored.fold.model, shuffled).ranks
             assert ranks is not None
             batches.append(row_scores(shuffled, ranks).reshape(len(batch), shuffles, len(chosen), -1).mean(axis=1))
-            progress((number + (start + len(batch)) / len(names)) / len(folds))
+            progress((number + at.stop / len(names)) / len(folds))
         rows.append(scored.fold.rows[chosen])
         changes.append(np.concatenate(batches) - scored.ours[chosen])
     all_rows, by_feature = np.concatenate(rows), np.concatenate(changes, axis=1)

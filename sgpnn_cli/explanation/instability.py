@@ -14,6 +14,7 @@ import numpy as np
 from sgpnn_cli.explanation.model import Model
 from sgpnn_cli.explanation.sums import summing
 from sgpnn_cli.explanation.variables import Variable, quantile_bins
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import midranks, slices
 from sgpnn_cli.rankings.likelihood import Likelihood
 
@@ -22,7 +23,6 @@ _BLOCKS = 64  # ids change sign in this many random blocks, so that the draws co
 _DIRECTIONS = 12  # of the gradients, those in which the ids differ most; the rest would add time and noise
 _BINS = 12  # of a number in the test; the split itself may fall anywhere
 _ROWS_PER_DEPTH, _MOST_DEPTHS = 20, 8  # rows that rank about equally deep are compared in groups of at least this size
-_BATCH_CELLS = 1 << 22
 _ROUNDING = 1e-3  # of float32 statistics near 1: closer ones count as equal
 _TINY = 1e-20
 
@@ -93,9 +93,8 @@ class Instability:
         block = rng.permutation(self.ids.max() + 1)[self.ids] % _BLOCKS
         signs = rng.choice(np.array([-1, 1], np.float32), (1 + _DRAWS, block.max() + 1))
         signs[0] = 1  # the data as it is
-        per_batch = max(1, _BATCH_CELLS // (_BINS * max(len(rows), _DRAWS * _DIRECTIONS)))
-        batches = (features[start : start + per_batch] for start in range(0, len(features), per_batch))
-        statistics = np.vstack([self._statistics(batch, rows, block, signs) for batch in batches])
+        batches = row_blocks(len(features), _BINS * max(len(rows), _DRAWS * _DIRECTIONS))
+        statistics = np.vstack([self._statistics(features[at], rows, block, signs) for at in batches])
         spread = np.maximum(statistics.std(axis=1, keepdims=True), _ROUNDING)
         statistics = (statistics - statistics.mean(axis=1, keepdims=True)) / spread
         observed, largest = statistics[:, 0], statistics.max(axis=0)

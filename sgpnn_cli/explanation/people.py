@@ -52,7 +52,7 @@ class People:
         return np.concatenate([chances(usual[at]) for at in slices(self.sample.data.sizes)])
 
     def differences(self, held_out: tuple[Sample, list[ScoredFold]] | None) -> pd.DataFrame | None:
-        """The table of `Explanation.differences`. With `held_out` rows, it is of the deviations from their predictions."""
+        """The table of `Explanation.differences`. With `held_out` rows, it measures from their predictions."""
         if _decisions_per_id(self.sample) < _FEWEST_DECISIONS:
             return None
         if held_out is None:
@@ -65,7 +65,9 @@ class People:
             population = _fitted(sample, self.model.line_terms, utilities)
         if population is None:
             return None
-        means, spreads = (np.concatenate(own(self.worths, self.slopes)) for own in (population.means, population.spreads))
+        means, spreads = (
+            np.concatenate(own(self.worths, self.slopes)) for own in (population.means, population.spreads)
+        )
         table = self._named(np.array([means, spreads])).T.set_axis(["mean", "spread"], axis=1)
         return table if population.differs else table.iloc[:0]
 

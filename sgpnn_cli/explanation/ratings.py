@@ -14,7 +14,7 @@ from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.rankings.forms import canonical, has_preference, slices
 
-_CELLS = 100_000  # ranked cells of all copies: by then the random order adds no visible noise
+_CELLS = 20_000  # ranked cells of all copies: by then the random order adds no visible noise
 _MOST_COPIES = 16
 _SEED = 0  # fixed, so that worths depend on the data alone
 

@@ -7,7 +7,7 @@ from scipy.sparse import csc_array, csr_array, hstack
 
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.sums import summing
-from sgpnn_cli.explanation.variables import Variable, has_level, levels_by_count, line_numbers, variable
+from sgpnn_cli.explanation.variables import Variable, line_numbers, variable
 from sgpnn_cli.rankings.likelihood import Likelihood
 from sgpnn_cli.reading.dataset import Dataset
 
@@ -32,13 +32,14 @@ class Term:
         """The term for some values of its feature's `Variable`."""
         if self.level is None:
             return np.nan_to_num((values - self.centre) / self.unit)
-        return has_level(values, self.level).astype(float)
+        return (np.isnan(values) if np.isnan(self.level) else values == self.level).astype(float)
 
 
 def terms_of(feature: Variable) -> list[Term]:
     """A feature's terms: none if it does not vary. A category's reference is its most common level."""
     if feature.levels:
-        reference, *others = levels_by_count(feature)
+        levels, counts = np.unique(feature.values, return_counts=True)
+        reference, others = levels[counts.argmax()], np.delete(levels, counts.argmax())
         against = feature.text(reference)
         return [Term(f"{feature.name}: {feature.text(own)} against {against}", feature.name, own) for own in others]
     known = feature.values[~np.isnan(feature.values)]

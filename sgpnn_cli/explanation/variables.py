@@ -73,16 +73,6 @@ def line_numbers(data: Dataset, rows: np.ndarray, labels: np.ndarray) -> np.ndar
     return pd.Index(data.lines.rows * width + data.lines.labels).get_indexer(rows * width + labels)
 
 
-def levels_by_count(feature: Variable) -> np.ndarray:
-    """A categorical feature's values, the most common first, with NaN for empty cells. The first is its reference."""
-    values, counts = np.unique(feature.values, return_counts=True)
-    return values[np.argsort(-counts, kind="stable")]
-
-
-def has_level(values: np.ndarray, level: float) -> np.ndarray:
-    return np.isnan(values) if np.isnan(level) else values == level
-
-
 def quantile_bins(values: np.ndarray, most: int) -> np.ndarray:
     """Each value's bin, numbered from 0 upwards without gaps, with NaN in a last bin. Equal values share a bin."""
     empty = np.isnan(values)

@@ -68,7 +68,7 @@ def _separated(model: Model, covariance: np.ndarray, reaches: np.ndarray) -> pd.
 
 
 def _components(model: Model) -> np.ndarray:
-    """Each label's set of labels that beat each other, numbered from 1 by size in each subgroup. 0 if never compared."""
+    """Each label's set of labels that beat each other, numbered by size in each subgroup. 0 if never compared."""
     component, subgroup = model.likelihood.components("strong"), subgroup_numbers(model)
     compared = model.likelihood.counts > 0
     numbers = np.zeros(len(component), int)

@@ -9,6 +9,7 @@ from sgpnn_cli import explain, load_dataset, read
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.rankings.offers import Lines
 from sgpnn_cli.reading.dataset import Subgroup
 from sgpnn_cli.report.explanation.page import document
 
@@ -37,8 +38,9 @@ def test_a_molecule_and_a_line_feature_count_as_one_and_scores_give_regret():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(300, 7)), columns=["m.a", "m.b", "m.c", "noise", "p.0", "p.1", "p.2"])
     scores = 10 * (np.outer(X["m.b"], [1, 0, -1]) - X.iloc[:, 4:].to_numpy())
-    sets = {"feature_sets": {"molecule": list(X)[:3]}, "line_features": {"price": list(X)[4:]}}
-    found = explain(dataset(canonical(-scores), X, raw_scores=scores, **sets))
+    lines = Lines(*np.divmod(np.arange(900), 3), pd.DataFrame({"price": X.iloc[:, 4:].to_numpy().ravel()}))
+    molecule = {"molecule": list(X)[:3]}
+    found = explain(dataset(canonical(-scores), X.iloc[:, :4], raw_scores=scores, lines=lines, feature_sets=molecule))
     assert set(found.importance.index[:2]) == {"molecule", "price"} and found.importance.index[2:].tolist() == ["noise"]
     assert (found.importance["regret_low"].iloc[:2] > 1).all() and abs(found.importance.loc["noise", "regret"]) < 0.3
     assert set(found.effects["column"]) == {"m.b", "price"}
@@ -69,7 +71,7 @@ def test_subgroups_have_their_own_worths_and_ordinal_targets_are_left_out():
     ranks = np.hstack([first.ranks, np.ones((8, 1)), second.ranks])
     found = explain(replace(first, ranks=ranks, subgroups=groups))
     alone = explain(second).worths
-    np.testing.assert_allclose(found.worths.iloc[5:], alone, atol=1e-4)
+    np.testing.assert_allclose(found.worths.iloc[5:].astype(float), alone.astype(float), atol=1e-4)
     assert np.isnan(found.beats.loc["taste.a", "look.a"]) and "left out: stars" in repr(found)
 
 
@@ -129,3 +131,46 @@ def test_categories_are_spelt_as_in_the_file():
     found = explain(read(table, ranks="tea,mate", id="id"))
     assert set(found.segments["rule"]) == {"country is USA", "country is Peru"}
     assert set(found.effects["value"]) == {"USA", "Peru"}
+
+
+def test_names_keep_their_case_in_the_findings():
+    ranks = np.tile([[1, 2, 3]] * 9 + [[3, 2, 1]], (5, 2))
+    groups = (Subgroup("Taste", ("IPA", "Ale", "Stout")), Subgroup("Look", ("IPA", "Ale", "Stout")))
+    text = repr(explain(replace(dataset(ranks), subgroups=groups)))
+    assert "Taste: Overall, IPA has" in text and "iPA" not in text
+
+
+def test_given_folds_are_held_out_whole():
+    rng = np.random.default_rng(0)
+    site = np.arange(300) // 30
+    X = rng.normal(size=(10, 3))[site] + rng.normal(size=(300, 3)) / 100
+    data = dataset(draw(np.zeros((10, 5)), rng)[site], pd.DataFrame(X).add_prefix("x"), groups=np.arange(300))
+    assert explain(data).held_out.tau > 0.9
+    held_out = explain(replace(data, folds=site)).held_out
+    assert held_out.tau < 0.35 and not held_out.better
+
+
+@pytest.mark.parametrize("X", [{"wave": np.ones(60)}, {"rare": np.arange(60.0) < 3}], ids=["constant", "rare"])
+def test_nothing_is_said_of_segments_where_none_could_be_tested(X):
+    data = dataset(draw(np.zeros((60, 4)), np.random.default_rng(0)), X, groups=np.arange(60))
+    assert "segment" not in repr(explain(data)).lower()
+
+
+def test_among_many_features_those_that_matter_get_a_close_look():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 150))).add_prefix("x")
+    log_worths = X[["x7", "x99"]].to_numpy() @ rng.normal(size=(2, 30)) * 2
+    found = explain(dataset(draw(log_worths, rng), X))
+    assert set(found.leading) == {"x7", "x99"} and len(found.importance) == 150
+
+
+def test_ids_with_tastes_of_their_own_are_told_from_those_without():
+    rng = np.random.default_rng(0)
+    tastes, person = rng.normal(size=(150, 5)) * [3, 1, 1, 1, 1], np.arange(150).repeat(6)
+    ids = np.char.add("p", person.astype(str))
+    found = explain(dataset(draw(tastes[person], rng), groups=ids))
+    centred = tastes - tastes.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(found.differences["spread"], centred.std(axis=0), rtol=0.25)
+    assert "The ids differ, most on L0" in repr(found)
+    assert np.corrcoef(found.individuals.loc[ids[::6]].to_numpy().ravel(), centred.ravel())[0, 1] > 0.9
+    assert explain(dataset(draw(np.zeros((900, 5)), rng), groups=ids)).differences.empty

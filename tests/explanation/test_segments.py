@@ -7,12 +7,15 @@ import pytest
 from simulated import dataset, draw, simulate
 
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.segments import segments
+from sgpnn_cli.explanation.segments import Tree
+from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.rankings.forms import canonical
 
 
 def tree(data):
     rng = np.random.default_rng(0)
-    return segments(Sample.of(data).individuals(rng), rng)
+    sample = Sample.of(data).person_by_person(rng)
+    return Tree(sample, LineTerms.of(sample)).segments(rng)
 
 
 def planted(X, flipped, **fields):
@@ -35,6 +38,33 @@ def test_labels_that_are_offered_in_one_place_only_make_no_segment():
         data.ranks[data.X["member"] == 1, :2] = data.ranks[data.X["member"] == 0, 4:] = np.nan
         found.append(len(tree(data)) > 1)
     assert np.mean(found) <= 0.05
+
+
+def by_device(seed, cut, phone_taste=0.0):
+    """People who love or hate the first label. `cut` shortens the rankings of those on a phone."""
+    rng = np.random.default_rng(seed)
+    phone = rng.random(600) < 0.5
+    log_worths = np.linspace(0, 1, 6) + np.outer(rng.choice([-4, 4], 600), np.eye(6)[0])
+    ranks = draw(log_worths + phone_taste * np.outer(phone, np.eye(6)[1]), rng)
+    ranks[phone] = cut(ranks[phone], rng)
+    return dataset(ranks, {"device": pd.Categorical(np.where(phone, "phone", "desktop"))}, groups=np.arange(600))
+
+
+CUTS = {
+    "top two": lambda ranks, rng: np.minimum(ranks, 3),
+    "top two, the rest unranked": lambda ranks, rng: np.where(ranks < 3, ranks, np.nan),
+    "three at random": lambda ranks, rng: canonical(np.where(rng.random(ranks.shape).argsort() < 3, ranks, np.nan)),
+    "best and worst": lambda ranks, rng: np.minimum(ranks, 2) + (ranks == 6),
+}
+
+
+@pytest.mark.parametrize("cut", CUTS)
+def test_ranking_fewer_labels_makes_no_segment(cut):
+    assert sum(len(tree(by_device(seed, CUTS[cut]))) > 1 for seed in range(15)) <= 1
+
+
+def test_those_who_rank_fewer_labels_can_still_differ_in_their_first_choice():
+    assert set(tree(by_device(0, CUTS["top two"], phone_taste=2))["rule"]) == {"device is phone", "device is desktop"}
 
 
 def test_a_planted_split_is_found_where_it_is():

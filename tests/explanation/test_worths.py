@@ -5,10 +5,19 @@ import pandas as pd
 import pytest
 from simulated import dataset, draw, simulate
 
+from sgpnn_cli import explain
+from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.worths import coefficients, overall
+from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.explanation.worths import estimates
+from sgpnn_cli.rankings.forms import canonical
 
 nan = np.nan
+
+
+def worths_of(data):
+    sample = Sample.of(data)
+    return estimates(fit_with_ratings(sample, LineTerms.of(sample))).worths
 
 
 @pytest.mark.parametrize(
@@ -25,53 +34,84 @@ def test_intervals_cover_the_truth(design):
     held = []
     for seed in range(120):
         data, truth = simulate(seed, **design)
-        worths = overall(Sample.of(data)).worths.loc[truth.index]
+        worths = worths_of(data).loc[truth.index]
         held += list((worths["low"] <= truth) & (truth <= worths["high"]))
     assert 0.93 <= np.mean(held) <= 0.97
 
 
 def test_two_labels_have_the_binomial_answer():
-    found = overall(Sample.of(dataset([[1, 2]] * 300 + [[2, 1]] * 100)))
+    found = explain(dataset([[1, 2]] * 300 + [[2, 1]] * 100))
     assert found.worths["worth"].tolist() == pytest.approx([np.log(3) / 2, -np.log(3) / 2])
     assert found.worths["se"].tolist() == pytest.approx([np.sqrt(1 / 300 + 1 / 100) / 2] * 2, rel=0.01)
     assert found.worths.loc["L0", "first"] == pytest.approx(0.75) == found.beats.loc["L0", "L1"]
     assert found.separated.loc["L0", "L1"]
-    assert not overall(Sample.of(dataset([[1, 2]] * 6 + [[2, 1]] * 4))).separated.to_numpy().any()
+    assert not explain(dataset([[1, 2]] * 6 + [[2, 1]] * 4)).separated.to_numpy().any()
 
 
 def test_counted_ballots_give_the_intervals_of_single_ones():
     ranks, counts = np.array([[1, 2, 3], [2, 1, nan], [3, 2, 1], [1, 1, 2]]), np.array([40, 25, 7, 12])
-    counted = overall(Sample.of(dataset(ranks, weights=counts * 1.0))).worths.drop(columns="rows")
-    single = overall(Sample.of(dataset(ranks.repeat(counts, axis=0)))).worths.drop(columns="rows")
+    counted = explain(dataset(ranks, weights=counts * 1.0)).worths.drop(columns="rows")
+    single = explain(dataset(ranks.repeat(counts, axis=0))).worths.drop(columns="rows")
     pd.testing.assert_frame_equal(counted, single, atol=1e-4)
 
 
 def test_neither_copies_nor_the_scale_of_survey_weights_narrow_an_interval():
     data = simulate(0, weights="survey")[0]
-    se = overall(Sample.of(data)).worths["se"]
+    se = worths_of(data)["se"]
     for changed in (data.take(np.tile(np.arange(len(data)), 3)), replace(data, weights=data.weights.round() * 1000)):
-        np.testing.assert_allclose(overall(Sample.of(changed)).worths["se"], se, rtol=0.01)
+        np.testing.assert_allclose(worths_of(changed)["se"], se, rtol=0.01)
 
 
 def test_labels_that_never_meet_are_not_separated():
     ranks = [[1, 2, nan, nan, nan]] * 90 + [[2, 1, nan, nan, nan]] * 10 + [[nan, nan, 1, 2, nan]] * 100
-    found = overall(Sample.of(dataset(ranks)))
+    found = explain(dataset(ranks))
     assert found.separated.loc["L0", "L1"] and found.separated.loc["L2", "L3"]
     assert not found.separated.loc[["L0", "L1"], ["L2", "L3", "L4"]].to_numpy().any()
     assert found.worths.loc["L4", ["worth", "low", "high", "first"]].isna().all()
-    assert np.isfinite(found.worths.drop("L4")).all(axis=None)
+    assert np.isfinite(found.worths.drop("L4").astype(float)).all(axis=None)
 
 
-def test_coefficients_are_in_the_features_own_units():
+@pytest.mark.parametrize("leniency", [0, 0.7])
+def test_intervals_cover_the_truth_on_five_point_ratings(leniency):
+    truth, held = np.linspace(1, -1, 6), []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        liking = truth + rng.gumbel(size=(1000, 6)) + leniency * rng.normal(size=(1000, 1))
+        stars = np.digitize(liking, [-0.7, 0.1, 0.9, 1.9]) + 1.0
+        worths = worths_of(dataset(canonical(-stars), raw_scores=stars))
+        held += list((worths["low"] <= truth) & (truth <= worths["high"]))
+    assert np.mean(held) >= 0.91
+
+
+def test_best_and_worst_give_the_same_worths_as_scores_and_as_ranks():
+    data = simulate(0, labels=8, shown=5, best_worst=True)[0]
+    pd.testing.assert_frame_equal(worths_of(replace(data, raw_scores=2 - data.ranks)), worths_of(data))
+
+
+def divided_people(rng, count):
+    """Complete rankings by people of whom 45% love the first label, while the others hate it."""
+    return draw(np.array([0, 1, 0.5, 0, -0.5]) + np.outer(np.where(rng.random(count) < 0.45, 6, -6), np.eye(5)[0]), rng)
+
+
+def test_first_choices_and_pairs_are_counted_where_people_differ():
+    ranks = divided_people(np.random.default_rng(0), 500)
+    found, labels = explain(dataset(ranks)), [f"L{label}" for label in range(5)]
+    np.testing.assert_allclose(found.worths.loc[labels, "first"], (ranks == 1).mean(axis=0))
+    wins = (ranks[:, :, None] < ranks[:, None]).mean(axis=0) + np.eye(5) / 2
+    np.testing.assert_allclose(found.beats.loc[labels, labels], wins)
+    assert found.worths.index[0] == "L1" and "L0 is the first choice most often" in repr(found)
+
+
+def test_first_choices_are_estimated_where_no_row_ranks_all_labels():
     rng = np.random.default_rng(0)
-    prices = pd.DataFrame(rng.uniform(0, 200, (800, 6))).add_prefix("price.")
-    described = pd.DataFrame({"size": [1.0, 2, 3, 4, 5, 9], "colour": list("rrrggr")})
-    log_worths = -0.01 * prices.to_numpy() + (0.2 * described["size"] + (described["colour"] == "g")).to_numpy()
-    data = dataset(draw(log_worths, rng), prices, label_features=described, line_features={"price": list(prices)})
-    table = coefficients(Sample.of(data))
-    truth = pd.Series({"price": -0.01, "size": 0.2, "colour: g against r": 1})
-    assert list(table.index) == list(truth.index) and (table["model"] == "joint").all()
-    assert ((table["coefficient"] - truth).abs() < 3 * table["se"]).all() and (table["se"] < truth.abs() / 10).all()
+    complete = divided_people(rng, 400).repeat(6, axis=0)
+    shown = canonical(np.where(rng.random(complete.shape).argsort() < 3, complete, nan))
+    worths = explain(dataset(shown, groups=np.arange(400).repeat(6))).worths.sort_index()
+    np.testing.assert_allclose(worths["first"], (complete == 1).mean(axis=0), atol=0.06)
+    assert not worths["counted"].any()
 
-    many = pd.DataFrame(rng.normal(size=(6, 8))).add_prefix("z")
-    assert coefficients(Sample.of(replace(data, label_features=many)))["model"].tolist() == ["joint"] + ["alone"] * 8
+
+def test_a_pair_that_rarely_met_follows_from_the_worths():
+    found = explain(dataset([[1, 2, nan]] * 30 + [[2, 1, nan]] * 10 + [[nan, 1, 2], [nan, 2, 1]] * 20))
+    assert found.beats.loc["L0", "L2"] == pytest.approx(0.75, abs=1e-4)
+    assert found.beats_counted.loc["L0"].to_dict() == {"L0": False, "L1": True, "L2": False}

@@ -58,8 +58,8 @@ def _leader(group: SubgroupTables, has_lines: bool) -> str:
     else:
         lead = f"but not clearly ahead of {counted(len(rivals), 'other label')}"
     opening = "At equal line features" if has_lines else "Overall"
-    last = f" {_name(worst)} comes last." if len(group.worths) > 2 else ""
-    return f"{opening}, {_name(best)} comes first, {lead}.{last} {_first_choices(group)}"
+    last = f" {_name(worst)} has the lowest." if len(group.worths) > 2 else ""
+    return f"{opening}, {_name(best)} has the highest worth, {lead}.{last} {_first_choices(group)}"
 
 
 def _first_choices(group: SubgroupTables) -> str:
@@ -161,7 +161,7 @@ def _differences(found: Explanation) -> str:
     who = "ids" if found.has_ids else "rows"
     beyond = " beyond what their features explain" if found.has_row_features else ""
     if table.empty:
-        return f"The {who} show no tastes of their own{beyond}: some of their answers do not predict the others."
+        return f"The {who} show no tastes of their own{beyond}."
     is_label = np.arange(len(table)) < len(found.worths)
     spreads = table["spread"][is_label].dropna()
     if len(spreads):

@@ -72,7 +72,9 @@ def _basis(found: Explanation) -> Paragraph:
     elif found.ids < found.rows and found.has_ids:
         text += f" of {counted(found.ids, 'id')}. The intervals count each id as one observation"
     elif found.ids < found.rows:
-        text += f". People seem to repeat, so rows with the same features count as one observation: {found.ids:,} in all"
+        text += (
+            f". People seem to repeat, so rows with the same features count as one observation: {found.ids:,} in all"
+        )
     one = "alternative" if found.nameless else "label"
     return Paragraph(
         f"{text}. A worth is the strength of one {one} against the others, on the log scale of a Plackett–Luce model: "
@@ -232,9 +234,13 @@ def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterat
     if not is_divided:
         return
     for group in subgroups:
-        yield _by_segment(group.titled("Worths in each segment"), group.segments, "label", group.named("segment-worths"))
+        yield _by_segment(
+            group.titled("Worths in each segment"), group.segments, "label", group.named("segment-worths")
+        )
     if _has_line_terms(found):
-        yield _by_segment("Coefficients in each segment", segment_coefficients(found), "feature", "segment-coefficients")
+        yield _by_segment(
+            "Coefficients in each segment", segment_coefficients(found), "feature", "segment-coefficients"
+        )
 
 
 def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str) -> Table:
