@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sgpnn_cli.models.format2 import plus
 from sgpnn_cli.models.saving import Archive
 from sgpnn_cli.models.trees import joined_splits
 
@@ -16,15 +17,11 @@ def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
 
 
 def _part(method: str, old: dict[str, Any], archive: Archive) -> dict[str, Any]:
-<<<<<<< ours
-    state = _with_new_forests(old["state"], archive)
-=======
     state = old["state"]
     if method == "sgpnn-plus" and state:
-        from sgpnn_cli.models.format2 import plus
-
         state = plus.migrate(state, archive)
->>>>>>> theirs
+    else:
+        state = _with_new_forests(state, archive)
     return old | {"state": state, "region": old["support"] and _region(old["support"], archive)}
 
 
