@@ -62,7 +62,7 @@ class KnownAnswers:
         return f"{len(asked.intersection(self._ids)):,} of {counted(len(asked), 'id')} had a history."
 
 
-def measured_in(known: Rows, new: Rows, subgroups: np.ndarray) -> Measured:
+def measured_in(known: Rows, new: Rows, subgroups: Sequence[bool]) -> Measured:
     """What `known` has measured of the new rows, in the `subgroups` that are true. Repeated results give their mean.
 
     A result counts if its id, key and features are those of the new row, and its line features those of the label.

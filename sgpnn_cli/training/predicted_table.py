@@ -10,6 +10,7 @@ import pandas as pd
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Subgroup, label_columns
+from sgpnn_cli.reading.new_rows import FileLines
 from sgpnn_cli.spreadsheet import as_typed
 
 DECIMALS = 3  # of a confidence, and of a chance in a shortlist
@@ -100,12 +101,41 @@ def long_table(predicted: Predicted, rows: np.ndarray, labels: np.ndarray) -> pd
     return pd.DataFrame(echo | columns)
 
 
-def cells_by_rank(predicted: Predicted) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and labels of all that is on offer: row by row and subgroup by subgroup, the best first."""
-    rows, labels = np.nonzero(predicted.ranks)
+def cells_by_rank(predicted: Predicted, top: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and labels of all that is on offer, or of the `top` labels: row by row, the best first."""
+    kept = predicted.ranks > 0
+    if top:
+        for _, _, at in predicted.rankings():
+            kept[:, at] &= predicted.ranks[:, at] <= top
+    rows, labels = np.nonzero(kept)
     subgroup_of = np.repeat(np.arange(len(predicted.subgroups)), predicted.sizes)[labels]
     order = np.lexsort((predicted.ranks[rows, labels], subgroup_of, rows))
     return rows[order], labels[order]
+
+
+def cells_of_lines(predicted: Predicted, lines: FileLines, batch: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, labels and positions in a long file of all that is on offer. `batch` says which rows were predicted.
+
+    Each line of the file gives a cell in each subgroup. A cell without a line follows the last line of its row.
+    """
+    in_batch = (lines.rows >= batch.start) & (lines.rows < batch.stop) & (lines.labels < min(predicted.sizes))
+    starts = np.array([at.start for at in slices(predicted.sizes)])
+    rows = np.repeat(lines.rows[in_batch] - batch.start, len(starts))
+    labels = (lines.labels[in_batch, None] + starts).ravel()
+    positions = np.repeat(lines.positions[in_batch], len(starts))
+
+    without_line = predicted.ranks > 0
+    without_line[rows, labels] = False
+    more_rows, more_labels = np.nonzero(without_line)
+    last_positions = np.zeros(len(without_line), int)
+    np.maximum.at(last_positions, rows, positions)
+
+    on_offer = predicted.ranks[rows, labels] > 0
+    return (
+        np.append(rows[on_offer], more_rows),
+        np.append(labels[on_offer], more_labels),
+        np.append(positions[on_offer], last_positions[more_rows]),
+    )
 
 
 def written_number(value: float) -> str:

@@ -1,7 +1,6 @@
 """A model's predictions for a file or a data frame, batch by batch."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,19 +9,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.prepared import prepared_table
+from sgpnn_cli.datasets.prepared import prepared_table, prepared_with_offers
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.files import refuse_overwrite
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, label_columns
-from sgpnn_cli.reading.new_rows import NewFile, NewRows, open_new_file
-from sgpnn_cli.training.dataset_rows import dataset_rows
+from sgpnn_cli.reading.new_rows import FileLines, open_new_file
 from sgpnn_cli.training.history import KnownAnswers, Measured, measured_in
+from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
 from sgpnn_cli.training.on_offer import narrowed, offered_cells, with_all_labels, with_labels
 from sgpnn_cli.training.parts import predict_parts
-from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, long_table, wide_table
+from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, long_table, wide_table
 from sgpnn_cli.training.remarks import Cautions, Scores
 from sgpnn_cli.training.request import Request, Source
 from sgpnn_cli.training.rows import Rows
@@ -50,21 +49,12 @@ class Predictions:
     def tables(self, source: Source, out: Path | None = None) -> Generator[pd.DataFrame, None, None]:
         """The table in pieces, so that memory does not grow with the file. `out` is where it will be written."""
         if self._request.history:
-            blocks = [rows for known in self._request.history for rows in self._read_history(known, out)]
-            self._history = KnownAnswers(blocks)
-            if not any(part.deviations and part.deviations.helps for part in self._model.parts):
-                self._notes.append("The history moves no prediction: in training, known answers did not help.")
-        if isinstance(source, Dataset):
-            if source.offered is not None or source.lines is not None:
-                yield from self._tables_of(dataset_rows(source, self._model.subgroups, self._model.schema.names))
-                return
-            source = source.X
-        with self._open(source) as file:
-            _protect_sheets(file, out)
-            for block in file:
-                yield from self._tables_of(block)
-            self._unscored = file.unscored
-            self._notes += file.notes
+            self._history = self._read_history(out)
+        for block in self._blocks(source, out):
+            if self.is_long and block.file_lines is not None and not self._request.top:
+                yield self._table_in_file_order(block, block.file_lines)
+            else:
+                yield from (self._table(predicted) for _, predicted in self._batches(block))
 
     def cautions(self) -> list[str]:
         """What to beware of, a sentence each."""
@@ -83,64 +73,69 @@ class Predictions:
         """A line for each subgroup whose true labels the rows had."""
         return self._scores.lines(self._unscored)
 
-    def _open(self, source: Source, history: bool = False) -> AbstractContextManager[NewFile]:
-        prepared = prepared_table(Path(source)) if isinstance(source, str | PathLike) else None
-        request = self._request
-        return open_new_file(source, request.dialect, self._model.expected, request.join, prepared, history)
-
-    def _read_history(self, source: Source, out: Path | None) -> Iterator[Rows]:
-        with self._open(source, history=True) as file:
-            _protect_sheets(file, out)
-            for block in file:
-                rows = Rows.of(block, with_ids=True)
-                if rows.ids is None:
-                    raise InputError("--history is matched by the id, or else the key, but its file lacks that column.")
-                if block.new_labels:
-                    self._notes.append(
-                        f"The history's answers on {listed(list(block.new_labels))} are not used: "
-                        "training never saw those labels."
-                    )
-                    rows = rows.resized(self._model.sizes)
-                yield rows
+    def _blocks(self, source: Source, out: Path | None, is_history: bool = False) -> Iterator[NewBlock]:
+        """The blocks of any source. What the reader has to say is kept for later."""
+        request, expected = self._request, self._model.expected
+        prepared = None
+        if isinstance(source, str | PathLike):
+            prepared = prepared_table(Path(source))
+            source = prepared_with_offers(Path(source)) or source
+        if isinstance(source, Dataset):
+            if request.history or source.offered is not None or source.lines is not None:
+                yield dataset_block(source, expected)
+                return
+            source = source.X  # features are all that it needs, whatever its own labels are
+        with open_new_file(source, request.dialect, expected, request.join, prepared, is_history) as file:
+            if out:
+                refuse_overwrite(out, file.sheets)  # those that the reader found by itself
+            for read in file:
+                yield file_block(read, expected, with_ids=bool(request.history))
+            self._unscored |= file.unscored
             self._notes += file.notes
 
-    def _tables_of(self, block: NewRows) -> Iterator[pd.DataFrame]:
-        if self.is_long and block.file_lines is not None and not self._request.top:
-            yield self._table_in_file_order(block)
-            return
-        for _, predicted in self._batches(block):
-            if not self.is_long:
-                yield wide_table(predicted, self._request.top)
-                continue
-            rows, labels = cells_by_rank(predicted)
-            kept = _within_top(predicted, self._request.top)[rows, labels]
-            yield long_table(predicted, rows[kept], labels[kept])
+    def _read_history(self, out: Path | None) -> KnownAnswers:
+        blocks = []
+        for source in self._request.history:
+            for block in self._blocks(source, out, is_history=True):
+                if block.rows.ids is None:
+                    raise InputError("--history is matched by the id, or else the key, but its file lacks that column.")
+                if block.new_labels:
+                    names = listed(list(block.new_labels))
+                    self._notes.append(f"The history's answers on {names} are not used: training never saw them.")
+                blocks.append(block.rows.resized(self._model.sizes) if block.new_labels else block.rows)
+        if not any(part.deviations and part.deviations.helps for part in self._model.parts):
+            self._notes.append("The history moves no prediction: in training, known answers did not help.")
+        return KnownAnswers(blocks)
 
-    def _table_in_file_order(self, block: NewRows) -> pd.DataFrame:
+    def _table(self, predicted: Predicted) -> pd.DataFrame:
+        if self.is_long:
+            return long_table(predicted, *cells_by_rank(predicted, self._request.top))
+        return wide_table(predicted, self._request.top)
+
+    def _table_in_file_order(self, block: NewBlock, lines: FileLines) -> pd.DataFrame:
         """The long table of a long file, whose keys may be scattered over it."""
         tables, positions = [], []
         for numbers, predicted in self._batches(block):
-            rows, labels, in_file = _cells_of_lines(block, numbers, predicted)
+            rows, labels, in_file = cells_of_lines(predicted, lines, numbers)
             tables.append(long_table(predicted, rows, labels))
             positions.append(in_file)
         return pd.concat(tables).take(np.argsort(np.concatenate(positions), kind="stable")).reset_index(drop=True)
 
-    def _batches(self, block: NewRows) -> Iterator[tuple[slice, Predicted]]:
+    def _batches(self, block: NewBlock) -> Iterator[tuple[slice, Predicted]]:
         """The rows of each batch among those of the block, and what is predicted for them."""
-        named = zip(self._model.subgroups, block.labels, strict=True)
-        subgroups = [replace(group, labels=tuple(labels)) for group, labels in named]
-        whole = Rows.of(block, with_ids=self._history is not None)
-        batches = list(row_blocks(len(whole), sum(block.offer.sizes), _BATCH_CELLS))
+        # A pick's expected score only repeats its chance, so the long table leaves it out.
+        scored = self._model.has_results if self.is_long else self._model.scored
+        batches = list(row_blocks(len(block.rows), sum(block.rows.offer.sizes), _BATCH_CELLS))
         for numbers in batches:
-            rows = whole if len(batches) == 1 else whole.take(np.arange(numbers.start, numbers.stop))
-            rows = self._with_offer(rows, subgroups)
-            rows = self._with_rankable_labels(rows, subgroups, block.new_labels)
-            sized = zip(subgroups, rows.offer.sizes, strict=True)
-            ranked = [replace(group, labels=group.labels[:size]) for group, size in sized]
-            yield numbers, Predicted(ranked, self._model.scored, self._echo(block, numbers), self._predict(rows))
+            rows = block.rows if len(batches) == 1 else block.rows.take(np.arange(numbers.start, numbers.stop))
+            rows = self._with_offer(rows, block.subgroups)
+            rows = self._with_rankable_labels(rows, block)
+            is_cut = rows.offer.sizes != block.rows.offer.sizes
+            subgroups = self._model.subgroups if is_cut else block.subgroups
+            yield numbers, Predicted(subgroups, scored, self._echo(block, numbers), self._predict(rows))
             self._rows_done += len(rows)
 
-    def _echo(self, block: NewRows, numbers: slice) -> dict[str, np.ndarray]:
+    def _echo(self, block: NewBlock, numbers: slice) -> dict[str, np.ndarray]:
         """The ids and keys of some rows. Without any, the lines of a long table name their row by its number."""
         if self.is_long and not block.echo:
             return {"row": self._rows_done + 1 + np.arange(numbers.stop - numbers.start)}
@@ -156,13 +151,13 @@ class Predictions:
             self._notes.append("--all-labels offers labels that have no line. Their line features count as empty.")
         return replace(rows, offer=with_all_labels(rows.offer, len(rows)))
 
-    def _with_rankable_labels(self, rows: Rows, subgroups: Sequence[Subgroup], new_labels: dict[str, str]) -> Rows:
+    def _with_rankable_labels(self, rows: Rows, block: NewBlock) -> Rows:
         """The rows without new labels that the model cannot rank. It refuses those that are still on offer."""
-        if not new_labels or all(part.takes_new_labels for part in self._model.parts):
+        if not block.new_labels or all(part.takes_new_labels for part in self._model.parts):
             return rows
-        names = [label for group in subgroups for label in group.labels]
+        names = [label for group in block.subgroups for label in group.labels]
         on_offer = {names[label] for label in np.flatnonzero(offered_cells(rows.offer, len(rows)).any(axis=0))}
-        if refused := [f"'{label}' ({where})" for label, where in new_labels.items() if label in on_offer]:
+        if refused := [f"'{label}' ({where})" for label, where in block.new_labels.items() if label in on_offer]:
             raise InputError(
                 f"Training never saw {listed(refused, 5)}. To rank a new label, train with --label-features that "
                 "describe it, or with --line-features and sgpnn-plus or plackett-luce. To leave it out, list the "
@@ -174,10 +169,8 @@ class Predictions:
         """What goes into the table. It is counted and scored on the way."""
         matches = self._history.matches(rows) if self._history else None
         measured = None
-        # A yield stays what it was measured to be, but a person may pick otherwise next time.
-        are_results = np.array(self._model.scored) & ~np.array(self._model.pick_one)
-        if matches and are_results.any():
-            measured = measured_in(matches.rows, rows, are_results)
+        if matches and any(self._model.has_results):
+            measured = measured_in(matches.rows, rows, self._model.has_results)
         if measured and self._request.top:  # a shortlist says what to try next
             rows = replace(rows, offer=narrowed(rows.offer, offered_cells(rows.offer, len(rows)) & ~measured.cells))
 
@@ -192,12 +185,6 @@ class Predictions:
         self._cautions.add(prediction)
         self._scores.add(rows, prediction, measured.cells if measured else None)
         return prediction
-
-
-def _protect_sheets(file: NewFile, out: Path | None) -> None:
-    """Sheets that the reader found by itself are inputs too."""
-    if out:
-        refuse_overwrite(out, file.sheets)
 
 
 def _unranked_labels(model: "TrainedModel") -> list[str]:
@@ -235,38 +222,3 @@ def _break_ties(prediction: Prediction, sizes: Sequence[int]) -> None:
         chances = 0 if prediction.first is None else np.nan_to_num(prediction.first[:, at])
         costs = np.where(ranks > 0, ranks - chances / 2, np.inf)  # half a chance never passes the next rank
         prediction.ranks[:, at] = np.where(ranks > 0, permutation(costs), 0)
-
-
-def _within_top(predicted: Predicted, top: int | None) -> np.ndarray:
-    """Rows × labels: the cells that `--top` keeps. An ordinal target is always kept."""
-    kept = np.ones(predicted.ranks.shape, bool)
-    for _, _, at in predicted.rankings():
-        kept[:, at] = predicted.ranks[:, at] <= (top or np.inf)
-    return kept
-
-
-def _cells_of_lines(block: NewRows, numbers: slice, predicted: Predicted) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows, labels and positions in the file of a batch's cells on offer.
-
-    Each line of the file gives a cell in each subgroup. A cell without a line follows the last line of its row.
-    """
-    lines = block.file_lines
-    assert lines is not None
-    in_batch = (lines.rows >= numbers.start) & (lines.rows < numbers.stop) & (lines.labels < min(predicted.sizes))
-    starts = np.array([at.start for at in slices(predicted.sizes)])
-    rows = np.repeat(lines.rows[in_batch] - numbers.start, len(starts))
-    labels = (lines.labels[in_batch, None] + starts).ravel()
-    positions = np.repeat(lines.positions[in_batch], len(starts))
-
-    without_line = predicted.ranks > 0
-    without_line[rows, labels] = False
-    more_rows, more_labels = np.nonzero(without_line)
-    last_positions = np.zeros(len(without_line), int)
-    np.maximum.at(last_positions, rows, positions)
-
-    on_offer = predicted.ranks[rows, labels] > 0
-    return (
-        np.append(rows[on_offer], more_rows),
-        np.append(labels[on_offer], more_labels),
-        np.append(positions[on_offer], last_positions[more_rows]),
-    )

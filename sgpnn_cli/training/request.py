@@ -40,12 +40,10 @@ class Request:
         wanted: set[Output] = {"costs"}
         if self.confidence:
             wanted.add("confidence")
-        if self.top or self.is_long(model):
-            wanted.add("first")
-            if any(model.scored):
-                wanted.add("scores")
-        if self.is_long(model) and any(model.scored):
-            wanted.add("interval")
+        if self.is_long(model):
+            wanted |= {"first", "scores", "interval"} if any(model.has_results) else {"first"}
+        elif self.top:
+            wanted |= {"first", "scores"} if any(model.scored) else {"first"}
         return wanted
 
     def check(self, model: "TrainedModel") -> None:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Lines, Offer
-from sgpnn_cli.reading.new_rows import NewRows
 from sgpnn_cli.training.on_offer import offered_cells, resized, resized_offer
 
 _PER_LABEL = ("ranks", "scores")
@@ -30,20 +29,6 @@ class Rows:
     weights: np.ndarray | None
     ids: np.ndarray | None
     keys: np.ndarray | None
-
-    @classmethod
-    def of(cls, block: NewRows, with_ids: bool) -> "Rows":
-        """A block of a file. Ids and keys take time to fold, and only a history needs them."""
-        ranks = scores = None
-        if block.truth:
-            ranks, scores = np.full((2, len(block.X), sum(block.offer.sizes)), np.nan)
-            columns = slices(block.offer.sizes)
-            for index, truth in block.truth.items():
-                ranks[:, columns[index]] = truth.ranks
-                if truth.scores is not None:
-                    scores[:, columns[index]] = truth.scores
-        ids, keys = (block.ids, block.keys) if with_ids else (None, None)
-        return cls(block.X, block.offer, ranks, scores, block.weights, ids, keys)
 
     def __len__(self) -> int:
         return len(self.X)

@@ -67,6 +67,11 @@ class TrainedModel:
     def nameless(self) -> bool:
         return any(group.nameless for group in self.subgroups)
 
+    @property
+    def has_results(self) -> list[bool]:
+        """For each subgroup, whether its scores are measured results, such as yields, and do not just mark a pick."""
+        return [scored and not picks for scored, picks in zip(self.scored, self.pick_one, strict=True)]
+
     @cached_property
     def expected(self) -> Expected:
         """What the reader of new rows needs. It caches what it derives, so a model keeps one."""

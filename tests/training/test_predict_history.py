@@ -45,6 +45,13 @@ def test_a_measured_value_comes_back_for_that_row_alone(model):
     assert 60 < hotter[0] < 90 and hotter[1] < hotter[2]
 
 
+def test_datasets_serve_as_rows_and_as_history(model):
+    rows = plate(20)
+    data = read(rows, scores=LABELS, id="substrate")
+    table = model.predict(rows, long=True, history=rows)
+    pd.testing.assert_frame_equal(model.predict(data, long=True, history=data), table)
+
+
 def test_an_id_without_history_is_predicted_as_without_one(model):
     with pytest.warns(UserWarning, match="1 of 2 ids had a history"):
         table = model.predict(NEW, long=True, history=KNOWN[:1])

@@ -49,7 +49,7 @@ def test_only_what_a_row_offers_is_ranked(method):
 def test_the_long_table_has_the_lines_of_the_file_in_their_order(model, monkeypatch):
     new = trips(40, seed=1).sample(frac=1, random_state=0)
     table = model.predict(new, long=True)
-    assert list(table)[:4] == ["trip", "label", "rank", "chance"]
+    assert list(table) == ["trip", "label", "rank", "chance"]
     assert table["trip"].tolist() == new["trip"].astype(str).tolist()
     assert table["label"].tolist() == new["mode"].tolist()
     worths = np.exp(WORTHS[np.searchsorted(MODES, new["mode"])] - new["cost"])
@@ -88,7 +88,7 @@ def test_nameless_alternatives_get_their_chances_in_any_order_and_number():
     model = train(read(trips(300).drop(columns="mode"), **NAMELESS), "plackett-luce")
     costs = [3.0, 1.5, 4.0, 2.0, 4.5]
     table = model.predict(pd.DataFrame({"trip": [1] * 5 + [2] * 5, "cost": costs + costs[::-1]}))
-    assert list(table)[:3] == ["trip", "rank", "chance"]
+    assert list(table) == ["trip", "rank", "chance"]
     assert table["rank"].tolist() == [3, 1, 4, 2, 5, 5, 2, 4, 1, 3]
     np.testing.assert_allclose(table["chance"][:5], table["chance"][:4:-1], rtol=1e-4)
 
@@ -96,6 +96,15 @@ def test_nameless_alternatives_get_their_chances_in_any_order_and_number():
 def test_a_dataset_brings_its_offer(model):
     new = trips(30, seed=2)
     pd.testing.assert_frame_equal(model.predict(read(new, **NAMED))[list(MODES)], model.predict(new)[list(MODES)])
+
+
+@pytest.mark.parametrize("method", ["plackett-luce", "tree"])
+def test_a_prepared_folder_keeps_its_offers_ids_and_labels(sgpnn, method):
+    trips(60).to_csv("d.csv", index=False)
+    options = ["--long-key", "trip", "--id", "trip", "--long-label", "mode", "--scores", "chosen", "--line-features", "cost"]
+    sgpnn("prepare", "d.csv", *options)
+    sgpnn("train", "d.csv", *options, "--model", method, "--no-check", "--out", "m")
+    assert sgpnn("predict", "m", "prepared/d").output == sgpnn("predict", "m", "d.csv").output
 
 
 def test_the_printed_score_is_that_of_the_table(sgpnn, model):
