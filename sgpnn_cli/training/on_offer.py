@@ -27,12 +27,18 @@ def narrowed(offer: Offer, offered: np.ndarray) -> Offer:
 
 
 def with_all_labels(offer: Offer, rows: int) -> Offer:
-    """The offer of every label in every row. A label that had no line gets one whose features are empty."""
+    """The offer of every label in every row.
+
+    A label that had no line gets one with its row's mean of each number, such as the price, and with no category.
+    """
     if offer.lines is None:
         return replace(offer, offered=None)
-    width = sum(offer.sizes)
-    cells = np.arange(rows * width)
-    values = offer.lines.values.set_axis(offer.lines.rows * width + offer.lines.labels).reindex(cells)
+    lines, width = offer.lines, sum(offer.sizes)
+    cells, with_line = np.arange(rows * width), lines.rows * width + lines.labels
+    values = lines.values.set_axis(with_line).reindex(cells)
+    means = lines.values.select_dtypes("number").groupby(lines.rows).mean()
+    without_line = np.setdiff1d(cells, with_line)
+    values.loc[without_line, means.columns] = means.reindex(without_line // width).to_numpy()
     return replace(offer, offered=None, lines=Lines(cells // width, cells % width, values))
 
 

@@ -148,7 +148,7 @@ class Predictions:
         if not self._request.all_labels:
             return rows
         if rows.offer.lines is not None and not offered_cells(rows.offer, len(rows)).all():
-            self._notes.append("--all-labels offers labels that have no line. Their line features count as empty.")
+            self._notes.append("--all-labels offers labels that have no line, so their line features are a guess.")
         return replace(rows, offer=with_all_labels(rows.offer, len(rows)))
 
     def _with_rankable_labels(self, rows: Rows, block: NewBlock) -> Rows:

@@ -69,6 +69,7 @@ def test_labels_and_all_labels_change_the_offer(model):
     with pytest.warns(UserWarning, match="have no line"):
         everything = model.predict(new, long=True, all_labels=True)
     assert everything["label"].tolist() == ["bus", "rail", "car", "walk", "walk", "bus", "car", "rail"]
+    np.testing.assert_allclose(everything["chance"][:3], everything["chance"].iloc[[5, 7, 6]])
     with pytest.raises(InputError, match="Did you mean 'rail'"):
         model.predict(new, labels="rial")
     with pytest.raises(InputError, match="either labels= or all_labels="):
@@ -101,7 +102,7 @@ def test_a_dataset_brings_its_offer(model):
 @pytest.mark.parametrize("method", ["plackett-luce", "tree"])
 def test_a_prepared_folder_keeps_its_offers_ids_and_labels(sgpnn, method):
     trips(60).to_csv("d.csv", index=False)
-    options = ["--long-key", "trip", "--id", "trip", "--long-label", "mode", "--scores", "chosen", "--line-features", "cost"]
+    options = [f"--{key.replace('_', '-')}={value}" for key, value in (NAMED | {"id": "trip"}).items()]
     sgpnn("prepare", "d.csv", *options)
     sgpnn("train", "d.csv", *options, "--model", method, "--no-check", "--out", "m")
     assert sgpnn("predict", "m", "prepared/d").output == sgpnn("predict", "m", "d.csv").output
