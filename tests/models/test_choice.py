@@ -59,7 +59,7 @@ def test_row_features_reach_named_labels_beside_lines():
     def utility(price, size, income):
         return np.abs(income) * [2, 0, 0, -2] - 0.8 * price
 
-    assert error(METHODS[1](), utility=utility, constants=[0] * 4) < 0.04
+    assert error(SGPNNPlus(random_state=0), utility=utility, constants=[0] * 4) < 0.04
 
 
 def test_noise_gets_even_chances_and_no_confidence():
