@@ -21,8 +21,10 @@ OPTIONAL = ("predict_pairwise", "expected_tau", "predict_first", "predict_scores
 
 
 def signature(name: str, function: Any) -> str:
-    parameters = [own for own in inspect.signature(function).parameters.values() if own.name != "self"]
-    return name + str(inspect.Signature([own.replace(annotation=own.empty) for own in parameters]))
+    parameters = [
+        parameter for parameter in inspect.signature(function).parameters.values() if parameter.name != "self"
+    ]
+    return name + str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
 
 
 def markdown(doc: str | None) -> str:
@@ -52,12 +54,12 @@ def api() -> Iterator[str]:
     yield "`python docs/generate.py` writes this page from the docstrings, whose examples run in the tests."
     yield "In them, `np` is NumPy.\n"
     yield "## Functions\n"
-    yield from (entry(name, own) for name, own in public.items() if inspect.isfunction(own))
+    yield from (entry(name, thing) for name, thing in public.items() if inspect.isfunction(thing))
     yield "## What they return\n"
-    for name, own in public.items():
-        if inspect.isclass(own) and not hasattr(own, "fit"):
-            yield entry(name, own, called=False)
-            methods = ((key, value) for key, value in vars(own).items() if key in ("predict", "save"))
+    for name, thing in public.items():
+        if inspect.isclass(thing) and not hasattr(thing, "fit"):
+            yield entry(name, thing, called=False)
+            methods = ((key, value) for key, value in vars(thing).items() if key in ("predict", "save"))
             yield from (entry(f"{name}.{key}", value) for key, value in methods)
     yield f"## metrics\n\n{markdown(sgpnn_cli.metrics.__doc__)}\n\n| function | meaning |\n|---|---|"
     for name in sgpnn_cli.metrics.__all__:
@@ -67,20 +69,20 @@ def api() -> Iterator[str]:
     yield from (entry(name, getattr(Ranker, name)) for name in ("fit", "predict", "score", *OPTIONAL))
     yield "## Estimators\n\n| method | class | weights | also offers |\n|---|---|---|---|"
     for name, method in METHODS.items():
-        own = located(method.path)
-        model = own(target="scores") if "target" in own().get_params() else own()
+        thing = located(method.path)
+        model = thing(target="scores") if "target" in thing().get_params() else thing()
         more = ", ".join(f"`{offer}`" for offer in OPTIONAL if hasattr(model, offer))
-        yield f"| `{name}` | `{own.__name__}` | {'yes' if own.uses_weights else 'no'} | {more} |"
+        yield f"| `{name}` | `{thing.__name__}` | {'yes' if thing.uses_weights else 'no'} | {more} |"
     yield ""
-    yield from (entry(name, own) for name, own in public.items() if hasattr(own, "fit"))
+    yield from (entry(name, thing) for name, thing in public.items() if hasattr(thing, "fit"))
 
 
 def type_name(hint: Any) -> str:
     if len(options := saving.alternatives(hint)) > 1:
         return " or ".join(map(type_name, options))
-    kind, inner = get_origin(hint) or hint, [own for own in get_args(hint) if own is not Ellipsis]
+    kind, inner = get_origin(hint) or hint, [option for option in get_args(hint) if option is not Ellipsis]
     if kind is Literal:
-        return " or ".join(f"`{own}`" for own in inner)
+        return " or ".join(f"`{option}`" for option in inner)
     if kind in (list, tuple, dict):
         names = list(map(type_name, inner[kind is dict :]))
         return f"{'map' if kind is dict else 'list'} of " + (
@@ -101,15 +103,16 @@ def fields() -> Iterator[str]:
     yield f"{FIELDS}\n`python docs/generate.py` writes this section from the code.\n\n| methods | state |\n|---|---|"
     states = {name: state_class(name) for name in METHODS}
     for state in dict.fromkeys(states.values()):
-        yield f"| {', '.join(f'`{name}`' for name in states if states[name] is state)} | {state.__name__} |"
-    for record in dict.fromkeys(own for top in (sgpnn_cli.TrainedModel, *states.values()) for own in records(top)):
-        tag = f' (`"kind": "{saving.tag_of(record)}"`)' if saving.tag_of(record) else ""
-        text = markdown(record.__doc__.partition("Attributes\n")[0])
-        remarks = dict(re.findall(r"(?m)^    (\w+): .*  # (.*)", inspect.getsource(record)))
-        remarks |= dict(re.findall(r"(?m)^- `(\w+)`: (.*)", markdown(record.__doc__).replace("\n  ", " ")))
-        yield f"\n### {record.__name__}{tag}\n\n{text.strip()}\n"
-        for name, hint in saving.stored_fields(record).items():
-            yield f"- `{name}` ({type_name(hint)})" + (f": {remarks[name]}" if name in remarks else "")
+        yield f"| {', '.join(f'`{name}`' for name in states if states[name] is state)} | {type_name(state)} |"
+    yield "\nThe class of each record's name says what its fields mean. A field without a type is an array.\n"
+    yield "| record | fields |\n|---|---|"
+    for record in dict.fromkeys(inner for top in (sgpnn_cli.TrainedModel, *states.values()) for inner in records(top)):
+        tag = f" (kind `{saving.tag_of(record)}`)" if saving.tag_of(record) else ""
+        names = [
+            f"`{name}`" if hint is np.ndarray else f"`{name}` ({type_name(hint)})"
+            for name, hint in saving.stored_fields(record).items()
+        ]
+        yield f"| {record.__name__}{tag} | {', '.join(names)} |"
 
 
 def pages() -> dict[str, str]:

@@ -42,7 +42,9 @@ class Rows:
         kept = np.flatnonzero(weighted & tells if (weighted & tells).any() else weighted)
         if len(kept) == len(weighted):
             return self
-        scores, weights, ids = (None if own is None else own[kept] for own in (self.scores, self.weights, self.ids))
+        scores, weights, ids = (
+            None if array is None else array[kept] for array in (self.scores, self.weights, self.ids)
+        )
         return Rows(take(self.X, kept), self.ranks[kept], scores, weights, ids, self.offer.take(kept))
 
 
@@ -175,9 +177,9 @@ def read_line_features(line_features: LineFeatures, schema: Schema, labels: int)
     places: dict[str | int, int] = {feature: place for place, feature in enumerate(positions(schema)[0].tolist())}
     if schema.named:
         places |= {field.name: place for place, field in enumerate(schema.numeric)}
-    for name, own in line_features.items():
-        if len(own) != labels:
+    for name, columns in line_features.items():
+        if len(columns) != labels:
             raise InputError(f"The line feature '{name}' needs a column of X for each of the {labels} labels.")
-        if absent := [str(column) for column in own if column not in places]:
+        if absent := [str(column) for column in columns if column not in places]:
             raise InputError(f"The line feature '{name}' names {listed(absent)}, but X has no such numeric column.")
-    return np.array([[places[column] for column in own] for own in line_features.values()])
+    return np.array([[places[column] for column in columns] for columns in line_features.values()])

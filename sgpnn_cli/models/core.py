@@ -235,10 +235,10 @@ class Core(Checked):
             return fitted, None
 
         self.check_shape(len(X), max(fitted.widths))
-        for i, own in enumerate(levels):
-            if own is not None:
-                places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(own, blocks[i]) + 1)
-                blocks[i] = places if self.native_ordinal else arguments.among_thresholds(places, len(own))
+        for i, target_levels in enumerate(levels):
+            if target_levels is not None:
+                places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(target_levels, blocks[i]) + 1)
+                blocks[i] = places if self.native_ordinal else arguments.among_thresholds(places, len(target_levels))
         label_of_column = labels_of_columns(sizes, fitted.widths)
         inputs = fitted.encoder.encode(values)
         return fitted, Training(
@@ -250,7 +250,7 @@ class Core(Checked):
             code_levels=fitted.encoder.code_levels,
             ranks=np.hstack(blocks) if 1 in sizes else ranks,
             widths=fitted.widths,
-            ordinal=tuple(own is not None for own in levels),
+            ordinal=tuple(target_levels is not None for target_levels in levels),
             groups=ids,
             weights=weights,
             scores=None if scores is None else scores.take(label_of_column, axis=1),
@@ -335,4 +335,7 @@ def _teaches(blocks: list[np.ndarray], levels: list[np.ndarray | None], scores: 
     if scores is not None and np.fmax.reduce(scores, axis=None) > np.fmin.reduce(scores, axis=None):
         return True
     pairs = zip(blocks, levels, strict=True)
-    return any(has_preference(block).any() if own is None else len(own) > 1 for block, own in pairs)
+    return any(
+        has_preference(block).any() if target_levels is None else len(target_levels) > 1
+        for block, target_levels in pairs
+    )

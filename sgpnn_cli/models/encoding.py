@@ -43,7 +43,7 @@ class Encoder:
         most_one_hot: int | None = None,
         shared: Sequence[np.ndarray] = (),
     ) -> Self:
-        empty, levels = np.isnan(values.numbers).sum(axis=0), [len(own.categories) for own in schema.categorical]
+        empty, levels = np.isnan(values.numbers).sum(axis=0), [len(field.categories) for field in schema.categorical]
         return cls(
             bool(standardise),
             Scale.of(values.numbers, standardise != "plain", shared),

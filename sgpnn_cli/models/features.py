@@ -32,9 +32,9 @@ def column_labels(table: Any) -> pd.Index | None:
 
 def in_order(table: Any, columns: pd.Index | None) -> Any:
     """A DataFrame with just these `column_labels`, put in their order. Anything else goes by name or by position."""
-    if columns is None or (own := column_labels(table)) is None:
+    if columns is None or (given := column_labels(table)) is None:
         return table
-    return table[columns] if own.is_unique and set(own) == set(columns) else table
+    return table[columns] if given.is_unique and set(given) == set(columns) else table
 
 
 def as_table(X: Features, name: str = "X") -> Table:

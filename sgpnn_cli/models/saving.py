@@ -59,7 +59,7 @@ class Archive:
         """
         if hint is Any or isinstance(value, np.ndarray):
             return value
-        options = [own for option in alternatives(hint) for own in alternatives(actual.get(option, option))]
+        options = [concrete for option in alternatives(hint) for concrete in alternatives(actual.get(option, option))]
         matching = [option for option in options if _holds(option, value)]
         if not matching:
             raise TypeError(f"{str(value)[:40]} is no {getattr(hint, '__name__', hint)}")
@@ -69,11 +69,13 @@ class Archive:
             return self.array(value["array"])
         if is_record(kind):
             known = stored_fields(kind).items()
-            return kind(**{name: self.decode(value[name], own, actual) for name, own in known if name in value})
+            return kind(
+                **{name: self.decode(value[name], item_hint, actual) for name, item_hint in known if name in value}
+            )
         if kind is dict:
             return {key: self.decode(item, inner[1], actual) for key, item in value.items()}
         if kind is tuple and inner[-1] is not Ellipsis:
-            return tuple(self.decode(item, own, actual) for item, own in zip(value, inner, strict=True))
+            return tuple(self.decode(item, item_hint, actual) for item, item_hint in zip(value, inner, strict=True))
         if kind in (list, tuple):
             if inner[0] is str and all(isinstance(item, str) for item in value):
                 return kind(value)
@@ -144,8 +146,8 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         return {"array": member}
     kind: Any = type(value)
     if is_record(kind):
-        own = {field: _encode(getattr(value, field), field, arrays) for field in stored_fields(kind)}
-        return own if tag_of(kind) is None else {"kind": tag_of(kind), **own}
+        encoded = {field: _encode(getattr(value, field), field, arrays) for field in stored_fields(kind)}
+        return encoded if tag_of(kind) is None else {"kind": tag_of(kind), **encoded}
     if isinstance(value, list | tuple):
         return [_encode(item, name, arrays) for item in value]
     if isinstance(value, dict):

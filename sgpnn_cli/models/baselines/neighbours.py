@@ -35,9 +35,9 @@ class NeighbourIndex:
         With `groups`, those of the queries and of the rows, a query passes over the rows of its own group.
         """
         squares, found = np.full((len(X), k), np.inf, np.float32), np.zeros((len(X), k), np.int64)
-        own, theirs = (np.array(part, np.int64) for part in groups or ((), ()))
+        query_groups, point_groups = (np.array(part, np.int64) for part in groups or ((), ()))
         X = np.require(X, np.float32, ["C", "W"])
-        _query(X, own, theirs, self.points, self.rows, self.low, self.high, squares, found)
+        _query(X, query_groups, point_groups, self.points, self.rows, self.low, self.high, squares, found)
         return np.sqrt(squares), found
 
 

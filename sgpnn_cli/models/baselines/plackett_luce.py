@@ -100,10 +100,11 @@ class _Design(LinearOperator):
         self.data, self.likelihood = data, likelihood
         labels = likelihood.n_labels
         self.columns = np.flatnonzero(np.ptp(data.X, axis=0))
-        own = data.X[:, self.columns].astype(np.float64)
-        self.means = own.mean(axis=0)
-        self.axes = _principal_axes(own := own - self.means)
-        self.rows = np.column_stack([np.ones(len(own)), own @ self.axes])
+        centred = data.X[:, self.columns].astype(np.float64)
+        self.means = centred.mean(axis=0)
+        centred -= self.means
+        self.axes = _principal_axes(centred)
+        self.rows = np.column_stack([np.ones(len(centred)), centred @ self.axes])
         self.basis = eye_array(labels, format="csr")
         if data.label_features is not None:
             described = data.label_features.astype(np.float64)

@@ -94,7 +94,9 @@ class Prototypes(PairState):
         if self.utilities is None:
             return None
         memberships = self._memberships(X)
-        return np.stack([memberships @ logistic(own[:, None] - self.utilities) for own in self.utilities.T], axis=1)
+        return np.stack(
+            [memberships @ logistic(of_label[:, None] - self.utilities) for of_label in self.utilities.T], axis=1
+        )
 
     def _memberships(self, X: np.ndarray) -> np.ndarray:
         return softmax(closeness(X.astype(float), self.centres, self.log_sharpness))[0]

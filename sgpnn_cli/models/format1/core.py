@@ -46,7 +46,7 @@ def migrate(method: str, old: dict[str, Any]) -> Fitted:
         scale = Scale(mean, mean + old["scale_"]["centre"] * deviation, factor * old["scale_"]["factor"], 3.0)
         low, high = (scale.apply(mean + sign * _FAR * deviation) for sign in (-1, 1))
         region = Region(low, high, np.zeros_like(mean), np.full_like(mean, np.inf), np.zeros(len(fields), bool))
-    own = import_module(f"{__package__}.{'plus' if method == 'sgpnn-plus' else 'baselines'}")
+    migration = import_module(f"{__package__}.{'plus' if method == 'sgpnn-plus' else 'baselines'}")
     levels = list(map(len, encoder["categories_"]))
     return Fitted(
         schema=Schema(fields),
@@ -57,5 +57,5 @@ def migrate(method: str, old: dict[str, Any]) -> Fitted:
         native_ordinal=old["widths_"] == old["sizes_"],
         ties=False,
         unranked=np.empty(0, int),
-        state=own.migrate(method, old) if old["learnt_"] else None,
+        state=migration.migrate(method, old) if old["learnt_"] else None,
     )

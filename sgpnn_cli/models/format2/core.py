@@ -17,11 +17,8 @@ def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
 
 
 def _part(method: str, old: dict[str, Any], archive: Archive) -> dict[str, Any]:
-    state = old["state"]
-    if method == "sgpnn-plus" and state:
-        state = plus.migrate(state, archive)
-    else:
-        state = _with_new_forests(state, archive)
+    migrate_state = plus.migrate if method == "sgpnn-plus" else _with_new_forests
+    state = old["state"] and migrate_state(old["state"], archive)
     return old | {"state": state, "region": old["support"] and _region(old["support"], archive)}
 
 
