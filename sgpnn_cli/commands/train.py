@@ -101,7 +101,7 @@ def _verdict(check: "HeldOut", pick_one: bool) -> str:
     if not check.rows:
         return f"{check.subgroup}: no held-out row could be scored."
     metric, constant = ("MAE", "constant level") if check.ordinal else ("tau", "constant ranking")
-    figures = [f"held-out {metric} {check.score:.3f}, {constant} {check.constant:.3f}"]
+    figures = [f"held-out {metric} {check.score:z.3f}, {constant} {check.constant:z.3f}"]
     if pick_one:
         figures.append(f"hit rate {check.metrics['top1']:.3f}, constant choice {check.constant_metrics['top1']:.3f}")
         if "log_loss" in check.metrics:

@@ -88,7 +88,7 @@ class Scores:
 
     def _figures(self, index: int, count: int) -> str:
         means = {metric: pooled(self._results[index], metric) for metric in _SHOWN}
-        figures = ", ".join(f"{metric} {mean:.3f}" for metric, mean in means.items() if not np.isnan(mean))
+        figures = ", ".join(f"{metric} {mean:z.3f}" for metric, mean in means.items() if not np.isnan(mean))
         text = f"{figures}, on {counted(count, 'row')} with true labels."
         if index in self._incomplete:
             text += " Labels without a true rank are passed over."
