@@ -217,6 +217,8 @@ class Column:
 
 
 def _as_objects(part: Cells) -> np.ndarray:
+    if isinstance(part, np.ndarray) and part.dtype.kind != "M":
+        return part.astype(object, copy=False)
     return pd.Series(part).to_numpy(object, na_value=np.nan)
 
 
