@@ -1,11 +1,8 @@
 """Reading speed: the reader against `pandas.read_csv` on the same generated files, in CPU seconds.
 
-The last two columns count each row's cells, which pandas does not tell: by the reader's own scan, and by `csv.reader`.
-
 python benchmarks/reading.py [--rows N] [--repeats N] [FILE-KIND ...]
 """
 
-import csv
 import time
 from collections.abc import Callable
 from functools import partial
@@ -18,8 +15,6 @@ import pandas as pd
 
 from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.reading.read import read_dataset
-from sgpnn_cli.tables.records import scan
-from sgpnn_cli.tables.source import BLOCK
 
 LABELS = ["a", "b", "c", "d", "e"]
 KINDS = ["ranks", "scores", "orderings", "survey", "semicolons", "ten-labels", "long"]
@@ -60,35 +55,21 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def widths_by_csv(path: Path) -> None:
-    with path.open(newline="") as file:
-        list(map(len, csv.reader(file)))
-
-
-def widths_by_scan(path: Path) -> None:
-    with path.open() as file:
-        for _ in scan(iter(lambda: file.read(BLOCK) + file.readline(), ""), ",", 1, ""):
-            pass
-
-
 @click.command()
 @click.argument("kinds", nargs=-1, type=click.Choice(KINDS))
 @click.option("--rows", default=1_000_000)
 @click.option("--repeats", default=3, help="The fastest run counts.")
 def main(kinds: tuple[str, ...], rows: int, repeats: int) -> None:
-    click.echo("| file | MB | `read_csv` (s) | reader (s) | ratio | scan (s) | `csv.reader` (s) |")
-    click.echo("|---" * 7 + "|")
+    click.echo("| file | MB | `read_csv` (s) | reader (s) | ratio |")
+    click.echo("|---" * 5 + "|")
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for kind in kinds or KINDS:
             options, written = write(kind, rows, path)
             readers = partial(pd.read_csv, path, **written), partial(read_dataset, path, LabelOptions(**options))
-            readers += partial(widths_by_scan, path), partial(widths_by_csv, path)
-            theirs, ours, *widths = np.min([list(map(cpu_seconds, readers)) for _ in range(repeats)], axis=0)
-            click.echo(
-                f"| {kind} | {path.stat().st_size / 1e6:.0f} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} "
-                f"| {widths[0]:.2f} | {widths[1]:.2f} |"
-            )
+            theirs, ours = np.min([list(map(cpu_seconds, readers)) for _ in range(repeats)], axis=0)
+            megabytes = path.stat().st_size / 1e6
+            click.echo(f"| {kind} | {megabytes:.0f} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |")
 
 
 if __name__ == "__main__":
