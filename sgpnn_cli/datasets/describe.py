@@ -10,6 +10,7 @@ from sgpnn_cli.rankings.forms import ranked_count, readable, slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
+_CODES = (-9, -99, -999, -9999)  # as survey tools write a question that was seen but not answered
 _LINE = 100  # characters of names in one line
 _FIRST_LABELS = 12  # of the first row
 _FEWEST_NUMBERED = 10  # rows; fewer may count 1, 2, 3 by chance
@@ -54,7 +55,7 @@ def _some(names: Sequence[str]) -> str:
 def _row_features(dataset: Dataset) -> Iterator[str]:
     derived = {name for names in (*dataset.feature_sets.values(), *dataset.line_features.values()) for name in names}
     by_kind: dict[str, list[str]] = {kind: [] for kind in _KINDS}
-    empty, numbering = 0, []
+    empty, numbering, coded = 0, [], []
     for name, column in dataset.X.items():
         if name in derived:
             continue
@@ -63,6 +64,8 @@ def _row_features(dataset: Dataset) -> Iterator[str]:
         by_kind[kind].append(_with_categories(column))
         if kind != "category" and _numbers_the_rows(column):
             numbering.append(str(name))
+        if kind == "number" and (code := _possible_code(column)):
+            coded.append(f"{name} ({code:g})")
     for kind, names in by_kind.items():
         if names:
             yield f"{len(names):,} {_KINDS[kind]}: {_some(names)}"
@@ -70,6 +73,14 @@ def _row_features(dataset: Dataset) -> Iterator[str]:
         yield counted(empty, "empty feature cell")
     if numbering:
         yield for_caller("different in every row, so better named in --id or --ignore: ") + _some(numbering)
+    if coded:
+        yield f"read as a number, but perhaps a code for no answer, which should be an empty cell: {_some(coded)}"
+
+
+def _possible_code(column: pd.Series) -> float | None:
+    """A value such as -99 among numbers that are otherwise not negative."""
+    lowest = column.min()
+    return lowest if lowest in _CODES and column[column != lowest].min() >= 0 else None
 
 
 def _with_categories(column: pd.Series) -> str:

@@ -59,7 +59,8 @@ def write_prepared(data: Data, folder: Path, expand: bool = False, inputs: Itera
 
     No file is replaced before all are on the disk. Files that are not part of prepared data stay.
     """
-    entries, tables = [], {}
+    entries = []
+    tables: dict[str, pd.DataFrame] = {}
     for number, source in enumerate(sources_of(data), start=1):
         entry, of_source = to_tables(source, f"source-{number}" if isinstance(data, Conjoint) else "data")
         entries.append(entry)

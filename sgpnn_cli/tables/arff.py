@@ -80,7 +80,8 @@ def _attribute(line: str, where: str) -> Attribute:
             f"{where}: expected '@attribute NAME TYPE', where TYPE is numeric, string, date, {{a,b,c}} or "
             "RANKING {a,b,c}, and then '@data'."
         )
-    kind, values = _TYPES[found["type"].lower()], []
+    kind = _TYPES[found["type"].lower()]
+    values: list[str] = []
     if listed := found["values"]:
         values = _split(listed) if "," in listed else _TOKEN.findall(listed)
     elif kind == "date" and found["format"]:

@@ -71,6 +71,8 @@ class Table:
         self.names = list(self._headings)
         self.items = {name: heading.item for name, heading in self._headings.items() if heading.item}
         self.export_fields = {name for name, heading in self._headings.items() if heading.export}
+        if header.last > header.first and not self.export_fields and any(heading.text for heading in header.headings):
+            self.notes.append("the header has a second row, with questions or their items")
         self._status = surveys.status_column(header.headings)
         self._declared = {self._all_names[position]: facts for position, facts in (declared or {}).items()}
         self.categorical = {name for name, facts in self._declared.items() if facts.category}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.text import EMPTY, all_tidy, fold, shown, tidy
 from sgpnn_cli.tables.values import Cells, Formatted, Places, text_of
 
-# A column in which this many of the first 1,000 cells differ holds ids, which may never be compared.
+# A column in which this many of the first cells differ holds ids, which may never be compared.
+_FIRST_CELLS = 1000
 _DISTINCT_IN_IDS = 900
 
 
@@ -82,8 +83,8 @@ class Column:
             return cls(name, parts[0], lines, conventions, declared)
         if not all(isinstance(part, pd.Series) for part in parts):
             return cls(name, _concatenated(parts), lines, conventions, declared)
-        series = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
-        if len(series) < 1000 or series.iloc[:1000].nunique() > _DISTINCT_IN_IDS:
+        series = pd.concat(parts, ignore_index=True) if len(parts) > 1 else cast(pd.Series, parts[0])
+        if len(series) < _FIRST_CELLS or series.iloc[:_FIRST_CELLS].nunique() > _DISTINCT_IN_IDS:
             return cls(name, _as_objects(series), lines, conventions, declared)
         # pandas finds the distinct cells of its own text arrays far quicker than those of an array of objects.
         codes, values = series.array.factorize()

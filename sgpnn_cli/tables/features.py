@@ -14,7 +14,8 @@ from sgpnn_cli.tables.text import YES_NO, fold, shown
 
 Kind = Literal["number", "yes/no", "date", "category"]
 
-# A column has few different cells if it has no more than a short scale has, or up to a long one's if they recur.
+# A column has few different cells if it has up to 5, or up to 20 that fill two rows each on average. The second
+# condition keeps a slip among a small file's measurements from making them categories.
 _SHORT_SCALE = 5
 _LONG_SCALE = 20
 

@@ -125,7 +125,7 @@ def frame_table(
     sample = _texts(frame.iloc[start : start + SAMPLE_ROWS, text_columns], only_text=True) if text_columns else []
     conventions = replace(find_conventions(name, sample, dialect), row="row", in_memory=True)
     lines = np.arange(start, len(frame))
-    empty = [] if keep_rows else _empty_rows(frame.iloc[start:])
+    empty = np.arange(0) if keep_rows else _empty_rows(frame.iloc[start:])
     lines = np.delete(lines, empty) if len(empty) else lines
     if len(lines) < len(frame):
         frame = frame.iloc[lines]

@@ -115,8 +115,8 @@ def _are_spanning_questions(top: Sequence[str], second: Sequence[str], below: Ro
 def _are_question_texts(names: Sequence[str], second: Sequence[str], below: Rows) -> bool:
     """Whether the second row has a text for each name, and not an answer.
 
-    All its cells are words that do not come again. One is a question, or two stand out from their columns, and most
-    of those are sentences.
+    All its cells are words that do not come again. One is a question; or two (of a single column, the one) stand out
+    from their columns, and half of those are sentences.
     """
     if len(names) != len(second) or len(set(names)) < len(names) or not all(second) or _has_number(second):
         return False
@@ -127,8 +127,10 @@ def _are_question_texts(names: Sequence[str], second: Sequence[str], below: Rows
     unlike = [text for text, column in zip(second, columns, strict=True) if _stands_out(text, column, known_words)]
     if any(text.endswith("?") and len(_words(text)) >= _SENTENCE for text in unlike):
         return True
+    if len(unlike) < min(2, len(second)) or len(set(unlike)) < len(unlike):
+        return False
     sentences = sum(len(text.split()) >= _SENTENCE for text in unlike)
-    return len(set(unlike)) == len(unlike) > 1 and (2 * sentences >= len(unlike) or any(map(surveys.is_id, second)))
+    return 2 * sentences >= len(unlike) or any(map(surveys.is_id, second))
 
 
 def _stands_out(text: str, column: Sequence[str], known_words: set[str]) -> bool:

@@ -80,6 +80,8 @@ def dicts_table(dicts: Sequence[Mapping[Any, Any]], dialect: Dialect) -> Table:
     """A row for each dict. A key that it lacks is an empty cell. Messages count the rows from 0."""
     if not dicts or not all(isinstance(row, Mapping) for row in dicts):
         raise InputError("A list of rows must hold a dict for each, with the columns' names as its keys.")
+    if len(dicts[0]) > 1 and all(isinstance(value, list | np.ndarray) for value in dicts[0].values()):
+        raise InputError("A dict is one row, but this one holds a list for each column. Make a DataFrame of it.")
     keys = list(dict.fromkeys(chain.from_iterable(dicts))) or [""]
     rows = (Row(number, [row.get(key) for key in keys]) for number, row in enumerate(dicts))
     table = RowsTable("the dicts" if len(dicts) > 1 else "the dict", Header.of(list(map(str, keys))), rows, dialect)

@@ -86,6 +86,8 @@ class Field:
             if text in known:  # such as `na` for sodium
                 return text
             folded = fold(text, keep_case)
+            if not keep_case and folded[:1].isdigit() and folded not in spellings and folded.casefold() in known:
+                return folded.casefold()  # a model of format 1 or 2 has `5 mm` for `5 mM`
             if folded not in spellings and folded.isdecimal() and folded.lstrip("0") in known:  # or training had 7
                 return folded.lstrip("0")
             is_value = folded in spellings and (column.declared.verbatim or text in ERRORS)
@@ -171,7 +173,7 @@ class Schema:
             column = columns[feature.name]
             is_plain = feature.kind == "number" and feature.unit != "%" and column.is_numeric
             numbers[at] = column.cells if is_plain else feature.read(column).values
-        for at in np.flatnonzero(np.isinf(numbers).any(axis=1)):
+        for at in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
             numeric[at].read(columns[numeric[at].name])  # for its error
         X = pd.DataFrame(numbers.T, columns=self._numeric_names, copy=False)
         if len(numeric) == len(self.fields):

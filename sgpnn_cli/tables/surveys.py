@@ -41,7 +41,7 @@ _TRIAL_CODES = ("1", "2", "8", "9", "12", "17", "40")  # the same in an export o
 
 
 def is_id(name: str) -> bool:
-    return len(name) < len("respondent id") * 2 and bool(_ID.fullmatch(_bare(name)))
+    return bool(_ID.fullmatch(_bare(name)))
 
 
 def is_no_item(cell: str) -> bool:

@@ -63,5 +63,6 @@ def _open_file(path: Path, dialect: Dialect, wanted: Sequence[str], stack: ExitS
         table = arff_table(text_blocks(path, dialect.encoding, notes, stack), str(path), dialect)
     else:
         table = DelimitedTable(str(path), text_blocks(path, dialect.encoding, notes, stack), dialect, wanted)
-    table.path, table.notes = path, notes
+    notes += table.notes
+    table.path, table.notes = path, notes  # the same list, since the source adds to it while rows are read
     return table

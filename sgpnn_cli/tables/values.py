@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -71,7 +71,7 @@ def cells_of(column: pd.Series) -> Cells:
     """A data frame's column as cells: numbers, dates in UTC, or objects. A duration is its seconds."""
     kind = column.dtype.kind
     if kind == "M":
-        return _in_utc(column)
+        return pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None).to_numpy()
     if kind == "m":
         return column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     if kind in "iu" and not column.hasnans:
@@ -95,12 +95,15 @@ def cells_from(values: Sequence[Any]) -> np.ndarray:
         if not (np.abs(numbers) >= EXACT_UP_TO).any():
             return numbers.astype(np.int64) if types <= _INTEGERS else numbers
     if all(issubclass(kind, date | None) for kind in types):
-        return _in_utc(values)
+        return np.array(list(map(_in_utc, values)), "datetime64[us]")
     return np.fromiter(map(cell_of, values), object, len(values))
 
 
-def _in_utc(dates: Any) -> np.ndarray:
-    return pd.DatetimeIndex(pd.to_datetime(dates, utc=True)).tz_localize(None).to_numpy()
+def _in_utc(value: date | None) -> date | None:
+    """A date without its time zone, as NumPy takes it. pandas 2 would refuse one after 2262."""
+    if pd.isna(value):
+        return None
+    return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) and value.tzinfo else value
 
 
 def _objects(values: np.ndarray) -> np.ndarray:

@@ -78,3 +78,8 @@ def test_a_long_ranking_is_cut_short():
     lines = describe(dataset(rows=3, sizes=(266,))).splitlines()
     assert lines[-1].endswith(", and 254 more")
     assert max(map(len, lines)) < 150
+
+
+def test_a_possible_code_is_pointed_out():
+    data = replace(dataset(rows=3), X=pd.DataFrame({"age": [-99.0, 30, 40], "balance": [-99.0, -5, 7]}))
+    assert "should be an empty cell: age (-99)\n" in describe(data)

@@ -10,6 +10,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from reading_helpers import assert_same, read
 
 from sgpnn_cli.errors import InputError
@@ -261,3 +263,15 @@ def test_a_zero_is_a_result_unless_the_file_asks_to_be_calculated(tmp_path, asks
             features(path)
     else:
         assert features(path)[0] == {"a": [0], "b": [0]}
+
+
+@given(st.lists(st.one_of(st.none(), st.integers(-(10**18), 10**18), st.floats(-1e300, 1e300)), min_size=1, max_size=6))
+def test_typed_numbers_keep_their_value_beside_text_with_a_decimal_comma(numbers):
+    with open_table([{"x": cell} for cell in [*numbers, "2,25"]]) as table:
+        values = read_numbers(table.read(["x"], ())["x"]).values
+    np.testing.assert_array_equal(values, np.array([*numbers, 2.25], float))
+
+
+def test_a_dict_of_columns_is_not_taken_for_one_row():
+    with pytest.raises(InputError, match="Make a DataFrame"):
+        features({"town": ["Ulm", "Bonn"], "size": ["S", "M"]})

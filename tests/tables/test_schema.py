@@ -123,3 +123,9 @@ def test_an_estimator_and_the_reader_type_alike(cells):
     frame = pd.DataFrame({"k": cells})
     X = read(frame.assign(a=1, b=2), ranks="a,b").X
     assert Schema.fit(frame).fields[0].categories == Schema.fit(X).fields[0].categories
+
+
+@pytest.mark.parametrize(("known", "codes"), [(["5 mM", "5 mm"], [0, 1]), (["10 mm", "5 mm"], [1, 1])])
+def test_a_unit_keeps_its_capital_unless_an_older_model_has_lost_it(known, codes):
+    schema = Schema([Field("k", "category", categories=known)])
+    assert schema.encode(pd.DataFrame({"k": ["5 mM", "5 mm"]})).codes.ravel().tolist() == codes
