@@ -138,22 +138,3 @@ def match_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
         elif name and (column := table.lookup(name)) and column not in exact:
             found[name] = column
     return found
-
-
-def split_off_numbers(frame: pd.DataFrame, expected: Expected) -> tuple[pd.DataFrame | None, pd.DataFrame]:
-    """A data frame's features that are plain numbers already, as one block, and its other columns.
-
-    Reading hundreds of columns one by one would take far longer than predicting for a row.
-    """
-    if expected.recipe.layout.long_key or frame.columns.nlevels > 1 or not frame.columns.is_unique or frame.empty:
-        return None, frame
-    places = {name: place for place, name in enumerate(frame.columns.tolist())}
-    positions = np.array([places.get(name, -1) for name in expected.feature_names.tolist()], np.intp)
-    is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes.tolist()])
-    is_taken = expected.is_plain_number & (positions >= 0) & is_number[positions]
-    positions = positions[is_taken]
-    values = frame.take(positions, axis=1).to_numpy(np.float64, na_value=np.nan)
-    if not len(positions) or np.isinf(values).any():  # the reader names an infinite cell
-        return None, frame
-    others = np.delete(np.arange(len(places)), positions)
-    return pd.DataFrame(values, columns=expected.feature_names[is_taken], copy=False), frame.take(others, axis=1)

@@ -22,12 +22,12 @@ from sgpnn_cli.reading.labels.listing import Listing, read_listing
 from sgpnn_cli.reading.labels.subgroup import LabelReader, Labels
 from sgpnn_cli.reading.layout import GroupColumns
 from sgpnn_cli.reading.names import shared_ends
-from sgpnn_cli.reading.new_features import NewFeatures, match_columns, split_off_numbers
+from sgpnn_cli.reading.new_features import NewFeatures, match_columns
 from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.reading.plain_numbers import split_off_numbers
 from sgpnn_cli.reading.row_identity import comparable_ids, read_weights
 from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.table import Columns, Table, open_table
 
 __all__ = ["Expected", "FileLines", "NewFile", "NewRows", "open_new_file"]
@@ -306,8 +306,8 @@ def open_new_file(
         source, expected = prepared, expected.in_prepared_data()
     elif path and preflib.is_preflib(path):
         source, _ = preflib.read_preflib(path, dialect.encoding)
-    elif (frame := as_frame(source)) is not None:
-        numbers, source = split_off_numbers(frame, expected)
+    else:
+        numbers, source = split_off_numbers(source, expected)
     in_numbers = set() if numbers is None else set(numbers.columns.tolist())
     names = [*expected.other_names, *(name for name in expected.feature_names.tolist() if name not in in_numbers)]
     with open_table(source, dialect, names[:_HEADER_NAMES], keep_empty=True) as table:

@@ -20,6 +20,7 @@ from sgpnn_cli.reading.features.molecules import rdkit_version
 from sgpnn_cli.reading.features.of_labels import describe_labels
 from sgpnn_cli.reading.features.of_rows import RowFeatures, fit_row_features, join_sheet
 from sgpnn_cli.reading.features.outcomes import find_outcomes
+from sgpnn_cli.reading.features.personal import number_people
 from sgpnn_cli.reading.features.sheets import Sheet, first_column, keyed, open_sheet
 from sgpnn_cli.reading.features.typed import Typed, feature_of, first_spellings
 from sgpnn_cli.reading.labels import preflib
@@ -30,6 +31,7 @@ from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.reading.recipe import Recipe
 from sgpnn_cli.reading.roles import Roles, assign_roles, wanted_names
 from sgpnn_cli.reading.row_identity import read_folds, read_ids, read_weights
+from sgpnn_cli.reading.suggestions import how_to_start
 from sgpnn_cli.tables.suffixes import unpacked_name
 from sgpnn_cli.tables.table import Columns, Table, open_table
 
@@ -70,6 +72,8 @@ def read_dataset(source: Any, options: LabelOptions, name: str | None = None) ->
         notes.add(f"left out: {counted(int((weights == 0).sum()), 'row')} with a weight of 0")
 
     features = _row_features(data, long_form, listing, ids, len(subgroups[0].ranks), notes)
+    if ids is None and folds is None:
+        ids = _people_as_ids(features, notes)
     lines = [
         LineFeature.fit(feature, [columns[column] for column in names], roles)
         for feature, names in roles.line_features.items()
@@ -114,8 +118,6 @@ def _read_input(source: Any, options: LabelOptions, notes: Notes) -> _Input:
     with ExitStack() as stack:
         table = stack.enter_context(open_table(source, options, wanted_names(options)))
         if not options.groups() and not table.rankings:
-            from sgpnn_cli.reading.suggestions import how_to_start
-
             raise InputError(how_to_start(table))
         joined = [stack.enter_context(open_sheet(sheet, options)) for sheet in options.join]
         describing = [stack.enter_context(open_sheet(sheet, options)) for sheet in options.label_features]
@@ -172,6 +174,16 @@ def _row_features(
         joins.append(join)
         candidates |= joined
     return fit_row_features(candidates, joins, ids, rows, roles, notes)
+
+
+def _people_as_ids(features: RowFeatures, notes: Notes) -> np.ndarray | None:
+    """A number for each person whom a left-out column names, so that no split parts the rows of one person."""
+    for name, column in features.names.items():
+        people = number_people(column, [typed.feature for typed in features.typed.values()])
+        if people is not None:
+            notes.add(f"rows with the same {name} count as one person, and are held out together (see --id)")
+            return people
+    return None
 
 
 def _recipe(roles: Roles, features: RowFeatures, lines: Sequence[LineFeature]) -> Recipe:

@@ -108,6 +108,7 @@ def test_plain_numbers_of_a_data_frame_keep_their_rows_and_names():
     pd.testing.assert_frame_equal(
         new_rows(dataset, table)[0][0].X.astype(object), dataset.X.astype(object), check_column_type=False
     )
+    assert new_rows(dataset, table.to_dict("records"))[0][0].X.to_dict("list") == dataset.X.to_dict("list")
     with pytest.raises(InputError, match="row 1, column 'x': the number is infinite"):
         new_rows(dataset, table.assign(x=[1, np.inf]))
 

@@ -29,6 +29,12 @@ def test_a_name_shows_by_the_age_that_goes_with_it():
     assert "who" not in read(table, ordering="order").X
 
 
+def test_the_rows_of_one_name_are_one_group_without_that_name():
+    groups = read(survey(30, 3, "ann{}@example.org"), ordering="order").groups
+    assert sorted(groups[:30]) == list(range(1, 31)) and (groups.reshape(3, 30) == groups[:30]).all()
+    assert read(survey(30, 1, "ann{}@example.org"), ordering="order").groups is None
+
+
 def test_a_category_that_different_people_share_stays():
     table = survey(60, 3, "{}").assign(town=[f"town {i % 20}" for i in range(60)] * 3)
     assert list(read(table, ordering="order", id="who").X) == ["age", "town", "wave"]

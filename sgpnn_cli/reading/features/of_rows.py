@@ -16,6 +16,7 @@ from sgpnn_cli.reading.features.typed import Typed, feature_of, with_sorted_cate
 from sgpnn_cli.reading.keys import Grouping
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.roles import Roles
+from sgpnn_cli.tables.features import Feature
 from sgpnn_cli.tables.limits import MAX_CATEGORIES, check_limit
 from sgpnn_cli.tables.table import Columns
 from sgpnn_cli.tables.text import fold_name, name_order, shown
@@ -31,12 +32,16 @@ _RESPELT = "spellings that differ only in case or form are one category (see --k
 
 @dataclass(frozen=True)
 class RowFeatures:
-    """`X`, those of its features that stand in a column of the data or a sheet, and the steps that made the rest."""
+    """`X`, those of its features that stand in a column of the data or a sheet, and the steps that made the rest.
+
+    `names` has the text that was left out because it may identify people.
+    """
 
     X: pd.DataFrame
     typed: dict[str, Typed]
     joins: list[Join]
     molecules: list[Molecules]
+    names: dict[str, Feature]
 
 
 def join_sheet(
@@ -73,6 +78,7 @@ def fit_row_features(
             typed[name] = Typed(column, feature._replace(values=with_sorted_categories(feature.values)))
     join_keys = {join.key for join in joins}
     reasons = {name: _why_left_out(name, typed, of_molecules, join_keys, ids, roles) for name in typed}
+    personal = {name: typed[name].feature for name, reason in reasons.items() if reason == _NAMES}
     for name, reason in reasons.items():
         if re.search("(?i)smiles|inchi", name) and typed[name].feature.kind == "category":
             notes.about(name, _LIKE_SMILES)
@@ -99,7 +105,7 @@ def fit_row_features(
     joins = [
         replace(join, columns={name: join.columns[name] for name in join.columns if name in used}) for join in joins
     ]
-    return RowFeatures(X, typed, joins, molecules)
+    return RowFeatures(X, typed, joins, molecules, personal)
 
 
 def _why_left_out(

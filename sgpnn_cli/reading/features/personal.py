@@ -30,18 +30,27 @@ def identifies_people(text: Feature, others: Sequence[Feature], ids: np.ndarray 
     rows = np.flatnonzero(text.values.codes >= 0)
     codes = pd.factorize(text.values.codes[rows])[0]
     owners = len(rows) if ids is None else combined([codes, pd.factorize(ids[rows])[0]]).max() + 1
-    if owners < 2 * len(names):
-        return True
-    sample = np.argsort(codes, kind="stable")[:_SAMPLE_ROWS]  # all rows of the first values
-    return _fixes_others(
-        Grouping(codes[sample]), [other._replace(values=other.values[rows[sample]]) for other in others]
-    )
+    return bool(owners < 2 * len(names)) or _fixes_others(text.values.codes, others)
 
 
-def _fixes_others(same_text: Grouping, others: Sequence[Feature]) -> bool:
+def number_people(text: Feature, others: Sequence[Feature]) -> np.ndarray | None:
+    """Each row's person, from 1, if some of many names repeat with the same `others`. A nameless row is on its own."""
+    assert isinstance(text.values, pd.Categorical)
+    codes, count = text.values.codes.astype(np.int64), len(text.values.categories)
+    is_named = codes >= 0
+    if count <= _FEW_VALUES or is_named.sum() == count or not others or not _fixes_others(codes, others):
+        return None
+    return np.where(is_named, codes + 1, count + np.cumsum(~is_named))
+
+
+def _fixes_others(codes: np.ndarray, others: Sequence[Feature]) -> bool:
+    """Whether rows with the same code agree in a feature with many values, or in half of those that vary at all."""
+    rows = np.flatnonzero(codes >= 0)
+    rows = rows[np.argsort(codes[rows], kind="stable")[:_SAMPLE_ROWS]]  # all rows of the first values
+    same_text = Grouping(pd.factorize(codes[rows])[0])
     are_fixed = []
     for other in others:
-        values = other.comparable
+        values = other._replace(values=other.values[rows]).comparable
         value_count, is_fixed = len(pd.unique(values)), not same_text.varies(values).any()
         if is_fixed and value_count > _FEW_VALUES:
             return True
