@@ -1,25 +1,33 @@
 """Whether `explain` keeps its promises on generated data, and how long it takes beside `train`.
 
 python benchmarks/explain.py coverage [DATASETS]   the share of 95% intervals that hold the true worth
+python benchmarks/explain.py ratings [DATASETS]    the same on five-point ratings, and for random label features
 python benchmarks/explain.py segments [DATASETS]   how often noise gets a segment, and a planted split is found
 python benchmarks/explain.py importance [DATASETS] how often noise beats the constant, and a planted feature leads
+python benchmarks/explain.py wide                  CPU time on many features and labels, and on 265 teams
 python benchmarks/explain.py speed                 whole commands on sushi, and on ten times its rows
 """
 
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from measuring import SGPNN, measure
 
-from sgpnn_cli import explain, load_dataset
+from sgpnn_cli import explain, load_dataset, read, train
+from sgpnn_cli.explanation.label_features import label_coefficients
+from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.segments import segments
-from sgpnn_cli.explanation.worths import overall
+from sgpnn_cli.explanation.segments import Tree
+from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.explanation.worths import estimates
+from sgpnn_cli.rankings.forms import canonical
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from simulated import simulate
+from simulated import dataset, draw, simulate
 
 DESIGNS = {
     "complete, 40 rows": {"ids": 40},
@@ -36,26 +44,49 @@ DESIGNS = {
 }
 
 
+def worths_of(data):
+    sample = Sample.of(data)
+    return estimates(fit_with_ratings(sample, LineTerms.of(sample))).worths
+
+
+def segments_of(data, seed):
+    sample = Sample.of(data)
+    return Tree(sample, LineTerms.of(sample)).segments(np.random.default_rng(seed))
+
+
+def covered(table, truth):
+    return ((table["low"] <= truth) & (truth <= table["high"])).mean()
+
+
 def coverage(datasets=400):
     for name, design in DESIGNS.items():
+        simulated = (simulate(seed, **design) for seed in range(datasets))
+        print(f"{name:35} {np.mean([covered(worths_of(data), truth) for data, truth in simulated]):.1%}")
+
+
+def ratings(datasets=200):
+    rng, truth = np.random.default_rng(0), np.linspace(1, -1, 6)
+    for rows, leniency in ((100, 0), (1000, 0), (1000, 0.7)):
         held = []
-        for seed in range(datasets):
-            data, truth = simulate(seed, **design)
-            worths = overall(Sample.of(data)).worths.loc[truth.index]
-            held.append(((worths["low"] <= truth) & (truth <= worths["high"])).mean())
-        print(f"{name:35} {np.mean(held):.1%}")
+        for _ in range(datasets):
+            liking = truth + rng.gumbel(size=(rows, 6)) + leniency * rng.normal(size=(rows, 1))
+            stars = np.digitize(liking, [-0.7, 0.1, 0.9, 1.9]) + 1.0
+            held.append(covered(worths_of(dataset(canonical(-stars), raw_scores=stars)), truth))
+        print(f"ratings, {rows} rows, raters' levels vary by {leniency}: {np.mean(held):.1%}")
+    for labels in (8, 24):
+        held = []
+        for _ in range(datasets):
+            ranks = draw(np.tile(rng.normal(size=labels), (300, 1)), rng)
+            data = dataset(ranks, label_features=pd.DataFrame(rng.integers(1, 7, (labels, 3))).add_prefix("die"))
+            held.append(covered(pd.concat(label_coefficients(data, worths_of(data)["worth"].to_numpy())), 0))
+        print(f"random features of {labels} labels: {np.mean(held):.1%}")
 
 
 def splits(datasets=200):
     print(f"{'':35} a segment in noise   the planted feature first")
     for name, design in DESIGNS.items():
-        noise, planted = (
-            [
-                segments(Sample.of(simulate(seed, shift=shift, **design)[0]), np.random.default_rng(seed))
-                for seed in range(count)
-            ]
-            for shift, count in ((0, datasets), (1, datasets // 10))
-        )
+        noise = [segments_of(simulate(seed, **design)[0], seed) for seed in range(datasets)]
+        planted = [segments_of(simulate(seed, shift=1, **design)[0], seed) for seed in range(datasets // 10)]
         found = np.mean([table["rule"].iloc[0].startswith("age") for table in planted])
         print(f"{name:35} {np.mean([len(table) > 1 for table in noise]):18.1%} {found:27.0%}")
 
@@ -67,6 +98,38 @@ def importance(datasets=40):
     )
     print(f"noise beats the constant   {np.mean([found.held_out.better for found in noise]):.1%}")
     print(f"the planted feature leads  {np.mean([found.importance.index[0] == 'age' for found in planted]):.1%}")
+
+
+def screen(rows, features, labels):
+    """Generated scores that depend on five of the features."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, features))
+    scores = rng.normal(size=labels) + X[:, :5] @ rng.normal(size=(5, labels)) / 2 + rng.normal(size=(rows, labels))
+    table = pd.DataFrame(X).add_prefix("x").join(pd.DataFrame(scores.round(2)).add_prefix("label"))
+    return read(table, scores="label*")
+
+
+def matches(teams=265, count=5000):
+    """Generated goals, with a home advantage."""
+    rng = np.random.default_rng(0)
+    strength, home = rng.normal(size=teams) / 3, rng.integers(teams, size=count)
+    away = (home + rng.integers(1, teams, count)) % teams
+    lead = strength[home] - strength[away] + 0.15
+    table = pd.DataFrame({"home": home, "away": away}).map("team {}".format)
+    table = table.assign(scored=rng.poisson(np.exp(lead)), conceded=rng.poisson(np.exp(-lead)), home_at=1, away_at=0)
+    return read(table, shown="home,away", scores="scored,conceded", line_features="home_at,away_at")
+
+
+def wide():
+    def seconds(work, data):
+        start = time.process_time()
+        repr(work(data))
+        return time.process_time() - start
+
+    seconds(train, screen(60, 10, 50))  # loads the compiled kernels
+    sets = {"400 × 400 × 120": screen(400, 400, 120), "561 × 808 × 266": screen(561, 808, 266), "265 teams": matches()}
+    for name, data in sets.items():
+        print(f"{name:18} train {seconds(train, data):5.1f} s   explain {seconds(explain, data):5.1f} s")
 
 
 def speed():
@@ -88,6 +151,12 @@ def speed():
 
 
 if __name__ == "__main__":
-    {"coverage": coverage, "segments": splits, "importance": importance, "speed": speed}[sys.argv[1]](
-        *map(int, sys.argv[2:])
-    )
+    PARTS = {
+        "coverage": coverage,
+        "ratings": ratings,
+        "segments": splits,
+        "importance": importance,
+        "wide": wide,
+        "speed": speed,
+    }
+    PARTS[sys.argv[1]](*map(int, sys.argv[2:]))

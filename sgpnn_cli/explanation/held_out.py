@@ -17,7 +17,9 @@ from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
 
 FEWEST_IDS = 10
-_ENOUGH_IDS = 3000  # no further fold is fitted once this many have been held out
+# No further fold is fitted once enough ids are held out. With many labels, fewer will do: each tau is more exact.
+_ENOUGH_CELLS = 24_000  # ids × the labels that a row ranks
+_ENOUGH_IDS = (200, 3000)  # at least, and at most
 TAU, REGRET = 0, 1  # the columns of `row_scores`
 
 
@@ -49,7 +51,10 @@ def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
     if not (data.X.shape[1] or line_features(data)) or sample.id_count < FEWEST_IDS:
         return
     learner = Learner("sgpnn-plus", {"fast": True, "n_jobs": -1})
-    enough = _ENOUGH_IDS if data.folds is None else None  # given folds are the observations, so all are needed
+    labels_per_row = np.count_nonzero(~np.isnan(data.ranks)) / len(data)
+    enough = int(np.clip(_ENOUGH_CELLS / labels_per_row, *_ENOUGH_IDS))
+    if data.folds is not None:
+        enough = sample.id_count  # given folds are the observations, so all are needed
     for fold in out_of_fold(learner, [data], seed, enough=enough):
         prediction = fold.predict({"costs", "utilities"})
         assert prediction.ranks is not None

@@ -117,20 +117,18 @@ class _Donors:
 
 def _shuffled(test: Dataset, names: list[str], donors: _Donors) -> Dataset:
     """A copy of the test rows for each feature, one below the other, in which that feature has the donors' values."""
-    copies = test.take(np.tile(np.arange(len(test)), len(names)))
-    X, lines, columns_of = copies.X.copy(), copies.lines, row_features(test)
-    if lines is not None:
-        lines = replace(lines, values=lines.values.copy())
-    for copy, name in enumerate(names):
-        if name in columns_of:
-            _overwrite(X, copy, donors.rows[columns_of[name]])
-        elif lines is not None and donors.lines is not None:
-            _overwrite(lines.values, copy, donors.lines[[name]])
-    return replace(copies, X=X, lines=lines)
+    copies, columns_of = test.take(np.tile(np.arange(len(test)), len(names))), row_features(test)
+    X = _swapped(copies.X, donors.rows, [columns_of.get(name, []) for name in names])
+    if copies.lines is None or donors.lines is None:
+        return replace(copies, X=X)
+    values = _swapped(copies.lines.values, donors.lines, [[name] for name in names])
+    return replace(copies, X=X, lines=replace(copies.lines, values=values))
 
 
-def _overwrite(table: pd.DataFrame, copy: int, values: pd.DataFrame) -> None:
-    """Put some columns' `values` into one of the copies that the table consists of."""
-    rows = slice(copy * len(values), (copy + 1) * len(values))
-    for name, column in values.items():
-        table.iloc[rows, table.columns.get_loc(name)] = column.array
+def _swapped(copies: pd.DataFrame, donors: pd.DataFrame, columns: list[list[str]]) -> pd.DataFrame:
+    """Copies of a table, each with the donors' values in its own `columns`."""
+    is_swapped = np.array([copies.columns.isin(own) for own in columns]).repeat(len(donors), axis=0)
+    if not is_swapped.any():
+        return copies
+    repeated = donors.take(np.tile(np.arange(len(donors)), len(columns)))
+    return copies.reset_index(drop=True).mask(is_swapped, repeated.reset_index(drop=True))

@@ -37,7 +37,8 @@ class Sample:
             useful &= data.weights > 0
         if not (useful & _holds_preference(data)).any():
             raise InputError("No row prefers one label to another, so there is nothing to explain.")
-        data = data.take(np.flatnonzero(useful))
+        # A copy keeps all numeric columns in one array, which makes each later selection of rows quick.
+        data = replace(data, X=data.X.copy()).take(np.flatnonzero(useful))
         weights = np.ones(len(data)) if data.weights is None else data.weights.astype(float)
         if _holds_counts(data):
             return cls(data, np.arange(len(data)), weights, counted=True)
