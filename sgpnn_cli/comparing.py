@@ -11,28 +11,27 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
-from sgpnn_cli.datasets.catalogue import CATALOGUE
-from sgpnn_cli.datasets.conjoint import Data
-from sgpnn_cli.errors import InputError, for_caller, suggest
-from sgpnn_cli.experiment.design import plan_without_spec
+from sgpnn_cli.datasets.conjoint import Data, sources_of
+from sgpnn_cli.errors import InputError, for_caller, listed
 from sgpnn_cli.experiment.engine import Observer
+from sgpnn_cli.experiment.experiment import Experiment
 from sgpnn_cli.experiment.folder import SAVED_SPEC, write_run
-from sgpnn_cli.experiment.plan import Planner
+from sgpnn_cli.experiment.plan import Plan
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.experiment.runner import SHEETS, RunOptions, running, seen_from
-from sgpnn_cli.experiment.spec import find_spec, load_spec, shipped_specs, validate_spec
+from sgpnn_cli.experiment.runner import RunOptions, planned, running
+from sgpnn_cli.experiment.spec import load_spec, validate_spec
+from sgpnn_cli.experiment.spec_files import named_spec, spec_as_yaml
+from sgpnn_cli.experiment.without_spec import experiment_without_spec
 from sgpnn_cli.files import refuse_overwrite, safe_name
 from sgpnn_cli.report.run import run_markdown, summary_table
+from sgpnn_cli.report.statistics import MIN_SOURCES
 from sgpnn_cli.spreadsheet import to_csv
+from sgpnn_cli.training.bounds import Bound, BoundMissed, GivenBounds, enforce, parse_bounds, require_matches
 from sgpnn_cli.training.own_code import importable
+from sgpnn_cli.training.splits import repeated_people
 
 _SHOWN_FAILURES = 10
-_DATA_SUFFIXES = {
-    *(".csv", ".tsv", ".txt", ".arff", ".xarff", ".gz", ".bz2", ".xz", ".zip"),
-    *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".sav", ".dta", ".soc", ".soi", ".toc", ".toi"),
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +68,10 @@ class Comparison(Run):
     def _repr_markdown_(self) -> str:
         return self.text
 
+    def means(self) -> list[dict[str, Any]]:
+        """For each dataset, subgroup and method, those three and each metric's mean: the `summary` of `--json`."""
+        return self.summary[["dataset", "subgroup", "method", *self.record["metrics"]]].to_dict("records")
+
     def failure_lines(self) -> list[str]:
         """A sentence for each of the first causes of failure."""
         splits = self.failures.drop_duplicates(["dataset", "method", "repeat", "fold", "cause"])
@@ -102,6 +105,7 @@ def compare(
     test_size: float | None = None,
     train_size: float | Sequence[float] | None = None,
     missing: float | Sequence[float] | None = None,
+    known: int | Sequence[int] | None = None,
     metrics: Any = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -110,6 +114,8 @@ def compare(
     quick: bool = False,
     fail_fast: bool = False,
     scheduler: str | None = None,
+    fail_under: GivenBounds = None,
+    fail_over: GivenBounds = None,
     significance: bool = True,
     observer: Observer | None = None,
     **options: Any,
@@ -121,15 +127,18 @@ def compare(
     data : a `Dataset`, a catalogue name, a file or a DataFrame, or a list of those. Or a spec: its path, the name of a
         shipped one, or its content as a dict. A spec names its own methods, evaluation and metrics.
     methods : a list of method names, import paths, scikit-learn estimators (Pipelines too) and method entries as in a
-        spec; or a dict from a name of your choice to one of those. Default: sgpnn-plus and suitable baselines.
-    folds, repeats, test_size, train_size, missing : as in a spec's `evaluation`. Default: five folds twice, or the
-        data's own folds once.
+        spec; or a dict from a name of your choice to one of those. Default: sgpnn-plus, the papers' methods, and
+        suitable baselines.
+    folds, repeats, test_size, train_size, missing, known : as in a spec's `evaluation`. Default: five folds twice, or
+        the data's own folds once.
     metrics : names, import paths, or functions of `(truth, predicted)`. Default: those that suit the data.
     seed : decides the splits and the models' seeds. Default: the spec's, or 0.
     jobs : worker processes, with 0 or -1 for every core. Default: every core once a run proves long, but this process
         alone where `methods` holds an estimator object.
     out : a folder to keep the results in, and to resume from; True is `results/<name>`. Default: nothing is written.
     only, quick, fail_fast, scheduler : as the command's options.
+    fail_under, fail_over : bounds on the means, such as `"tau=0.8"`, `["rpc:top1=0.5"]` or `{"tau": 0.8}`. A miss
+        raises `BoundMissed` after all is written; its `result` is the `Comparison`.
     significance : False gives the tables and the default methods of `sgpnn cv`.
     observer : an object with `say`, `warn`, `loaded` and `progress`, to follow the run. Default: warnings only.
     **options : how to read the files and DataFrames in `data`, as for `read`.
@@ -147,58 +156,77 @@ def compare(
     for name, value, least in (("seed", seed, 0), ("jobs", jobs, -1)):
         if value is not None and not (isinstance(value, Integral) and value >= least):
             raise InputError(f"--{name} must be a whole number from {least}, not {value!r}.")
+    bounds = parse_bounds(fail_under, fail_over)
     sources = list(data) if isinstance(data, list | tuple) else [data]
-    design = {"folds": folds, "repeats": repeats, "test_size": test_size, "train_size": train_size, "missing": missing}
-    evaluation = {key: value for key, value in design.items() if value is not None}
-    told = observer or _Quiet()
-    spec_file, saved = _spec_file(sources, options), {}
+    evaluation = {"folds": folds, "repeats": repeats, "test_size": test_size}
+    evaluation |= {"train_size": train_size, "missing": missing, "known": known}
+    evaluation = {key: value for key, value in evaluation.items() if value is not None}
+    listener = observer or _Quiet()
+    spec_file = named_spec(sources, has_data_options=bool(options))
+    is_spec_content = len(sources) == 1 and isinstance(sources[0], Mapping) and "datasets" in sources[0]
+
     with importable([spec_file.parent, Path()] if spec_file else [Path()]):
-        if spec_file or (len(sources) == 1 and isinstance(sources[0], Mapping) and "datasets" in sources[0]):
-            if evaluation or options or methods not in (None, ()) or metrics not in (None, ()):
-                raise InputError("Methods, labels, --folds, --repeats and --metric go with data. A spec has its own.")
-            planner = _planner_of(spec_file or sources[0])
+        if not (spec_file or is_spec_content):
+            experiment = experiment_without_spec(sources, options, methods, evaluation, metrics, baselines=significance)
+            _tell_files(experiment, listener)
+        elif evaluation or options or methods not in (None, ()) or metrics not in (None, ()):
+            raise InputError(
+                "Methods, labels, --folds, --repeats, --known and --metric go with data. A spec has its own."
+            )
+        elif spec_file:
+            experiment = Experiment(load_spec(spec_file), spec_file.parent)
         else:
-            planner = plan_without_spec(sources, options, methods, evaluation, metrics, baselines=significance)
-            _tell_data(planner, told)
+            experiment = Experiment(validate_spec({"name": "comparison", **sources[0]}, "The spec"))
         if seed is not None:
-            planner.spec.seed = int(seed)
-        in_memory = any(method.is_object for method in planner.spec.methods)
-        folder = _folder(out, safe_name(planner.spec.name) + "-quick" * quick)
-        rerun = fspath(sources[0]) if spec_file else ""
-        if folder and not (spec_file or in_memory or planner.given or planner.functions):
-            saved, rerun = {SAVED_SPEC: _saved_spec(planner, folder)}, str(folder / SAVED_SPEC)
-            refuse_overwrite(folder / SAVED_SPEC, planner.files())
-        command = ["sgpnn", "compare" if significance else "cv", rerun]
-        command += ["--seed", str(seed)] * (seed is not None) + ["--quick"] * quick
+            experiment.spec.seed = int(seed)
+
+        folder = _result_folder(out, experiment.spec.name, quick)
+        documents, spec_to_rerun = {}, fspath(sources[0]) if spec_file else None
+        if folder and not spec_file and not experiment.holds_objects:
+            refuse_overwrite(folder / SAVED_SPEC, experiment.files())
+            documents[SAVED_SPEC] = spec_as_yaml(experiment.spec, folder)
+            spec_to_rerun = str(folder / SAVED_SPEC)
         if quick:
-            planner.spec = planner.spec.quick()
+            experiment.spec = experiment.spec.quick()
+        if jobs is None and any(method.is_object for method in experiment.spec.methods):
+            jobs = 1
         settings = RunOptions(
             out=folder,
             inputs=[spec_file] if spec_file else [],
-            command=shlex.join(command) if rerun else "",
+            command=_rerun_command(spec_to_rerun, significance, seed, quick),
             only=[only] if isinstance(only, str) else only,
-            jobs=1 if jobs is None and in_memory else jobs,
+            jobs=jobs,
             quick=quick,
             fail_fast=fail_fast,
             scheduler=scheduler,
         )
-        run = _run(planner, settings, told, significance, saved)
+        plan = planned(experiment, settings)
+        require_matches(bounds, experiment.spec.method_names(), plan.metrics)
+        _tell_plan(experiment, plan, significance, listener)
+        run = _run(experiment, plan, settings, listener, significance, documents)
     if observer is None:
         for line in run.failure_lines():
-            told.warn(line)
+            listener.warn(line)
+    _enforce(bounds, run)
     return run
 
 
 def _run(
-    planner: Planner, settings: RunOptions, observer: Observer, significance: bool, documents: dict[str, str]
+    experiment: Experiment,
+    plan: Plan,
+    settings: RunOptions,
+    observer: Observer,
+    significance: bool,
+    documents: dict[str, str],
 ) -> Comparison:
+    """Run the plan, and write the result folder with its further `documents`."""
     folder = settings.out
     try:
-        with running(planner, settings, observer) as (found, succeeded):
-            run = Comparison(**vars(found), folder=folder, succeeded=succeeded, significance=significance)
+        with running(experiment, plan, settings, observer) as (measured, succeeded):
+            run = Comparison(**vars(measured), folder=folder, succeeded=succeeded, significance=significance)
             if folder:
                 documents |= {"summary.md": run.text, "summary.csv": to_csv(run.summary, float_format="%.6g")}
-                if aside := write_run(folder, run, documents, planner.spec.predictions):
+                if aside := write_run(folder, run, documents, experiment.spec.predictions):
                     observer.warn(f"The tables of an earlier run were moved to {aside}.")
     except KeyboardInterrupt:
         if folder is None:
@@ -207,51 +235,59 @@ def _run(
     return run
 
 
-def _spec_file(sources: Sequence[Any], options: Mapping[str, Any]) -> Path | None:
-    """The spec that the one source names, or None if the sources are data."""
-    names = [fspath(source) for source in sources if isinstance(source, str | PathLike)]
-    specs = [name for name in names if Path(name).suffix.lower() in (".yaml", ".yml")]
-    if len(sources) > 1 and specs:
-        raise InputError(f"{specs[0]} is a spec, and runs by itself. Name the other datasets inside it.")
-    if len(sources) != 1 or not names:
-        return None
-    path = Path(names[0])
-    if specs or (names[0] in shipped_specs() and not (path / "dataset.json").exists()):
-        return find_spec(names[0])
-    if options or names[0] in CATALOGUE or path.is_dir() or path.suffix.lower() in _DATA_SUFFIXES:
-        return None
-    if not path.is_file() and path.parent == Path():
-        hint = suggest(path.stem, [*shipped_specs(), *CATALOGUE])
-        raise InputError(f"There is no file {path}, and no shipped spec or dataset of that name. {hint}")
-    return find_spec(names[0])
+def _enforce(bounds: Sequence[Bound], run: Comparison) -> None:
+    """Where fits failed, a bound without a mean to judge is missed, and no mistake in the command."""
+    try:
+        enforce(bounds, run.means() if bounds else [], run)
+    except InputError as error:
+        if run.succeeded:
+            raise
+        raise BoundMissed(str(error), run) from None
 
 
-def _planner_of(spec: Path | Mapping[str, Any]) -> Planner:
-    if isinstance(spec, Mapping):
-        return Planner(validate_spec({"name": "comparison", **spec}, "The spec"), Path())
-    return Planner(load_spec(spec), spec.parent)
-
-
-def _tell_data(planner: Planner, observer: Observer) -> None:
-    for entry in planner.spec.datasets:
+def _tell_files(experiment: Experiment, observer: Observer) -> None:
+    """Show how each file was read."""
+    for entry in experiment.spec.datasets:
         if entry.file:
-            observer.loaded(planner.load(entry)[0])
-        for method, why in planner.left_out.get(entry.name, {}).items():
-            observer.warn(f"{method} is left out for {entry.name}. {why}")
+            observer.loaded(experiment.load(entry).data)
 
 
-def _folder(out: str | PathLike[str] | bool | None, name: str) -> Path | None:
-    if out is None or isinstance(out, bool):
-        return Path("results") / name if out else None
+def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer: Observer) -> None:
+    """Say before the work what the results will lack."""
+    for name, why in plan.unavailable.items():
+        observer.warn(f"{name} is left out. {why}")
+    for dataset, reasons in experiment.left_out.items():
+        for why in dict.fromkeys(reasons.values()):
+            methods = [method for method in reasons if reasons[method] == why]
+            verb = "is" if len(methods) == 1 else "are each"
+            observer.warn(f"{listed(methods)} {verb} left out for {dataset}. {why}")
+    notes = (repeated_people(source) for dataset in plan.asked for source in sources_of(dataset.data))
+    for note in dict.fromkeys(filter(None, notes)):
+        observer.warn(note)
+    datasets = plan.asked + plan.kept
+    origins = {origin for dataset in datasets for origin in dataset.loaded.origins}
+    if significance and len({dataset.base for dataset in datasets}) > 1 and len(origins) < MIN_SOURCES:
+        observer.say(
+            f"A test across datasets needs {MIN_SOURCES} independent ones, and this run has {len(origins)}. "
+            "Methods are tested on each dataset alone."
+        )
+
+
+def _result_folder(out: str | PathLike[str] | bool | None, name: str, quick: bool) -> Path | None:
+    if out is None or out is False:
+        return None
+    if out is True:
+        return Path("results") / (f"{safe_name(name)}-quick" if quick else safe_name(name))
     return Path(out)
 
 
-def _saved_spec(planner: Planner, folder: Path) -> str:
-    """The spec as YAML that works from inside `folder`."""
-    content = planner.spec.model_dump(exclude_unset=True)
-    for entry in content["datasets"]:
-        if entry.get("file"):
-            entry["file"] = seen_from(folder, Path(entry["file"]).expanduser())
-        for key in entry.keys() & SHEETS:
-            entry[key] = [seen_from(folder, Path(sheet).expanduser()) for sheet in entry[key]]
-    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+def _rerun_command(spec: str | None, significance: bool, seed: int | None, quick: bool) -> str:
+    """The command that repeats the run. Empty where no spec file can."""
+    if spec is None:
+        return ""
+    command = ["sgpnn", "compare" if significance else "cv", spec]
+    if seed is not None:
+        command += ["--seed", str(seed)]
+    if quick:
+        command.append("--quick")
+    return shlex.join(command)

@@ -2,16 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from math import prod
 from typing import Protocol
 
 from sgpnn_cli.datasets.conjoint import Data
 from sgpnn_cli.experiment.jobs import Job
-from sgpnn_cli.experiment.plan import Cell
+from sgpnn_cli.experiment.plan import PlannedModel
 from sgpnn_cli.experiment.search import NOT_RUN, Tuned, tune_and_fit
 from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Workers
 from sgpnn_cli.reading.dataset import Dataset
+
+# A job's effort is guessed as rows × cells of a row × epochs: enough to start long jobs first and to tell the time left.
+_ROW_OVERHEAD = 30  # cells
+_USUAL_EPOCHS = 100  # for a method that has none
+_CONSTANT_EFFORT = 1000  # of a method that ignores the features
 
 
 class Observer(Protocol):
@@ -27,70 +33,74 @@ class Observer(Protocol):
 
 
 class Engine:
+    """`computed` and `reused` collect the keys of the jobs that it ran, and of those that it found in the store."""
+
     def __init__(self, store: JobStore, datasets: Mapping[str, Dataset], workers: Workers, observer: Observer) -> None:
         self._store = store
         self._datasets = datasets
-        self._cells_per_row = {digest: data.X.shape[1] + data.ranks.shape[1] for digest, data in datasets.items()}
-        self._rows = {digest: len(data) for digest, data in datasets.items()}
         self._workers = workers
         self._observer = observer
-        self._done = 0.0
+        self._rows = {digest: len(data) for digest, data in datasets.items()}
+        self._cells_per_row = {digest: data.X.shape[1] + data.ranks.shape[1] for digest, data in datasets.items()}
+        self._effort_done = 0.0
         self.computed: set[str] = set()
         self.reused: set[str] = set()
 
-    def run(self, cells: Sequence[Cell], compute: bool = True, fail_fast: bool = False) -> list[Tuned]:
-        """Tune and fit every cell. Without `compute`, or after a failure with `fail_fast`, only stored jobs count."""
-        searches = [tune_and_fit(cell.job, cell.method, cell.search_folds) for cell in cells]
-        asked = {i: next(search) for i, search in enumerate(searches)}
-        results: dict[int, Tuned] = {}
-        stage = 0
-        while asked:
-            stage += 1
-            keys = {i: [self._store.key(job) for job in jobs] for i, jobs in asked.items()}
-            wanted = {key: job for i, jobs in asked.items() for key, job in zip(keys[i], jobs, strict=True)}
-            missing = {key: job for key, job in wanted.items() if self._store.get(key) is None}
-            self.reused |= wanted.keys() - missing.keys() - self.computed
+    def run(
+        self, models: Sequence[PlannedModel], compute: bool = True, fail_fast: bool = False
+    ) -> list[tuple[PlannedModel, Tuned]]:
+        """Tune and fit every model. Without `compute`, or after a failure with `fail_fast`, only stored jobs count."""
+        searches = list(map(tune_and_fit, models))
+        waiting_for = {number: next(search) for number, search in enumerate(searches)}
+        tuned: dict[int, Tuned] = {}
+        rounds = 0
+        while waiting_for:
+            rounds += 1
+            keys = {number: list(map(self._store.key, jobs)) for number, jobs in waiting_for.items()}
+            needed = {key: job for number in keys for key, job in zip(keys[number], waiting_for[number], strict=True)}
+            missing = {key: job for key, job in needed.items() if self._store.get(key) is None}
+            self.reused |= needed.keys() - missing.keys() - self.computed
             if compute and missing:
-                busy = [cells[i] for i in asked if not missing.keys().isdisjoint(keys[i])]
-                compute = self._compute(missing, sum(self._later_effort(cell, stage) for cell in busy), fail_fast)
-            for i in list(asked):
+                unfinished = [models[number] for number in keys if not missing.keys().isdisjoint(keys[number])]
+                later_effort = sum(self._effort_after(rounds, model) for model in unfinished)
+                compute = self._compute(missing, later_effort, fail_fast)
+            for number in keys:
                 try:
-                    asked[i] = searches[i].send([self._store.get(key) or NOT_RUN for key in keys[i]])
+                    waiting_for[number] = searches[number].send([self._store.get(key) or NOT_RUN for key in keys[number]])
                 except StopIteration as end:
-                    results[i] = end.value
-                    del asked[i]
-        return [results[i] for i in range(len(cells))]
+                    tuned[number] = end.value
+                    del waiting_for[number]
+        return [(model, tuned[number]) for number, model in enumerate(models)]
 
     def _compute(self, jobs: Mapping[str, Job], later_effort: float, fail_fast: bool) -> bool:
         """Run and store one round's jobs, the longest first. Return whether the run goes on."""
         efforts = {key: self._effort(job) for key, job in jobs.items()}
-        total = self._done + sum(efforts.values()) + later_effort
+        total = self._effort_done + sum(efforts.values()) + later_effort
         longest_first = {key: jobs[key] for key in sorted(jobs, key=lambda key: -efforts[key])}
         with closing(self._workers.run(longest_first, self._datasets)) as finishing:
-            self._observer.progress(self._done, total)
+            self._observer.progress(self._effort_done, total)
             for finished in finishing:
                 self._store.put(finished)
                 self.computed |= finished.keys()
-                self._done += sum(efforts[key] for key in finished)
-                self._observer.progress(self._done, total)
+                self._effort_done += sum(efforts[key] for key in finished)
+                self._observer.progress(self._effort_done, total)
                 if fail_fast and any("cause" in outcome for outcome in finished.values()):
                     return False
         return True
 
     def _effort(self, job: Job) -> float:
-        """A guess at a job's time, good enough to start long jobs first and to tell the time left."""
         if job.learner.name in ("constant", "best-label"):
-            return 1e3
+            return _CONSTANT_EFFORT
         rows = max(self._rows[digest] for digest, _ in job.pieces)
+        cells = _ROW_OVERHEAD + sum(self._cells_per_row[digest] for digest, _ in job.pieces)
         epochs = job.learner.params.get("epochs")
-        per_row = 30 + sum(self._cells_per_row[digest] for digest, _ in job.pieces)
-        return rows * per_row * (epochs if isinstance(epochs, int) else 100)
+        return rows * cells * (epochs if isinstance(epochs, int) else _USUAL_EPOCHS)
 
-    def _later_effort(self, cell: Cell, stage: int) -> float:
-        """The effort of a cell's jobs after its first `stage` rounds. Each round reuses the best value so far."""
-        grids = [prod(map(len, grid.values())) for grid in cell.method.stages()]
-        if stage > len(grids):
+    def _effort_after(self, rounds: int, model: PlannedModel) -> float:
+        """The effort of a model's jobs after so many rounds. Each later stage reuses the best candidate so far."""
+        candidates = [prod(map(len, stage.values())) for stage in model.method.stages()]
+        if rounds > len(candidates):
             return 0
-        trial = Job(cell.job.pieces, cell.job.split, cell.job.learner.with_params(cell.method.search_params))
-        trials = cell.search_folds * sum(count - 1 for count in grids[stage:])
-        return self._effort(cell.job) + trials * self._effort(trial)
+        search_job = replace(model.job, learner=model.job.learner.with_params(model.method.search_params))
+        search_jobs = model.dataset.scheme.search_folds * sum(count - 1 for count in candidates[rounds:])
+        return self._effort(model.job) + search_jobs * self._effort(search_job)

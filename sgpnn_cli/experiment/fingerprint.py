@@ -16,19 +16,20 @@ import sgpnn_cli
 from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.own_code import INSTALLED
 
-# These only choose, check or read files. A job knows its data by content, so what read the data does not matter.
+# These only choose, check or store. A job knows its data by content, and does not import the code that read it.
 _IRRELEVANT = re.compile(
-    r"__main__|pydantic|sgpnn_cli(\.(errors|files|training\.own_code|models\.(registry|saving|format1)"
-    r"|tables\.(?!schema\b)\w+)(\..*)?)?"
+    r"__main__|pydantic|sgpnn_cli(\.(errors|files|training\.own_code|models\.(registry|saving|format\d+))(\..*)?)?"
 )
 _distributions = cache(metadata.packages_distributions)
 
 
 def fingerprint(learner: Learner) -> str:
     """Covers the job runner, the estimator's module, all that they import, and the versions of installed libraries."""
-    paths = [learner.name.replace(":", ".")] * (learner.foreign and learner.template is None)
-    if learner.foreign:
-        paths += _modules(learner.params if learner.template is None else [learner.params, learner.template])
+    paths: list[str] = []
+    if learner.template is not None:
+        paths += _modules([learner.params, learner.template])
+    elif learner.foreign:
+        paths += [learner.name.replace(":", "."), *_modules(learner.params)]
     return _fingerprint(learner.estimator_class, tuple(sorted(set(paths))))
 
 
@@ -68,11 +69,11 @@ def _fingerprint(estimator: type, paths: tuple[str, ...]) -> str:
 
 
 def covered(estimator: type, paths: tuple[str, ...] = ()) -> dict[str, str]:
-    """The modules behind a job, each with its hash or its version."""
+    """The modules behind a job, each with its hash or its version. `paths` name further code of the user's."""
     found = {"class": f"{estimator.__module__}.{estimator.__name__}"}
     waiting = ["sgpnn_cli.experiment.jobs", *(base.__module__ for base in estimator.__mro__)]
     waiting += [parent for path in paths for parent in _with_parents(path)]
-    own = {path.partition(".")[0] for path in paths} - {"sklearn"}
+    users_packages = {path.partition(".")[0] for path in paths} - {"sklearn"}
     while waiting:
         name = waiting.pop()
         top, _, rest = name.partition(".")
@@ -82,7 +83,7 @@ def covered(estimator: type, paths: tuple[str, ...] = ()) -> dict[str, str]:
             continue
         if top != "sgpnn_cli" and any(home.is_relative_to(folder) for folder in INSTALLED):
             # A user's package may be reinstalled with new code under the same version.
-            found[top] = _version(top) + (_all_sources(home) if top in own else "")
+            found[top] = _version(top) + (_all_sources(home) if top in users_packages else "")
         elif file := _file(home, name):
             found[name], imported = _parsed(file, name, file.stat().st_mtime_ns)
             waiting += imported

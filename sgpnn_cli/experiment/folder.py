@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -49,36 +50,82 @@ def previous_record(folder: Path) -> dict[str, Any]:
     return {}
 
 
+def seen_from(folder: Path, path: Path) -> str:
+    """`path` relative to `folder`, so that both can move together."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return str(path.resolve())
+
+
 def write_run(folder: Path, run: Run, documents: Mapping[str, str], predictions: bool) -> Path | None:
-    """Write the tables, `documents` and `run.json`. Return where an earlier run's files were put, if anywhere."""
-    texts = {
-        f"{name}.csv": to_csv(table, float_format="%.6f" if name != "scores" else "%.10g")
-        for name in TABLES
-        if len(table := getattr(run, name)) or name not in ("curves", "failures")
-    }
-    texts |= {**documents, "run.json": json.dumps(run.record, indent=1) + "\n"}
-    present = [name for name in dict.fromkeys([*RUN_FILES, *texts]) if (folder / name).exists()]
-    aside = None
-    if present and not _continues(folder, run.record, texts["scores.csv"]):
-        aside = next(path for number in count(1) if not (path := folder / f"previous-{number}").exists())
-        aside.mkdir()
-        for name in dict.fromkeys([*present, SAVED_SPEC]):
-            with suppress(FileNotFoundError):
-                sync(Path(shutil.copyfile(folder / name, aside / name)))
-        sync(aside)
-    (folder / "run.json").unlink(missing_ok=True)  # it is written last: a folder that has one is whole
-    for name in set(present) - set(texts):
-        (folder / name).unlink()
-    if predictions and run.evidence:
-        with (
-            replacing(folder / PREDICTIONS_FILE) as temporary,
-            temporary.open("wb") as file,
-            gzip.GzipFile("", "wb", compresslevel=2, fileobj=file, mtime=0) as packed,
-        ):
-            packed.writelines(run.evidence())
-    for name, text in texts.items():
-        write_text(folder / name, text)
+    """Write the tables, `documents` and `run.json`. Return where an earlier run's files were put, if they are kept.
+
+    If anything fails, the folder is left as it was.
+    """
+    texts = {}
+    for name in TABLES:
+        table = getattr(run, name)
+        if len(table) or name not in ("curves", "failures"):
+            texts[f"{name}.csv"] = to_csv(table, float_format="%.10g" if name == "scores" else "%.6f")
+    texts |= documents
+    texts["run.json"] = json.dumps(run.record, indent=1) + "\n"  # last: a folder that has one is whole
+    is_superseded = _continues(folder, run.record, texts["scores.csv"])
+    with _moved_aside(folder, list(dict.fromkeys(["run.json", *RUN_FILES, *texts]))) as aside:
+        if predictions and run.prediction_csv:
+            _write_zipped(folder / PREDICTIONS_FILE, run.prediction_csv())
+        for name, text in texts.items():
+            write_text(folder / name, text)
+    if aside and is_superseded:
+        shutil.rmtree(aside, ignore_errors=True)
+        return None
     return aside
+
+
+@contextmanager
+def _moved_aside(folder: Path, names: list[str]) -> Iterator[Path | None]:
+    """Move the files of these names to a new `previous-N`, if there are any. If the block fails, they come back."""
+    present = [name for name in names if (folder / name).exists()]
+    if not present:
+        yield None
+        return
+    aside = next(path for number in count(1) if not (path := folder / f"previous-{number}").exists())
+    aside.mkdir()
+    try:
+        if SAVED_SPEC not in present and (folder / SAVED_SPEC).exists():  # it may be the spec of this run, and stays
+            sync(Path(shutil.copyfile(folder / SAVED_SPEC, aside / SAVED_SPEC)))
+        for name in present:
+            _move_away(folder / name, aside / name)
+        sync(aside)
+        yield aside
+    except BaseException:
+        for name in reversed(names):  # `run.json` comes back last
+            if (aside / name).exists():
+                shutil.move(aside / name, folder / name)
+            elif name not in present:
+                (folder / name).unlink(missing_ok=True)
+        shutil.rmtree(aside, ignore_errors=True)
+        raise
+
+
+def _move_away(file: Path, target: Path) -> None:
+    try:
+        file.replace(target)
+    except PermissionError:  # Windows moves no file that a program holds open
+        raise InputError(
+            f"{file} cannot be replaced. If it is open in Excel or another program, close it and run the same command "
+            "again: the finished jobs are kept."
+        ) from None
+
+
+def _write_zipped(path: Path, pieces: Iterable[bytes]) -> None:
+    """With no name and no time inside, so that equal content gives equal bytes."""
+    with (
+        replacing(path) as temporary,
+        temporary.open("wb") as file,
+        gzip.GzipFile("", "wb", compresslevel=2, fileobj=file, mtime=0) as zipped,
+    ):
+        zipped.writelines(pieces)
 
 
 def _continues(folder: Path, record: dict[str, Any], scores: str) -> bool:
@@ -86,6 +133,8 @@ def _continues(folder: Path, record: dict[str, Any], scores: str) -> bool:
     before = previous_record(folder)
     if before.get("spec_digest") != record["spec_digest"] or not (folder / "scores.csv").exists():
         return False
-    digests = [{(name, facts["digest"]) for name, facts in run["datasets"].items()} for run in (before, record)]
-    lines = [set(text.splitlines()) for text in ((folder / "scores.csv").read_bytes(), scores.encode())]
-    return digests[0] <= digests[1] and lines[0] <= lines[1]
+    old_data, new_data = (
+        {(name, dataset["digest"]) for name, dataset in run["datasets"].items()} for run in (before, record)
+    )
+    old_lines = set((folder / "scores.csv").read_bytes().splitlines())
+    return old_data <= new_data and old_lines <= set(scores.encode().splitlines())

@@ -3,38 +3,72 @@
 import base64
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from sgpnn_cli.models.contract import Output
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.metrics import calibration, calibration_sums, evaluate_subgroups
+from sgpnn_cli.rankings.metrics import calibration, calibration_sums, evaluate_subgroups, log_losses, weighted_mean
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.learners import Learner, piece_of
-from sgpnn_cli.training.out_of_fold import held_out_predictions
-from sgpnn_cli.training.splits import Split, groups_of
+from sgpnn_cli.training.learners import Learner, gives
+from sgpnn_cli.training.out_of_fold import Fold, fit_split
+from sgpnn_cli.training.splits import Split
 
 # JSON data. A failed job has `cause` alone. A finished one has its times and, if it belongs to a search, `scores` for
-# each subgroup. A final fit has `predicted` for each piece instead, and `calibration` for each subgroup and `curve`.
+# each subgroup. A final fit has `predicted` for each piece instead, and may have `probability_scores` for each subgroup
+# and a `curve`.
 Outcome = dict[str, Any]
 
-FEW_LABELS = 50  # with more, pair probabilities cost so much that they are scored only if the spec asks
 _PAIR_CELLS = 1 << 24  # pair probabilities that are asked for at a time
-_PREPARED: WeakKeyDictionary[Dataset, dict[bool, Dataset]] = WeakKeyDictionary()
+_AS_ARRAY: WeakKeyDictionary[Dataset, Dataset] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Job:
-    """`pieces` names the data by content: each is a dataset's digest, and one of its subgroups or None for all."""
+    """`pieces` names the data by content: each is a dataset's digest, and one of its subgroups or None for all.
+
+    With `curves`, a network's learning curve is kept. `probabilities` are scored where the method gives them.
+    """
 
     pieces: tuple[tuple[str, int | None], ...]
     split: Split
     learner: Learner
     curves: bool = False
-    calibrate: bool = False
+    probabilities: tuple[Output, ...] = ()
+
+
+def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float] = time.process_time) -> Outcome:
+    from sgpnn_cli.compiled import compile_clock
+
+    pieces = [(_quick_to_split(datasets[digest], job.learner), subgroup) for digest, subgroup in job.pieces]
+    with compile_clock() as compiling:
+        started = clock()
+        folds = fit_split(job.learner, pieces, job.split)
+        fitted = clock() - compiling.cpu_seconds
+        predictions = [fold.ranks() for fold in folds]
+        predicted = clock() - compiling.cpu_seconds
+    outcome: Outcome = {"fit_seconds": max(fitted - started, 0), "predict_seconds": max(predicted - fitted, 0)}
+    if job.split.inner:
+        outcome["scores"] = [
+            scores
+            for fold, ranks in zip(folds, predictions, strict=True)
+            for scores in evaluate_subgroups(fold.test.ranks, ranks, fold.test.sizes, None, fold.test.weights, ["tau_x"])
+        ]
+    elif not folds:  # every test row was given as history
+        outcome["predicted"] = [packed(np.empty(0))] * len(pieces)
+    else:
+        outcome["predicted"] = list(map(packed, predictions))
+        model = folds[0].model
+        if wanted := {output for output in job.probabilities if gives(model, output)}:
+            outcome["probability_scores"] = [scores for fold in folds for scores in _probability_scores(fold, wanted)]
+        if job.curves and hasattr(model, "learning_curve_"):
+            outcome["curve"] = {"epochs": model.curve_epochs_.tolist(), "rho": model.learning_curve_.T.tolist()}
+    return outcome
 
 
 def packed(ranks: np.ndarray) -> str:
@@ -48,60 +82,39 @@ def unpacked(text: str, labels: int) -> np.ndarray:
     return np.ascontiguousarray(planes.T).view("<u4").reshape(-1, labels).astype(np.int32)
 
 
-def _prepared(dataset: Dataset, keep_names: bool) -> Dataset:
-    """The dataset as jobs use it. It gets the groups of the splits, so that inner folds follow the same protocol.
+def _quick_to_split(data: Dataset, learner: Learner) -> Dataset:
+    """The data with its features as an array, where they are all numbers and no name is needed.
 
-    Purely numeric features become an array where no name is needed: pandas would double a small job's time.
+    pandas would double a small job's time.
     """
-    forms = _PREPARED.setdefault(dataset, {})
-    if keep_names not in forms:
-        groups = groups_of(dataset)
-        numeric = dataset.X.shape[1] > 0 and all(dtype.kind == "f" for dtype in dataset.X.dtypes)
-        X = np.ascontiguousarray(dataset.X) if numeric and not (keep_names or dataset.line_features) else dataset.X
-        alone = dataset.groups is None and not dataset.published and groups.max() + 1 == len(groups)
-        forms[keep_names] = replace(dataset, X=X, groups=None if alone else groups)
-    return forms[keep_names]
+    if learner.foreign:
+        return data
+    if data not in _AS_ARRAY:
+        are_numbers = data.X.shape[1] > 0 and all(dtype.kind == "f" for dtype in data.X.dtypes)
+        needs_names = data.lines is not None or data.line_features
+        _AS_ARRAY[data] = replace(data, X=np.ascontiguousarray(data.X) if are_numbers and not needs_names else data.X)
+    return _AS_ARRAY[data]
 
 
-def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float] = time.process_time) -> Outcome:
-    from sgpnn_cli.compiled import compile_clock
-
-    trains, tests = [], []
-    for digest, subgroup in job.pieces:
-        train, test = job.split.apply(_prepared(datasets[digest], job.learner.foreign))
-        trains.append(piece_of(train, subgroup))
-        tests.append(piece_of(test, subgroup))
-    if job.split.inner and not all(map(len, trains + tests)):  # a search on fewer rows than it has folds
-        return {"scores": [], "fit_seconds": 0.0, "predict_seconds": 0.0}
-    with compile_clock() as compiling:
-        model, predictions, seconds = held_out_predictions(
-            job.learner, trains, tests, job.split.model_seed(), lambda: clock() - compiling.cpu_seconds
-        )
-    outcome: Outcome = {"fit_seconds": max(seconds[0], 0), "predict_seconds": max(seconds[1], 0)}
-    if job.split.inner:
-        outcome["scores"] = [
-            result
-            for test, predicted in zip(tests, predictions, strict=True)
-            for result in evaluate_subgroups(test.ranks, predicted, test.sizes, None, test.weights, ["tau_x"])
-        ]
-        return outcome
-    outcome["predicted"] = list(map(packed, predictions))
-    if job.calibrate and len(tests) == 1 and hasattr(model, "predict_pairwise"):
-        outcome["calibration"] = _calibration(model, tests[0])
-    if job.curves and hasattr(model, "learning_curve_"):
-        outcome["curve"] = {"epochs": model.curve_epochs_.tolist(), "rho": model.learning_curve_.T.tolist()}
-    return outcome
-
-
-def _calibration(model: Any, test: Dataset) -> list[dict[str, float]]:
-    """`brier` and `ece` for each subgroup. Pair probabilities are too many to keep, so the job scores them."""
-    sums: list[Any] = [0.0] * len(test.sizes)
-    step = max(1, _PAIR_CELLS // sum(test.sizes) ** 2)
-    for start in range(0, len(test), step):
-        rows = test.take(np.arange(start, min(start + step, len(test))))
-        pairwise = model.predict_pairwise(rows.X)
-        for i, at in enumerate(slices(test.sizes)):
-            if test.sizes[i] > 1:
-                own = pairwise[i] if isinstance(pairwise, list) else np.asarray(pairwise)[:, at, at]
-                sums[i] = sums[i] + calibration_sums(rows.ranks[:, at], own, rows.weights)
-    return [calibration(found) if size > 1 else {} for found, size in zip(sums, test.sizes, strict=True)]
+def _probability_scores(fold: Fold, wanted: Set[Output]) -> list[dict[str, float]]:
+    """`brier`, `ece` and `log_loss` for each subgroup. Probabilities are too many to keep, so the job scores them."""
+    test = fold.test
+    rankings = {index: labels for index, labels in enumerate(slices(test.sizes)) if test.sizes[index] > 1}
+    pair_sums: dict[int, Any] = {}
+    losses = np.full((len(test.sizes), len(test)), np.nan)
+    cells_per_row = sum(test.sizes) ** 2 if "pairwise" in wanted else sum(test.sizes)
+    for block in row_blocks(len(test), cells_per_row, _PAIR_CELLS):
+        rows = test.take(np.arange(block.start, block.stop))
+        prediction = replace(fold, test=rows).predict(wanted)
+        for index, labels in rankings.items():
+            truth, pairwise = rows.ranks[:, labels], prediction.pairwise
+            if pairwise is not None:  # a user's estimator may give a list, with an array for each subgroup
+                own = pairwise[index] if isinstance(pairwise, list) else np.asarray(pairwise)[:, labels, labels]
+                pair_sums[index] = pair_sums.get(index, 0) + calibration_sums(truth, own, rows.weights)
+            if prediction.first is not None:
+                losses[index, block] = log_losses(truth, np.asarray(prediction.first)[:, labels])
+    scores = [calibration(pair_sums[index]) if index in pair_sums else {} for index in range(len(test.sizes))]
+    for of_subgroup, row_losses in zip(scores, losses, strict=True):
+        if not np.isnan(row_losses).all():
+            of_subgroup["log_loss"] = weighted_mean(row_losses, test.weights)
+    return scores

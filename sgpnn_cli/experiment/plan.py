@@ -1,243 +1,178 @@
-"""From a spec to its loaded datasets and the models to fit on them."""
+"""What a run will do: its datasets with their splits, the models to fit on them, and the metrics."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from sgpnn_cli.datasets import catalogue
-from sgpnn_cli.datasets.conjoint import Conjoint, Data, conjoin, feature_count, row_count, sources_of
-from sgpnn_cli.datasets.describe import distinct_share
-from sgpnn_cli.datasets.opening import open_file, renamed, unified
-from sgpnn_cli.datasets.prepared import input_files
-from sgpnn_cli.errors import DataUnavailable, InputError, counted
-from sgpnn_cli.experiment.jobs import FEW_LABELS, Job
+import numpy as np
+
+from sgpnn_cli.datasets.conjoint import Conjoint, Data, sources_of
+from sgpnn_cli.errors import DataUnavailable, InputError, suggest
+from sgpnn_cli.experiment.experiment import Experiment, Loaded
+from sgpnn_cli.experiment.jobs import Job
 from sgpnn_cli.experiment.own_metric import OwnMetric
-from sgpnn_cli.experiment.spec import DatasetEntry, Evaluation, MethodEntry, Spec
-from sgpnn_cli.rankings.forms import ranked_count, slices
+from sgpnn_cli.experiment.schemes import Scheme, scheme_of, variants
+from sgpnn_cli.experiment.spec import DatasetEntry, MethodEntry, Spec
+from sgpnn_cli.models.contract import Output
+from sgpnn_cli.rankings.forms import permutation
+from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, PAIR_METRICS, needs_scores
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.learners import piece_of
-from sgpnn_cli.training.own_code import imported, is_import_path
-from sgpnn_cli.training.splits import Split, groups_of, uncounted
+from sgpnn_cli.training.learners import NEEDS_NAMES, piece_of
+from sgpnn_cli.training.splits import Split, uncounted
 
-MAX_SPLITS = 100_000
+NOT_ASKED = "not run: --only left it out"
+_FEW_LABELS = 50  # with more, probabilities cost so much that they are scored only if a metric asks for them
+_PROBABILITIES: dict[Output, Sequence[str]] = {"pairwise": PAIR_METRICS, "first": ["log_loss"]}
+_TRIAL_ROWS = 200  # on which a user's metric is tried out
 
 
 @dataclass(frozen=True)
-class Cell:
-    """One model to tune and fit, and the subgroups that it predicts."""
+class PlannedModel:
+    """One model to tune and fit. `subgroups` names those that it predicts, and `sizes` counts their labels."""
 
-    dataset: str
-    data: Data
-    subgroups: tuple[str, ...]
+    dataset: "PlannedDataset"
     method: MethodEntry
+    subgroups: tuple[str, ...]
+    sizes: tuple[int, ...]
     job: Job
-    search_folds: int
 
 
 @dataclass(frozen=True)
-class Task:
-    """A loaded dataset with its splits. `origins` names the independent data behind each source."""
+class PlannedDataset:
+    """One variant of the spec's dataset `base`, with its splits and methods."""
 
     name: str
     base: str
-    data: Data
-    family: str
-    origins: tuple[str, ...]
-    methods: list[MethodEntry]
+    loaded: Loaded
+    scheme: Scheme
     splits: list[Split]
-    search_folds: int
-    evaluation: dict[str, Any]
+    methods: list[MethodEntry]
+
+    @property
+    def data(self) -> Data:
+        return self.loaded.data
 
     @property
     def digest(self) -> str:
         return "+".join(source.digest for source in sources_of(self.data))
 
-    def cells(self, curves: bool, calibrate: bool) -> Iterator[Cell]:
+    def models(self, curves: bool, metrics: Sequence[str]) -> Iterator[PlannedModel]:
         sources = sources_of(self.data)
-        calibrate = calibrate or all(sum(source.sizes) <= FEW_LABELS for source in sources)
+        has_few_labels = all(sum(source.sizes) <= _FEW_LABELS for source in sources)
+        probabilities = tuple(
+            output for output, needing in _PROBABILITIES.items() if has_few_labels or set(needing) & set(metrics)
+        )
         for method in self.methods:
             learner = method.learner()
             for part in learner.parts(sources):
-                names = tuple(group.name for i, index in part for group in piece_of(sources[i], index).subgroups)
-                pieces = tuple((sources[i].digest, index) for i, index in part)
+                subgroups = [group for source, index in part for group in piece_of(sources[source], index).subgroups]
+                names = tuple(group.name for group in subgroups)
+                sizes = tuple(len(group.labels) for group in subgroups)
+                pieces = tuple((sources[source].digest, index) for source, index in part)
                 for split in self.splits[: method.splits]:
-                    job = Job(pieces, split, learner, curves, calibrate)
-                    yield Cell(self.name, self.data, names, method, job, self.search_folds)
-
-    def facts(self) -> dict[str, Any]:
-        """What `run.json` says of the dataset."""
-        subgroups = [
-            {
-                "name": group.name,
-                "source": origin,
-                "labels": len(group.labels),
-                "levels": len(group.levels),
-                "rankings": int((ranked_count(source.ranks[:, at]) > 0).sum()),
-                "distinct": distinct_share(source.ranks[:, at]),
-            }
-            for source, origin in zip(sources_of(self.data), self.origins, strict=True)
-            for group, at in zip(source.subgroups, slices(source.sizes), strict=True)
-        ]
-        return {
-            "rows": row_count(self.data),
-            "features": feature_count(self.data),
-            "digest": self.digest,
-            "family": self.family,
-            "sources": list(dict.fromkeys(self.origins)),
-            "base": self.base,
-            "weighted": any(source.weights is not None for source in sources_of(self.data)),
-            "missing": self.splits[0].missing,
-            "train_size": self.splits[0].train_size,
-            "split": "product-rows" if self.splits[0].leak else "sources",
-            "evaluation": self.evaluation | {"search_folds": self.search_folds},
-            "subgroups": subgroups,
-            "methods": {method.name: len(self.splits[: method.splits]) for method in self.methods},
-        }
+                    yield PlannedModel(self, method, names, sizes, Job(pieces, split, learner, curves, probabilities))
 
 
-def task_names(spec: Spec, entry: DatasetEntry) -> dict[str, tuple[float, float | None]]:
-    """The entry's name with its rate of missing labels and its training size, or a name for each of several."""
-    evaluation = spec.evaluation.overridden(entry.evaluation)
-    rates = {f"@{100 * rate:g}%" if rate and len(evaluation.missing) > 1 else "": rate for rate in evaluation.missing}
-    sizes: dict[str, float | None] = {
-        f"@train={100 * size:g}%" if size <= 1 else f"@train={size:.0f}": size for size in evaluation.train_size or ()
-    }
-    if len(sizes) < 2:
-        sizes = {"": next(iter(sizes.values()), None)}
-    return {entry.name + rate + size: (rates[rate], sizes[size]) for rate in rates for size in sizes}
+@dataclass
+class Plan:
+    """`asked` are computed. `kept` were left out by `--only`, but the result folder has rows of them.
 
-
-class Planner:
-    """Loads each dataset of a spec once. Files are relative to `folder`. Some datasets and metrics may be `given`."""
-
-    def __init__(
-        self,
-        spec: Spec,
-        folder: Path,
-        given: Mapping[str, Data] | None = None,
-        functions: Mapping[str, Callable[..., Any]] | None = None,
-    ) -> None:
-        self.spec = spec
-        self.folder = folder
-        self.given = given or {}
-        self.functions = functions or {}
-        self.left_out: dict[str, dict[str, str]] = {}  # by dataset: the default methods that cannot take it, and why
-        self._loaded: dict[str, tuple[Data, str, tuple[str, ...]]] = {}
-
-    def files(self) -> list[Path]:
-        """Every file that the datasets are read from."""
-        return [
-            file
-            for entry in self.spec.datasets
-            if entry.file
-            for path in [self.folder / Path(entry.file).expanduser()]
-            for file in (*input_files(path), *entry.label_options().relative_to(self.folder).sheets())
-            if file.is_file()
-        ]
-
-    def own_metrics(self) -> dict[str, OwnMetric]:
-        return {
-            name: OwnMetric(name, self.functions.get(name) or imported(name, "metric"))
-            for name in self.spec.metrics or ()
-            if name in self.functions or is_import_path(name)
-        }
-
-    def load(self, entry: DatasetEntry) -> tuple[Data, str, tuple[str, ...]]:
-        """The entry's data, its family, and the origin of each source."""
-        if entry.name not in self._loaded:
-            data, family, origins = self._read(entry)
-            if family == "file":
-                origins = tuple(map(self._origin, sources_of(data), origins))
-            self._loaded[entry.name] = renamed(unified(data) if entry.unify else data, entry.name), family, origins
-        return self._loaded[entry.name]
-
-    def _origin(self, source: Dataset, name: str) -> str:
-        """Datasets with the same features are one source, such as two questions of a survey."""
-        if source.X.shape[1]:
-            for data, _, origins in self._loaded.values():
-                for other, origin in zip(sources_of(data), origins, strict=True):
-                    if other.X.equals(source.X):
-                        return origin
-        return name
-
-    def _read(self, entry: DatasetEntry) -> tuple[Data, str, tuple[str, ...]]:
-        if entry.name in self.given:
-            data = self.given[entry.name]
-            if data.name in catalogue.CATALOGUE and all(source.published for source in sources_of(data)):
-                return data, *_catalogued(data.name, data)
-            return data, "conjoint" if isinstance(data, Conjoint) else "file", (entry.name,) * len(sources_of(data))
-        if entry.conjoint:
-            members = [self.load(self.spec.entry(name)) for name in entry.conjoint]
-            origins = tuple(origin for member in members for origin in member[2])
-            return conjoin(entry.name, [member[0] for member in members]), "conjoint", origins
-        if entry.file:
-            path = self.folder / Path(entry.file).expanduser()
-            if not path.exists():
-                raise DataUnavailable(f"There is no file {path}.")
-            data = open_file(path, entry.label_options().relative_to(self.folder))
-            return data, "file", (entry.file,) * len(sources_of(data))
-        data = catalogue.load(entry.source or entry.name)
-        return data, *_catalogued(entry.source or entry.name, data)
-
-    def tasks(self, entry: DatasetEntry) -> Iterable[Task]:
-        data, family, origins = self.load(entry)
-        data = data if isinstance(data, Conjoint) else uncounted(data)
-        evaluation = self.spec.evaluation.overridden(entry.evaluation)
-        is_product = isinstance(data, Conjoint)
-        leak = is_product and evaluation.split == "product-rows"
-        if not is_product and entry.evaluation.split == "product-rows":
-            raise InputError(f"split: product-rows needs conjoint data, and '{entry.name}' is not.")
-        given = _given_folds(data, evaluation)
-        folds, repeats = (given, evaluation.repeats) if given else _folds_and_repeats(data, evaluation)
-        if folds * repeats > MAX_SPLITS:
-            raise InputError(f"'{data.name}' would have {folds * repeats:,} splits; the limit is {MAX_SPLITS:,}.")
-        test_size = None if given or evaluation.folds else evaluation.test_size or 0.2
-        scheme: dict[str, Any] = {"test_size": test_size} if test_size else {"folds": evaluation.folds}
-        if given:
-            scheme = {"folds": given, "given": True}
-        for name, (missing, train_size) in task_names(self.spec, entry).items():
-            splits = [
-                Split(self.spec.seed, repeat, fold, folds, test_size, missing, leak, train_size=train_size)
-                for repeat in range(repeats)
-                for fold in range(folds)
-            ]
-            search_folds = evaluation.search_folds or (2 if is_product else 5)
-            methods, about = self.spec.methods_for(entry.name), scheme | {"repeats": repeats}
-            yield Task(name, entry.name, data, family, origins, methods, splits, search_folds, about)
-
-
-def _catalogued(name: str, data: Data) -> tuple[str, tuple[str, ...]]:
-    known = catalogue.entry(name)
-    return known.family, tuple(known.origin or source.name for source in sources_of(data))
-
-
-def _given_folds(data: Data, evaluation: Evaluation) -> int:
-    """How many of the data's own folds to run, or 0 for random splits.
-
-    A user's fold column always holds. Published folds yield to the spec: fewer folds merge them, and other schemes
-    ignore them.
+    `absent` says why each other dataset has no results.
     """
-    having = [(int(source.folds.max()) + 1, source) for source in sources_of(data) if source.folds is not None]
-    if not having:
-        return 0
-    count = min(count for count, _ in having)
-    if count < 2:
-        raise InputError(f"The --fold column of '{data.name}' holds one fold, and cross-validation needs two.")
-    if not all(source.published for _, source in having) or not (evaluation.folds or evaluation.test_size):
-        return count
-    return evaluation.folds if isinstance(evaluation.folds, int) and evaluation.folds <= count else 0
+
+    asked: list[PlannedDataset] = field(default_factory=list)
+    kept: list[PlannedDataset] = field(default_factory=list)
+    absent: dict[str, str] = field(default_factory=dict)
+    metrics: list[str] = field(default_factory=list)
+    own_metrics: dict[str, OwnMetric] = field(default_factory=dict)
+
+    @property
+    def unavailable(self) -> dict[str, str]:
+        """The datasets that were asked for but could not be had, and why."""
+        return {name: why for name, why in self.absent.items() if why != NOT_ASKED}
+
+    def sources(self) -> dict[str, Dataset]:
+        """By digest, as jobs name them."""
+        return {source.digest: source for dataset in self.asked + self.kept for source in sources_of(dataset.data)}
 
 
-def _folds_and_repeats(data: Data, evaluation: Evaluation) -> tuple[int, int]:
-    smallest = min(sources_of(data), key=lambda source: groups_of(source).max())
-    groups, unit = int(groups_of(smallest).max()) + 1, "row" if smallest.groups is None else "id"
-    unit = "distinct row" if unit == "row" and groups < len(smallest) else unit
-    if evaluation.folds == "loo" and isinstance(data, Conjoint):
-        raise InputError(
-            f"Leave-one-out has no meaning for the conjoint dataset '{data.name}'. Give it a number of folds."
-        )
-    folds, repeats = (groups, 1) if evaluation.folds == "loo" else (evaluation.folds or 1, evaluation.repeats)
-    if groups < max(folds, 2):
-        raise InputError(f"'{smallest.name}' has {counted(groups, unit)}, and this evaluation needs {max(folds, 2)}.")
-    return folds, repeats
+def plan_run(experiment: Experiment, only: Sequence[str], earlier: dict[str, str], fail_fast: bool) -> Plan:
+    """Load the data, and check all that can be checked before a fit.
+
+    `earlier` has the digest of each dataset of which the result folder holds rows from the same spec.
+    """
+    spec, plan = experiment.spec, Plan()
+    valid = [name for entry in spec.datasets for name in (entry.name, *variants(spec, entry))]
+    for name in only:
+        if name not in valid:
+            raise InputError(f"--only: the spec has no dataset '{name}'. {suggest(name, valid)}")
+    for entry in spec.datasets:
+        names = list(variants(spec, entry))
+        asked = [name for name in names if not only or name in only or entry.name in only]
+        planned: dict[str, PlannedDataset] = {}
+        why_absent = NOT_ASKED
+        if asked:
+            try:
+                planned = _planned(experiment, entry)
+            except DataUnavailable as error:
+                if fail_fast:
+                    raise DataUnavailable(f"{entry.name}: {error}") from None
+                why_absent = str(error)
+        elif earlier.keys() & names:
+            with suppress(DataUnavailable, InputError):
+                planned = _planned(experiment, entry)
+        for name in names:
+            if name in planned and name in asked:
+                plan.asked.append(planned[name])
+            elif name in planned and earlier.get(name) == planned[name].digest:
+                plan.kept.append(planned[name])
+            else:
+                plan.absent[name] = why_absent if name in asked else NOT_ASKED
+    plan.own_metrics = experiment.own_metrics()
+    plan.metrics = _metrics(spec, plan)
+    _try_own_metrics(plan)
+    return plan
+
+
+def _planned(experiment: Experiment, entry: DatasetEntry) -> dict[str, PlannedDataset]:
+    spec, loaded = experiment.spec, experiment.load(entry)
+    if not isinstance(loaded.data, Conjoint):
+        loaded = replace(loaded, data=uncounted(loaded.data))
+    methods = spec.methods_for(entry.name)
+    if any(subgroup.nameless for subgroup in loaded.data.subgroups):
+        for method in methods:
+            if not method.learner().reads_lines:
+                raise InputError(f"{method.name} cannot learn {entry.name}. {NEEDS_NAMES}")
+    scheme = scheme_of(spec, entry, loaded.data)
+    return {
+        name: PlannedDataset(name, entry.name, loaded, scheme, scheme.splits(variant), methods)
+        for name, variant in variants(spec, entry).items()
+    }
+
+
+def _metrics(spec: Spec, plan: Plan) -> list[str]:
+    """The spec's metrics, or else tau and rho for rankings, and accuracy and MAE for ordinal targets."""
+    sources = plan.sources().values()
+    has_ordinal = any(subgroup.levels for source in sources for subgroup in source.subgroups)
+    has_rankings = any(not subgroup.levels for source in sources for subgroup in source.subgroups)
+    if spec.metrics is None:
+        if has_ordinal:
+            return ["tau", "rho", "accuracy", "mae"] if has_rankings else ["accuracy", "mae"]
+        return ["tau", "rho"]
+    if plan.absent:  # the metrics may be meant for those
+        return spec.metrics
+    if all(map(needs_scores, spec.metrics)) and all(source.raw_scores is None for source in sources):
+        raise InputError(f"The metric '{spec.metrics[0]}' needs scores or costs, and no dataset has them.")
+    applies = (has_ordinal if metric in ORDINAL_METRICS else has_rankings for metric in spec.metrics)
+    if not plan.own_metrics and not any(applies):
+        kind = "ordinal targets, which take accuracy, mae and amae" if has_ordinal else "rankings, which take tau"
+        raise InputError(f"None of the metrics applies: the datasets hold {kind}.")
+    return spec.metrics
+
+
+def _try_own_metrics(plan: Plan) -> None:
+    """A user's metric that cannot work fails now, and not after all the fits."""
+    for metric in plan.own_metrics.values():
+        for source in plan.sources().values():
+            data = source.take(np.arange(min(len(source), _TRIAL_ROWS))).subgroup(0)
+            metric(data.ranks, permutation(data.ranks), data.raw_scores, data.weights)

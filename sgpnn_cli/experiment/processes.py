@@ -1,4 +1,4 @@
-"""Worker processes on this machine. This module imports nothing heavy, so that they can start early."""
+"""Worker processes on this machine. This module imports no numerical library, so that `ONE_THREAD` can be set first."""
 
 import os
 import signal
@@ -7,21 +7,18 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from importlib import import_module
 from multiprocessing import Pipe
 from typing import Any
 
-from sgpnn_cli.collector import collect_less
+from sgpnn_cli.garbage_collection import collect_less
 
 # A job is one core, and sums in one order.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
-_MOST_EARLY = 8  # more start when there are jobs for them
 
 
-class Process:
+class WorkerProcess:
     """One worker. It has an executor to itself, so that its death is known to be its own job's and stops no other."""
 
     def __init__(self) -> None:
@@ -30,37 +27,17 @@ class Process:
         self.holds: set[str] = set()  # the digests of the datasets that it was sent
         self._lifeline = Pipe(duplex=False)
         self._executor = ProcessPoolExecutor(1, initializer=_start, initargs=(self._lifeline[0],), env=ONE_THREAD)
-        self.last: Future = self.submit(_import_libraries)
+        self._last: Future | None = None
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         with _new_processes_ignore_ctrl_c():
-            self.last = self._executor.submit(function, *arguments)
-        return self.last
+            self._last = future = self._executor.submit(function, *arguments)
+        return future
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=not self.last.done())
+        self._executor.shutdown(kill_workers=self._last is None or not self._last.done())
         for end in self._lifeline:
             end.close()
-
-
-STARTED: ContextVar[list[Process]] = ContextVar("started")
-
-
-@contextmanager
-def started_early(jobs: int) -> Iterator[None]:
-    """Let workers import their libraries while this process imports its own and loads the data."""
-    count = core_count(jobs) if jobs != 1 else 1
-    started: list[Process] = []
-    outside = STARTED.set(started) if count > 1 and STARTED.get(None) is None else None
-    try:
-        if outside:
-            started.extend(Process() for _ in range(min(count, _MOST_EARLY)))
-        yield
-    finally:
-        while started:
-            started.pop().close()
-        if outside:
-            STARTED.reset(outside)
 
 
 def core_count(jobs: int) -> int:
@@ -82,11 +59,6 @@ def _leave_with(lifeline: Any) -> None:
     with suppress(EOFError, OSError):
         lifeline.recv()
     os._exit(1)
-
-
-def _import_libraries() -> None:
-    for module in ("sgpnn_cli.experiment.workers", "sgpnn_cli.compiled"):
-        import_module(module)
 
 
 @contextmanager

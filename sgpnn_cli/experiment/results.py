@@ -41,14 +41,14 @@ class Run:
     search: pd.DataFrame
     curves: pd.DataFrame
     failures: pd.DataFrame
-    evidence: Callable[[], Iterable[bytes]] | None = None  # yields the predictions as CSV
+    prediction_csv: Callable[[], Iterable[bytes]] | None = None  # yields the text of the predictions, in pieces
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """A row for each test row of each split, with its predicted ranks. Empty if the folder keeps none."""
-        if self.evidence is None:
+        if self.prediction_csv is None:
             return pd.DataFrame(columns=PREDICTIONS)
-        return _read_table(b"".join(self.evidence()), PREDICTIONS_FILE, PREDICTIONS)
+        return _read_table(b"".join(self.prediction_csv()), PREDICTIONS_FILE, PREDICTIONS)
 
 
 def load_run(folder: Path) -> Run:
@@ -71,7 +71,7 @@ def load_run(folder: Path) -> Run:
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"The result files in {folder} are damaged ({error}). Run the spec again.") from None
     predictions = (folder / PREDICTIONS_FILE).resolve()
-    return Run(record, **tables, evidence=partial(_unzipped, predictions) if predictions.is_file() else None)
+    return Run(record, **tables, prediction_csv=partial(_unzipped, predictions) if predictions.is_file() else None)
 
 
 def _unzipped(path: Path) -> list[bytes]:

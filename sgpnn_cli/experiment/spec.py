@@ -29,13 +29,16 @@ from sgpnn_cli.files import shipped
 from sgpnn_cli.models.registry import METHODS
 from sgpnn_cli.rankings.metrics import METRICS, regret_depth
 from sgpnn_cli.reading.options import LabelOptions
-from sgpnn_cli.tables.source import unpacked_name
+from sgpnn_cli.tables.suffixes import unpacked_name
 from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.own_code import importable, imported, is_import_path
 
 MAX_REPEATS = 10_000
 MAX_GRID = 10_000
-_COLUMNS = {*TABLES["scores"], "weight", "regret_best_label"}
+MAX_NAME = 200
+SHEETS = ("join", "label_features")  # the data options that name further files
+_COLUMNS = {*TABLES["scores"], "weight", "weight_with_ties", "regret_best_label"}
+_SHORT_KEYS = ("missing", "split", "train_size", "known", "scarce")  # may stand outside of `evaluation` too
 
 
 def _listed(value: Any) -> Any:
@@ -43,9 +46,10 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00-\x1f]+$", coerce_numbers_to_str=True)]
 Rates = Annotated[list[Annotated[float, Field(ge=0, lt=1)]], Field(min_length=1), BeforeValidator(_listed)]
 Sizes = Annotated[list[Annotated[int | float, Field(gt=0)]], Field(min_length=1), BeforeValidator(_listed)]
+Counts = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1), BeforeValidator(_listed)]
 Values = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
 
 
@@ -69,12 +73,20 @@ class _Section(BaseModel):
             return {"name": value}
         if isinstance(value, Mapping):
             value = dict(value)
-            for key in ("missing", "split", "train_size"):  # short for the same key under `evaluation`
-                if key in value and "evaluation" in cls.model_fields and isinstance(value.get("evaluation", {}), dict):
-                    value["evaluation"] = value.get("evaluation", {}) | {key: value.pop(key)}
+            evaluation = value.get("evaluation", {})
+            if "evaluation" in cls.model_fields and isinstance(evaluation, dict):
+                if short := {key: value.pop(key) for key in _SHORT_KEYS if key in value}:
+                    value["evaluation"] = evaluation | short
             for key in value:
                 _require(key, cls.model_fields, "key")
         return value
+
+
+class Scarce(_Section):
+    """Only so many training `rows` keep their answers in this `subgroup`."""
+
+    subgroup: Name
+    rows: int = Field(ge=1)
 
 
 class Evaluation(_Section):
@@ -87,6 +99,8 @@ class Evaluation(_Section):
     missing: Rates = [0.0]
     split: Literal["sources", "product-rows"] = "sources"
     train_size: Sizes | None = None
+    known: Counts | None = None
+    scarce: Scarce | None = None
 
     @field_validator("train_size")
     @classmethod
@@ -109,11 +123,6 @@ class Evaluation(_Section):
         if self.test_size and self.folds:
             raise ValueError("give test_size or folds, not both")
         return self
-
-    def overridden(self, other: "Evaluation") -> "Evaluation":
-        changes = other.model_dump(exclude_unset=True)
-        scheme = {"test_size": None, "folds": None} if other.test_size or other.folds else {}
-        return self.model_copy(update=scheme | changes)
 
 
 class DatasetEntry(_Section, LabelOptions):
@@ -210,7 +219,8 @@ class MethodEntry(_Section):
 
     def stages(self) -> list[dict[str, list[Any]]]:
         """The parameters that each round of the search varies together: the whole grid, then one at a time."""
-        return [self.grid] * bool(self.grid) + [{name: values} for name, values in self.search.items()]
+        one_at_a_time = [{name: values} for name, values in self.search.items()]
+        return [self.grid, *one_at_a_time] if self.grid else one_at_a_time
 
     def criterion(self) -> str:
         """What a search maximises. tau skips the truth's ties, and would teach a method never to predict one."""
@@ -283,6 +293,17 @@ class Spec(_Section):
         """The spec's dataset of that name, or else the catalogue's."""
         return next((entry for entry in self.datasets if entry.name == name), None) or DatasetEntry(name=name)
 
+    def evaluation_of(self, entry: DatasetEntry) -> Evaluation:
+        """The spec's evaluation, with the keys replaced that the dataset gives."""
+        own = entry.evaluation
+        changes = {key: getattr(own, key) for key in own.model_fields_set}
+        if own.test_size or own.folds:  # either replaces the other too
+            changes = {"test_size": None, "folds": None} | changes
+        return self.evaluation.model_copy(update=changes)
+
+    def method_names(self) -> list[str]:
+        return list(dict.fromkeys(method.name for method in self.methods))
+
     def methods_for(self, dataset: str) -> list[MethodEntry]:
         return [method for method in self.methods if method.datasets is None or dataset in method.datasets]
 
@@ -305,9 +326,9 @@ def validate_spec(content: Any, source: str, datasets: Collection[str] = (), met
         message = first["msg"].removeprefix("Value error, ").removesuffix(".")
         if first["type"] not in ("value_error", "missing"):
             message += f", not {repr(first['input'])[:60]}"
-        raise InputError(
-            f"{source}: {place + ': ' if place else ''}{message}{'' if message.endswith('?') else '.'}"
-        ) from None
+        if not message.endswith("?"):
+            message += "."
+        raise InputError(f"{source}: {place}: {message}" if place else f"{source}: {message}") from None
 
 
 def shipped_specs() -> dict[str, Path]:

@@ -14,6 +14,8 @@ MAX_VALUES = 100_000  # with every alias expanded
 
 
 class _Loader(yaml.SafeLoader):
+    """Counts depth and values while it reads, since a few nested aliases can stand for billions."""
+
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
     def __init__(self, stream: bytes) -> None:
@@ -58,7 +60,7 @@ def parse_yaml(text: bytes, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Put single quotes around a glob or a path." * bool(re.search("alias|escape", str(error)))
+        hint = " Put single quotes around a glob or a path." if re.search("alias|escape", str(error)) else ""
         raise InputError(f"{source}{line}: {error.problem}.{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{source} cannot be read as YAML in UTF-8: {str(error).splitlines()[0]}.") from None

@@ -22,8 +22,9 @@ class JobStore:
 
     def key(self, job: Job) -> str:
         learner = job.learner
-        code = [learner.name if learner.template is not None else "", fingerprint(learner)]
-        identity = [job.pieces, vars(job.split), learner.params, job.curves, job.calibrate, code]
+        template = "" if learner.template is None else learner.name  # any other name may differ for the same class
+        code = [template, fingerprint(learner)]
+        identity = [job.pieces, vars(job.split), learner.params, job.curves, job.probabilities, code]
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
     def get(self, key: str) -> Outcome | None:

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from sgpnn_cli.errors import IN_SHELL, InputError
 from sgpnn_cli.experiment.jobs import Job, Outcome, run_job
-from sgpnn_cli.experiment.processes import STARTED, Process
+from sgpnn_cli.experiment.processes import WorkerProcess
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.threads import single_threaded_blas
 from sgpnn_cli.training.own_code import cause_of
@@ -26,8 +26,8 @@ Datasets = Mapping[str, Dataset]
 
 DATASETS: dict[str, Dataset] = {}  # in a worker, by digest: it gets each once, not with every job
 BATCH_SECONDS = 0.1  # jobs that are known to be quicker travel, and are stored, together
-_START_SECONDS = 2.0
-_SMALL_CELLS = 50_000
+_START_SECONDS = 2.0  # what starting the workers costs
+_SMALL_CELLS = 50_000  # on larger data, a single job may take longer than that
 _ONE_RUN = threading.RLock()  # thread limits and the CPU clock belong to the whole process
 
 
@@ -37,16 +37,15 @@ def attempt(job: Job, datasets: Datasets, clock: Callable[[], float] = time.proc
         start = time.perf_counter()
         return run_job(job, datasets, clock) | {"wall_seconds": time.perf_counter() - start}
     except (Exception, SystemExit) as error:
-        named = job.learner.foreign and job.learner.template is None
-        return {
-            "cause": cause_of(error, job.learner.name.replace(":", ".").partition(".")[0] if named else "sgpnn_cli")
-        }
+        has_import_path = job.learner.foreign and job.learner.template is None
+        package = job.learner.name.replace(":", ".").partition(".")[0] if has_import_path else "sgpnn_cli"
+        return {"cause": cause_of(error, package)}
 
 
 class Workers:
     """What runs jobs. A subclass says how many batches it takes at a time, and where each goes."""
 
-    lost: tuple[type[BaseException], ...] = ()
+    lost: tuple[type[BaseException], ...] = ()  # what `collect` raises when a worker has died
 
     def __init__(self) -> None:
         self._seconds: dict[tuple[Any, ...], float] = {}
@@ -99,6 +98,7 @@ class Workers:
             self._seconds[_kind(job)] = 1e-4 + outcome["wall_seconds"]
 
     def _batch(self, jobs: Mapping[str, Job], waiting: deque[str], alone: set[str]) -> Batch:
+        """Take the next jobs from `waiting`: one, or as many as are known to take `BATCH_SECONDS` together."""
         batch: Batch = {}
         seconds = 0.0
         while waiting:
@@ -111,6 +111,7 @@ class Workers:
 
 
 def _kind(job: Job) -> tuple[Any, ...]:
+    """What jobs share that take about equally long."""
     return job.pieces, job.learner.name, repr(job.learner.params), job.split.inner is None, job.split.train_size
 
 
@@ -122,14 +123,14 @@ class Processes(Workers):
     def __init__(self, count: int) -> None:
         super().__init__()
         self._count = count
-        self._idle = STARTED.get([])
-        self._busy: dict[Future, Process] = {}
+        self._idle: list[WorkerProcess] = []
+        self._busy: dict[Future, WorkerProcess] = {}
 
     def capacity(self) -> int:
         return self._count
 
     def submit(self, batch: Batch, datasets: Datasets) -> Future:
-        process = self._idle.pop() if self._idle else Process()
+        process = self._idle.pop() if self._idle else WorkerProcess()
         new = {digest for job in batch.values() for digest, _ in job.pieces} - process.holds
         process.holds |= new
         try:
@@ -206,7 +207,10 @@ class ThisProcess(Workers):
 
 
 class WhenWorthIt(Workers):
-    """Starting workers takes seconds. So jobs on small data run here, the shortest first, until that much is spent."""
+    """Starting workers takes seconds. So jobs on small data run here, the shortest first, until that much is spent.
+
+    A user's estimator always goes to a worker, where a crash costs only its own job.
+    """
 
     def __init__(self, count: int) -> None:
         super().__init__()
@@ -216,8 +220,9 @@ class WhenWorthIt(Workers):
     def run(self, jobs: Mapping[str, Job], datasets: Datasets) -> Generator[Finished, None, None]:
         rest = dict(jobs)
         if self._seconds_left > 0 and all(data.X.size + data.ranks.size <= _SMALL_CELLS for data in datasets.values()):
+            shortest_first = {key: job for key, job in reversed(rest.items()) if not job.learner.foreign}
             deadline = time.monotonic() + self._seconds_left
-            with closing(self._here.run(dict(reversed(rest.items())), datasets)) as finishing:
+            with closing(self._here.run(shortest_first, datasets)) as finishing:
                 for finished in finishing:
                     yield finished
                     for key in finished:

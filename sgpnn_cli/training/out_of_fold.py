@@ -25,7 +25,7 @@ class Fold:
 
     `rows` are the test rows' numbers in the source. In both datasets, `groups` number the ids or repeated people.
     `history` holds the test ids' answers that are known. Where the model learnt a product of sources, there is a fold
-    for each: `product` has the features of all sources for its rows, and its subgroups start at `first_subgroup`.
+    for each: `product` has the features of all sources for its rows, and `product_labels` are its own columns.
     """
 
     number: int
@@ -35,15 +35,19 @@ class Fold:
     rows: np.ndarray
     history: Dataset | None = None
     product: pd.DataFrame | None = None
-    first_subgroup: int = 0
+    product_labels: slice | None = None
 
     def predict(self, wanted: Set[Output] = RANKS) -> Prediction:
         """The `wanted` outputs for the test rows. One that the method does not give is None."""
         if self.product is None:
             return predict(self.model, self.test, wanted, self.history)
-        start = sum(self.model.fitted_.sizes[: self.first_subgroup])
-        ranks = self.model.predict(self.product)
-        return Prediction(ranks[:, start : start + sum(self.test.sizes)])
+        return Prediction(self.ranks())
+
+    def ranks(self) -> np.ndarray:
+        """The predicted ranks of the test rows."""
+        if self.product is None:
+            return np.asarray(self.predict().ranks)
+        return self.model.predict(self.product)[:, self.product_labels]
 
 
 def out_of_fold(
@@ -76,10 +80,10 @@ def fit_split(learner: Learner, pieces: Sequence[tuple[Dataset, int | None]], sp
     if len(unfitted) == 1:
         return [replace(unfitted[0], model=model)]
     product = _side_by_side([fold.test for fold in unfitted])
-    subgroups = slices([len(fold.test.subgroups) for fold in unfitted])
+    columns = slices([sum(fold.test.sizes) for fold in unfitted])
     return [
-        replace(fold, model=model, product=product[: len(fold.test)], first_subgroup=own.start)
-        for fold, own in zip(unfitted, subgroups, strict=True)
+        replace(fold, model=model, product=product[: len(fold.test)], product_labels=labels)
+        for fold, labels in zip(unfitted, columns, strict=True)
     ]
 
 

@@ -1,1 +1,0 @@
-from sgpnn_cli.garbage_collection import collect_less as collect_less

@@ -1,0 +1,45 @@
+"""Spec files: telling one from data by its name, and saving one among the results."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sgpnn_cli.datasets.catalogue import CATALOGUE
+from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.experiment.folder import seen_from
+from sgpnn_cli.experiment.spec import SHEETS, Spec, find_spec, shipped_specs
+from sgpnn_cli.tables.suffixes import is_data_file
+
+
+def named_spec(sources: Sequence[Any], has_data_options: bool) -> Path | None:
+    """The spec file that the one source names, or None if the sources are data."""
+    names = [fspath(source) for source in sources if isinstance(source, str | PathLike)]
+    yaml_files = [name for name in names if Path(name).suffix.lower() in (".yaml", ".yml")]
+    if len(sources) > 1 and yaml_files:
+        raise InputError(f"{yaml_files[0]} is a spec, and runs by itself. Name the other datasets inside it.")
+    if len(sources) != 1 or not names:
+        return None
+    name, path = names[0], Path(names[0])
+    is_prepared_folder = (path / "dataset.json").exists()
+    if yaml_files or (name in shipped_specs() and not is_prepared_folder):
+        return find_spec(name)
+    if has_data_options or name in CATALOGUE or path.is_dir() or is_data_file(path):
+        return None
+    if not path.is_file() and path.parent == Path():
+        hint = suggest(path.stem, [*shipped_specs(), *CATALOGUE])
+        raise InputError(f"There is no file {path}, and no shipped spec or dataset of that name. {hint}")
+    return find_spec(name)
+
+
+def spec_as_yaml(spec: Spec, folder: Path) -> str:
+    """The spec as a file that works from inside `folder`."""
+    content = spec.model_dump(exclude_unset=True)
+    for entry in content["datasets"]:
+        if entry.get("file"):
+            entry["file"] = seen_from(folder, Path(entry["file"]).expanduser())
+        for key in entry.keys() & SHEETS:
+            entry[key] = [seen_from(folder, Path(sheet).expanduser()) for sheet in entry[key]]
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
