@@ -1,10 +1,14 @@
 #!/bin/sh
-# A smoke test for a CI job: shipped data, no network. Any failure ends it with a status other than 0.
+# A CI job that gates on a score: shipped data, no network. It ends with status 3 if a mean misses its bound, and with
+# another status than 0 if anything else fails. Keep FOLDER/run/jobs and NUMBA_CACHE_DIR between jobs, and a later job
+# fits and compiles only what has changed.
 # Usage: ci.sh [FOLDER]
 set -eu
 out=${1:-ci-output}
-# Set NUMBA_CACHE_DIR to a folder that your CI keeps between jobs, and only the first job compiles.
+mkdir -p "$out"
 
-sgpnn prepare iris wine --out "$out/prepared"
-sgpnn cv quickstart --quick --only iris --only wine --fail-fast --out "$out/run"
-sgpnn report "$out/run" --format html --out "$out/report.html"
+status=0
+sgpnn compare quickstart --only iris --only wine --fail-fast --out "$out/run" --json \
+    --fail-under sgpnn-plus:tau=0.9 --fail-under tau=0.8 >"$out/scores.json" || status=$?
+sgpnn report "$out/run" --format html --out "$out/report.html"  # also after a miss, to show what happened
+exit "$status"

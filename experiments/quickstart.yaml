@@ -1,10 +1,14 @@
-# A first comparison on shipped data: a few seconds of work, and no network.
+# A first comparison on shipped data: under a minute, and no network.
+# iris-wine has two subgroups of labels, which SGPNN learns together and PNN one by one.
 name: quickstart
-datasets: [iris, wine, glass, housing, stock]
+datasets: [iris, wine, glass, housing, stock, iris-wine]
 methods:
   - constant
   - name: pnn
-    params: {epochs: 300, boundary: 10}
+    params: &network {epochs: 300, boundary: 10}
+  - name: sgpnn
+    params: *network
+  - nclor-ft
   - iblr
   - extra-trees
   - sgpnn-plus

@@ -87,7 +87,7 @@ class _Quiet:
         pass
 
     def warn(self, message: str) -> None:
-        warnings.warn(for_caller(message), stacklevel=3)
+        warnings.warn(for_caller(message), stacklevel=4)
 
     def loaded(self, data: Data) -> None:
         pass
@@ -205,8 +205,7 @@ def compare(
         _tell_plan(experiment, plan, significance, listener)
         run = _run(experiment, plan, settings, listener, significance, documents)
     if observer is None:
-        for line in run.failure_lines():
-            listener.warn(line)
+        _tell_failures(run, listener)
     _enforce(bounds, run)
     return run
 
@@ -271,6 +270,11 @@ def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer:
             f"A test across datasets needs {MIN_SOURCES} independent ones, and this run has {len(origins)}. "
             "Methods are tested on each dataset alone."
         )
+
+
+def _tell_failures(run: Comparison, observer: Observer) -> None:
+    for line in run.failure_lines():
+        observer.warn(line)
 
 
 def _result_folder(out: str | PathLike[str] | bool | None, name: str, quick: bool) -> Path | None:

@@ -1,6 +1,7 @@
 """`compare` in Python."""
 
 import doctest
+import json
 import os
 import signal
 import sys
@@ -22,13 +23,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeRegressor
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sgpnn_cli import comparing, metrics
+from sgpnn_cli import PlackettLuce, ScoreForest, comparing, metrics, read
 from sgpnn_cli.comparing import compare
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.experiment import workers
 from sgpnn_cli.experiment.fingerprint import covered
+from sgpnn_cli.experiment.processes import WorkerProcess
 from sgpnn_cli.experiment.results import load_run
 from sgpnn_cli.models.registry import method_class
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.training.bounds import BoundMissed
 
 ONCE = {"folds": 3, "repeats": 1, "jobs": 1}
 
@@ -84,11 +88,17 @@ def test_a_class_without_a_module_runs_in_workers_too():
 
 def test_a_short_run_starts_no_worker_and_a_long_one_does(monkeypatch):
     monkeypatch.setattr("sgpnn_cli.experiment.runner.core_count", lambda _: 2)
-    for seconds, here in ((1e3, {True}), (1e-9, {False})):
-        monkeypatch.setattr("sgpnn_cli.experiment.workers._START_SECONDS", seconds)
-        method = {"name": "own_estimators.Linear", "params": {"log": str(Path(f"fits{seconds}").resolve())}}
-        assert len(compare("iris", [method], folds=3, repeats=1).scores) == 6
-        assert {int(pid) == os.getpid() for pid in Path(f"fits{seconds}").read_text().split()} == here
+    started = []
+    monkeypatch.setattr(workers, "WorkerProcess", lambda: started.append(1) or WorkerProcess())
+    for seconds, method, needs_worker in (
+        (1e3, "iblr", False),
+        (1e-9, "iblr", True),
+        (1e3, "own_estimators.Linear", True),
+    ):
+        monkeypatch.setattr(workers, "_START_SECONDS", seconds)
+        started.clear()
+        assert len(compare("iris", [method], folds=2, repeats=1).scores) == 4
+        assert bool(started) == needs_worker
 
 
 def test_a_search_object_gets_the_groups_and_weights():
@@ -138,7 +148,8 @@ def test_a_method_that_ties_everything_scores_zero():
 
 def test_copies_of_noise_are_not_learnt():
     noise = replace(dataset(rows=100), ranks=canonical(np.random.default_rng(1).random((100, 4))))
-    run = compare(noise.take(np.tile(np.arange(100), 3)), [ExtraTreeRegressor()], **ONCE)
+    with pytest.warns(UserWarning, match="People seem to repeat"):
+        run = compare(noise.take(np.tile(np.arange(100), 3)), [ExtraTreeRegressor()], **ONCE)
     assert abs(means(run)["ExtraTreeRegressor"]) < 0.15
 
 
@@ -229,12 +240,111 @@ def test_a_learning_curve_has_a_dataset_for_each_size():
     assert run.scores.groupby("dataset")["n_train"].max().to_dict() == {"iris@train=10": 10, "iris@train=50%": 50}
 
 
-def test_a_default_method_that_cannot_take_the_data_is_left_out(monkeypatch):
-    monkeypatch.setattr("sgpnn_cli.experiment.design.BASELINES", ["rpc"])
-    monkeypatch.setattr("sgpnn_cli.comparing._run", lambda planner, *_: pytest.fail(str(planner.spec.methods)))
-    with pytest.warns(UserWarning, match="rpc is left out"), pytest.raises(pytest.fail.Exception) as planned:
-        compare(dataset(sizes=(300,)))
-    assert "sgpnn-plus" in str(planned.value) and "rpc" not in str(planned.value)
+def planned_methods(monkeypatch, data):
+    """The default methods with their parameters. None of them is run."""
+    found = []
+    with monkeypatch.context() as patch:
+        patch.setattr(comparing, "_run", lambda experiment, *_: found.extend(experiment.spec.methods))
+        compare(data, observer=comparing._Quiet())
+    return {method.name: method.params for method in found}
+
+
+def test_the_default_methods_include_those_of_the_papers(monkeypatch):
+    assert {"pnn", "nclor-ft", "sgpnn-plus"} < planned_methods(monkeypatch, "iris").keys()
+    assert {"sgpnn", "pnn"} & planned_methods(monkeypatch, dataset(sizes=(3, 3))).keys() == {"sgpnn"}
+
+
+def test_on_large_data_default_methods_are_shortened_or_left_out(monkeypatch):
+    with pytest.warns(UserWarning, match="left out") as warned:
+        methods = planned_methods(monkeypatch, dataset(rows=8000, sizes=(300,)))
+    assert "rpc" in str([str(warning.message) for warning in warned])
+    assert {"rpc", "nclor-ft", "sgpnn-plus"} & methods.keys() == {"sgpnn-plus"}
+    assert methods["pnn"]["epochs"] < 300
+
+
+def choices(people=60, tasks=6, spread=0.0):
+    """Each person picks one of three nameless offers by its price, about which people differ by `spread`."""
+    rng = np.random.default_rng(0)
+    price = rng.normal(size=(people, tasks, 3))
+    utility = (spread * rng.normal(size=(people, 1, 1)) - 1) * price + rng.gumbel(size=price.shape)
+    person, task, _ = np.indices(price.shape).reshape(3, -1)
+    chosen = (utility == utility.max(axis=2, keepdims=True)).ravel().astype(int)
+    lines = pd.DataFrame({"person": person, "task": task, "price": price.ravel(), "chosen": chosen})
+    return read(lines, long_key="person,task", id="person", scores="chosen", line_features="price")
+
+
+def test_choices_get_the_hit_rate_and_the_log_loss():
+    run = compare(choices(), ["plackett-luce"], **ONCE)
+    assert run.record["metrics"][:2] == ["top1", "log_loss"]
+    assert means(run, "top1")["plackett-luce"] > means(run, "top1")["constant"] + 0.15
+    assert means(run, "log_loss")["plackett-luce"] == pytest.approx(0.89, abs=0.06)  # that of the true chances
+
+
+def test_only_some_methods_take_nameless_alternatives(monkeypatch):
+    with pytest.raises(InputError, match=r"iblr cannot learn .* without names"):
+        compare(choices(), ["iblr"], **ONCE)
+    with pytest.warns(UserWarning, match="iblr, rpc, .* are each left out .* without names"):
+        assert [*planned_methods(monkeypatch, choices())] == ["constant", "best-label", "plackett-luce", "sgpnn-plus"]
+
+
+def test_known_rows_help_a_method_with_history_and_all_methods_are_scored_on_the_rest():
+    run = compare(choices(people=90, tasks=10, spread=3), ["plackett-luce"], known=[0, 6], **ONCE)
+    table = run.summary.set_index(["dataset", "method"])
+    without, known = (table.loc[name] for name in run.record["datasets"])
+    assert known["rows_scored"].tolist() == [90 * 4] * 2 and without["rows_scored"].tolist() == [90 * 10] * 2
+    assert known.loc["plackett-luce", "log_loss"] < without.loc["plackett-luce", "log_loss"] - 0.2
+
+
+def test_known_labels_of_noise_gain_nothing():
+    noise = replace(dataset(rows=300), ranks=canonical(np.random.default_rng(1).random((300, 6))))
+    noise = replace(noise, subgroups=dataset(sizes=(6,)).subgroups)
+    assert abs(means(compare(noise, ["plackett-luce"], known=3, **ONCE))["plackett-luce"]) < 0.1
+    with pytest.raises(InputError, match="leaves nothing to score"):
+        compare(noise, ["plackett-luce"], known=5, **ONCE)
+
+
+def test_a_search_learns_scores_the_right_way_up():
+    search = GridSearchCV(ScoreForest(target="scores", trees=10), {"min_leaf": [1, 3]}, cv=2)
+    assert means(compare(with_scores(), [search], **ONCE))["GridSearchCV"] > 0.4
+
+
+def test_a_search_keeps_ids_together_and_passes_them_on_with_the_label_features():
+    seen = []
+
+    class Spy(PlackettLuce):
+        def fit(self, X, y, groups=None, label_features=None):
+            seen.append((set(np.bincount(groups)) - {0}, len(label_features)))
+            return super().fit(X, y)
+
+    described = pd.DataFrame({"size": [1.0, 2, 3, 4]})
+    data = replace(dataset(ids=np.arange(60) % 20), label_features=described)
+    run = compare(data, [GridSearchCV(Spy(), {}, cv=2)], metrics=["tau", "log_loss"], **ONCE)
+    assert seen == [({3}, 4)] * 9
+    assert 0 < means(run, "log_loss")["GridSearchCV"] < np.log(4)
+
+
+def test_an_estimator_that_returns_utilities_is_pointed_out():
+    class Backwards(Ridge):
+        def predict(self, X):
+            return -super().predict(X)
+
+    with pytest.warns(UserWarning, match="Backwards has a tau of -0.* probably returned utilities") as warned:
+        compare("iris", [Backwards(), Ridge()], metrics="top1", **ONCE)
+    assert len(warned) == 1
+
+
+def test_a_missed_bound_is_raised_after_the_results_are_written():
+    assert compare("iris", [Ridge()], fail_under={"tau": 0.5}, **ONCE).succeeded
+    with pytest.raises(BoundMissed, match="Ridge has tau") as missed:
+        compare("iris", [Ridge()], fail_under="tau=0.99", out="out", **ONCE)
+    assert len(missed.value.result.scores) == len(load_run(Path("out")).scores) == 6
+
+
+def test_equal_candidates_of_a_search_are_fitted_once():
+    method = {"name": "pnn", "params": {"epochs": 2}, "search": {"boundary": [6, None]}}  # None is twice the labels
+    run = compare("iris", [method], test_size=0.2, repeats=1, jobs=1, out="out")
+    assert run.search["score"].nunique() == 1
+    assert sum(len(json.loads(file.read_text())["jobs"]) for file in Path("out/jobs").glob("*.json")) == 5 + 2
 
 
 def test_errors_name_keywords():
@@ -247,6 +357,6 @@ def test_errors_name_keywords():
 def test_a_job_does_not_depend_on_the_code_that_reads_or_reports():
     modules = set(covered(method_class("sgpnn-plus")))
     assert {"sgpnn_cli.training.splits", "sgpnn_cli.models.base", "numpy"} < modules
-    assert not [
-        name for name in modules if any(part in name for part in (".reading", ".report", ".catalogue", ".spec"))
-    ]
+    irrelevant = (".reading.read", ".reading.labels", ".report", ".catalogue", ".spec")
+    assert not [name for name in modules if any(part in name for part in irrelevant)]
+    assert {"sgpnn_cli.training.known", "sgpnn_cli.rankings.copies", "sgpnn_cli.models.deviations.fitting"} < modules

@@ -29,7 +29,12 @@ _OPTIONS = [
         help="A method, or my_module.MyRanker.",
     ),
     option(
-        "--metric", "metrics", group=_WITHOUT_SPEC, multiple=True, metavar="NAME", help="A metric, or my_module.my_metric."
+        "--metric",
+        "metrics",
+        group=_WITHOUT_SPEC,
+        multiple=True,
+        metavar="NAME",
+        help="A metric, or my_module.my_metric.",
     ),
     option("--folds", group=_WITHOUT_SPEC, metavar="N|loo", help="Folds, or loo for leave-one-out. Default: 5."),
     option("--repeats", group=_WITHOUT_SPEC, type=int, metavar="N", help="Repeats of the folds. Default: 2."),
@@ -40,7 +45,9 @@ _OPTIONS = [
         metavar="N",
         help="Give N rows of each test id as history, or N labels where it has one row. 0,1,3 makes a curve.",
     ),
-    option("--out", group=_RUNNING, type=click.Path(path_type=Path), metavar="DIR", help="Default: results/<spec name>."),
+    option(
+        "--out", group=_RUNNING, type=click.Path(path_type=Path), metavar="DIR", help="Default: results/<spec name>."
+    ),
     option(
         "--only",
         group=_RUNNING,
@@ -57,7 +64,9 @@ _OPTIONS = [
         help="Worker processes. Default: every core, once the run proves long.",
     ),
     option("--seed", group=_RUNNING, type=click.IntRange(0), metavar="N", help="Replace the spec's seed."),
-    option("--quick", group=_RUNNING, is_flag=True, help="A smoke run: few epochs, one repeat, into <spec name>-quick."),
+    option(
+        "--quick", group=_RUNNING, is_flag=True, help="A smoke run: few epochs, one repeat, into <spec name>-quick."
+    ),
     option("--fail-fast", group=_RUNNING, is_flag=True, help="Stop at the first failure."),
     option("--scheduler", group=_RUNNING, metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
     gate_options,
@@ -107,7 +116,9 @@ def experiment_command(name: str, help_text: str) -> click.Command:
 def _whole_numbers(uses: tuple[str, ...]) -> list[int] | None:
     numbers = [number.strip() for use in uses for number in use.split(",")]
     if not all(number.isdecimal() for number in numbers):
-        raise click.BadParameter(f"give whole numbers, such as 3 or 0,1,3, not '{','.join(uses)}'.", param_hint="--known")
+        raise click.BadParameter(
+            f"give whole numbers, such as 3 or 0,1,3, not '{','.join(uses)}'.", param_hint="--known"
+        )
     return list(map(int, numbers)) or None
 
 

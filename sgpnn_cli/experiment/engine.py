@@ -14,7 +14,7 @@ from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Workers
 from sgpnn_cli.reading.dataset import Dataset
 
-# A job's effort is guessed as rows × cells of a row × epochs: enough to start long jobs first and to tell the time left.
+# A job's effort is guessed as rows × cells of a row × epochs. It orders the jobs, and tells the time left.
 _ROW_OVERHEAD = 30  # cells
 _USUAL_EPOCHS = 100  # for a method that has none
 _CONSTANT_EFFORT = 1000  # of a method that ignores the features
@@ -66,7 +66,9 @@ class Engine:
                 compute = self._compute(missing, later_effort, fail_fast)
             for number in keys:
                 try:
-                    waiting_for[number] = searches[number].send([self._store.get(key) or NOT_RUN for key in keys[number]])
+                    waiting_for[number] = searches[number].send(
+                        [self._store.get(key) or NOT_RUN for key in keys[number]]
+                    )
                 except StopIteration as end:
                     tuned[number] = end.value
                     del waiting_for[number]

@@ -57,7 +57,9 @@ def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float
         outcome["scores"] = [
             scores
             for fold, ranks in zip(folds, predictions, strict=True)
-            for scores in evaluate_subgroups(fold.test.ranks, ranks, fold.test.sizes, None, fold.test.weights, ["tau_x"])
+            for scores in evaluate_subgroups(
+                fold.test.ranks, ranks, fold.test.sizes, None, fold.test.weights, ["tau_x"]
+            )
         ]
     elif not folds:  # every test row was given as history
         outcome["predicted"] = [packed(np.empty(0))] * len(pieces)

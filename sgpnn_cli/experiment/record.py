@@ -13,8 +13,8 @@ from sgpnn_cli.datasets.describe import distinct_share
 from sgpnn_cli.experiment.experiment import Experiment
 from sgpnn_cli.experiment.fingerprint import fingerprint
 from sgpnn_cli.experiment.plan import Plan, PlannedDataset
-from sgpnn_cli.experiment.schemes import variants
 from sgpnn_cli.experiment.results import FORMAT_VERSION
+from sgpnn_cli.experiment.schemes import variants
 from sgpnn_cli.experiment.spec import SHEETS, Spec
 from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.rankings.metrics import is_pick_one, lower_is_better

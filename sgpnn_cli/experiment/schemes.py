@@ -53,7 +53,9 @@ class Scheme:
 
     def splits(self, variant: Variant) -> list[Split]:
         first = replace(self.first, **variant._asdict())
-        return [replace(first, repeat=repeat, fold=fold) for repeat in range(self.repeats) for fold in range(first.folds)]
+        return [
+            replace(first, repeat=repeat, fold=fold) for repeat in range(self.repeats) for fold in range(first.folds)
+        ]
 
 
 def scheme_of(spec: Spec, entry: DatasetEntry, data: Data) -> Scheme:

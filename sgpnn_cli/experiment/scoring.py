@@ -54,7 +54,9 @@ class Scoring:
             counts = self._scorer.train_count(digest, split), len(test_rows), result["n_scored"]
             self._rows["scores"].append((*key, *counts, *(result.get(name, nan) for name in self._columns)))
             if curve := outcome.get("curve"):
-                self._rows["curves"] += [(*key, *point) for point in zip(curve["epochs"], curve["rho"][number], strict=True)]
+                self._rows["curves"] += [
+                    (*key, *point) for point in zip(curve["epochs"], curve["rho"][number], strict=True)
+                ]
             self._results[dataset, method].append(result)
             self.predictions.add(key, model.dataset.data, test_rows, ranks)
 
@@ -77,7 +79,10 @@ class Scoring:
         for dataset in self._plan.asked:
             floor = np.fmin(0, pooled(self._results[dataset.name, "constant"], "tau")) - _FAR_BELOW
             for method in dataset.methods:
-                if method.learner().foreign and (tau := pooled(self._results[dataset.name, method.name], "tau")) < floor:
+                if (
+                    method.learner().foreign
+                    and (tau := pooled(self._results[dataset.name, method.name], "tau")) < floor
+                ):
                     warnings.append(
                         f"{method.name} has a tau of {tau:.2f} on {dataset.name}, far below chance. It has probably "
                         "returned utilities or scores. In what predict returns, lower must be better: negate it."

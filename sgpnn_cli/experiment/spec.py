@@ -73,10 +73,9 @@ class _Section(BaseModel):
             return {"name": value}
         if isinstance(value, Mapping):
             value = dict(value)
-            evaluation = value.get("evaluation", {})
-            if "evaluation" in cls.model_fields and isinstance(evaluation, dict):
-                if short := {key: value.pop(key) for key in _SHORT_KEYS if key in value}:
-                    value["evaluation"] = evaluation | short
+            evaluation, short_keys = value.get("evaluation", {}), [key for key in _SHORT_KEYS if key in value]
+            if short_keys and "evaluation" in cls.model_fields and isinstance(evaluation, dict):
+                value["evaluation"] = evaluation | {key: value.pop(key) for key in short_keys}
             for key in value:
                 _require(key, cls.model_fields, "key")
         return value

@@ -50,23 +50,32 @@ def _wants_frame(estimator: Any) -> bool:
 
 def _routed(estimator: Any, given: dict[str, Any]) -> dict[str, Any]:
     """The keywords for `estimator.fit` that bring each of `given` to the last step, if that takes it."""
+    if isinstance(estimator, _Search):
+        return _routed_through_search(estimator, given)
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         if len(estimator) > 1:  # earlier steps may rename the columns
-            given = {keyword: value for keyword, value in given.items() if keyword != "line_features"}
+            given = _without(given, "line_features")
         return {f"{name}__{keyword}": value for keyword, value in _routed(last, given).items()}
-    if not isinstance(estimator, _Search):
-        return {keyword: given[keyword] for keyword in given.keys() & accepted(estimator)}
+    return {keyword: given[keyword] for keyword in given.keys() & accepted(estimator)}
+
+
+def _routed_through_search(search: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The same for a search. It is changed so that its folds keep each id together, and its estimator gets the ids."""
     ids = given.get("groups")
     id_count = 0 if ids is None else len(np.unique(ids))
-    has_own_splitter = not isinstance(estimator.cv, int | None)
+    has_own_splitter = not isinstance(search.cv, int | None)
     if ids is None or (id_count == len(ids) and not has_own_splitter):
-        return _routed(estimator.estimator, given)
+        return _routed(search.estimator, _without(given, "groups"))
     if not has_own_splitter:
-        estimator.set_params(cv=GroupKFold(min(estimator.cv or _SEARCH_FOLDS, id_count)))
-    if "groups" in _routed(estimator.estimator, given):
-        _put_in_pipeline(estimator)
-    return _routed(estimator.estimator, given) | {"groups": ids}
+        search.set_params(cv=GroupKFold(min(search.cv or _SEARCH_FOLDS, id_count)))
+    if "groups" in _routed(search.estimator, given):
+        _put_in_pipeline(search)
+    return _routed(search.estimator, given) | {"groups": ids}
+
+
+def _without(keywords: dict[str, Any], name: str) -> dict[str, Any]:
+    return {keyword: value for keyword, value in keywords.items() if keyword != name}
 
 
 def _put_in_pipeline(search: Any) -> None:

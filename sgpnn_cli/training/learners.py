@@ -256,8 +256,12 @@ def _offer_of(data: Dataset) -> Offer | None:
 
 
 def product_features(pieces: Sequence[Dataset]) -> list[pd.DataFrame]:
-    """Each source's features with its number in front, since sources may use the same names."""
-    return [pd.DataFrame(piece.wide().X).add_prefix(f"{number}:") for number, piece in enumerate(pieces)]
+    """Each source's features. Where sources use the same names, each name gets its source's number in front."""
+    frames = [pd.DataFrame(piece.wide().X) for piece in pieces]
+    names = [name for frame in frames for name in frame.columns]
+    if len(set(names)) == len(names):
+        return frames
+    return [frame.add_prefix(f"{number}:") for number, frame in enumerate(frames)]
 
 
 def _last_step(model: Any) -> Any:

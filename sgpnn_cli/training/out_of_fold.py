@@ -1,6 +1,6 @@
 """A method fitted on some rows, and its predictions for the others. `train`, `explain` and every job use this."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -107,12 +107,3 @@ def _side_by_side(tests: Sequence[Dataset]) -> pd.DataFrame:
     rows = np.arange(max(map(len, tests)))
     repeated = [X.take(rows % len(X)).set_axis(rows) for X in product_features(tests)]
     return pd.concat(repeated, axis=1)
-
-
-def held_out_predictions(
-    learner: Learner, trains: list[Dataset], tests: list[Dataset], seed: int, clock: Callable[[], float]
-) -> tuple[Any, list[np.ndarray], tuple[float, float]]:
-    model = learner.fit(trains, seed)
-    predicted = predict(model, tests[0]).ranks if len(tests) == 1 else model.predict(_side_by_side(tests))
-    columns = slices([piece.ranks.shape[1] for piece in tests])
-    return model, [predicted[: len(piece), at] for piece, at in zip(tests, columns, strict=True)], (0, 0)

@@ -38,7 +38,7 @@ def group_count(source: Dataset) -> int:
 
 def repeated_people(source: Dataset) -> str | None:
     """The sentence that tells the user that rows were grouped by their features. None where they were not."""
-    if source.groups is not None or group_count(source) == len(source):
+    if source.groups is not None or source.folds is not None or group_count(source) == len(source):
         return None
     return (
         f"People seem to repeat in {source.name}, so rows with the same features are held out together: "
@@ -123,11 +123,6 @@ class Split:
             answering = self._outer_sides(source, place)[0] & (ranked_count(ranks[:, labels]) > 0)
             ranks[~_first_rows(answering, place, rows), labels] = np.nan
         return with_ranks(source, ranks)
-
-    def apply(self, source: Dataset) -> tuple[Dataset, Dataset]:
-        train, test = self.rows(source)
-        seen = self.visible(source)
-        return seen.take(train), (seen if self.inner else source).take(test)
 
     def model_seed(self) -> int:
         return derive_seed("model", self.seed, self.repeat, self.fold, self.inner)

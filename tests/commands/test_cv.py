@@ -176,3 +176,58 @@ def test_missing_rates_become_datasets(cv):
     cv(methods=["iblr"], missing=[0, 0.9])
     means = load_run(OUT).scores.query("method == 'iblr'").groupby("dataset")["tau"].mean()
     assert means["iris@90%"] < means["iris"] - 0.1
+
+
+def test_json_has_the_means_and_a_missed_bound_exits_with_3(cv):
+    result = cv("--json", "--fail-under", "tau=0.999", "--fail-over", "constant:rho=0.9", methods=["iblr"], status=3)
+    summary, means = json.loads(result.stdout)["summary"], load_run(OUT).scores.groupby("method")["tau"].mean()
+    assert [list(entry) for entry in summary] == [["dataset", "subgroup", "method", "tau", "rho"]] * 2
+    assert {entry["method"]: entry["tau"] for entry in summary} == pytest.approx(means.to_dict())
+    assert result.stderr.count("Missed") == 1 and "Missed --fail-under tau=0.999: iblr" in result.stderr
+    cv("--fail-under", "iblr:tau=0.5", methods=["iblr"])
+
+
+def test_a_bound_that_matches_nothing_is_refused_before_any_fit(cv):
+    assert "Did you mean 'linear'" in cv("--fail-under", "liner:tau=0", methods=[linear(log="fits")], status=2).stderr
+    assert not Path("fits").exists()
+
+
+def test_a_failed_method_does_not_pass_its_bound(cv):
+    assert "it broke" in cv("--fail-under", "tau=0", methods=[linear(fault="raise")], status=1).stderr
+
+
+def test_a_file_that_cannot_be_replaced_leaves_the_folder_as_it_was(cv, monkeypatch):
+    def files():
+        return {path.name: path.is_file() and path.read_bytes() for path in OUT.iterdir()}
+
+    def replace(path, target):
+        if OUT / "summary.csv" in (path, target):  # as on Windows, where Excel has it open
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real_replace(path, target)
+
+    cv()
+    before, real_replace = files(), Path.replace
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace)
+        assert "summary.csv cannot be replaced. If it is open in Excel" in cv("--seed", 1, status=2).stderr
+    assert files() == before
+    assert "0 jobs computed" in cv("--seed", 1).stderr
+
+
+def test_the_plan_says_that_few_datasets_allow_no_test_across_them(sgpnn):
+    options = ("--model", "constant", "--folds", 2, "--repeats", 1, "-j", 1)
+    assert "needs 6 independent ones, and this run has 2" in sgpnn("compare", "iris", "wine", *options).stderr
+    assert "independent" not in sgpnn("compare", "iris", *options).stderr
+
+
+def test_a_list_of_known_labels_makes_a_curve_that_the_saved_spec_repeats(sgpnn):
+    sgpnn("cv", "glass", "--model", "constant", "--known", "0,2", "--known", 3, "-j", 1, "--out", "out")
+    datasets = load_run(Path("out")).record["datasets"]
+    assert {name: facts["known"] for name, facts in datasets.items()} == {f"glass@known={n}": n for n in (0, 2, 3)}
+    assert "0 jobs computed" in sgpnn("cv", "out/spec.yaml", "-j", 1, "--out", "out").stderr
+
+
+@pytest.mark.parametrize("name", ["survey.zsav", "survey.xlsb"])
+def test_a_data_file_is_not_taken_for_a_spec(sgpnn, name):
+    Path(name).write_text("datasets: [iris]\nmethods: [constant]")
+    assert "spec" not in sgpnn("compare", name, status=2).stderr
