@@ -17,7 +17,7 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError, missing_extra
 from sgpnn_cli.tables.limits import MAX_LINE, check_unpacked
-from sgpnn_cli.tables.suffixes import PACKED, unpacked_name  # noqa: F401
+from sgpnn_cli.tables.suffixes import PACKED
 
 BLOCK = 1 << 22  # characters that are read and parsed at a time
 
