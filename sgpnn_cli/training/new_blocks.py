@@ -46,6 +46,8 @@ def file_block(read: NewRows, expected: Expected, with_ids: bool) -> NewBlock:
             if truth.scores is not None:
                 scores[:, columns[index]] = truth.scores
     ids, keys = (read.ids, read.keys) if with_ids else (None, None)
+    if expected.recipe.layout.id and not read.id_columns:
+        ids = None  # the key must not stand in, or trip 7 would get the history of person 7
     rows = Rows(read.X, read.offer, ranks, scores, read.weights, ids, keys)
     subgroups = [replace(group, labels=labels) for group, labels in zip(expected.subgroups, read.labels, strict=True)]
     return NewBlock(rows, subgroups, read.new_labels, read.echo, read.file_lines)

@@ -17,7 +17,8 @@ from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, label_columns
 from sgpnn_cli.reading.new_rows import FileLines, open_new_file
-from sgpnn_cli.training.history import KnownAnswers, Measured, measured_in
+from sgpnn_cli.training.history import KnownAnswers
+from sgpnn_cli.training.measured import measured_in, put_measured_scores, rank_as_measured
 from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
 from sgpnn_cli.training.on_offer import narrowed, offered_cells, with_all_labels, with_labels
 from sgpnn_cli.training.parts import predict_parts
@@ -51,6 +52,8 @@ class Predictions:
         if self._request.history:
             self._history = self._read_history(out)
         for block in self._blocks(source, out):
+            if self._history:
+                self._require_ids(block, "the rows to predict lack")
             if self.is_long and block.file_lines is not None and not self._request.top:
                 yield self._table_in_file_order(block, block.file_lines)
             else:
@@ -58,7 +61,8 @@ class Predictions:
 
     def cautions(self) -> list[str]:
         """What to beware of, a sentence each."""
-        lines = [*dict.fromkeys(self._notes), *self._cautions.lines(has_figures=len(self._wanted) > 1)]
+        has_figures = bool(self.is_long or self._request.top or self._request.confidence)
+        lines = [*dict.fromkeys(self._notes), *self._cautions.lines(has_figures)]
         if unranked := _unranked_labels(self._model):
             lines.append(f"No training row ranked {listed(unranked)}, so no data of their own supports their places.")
         return lines
@@ -97,8 +101,7 @@ class Predictions:
         blocks = []
         for source in self._request.history:
             for block in self._blocks(source, out, is_history=True):
-                if block.rows.ids is None:
-                    raise InputError("--history is matched by the id, or else the key, but its file lacks that column.")
+                self._require_ids(block, "its file lacks")
                 if block.new_labels:
                     names = listed(list(block.new_labels))
                     self._notes.append(f"The history's answers on {names} are not used: training never saw them.")
@@ -106,6 +109,11 @@ class Predictions:
         if not any(part.deviations and part.deviations.helps for part in self._model.parts):
             self._notes.append("The history moves no prediction: in training, known answers did not help.")
         return KnownAnswers(blocks)
+
+    def _require_ids(self, block: NewBlock, who_lacks: str) -> None:
+        if block.rows.ids is None:
+            layout = self._model.expected.recipe.layout
+            raise InputError(f"--history is matched by {listed(layout.id or layout.long_key)}, which {who_lacks}.")
 
     def _table(self, predicted: Predicted) -> pd.DataFrame:
         if self.is_long:
@@ -177,9 +185,11 @@ class Predictions:
         prediction = predict_parts(self._model, rows, self._wanted, matches)
         if self._request.confidence and prediction.confidence is None:
             raise InputError(f"--confidence needs an sgpnn-plus model, but this one is {self._model.method}.")
+        if measured:
+            rank_as_measured(prediction, measured, rows.offer.sizes)
         _empty_outside(prediction)
         if measured:
-            _put_measured(prediction, measured)
+            put_measured_scores(prediction, measured)
         if self._request.top:
             _break_ties(prediction, rows.offer.sizes)
         self._cautions.add(prediction)
@@ -202,14 +212,6 @@ def _empty_outside(prediction: Prediction) -> None:
         for figures in (prediction.confidence, prediction.first, prediction.scores, prediction.interval):
             if figures is not None:
                 figures[rows] = np.nan
-
-
-def _put_measured(prediction: Prediction, measured: Measured) -> None:
-    known = np.isfinite(measured.scores)
-    if prediction.scores is not None:
-        prediction.scores[known] = measured.scores[known]
-    if prediction.interval is not None:
-        prediction.interval[known] = measured.scores[known, None]
 
 
 def _break_ties(prediction: Prediction, sizes: Sequence[int]) -> None:

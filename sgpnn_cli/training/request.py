@@ -1,6 +1,6 @@
 """What is asked of `predict`, and whether a model can give it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
@@ -44,6 +44,8 @@ class Request:
             wanted |= {"first", "scores", "interval"} if any(model.has_results) else {"first"}
         elif self.top:
             wanted |= {"first", "scores"} if any(model.scored) else {"first"}
+        if self.history and any(model.has_results):
+            wanted |= {"scores", "interval"}  # to place measured results among them
         return wanted
 
     def check(self, model: "TrainedModel") -> None:
@@ -86,7 +88,8 @@ def as_labels(given: str | Sequence[object] | None) -> list[str]:
         return []
     from sgpnn_cli.reading.options import split_names  # it brings pydantic, which is slow to import
 
-    names = split_names(given) if isinstance(given, str) else list(map(str, given))
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    names = list(map(str, given)) if is_list else split_names(str(given))
     if not names:
         raise InputError("--labels needs at least one label.")
     return names

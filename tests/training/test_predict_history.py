@@ -1,5 +1,6 @@
 """`predict` with known answers. The data is generated."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,25 @@ def test_a_measured_value_comes_back_for_that_row_alone(model):
     assert 60 < hotter[0] < 90 and hotter[1] < hotter[2]
 
 
+def test_ranks_and_chances_agree_with_results_that_the_model_did_not_expect():
+    """Rows differ by noise alone, so the history teaches nothing about other labels."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal([80, 60, 40, 20], 3, (40, 4)).round(), columns=list("abcd")).assign(run=range(40))
+    model = train(read(rows, scores="a,b,c,d", id="run"), fast=True)
+    known = [{"run": 100, "a": 0, "d": 50}, {"run": 101, "a": 0, "d": 99}]
+    with warnings.catch_warnings(action="ignore"):
+        table = model.predict([{"run": 100}, {"run": 101}], long=True, history=known)
+    assert "".join(table["label"]) == "bdca" + "dbca"
+    np.testing.assert_allclose(table["chance"], [1, 0, 0, 0] * 2, atol=0.05)
+
+
+def test_a_key_does_not_stand_in_for_a_missing_id():
+    lines = plate(20).assign(run=range(20)).melt(["run", "substrate", "heat"])
+    model = train(read(lines, long_key="run", long_label="variable", scores="value", id="substrate"), "plackett-luce")
+    with pytest.raises(InputError, match="substrate, which its file lacks"):
+        model.predict(lines, history=lines.drop(columns="substrate"))
+
+
 def test_datasets_serve_as_rows_and_as_history(model):
     rows = plate(20)
     data = read(rows, scores=LABELS, id="substrate")
@@ -77,7 +97,7 @@ def test_models_that_cannot_use_a_history_say_why(model):
         train(read(rows, scores=LABELS, id="substrate"), "rpc").predict(NEW, history=KNOWN)
     with pytest.raises(InputError, match="Train with id="):
         train(read(rows, scores=LABELS, ignore="substrate"), "plackett-luce").predict(NEW, history=KNOWN)
-    with pytest.raises(InputError, match="the rows to predict lack it"):
+    with pytest.raises(InputError, match="substrate, which the rows to predict lack"):
         model.predict({"heat": 40}, history=KNOWN)
     [stored] = (Path(__file__).parents[1] / "stored" / "2").rglob("sgpnn-plus.model")
     with pytest.raises(InputError, match="Train this one again"):
