@@ -128,11 +128,8 @@ def matches(rng, rows, teams):
 
 
 def generate(rows):
-    rng, table, many = (
-        np.random.default_rng(rows),
-        survey(rows, FEATURES, LABELS),
-        survey(FILE_ROWS * rows, FEATURES, LABELS),
-    )
+    rng = np.random.default_rng(rows)
+    table, many = survey(rows, FEATURES, LABELS), survey(FILE_ROWS * rows, FEATURES, LABELS)
     X, Y, keys = table.filter(like="x"), many.filter(like="L"), pd.Series(range(len(many)), name="key")
     long = table.reset_index(names="key").melt(["key", *X], var_name="label", value_name="rank")
     parts = rng.choice(["C", "CC", "CO", "CN", "C(F)", "C(=O)", "c1ccc(cc1)"], (rows, 6))
@@ -188,18 +185,20 @@ def main(root):
     print(f"CPU seconds on {ROWS:,} / {10 * ROWS:,} rows. Predictions and formats have {FILE_ROWS} times as many.\n")
     print("| case | command | its peak, MB | Python |\n|---|--:|--:|--:|")
     for name in names:
-        (command, statement), costs, seconds = (BY_METHOD | CASES)[name], [], []
-        for folder in folders if statement else []:
-            with chdir(folder):
-                seconds.append(in_python(statement))
-        for folder in folders[1:] if command else []:
-            costs.append(measure([*SGPNN, *shlex.split(command)], folder))
-        cells = (
-            [f"{c.cpu_seconds:.2f}" for c in costs],
-            [f"{c.megabytes:.0f}" for c in costs],
-            map("{:.2f}".format, seconds[1:]),
-        )
-        print("|", name, "|", " | ".join(map(" / ".join, cells)), "|", flush=True)
+        command, statement = (BY_METHOD | CASES)[name]
+        seconds, costs = [], []
+        if statement:
+            for folder in folders:
+                with chdir(folder):
+                    seconds.append(in_python(statement))
+        if command:
+            costs = [measure([*SGPNN, *shlex.split(command)], folder) for folder in folders[1:]]
+        cells = [
+            " / ".join(f"{cost.cpu_seconds:.2f}" for cost in costs),
+            " / ".join(f"{cost.megabytes:.0f}" for cost in costs),
+            " / ".join(f"{taken:.2f}" for taken in seconds[1:]),
+        ]
+        print("|", name, "|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ and the best time of each counts. The data is generated.
 
 import shutil
 import sys
+import time
+import timeit
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +15,10 @@ import numpy as np
 import pandas as pd
 from measuring import SGPNN, measure
 from plus_data import survey
+from sklearn.ensemble import RandomForestRegressor
 from tabulate import tabulate
+
+from sgpnn_cli import read, train
 
 UNIT = [sys.executable, "-c", "import pandas, sklearn.ensemble"]
 EXAMPLE = "train drinks.csv --ranks tea,coffee,juice,water --id customer --out drinks.model"
@@ -21,7 +26,7 @@ COMMANDS = {
     "`train`, the 200-row example, empty compile cache": EXAMPLE,
     "`train`, the same, warm": EXAMPLE,
     "`predict`, the same": "predict drinks.model drinks.csv --out out.csv",
-    "`train`, 200 rows with more numbers, warm": "train small.csv --ranks L* --out small.model",
+    "`train`, 200 rows of five numbers, warm": "train small.csv --ranks L* --out small.model",
     "`train --no-check --top-k`, 600 rows, the top 5 of 800 labels": (
         "train top.csv --ordering top --top-k --no-check --out top.model"
     ),
@@ -36,7 +41,7 @@ LONG_KEYS = 200_000
 def generate(folder):
     rng = np.random.default_rng(0)
     shutil.copy(Path(__file__).parents[1] / "data/examples/drinks.csv", folder)
-    survey(200, 4, 4).assign(region=rng.choice(list("NESW"), 200)).to_csv(folder / "small.csv", index=False)
+    survey(200, 5, 4).to_csv(folder / "small.csv", index=False)
 
     X = rng.normal(size=(600, 8))
     utilities = X @ rng.normal(0, 0.3, (8, 800)) + rng.gumbel(size=(600, 800))
@@ -72,6 +77,24 @@ def long_form(folder):
     )
 
 
+def one_row(features=384):
+    """The time of `predict` for one row, beside that of a scikit-learn forest."""
+    table = survey(300, features, 6)
+    X, Y = table.filter(like="x"), table.filter(like="L")
+    model = train(read(table, ranks="L*"))
+    forest = RandomForestRegressor(100, max_features="sqrt").fit(X.to_numpy(), Y)
+    array, record, frame = X.to_numpy()[:1], X.iloc[0].to_dict(), X[:1]
+
+    def best(call):
+        return min(timeit.repeat(call, timer=time.process_time, number=5, repeat=10)) / 5
+
+    unit = best(lambda: forest.predict(array))
+    return (
+        f"One row of {features} features takes {best(lambda: model.predict(record)) / unit:.2f} as a dict and "
+        f"{best(lambda: model.predict(frame)) / unit:.2f} as a DataFrame, in the time of a 100-tree forest."
+    )
+
+
 def main(folder, rounds=3):
     generate(folder)
     units, costs = [], {name: [] for name in COMMANDS}
@@ -86,7 +109,7 @@ def main(folder, rounds=3):
     table = [(name, best(runs)[0], *best(runs) / best(units), runs[0].megabytes) for name, runs in costs.items()]
     headers = ["whole command", "seconds", "units", "units of CPU time", "peak, MB"]
     print(tabulate(table, headers, "github", floatfmt=("", ".2f", ".2f", ".2f", ".0f")))
-    print(f"\nThe unit is {best(units)[0]:.2f} s.", long_form(folder))
+    print(f"\nThe unit is {best(units)[0]:.2f} s.", long_form(folder), one_row())
 
 
 if __name__ == "__main__":

@@ -110,6 +110,10 @@ def amae(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> 
     return _Truth(truth, sample_weight, ordinal=True).mean("amae", predicted)
 
 
+def _are_weights(weights: np.ndarray, rows: int) -> bool:
+    return weights.shape == (rows,) and bool(np.isfinite(weights).all() and weights.min() >= 0)
+
+
 class _Truth:
     """The checked first argument of a metric."""
 
@@ -127,9 +131,7 @@ class _Truth:
             self.scores = values if are_scores else None
             self.ranks = canonical(-values) if are_scores else check_rankings(values, self.sizes)[0]
         self.weights = None if weights is None else np.asarray(weights, float)
-        if self.weights is not None and not (
-            self.weights.shape == (len(self.ranks),) and np.isfinite(self.weights).all() and self.weights.min() >= 0
-        ):
+        if self.weights is not None and not _are_weights(self.weights, len(self.ranks)):
             raise InputError(f"sample_weight must hold a number from 0 for each of the {len(self.ranks):,} rows.")
 
     def _numbers(self, table: Any, what: str) -> np.ndarray:
@@ -144,15 +146,17 @@ class _Truth:
         return values
 
     def matched(self, table: Any, what: str, any_rows: bool = False) -> np.ndarray:
-        """The columns of `table` in the truth's order. pandas' default column numbers are no names."""
-        ours, theirs = (list(getattr(each, "columns", ())) for each in (self.given, table))
-        numbered = any(names == list(range(len(names))) for names in (ours, theirs))
-        if ours and (not numbered or set(ours) == set(theirs)):
+        """`table` as an array with the truth's columns. Those of data frames are matched by name, if they have any."""
+        ours = list(getattr(self.given, "columns", ()))
+        theirs = list(getattr(table, "columns", ()))
+        is_unnamed = any(names == list(range(len(names))) for names in (ours, theirs))
+        if ours and (not is_unnamed or set(ours) == set(theirs)):
             if absent := [str(name) for name in ours if name not in theirs]:
                 raise InputError(f"{what} lacks the labels {listed(absent)}.")
             table = table[ours]
         values = self._numbers(table, what)
-        if values.shape[any_rows:] != self.ranks.shape[any_rows:]:
+        rows_match = any_rows or len(values) == len(self.ranks)
+        if not rows_match or values.shape[1] != self.ranks.shape[1]:
             raise InputError(f"The truth has the shape {self.ranks.shape}, but {what} has {values.shape}.")
         return values
 

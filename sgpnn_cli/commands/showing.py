@@ -6,6 +6,7 @@ from sgpnn_cli.datasets.describe import describe
 
 
 def show_data(data: Data, from_catalogue: bool = False) -> str:
+    """The description of a dataset or a product. `from_catalogue` adds its terms of use."""
     if not isinstance(data, Conjoint):
         terms = CATALOGUE[data.name].terms if from_catalogue else ""
         return f"{describe(data).rstrip()}\n{terms}".rstrip()

@@ -14,6 +14,7 @@ from math import isnan, nan
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 
 RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret", "tau_x", "ndcg")  # of each row
@@ -73,8 +74,9 @@ class _Runs:
             sizes = np.diff(starts, append=same.size)
             self.before = np.repeat(starts % width, sizes).reshape(rows, width)
             self.size = np.repeat(sizes, sizes).reshape(rows, width)
-        else:
-            self.before, self.size = np.arange(width) + np.zeros((rows, 1), int), np.ones((rows, width), int)
+        else:  # the same, but quicker
+            self.before = np.tile(np.arange(width), (rows, 1))
+            self.size = np.ones((rows, width), int)
 
     @classmethod
     def of(cls, ordered: np.ndarray) -> "_Runs":
@@ -87,39 +89,45 @@ class _Runs:
         return (self.size.sum(axis=1) - self.size.shape[1]) / 2
 
 
-class _Rows:
-    """Some rows of one subgroup, with a method for each metric. A row's ranked labels stand first, in true order."""
+class _Comparison:
+    """The truth and the prediction for some rows of one subgroup, with a method for each metric.
+
+    Each row's labels are sorted into their true order, with unranked ones last. Labels that tie form a *bucket*.
+
+    Attributes
+    ----------
+    count, ranked : how many labels each row ranks, and which.
+    true : the true buckets.
+    before, size : for each label, how many labels are predicted ahead of its bucket, and how many are in it.
+    pairs, true_pairs, predicted_pairs : each row's pairs of labels, and those that either side orders strictly.
+    """
 
     def __init__(self, truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None) -> None:
-        unranked = np.isnan(truth)
-        self.count = truth.shape[1] - unranked.sum(axis=1)
-        self.row = np.arange(len(truth))[:, None]
-        at = self.row, np.lexsort((predicted, truth))[:, : max(1, self.count.max())]
-        self.ranked = ~unranked[at]
-        self.predicted = np.where(self.ranked, predicted[at], nan)
-        self.scores = None if scores is None else np.where(self.ranked, scores[at], nan)
-        self.true = _Runs.of(truth[at])
-        order = np.argsort(self.predicted, axis=1)
-        runs = _Runs.of(self.predicted[self.row, order])
-        self.before, self.size = np.empty((2, *order.shape), int)  # each label's bucket in the prediction
-        self.before[self.row, order], self.size[self.row, order] = runs.before, runs.size
+        self.count = ranked_count(truth)
+        rows = np.arange(len(truth))[:, None]
+        true_order = np.lexsort((predicted, truth))[:, : max(1, self.count.max())]
+        truth = truth[rows, true_order]
+        self.ranked = ~np.isnan(truth)
+        self.predicted = np.where(self.ranked, predicted[rows, true_order], nan)
+        self.scores = None if scores is None else np.where(self.ranked, scores[rows, true_order], nan)
+        self.true = _Runs.of(truth)
+
+        predicted_order = np.argsort(self.predicted, axis=1)
+        buckets = _Runs.of(self.predicted[rows, predicted_order])
+        self.before, self.size = np.empty((2, *truth.shape), int)
+        self.before[rows, predicted_order] = buckets.before
+        self.size[rows, predicted_order] = buckets.size
+
         self.pairs = self.count * (self.count - 1) / 2
         self.true_pairs = self.pairs - self.true.tied_pairs
-        self.predicted_pairs = self.pairs - runs.tied_pairs
+        self.predicted_pairs = self.pairs - buckets.tied_pairs
 
-    @cached_property
-    def _tied_in_both(self) -> np.ndarray:
-        return _Runs(self.true.same & (self.predicted == np.roll(self.predicted, 1, axis=1))).tied_pairs
-
-    @cached_property
-    def _agreement(self) -> np.ndarray:
-        """Concordant minus discordant pairs. Labels in the truth's last bucket start no discordant pair."""
-        leading = self.true.before[self.row[:, 0], self.count - 1]
-        places = np.ascontiguousarray(self.predicted.T)
-        discordant = np.zeros(len(leading))
-        for i in range(leading[self.count > 0].max(initial=0)):
-            discordant += (places[i] > places[i + 1 :]).sum(axis=0)
-        return self.true_pairs + self.predicted_pairs - self.pairs + self._tied_in_both - 2 * discordant
+    def metric(self, name: str) -> np.ndarray:
+        """A value for each row, which is NaN where the row cannot be scored."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = self.regret(depth) if (depth := regret_depth(name)) else getattr(self, name)()
+        scored_pairs = self.pairs if counts_tied_rows(name) else self.true_pairs
+        return np.where(scored_pairs > 0, values, nan)
 
     def tau(self) -> np.ndarray:
         return self._agreement / self.true_pairs
@@ -131,36 +139,22 @@ class _Rows:
         return (self._agreement + self._tied_in_both) / self.pairs
 
     def rho(self) -> np.ndarray:
-        true, predicted = (  # twice the distance of each midrank from the middle
-            np.where(self.ranked, 2.0 * before + size - self.count[:, None], 0)
-            for before, size in ((self.true.before, self.true.size), (self.before, self.size))
-        )
+        true = self._centred_midranks(self.true.before, self.true.size)
+        predicted = self._centred_midranks(self.before, self.size)
         squares = (true * true).sum(axis=1) * (predicted * predicted).sum(axis=1)
         return (true * predicted).sum(axis=1) / np.sqrt(np.maximum(squares, 1))
 
-    def _best_tried(self, depth: int) -> np.ndarray:
-        """For each label, the probability that it is the best among the `depth` that are predicted first."""
-        places = depth - self.before  # those left for the label's bucket
-        contested = (places > 0) & (places < self.size)
-        rivals = self.size - (np.cumsum(contested, axis=1) - contested)  # given that no better label was tried
-        return _first_success(np.clip(places / np.where(contested, rivals, 1), 0, 1) * self.ranked)
-
     def top1(self) -> np.ndarray:
-        return ((self.before == 0) & (self.true.before == 0)).sum(axis=1) / (self.before == 0).sum(axis=1)
+        is_first, is_best = self.before == 0, self.true.before == 0
+        return (is_first & is_best).sum(axis=1) / is_first.sum(axis=1)
 
     def reciprocal_rank(self) -> np.ndarray:
-        before, size = self.before[:, :1], self.size[:, :1]  # of the first bucket that holds a best label
-        best = ((self.true.before == 0) & (self.before == before)).sum(axis=1, keepdims=True)
-        place = np.arange(size.max())
-        return (_first_success(np.minimum(best / np.maximum(size - place, 1), 1)) / (before + place + 1)).sum(axis=1)
-
-    @cached_property
-    def _known_scores(self) -> np.ndarray | None:
-        """A label that is ranked without a score, such as one that did not finish, counts as the row's worst."""
-        if self.scores is None:
-            return None
-        finite = np.where(np.isfinite(self.scores), self.scores, nan)
-        return np.where(np.isnan(finite), np.fmin.reduce(finite, axis=1, keepdims=True), finite)
+        before, size = self.before[:, :1], self.size[:, :1]  # of the first predicted bucket that holds a best label
+        best_labels = ((self.true.before == 0) & (self.before == before)).sum(axis=1, keepdims=True)
+        # The bucket's labels are drawn in random order, until a best one comes up.
+        draws = np.arange(size.max())
+        hit_chances = np.minimum(best_labels / np.maximum(size - draws, 1), 1)
+        return (_first_success(hit_chances) / (before + draws + 1)).sum(axis=1)
 
     def regret(self, depth: int) -> np.ndarray:
         if (scores := self._known_scores) is None:
@@ -171,17 +165,51 @@ class _Rows:
     def ndcg(self) -> np.ndarray:
         gains = self.count[:, None] - self.true.before - self.true.size  # the labels that each one beats
         if (scores := self._known_scores) is not None:
-            gains = np.where(np.isnan(scores), gains, scores - np.minimum(scores.min(axis=1, keepdims=True), 0))
+            shifted = scores - np.minimum(scores.min(axis=1, keepdims=True), 0)
+            gains = np.where(np.isnan(scores), gains, shifted)
         gains = gains * self.ranked
         discounts = 1 / np.log2(np.arange(gains.shape[1]) + 2)
-        summed = np.append(0, np.cumsum(discounts))
-        shared = (summed[self.before + self.size] - summed[self.before]) / self.size
-        return (gains * shared).sum(axis=1) / (gains * discounts).sum(axis=1)
+        cumulative = np.append(0, np.cumsum(discounts))
+        bucket_discounts = (cumulative[self.before + self.size] - cumulative[self.before]) / self.size
+        return (gains * bucket_discounts).sum(axis=1) / (gains * discounts).sum(axis=1)
 
-    def metric(self, name: str) -> np.ndarray:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            values = self.regret(depth) if (depth := regret_depth(name)) else getattr(self, name)()
-        return np.where((self.pairs if counts_tied_rows(name) else self.true_pairs) > 0, values, nan)
+    @cached_property
+    def _tied_in_both(self) -> np.ndarray:
+        """Each row's pairs that tie in the truth and in the prediction. The sort has put them side by side."""
+        same_prediction = self.predicted == np.roll(self.predicted, 1, axis=1)
+        return _Runs(self.true.same & same_prediction).tied_pairs
+
+    @cached_property
+    def _agreement(self) -> np.ndarray:
+        """Concordant minus discordant pairs."""
+        # Labels in the truth's last bucket start no discordant pair, so top-k rankings need only k passes.
+        above_last_bucket = self.true.before[np.arange(len(self.count)), self.count - 1]
+        by_label = np.ascontiguousarray(self.predicted.T)
+        discordant = np.zeros(len(self.count))
+        for label in range(above_last_bucket[self.count > 0].max(initial=0)):
+            discordant += (by_label[label] > by_label[label + 1 :]).sum(axis=0)
+        ordered_by_both = self.true_pairs + self.predicted_pairs - self.pairs + self._tied_in_both
+        return ordered_by_both - 2 * discordant
+
+    def _centred_midranks(self, before: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """Twice the distance of each label's midrank from the middle, which is a whole number."""
+        return np.where(self.ranked, 2.0 * before + size - self.count[:, None], 0)
+
+    def _best_tried(self, depth: int) -> np.ndarray:
+        """For each label, the probability that it is the best among the `depth` that are predicted first."""
+        places_left = depth - self.before  # for the label's bucket
+        is_contested = (places_left > 0) & (places_left < self.size)
+        better_in_bucket = np.cumsum(is_contested, axis=1) - is_contested
+        rivals = np.where(is_contested, self.size - better_in_bucket, 1)  # given that no better label was tried
+        return _first_success(np.clip(places_left / rivals, 0, 1) * self.ranked)
+
+    @cached_property
+    def _known_scores(self) -> np.ndarray | None:
+        """The scores. A label that is ranked without one, as when it did not finish, gets its row's worst."""
+        if self.scores is None:
+            return None
+        finite = np.where(np.isfinite(self.scores), self.scores, nan)
+        return np.where(np.isnan(finite), np.fmin.reduce(finite, axis=1, keepdims=True), finite)
 
 
 def _first_success(chances: np.ndarray) -> np.ndarray:
@@ -201,12 +229,10 @@ def row_metrics(
     if scores is not None and np.isnan(scores).all():  # a subgroup of ranks, beside one of scores
         scores = None
     result = np.empty((len(truth), len(names)))
-    step = max(1, _BLOCK_CELLS // truth.shape[1])
-    for start in range(0, len(truth), step):
-        at = slice(start, start + step)
-        rows = _Rows(truth[at], predicted[at], None if scores is None else scores[at])
+    for at in row_blocks(len(truth), truth.shape[1], _BLOCK_CELLS):
+        comparison = _Comparison(truth[at], predicted[at], None if scores is None else scores[at])
         for column, name in enumerate(names):
-            result[at, column] = rows.metric(name)
+            result[at, column] = comparison.metric(name)
     return result
 
 
@@ -308,17 +334,20 @@ def evaluate_subgroups(
 
 
 def calibration_sums(truth: np.ndarray, pairwise: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """What `calibration` needs of `pairwise[row, i, j]` = P(i precedes j). The sums of several blocks of rows add up.
+    """The total weight, the squared errors and each bin's gap, for `calibration`. Those of several blocks add up.
 
-    They cover the pairs that the truth orders strictly, and the pairs of a row share its weight.
+    `pairwise[row, i, j]` is P(i precedes j). The sums cover the pairs that the truth orders strictly, and the pairs of
+    a row share its weight.
     """
     ordered = truth[:, :, None] < truth[:, None, :]
     pairs = ordered.sum(axis=(1, 2))
-    shares = np.repeat((1 if weights is None else weights) / np.maximum(pairs, 1), pairs)
+    row_weights = 1 if weights is None else weights
+    shares = np.repeat(row_weights / np.maximum(pairs, 1), pairs)
     right = np.asarray(pairwise[ordered], np.float64)  # the probability that was given to the true order
     if not ((right > -1e-6) & (right < 1 + 1e-6)).all():
         raise ValueError("Pair probabilities must lie between 0 and 1.")
-    confidence, hit = np.maximum(right, 1 - right), (np.sign(right - 0.5) + 1) / 2
+    confidence = np.maximum(right, 1 - right)
+    hit = (np.sign(right - 0.5) + 1) / 2  # an even chance is half a hit
     bins = np.minimum((2 * confidence - 1) * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     gaps = np.bincount(bins, shares * (hit - confidence), CALIBRATION_BINS)
     return np.array([shares.sum(), (shares * (1 - right) ** 2).sum(), *gaps])
