@@ -20,8 +20,10 @@ from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.segments import Tree
 from sgpnn_cli.explanation.shares import first_shares, pair_shares
 from sgpnn_cli.explanation.terms import LineTerms
-from sgpnn_cli.explanation.variables import row_features
+from sgpnn_cli.explanation.variables import line_features, row_features
 from sgpnn_cli.explanation.worths import Estimates, estimates, subgroup_numbers
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.metrics import is_pick_one
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.training.out_of_fold import FOLDS
 
@@ -72,8 +74,9 @@ class Explanation:
     ids: int
     has_ids: bool  # otherwise rows stand for themselves, or for a person who seems to repeat
     people: int | None  # where the weights are counts
-    has_features: bool  # of the rows or of the lines
+    picks: bool  # whether each row just picks one label, and marks it with a score of 1
     has_row_features: bool
+    line_features: list[str]
     redundant: list[str]  # terms of line features that say nothing beyond the labels and the other terms
     worths: pd.DataFrame
     beats: pd.DataFrame
@@ -138,8 +141,9 @@ class Explanation:
             ids=sample.id_count,
             has_ids=data.groups is not None,
             people=round(sample.weights.sum()) if sample.counted else None,
-            has_features=bool(data.X.shape[1]) or data.lines is not None,
+            picks=_are_picks(sample.data),
             has_row_features=bool(data.X.shape[1]),
+            line_features=line_features(data),
             redundant=line_terms.redundant,
             **by_label,
             coefficients=pd.concat([table for table in coefficients if len(table)] or coefficients),
@@ -152,6 +156,11 @@ class Explanation:
             differences=people.differences((persons, folds) if rows_predict else None),
             _people=people,
         )
+
+
+def _are_picks(data: Dataset) -> bool:
+    scores = data.raw_scores
+    return scores is not None and all(is_pick_one(data.ranks[:, at], scores[:, at]) for at in slices(data.sizes))
 
 
 def _tables_by_label(sample: Sample, model: Model, estimated: Estimates, people: People) -> dict[str, pd.DataFrame]:

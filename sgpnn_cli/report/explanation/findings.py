@@ -10,7 +10,7 @@ import pandas as pd
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.held_out import FEWEST_IDS
-from sgpnn_cli.report.explanation.subgroups import SubgroupTables, figure, percent, segment_coefficients
+from sgpnn_cli.report.explanation.subgroups import SubgroupTables, at_equal, figure, percent, segment_coefficients
 from sgpnn_cli.report.figures.canvas import short
 
 _MOST_NAMES, _LONGEST_NAME, _LONGEST_RULE = 4, 60, 100
@@ -20,8 +20,7 @@ _LEVEL = 0.05  # the chance that any of the coefficients that are named is a fal
 
 def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[str]:
     compared = [group for group in subgroups if len(group.worths)]
-    has_lines = (found.coefficients["kind"] == "line").any()
-    texts = [group.titled(_leader(group, has_lines)) for group in compared]
+    texts = [group.titled(_leader(group, at_equal(found))) for group in compared]
     texts += [group.titled(text) for group in subgroups for text in _gaps(group)]
     texts += [_coefficients(found.coefficients, "line"), _coefficients(found.coefficients, "label")]
     texts += [_dependence(found), _division(found, compared), _differences(found)]
@@ -45,7 +44,7 @@ def _names(names: Sequence[str]) -> str:
     return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
-def _leader(group: SubgroupTables, has_lines: bool) -> str:
+def _leader(group: SubgroupTables, condition: str) -> str:
     """Which label has the highest worth, and which is first most often."""
     if not group.separated.to_numpy().any():
         return f"The comparisons cannot separate the worths of any two labels. {_first_choices(group)}"
@@ -57,9 +56,8 @@ def _leader(group: SubgroupTables, has_lines: bool) -> str:
         lead = f"but not clearly ahead of {_names(rivals)}"
     else:
         lead = f"but not clearly ahead of {counted(len(rivals), 'other label')}"
-    opening = "At equal line features" if has_lines else "Overall"
     last = f" {_name(worst)} has the lowest." if len(group.worths) > 2 else ""
-    return f"{opening}, {_name(best)} has the highest worth, {lead}.{last} {_first_choices(group)}"
+    return f"Overall, {_name(best)} has the highest worth{condition}, {lead}.{last} {_first_choices(group)}"
 
 
 def _first_choices(group: SubgroupTables) -> str:
@@ -104,7 +102,7 @@ def _coefficients(table: pd.DataFrame, kind: str) -> str:
 def _dependence(found: Explanation) -> str:
     """Whether the features predict the rankings, and which of them."""
     held_out = found.held_out
-    if not found.has_features:
+    if not found.has_row_features and not found.line_features:
         return "The rows have no features, so nothing can be said on what the order depends on, or on segments."
     if held_out is None:
         return (

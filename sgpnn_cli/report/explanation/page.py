@@ -27,6 +27,7 @@ from sgpnn_cli.report.explanation import pictures
 from sgpnn_cli.report.explanation.findings import findings
 from sgpnn_cli.report.explanation.subgroups import (
     SubgroupTables,
+    at_equal,
     figure,
     percent,
     segment_coefficients,
@@ -37,7 +38,7 @@ from sgpnn_cli.report.figures.canvas import short
 _OPEN_MATRIX, _LARGEST_MATRIX = 12, 120  # labels; beyond the first the table is folded, beyond the second only in CSV
 _LONGEST_HEAD = 20  # with a longer name, the matrix's columns are numbered
 _OPEN_ROWS = 15  # of a table of features
-_OPEN_WORTHS = 40  # rows of a table of labels that can be read without looking one up
+_OPEN_WORTHS = 60  # rows of a table of labels
 _SHOWN_ORDER = 12  # labels; of a longer order only both ends are shown
 
 
@@ -47,7 +48,7 @@ def document(found: Explanation, part: str | None = None) -> Document:
     compared = [group for group in subgroups if len(group.worths)]
     blocks: list[Block] = [Findings(findings(found, subgroups)), Heading("What is preferred overall?"), _basis(found)]
     for group in compared:
-        blocks += [*_worths(group, _has_line_terms(found)), *_beats(group)]
+        blocks += [*_worths(group, at_equal(found)), *_beats(group)]
     blocks += _coefficients(found)
     if found.held_out:
         blocks += [Heading("What does it depend on?"), *_importance(found)]
@@ -59,10 +60,6 @@ def document(found: Explanation, part: str | None = None) -> Document:
         blocks.append(Sheet("Each id's utilities", found.individuals.reset_index(allow_duplicates=True), part))
     main_table = found.coefficients if found.nameless else found.worths
     return Document(f"What {found.name} says about preferences", blocks, main_table.reset_index())
-
-
-def _has_line_terms(found: Explanation) -> bool:
-    return bool((found.coefficients["kind"] == "line").any())
 
 
 def _basis(found: Explanation) -> Paragraph:
@@ -92,13 +89,12 @@ def _cut(table: pd.DataFrame, shown: int = _OPEN_ROWS) -> list[str]:
     return [f"The first {shown} of {len(table):,}. The CSV has all."] if len(table) > shown else []
 
 
-def _worths(group: SubgroupTables, has_line_terms: bool) -> Iterator[Block]:
-    equal = " at equal line features" if has_line_terms else ""
+def _worths(group: SubgroupTables, equal: str) -> Iterator[Block]:
     caption = group.titled(f"Each label's worth{equal}, with its 95% interval")
     yield Picture(caption, partial(pictures.worths, group, equal), group.named("worths-plot"))
 
     rows = []
-    for place, row in enumerate(group.worths.itertuples(), 1):
+    for place, row in enumerate(group.worths.head(_OPEN_WORTHS).itertuples(), 1):
         best, worst = group.possible_places(row.Index)
         places = f"{best}–{worst}" if best < worst else best
         worth, interval = decimal(row.worth), _interval(row.low, row.high)
@@ -107,14 +103,15 @@ def _worths(group: SubgroupTables, has_line_terms: bool) -> Iterator[Block]:
         first = "First choice: the share of the rows that put the label first, counted in those that rank all labels."
     else:
         first = "First choice: the share of the rows that would put the label first among all labels, by a model."
-    if has_line_terms:
+    if equal:
         first += " It holds at the labels' usual line features, not at equal ones."
+    possible = "Possible places: behind the labels that are clearly better, and ahead of those that are clearly worse."
     heads = ("place", "possible places", "worth", "95% interval", "first choice", "rows")
     yield Table(
         group.titled(f"Worths{equal}"),
         [*labels("label"), *map(Column, heads)],
         rows,
-        notes=["Possible places: behind the labels that are clearly better, and before those clearly worse.", first],
+        notes=[possible, first, *_cut(group.worths, _OPEN_WORTHS)],
         name=group.named("worths"),
         data=group.worths.reset_index(),
     )
@@ -156,6 +153,10 @@ def _coefficients(found: Explanation) -> Iterator[Block]:
     notes = ["The change in worth for each unit of the feature, or against the reference category."]
     if len(of_labels):
         notes.append("For a label feature, the labels are the observations.")
+    if len(of_labels) > _OPEN_ROWS:
+        notes.append(
+            f"These are the clearest of {len(of_labels):,}, of which one in twenty would look clear by chance."
+        )
     if (table["model"] == "alone").any():
         notes.append("Alone: the labels are too few to tell this feature from the others, so it was fitted by itself.")
     if found.redundant:
@@ -179,7 +180,7 @@ def _coefficients(found: Explanation) -> Iterator[Block]:
 def _importance(found: Explanation) -> Iterator[Block]:
     held_out, table = found.held_out, found.importance
     assert held_out is not None
-    has_regret = "regret" in table
+    has_regret = "regret" in table and not found.picks
     baseline = "a random order" if found.nameless else "the constant ranking"
     text = (
         f"On {counted(held_out.rows, 'held-out row')}, sgpnn-plus in its fast setting has a tau of "
@@ -187,6 +188,9 @@ def _importance(found: Explanation) -> Iterator[Block]:
     )
     if has_regret:
         text += f" Their regrets are {figure(held_out.regret)} and {figure(held_out.constant_regret)}."
+    elif found.picks:  # a wrong pick has a regret of 1
+        hits = percent(1 - held_out.regret), percent(1 - held_out.constant_regret)
+        text += f" They name the one that was picked in {hits[0]} and {hits[1]} of the rows."
     if not held_out.better:
         yield Paragraph(f"{text} That is no clear gain, so nothing is drawn.")
         return
@@ -237,7 +241,7 @@ def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterat
         yield _by_segment(
             group.titled("Worths in each segment"), group.segments, "label", group.named("segment-worths")
         )
-    if _has_line_terms(found):
+    if at_equal(found):
         yield _by_segment(
             "Coefficients in each segment", segment_coefficients(found), "feature", "segment-coefficients"
         )
@@ -266,8 +270,8 @@ def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
     beyond = ", beyond what their features explain" if found.has_row_features else ""
     yield Heading(f"How much do the {one}s differ?")
     yield Paragraph(
-        f"Each {one} has utilities of its own, which --part individuals writes. They are larger than the worths and "
-        f"coefficients above, where the differences between {one}s count as noise."
+        f"Each {one} has worths of its own, its utilities, which --part individuals writes. They are larger than the "
+        f"figures above, in which the differences between {one}s count as noise."
     )
     known = table.dropna()
     yield Table(

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_ROWS, _MOST_MATRIX, _MOST_COLUMNS = 120, 20, 20  # labels that a picture can name
+_MOST_ROWS, _MOST_MATRIX, _MOST_COLUMNS = 40, 20, 20  # labels that a picture can name
 _MOST_LINES = 30  # grey ones, of an effect
 _NARROWEST = 7  # inches; a page shows every picture equally wide, and their letters should be about equally large
 _PALE = "#cfd4db"

@@ -9,6 +9,8 @@ from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import label_columns
 
+_NAMED_FEATURES = 2  # more would not fit a title
+
 
 @dataclass(frozen=True)
 class SubgroupTables:
@@ -64,6 +66,14 @@ def subgroup_tables(found: Explanation) -> list[SubgroupTables]:
         )
         result.append(tables)
     return result
+
+
+def at_equal(found: Explanation) -> str:
+    """The condition under which the worths hold, such as ` at equal price and size`. Empty without line features."""
+    names = found.line_features
+    if not (found.coefficients["kind"] == "line").any():
+        return ""
+    return f" at equal {' and '.join(names) if len(names) <= _NAMED_FEATURES else 'line features'}"
 
 
 def segment_coefficients(found: Explanation) -> pd.DataFrame:
