@@ -7,7 +7,7 @@ from scipy.sparse import csc_array, csr_array, hstack
 
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.sums import summing
-from sgpnn_cli.explanation.variables import Variable, line_numbers, variable
+from sgpnn_cli.explanation.variables import YES_NO, Variable, line_numbers, variable
 from sgpnn_cli.rankings.likelihood import Likelihood
 from sgpnn_cli.reading.dataset import Dataset
 
@@ -36,10 +36,11 @@ class Term:
 
 
 def terms_of(feature: Variable) -> list[Term]:
-    """A feature's terms: none if it does not vary. A category's reference is its most common level."""
-    if feature.levels:
+    """A feature's terms: none if it does not vary. The reference is the most common category, and yes counts as 1."""
+    if feature.levels and feature.levels != YES_NO:
         levels, counts = np.unique(feature.values, return_counts=True)
-        reference, others = levels[counts.argmax()], np.delete(levels, counts.argmax())
+        most_common = np.where(np.isnan(levels), 0, counts).argmax()
+        reference, others = levels[most_common], np.delete(levels, most_common)
         against = feature.text(reference)
         return [Term(f"{feature.name}: {feature.text(own)} against {against}", feature.name, own) for own in others]
     known = feature.values[~np.isnan(feature.values)]

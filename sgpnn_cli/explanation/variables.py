@@ -9,6 +9,7 @@ import pandas as pd
 from sgpnn_cli.reading.dataset import Dataset
 
 EMPTY = "empty"
+YES_NO = ("no", "yes")  # the levels of a column that holds 0 and 1 for them
 _SECONDS_PER_DAY = 86_400
 
 
@@ -40,7 +41,7 @@ def variable(data: Dataset, column: pd.Series) -> Variable:
     if column.dtype.kind in "iuf":
         kind = data.recipe.get("kinds", {}).get(name)
         unit = data.recipe.get("units", {}).get(name, "")
-        levels = ("no", "yes") if kind == "yes/no" else ()
+        levels = YES_NO if kind == "yes/no" else ()
         return Variable(name, column.to_numpy(float), levels, kind == "date", unit)
     categorical = column.astype("category").cat  # it keeps its categories, so any part of the data numbers them alike
     codes, categories = categorical.codes.to_numpy(), categorical.categories

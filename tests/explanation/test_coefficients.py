@@ -37,6 +37,15 @@ def test_nameless_alternatives_are_explained_by_their_attributes():
     assert "The coefficient of price varies most" in repr(found) and not re.search("label|place", repr(found))
 
 
+def test_segments_of_named_labels_can_differ_in_a_coefficient():
+    found = explain(
+        read(
+            choices(600), long_key="task", long_label="place", id="person", scores="chosen", line_features="brand,price"
+        )
+    )
+    assert "The coefficient of price varies most: it is highest in “student is no”" in repr(found)
+
+
 def test_worths_beside_line_features_are_those_at_equal_values():
     rng = np.random.default_rng(0)
     price = rng.normal([5, 2], 1, (2000, 2))

@@ -126,11 +126,14 @@ def _division(found: Explanation, subgroups: Sequence[SubgroupTables]) -> str:
     used = list(dict.fromkeys(name for names in by_depth for name in names if name is not None))
     text = f"The rows fall into {counted(len(segments), 'segment')} that differ, by {_names(used)}."
 
-    if found.nameless:
-        coefficients = segment_coefficients(found)
-        name = (_ranges(coefficients) / found.coefficients["se"]).idxmax()  # the units differ, so not the widest range
-        high, low = _ends(segments, coefficients[name])
-        return f"{text} The coefficient of {_name(name)} varies most: it is highest in {high} and lowest in {low}."
+    # Worths and coefficients have different units, so their ranges are compared in standard errors.
+    coefficients = segment_coefficients(found)
+    of_terms = _ranges(coefficients) / found.coefficients.query("kind == 'line'")["se"]
+    of_labels = [(_ranges(group.segments) / group.worths["se"]).max() for group in subgroups]
+    if len(of_terms) and of_terms.max() >= max(of_labels, default=0):
+        high, low = _ends(segments, coefficients[of_terms.idxmax()])
+        name = _name(of_terms.idxmax())
+        return f"{text} The coefficient of {name} varies most: it is highest in {high} and lowest in {low}."
     group = max(subgroups, key=lambda group: _ranges(group.segments).max())
     label = _ranges(group.segments).idxmax()
     high, low = _ends(segments, group.segments[label])
