@@ -158,7 +158,7 @@ def compare(
             raise InputError(f"--{name} must be a whole number from {least}, not {value!r}.")
     bounds = parse_bounds(fail_under, fail_over)
     sources = list(data) if isinstance(data, list | tuple) else [data]
-    evaluation = {"folds": folds, "repeats": repeats, "test_size": test_size}
+    evaluation: dict[str, Any] = {"folds": folds, "repeats": repeats, "test_size": test_size}
     evaluation |= {"train_size": train_size, "missing": missing, "known": known}
     evaluation = {key: value for key, value in evaluation.items() if value is not None}
     listener = observer or _Quiet()

@@ -1,5 +1,6 @@
 """From a spec's `evaluation` to the splits of one dataset."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -28,7 +29,9 @@ class Variant(NamedTuple):
 def variants(spec: Spec, entry: DatasetEntry) -> dict[str, Variant]:
     """By name: the entry's, with a suffix for each value of which there are several, as in `iris@30%@train=50`."""
     evaluation = spec.evaluation_of(entry)
-    rates, sizes, knowns = evaluation.missing, evaluation.train_size or [None], evaluation.known or [None]
+    rates = evaluation.missing
+    sizes: Sequence[float | None] = evaluation.train_size or (None,)
+    knowns: Sequence[int | None] = evaluation.known or (None,)
     named = {}
     for rate, size, known in product(rates, sizes, knowns):
         name = entry.name

@@ -34,7 +34,7 @@ def experiment_without_spec(
         "name": _run_name(entries),
         "seed": 0,
         "datasets": entries,
-        "methods": _method_entries(methods) or ["constant"],
+        "methods": _method_entries(methods) or [{"name": "constant"}],
         "evaluation": {"repeats": REPEATS, **scheme, **evaluation},
         "metrics": metric_names or None,
     }

@@ -13,7 +13,8 @@ import pandas as pd
 
 _SERIAL = 0.95  # a feature with more distinct values than this share of the rows may be a serial number
 _WAVE = 2.5  # ignoring a wave multiplies the twins by more than this; ignoring a person's sex only doubles them
-_CLEARLY, _PROBABLY = 3, 1.5  # standard deviations above chance
+_CLEARLY = 3  # standard deviations above chance
+_IDENTIFYING = 1.4  # times the twins of chance; a feature of two values allows 2 at most
 _FEWEST_TWINS = 3  # fewer move no score
 _FEWEST_GROUPS = 20  # fewer are the cells of a survey: holding them out whole would hide what can be learnt
 _LARGEST_GROUPS = 50  # rows on average; among more, a row's own copies no longer sway its prediction
@@ -38,16 +39,28 @@ class _Feature:
 
 def copy_groups(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
     """For each row its person, numbered from 0 in order of appearance. Unless people repeat, each row has its own."""
-    people = np.arange(len(ranks))
-    if len(ranks) <= _FEWEST_GROUPS or not X.shape[1]:
-        return people
+    if len(ranks) < _FEWEST_GROUPS or not X.shape[1]:
+        return np.arange(len(ranks))
+    is_blank = np.asarray(pd.isna(X)).mean(axis=1) >= 0.5
+    if not 0 < is_blank.mean() < 0.5:
+        return _people(X, ranks)
+    # Those who skipped most questions look alike without being one person.
+    described = np.flatnonzero(~is_blank)
+    people = len(ranks) + np.arange(len(ranks))
+    people[described] = _people(X.take(described, axis=0), ranks[described])
+    return pd.factorize(people)[0]
+
+
+def _people(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     columns = X.T if isinstance(X, np.ndarray) else (column for _, column in pd.DataFrame(X).items())
     features = _without_recodings([_feature(column, rng) for column in columns])
     answers = _hashed([_feature(column, rng) for column in ranks.T])
-    strongest = 0.0
+    strongest, people = 0.0, np.arange(len(ranks))
     for personal in _personal_features(features):
-        strength = _sign_of_repeats(personal, answers)
+        # Rows that differ in a measurement are different things, such as houses of one town, unless they are copies.
+        differ_in_measurement = any(feature.has_fractions for feature in set(features) - set(personal))
+        strength = _sign_of_repeats(personal, answers, only_copies=differ_in_measurement)
         if strength > strongest:
             strongest, people = strength, pd.factorize(_hashed(personal))[0]
     return people
@@ -76,34 +89,37 @@ def _personal_features(features: list[_Feature]) -> Iterator[list[_Feature]]:
                 yield [feature for feature in lasting if feature is not wave]
 
 
-def _sign_of_repeats(features: list[_Feature], answers: np.ndarray) -> float:
-    """0 unless people repeat with these features. Higher where more twins, and a larger share of them, show it."""
+def _sign_of_repeats(features: list[_Feature], answers: np.ndarray, only_copies: bool) -> float:
+    """0 unless people repeat with these features. Higher where more twins, and a larger share of them, show it.
+
+    Twins show it if their features are so rare as to identify a person, or if they give the same answers.
+    """
     rows, hashes = len(answers), _hashed(features)
     twins, groups = _pairs(hashes), len(pd.unique(hashes))
     if twins < _FEWEST_TWINS or groups < _FEWEST_GROUPS or rows / groups > _LARGEST_GROUPS:
         return 0
-    if len(features) == 1:  # then chance is unknown, but a fine measurement does not repeat along with its answer
+    if len(features) == 1:  # then chance is unknown, but a measurement does not repeat along with its answer
         return twins if features[0].has_fractions and _pairs(hashes + answers) == twins else 0
 
     by_chance = comb(rows, 2) * prod(feature.shared for feature in features)
     surplus = twins - by_chance
     if surplus < _CLEARLY * sqrt(by_chance):
         return 0
-    # Features that depend on each other, as a town and its region do, make twins too. The rest tells those from people.
-    if not all(_goes_with_the_others(feature, hashes, twins) for feature in features):
+    # Features that depend on each other, as a town and its region do, make twins too. But one person's rows share every
+    # feature, so each must be shared more often than chance by the rows that share all the others.
+    explained = [
+        feature.shared * _pairs(hashes - feature.hashes()) for feature in features if feature.shared < _NEARLY_CONSTANT
+    ]
+    explained_twins = max(explained, default=by_chance)
+    if twins < explained_twins + sqrt(explained_twins):
         return 0
-    features_identify = surplus > by_chance and rows / groups <= min(_MOST_ANSWERS, groups / _PEOPLE_PER_ANSWER)
-    if features_identify or _answer_like_copies(features, hashes, answers, by_chance):
+    is_panel = rows / groups <= min(_MOST_ANSWERS, groups / _PEOPLE_PER_ANSWER)
+    features_identify = surplus > by_chance and twins > _IDENTIFYING * explained_twins
+    if (is_panel and features_identify and not only_copies) or _answer_like_copies(
+        features, hashes, answers, by_chance
+    ):
         return surplus**2 / twins
     return 0
-
-
-def _goes_with_the_others(feature: _Feature, hashes: np.ndarray, twins: int) -> bool:
-    """Whether rows that share all other features share this one more often than chance, as one person's rows do."""
-    if feature.shared > _NEARLY_CONSTANT:
-        return True
-    by_chance = feature.shared * _pairs(hashes - feature.hashes())
-    return twins > by_chance + _PROBABLY * sqrt(by_chance * (1 - feature.shared))
 
 
 def _answer_like_copies(features: list[_Feature], hashes: np.ndarray, answers: np.ndarray, by_chance: float) -> bool:
@@ -127,7 +143,7 @@ def _feature(column: np.ndarray | pd.Series, rng: np.random.Generator) -> _Featu
     return _Feature(
         codes=codes.astype(np.min_scalar_type(len(values))),
         keys=rng.bit_generator.random_raw(len(values)),
-        shared=counts @ (counts - 1) / (rows * (rows - 1)),
+        shared=float(counts @ (counts - 1)) / (rows * (rows - 1)),
         is_stamp=column.dtype.kind == "M" or len(values) > _SERIAL * rows,
         has_fractions=column.dtype.kind == "f" and bool((np.asarray(values, float) % 1 > 0).any()),
     )

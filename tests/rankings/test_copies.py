@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sgpnn_cli import load_dataset
 from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import canonical
 
@@ -30,6 +31,7 @@ def stamped(rng, X, person, stamps):
     columns = {
         "serial": np.arange(len(person)),
         "date": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 60, len(person)), "D"),
+        "seconds": rng.random(len(person)),
         "day": rng.integers(1, 31, len(person)),
         "wave": pd.Series(person).groupby(person).cumcount().to_numpy(),
     }
@@ -41,7 +43,7 @@ def nobody_is_split(groups, person):
 
 
 @pytest.mark.parametrize("features", ["age income region", "age sex region", "weight"])
-@pytest.mark.parametrize("stamps", ["", "serial", "date", "day", "wave", "wave date serial"])
+@pytest.mark.parametrize("stamps", ["", "serial", "date", "seconds", "day", "wave", "wave date serial"])
 def test_copies_are_grouped_by_their_features_whatever_stamps_they_carry(features, stamps):
     rng = np.random.default_rng(0)
     X, Y = people(rng, 150, features), noise(rng, 150)
@@ -86,6 +88,24 @@ def test_independent_people_are_not_grouped(features, signal):
     Y = canonical(signal * utilities + rng.normal(size=(400, 3)))
     np.testing.assert_array_equal(copy_groups(X, Y), np.arange(400))
     np.testing.assert_array_equal(copy_groups(numbers, Y), np.arange(400))
+
+
+def test_houses_that_share_the_figures_of_their_town_are_no_people():
+    housing = load_dataset("housing")
+    np.testing.assert_array_equal(copy_groups(housing.X, housing.ranks), np.arange(len(housing)))
+
+
+def test_the_people_of_a_large_survey_with_dependent_features_are_not_grouped():
+    rng = np.random.default_rng(0)
+    X = people(rng, 5000, "band town state age")
+    X["sex"] = rng.random(5000) < 0.4 + X["band"] / 20
+    np.testing.assert_array_equal(copy_groups(X, noise(rng, 5000)), np.arange(5000))
+
+
+def test_people_who_skipped_the_questions_about_themselves_are_not_one_person():
+    rng = np.random.default_rng(0)
+    X = people(rng, 300, "age sex region").where(pd.Series(rng.random(300) < 0.85), axis=0)
+    np.testing.assert_array_equal(copy_groups(X, noise(rng, 300)), np.arange(300))
 
 
 def test_ballots_have_no_copies():
