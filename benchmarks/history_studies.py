@@ -58,3 +58,9 @@ def tasks_of(study, lines):
     if answers.min() < 0 and not lines["held_out"].any():
         people, design, answers = np.r_[people, people], np.r_[design, -design], np.r_[answers, -answers]
     return people, design, answers.argmax(axis=1)
+
+
+def calibration_error(chances, outcomes):
+    """The mean gap between the chances and how often they came true, in ten bins."""
+    bins = np.minimum(10 * chances, 9).astype(int).ravel()
+    return np.abs(np.bincount(bins, (chances - outcomes).ravel())).sum() / chances.size

@@ -52,7 +52,7 @@ def fit_deviations(
     batched = list(batches(answers, rows, design, centred=not reader.scored))
     found = estimate(batched, blocks, owners, origins % _FOLDS, reader.scored, effort.passes, rng)
     model = Model(reader, design, found.spread, picks_only=not reader.scored and answers.picks_only)
-    trials = run_trials(batched, owners, found.held_out, rng)
+    trials = run_trials(batched, owners, found.held_out, effort.trial_steps, rng)
     return Deviations(model, _trusted(model, trials, known, rows, answers, rng))
 
 

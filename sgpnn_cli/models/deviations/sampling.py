@@ -12,18 +12,18 @@ _LEAST_IDS = 30  # however many cells they have
 
 @dataclass(frozen=True)
 class Effort:
-    """The most `ids` and `cells` to sample, the most labels and line features with `columns` of their own, and the
-    `passes` of the estimate."""
+    """How much work a fit may take."""
 
-    ids: int
-    cells: int
-    columns: int
-    passes: int
+    ids: int  # sampled at most
+    cells: int  # likewise
+    columns: int  # up to so many labels and line features each get one of their own
+    passes: int  # of the estimate
+    trial_steps: tuple[float, ...]  # towards a trial's posterior, after the first
 
 
 # Data with one row per id is common, and rarely used with history, so its fit must hardly be noticed.
-QUICK = Effort(ids=400, cells=20_000, columns=32, passes=4)
-THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=10)
+QUICK = Effort(ids=600, cells=12_000, columns=32, passes=3, trial_steps=())
+THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=10, trial_steps=(0.6, 0.5))
 
 
 class HeldOutRows:

@@ -10,7 +10,6 @@ from sgpnn_cli.models.deviations.gaussians import Gaussian
 from sgpnn_cli.models.deviations.spread import Spread
 
 _LEAST_TRIALS, _MOST_REPEATS = 128, 8  # few units are tried several times, with other answers hidden
-_STEPS = (0.6, 0.5)  # fewer than a prediction takes
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,9 @@ class Trial:
     ids: np.ndarray
 
 
-def run_trials(batches: Sequence[Batch], owners: np.ndarray, held_out: Spread, rng: np.random.Generator) -> list[Trial]:
+def run_trials(
+    batches: Sequence[Batch], owners: np.ndarray, held_out: Spread, steps: Sequence[float], rng: np.random.Generator
+) -> list[Trial]:
     """`owners` has each unit's id, and `held_out` a spread for each id that was fitted without it."""
     repeats = min(-(-_LEAST_TRIALS // len(owners)), _MOST_REPEATS)
     batches = [batch.repeated(repeats) for batch in batches]
@@ -35,7 +36,7 @@ def run_trials(batches: Sequence[Batch], owners: np.ndarray, held_out: Spread, r
     else:
         has_siblings = np.bincount(repeated_owners)[repeated_owners] > 1
         shown = [replace(batch, answered=_shown_scores(batch, has_siblings[batch.units], rng)) for batch in batches]
-    posterior = held_out.posteriors(shown, repeated_owners, _STEPS).units
+    posterior = held_out.posteriors(shown, repeated_owners, steps).units
     return [
         Trial(batch, batch.present & ~part.answered, posterior.take(batch.units), owners[batch.units // repeats])
         for batch, part in zip(batches, shown, strict=True)

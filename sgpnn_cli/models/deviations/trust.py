@@ -11,12 +11,12 @@ from sgpnn_cli.models.deviations.trials import Trial
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.rankings.pairs import logistic
 
-_PAIRS_PER_CELL = 3
-_NEWTON_STEPS = 6
+_PAIRS_PER_CELL = 4
+_NEWTON_STEPS = 4
 _LEAST_BASE_FACTOR = 0.05  # so that labels of which history says nothing keep their order
 _RETREATS = (1, 0.5, 0.25)  # shares of the fitted factor on the shifts, tried in turn until tau gains
 _DRAWS = 32
-_SHARES = np.linspace(0, 1, 21)  # of the posterior in a mixture with the base
+_SHARES = np.linspace(0, 0.995, 21)  # of the posterior in a mixture. The rest keeps what no draw saw possible
 _LEAST_CHANCE = 1e-6
 _COVERAGE = 0.9
 _MOST_REACH, _HALVINGS = 6.0, 8  # the search for an interval's reach
@@ -45,10 +45,13 @@ def order_factors(
     leads, ids = (np.concatenate(parts) for parts in zip(*found, strict=True))
     base, shift = _logistic_regression(leads)
     base = max(base, _LEAST_BASE_FACTOR)
+    unmoved = base * leads[:, 0]
     for retreat in _RETREATS if shift > 0 else ():
-        factors = base, retreat * shift
-        if _is_gain(np.sign(leads @ factors) - np.sign(leads[:, 0]), ids):
-            return factors
+        moved = unmoved + retreat * shift * leads[:, 1]
+        # Tau is too noisy to prove a small gain, so the pairs' likelihood must do that, and tau must only not fall.
+        likelihood_gains = np.log((logistic(moved) + _LEAST_CHANCE) / (logistic(unmoved) + _LEAST_CHANCE))
+        if _is_gain(likelihood_gains, ids) and np.sign(moved).sum() > np.sign(unmoved).sum():
+            return base, retreat * shift
     return 1.0, 0.0
 
 
@@ -92,8 +95,15 @@ def chances_share(spread: Spread, trials: Sequence[Trial], utilities: np.ndarray
         ratios.append((posterior + _LEAST_CHANCE) / (base + _LEAST_CHANCE))
         ids.append(trial.ids[np.nonzero(asked)[0]])
     gains = np.log1p(_SHARES[:, None] * (np.concatenate(ratios) - 1))
-    best_share = gains.sum(axis=1).argmax()
-    return float(_SHARES[best_share]) if _is_gain(gains[best_share], np.concatenate(ids)) else 0.0
+    ids_asked, best_share = np.concatenate(ids), gains.sum(axis=1).argmax()
+    if not _is_gain(gains[best_share], ids_asked):
+        return 0.0
+    # Trials show fewer answers and take fewer draws than a prediction, so they understate the share.
+    return (
+        float(_SHARES[best_share])
+        if _is_gain(gains[best_share] - gains[-1], ids_asked, errors=2)
+        else float(_SHARES[-1])
+    )
 
 
 def score_share(cells: ScoredCells, truth: np.ndarray, ids: np.ndarray) -> float:
@@ -116,7 +126,7 @@ def interval_reach(cells: ScoredCells, truth: np.ndarray, share: float) -> float
     return enough
 
 
-def _is_gain(gains: np.ndarray, ids: np.ndarray) -> bool:
-    """Whether the sum of some gains is a standard error above 0, where only different ids are independent."""
+def _is_gain(gains: np.ndarray, ids: np.ndarray, errors: float = 1) -> bool:
+    """Whether the sum of some gains is so many standard `errors` above 0, where only different ids are independent."""
     totals = np.bincount(ids, gains)
-    return bool(totals.sum() > np.sqrt(totals @ totals))
+    return bool(totals.sum() > errors * np.sqrt(totals @ totals))
