@@ -39,7 +39,9 @@ def ours(estimator, study, lines, with_history=True):
     start = time.process_time()
     y = known.ranks if scores is None else scores
     estimator.fit(known.X, y, groups=known.groups, offer=known.offer, history=with_history)
-    first = estimator.fitted_.predict(new.X, {"first"}, offer=new.offer, history=history if with_history else None).first
+    first = estimator.fitted_.predict(
+        new.X, {"first"}, offer=new.offer, history=history if with_history else None
+    ).first
     seconds = time.process_time() - start
     if study.label:
         labels = pd.Index(data.subgroups[0].labels).get_indexer(lines.loc[lines["held_out"], study.label])

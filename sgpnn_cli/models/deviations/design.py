@@ -89,7 +89,7 @@ class Batch:
     def present(self) -> np.ndarray:
         return self.cells >= 0
 
-    @property
+    @cached_property
     def opens_tie(self) -> np.ndarray:
         """The cells that differ from the one before them. A cell that ties with no other is a tie of one."""
         return np.diff(self.values, prepend=np.inf) != 0
@@ -99,9 +99,14 @@ class Batch:
         """Units × cells × columns."""
         return self.design.reshape(len(self.units), -1, self.design.shape[3])
 
+    @cached_property
+    def transposed_design(self) -> np.ndarray:
+        """Units × columns × cells, as a copy, since products with a transposed view are slow."""
+        return self.flat_design.mT.copy()
+
     def utilities(self, draws: np.ndarray) -> np.ndarray:
         """Units × draws × lists × places, from units × draws × coefficients."""
-        return (draws @ self.flat_design.mT).reshape(len(self.units), -1, *self.cells.shape[1:])
+        return (draws @ self.transposed_design).reshape(len(self.units), -1, *self.cells.shape[1:])
 
     def mean_utilities(self, coefficients: np.ndarray) -> np.ndarray:
         """Units × lists × places, from units × coefficients."""

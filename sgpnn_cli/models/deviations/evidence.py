@@ -6,6 +6,7 @@ and again (conjugate-computation variational inference: Khan and Lin 2017).
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _TINY = 1e-300
 def score_evidence(batch: Batch, noise: float) -> Evidence:
     """What the answered scores say, if each has the variance `noise` around its utility."""
     units = len(batch.units)
-    weighted = batch.flat_design.mT * (batch.answered / noise).reshape(units, 1, -1)
+    weighted = batch.transposed_design * (batch.answered / noise).reshape(units, 1, -1)
     return Evidence(times(weighted, batch.values.reshape(units, -1)), weighted @ batch.flat_design)
 
 
@@ -57,11 +58,13 @@ class Picks:
         """The quadratic that matches the log-likelihood on average over `around`."""
         slopes, curvatures = self.slopes(around.draws(normals))
         weights, shares = _centring_weights(curvatures)
-        design, units = self.batch.flat_design, len(slopes)
-        centres = (shares[:, :, None] @ self.batch.design)[:, :, 0]
-        totals = (weights[:, :, None] @ self.batch.design)[:, :, 0]
-        precision = (design.mT * weights.reshape(units, 1, -1)) @ design - totals.mT @ centres
-        return Evidence(times(design.mT, slopes.reshape(units, -1)) + times(precision, around.mean), precision)
+        batch, units = self.batch, len(slopes)
+        centres = (shares[:, :, None] @ batch.design)[:, :, 0]
+        totals = centres * weights.sum(axis=2, keepdims=True)
+        squares = (batch.transposed_design * weights.reshape(units, 1, -1)) @ batch.flat_design
+        precision = squares - totals.mT @ centres
+        slope = times(batch.transposed_design, slopes.reshape(units, -1))
+        return Evidence(slope + times(precision, around.mean), precision)
 
     def settled_evidence(self, prior: Gaussian, steps: Sequence[float]) -> Evidence:
         """The evidence around the posterior that it leads to. Each of the `steps` moves that far towards new draws'.
@@ -93,5 +96,9 @@ def _running_sums(values: np.ndarray, backwards: bool = False) -> np.ndarray:
     """Cumulative sums along the last axis."""
     if (length := values.shape[-1]) > _SHORT:
         return values[..., ::-1].cumsum(axis=-1)[..., ::-1] if backwards else values.cumsum(axis=-1)
-    lower = np.tri(length)
-    return (values.reshape(-1, length) @ (lower if backwards else lower.T)).reshape(values.shape)
+    return (values.reshape(-1, length) @ _summing_matrix(length, backwards)).reshape(values.shape)
+
+
+@cache
+def _summing_matrix(length: int, backwards: bool) -> np.ndarray:
+    return np.tri(length) if backwards else np.tri(length).T.copy()

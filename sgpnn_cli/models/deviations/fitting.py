@@ -72,7 +72,8 @@ def _trusted(
     """What the trials allow history to change."""
     base = ordered_utilities(known.forecast, known.inputs.offered, rows.widths)
     utilities = answers.signs * base[answers.rows, answers.labels]
-    result = trust.Trust(chances=trust.chances_share(model.spread, trials, utilities))
+    result = trust.Trust()
+    result.chances, result.sureness = trust.chances_share(model.spread, trials, utilities)
     if not model.picks_only:
         result.base, result.shift = trust.order_factors(model.spread, trials, utilities, rng)
     if not model.reader.scored:

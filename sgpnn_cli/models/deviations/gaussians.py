@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -19,7 +20,8 @@ class Gaussian:
 
     def draws(self, normals: np.ndarray) -> np.ndarray:
         """Draws × coefficients for each Gaussian, from standard normal draws."""
-        return self.mean[..., None, :] + normals @ np.linalg.cholesky(self.covariance).mT
+        # A product with a transposed view is several times slower.
+        return self.mean[..., None, :] + normals @ np.linalg.cholesky(self.covariance).mT.copy()
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ def normal_pairs(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray
     return np.concatenate([normals, -normals], axis=-2)
 
 
+@cache
 def even_normals(draws: int, size: int) -> np.ndarray:
     """Always the same draws × size, with exactly a standard normal's mean and, if they are enough, its covariance."""
     normals = normal_pairs(np.random.default_rng(0), (draws // 2, size))

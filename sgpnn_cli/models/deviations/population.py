@@ -8,11 +8,12 @@ from sgpnn_cli.models.contract import Forecast, Known, Training
 from sgpnn_cli.models.deviations.fitting import fit_deviations
 from sgpnn_cli.models.deviations.gaussians import normal_pairs
 from sgpnn_cli.models.deviations.model import Model
-from sgpnn_cli.models.deviations.sampling import THOROUGH
+from sgpnn_cli.models.deviations.sampling import THOROUGH, HeldOutRows
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
 
-_DRAWS = 4000  # simulated people in all, shared among the rows
+_DRAWS = 8000  # simulated people
+_SURE = 2.5  # standard errors, to tell the user that people differ
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,16 @@ class Population:
     def first_shares(self, utilities: np.ndarray) -> np.ndarray:
         """For rows × labels of log-worths, each label's chance to be first when all are on offer, over all ids.
 
-        Line features count as equal. The rows share the draws, so the mean of many rows is more exact than any one.
+        Line features count as equal. The draws come from the ids' posteriors, which show camps that a Gaussian hides.
         """
         rng, design = np.random.default_rng(0), self.model.design
-        labels = design.of_labels(design.widths)
-        pairs = -(-_DRAWS // (2 * len(utilities)))
-        draws = self.model.spread.prior.draws(normal_pairs(rng, (len(utilities), pairs, design.size)))
-        drawn = draws[:, :, :1] * utilities[:, None] + draws @ labels.T
+        rows = HeldOutRows(self.data, Forecast(utilities=self.utilities))
+        levels = self.model.posterior(rows.of_ids(rows.drawn(rng.permutation(rows.ids), THOROUGH, rng))).levels
+        assert levels is not None
+        ids = len(levels.ids.mean)
+        normals = normal_pairs(rng, (ids, -(-_DRAWS // (2 * ids)), design.size))
+        draws = levels.ids.draws(normals).reshape(-1, design.size)
+        drawn = draws[:, :1] * utilities[:, None] + draws @ design.of_labels(design.widths).T
         return np.hstack([chances(drawn[:, :, at]).mean(axis=1) for at in slices(design.widths)])
 
     def _loadings(self, worths: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,4 +80,4 @@ class Population:
 def fit_population(data: Training, utilities: np.ndarray, rng: np.random.Generator) -> Population | None:
     """How the ids' rankings deviate from rows × labels of `utilities`. None where too few ids have any."""
     found = fit_deviations(replace(data, scores=None), Forecast(utilities=utilities), rng, THOROUGH)
-    return None if found.model is None else Population(data, utilities, found.model, found.helps)
+    return None if found.model is None else Population(data, utilities, found.model, found.trust.sureness > _SURE)

@@ -1,4 +1,4 @@
-"""Scores on the scale of a standard normal, where a Gaussian suits even yields and time-outs."""
+"""Scores on about the scale of a standard normal, where a Gaussian suits even yields and time-outs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _KNOTS = np.linspace(-3, 3, 49)
 _LOGISTIC_SLOPE = 1.702  # logistic(1.702 x) is within 0.01 of the normal distribution function
 _NODES = 15  # of the Gauss–Hermite rule for an expected score
 _MOST_SCORES = 20_000
-LINEAR = 0.5
+_RAW_SHARE = 0.5  # half normal scores and half standardised scores predicted plates and solvers better than either
 
 
 @dataclass
@@ -28,7 +28,8 @@ class Scale:
             return cls(np.zeros(1), np.zeros(1))
         quantiles = np.quantile(known[:: 1 + len(known) // _MOST_SCORES], logistic(_LOGISTIC_SLOPE * _KNOTS))
         quantiles[[0, -1]] = known.min(), known.max()
-        return cls((1 - LINEAR) * _KNOTS + LINEAR * (quantiles - known.mean()) / (known.std() or 1), quantiles)
+        standardised = (quantiles - known.mean()) / (known.std() or 1)
+        return cls((1 - _RAW_SHARE) * _KNOTS + _RAW_SHARE * standardised, quantiles)
 
     def to_normal(self, scores: np.ndarray) -> np.ndarray:
         """A score that many cells share, such as a time-out, goes to the middle of their mass."""

@@ -11,7 +11,7 @@ from sgpnn_cli.models.deviations.gaussians import Evidence, Gaussian, even_norma
 from sgpnn_cli.models.deviations.nesting import Levels, posterior_levels
 from sgpnn_cli.rankings.offers import chances
 
-_STEPS = (0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2)  # shrinking steps average out the noise of the draws
+_STEPS = (0.7, 0.6, 0.5, 0.4, 0.3, 0.25)  # shrinking steps average out the noise of the draws
 _GUMBEL_DEVIATION = np.pi / np.sqrt(6)  # of the noise under which the best label follows a softmax
 
 
@@ -42,10 +42,14 @@ class Spread:
 
     def first_chances(self, batch: Batch, posterior: Gaussian, among: np.ndarray, draws: int) -> np.ndarray:
         """Each cell's chance to be the best of its list `among` some cells, as the mean over draws."""
-        utilities = batch.utilities(posterior.draws(even_normals(draws, len(self.prior.mean))))
+        size = len(self.prior.mean)
+        loadings = batch.flat_design @ np.linalg.cholesky(posterior.covariance)
+        utilities = (loadings.reshape(-1, size) @ even_normals(draws, size).T).reshape(*batch.cells.shape, draws)
+        utilities += batch.mean_utilities(posterior.mean)[..., None]
         if self.noise is not None:
             utilities *= _GUMBEL_DEVIATION / np.sqrt(self.noise)
-        return chances(utilities, among[:, None]).mean(axis=1)
+        utilities[~among] = -np.inf
+        return chances(utilities.mT).mean(axis=2)  # with the draws last in memory, sums over few places are quick
 
     def normal_scores(self, batch: Batch, posterior: Gaussian) -> np.ndarray:
         """The means and the standard deviations of the cells' scores on the normal scale, along a leading axis."""

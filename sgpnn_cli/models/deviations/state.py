@@ -63,6 +63,8 @@ class Deviations:
         moved = np.isin(ids, posterior.ids)[:, None] & ~np.isnan(rows.base)
         if inputs.offered is not None:
             moved &= inputs.offered
+        if not moved.any():
+            return forecast
         cells = read_cells(np.where(moved, 0, np.nan), rows.subgroups, np.arange(len(ids)))
 
         result = deepcopy(forecast)

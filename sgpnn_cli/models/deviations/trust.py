@@ -18,6 +18,8 @@ _RETREATS = (1, 0.5, 0.25)  # shares of the fitted factor on the shifts, tried i
 _DRAWS = 32
 _SHARES = np.linspace(0, 0.995, 21)  # of the posterior in a mixture. The rest keeps what no draw saw possible
 _LEAST_CHANCE = 1e-6
+_SURE_ENOUGH = 1.0  # standard errors. With few ids more is out of reach: n ids give at most √n
+_SURE_OF_LESS = 2.0
 _COVERAGE = 0.9
 _MOST_REACH, _HALVINGS = 6.0, 8  # the search for an interval's reach
 
@@ -28,6 +30,7 @@ class Trust:
 
     The utilities become `base` times the base utilities plus `shift` times the posterior's shift. `chances` and
     `scores` are the posterior's shares in a mixture with the base. An interval reaches `reach` standard deviations.
+    `sureness` is by how many standard errors history improved the chances.
     """
 
     base: float = 1.0
@@ -35,6 +38,7 @@ class Trust:
     chances: float = 0.0
     scores: float = 0.0
     reach: float = 0.0
+    sureness: float = 0.0
 
 
 def order_factors(
@@ -83,8 +87,8 @@ def _logistic_regression(leads: np.ndarray) -> list[float]:
     return factors.tolist()
 
 
-def chances_share(spread: Spread, trials: Sequence[Trial], utilities: np.ndarray) -> float:
-    """The posterior's share in the mixture with the base that best predicts the best hidden cell of each list."""
+def chances_share(spread: Spread, trials: Sequence[Trial], utilities: np.ndarray) -> tuple[float, float]:
+    """The posterior's share in the mixture that best predicts each list's best hidden cell, and the gain's sureness."""
     ratios, ids = [], []
     for trial in trials:
         batch, hidden = trial.batch, trial.hidden
@@ -95,15 +99,13 @@ def chances_share(spread: Spread, trials: Sequence[Trial], utilities: np.ndarray
         ratios.append((posterior + _LEAST_CHANCE) / (base + _LEAST_CHANCE))
         ids.append(trial.ids[np.nonzero(asked)[0]])
     gains = np.log1p(_SHARES[:, None] * (np.concatenate(ratios) - 1))
-    ids_asked, best_share = np.concatenate(ids), gains.sum(axis=1).argmax()
-    if not _is_gain(gains[best_share], ids_asked):
-        return 0.0
+    ids_asked, best = np.concatenate(ids), gains.sum(axis=1).argmax()
+    sureness = _standard_errors(gains[best], ids_asked)
+    if sureness <= _SURE_ENOUGH:
+        return 0.0, sureness
     # Trials show fewer answers and take fewer draws than a prediction, so they understate the share.
-    return (
-        float(_SHARES[best_share])
-        if _is_gain(gains[best_share] - gains[-1], ids_asked, errors=2)
-        else float(_SHARES[-1])
-    )
+    is_less = _standard_errors(gains[best] - gains[-1], ids_asked) > _SURE_OF_LESS
+    return float(_SHARES[best if is_less else -1]), sureness
 
 
 def score_share(cells: ScoredCells, truth: np.ndarray, ids: np.ndarray) -> float:
@@ -126,7 +128,11 @@ def interval_reach(cells: ScoredCells, truth: np.ndarray, share: float) -> float
     return enough
 
 
-def _is_gain(gains: np.ndarray, ids: np.ndarray, errors: float = 1) -> bool:
-    """Whether the sum of some gains is so many standard `errors` above 0, where only different ids are independent."""
+def _is_gain(gains: np.ndarray, ids: np.ndarray) -> bool:
+    return _standard_errors(gains, ids) > _SURE_ENOUGH
+
+
+def _standard_errors(gains: np.ndarray, ids: np.ndarray) -> float:
+    """How many standard errors the sum of some gains is above 0, where only different ids are independent."""
     totals = np.bincount(ids, gains)
-    return bool(totals.sum() > errors * np.sqrt(totals @ totals))
+    return float(totals.sum() / (np.linalg.norm(totals) or 1))

@@ -1,0 +1,204 @@
+"""History through a fitted method, on generated people whose tastes are known."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sgpnn_cli import PlackettLuce, SGPNNPlus, metrics
+from sgpnn_cli.models.deviations.population import fit_population
+from sgpnn_cli.models.fitted import History
+from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.rankings.offers import Lines, Offer, chances
+
+ORDER = {"costs", "first", "pairwise", "utilities"}
+
+
+def nothing(rows):
+    return np.zeros((rows, 0))
+
+
+def two_camps(rng, people, labels, strength=2.0):
+    """People × labels of utilities: who likes an even label likes the other even ones, and dislikes the odd."""
+    return np.linspace(0.5, -0.5, labels) + strength * rng.normal(size=(people, 1)) * (-1) ** np.arange(labels)
+
+
+def ranked(rng, utilities):
+    return canonical(-utilities - rng.gumbel(size=utilities.shape))
+
+
+def given(model, ranks, wanted=ORDER, scores=None):
+    """The prediction for rows without features, each of which is its own id with these known answers."""
+    X, ids = nothing(len(ranks)), np.arange(len(ranks))
+    return model.fitted_.predict(X, wanted, history=History(X, ranks, scores, None, ids, ids))
+
+
+def tasks(rng, tastes, count, alternatives=3):
+    """Each person's picks among nameless alternatives: the ids, the offer, the ranks and the true chances."""
+    ids = np.arange(len(tastes)).repeat(count)
+    attributes = rng.uniform(-1.5, 1.5, size=(len(ids), alternatives, tastes.shape[1]))
+    utilities = np.einsum("rak,rk->ra", attributes, tastes[ids])
+    rows, labels = np.indices(utilities.shape).reshape(2, -1)
+    lines = Lines(rows, labels, pd.DataFrame(attributes.reshape(len(rows), -1)).add_prefix("x"))
+    return ids, Offer((alternatives,), None, lines, True), np.minimum(ranked(rng, utilities), 2), chances(utilities)
+
+
+@cache
+def conjoint():
+    """A model, and new people's tastes and history."""
+    rng = np.random.default_rng(0)
+    tastes = np.array([1, -0.5]) + 1.5 * rng.normal(size=(400, 2))
+    ids, offer, ranks, _ = tasks(rng, tastes[:200], 8)
+    model = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids, offer=offer)
+    ids, offer, ranks, _ = tasks(rng, tastes[200:], 10)
+    return model.fitted_, tastes[200:], History(nothing(len(ids)), ranks, None, offer, ids, np.arange(200))
+
+
+def test_history_brings_chances_near_a_new_persons_own_even_with_more_alternatives():
+    fitted, tastes, history = conjoint()
+    _, offer, _, truth = tasks(np.random.default_rng(1), tastes, 1, alternatives=5)
+    without = fitted.predict(nothing(200), {"first"}, offer=offer).first
+    found = fitted.predict(nothing(200), ORDER, offer=offer, history=history)
+    assert np.abs(found.first - truth).mean() < 0.55 * np.abs(without - truth).mean()
+    assert found.first.max(axis=1).mean() == pytest.approx(truth[found.ranks == 1].mean(), abs=0.04)
+    assert found.first.sum(axis=1) == pytest.approx(1)
+    assert (found.ranks == canonical(-found.first)).all()
+
+
+def test_a_row_depends_neither_on_other_ids_nor_on_the_order_of_its_alternatives():
+    fitted, tastes, history = conjoint()
+    offer = tasks(np.random.default_rng(1), tastes, 1)[1]
+    whole = fitted.predict(nothing(200), {"first"}, offer=offer, history=history).first
+
+    def reversed_rows(offer, rows):
+        part = offer.take(rows)
+        return replace(part, lines=replace(part.lines, labels=2 - part.lines.labels))
+
+    own = np.flatnonzero(history.ids == 7)[::-1]
+    alone = History(
+        nothing(10),
+        history.ranks[own, ::-1],
+        None,
+        reversed_rows(history.offer, own),
+        history.ids[own],
+        np.array([7, 8]),
+    )
+    part = fitted.predict(nothing(2), {"first"}, offer=reversed_rows(offer, np.array([7, 8])), history=alone).first
+    assert part[0, ::-1] == pytest.approx(whole[7], abs=1e-6)
+    assert part[1, ::-1] == pytest.approx(fitted.predict(nothing(200), {"first"}, offer=offer).first[8], abs=1e-6)
+
+
+FORMS = {
+    "pick": lambda ranks: np.minimum(ranks, 2),
+    "best and worst": lambda ranks: 2.0 - (ranks == 1) + (ranks == 4),
+    "partial": lambda ranks: canonical(np.where([True, True, False, False], ranks, np.nan)),
+    "ties": lambda ranks: np.ceil(ranks / 2),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_form_of_answer_in_one_subgroup_informs_another(form):
+    rng = np.random.default_rng(0)
+    utilities = two_camps(rng, 700, 4)
+    taste, overall = ranked(rng, utilities), ranked(rng, utilities)
+    model = PlackettLuce(subgroups=(4, 4)).fit(nothing(400), np.hstack([taste, overall])[:400])
+    found = given(model, np.hstack([FORMS[form](taste[400:]), np.full((300, 4), np.nan)]))
+    without = model.predict(nothing(300))
+    assert metrics.tau(overall[400:], found.ranks[:, 4:]) > metrics.tau(overall[400:], without[:, 4:]) + 0.15
+    assert ((found.pairwise[:, 4:, 4:] > 0.5) == (found.ranks[:, 4:, None] < found.ranks[:, None, 4:])).all()
+
+
+@pytest.mark.parametrize("labels", [8, 80])
+def test_the_first_three_labels_inform_the_rest_with_few_labels_and_with_many(labels):
+    rng = np.random.default_rng(0)
+    ranks = ranked(rng, two_camps(rng, 600, labels))
+    model = PlackettLuce().fit(nothing(300), ranks[:300])
+    rest = canonical(np.where(ranks[300:] > 3, ranks[300:], np.nan))
+    found = given(model, np.minimum(ranks[300:], 4), {"costs"})
+    assert metrics.tau(rest, found.ranks) > metrics.tau(rest, model.predict(nothing(300))) + 0.1
+    assert model.fitted_.deviations.model.design.size < 20
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_history_costs_nothing_where_people_do_not_differ(seed):
+    rng = np.random.default_rng(seed)
+    ranks = ranked(rng, 3 * two_camps(rng, 2200, 8, strength=0))
+    model = PlackettLuce().fit(nothing(200), ranks[:200])
+    rest = canonical(np.where(ranks[200:] > 3, ranks[200:], np.nan))
+    found = given(model, np.minimum(ranks[200:], 4), {"costs"})
+    assert metrics.tau(rest, found.ranks) > metrics.tau(rest, model.predict(nothing(2000))) - 0.01
+
+
+def test_weights_count_as_copies_of_a_person():
+    ranks = np.array(
+        [[1, 3, 2, 4], [2, 4, 1, 3], [3, 1, 4, 2], [4, 2, 3, 1]] * 4 + [[1, 2, 3, 4], [4, 3, 2, 1]] * 8, float
+    )
+    first_is_known = np.array([[1.0, 2, 2, 2]])
+    for weights, second in [([30] * 16 + [1] * 16, 2), ([1] * 16 + [30] * 16, 1)]:
+        model = PlackettLuce().fit(nothing(32), ranks, sample_weight=weights)
+        assert given(model, first_is_known).ranks[0, second] <= 2
+
+
+def test_an_ordinal_target_passes_through_and_confidence_follows_the_history():
+    rng = np.random.default_rng(0)
+    utilities = two_camps(rng, 700, 6)
+    y = np.hstack([ranked(rng, utilities), rng.integers(1, 4, size=(700, 1))])
+    model = SGPNNPlus(subgroups=(6, 1), fast=True, random_state=0).fit(nothing(400), y[:400])
+    found = given(model, y[400:], {"costs", "confidence"})
+    assert (found.ranks[:, 6] == model.predict(nothing(300))[:, 6]).all()
+    tau = metrics.tau(ranked(rng, utilities[400:]), found.ranks[:, :6])
+    assert tau > 0.3
+    assert found.confidence[:, 0].mean() == pytest.approx(tau, abs=0.15)
+
+
+def test_three_yields_inform_their_own_row_most_and_intervals_cover():
+    rng = np.random.default_rng(0)
+    ids, additive = np.arange(100).repeat(4), np.tile(np.arange(4.0), 100)[:, None]
+    reactivity = two_camps(rng, 100, 10, 0.5)[ids] + rng.normal(size=(100, 1))[ids] + rng.normal(size=(400, 1))
+    yields = 100 / (1 + np.exp(-reactivity - 0.3 * rng.normal(size=reactivity.shape)))
+    model = SGPNNPlus(target="scores", fast=True, random_state=0).fit(additive[:200], yields[:200], groups=ids[:200])
+
+    measured = np.arange(200, 400, 4)  # each new id's first row
+    known = np.where(np.arange(10) < 3, yields[measured], np.nan)
+    history = History(additive[measured], canonical(-known), known, None, ids[measured], ids[200:])
+    found = model.fitted_.predict(additive[200:], {"scores", "interval"}, history=history)
+    truth, low, high = yields[200:, 3:], found.interval[:, 3:, 0], found.interval[:, 3:, 1]
+    errors, before = np.abs(found.scores[:, 3:] - truth), np.abs(model.predict_scores(additive[200:])[:, 3:] - truth)
+    assert errors[::4].mean() < 0.45 * before[::4].mean()
+    assert errors[::4].mean() < errors[1::4].mean() < before[1::4].mean()
+    assert np.mean((low <= truth) & (truth <= high)) == pytest.approx(0.9, abs=0.06)
+    assert yields[:200].min() <= low.min() and high.max() <= yields[:200].max()
+
+
+def test_scores_that_only_mark_best_and_worst_are_read_as_picks():
+    rng = np.random.default_rng(0)
+    ids = np.arange(100).repeat(5)
+    ranks = ranked(rng, two_camps(rng, 100, 4)[ids])
+    scores = 1.0 * (ranks == 1) - (ranks == 4)
+    model = SGPNNPlus(target="scores", fast=True, random_state=0).fit(nothing(500), scores, groups=ids)
+    assert model.fitted_.deviations.model.picks_only
+    found = given(model, canonical(-scores[:20]), {"costs", "scores"}, scores[:20])
+    assert (found.ranks.argmin(axis=1) == found.scores.argmax(axis=1)).all()
+
+
+def test_too_few_ids_leave_the_prediction_as_it_is():
+    model = PlackettLuce().fit(nothing(2), [[1, 2, 3], [1, 3, 2]])
+    assert not model.fitted_.deviations.helps
+    assert given(model, np.array([[3.0, 2, 1]])).first == pytest.approx(model.predict_first(nothing(1)))
+
+
+@pytest.mark.parametrize("strength", [0, 2])
+def test_a_population_says_whether_and_how_people_differ(strength):
+    rng = np.random.default_rng(0)
+    utilities, ids = two_camps(rng, 200, 4, strength), np.arange(200).repeat(4)
+    ranks = ranked(rng, utilities[ids])
+    model = PlackettLuce().fit(nothing(800), ranks, history=False)
+    data = model._prepare(nothing(800), ranks, groups=ids)[1]
+    population = fit_population(data, np.tile(model.worths_, (800, 1)), rng)
+    assert population.differs == bool(strength)
+    assert population.first_shares(model.worths_[None])[0] == pytest.approx((ranks == 1).mean(axis=0), abs=0.04)
+    if strength:
+        assert population.spreads(model.worths_, np.zeros(0))[0] == pytest.approx(2, abs=0.6)
+        assert np.corrcoef(population.individuals(model.worths_, np.zeros(0))[0][:, 0], utilities[:, 0])[0, 1] > 0.85
