@@ -29,6 +29,7 @@ class Model:
     design: csr_array
     precision: np.ndarray
     estimate: np.ndarray
+    stretch: float = 1.0  # a factor on the standard errors, where the rankings were partly drawn from the worths
 
     @classmethod
     def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> "Model":
@@ -107,7 +108,7 @@ class Model:
                 stiffness = np.diag(curvature)[at].mean() / len(compared)
                 curvature[at, at] += stiffness * np.outer(compared, compared) + np.diag(~compared)
         inverse = np.linalg.inv(curvature)
-        return inverse @ middle @ inverse
+        return inverse @ middle @ inverse * self.stretch**2
 
     def _information(self) -> np.ndarray:
         """Minus the log-likelihood's second derivatives, by finite differences of its gradient."""

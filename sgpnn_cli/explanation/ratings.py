@@ -16,6 +16,8 @@ from sgpnn_cli.rankings.forms import canonical, has_preference, slices
 
 _CELLS = 20_000  # ranked cells of all copies: by then the random order adds no visible noise
 _MOST_COPIES = 16
+_ROUNDS = 2  # each leaves about a tenth of the last one's bias
+_MOST_STRETCH = 1.3  # more is noise, where the worths are all near 0
 _SEED = 0  # fixed, so that worths depend on the data alone
 
 
@@ -25,10 +27,18 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
     rated = [at for at in slices(data.sizes) if data.raw_scores is not None and _are_ratings(data.ranks[:, at])]
     if not rated:
         return Model.fit(sample, line_terms, tolerance)
-    worths = np.zeros(data.ranks.shape[1])
-    if not sample.nameless:  # the better label wins a close call a little more often, so first see which that is
-        worths = np.nan_to_num(Model.fit(_untied(sample, rated, worths), line_terms, ROUGH).worths)
-    return Model.fit(_untied(sample, rated, worths), line_terms, tolerance)
+    even = _untied(sample, rated, np.zeros(data.ranks.shape[1]))
+    if sample.nameless:
+        return Model.fit(even, line_terms, tolerance)
+
+    # The better label wins a close call a little more often, so the worths are needed to find the worths.
+    worths = even_worths = np.nan_to_num(Model.fit(even, line_terms, ROUGH).worths)
+    for _ in range(_ROUNDS):
+        model = Model.fit(_untied(sample, rated, worths), line_terms, tolerance)
+        worths = np.nan_to_num(model.worths)
+    # That step stretches the worths, and with them their errors, which the last fit alone does not show.
+    stretch = np.linalg.norm(worths) / max(np.linalg.norm(even_worths), ROUGH)
+    return replace(model, stretch=float(np.clip(stretch, 1, _MOST_STRETCH)))
 
 
 def _are_ratings(ranks: np.ndarray) -> bool:
