@@ -27,6 +27,7 @@ table4:
   average: {pnn: "0.82", sgpnn: "0.865"}
   datasets:
     - ours: [restaurants-5, restaurants-10, restaurants-20]
+      comparable: false  # the authors' files hold no pair to rank
       scale: "−1:1"
       hidden: "100"
       subgroups:

@@ -1,4 +1,5 @@
 # Partial label ranking: eleven sets whose rankings have ties, by five folds. `sgpnn-plus-strict` may not predict a tie.
+# These sets are nearly classification, and published sets of the same names differ. political.yaml has real ties.
 name: ties
 datasets:
   - plr-iris

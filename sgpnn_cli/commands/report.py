@@ -21,7 +21,7 @@ _SPEC_OF_FIGURE = {"1": "", "2": "figure2", "3": "figure3", "4": "figure4", "9":
     type=click.Choice(list(_SPEC_OF_FIGURE)),
     help="One of the paper's figures, or NCLOR on the toy data. It goes to figureN.png unless --out is given.",
 )
-@click.option("--results", type=Path, metavar="DIR", help="A run's folder, or a folder of runs.  [default: results]")
+@click.option("--results", type=Path, metavar="DIR", help="A run's folder, or a folder of runs. The run must be there.")
 @click.option(
     "--against",
     metavar="METHOD",
@@ -38,8 +38,8 @@ def report(
 ) -> None:
     """Write one of the paper's tables or figures, or the report on a run.
 
-    RUN-DIR is a folder that cv or compare wrote, or the name of a spec. Where you have no run of a shipped spec, the
-    project's reference run is used.
+    RUN-DIR is a folder that cv or compare wrote, or the name of a spec. Where you have no run of a shipped spec and
+    give no --results, the project's reference run is shown, and marked as such.
 
     \b
       sgpnn report --table 4

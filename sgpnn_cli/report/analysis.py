@@ -42,7 +42,7 @@ class Analysis:
 
     @cached_property
     def varied(self) -> bool:
-        """Whether the run has several missing rates or training sizes."""
+        """Whether the run has several conditions, such as missing rates."""
         return len({target.condition for target in self._comparable}) > 1
 
     @cached_property
@@ -84,18 +84,17 @@ class Analysis:
                 rows += self._rows(comparison.targets[0], scope, comparison.tests)
         for target, tests in self.within.items():
             rows += self._rows(target, ("corrected-t", target.dataset, target.subgroup, target.headline, 1), tests)
-        columns = ["test", "dataset", "subgroup", "metric", "sources", "missing", "train_size", "methods"]
+        columns = ["test", "dataset", "subgroup", "metric", "sources", "missing", "train_size", "known", "methods"]
         return pd.DataFrame(rows, columns=[*columns, "method", "other", "difference", "p", "p_all_pairs", "p_against"])
 
     def _rows(self, target: Target, scope: tuple, tests: Tests) -> list[tuple[Any, ...]]:
-        names, corrected, (missing, size) = tests.methods, tests.all_pairs(), target.condition
-        against = tests.against(self.subject) if self.subject in names else np.empty(0)
-        pairs = [(j, i) if names[j] == self.subject else (i, j) for i, j in combinations(range(len(names)), 2)]
-        return [
-            (
-                *(*scope, missing, size or np.nan, len(names), names[i], names[j]),
-                *(tests.differences[i, j], tests.p[i, j], corrected[i, j]),
-                against[j] if names[i] == self.subject else np.nan,
-            )
-            for i, j in pairs
-        ]
+        """A row for each pair of methods, with the subject first."""
+        names, condition, all_pairs = tests.methods, target.condition, tests.all_pairs()
+        start = (*scope, condition.missing, condition.train_size or np.nan, condition.known, len(names))
+        rows = []
+        for i, j in combinations(range(len(names)), 2):
+            if names[j] == self.subject:
+                i, j = j, i
+            against = tests.against(self.subject)[j] if names[i] == self.subject else np.nan
+            rows.append((*start, names[i], names[j], tests.differences[i, j], tests.p[i, j], all_pairs[i, j], against))
+        return rows

@@ -30,6 +30,8 @@ def comparable(targets: Sequence[Target]) -> list[Target]:
 
 
 def _stands_in(part: Target, home: Target) -> bool:
+    """Whether `part` is a conjoint set's subgroup with the same data and splits as `home`."""
+
     def identity(target: Target) -> tuple:
         groups = [group for group in target.about["subgroups"] if group.get("source") == target.group.get("source")]
         evaluation = target.about["evaluation"]
@@ -38,11 +40,13 @@ def _stands_in(part: Target, home: Target) -> bool:
             (target.condition, evaluation.get("test_size"), evaluation.get("folds")),
         )
 
-    conjoint = part.about["family"] == "conjoint" != home.about["family"]
-    return conjoint and home.about["digest"] in part.about["digest"] and identity(part) == identity(home)
+    if part.about["family"] != "conjoint" or home.about["family"] == "conjoint":
+        return False
+    return home.about["digest"] in part.about["digest"] and identity(part) == identity(home)
 
 
 def _borrow(home: Target, parts: Sequence[Target]) -> Target:
+    """`home`, where each method without results has the mean of those on the `parts`."""
     if not parts:
         return home
     layers, borrowed = {name: layer.copy() for name, layer in home.layers.items()}, {}
@@ -151,10 +155,11 @@ def comparisons(targets: Sequence[Target]) -> list[Comparison]:
     return found
 
 
-def _scarcity(group: Sequence[Target]) -> tuple[float, float]:
-    """Orders conditions from the most training data to the least."""
-    missing, size = group[0].condition
-    return missing, -group[0].training_rows if size else -np.inf
+def _scarcity(group: Sequence[Target]) -> tuple[float, ...]:
+    """Orders conditions from the most training data to the least, and then from no history to the most."""
+    condition = group[0].condition
+    rows = group[0].training_rows if condition.train_size else np.inf
+    return condition.scarce, condition.missing, -rows, condition.known or 0
 
 
 def paired_tests(target: Target) -> Tests:

@@ -154,14 +154,17 @@ Block = Heading | Paragraph | Items | Findings | Command | Part
 
 @dataclass(frozen=True)
 class Document:
-    """`data` is the main result as one tidy table. A document on a run has `flags`, which map "quick" and
-    "incomplete" to a warning that every format carries.
+    """`data` is the main result as one tidy table.
+
+    A document on a run has `flags`, which map "reference", "quick" and "incomplete" to a warning that every format
+    carries. Its `remarks` stand once among the blocks, and go with any table or picture that is taken out of it.
     """
 
     title: str
     blocks: Sequence[Block]
     data: pd.DataFrame
     flags: dict[str, str] | None = None
+    remarks: Sequence[str] = ()
 
     @property
     def warnings(self) -> list[str]:
@@ -211,6 +214,16 @@ def decimal(value: float, places: int = 3) -> str:
 def places_for(value: float) -> int:
     """Three decimals, or as many as show the first digit of a smaller value."""
     return max(3, -floor(log10(abs(value)))) if 1e-10 < abs(value) < 0.001 else 3
+
+
+def signed(difference: float) -> str:
+    """A difference with its sign, which never prints as zero unless it is."""
+    return f"{difference:+z.{places_for(difference)}f}"
+
+
+def p_text(p: float) -> str:
+    """A p-value to three places."""
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def one_line(text: str) -> str:

@@ -1,14 +1,16 @@
 """The answer with which a comparison opens."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report.analysis import Analysis
 from sgpnn_cli.report.comparison import Comparison
-from sgpnn_cli.report.document import Block, Findings, decimal, places_for
+from sgpnn_cli.report.document import decimal, places_for
 from sgpnn_cli.report.statistics import ALPHA, Tests, can_reach_alpha, signed_ranks
+from sgpnn_cli.report.targets import Target
 
 _MOST_COMPARISONS = 3
 _BETTER, _WORSE, _UNDECIDED = (
@@ -18,39 +20,56 @@ _BETTER, _WORSE, _UNDECIDED = (
 )
 
 
-def findings(analysis: Analysis) -> list[Block]:
+def findings(analysis: Analysis) -> list[str]:
     """Who leads, and what the tests support. Of many conditions, the first and the last."""
     leading = analysis.leading
     if len(leading) > _MOST_COMPARISONS:
         leading = [leading[0], leading[-1]]
-    texts: list[str] = []
-    for comparison in leading:
-        sentences = [_leader(comparison, analysis.varied), _verdict(analysis, comparison)]
-        texts += [" ".join(sentences).strip()] if len(leading) > 1 else filter(None, sentences)
-    return [Findings(texts)] if texts else []
+    answers = [(_leader(comparison, analysis.varied), _verdict(analysis, comparison)) for comparison in leading]
+    if len(answers) == 1:
+        return [sentence for sentence in answers[0] if sentence]
+    return [" ".join(sentences).strip() for sentences in answers]
+
+
+def hit_rates(targets: Sequence[Target]) -> list[str]:
+    """For data in which each row picks one label: the best hit rate in plain words, beside the constant choice's."""
+    texts = []
+    for target in targets:
+        rates = {m: target.score(m, "top1")[0] for m in target.methods if target.scored(m, "top1").any()}
+        constant = rates.pop("constant", None)
+        if target.group.get("pick_one") and rates:
+            best = max(rates, key=rates.__getitem__)
+            text = f"On {target.name}, {best} picks the chosen one in {rates[best]:.0%} of the test rows."
+            if constant is not None:
+                text += f" The constant choice, which ignores the features, does so in {constant:.0%}."
+            texts.append(text)
+    return [texts[0], texts[-1]] if len(texts) > _MOST_COMPARISONS else texts
 
 
 def _leader(comparison: Comparison, varied: bool) -> str:
-    means, ranks, metric = comparison.scores().mean(axis=0), comparison.ranks.mean(axis=0), comparison.metric
-    places, sources = places_for(np.abs(means).max() / 10), len(comparison.ranks)
+    metric, methods, sources = comparison.metric, comparison.methods, len(comparison.ranks)
+    means, ranks = comparison.scores().mean(axis=0), comparison.ranks.mean(axis=0)
+    places = places_for(np.abs(means).max() / 10)
+    shown = [decimal(mean, places) for mean in means]
     best = [i for i in comparison.order if ranks[i] == ranks.min()]
     rest = [i for i in comparison.order if i not in best]
-    named = {i: f"{comparison.methods[i]} ({decimal(means[i], places)})" for i in rest}
-    scope = f"On {listed([target.base for target in comparison.targets], most=3)}"
-    if sources > 1:
+
+    figures = f"a mean {metric} of {listed(list(dict.fromkeys(shown[i] for i in best)))}"
+    if sources == 1:
+        scope = f"On {listed([target.base for target in comparison.targets], most=3)}"
+    else:
         scope = f"Over {counted(sources, 'independent source')}"
-    scope += f" with {comparison.condition}" * (varied or any(comparison.condition))
-    leaders = listed([comparison.methods[i] for i in best])
-    text = f"{scope}, {leaders} {'ranks' if len(best) == 1 else 'rank'} first by {metric}, with "
-    text += f"a mean rank of {ranks.min():.2f} and " * (sources > 1)
-    text += f"a mean {metric} of {listed(list(dict.fromkeys(decimal(means[i], places) for i in best)))}."
+        figures = f"a mean rank of {ranks.min():.2f} and {figures}"
+    if varied or not comparison.condition.is_complete:
+        scope += f" with {comparison.condition}"
+    verb = "ranks" if len(best) == 1 else "rank"
+    text = f"{scope}, {listed([methods[i] for i in best])} {verb} first by {metric}, with {figures}."
     if rest:
-        last = [named[i] for i in rest[1:] if comparison.methods[i] == "constant"]
-        text += (
-            f" Next {'by rank ' * (sources > 1)}is {named[rest[0]]}"
-            + "".join(f", and the baseline is {name}" for name in last)
-            + "."
-        )
+        text += f" {'Next' if sources == 1 else 'Next by rank'} is {methods[rest[0]]} ({shown[rest[0]]})"
+        for i in rest[1:]:
+            if methods[i] == "constant":
+                text += f", and the baseline is constant ({shown[i]})"
+        text += "."
     if comparison.other_methods:
         text += f" For lack of scores, this leaves out {listed(comparison.other_methods, most=7)}."
     return text

@@ -39,7 +39,7 @@ def _own(folder: Path) -> Found:
 def find_run(name: str, results: Path | None) -> Found:
     """The user's run of a spec, else the reference run, else the user's quick run.
 
-    `results` is a run's folder, or a folder of runs in place of `results/`.
+    `results` is a run's folder, or a folder of runs in place of `results/`. With it, the reference run is never used.
     """
     if results and _is_run(results):
         return _own(results)
@@ -49,14 +49,15 @@ def find_run(name: str, results: Path | None) -> Found:
     own, quick = root / name, root / f"{name}-quick"
     if _is_run(own):
         return _own(own)
-    if _is_run(references / name):
+    if not results and _is_run(references / name):
         hint = f" For your quick run, use --results {quick}." if _is_run(quick) else ""
         return Found(references / name, f"Using the reference run of {name}: {own} holds no finished run.{hint}")
     if _is_run(quick):
         return _own(quick)
     if shipped(f"experiments/{name}.yaml").is_file():
-        raise InputError(f"{own} holds no finished run, and there is no reference run. Run: sgpnn compare {name}")
-    names = sorted(path.parent.name for folder in (root, references) for path in folder.glob("*/run.json"))
+        raise InputError(f"{own} holds no finished run. Run: sgpnn compare {name} --out {own}")
+    folders = [root] if results else [root, references]
+    names = sorted(path.parent.name for folder in folders for path in folder.glob("*/run.json"))
     raise InputError(f"There is no run '{name}', here or in {root}. {suggest(name, names) if names else ''}".strip())
 
 
@@ -77,6 +78,7 @@ def read_run(folder: Path) -> Run:
     """A run whose files hold what a report needs. Files that were edited or cut short are refused here, as a whole."""
     run = load_run(folder)
     try:
+        run.record["is_reference"] = folder.resolve().parent == shipped("results/reference").resolve()
         run_document(run, compare=False)
         seconds_per_split(run)
         shlex.split(run.record["command"])

@@ -1,12 +1,13 @@
 """A document, one of its tables or pictures, or all of them, as files."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.files import refuse_overwrite, replacing
-from sgpnn_cli.report.document import Document, Picture, Sheet
+from sgpnn_cli.report.document import Document, Part, Picture, Sheet
 from sgpnn_cli.report.figures.canvas import IMAGE_FORMATS, image
 
 _MODULES = {"md": "markdown", "csv": "csv", "latex": "latex", "html": "html"}
@@ -36,11 +37,13 @@ def content(document: Document, kind: str, part: str | None = None) -> bytes:
     if isinstance(block, Picture):
         if kind not in IMAGE_FORMATS:
             raise InputError(f"'{part}' is a figure, so --out must end in .png, .svg or .pdf.")
-        return image(block.draw, kind, document.warnings)
+        return image(block.draw, kind, document.warnings, " ".join(document.remarks))
     if isinstance(block, Sheet):
         if kind not in ("md", "csv"):
             raise InputError(f"'{part}' comes only as CSV.")
         kind = "csv"  # Markdown is only the default
+    else:
+        block = replace(block, notes=[*block.notes, *document.remarks])
     if kind in IMAGE_FORMATS:
         raise InputError(f"'{part}' is a table, so --out must end in .md, .csv, .tex or .html.")
     return import_module(f"sgpnn_cli.report.formats.{_MODULES[kind]}").fragment(document, part, block).encode()
@@ -59,13 +62,20 @@ def save(
         temporary.write_bytes(data)
 
 
+def _formats_of(part: Part) -> list[str]:
+    """The formats that can hold a part."""
+    if isinstance(part, Picture):
+        return list(IMAGE_FORMATS)
+    return ["csv"] if isinstance(part, Sheet) else list(_MODULES)
+
+
 def export(document: Document, folder: Path, kind: str | None = None, inputs: Iterable[Path] = ()) -> list[Path]:
     """Write each table as LaTeX and CSV and each picture as PDF, SVG and PNG, or else all that `kind` can hold."""
     files = {
         folder / f"{name}.{'tex' if each == 'latex' else each}": (each, name)
-        for name, block in document.parts().items()
+        for name, part in document.parts().items()
         for each in ([kind] if kind else _EXPORTED)
-        if (each in IMAGE_FORMATS) == isinstance(block, Picture) and (each == "csv" or not isinstance(block, Sheet))
+        if each in _formats_of(part)
     }
     if not files:
         raise InputError(f"'{document.title}' has nothing to export{f' as {kind}' if kind else ''}.")

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import SPLIT, Run
 from sgpnn_cli.report.document import Block, Command, Heading, Items, Paragraph
+from sgpnn_cli.report.parameters import fixed_note
 from sgpnn_cli.report.targets import Target, base_name
 
 _MOST_CAUSES = 12
@@ -15,16 +17,32 @@ _LONGEST_CAUSE = 300
 def flags(run: Run) -> dict[str, str]:
     """The warnings that every format must carry."""
     found = {}
+    if run.record.get("is_reference"):  # set by `locate.read_run`
+        found["reference"] = "Reference run: these figures come with the package, and are not from a run of yours."
     if run.record["quick"]:
         found["quick"] = "Quick run: few epochs and one repeat. These figures are a smoke test, not results."
-    lacks = [f"{counted(len(run.record['absent']), 'dataset')} without results"] * bool(run.record["absent"])
-    failed = len(run.failures[["dataset", "method", "repeat", "fold"]].drop_duplicates())
-    lacks += [counted(failed, "failed split")] * bool(failed)
+    lacks = []
+    if run.record["absent"]:
+        lacks.append(f"{counted(len(run.record['absent']), 'dataset')} without results")
+    if failed := len(run.failures[["dataset", "method", "repeat", "fold"]].drop_duplicates()):
+        lacks.append(counted(failed, "failed split"))
     if lost := _lost_rows(run):
         lacks.append(f"scores.csv lacks {counted(lost, 'planned row')}")
     if lacks or not run.record["complete"]:
         found["incomplete"] = f"Incomplete run: {listed(lacks or ['some planned results are missing'])}."
     return found
+
+
+def remarks(targets: Sequence[Target]) -> list[str]:
+    """What must be known to read the scores rightly, wherever they are shown."""
+    names_by_remark: dict[str, dict[str, None]] = {}
+    for target in targets:
+        for remark in target.remarks:
+            names_by_remark.setdefault(remark, {})[base_name(target.dataset, target.about)] = None
+    texts = [f"{listed(list(names), most=3)}: {remark}" for remark, names in names_by_remark.items()]
+    if fixed := fixed_note(targets):
+        texts.append(fixed)
+    return texts
 
 
 def _lost_rows(run: Run) -> int:
@@ -54,9 +72,9 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
         causes.setdefault((method, str(cause)), Counter())[dataset] += 1
     for (method, cause), datasets in list(causes.items())[:_MOST_CAUSES]:
         where = listed([f"{name} ({counted(count, 'split')})" for name, count in datasets.items()])
-        items.append(
-            f"Method {method} failed on {where}: {cause[:_LONGEST_CAUSE]}{'…' * (len(cause) > _LONGEST_CAUSE)}"
-        )
+        if len(cause) > _LONGEST_CAUSE:
+            cause = f"{cause[:_LONGEST_CAUSE]}…"
+        items.append(f"Method {method} failed on {where}: {cause}")
     if len(causes) > _MOST_CAUSES:
         items.append(f"failures.csv has {counted(len(causes) - _MOST_CAUSES, 'more cause')}.")
     reasons: dict[tuple[str, str], list[str]] = {}
@@ -73,6 +91,7 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
 
 
 def _limits(run: Run) -> list[str]:
+    """Sentences on the methods that the spec runs on fewer datasets or splits than the others."""
     plans = {base_name(name, about): about["methods"] for name, about in run.record["datasets"].items()}
     datasets, reasons = run.record["datasets"], run.record.get("left_out", {})
     left_out = {base_name(name, about): reasons.get(name, ()) for name, about in datasets.items()}
@@ -80,7 +99,11 @@ def _limits(run: Run) -> list[str]:
     for method in run.record["methods"]:
         on = [name for name, plan in plans.items() if plan.get(method)]
         off = [name for name in plans if name not in on and method not in left_out[name]]
-        limits = [f"only on {listed(on)}" if 0 < len(on) < len(off) else f"on all but {listed(off)}"] if off else []
+        limits = []
+        if 0 < len(on) < len(off):
+            limits.append(f"only on {listed(on)}")
+        elif off:
+            limits.append(f"on all but {listed(off)}")
         fewer: dict[str, list[str]] = {}
         for name in on:
             if plans[name][method] < (most := max(plans[name].values())):
@@ -91,28 +114,38 @@ def _limits(run: Run) -> list[str]:
     return [f"As the spec says, {listed(methods)} ran {limit}." for limit, methods in methods_by_limit.items()]
 
 
+def _how_split(about: dict[str, Any]) -> str:
+    evaluation = about["evaluation"]
+    if folds := evaluation.get("folds"):
+        text = "leave-one-out" if folds == "loo" else f"{folds}-fold cross-validation"
+        if evaluation.get("given"):
+            text += " on the data's own folds"
+    else:
+        text = f"a random split with {evaluation['test_size'] * 100:g}% for testing"
+    if about.get("weighted"):
+        text += ", with weighted rows"
+    if scarce := about.get("scarce"):
+        text += f", where only {counted(scarce['rows'], 'training row')} answer {scarce['subgroup']}"
+    return f"{counted(evaluation['repeats'], 'repeat')} of {text}"
+
+
 def protocol(run: Run) -> list[Block]:
     """One sentence on how the data were split."""
     datasets: dict[str, dict[str, None]] = {}
     for name, about in run.record["datasets"].items():
-        evaluation = about["evaluation"]
-        if folds := evaluation.get("folds"):
-            kind = "leave-one-out" if folds == "loo" else f"{folds}-fold cross-validation"
-            kind += " on the data's own folds" * bool(evaluation.get("given"))
-        else:
-            kind = f"a random split with {evaluation['test_size'] * 100:g}% for testing"
-        kind += ", with weighted rows" * bool(about.get("weighted"))
-        datasets.setdefault(f"{counted(evaluation['repeats'], 'repeat')} of {kind}", {})[base_name(name, about)] = None
-    usual, *others = sorted(datasets, key=lambda kind: -len(datasets[kind])) or [""]
-    parts = [usual, *(f"on {listed(list(datasets[kind]))}, {kind}" for kind in others)] if usual else []
-    return [Paragraph(f"Evaluation: {'; '.join(parts)}. Seed {run.record['seed']}.")] if parts else []
+        datasets.setdefault(_how_split(about), {})[base_name(name, about)] = None
+    if not datasets:
+        return []
+    usual, *others = sorted(datasets, key=lambda how: -len(datasets[how]))
+    parts = [usual, *(f"on {listed(list(datasets[how]))}, {how}" for how in others)]
+    return [Paragraph(f"Evaluation: {'; '.join(parts)}. Seed {run.record['seed']}.")]
 
 
 def rerun(run: Run) -> list[Block]:
     """The command and the versions behind a run."""
     versions = ", ".join(f"{package} {version}" for package, version in run.record["versions"].items())
-    return [
-        Heading("How to rerun"),
-        *[Command(run.record["command"])] * bool(run.record["command"]),  # a run from Python has none
-        Paragraph(f"Made with {versions or 'unknown versions'}. run.json holds the resolved spec and the data hashes."),
-    ]
+    blocks: list[Block] = [Heading("How to rerun")]
+    if run.record["command"]:  # a run from Python has none
+        blocks.append(Command(run.record["command"]))
+    made = f"Made with {versions or 'unknown versions'}. run.json holds the resolved spec and the data hashes."
+    return [*blocks, Paragraph(made)]

@@ -7,14 +7,16 @@ import pandas as pd
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
 from sgpnn_cli.report.analysis import Analysis
-from sgpnn_cli.report.document import Block, Document, Heading, Paragraph, Picture, Table
-from sgpnn_cli.report.findings import findings
+from sgpnn_cli.report.document import Block, Document, Findings, Heading, Paragraph, Picture, Table
+from sgpnn_cli.report.findings import findings, hit_rates
 from sgpnn_cli.report.formats import markdown
+from sgpnn_cli.report.joint import joint_training
+from sgpnn_cli.report.parameters import chosen_tables
 from sgpnn_cli.report.significance import main_picture, significance
 from sgpnn_cli.report.sweeps import sweep_blocks, sweeps
 from sgpnn_cli.report.targets import targets_of
 
-_MOST_TARGETS = 6  # with more, the tables behind a plot over missing rates or training sizes are folded away
+_MOST_TARGETS = 6  # with more, the tables behind a curve are folded away
 
 
 def summary_table(run: Run) -> pd.DataFrame:
@@ -22,25 +24,41 @@ def summary_table(run: Run) -> pd.DataFrame:
     return scores.summary(targets_of(run), run.record["metrics"])
 
 
+def _answer(analysis: Analysis, curves: list[Block]) -> list[Block]:
+    """How a comparison opens: a few sentences, and the table or picture that bears them out."""
+    if joint := joint_training(analysis):
+        texts, table = joint
+        return [Findings(texts), table]
+    texts = findings(analysis) + hit_rates(analysis.targets)
+    evidence = curves or main_picture(analysis)
+    return [Findings(texts), *evidence] if texts else evidence
+
+
 def run_document(run: Run, compare: bool = True, full: bool = True, against: str | None = None) -> Document:
     """Scores and hyperparameters, or a comparison of the methods. A `full` report has both, and how to rerun it."""
     analysis = Analysis(run, against)
     targets, metrics = analysis.targets, run.record["metrics"]
-    tables = (scores.side_by_side if compare else scores.by_method)(targets, metrics)
+    tables = scores.side_by_side(targets, metrics) if compare else scores.by_method(targets, metrics)
     details: list[Block] = [Heading("Scores"), *(tables or [Paragraph("There are none.")])]
     details += provenance.gaps(run, targets)
     opening: list[Block] = []
-    plots: list[Block] = []
+    curves: list[Block] = []
     if compare and len(run.scores):
-        plots = [block for sweep in sweeps(analysis.fair) for block in sweep_blocks(sweep)]
-        opening = findings(analysis) + (plots or main_picture(analysis))
+        curves = [block for sweep in sweeps(analysis.fair) for block in sweep_blocks(sweep)]
+        opening = _answer(analysis, curves)
         details += significance(analysis, opening) + scores.times(run)
+    elif texts := hit_rates(targets):
+        opening = [Findings(texts)]
     if full or not compare:
-        details += scores.hyperparameters(run)
-    if plots and len(analysis.fair) > _MOST_TARGETS:
+        details += chosen_tables(run)
+    if curves and len(analysis.fair) > _MOST_TARGETS:
         details = [replace(block, folded=True) if isinstance(block, Table | Picture) else block for block in details]
-    blocks = [*opening, *provenance.protocol(run), *details, *(provenance.rerun(run) if full else ())]
-    return Document(f"Results of {run.record['name']}", blocks, scores.summary(targets, metrics), provenance.flags(run))
+    if full:
+        details += provenance.rerun(run)
+    remarks = provenance.remarks(targets)
+    blocks = [*opening, *provenance.protocol(run), *map(Paragraph, remarks), *details]
+    title = f"Results of {run.record['name']}"
+    return Document(title, blocks, scores.summary(targets, metrics), provenance.flags(run), remarks)
 
 
 def run_markdown(run: Run, compare: bool) -> str:

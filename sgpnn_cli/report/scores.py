@@ -1,20 +1,22 @@
-"""The tables of what was measured: scores, chosen hyperparameters and time."""
+"""The tables of what was measured: scores and time."""
 
-import json
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import floor, isnan, log10
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.errors import counted
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report.document import NOT_RUN, Block, Cell, Column, Heading, Table, cells, decimal, labels, places_for
+from sgpnn_cli.report.parameters import as_text
+from sgpnn_cli.report.published import published_figures
+from sgpnn_cli.report.statistics import midranks
 from sgpnn_cli.report.targets import Target, seconds_per_split
 
+_MOST_ACROSS = 6  # methods that fit across a page
 LEAKS, FEWER, NOTHING, NO_VALUE = "†", "‡", "–", "n/a"
 _LEGEND = {
     LEAKS: f"{LEAKS} Leaks: the rows of a Cartesian product were split, so the parts of each test row were trained on. "
@@ -34,13 +36,15 @@ def summary(targets: Sequence[Target], metrics: Sequence[str]) -> pd.DataFrame:
             "se" if target.leave_one_out else "sd",
             *(target.finished(method), target.planned(method), int((target.rows(method) > 0).sum())),
             *(target.rows_per_repeat(method), int(target.leaks)),
+            *(as_text(target.parameters[method]), " ".join(target.remarks)),
         ]
         for target in targets
         for method in _methods(target)
     ]
     figures = [name for metric in metrics for name in (metric, f"{metric}_spread")]
     counts = ["splits", "splits_planned", "splits_scored", "rows_scored"]
-    return pd.DataFrame(rows, columns=["dataset", "subgroup", "method", *figures, "spread", *counts, "leaks"])
+    columns = ["dataset", "subgroup", "method", *figures, "spread", *counts, "leaks", "parameters", "remarks"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _methods(target: Target) -> list[str]:
@@ -59,11 +63,8 @@ def score_cell(target: Target | None, method: str, metric: str) -> Cell:
     if isnan(mean):
         return Cell(NO_VALUE if (target.rows(method) > 0).any() else NOTHING, muted=True)
     places = places_for(float(np.nanmax(np.abs(target.layers[metric]), initial=0)) / 10)
-    return Cell(
-        decimal(mean, places),
-        "" if isnan(spread) else f"± {decimal(spread, places)}",
-        LEAKS * target.leaks + FEWER * target.partial(method),
-    )
+    marks = [mark for mark, applies in ((LEAKS, target.leaks), (FEWER, target.partial(method))) if applies]
+    return Cell(decimal(mean, places), "" if isnan(spread) else f"± {decimal(spread, places)}", "".join(marks))
 
 
 def average_cell(mean: float, parts: Iterable[Cell]) -> Cell:
@@ -75,8 +76,10 @@ def average_cell(mean: float, parts: Iterable[Cell]) -> Cell:
 def rows_cell(target: Target | None, methods: Iterable[str] = ()) -> Cell:
     """The rows scored per repeat, by the method that has most."""
     counts = [target.rows_per_repeat(m) for m in methods or target.methods if target.finished(m)] if target else []
-    most = max(counts, default=None)
-    return Cell("" if most is None else f"{most:,.0f}" if most >= 10 else f"{most:.2g}")
+    if not counts:
+        return Cell()
+    most = max(counts)
+    return Cell(f"{most:,.0f}" if most >= 10 else f"{most:.2g}")
 
 
 def embolden(row: Sequence[Cell], direction: int) -> list[Cell]:
@@ -90,8 +93,11 @@ def legend(rows: Sequence[Sequence[Cell]], targets: Iterable[Target]) -> list[st
     """The notes that explain the spreads and marks in a table."""
     flat = [cell for row in rows for cell in row]
     kinds = {target.leave_one_out for target in targets}
-    spreads = ["the standard deviation between splits"] * (False in kinds)
-    spreads += ["the standard error of the mean over left-out rows, for leave-one-out"] * (True in kinds)
+    spreads = []
+    if False in kinds:
+        spreads.append("the standard deviation between splits")
+    if True in kinds:
+        spreads.append("the standard error of the mean over left-out rows, for leave-one-out")
     note = "Rows: test rows scored per repeat."
     if any(cell.detail for cell in flat):
         note = f"± is {', or '.join(spreads)}. {note}"
@@ -108,7 +114,7 @@ def by_method(targets: Sequence[Target], metrics: Sequence[str]) -> list[Block]:
         [
             *cells(target.dataset, target.subgroup, method),
             *(score_cell(target, method, metric) for metric in metrics),
-            Cell(f"{target.finished(method)}" + f" of {target.planned(method)}" * _unfinished(target, method)),
+            _splits_cell(target, method),
             rows_cell(target, [method]),
         ]
         for target in targets
@@ -119,86 +125,64 @@ def by_method(targets: Sequence[Target], metrics: Sequence[str]) -> list[Block]:
     return [Table("Mean test scores", columns, rows, keys=3, notes=notes, name="scores", data=data)] if rows else []
 
 
-def _unfinished(target: Target, method: str) -> bool:
-    return target.finished(method) < target.planned(method)
+def _splits_cell(target: Target, method: str) -> Cell:
+    finished, planned = target.finished(method), target.planned(method)
+    return Cell(f"{finished} of {planned}" if finished < planned else str(finished))
 
 
 def side_by_side(targets: Sequence[Target], metrics: Sequence[str]) -> list[Block]:
-    """A table for each metric, with every method on every target. Methods go down the page if targets are few."""
-    tables: list[Block] = []
-    for metric in metrics:
-        having = [target for target in targets if metric in target.metrics]
-        if not having:
-            continue
-        methods = [method for method in having[0].methods if any(method in _methods(target) for target in having)]
-        direction = having[0].metrics[metric]
-        grid = [embolden([score_cell(target, method, metric) for method in methods], direction) for target in having]
-        caption = f"Mean test {metric} ({'higher' if direction > 0 else 'lower'} is better)"
-        table = partial(
-            Table, caption, notes=legend(grid, having), name=f"scores-{metric}", data=summary(having, [metric])
-        )
-        if len(methods) > max(6, len(having)):
-            columns = [*labels("Method"), *(Column(target.name) for target in having)]
-            rows = [[Cell(method), *line] for method, line in zip(methods, zip(*grid, strict=True), strict=True)]
-            rows.append([Cell("Rows"), *map(rows_cell, having)])
-            tables.append(table(columns, rows, totals=1))
-        else:
-            columns = [*labels("Dataset"), *map(Column, ["Rows", *methods])]
-            rows = [[Cell(target.name), rows_cell(target), *line] for target, line in zip(having, grid, strict=True)]
-            tables.append(table(columns, rows, keys=2))
-    return tables
+    """A table for each metric, with every method on every target."""
+    having = {metric: [target for target in targets if metric in target.metrics] for metric in metrics}
+    return [_metric_table(having[metric], metric) for metric in metrics if having[metric]]
 
 
-def choices(run: Run) -> dict[tuple[str, str, str], dict[str, str]]:
-    """By dataset, subgroup (empty for a model of several) and method: how often each parameter took each value."""
-    chosen = run.search.loc[run.search["chosen"] == 1, ["dataset", "subgroup", "method", "parameter", "value"]]
-    tallies: dict[tuple[str, str, str], dict[str, Counter[str]]] = {}
-    for dataset, subgroup, method, parameter, value in chosen.to_numpy().tolist():
-        shown = "2n" if (parameter, value) == ("boundary", "null") else value
-        tallies.setdefault((dataset, subgroup, method), {}).setdefault(parameter, Counter())[shown] += 1
-    return {key: {name: _tally(values) for name, values in found.items()} for key, found in tallies.items()}
+def _metric_table(targets: Sequence[Target], metric: str) -> Table:
+    """Methods go across the page, or down it if they are many and the targets few."""
+    methods = [method for method in targets[0].methods if any(method in _methods(target) for target in targets)]
+    direction = targets[0].metrics[metric]
+    grid = [embolden([score_cell(target, method, metric) for method in methods], direction) for target in targets]
+    published, published_notes = published_figures(targets, metric)
+    totals, totals_notes = _totals(targets, methods, metric)
+    notes = [*legend(grid, targets), *totals_notes, *published_notes]
+    data = summary(targets, [metric])
+
+    headings = ["Rows", *methods]
+    lines = [[Cell(target.name), rows_cell(target), *line] for target, line in zip(targets, grid, strict=True)]
+    lines += [[Cell(name), Cell(), *line] for name, line in totals.items()]
+    if published:
+        headings.append("Published")
+        figures = [published.get(target, "") for target in targets] + [""] * len(totals)
+        lines = [[*line, Cell(figure)] for line, figure in zip(lines, figures, strict=True)]
+        data["published"] = [published.get(target) for target in targets for _ in _methods(target)]
+
+    caption = f"Mean test {metric} ({'higher' if direction > 0 else 'lower'} is better)"
+    table = partial(Table, caption, notes=notes, name=f"scores-{metric}", data=data)
+    if len(methods) <= max(_MOST_ACROSS, len(targets)):
+        return table([*labels("Dataset"), *map(Column, headings)], lines, keys=2, totals=len(totals))
+    names, *columns = zip(*lines, strict=True)
+    row_counts, *rows = ([Cell(heading), *column] for heading, column in zip(headings, columns, strict=True))
+    below_methods = len(rows) + 1 - len(methods)
+    return table([*labels("Method"), *(Column(name.text) for name in names)], [*rows, row_counts], totals=below_methods)
 
 
-def usual_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
-    """A method's parameters in the spec, with each searched one at the value that most splits of the dataset chose."""
-    entries = [entry for entry in run.record["spec"].get("methods", []) if entry["name"] == method]
-    search = run.search[(run.search["dataset"] == dataset) & (run.search["method"] == method)]
-    chosen = search[search["chosen"] == 1].groupby("parameter")["value"].agg(lambda values: values.mode().iloc[0])
-    params = dict(entries[0].get("params", {})) if entries else {}
-    for name, text in chosen.items():
-        try:
-            params[name] = json.loads(text)
-        except ValueError:
-            params[name] = text
-    return params
-
-
-def _tally(values: Counter[str]) -> str:
-    return ", ".join(f"{value} ({count})" if len(values) > 1 else value for value, count in values.most_common())
-
-
-TALLY_NOTE = "Where splits chose differently, the number of splits follows each value in brackets."
-
-
-def hyperparameters(run: Run) -> list[Block]:
-    """A table for each method that searched."""
-    found, tables = choices(run), []
-    for method in run.record["methods"]:
-        own = {
-            name if not subgroup or len(about["subgroups"]) == 1 else f"{name} / {subgroup}": found[
-                name, subgroup, method
-            ]
-            for name, about in run.record["datasets"].items()
-            for subgroup in ["", *(group["name"] for group in about["subgroups"])]
-            if (name, subgroup, method) in found
-        }
-        names = list(dict.fromkeys(name for chosen in own.values() for name in chosen))
-        rows = [cells(key, *(chosen.get(name, "") for name in names)) for key, chosen in own.items()]
-        if rows:
-            tables.append(Table(f"Chosen for {method}", labels("Dataset", *names), rows, name=f"chosen-{method}"))
-    if not tables:
-        return []
-    return [Heading("Hyperparameters"), *tables[:-1], replace(tables[-1], notes=[TALLY_NOTE])]
+def _totals(targets: Sequence[Target], methods: Sequence[str], metric: str) -> tuple[dict[str, list[Cell]], list[str]]:
+    """The rows of means and of mean ranks, and a note on them. There are none for one source or several conditions."""
+    targets = [t for t in targets if not t.leaks and any(t.scored(method, metric).any() for method in methods)]
+    means = pd.DataFrame([[target.score(method, metric)[0] for method in methods] for target in targets])
+    by_source = means.dropna(axis=1).groupby(np.array([target.source for target in targets])).mean()
+    if min(by_source.shape) < 2 or len({target.condition for target in targets}) > 1:
+        return {}, []
+    direction = targets[0].metrics[metric]
+    ranks = midranks(-direction * by_source.to_numpy()).mean(axis=0)
+    places = places_for(by_source.abs().max().max() / 10)
+    mean_cells, rank_cells = [Cell()] * len(methods), [Cell()] * len(methods)
+    for i, mean, rank in zip(by_source.columns, by_source.mean(), ranks, strict=True):
+        mark = FEWER if any(target.partial(methods[int(i)]) for target in targets) else ""
+        mean_cells[int(i)], rank_cells[int(i)] = Cell(decimal(mean, places), mark=mark), Cell(f"{rank:.2f}", mark=mark)
+    note = f"The mean and the mean rank are over {counted(len(by_source), 'independent source')}"
+    if len(by_source) < len(targets):
+        note += ": rows that rest on one source are averaged first"
+    return {"Mean": embolden(mean_cells, direction), "Mean rank": embolden(rank_cells, -1)}, [f"{note}."]
 
 
 def _seconds(value: float | None) -> Cell:

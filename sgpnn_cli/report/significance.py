@@ -23,7 +23,9 @@ from sgpnn_cli.report.document import (
     cells,
     decimal,
     labels,
+    p_text,
     places_for,
+    signed,
     slug,
 )
 from sgpnn_cli.report.figures.methods import critical_difference, score_against_time, scores_by_split
@@ -38,13 +40,16 @@ def main_picture(analysis: Analysis) -> list[Block]:
     """The critical-difference diagram where there are sources enough for a test, and else the scores themselves."""
     if not analysis.leading:
         return []
-    comparison = analysis.leading[0]
-    if comparison.testable or len(analysis.fair) > _MOST_PANELS:
-        return [_diagram(analysis, comparison)]
-    spread = "Strokes: single splits." if not all(target.leave_one_out for target in analysis.fair) else ""
-    spread += " Lines: ± one standard error." * any(target.leave_one_out for target in analysis.fair)
-    caption = f"Test scores. Dots: the means, the best in blue. {spread.strip()}"
-    return [Picture(caption, partial(scores_by_split, analysis.fair), "scores-by-split")]
+    if analysis.leading[0].testable:
+        return list(_diagram(analysis, analysis.leading[0]))
+    shown = analysis.fair[:_MOST_PANELS]
+    caption = "Test scores" if len(shown) == len(analysis.fair) else f"Test scores on the first {len(shown)} subgroups"
+    caption += ". Dots: the means, the best in blue."
+    if not all(target.leave_one_out for target in shown):
+        caption += " Strokes: single splits."
+    if any(target.leave_one_out for target in shown):
+        caption += " Lines: ± one standard error."
+    return [Picture(caption, partial(scores_by_split, shown), "scores-by-split")]
 
 
 def significance(analysis: Analysis, shown: Sequence[Block] = ()) -> list[Block]:
@@ -59,7 +64,7 @@ def significance(analysis: Analysis, shown: Sequence[Block] = ()) -> list[Block]
     names = {block.name for block in shown if isinstance(block, Picture)}
     for comparison in analysis.across:
         blocks += [_ranks(analysis, comparison), *_all_pairs(analysis, comparison)]
-        pictures = [_diagram(analysis, comparison), *_time_plot(analysis, comparison)]
+        pictures = [*_diagram(analysis, comparison), *_time_plot(analysis, comparison)]
         blocks += [picture for picture in pictures if picture.name not in names]
     if not analysis.across:
         blocks.append(Paragraph("There are no ranks: no two methods have scores on the same datasets and splits."))
@@ -70,15 +75,23 @@ def significance(analysis: Analysis, shown: Sequence[Block] = ()) -> list[Block]
 
 
 def _scope(analysis: Analysis, comparison: Comparison) -> str:
-    return f", with {comparison.condition}" * (analysis.varied or any(comparison.condition))
+    if analysis.varied or not comparison.condition.is_complete:
+        return f", with {comparison.condition}"
+    return ""
 
 
 def _name(stem: str, analysis: Analysis, comparison: Comparison) -> str:
     """The parts of a run's first comparison have plain names. The others' names say how they differ."""
-    first, (missing, size) = analysis.across[0], comparison.condition
-    words = [stem, comparison.metric * (comparison.metric != first.metric)]
-    words += [f"missing {missing * 100:g}" * bool(missing), f"size {size:g}" * bool(size)] * analysis.varied
-    words.append(f"{len(comparison.methods)} methods" * (comparison not in analysis.leading))
+    words, condition = [stem], comparison.condition
+    if comparison.metric != analysis.across[0].metric:
+        words.append(comparison.metric)
+    if analysis.varied:
+        levels = {"missing": condition.missing * 100, "size": condition.train_size, "known": condition.known}
+        words += [f"{name} {level:g}" for name, level in levels.items() if level]
+        if condition.scarce:
+            words.append("scarce")
+    if comparison not in analysis.leading:
+        words.append(f"{len(comparison.methods)} methods")
     return slug(" ".join(words))
 
 
@@ -87,7 +100,7 @@ def _ranks(analysis: Analysis, comparison: Comparison) -> Table:
     families = list(dict.fromkeys(target.about["family"] for target in comparison.targets))
     means = {f"Mean {metric}": comparison.scores()}
     if len(families) > 1:
-        means |= {f"{name} ({len(scores)})": scores for name in families for scores in [comparison.scores(name)]}
+        means |= {f"{family} ({len(comparison.scores(family))})": comparison.scores(family) for family in families}
     firsts = (ranks == ranks.min(axis=1, keepdims=True)).sum(axis=0)
     places = places_for(np.abs(comparison.scores()).max() / 10)
     rows = [
@@ -98,8 +111,9 @@ def _ranks(analysis: Analysis, comparison: Comparison) -> Table:
     columns = [*labels("Method"), *map(Column, ["Mean rank", "Best on", *means])]
     data = {"method": comparison.methods, "mean_rank": ranks.mean(axis=0), "best_on": firsts}
     frame = pd.DataFrame(data | {metric: comparison.scores().mean(axis=0)}).iloc[order]
-    notes = [f"After the mean {metric} comes that of each family (its number of sources)."] * (len(families) > 1)
-    notes += [*_basis(comparison), *_friedman(comparison)]
+    notes = [*_basis(comparison), *_friedman(comparison)]
+    if len(families) > 1:
+        notes.insert(0, f"After the mean {metric} comes that of each family (its number of sources).")
     if (tests := comparison.tests) and (subject := analysis.subject) in tests.methods:
         frame["p_against"] = against = tests.against(subject)
         rows = [[*row, _p_cell(p)] for row, p in zip(rows, against, strict=True)]
@@ -133,12 +147,8 @@ def _basis(comparison: Comparison) -> list[str]:
     return notes
 
 
-def _p(value: float) -> str:
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
-
-
 def _p_cell(p: float) -> Cell:
-    return Cell() if isnan(p) else Cell(_p(p), strong=p < ALPHA)
+    return Cell() if isnan(p) else Cell(p_text(p), strong=p < ALPHA)
 
 
 def _friedman(comparison: Comparison) -> list[str]:
@@ -150,9 +160,8 @@ def _friedman(comparison: Comparison) -> list[str]:
         return []
     statistic, p = friedman(comparison.ranks)
     verdict = "The methods differ." if p < ALPHA else "No difference is shown, so no pair is tested."
-    return [
-        f"Friedman's test: χ²({count - 1}) = {statistic:.2f}, p {'< 0.001' if p < 0.001 else f'= {_p(p)}'}. {verdict}"
-    ]
+    shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return [f"Friedman's test: χ²({count - 1}) = {statistic:.2f}, {shown}. {verdict}"]
 
 
 def _wilcoxon_note(comparison: Comparison, count: int, noun: str) -> str:
@@ -180,14 +189,14 @@ def _all_pairs(analysis: Analysis, comparison: Comparison) -> list[Block]:
     return [Table(caption, columns, rows, notes=notes, name=name, data=data, folded=count > _SMALL_MATRIX)]
 
 
-def _diagram(analysis: Analysis, comparison: Comparison) -> Picture:
-    if comparison.testable:
-        bars = f"A bar joins methods that the tests of every pair do not tell apart at {ALPHA}."
-    else:
-        bars = "With too few datasets for a test, it has no bars and shows no significance."
-    caption = f"Critical-difference diagram of {len(comparison.methods)} methods{_scope(analysis, comparison)}. {bars}"
+def _diagram(analysis: Analysis, comparison: Comparison) -> list[Picture]:
+    """Nothing where no test ran: a diagram without bars would read as "all differ"."""
+    if not comparison.testable:
+        return []
+    caption = f"Critical-difference diagram of {len(comparison.methods)} methods{_scope(analysis, comparison)}. "
+    caption += f"A bar joins methods that the tests of every pair do not tell apart at {ALPHA}."
     name = _name("critical-difference", analysis, comparison)
-    return Picture(caption, partial(critical_difference, comparison), name)
+    return [Picture(caption, partial(critical_difference, comparison), name)]
 
 
 def _time_plot(analysis: Analysis, comparison: Comparison) -> list[Picture]:
@@ -200,13 +209,14 @@ def _time_plot(analysis: Analysis, comparison: Comparison) -> list[Picture]:
 
 
 def _difference(tests: Tests, method: str, other: str, p_values: np.ndarray) -> Cell:
-    """`p_values` has one for each method against `other`. A significant difference never prints as zero."""
-    if method not in tests.methods or isnan(
-        value := tests.differences[tests.methods.index(method), tests.methods.index(other)]
-    ):
+    """`p_values` has one for each method against `other`."""
+    if method not in tests.methods:
         return Cell()
-    p = p_values[tests.methods.index(method)]
-    return Cell(f"{value:+z.{places_for(value)}f}", _NO_TEST if isnan(p) else f"({_p(p)})", strong=p < ALPHA)
+    i = tests.methods.index(method)
+    value, p = tests.differences[i, tests.methods.index(other)], p_values[i]
+    if isnan(value):
+        return Cell()
+    return Cell(signed(value), _NO_TEST if isnan(p) else f"({p_text(p)})", strong=p < ALPHA)
 
 
 def _within(analysis: Analysis) -> list[Block]:

@@ -1,8 +1,9 @@
-"""Scores as one condition of the training rows changes: the share of missing labels, or the number of rows."""
+"""Scores as one condition changes: the share of missing labels, the training rows, or the known answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,22 @@ from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report import scores
 from sgpnn_cli.report.document import Block, Cell, Column, Picture, Table, decimal, labels, places_for
 from sgpnn_cli.report.figures.lines import Panel, draw_lines
-from sgpnn_cli.report.targets import Target
+from sgpnn_cli.report.targets import Condition, Target
 
 _MOST_PANELS = 36
-_AXES = {"missing": ("train_size", "missing-rate"), "train_size": ("missing", "learning-curve")}
+
+
+class _Axis(NamedTuple):
+    part: str  # what `--part` calls the plot
+    noun: str
+    label: str
+
+
+_AXES = {
+    "missing": _Axis("missing-rate", "missing rate", "Training labels missing"),
+    "train_size": _Axis("learning-curve", "training size", "Training rows"),
+    "known": _Axis("history", "the answers known", "Known answers per test id"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,80 +55,93 @@ class Sweep:
         return grid.groupby(np.array(self.sources)).mean().mean().to_numpy()
 
     def mark(self, method: str) -> str:
-        return scores.FEWER * any(t.finished(method) and t.partial(method) for row in self.rows for t in row)
+        fewer = any(target.finished(method) and target.partial(method) for row in self.rows for target in row)
+        return scores.FEWER if fewer else ""
 
     @property
     def ticks(self) -> list[str]:
         if self.axis == "missing":
             return [f"{level * 100:g}%" for level in self.levels]
-        return [f"{size:,.0f}" if size > 1 else f"{size * 100:g}%" if size else "all" for size in self.levels]
+        if self.axis == "known":
+            return [f"{level:g}" for level in self.levels]
+        return [_size_tick(size) for size in self.levels]
 
     def panel(self, title: str, mark: Callable[[str], str]) -> Panel:
         """One dataset's lines have the spreads of its table as bands. Training sizes stand at their numbers of rows."""
         lines = {method + mark(method): self.means(method) for method in self.methods}
-        spreads = {
-            method + mark(method): np.array([target.score(method, self.metric)[1] for target in self.rows[0]])
-            for method in self.methods * (len(self.rows) == 1)
-        }
-        if self.axis == "missing":
-            return Panel(title, np.array(self.levels), self.ticks, lines, spreads)
-        return Panel(
-            title,
-            np.mean([[target.training_rows for target in row] for row in self.rows], axis=0),
-            self.ticks,
-            lines,
-            spreads,
-        )
+        spreads = {}
+        if len(self.rows) == 1:
+            for method in self.methods:
+                spreads[method + mark(method)] = np.array([t.score(method, self.metric)[1] for t in self.rows[0]])
+        places = np.array(self.levels)
+        if self.axis == "train_size":
+            places = np.mean([[target.training_rows for target in row] for row in self.rows], axis=0)
+        return Panel(title, places, self.ticks, lines, spreads)
+
+
+def _size_tick(size: float) -> str:
+    if size > 1:
+        return f"{size:,.0f}"
+    return f"{size * 100:g}%" if size else "all"
+
+
+def _level(target: Target, axis: str) -> float:
+    return getattr(target.condition, axis) or 0
 
 
 def sweeps(targets: Sequence[Target]) -> list[Sweep]:
-    """One for each metric and each set of datasets that was run at the same two or more levels."""
+    """One for each axis, each metric, and each set of datasets that was run at the same two or more levels."""
+    return [sweep for axis in _AXES for sweep in _sweeps_along(axis, targets) if sweep.methods]
+
+
+def _sweeps_along(axis: str, targets: Sequence[Target]) -> list[Sweep]:
+    rows: dict[tuple[str, Condition], list[Target]] = {}
+    for target in targets:
+        rows.setdefault((target.base, target.condition.without(axis)), []).append(target)
+    groups: dict[tuple[Condition, frozenset[float], str], list[list[Target]]] = {}
+    for (_, fixed), row in rows.items():
+        levels = frozenset(_level(target, axis) for target in row)
+        for metric in row[0].metrics:
+            if len(levels) > 1 and all(metric in target.metrics for target in row):
+                groups.setdefault((fixed, levels, metric), []).append(row)
     found = []
-    for axis, (other, _) in _AXES.items():
-        rows: dict[tuple[str, float], list[Target]] = {}
-        for target in targets:
-            rows.setdefault((target.base, getattr(target.condition, other)), []).append(target)
-        groups: dict[tuple[float, frozenset[float], str], list[list[Target]]] = {}
-        for (_, fixed), row in rows.items():
-            levels = frozenset(getattr(target.condition, axis) for target in row)
-            for metric in row[0].metrics if len(levels) > 1 else ():
-                if all(metric in target.metrics for target in row):
-                    groups.setdefault((fixed, levels, metric), []).append(row)
-        for (*_, metric), group in groups.items():
-            first = sorted(group[0], key=lambda t: (t.condition.missing, t.training_rows))
-            order = [getattr(target.condition, axis) for target in first]
-            ordered = [sorted(row, key=lambda t: order.index(getattr(t.condition, axis))) for row in group]
-            found.append(Sweep(axis, order, ordered, metric))
-    return [sweep for sweep in found if sweep.methods]
+    for (_, _, metric), group in groups.items():
+        # Training sizes may mix shares with numbers of rows, so they go by the rows that they came to.
+        first = sorted(group[0], key=lambda t: t.training_rows if axis == "train_size" else _level(t, axis))
+        order = [_level(target, axis) for target in first]
+        ordered = [sorted(row, key=lambda target: order.index(_level(target, axis))) for row in group]
+        found.append(Sweep(axis, order, ordered, metric))
+    return found
 
 
 def sweep_blocks(sweep: Sweep) -> list[Block]:
     """The plot of the means, their table, and the plots of the single datasets."""
-    (other, name), first = _AXES[sweep.axis], sweep.rows[0][0]
-    what = "Training labels missing" if sweep.axis == "missing" else "Training rows"
-    sources = len(set(sweep.sources))
-    scope = f"over {counted(sources, 'independent source')}" if sources > 1 else ""
-    scope = scope or f"on {listed([row[0].base for row in sweep.rows], most=3)}"
-    if getattr(first.condition, other):
-        scope += f" with {first.condition._replace(**{sweep.axis: 0})}"
-    caption = f"Mean test {sweep.metric} by {'missing rate' if sweep.axis == 'missing' else 'training size'}, {scope}"
-    side = sweep.metric != first.headline
-    name += f"-{sweep.metric}" * side
-    draw = partial(draw_lines, xlabel=what, ylabel=f"Test {sweep.metric}", log=sweep.axis == "train_size")
-    bands = f" Bands: ± one {'standard error' if first.leave_one_out else 'standard deviation between splits'}."
-    fewer = f" {scores.FEWER} On fewer splits." * any(map(sweep.mark, sweep.methods))
-    whole = partial(draw, [sweep.panel("", sweep.mark)])
-    blocks: list[Block] = [Picture(f"{caption}.{bands * (len(sweep.rows) == 1)}{fewer}", whole, name, side)]
-    blocks.append(_table(sweep, caption, what, f"{name}-means"))
+    axis, first, sources = _AXES[sweep.axis], sweep.rows[0][0], len(set(sweep.sources))
+    caption = f"Mean test {sweep.metric} by {axis.noun}, "
+    if sources > 1:
+        caption += f"over {counted(sources, 'independent source')}"
+    else:
+        caption += f"on {listed([row[0].base for row in sweep.rows], most=3)}"
+    if not (fixed := first.condition.without(sweep.axis)).is_complete:
+        caption += f" with {fixed}"
+    key = ""
+    if len(sweep.rows) == 1:
+        key += f" Bands: ± one {'standard error' if first.leave_one_out else 'standard deviation between splits'}."
+    if any(map(sweep.mark, sweep.methods)):
+        key += f" {scores.FEWER} On fewer splits."
+
+    is_headline = sweep.metric == first.headline
+    name = axis.part if is_headline else f"{axis.part}-{sweep.metric}"
+    draw = partial(draw_lines, xlabel=axis.label, ylabel=f"Test {sweep.metric}", log=sweep.axis == "train_size")
+    blocks: list[Block] = [
+        Picture(f"{caption}.{key}", partial(draw, [sweep.panel("", sweep.mark)]), name, folded=not is_headline),
+        _table(sweep, caption, axis.label, f"{name}-means"),
+    ]
     if len(sweep.rows) > 1:
-        for start in range(0, len(sweep.rows), _MOST_PANELS):
-            singles = [
-                Sweep(sweep.axis, sweep.levels, [row], sweep.metric) for row in sweep.rows[start:][:_MOST_PANELS]
-            ]
-            panels = [single.panel(single.rows[0][0].base, sweep.mark) for single in singles]
-            blocks.append(
-                Picture(f"Test {sweep.metric} on each dataset", partial(draw, panels), f"{name}-by-dataset", True)
-            )
+        panels = [replace(sweep, rows=[row]).panel(row[0].base, sweep.mark) for row in sweep.rows]
+        for start in range(0, len(panels), _MOST_PANELS):
+            page = partial(draw, panels[start : start + _MOST_PANELS])
+            blocks.append(Picture(f"Test {sweep.metric} on each dataset", page, f"{name}-by-dataset", folded=True))
     return blocks
 
 

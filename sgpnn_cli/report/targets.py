@@ -8,43 +8,64 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.catalogue import CATALOGUE
+from sgpnn_cli.errors import counted
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, lower_is_better
+from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, counts_tied_rows, gap_closed, lower_is_better
 
 _GAP_TERMS = ("regret", "regret_best_label")
+_WEIGHTS = ("n_scored", "weight", "weight_with_ties")  # of a split; each stands in for the next where a run lacks it
+_NEARLY_CLASSIFICATION = (
+    "This data is nearly classification: most rows are one winner above a tie of all others. Published sets of the "
+    "same names differ, so do not compare these scores with published ones."
+)
 
 
 class Condition(NamedTuple):
-    """What a spec may vary in the training rows of one dataset. A `train_size` of 0 stands for all rows."""
+    """What a spec may vary about one dataset. The defaults are all training data, and no history."""
 
-    missing: float
-    train_size: float
+    missing: float = 0  # the share of the training labels that were deleted
+    train_size: float = 0  # rows or a share of them; 0 is all
+    known: int | None = None  # answers of each test id that were given as history
+    scarce: bool = False  # whether only a few training rows answered this subgroup
+
+    @property
+    def is_complete(self) -> bool:
+        return self == Condition()
+
+    def without(self, name: str) -> "Condition":
+        """The condition with one field at its default."""
+        return self._replace(**{name: self._field_defaults[name]})
 
     def __str__(self) -> str:
-        size = f"{self.train_size:,.0f} training rows" if self.train_size > 1 else ""
-        size = size or f"{self.train_size * 100:g}% of the training rows" * bool(self.train_size)
-        missing = f"{self.missing * 100:g}% of training labels missing" * bool(self.missing)
-        return " and ".join(filter(None, [size, missing])) or "complete training data"
+        parts = []
+        if self.train_size > 1:
+            parts.append(f"{self.train_size:,.0f} training rows")
+        elif self.train_size:
+            parts.append(f"{self.train_size * 100:g}% of the training rows")
+        if self.missing:
+            parts.append(f"{self.missing * 100:g}% of training labels missing")
+        if self.known is not None:
+            parts.append(f"{counted(self.known, 'known answer')} per test id")
+        if self.scarce:
+            parts.append("a scarce subgroup")
+        return " and ".join(parts) or "complete training data"
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`layers` has a column of `scores.csv` as methods × splits, over all of the run's, with NaN for no result.
-
-    `about` and `group` are the dataset's and the subgroup's entries in `run.json`. `metrics` has those that apply: 1 if
-    higher is better, else −1. `borrowed` names, for a method, the conjoint datasets whose results stand in for its own.
-    """
+    """One subgroup of one dataset, with every method's scores on it."""
 
     dataset: str
-    about: dict[str, Any]
-    group: dict[str, Any]
+    about: dict[str, Any]  # the dataset's entry in run.json
+    group: dict[str, Any]  # the subgroup's
     methods: list[str]
-    repeats: np.ndarray
-    folds: np.ndarray
-    layers: dict[str, np.ndarray]
-    metrics: dict[str, int]
-    failed: frozenset[str]
-    borrowed: dict[str, list[str]] = field(default_factory=dict)
+    parameters: dict[str, dict[str, Any]]  # by method: those that the spec fixes here
+    repeats: np.ndarray  # of each of the run's splits
+    folds: np.ndarray  # likewise
+    layers: dict[str, np.ndarray]  # each column of scores.csv as methods × splits, with NaN for no result
+    metrics: dict[str, int]  # those that apply: 1 if higher is better, else −1
+    failed: frozenset[str]  # the methods that failed on some split
+    borrowed: dict[str, list[str]] = field(default_factory=dict)  # by method: conjoint sets that stand in for it
 
     @property
     def subgroup(self) -> str:
@@ -56,7 +77,8 @@ class Target:
 
     @property
     def condition(self) -> Condition:
-        return Condition(self.about["missing"], self.about.get("train_size") or 0)
+        scarce = (self.about.get("scarce") or {}).get("subgroup") == self.subgroup
+        return Condition(self.about["missing"], self.about.get("train_size") or 0, self.about.get("known"), scarce)
 
     @property
     def training_rows(self) -> float:
@@ -73,13 +95,20 @@ class Target:
     def source(self) -> str:
         """The independent data behind the target. Today's catalogue also decides that for a run stored earlier."""
         stored = self.group.get("source") or self.about["sources"][0]
-        known = self.about["family"] != "file" and stored in CATALOGUE
-        return (known and CATALOGUE[stored].origin) or stored
+        if self.about["family"] == "file" or stored not in CATALOGUE:
+            return stored
+        return CATALOGUE[stored].origin or stored
 
     @property
     def headline(self) -> str:
         """The first of the spec's metrics that applies, or an empty string."""
         return next(iter(self.metrics), "")
+
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences about the dataset that belong beside its scores."""
+        notes = self.about.get("notes", [])
+        return [*notes, _NEARLY_CLASSIFICATION] if self.about["family"] == "ties" else notes
 
     @property
     def leaks(self) -> bool:
@@ -93,8 +122,19 @@ class Target:
         return self.about["methods"].get(method, 0)
 
     def rows(self, method: str) -> np.ndarray:
-        """The number of rows scored on each split."""
-        return self.layers["n_scored"][self.methods.index(method)] if method in self.methods else self.repeats * nan
+        """The number of rows scored on each split, NaN where the method has no result."""
+        return self._layer("n_scored", method)
+
+    def _layer(self, name: str, method: str) -> np.ndarray:
+        if method not in self.methods or name not in self.layers:
+            return np.full(len(self.repeats), nan)
+        return self.layers[name][self.methods.index(method)]
+
+    def _weights(self, method: str, metric: str) -> np.ndarray:
+        """The summed weight of the rows behind the metric, on each split."""
+        rows, weight, with_ties = (self._layer(name, method) for name in _WEIGHTS)
+        weight = np.where(np.isnan(weight), rows, weight)
+        return np.where(np.isnan(with_ties), weight, with_ties) if counts_tied_rows(metric) else weight
 
     def finished(self, method: str) -> int:
         return int((self.rows(method) >= 0).sum())
@@ -105,10 +145,10 @@ class Target:
 
     def scored(self, method: str, metric: str = "") -> np.ndarray:
         """Which splits gave the method a value of the metric, by default the headline."""
-        has_rows = self.rows(method) > 0
-        if (metric := metric or self.headline) not in self.metrics or method not in self.methods:
-            return np.zeros_like(has_rows)
-        return has_rows & np.isfinite(self.layers[metric][self.methods.index(method)])
+        metric = metric or self.headline
+        if metric not in self.metrics:
+            return np.zeros(len(self.repeats), bool)
+        return (self._weights(method, metric) > 0) & np.isfinite(self._layer(metric, method))
 
     def scored_methods(self) -> list[str]:
         return [method for method in self.methods if self.scored(method).any()]
@@ -121,18 +161,13 @@ class Target:
     def by_split(self, method: str, metric: str, splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A value and a weight for each of the splits. Their weighted mean is the method's score on them.
 
-        Splits count equally, except for leave-one-out and for `gap_closed`, which is a ratio of sums over the rows of
-        all splits. There a split's value is that ratio plus the split's first-order effect on it (the delta method),
-        so that spreads and paired tests work as for a plain mean.
+        Splits count equally, except with leave-one-out. For `gap_closed` the values already allow for their weights.
         """
-        own = {name: layer[self.methods.index(method), splits] for name, layer in self.layers.items()}
-        weights = np.where(np.isnan(own["weight"]), own["n_scored"], own["weight"])
-        if metric != "gap_closed":
-            return own[metric], weights if self.leave_one_out else np.ones(len(weights))
-        regret, yardstick = (own[term] for term in _GAP_TERMS)
-        scale = np.average(yardstick, weights=weights) or nan
-        left = np.average(regret, weights=weights) / scale
-        return 1 - left - (regret - left * yardstick) / scale, weights
+        weights, equal = self._weights(method, metric)[splits], np.ones(splits.sum())
+        if metric == "gap_closed":
+            regrets, best_label_regrets = (self._layer(name, method)[splits] for name in _GAP_TERMS)
+            return gap_closed(regrets, best_label_regrets, weights), equal
+        return self._layer(metric, method)[splits], weights if self.leave_one_out else equal
 
     def score(self, method: str, metric: str, splits: np.ndarray | None = None) -> tuple[float, float]:
         """The mean and its spread, on the method's own splits or on those of them that are given.
@@ -140,12 +175,12 @@ class Target:
         The spread is the standard deviation between splits. Leave-one-out splits are single rows, and its repeats
         differ only in the seed, so there rows are pooled within a repeat, and the spread is that mean's standard error.
         """
-        splits = self.scored(method, metric) & (True if splits is None else splits)
+        splits = self.scored(method, metric) if splits is None else splits & self.scored(method, metric)
         if not splits.any():
             return nan, nan
         values, weights = self.by_split(method, metric, splits)
         if not self.leave_one_out:
-            return float(np.average(values, weights=weights)), float(values.std(ddof=1)) if len(values) > 1 else nan
+            return float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else nan
         repeats = self.repeats[splits]
         pooled = [_pool(values[repeats == repeat], weights[repeats == repeat]) for repeat in np.unique(repeats)]
         mean, error = np.mean(pooled, axis=0)
@@ -155,6 +190,14 @@ class Target:
 def base_name(dataset: str, about: dict[str, Any]) -> str:
     """A dataset's name in the spec. Result format 1 does not store it."""
     return about.get("base") or dataset.removesuffix(f"@{about['missing'] * 100:g}%")
+
+
+def fixed_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
+    """What the spec sets for a method on the dataset of that name in the spec."""
+    for entry in run.record["spec"].get("methods", []):
+        if entry["name"] == method and dataset in (entry.get("datasets") or [dataset]):
+            return dict(entry.get("params", {}))
+    return {}
 
 
 def _pool(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -169,14 +212,16 @@ def targets_of(run: Run) -> list[Target]:
     scores, methods, metrics = run.scores, run.record["methods"], run.record["metrics"]
     lower = [*run.record.get("lower_is_better", ()), *filter(lower_is_better, metrics)]
     splits, split_at = np.unique(scores[["repeat", "fold"]].to_numpy(int), axis=0, return_inverse=True)
+    repeats, folds = splits.T
     method_at = pd.Index(methods).get_indexer(scores["method"])
-    columns = list(dict.fromkeys(["n_train", "n_scored", "weight", *_GAP_TERMS, *metrics]))
+    columns = list(dict.fromkeys(["n_train", *_WEIGHTS, *_GAP_TERMS, *metrics]))
     numbers = scores.reindex(columns=columns).to_numpy(float)
     rows_of = scores.groupby(["dataset", "subgroup"], sort=False).indices
     failures = set(zip(run.failures["dataset"], run.failures["method"], strict=True))
     targets = []
     for dataset, about in run.record["datasets"].items():
         failed = frozenset(method for name, method in failures if name == dataset)
+        parameters = {method: fixed_parameters(run, base_name(dataset, about), method) for method in methods}
         for group in about["subgroups"]:
             at = rows_of.get((dataset, group["name"]), np.empty(0, int))
             at = at[method_at[at] >= 0]
@@ -184,7 +229,7 @@ def targets_of(run: Run) -> list[Target]:
             grid[:, method_at[at], split_at.ravel()[at]] = numbers[at].T
             layers = dict(zip(columns, grid, strict=True))
             applying = {m: -1 if m in lower else 1 for m in metrics if _applies(m, layers, group["labels"] == 1)}
-            targets.append(Target(dataset, about, group, methods, splits[:, 0], splits[:, 1], layers, applying, failed))
+            targets.append(Target(dataset, about, group, methods, parameters, repeats, folds, layers, applying, failed))
     return targets
 
 

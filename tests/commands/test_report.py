@@ -41,6 +41,25 @@ def test_the_users_run_comes_before_the_reference(sgpnn, reference):
     assert "Quick run" in sgpnn("report", "--table", 2, "--results", "results/table4-quick").stdout
 
 
+def test_with_results_the_reference_is_never_used(sgpnn, reference):
+    save(table5(), reference / "table5")
+    Path("empty").mkdir()
+    for choice in (["--table", 5], ["table5"]):
+        result = sgpnn("report", *choice, "--results", "empty", "--format", "csv", status=2)
+        assert "holds no finished run" in result.stderr
+        assert result.stdout == ""
+
+
+def test_every_format_says_that_it_shows_the_reference_run(sgpnn, reference):
+    folder = save(make_run(["iris"], ["constant", "a"], metrics=["tau"]), reference / "small")
+    for arguments in (["--format", "md"], ["--format", "latex"], ["--format", "html"], ["--part", "ranks"]):
+        assert "Reference run" in sgpnn("report", "small", *arguments).stdout
+    for name in ("small", folder):
+        assert set(pd.read_csv(io.StringIO(sgpnn("report", name, "--format", "csv").stdout))["run"]) == {"reference"}
+    sgpnn("report", "small", "--out", "f.svg")
+    assert "Reference run" in Path("f.svg").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("results", ["elsewhere", "elsewhere/table5"])
 def test_results_is_a_folder_of_runs_or_one_run(sgpnn, results):
     save(table5(score=lambda *_: 0.25), Path("elsewhere/table5"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from report.made_runs import BENCHMARKS, dataset, make_run
+from report.made_runs import BENCHMARKS, conjoint, dataset, make_run
 from scipy import stats
 
 from sgpnn_cli.report.analysis import Analysis
@@ -105,3 +105,45 @@ def test_training_sizes_give_a_learning_curve_in_the_order_of_their_rows():
     run_document(run).parts()["learning-curve"].draw(figure := Figure())
     assert figure.axes[0].lines[0].get_xydata() == pytest.approx(np.array([[20, 0.1], [60, 0.3], [120, 0.6]]))
     assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == ["20", "50%", "100%"]
+
+
+def test_known_answers_give_a_curve_that_starts_without_history():
+    levels = {"camera@known=3": 3, "camera@known=0": 0, "camera@known=8": 8}
+    data = [dataset(name, base="camera", known=known) for name, known in levels.items()]
+    run = make_run(data, ["constant", "a"], score=lambda d, g, m, s: 0.1 + levels[d] / 10)
+    run_document(run).parts()["history"].draw(figure := Figure())
+    assert figure.axes[0].lines[0].get_xydata() == pytest.approx(np.array([[0, 0.1], [3, 0.4], [8, 0.9]]))
+    assert "with 8 known answers per test id" in opening(run)
+
+
+@pytest.mark.parametrize("count", [2, 5, 13])
+def test_no_diagram_is_drawn_where_no_test_ran(count):
+    data = [dataset(f"set-{i}", source=BENCHMARKS[i % 5]) for i in range(count)]
+    parts = run_document(make_run(data, FIVE)).parts()
+    assert "scores-by-split" in parts
+    assert not any(name.startswith("critical-difference") for name in parts)
+
+
+@pytest.mark.parametrize("compare", [False, True])
+def test_picks_are_told_in_plain_words(compare):
+    name, about = dataset("camera")
+    about["subgroups"][0]["pick_one"] = True
+    rates = {"constant": 0.25, "a": 0.47}
+    run = make_run([(name, about)], list(rates), metrics=["top1"], score=lambda d, g, m, s: rates[m])
+    text = opening(run, compare=compare)
+    assert "a picks the chosen one in 47% of the test rows" in text and "does so in 25%" in text
+
+
+def test_joint_training_is_judged_by_kind_of_data():
+    scarce = dataset("few", ["ample", "rare"], scarce={"subgroup": "rare", "rows": 20})
+    gains = {"ample": 0.0, "rare": 0.1, "iris": -0.1, "wine": -0.1}
+
+    def score(name, group, method, split):
+        return 0.5 + (gains[group] + (split - 2) / 1000) * (method == "joint")
+
+    related, few, unrelated = (
+        run_document(make_run([scarce, conjoint("iris-wine")], ["joint", "separate"], score=score)).blocks[0].texts
+    )
+    assert "+0.000" in related and "No difference is significant" in related
+    assert "+0.100" in few and "significantly better on few / rare" in few
+    assert "-0.100" in unrelated and "significantly worse on iris-wine / iris, iris-wine / wine" in unrelated

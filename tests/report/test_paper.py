@@ -46,7 +46,7 @@ def test_table4_puts_each_figure_in_its_column():
     means = {"constant": 0.1, "pnn": 0.2, "sgpnn": 0.3, "sgpnn-plus": 0.4}
     document = paper4.document(table4(score=lambda d, g, m, s: 0.99 if "leaking" in d else means[m]))
     rows = first_table(document)
-    assert len(rows) == 18 + 4 + 2
+    assert len(rows) == 18 + 4 + 3
     assert rows["iris-wine-stock / wine"] == ["30", "0.901", "0.856", "0.100", "0.200", "0.300", "0.400", "0.990†"]
     assert rows["sushi / ranking-3"][1:3] == ["", "0.92"]
     assert set(document.data.loc[document.data["tau"] == 0.99, "leaks"]) == {1}
@@ -56,14 +56,24 @@ def test_table4_puts_each_figure_in_its_column():
 def test_table4s_printed_averages_are_right_and_restaurants_count_once():
     rows = first_table(paper4.document(table4(score=lambda d, g, m, s: 0.9 * d.startswith("restaurants"))))
     assert rows["Average, as printed"][1:3] == ["0.82", "0.865"]
-    assert rows["Average, computed"][1:4] == ["0.822", "0.865", "0.113"]
+    assert rows["Average, with restaurants"][1:4] == ["0.822", "0.865", "0.113"]
+
+
+def test_table4_leads_with_the_comparable_rows():
+    document = paper4.document(table4(score=lambda d, g, m, s: 0.1 if d.startswith("restaurants") else 0.8))
+    assert document.blocks[0].texts[0] == (
+        "Over the 14 comparable rows, the paper's PNN and SGPNN average 0.818 and 0.859. "
+        "Here, pnn and sgpnn average a tau of 0.800 and 0.800, and a rho of 0.800 and 0.800."
+    )
+    assert next(iter(first_table(document))) == "german / 2005"
+    assert first_table(document)["Average, comparable rows"][1:4] == ["0.818", "0.859", "0.800"]
 
 
 def test_table4_averages_every_column_over_the_rows_of_the_papers_pnn_average():
     run = table4(score=lambda d, g, m, s: 0.9 if (g, m) == ("ranking-3", "sgpnn") else 0.5)
     document = paper4.document(run)
-    assert first_table(document)["Average, computed"][3:7] == ["0.500"] * 4
-    assert "pnn averages a tau of 0.500 and sgpnn of 0.500" in document.blocks[0].texts[0]
+    assert first_table(document)["Average, with restaurants"][3:7] == ["0.500"] * 4
+    assert "average a tau of 0.500 and 0.500" in document.blocks[0].texts[0]
     assert "no strict order can pass 0.83" in render(document)
 
 
@@ -90,7 +100,7 @@ def test_table4_says_what_its_average_leaves_out():
     document = paper4.document(table4(without=["sushi"], fails=lambda d, m, s: (d, m, s) == ("german", "pnn", 0)))
     rows = first_table(document)
     assert rows["sushi / ranking-1"][1:4] == ["0.741", "0.851", "not run"]
-    assert rows["Average, computed"][4].endswith("‡")
+    assert rows["Average, with restaurants"][4].endswith("‡")
     assert "also leaves out sushi / ranking-1, for" in render(document)
 
 
@@ -102,9 +112,12 @@ def test_four_of_table5s_printed_averages_are_wrong():
 def test_table5_takes_sgpnn_from_the_conjoint_set_and_averages_no_gap():
     subgroups = {"iris": 0.1, "wine": 0.2, "stock": 0.6}
     run = table5(score=lambda d, g, m, s: subgroups.get(g, 0.5), fails=lambda d, m, s: (d, m) == ("wine", "lrf"))
+    run.scores["rho"] += 0.05
     rows = first_table(paper5.document(run))
-    assert rows["sgpnn"] == ["0.921", "0.100", "0.865", "0.200", "0.956", "0.600", "0.914", "0.300"]
-    assert rows["lrf"] == ["0.947", "0.500", "0.882", "failed", "0.895", "0.500", "0.730§", ""]
+    assert rows["sgpnn"][0::3] == ["0.921", "0.865", "0.956", "0.914"]
+    assert rows["sgpnn"][1::3] == ["0.100", "0.200", "0.600", "0.300"]
+    assert rows["sgpnn"][2::3] == ["0.150", "0.250", "0.650", "0.350"]
+    assert rows["lrf"][3:] == ["0.882", "failed", "failed", "0.895", "0.500", "0.550", "0.730§", "", ""]
     assert rows["constant"][1] == "0.500"
 
 
@@ -159,12 +172,19 @@ def test_figure3_shows_the_quoted_points():
     assert points == [[[30, 0.4975]], [[700, 0.8147]], [[200, 0.3579]], [[1600, 0.7876]]]
 
 
+def test_no_legend_covers_a_curve():
+    figures.figure2(figure(2), canvas := Figure(layout="constrained"))
+    canvas.draw_without_rendering()
+    legends = [axes.get_legend().get_window_extent() for axes in canvas.axes]
+    assert not any(axes.bbox.count_overlaps(legends) for axes in canvas.axes)
+
+
 def test_one_stuck_fit_is_drawn_and_moves_no_line():
     run = figure(2, score=lambda d, g, m, s: 0.0 if s == 0 else 0.9)
     axes = drawn(figures.figure2, run).axes[0]
     assert axes.lines[0].get_ydata()[-1] == pytest.approx(0.9, abs=0.01)
     assert sorted(round(line[-1, 1], 1) for line in axes.collections[0].get_segments()) == [0, 0.9, 0.9, 0.9, 0.9]
-    assert axes.get_legend().texts[0].get_text() == "stairstep: 0.900 (0.00 to 0.90)"
+    assert axes.get_legend().texts[0].get_text() == "stairstep: 0.893 (0.00 to 0.89)"  # the test rho is 0.9
 
 
 def test_figure3_has_the_papers_four_panels():

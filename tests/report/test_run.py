@@ -3,10 +3,14 @@ import sys
 
 import numpy as np
 import pytest
+import yaml
 from report.made_runs import dataset, make_run, save, table4
 
+from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.experiment.results import load_run
+from sgpnn_cli.files import shipped
 from sgpnn_cli.report.formats import csv, html, latex
+from sgpnn_cli.report.output import content
 from sgpnn_cli.report.run import run_document, run_markdown, summary_table
 
 METHODS = ["constant", "a"]
@@ -92,3 +96,46 @@ def test_unusual_runs_in_every_format(run, expected, tmp_path):
 def test_a_run_is_printed_without_the_slow_imports():
     code = "import sys, sgpnn_cli.report.run; print({'matplotlib', 'scipy.stats', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def texts_of(table):
+    return {row[0].text: [cell.text for cell in row[1:]] for row in table.rows}
+
+
+def test_the_score_table_ends_with_means_and_ranks_over_sources():
+    values = {"iris": (0.2, 0.4), "cold": (0.5, 0.1), "diau": (0.3, 0.1), "heat": (0.1, 0.1), "wine": (0.1, 0.7)}
+    run = make_run(list(values), METHODS, score=lambda d, g, m, s: values[d][METHODS.index(m)])
+    rows = texts_of(run_document(run).parts()["scores-rho"])
+    assert rows["Mean"] == ["", "0.200", "0.400"]
+    assert rows["Mean rank"] == ["", "1.67", "1.33"]
+
+
+@pytest.mark.parametrize("methods", [METHODS, [*METHODS, *"bcdefg"]], ids=["across", "down"])
+def test_published_figures_stand_beside_catalogue_sets_alone(methods):
+    run = make_run(["wine", "cold", dataset("iris", family="file")], methods)
+    table = run_document(run).parts()["scores-tau"]
+    shown = [row[-1].text for row in table.rows] if methods == METHODS else texts_of(table)["Published"]
+    assert shown == ["0.956", "", "", "", ""]
+    assert table.data.dropna(subset="published")["dataset"].unique().tolist() == ["wine"]
+    assert "Gkrinias" in table.notes[-1]
+
+
+def test_each_published_figure_names_a_catalogue_set():
+    entries = yaml.safe_load(shipped("data/published.yaml").read_bytes())
+    assert {name.partition(" / ")[0] for entry in entries for name in entry["figures"]} <= set(CATALOGUE)
+
+
+def test_fixed_parameters_and_cautions_go_wherever_the_scores_go():
+    run = make_run([dataset("plr-iris", family="ties")], METHODS)
+    run.record["spec"] = {"methods": [{"name": "a", "params": {"fast": True}}]}
+    document = run_document(run)
+    forms = [("md", None), ("csv", None), ("latex", "ranks"), ("csv", "scores-tau"), ("svg", "scores-by-split")]
+    texts = [content(document, *form).decode() for form in forms] + [run_markdown(run, compare=False)]
+    assert all("fast=true" in text and "nearly classification" in text for text in texts)
+
+
+def test_rows_whose_labels_all_tie_count_in_regret():
+    loo = {"folds": "loo", "repeats": 1}
+    run = make_run(["iris"], ["constant"], metrics=["regret"], evaluation=loo)
+    run.scores[["n_scored", "regret", "weight_with_ties"]] = [[1, 0.6, 1], [0, 0, 1], [0, 0, 1], [1, 0.2, 1]]
+    assert summary_table(run)["regret"][0] == pytest.approx(0.2)

@@ -42,8 +42,10 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def image(draw: Callable[["Figure"], None], kind: str, alerts: Sequence[str] = (), live_text: bool = False) -> bytes:
-    """Draw a figure, with `alerts` above it. An SVG with `live_text` leaves the fonts to its viewer."""
+def image(
+    draw: Callable[["Figure"], None], kind: str, alerts: Sequence[str] = (), note: str = "", live_text: bool = False
+) -> bytes:
+    """Draw a figure, with `alerts` above it and a `note` below. With `live_text`, an SVG's viewer sets the text."""
     from matplotlib import rcParams, style
     from matplotlib.figure import Figure
     from matplotlib.text import Text
@@ -51,6 +53,8 @@ def image(draw: Callable[["Figure"], None], kind: str, alerts: Sequence[str] = (
     def drawn() -> Figure:
         figure = Figure(layout="constrained")
         draw(figure)
+        if note:
+            footnote(figure, one_line(note))
         if alert := "\n".join(_wrap(figure, text) for text in alerts):
             figure.text(0.5, 1.01, alert, ha="center", va="bottom", color=WARNING, weight="bold")
         return figure

@@ -15,6 +15,8 @@ from sgpnn_cli.report.targets import Target
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LEGEND_DROP = 0.42  # inches
+
 
 def learning_curves(run: Run, target: Target, method: str) -> pd.DataFrame:
     """Epochs × splits of training rho. A fit that stopped early at rho 1 stays there to the end."""
@@ -29,18 +31,22 @@ def learning_curves(run: Run, target: Target, method: str) -> pd.DataFrame:
     return table.interpolate(method="index")
 
 
-def _test_scores(target: Target, method: str) -> str:
-    """The median test rho, and the lowest and highest."""
-    if not (splits := target.scored(method, "rho")).any():
-        return ""
-    values = target.by_split(method, "rho", splits)[0]
-    spread = f" ({decimal(values.min(), 2)} to {decimal(values.max(), 2)})" * (len(values) > 1)
-    return f": {decimal(np.median(values))}{spread}{FEWER * target.partial(method)}"
+def _legend_entry(target: Target, method: str, curves: pd.DataFrame) -> str:
+    """The method, and where its curves end: their median, lowest and highest."""
+    text = short(method)
+    if curves.empty:
+        return text
+    ends = curves.ffill().iloc[-1]
+    text += f": {decimal(ends.median())}"
+    if len(ends) > 1:
+        text += f" ({decimal(ends.min(), 2)} to {decimal(ends.max(), 2)})"
+    return text + FEWER if target.partial(method) else text
 
 
 def draw_curves(axes: "Axes", run: Run, target: Target | None, methods: Sequence[str], first_epoch: int) -> None:
     """A thin line for each fit, and for each method their median, which one stuck fit cannot drag down."""
     from matplotlib.collections import LineCollection
+    from matplotlib.transforms import ScaledTranslation
 
     if target is None:
         say_missing(axes)
@@ -48,13 +54,15 @@ def draw_curves(axes: "Axes", run: Run, target: Target | None, methods: Sequence
     lines, names, end = [], [], 1
     for i, method in enumerate(methods):
         curves = learning_curves(run, target, method).loc[first_epoch:]
-        epochs, style, end = curves.index.to_numpy(float), line_style(i), max([end, *curves.index])
+        epochs, style = curves.index.to_numpy(float), line_style(i)
+        end = max([end, *curves.index])
         lines += axes.plot(epochs, curves.median(axis=1), linewidth=1.8, zorder=3, **style)
         runs = [np.column_stack([epochs, rho]) for rho in curves.to_numpy(float).T]
         axes.add_collection(LineCollection(runs, colors=style["color"], linewidths=0.6, alpha=0.35))
-        names.append(short(method) + _test_scores(target, method))
+        names.append(_legend_entry(target, method, curves))
     axes.autoscale_view()
-    axes.legend(lines, names, loc="lower right", frameon=False, labelspacing=0.25)
+    below_axis_label = axes.transAxes + ScaledTranslation(0, -_LEGEND_DROP, axes.figure.dpi_scale_trans)
+    axes.legend(lines, names, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below_axis_label)
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
     axes.set_xlim(first_epoch, end * 1.15)
     plain_ticks(axes)

@@ -50,15 +50,8 @@ def draw_lines(panels: Sequence[Panel], figure: "Figure", xlabel: str, ylabel: s
                 axes.fill_between(panel.x, low, high, color=style["color"], alpha=alpha, linewidth=0)
         if len(lines) < len(panel.lines):
             ends = " to ".join(dict.fromkeys(decimal(value) for value in panel.lines["constant"][[0, -1]]))
-            axes.text(
-                1,
-                1.01,
-                f"constant{', not drawn' * alone}: {ends}",
-                transform=axes.transAxes,
-                ha="right",
-                va="bottom",
-                size=7,
-            )
+            text = f"constant, not drawn: {ends}" if alone else f"constant: {ends}"
+            axes.text(1, 1.01, text, transform=axes.transAxes, ha="right", va="bottom", size=7)
         axes.set_xscale("log" if log else "linear")
         axes.set_xticks(panel.x, panel.ticks)
         axes.minorticks_off()

@@ -21,13 +21,12 @@ _LEAST_SECONDS = 1e-4  # a logarithmic axis has no place for 0
 
 
 def critical_difference(comparison: Comparison, figure: "Figure") -> None:
-    """Demšar's (2006) diagram of mean ranks, with bars from the pairwise tests."""
+    """Demšar's (2006) diagram of mean ranks, with bars from the pairwise tests, or one if Friedman's found nothing."""
     ranks, count = comparison.ranks.mean(axis=0)[comparison.order], len(comparison.methods)
-    if comparison.tests:
-        bars = cliques(comparison.tests.all_pairs())
-    else:
-        bars = [(0, count - 1)] if comparison.testable else []
-    half, top, reach = (count + 1) // 2, 0.6 + 0.45 * len(bars), 0.04 * (count - 1)
+    bars = cliques(comparison.tests.all_pairs()) if comparison.tests else [(0, count - 1)]
+    half = (count + 1) // 2  # methods that are named on the left
+    top = 0.6 + 0.45 * len(bars)  # in lines of text below the axis: where the bars end and the names begin
+    reach = 0.04 * (count - 1)  # in ranks: how far a name's line runs past the axis
     figure.set_size_inches(8, 0.8 + 0.24 * (top + half))
     axes = figure.subplots()
     for place, (method, rank) in enumerate(zip(comparison.order, ranks, strict=True)):

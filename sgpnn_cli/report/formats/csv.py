@@ -9,7 +9,7 @@ from sgpnn_cli.spreadsheet import to_csv
 
 
 def render(document: Document) -> str:
-    """The data. That of a run has a column `run`, which says `complete`, `quick`, `incomplete` or both of those."""
+    """The data. That of a run has a column `run`, with its flags, or `complete` if it has none."""
     if document.flags is None:
         return to_csv(document.data, float_format="%.10g")
     data = document.data if len(document.data) else document.data.reindex([0])  # an empty run is marked too

@@ -75,9 +75,15 @@ def _escape(text: str) -> str:
 
 def _cell(cell: Cell) -> str:
     text = re.sub(r"^-(?=\d)", "$-$", _escape(cell.text))
-    text = rf"\textbf{{{text}}}" if cell.strong else rf"\textit{{{text}}}" if cell.muted else text
-    text += rf"{{\tiny\,{_escape(cell.detail)}}}" * bool(cell.detail)
-    return text + rf"\rlap{{{_escape(cell.mark)}}}" * bool(cell.mark)
+    if cell.strong:
+        text = rf"\textbf{{{text}}}"
+    elif cell.muted:
+        text = rf"\textit{{{text}}}"
+    if cell.detail:
+        text += rf"{{\tiny\,{_escape(cell.detail)}}}"
+    if cell.mark:
+        text += rf"\rlap{{{_escape(cell.mark)}}}"
+    return text
 
 
 def _row(texts: list[str]) -> str:
@@ -88,7 +94,8 @@ def _header(table: Table) -> list[str]:
     spans, rules, start = [], [], 1
     for group, size in table.groups():
         spans.append(rf"\multicolumn{{{size}}}{{c}}{{{_escape(group)}}}")
-        rules.append(rf"\cmidrule(lr){{{start}-{start + size - 1}}}" * bool(group))
+        if group:
+            rules.append(rf"\cmidrule(lr){{{start}-{start + size - 1}}}")
         start += size
     groups = [_row(spans), "".join(rules)] if spans else []
     return [r"\toprule", *groups, _row([_escape(column.label) for column in table.columns]), r"\midrule"]
@@ -101,7 +108,8 @@ def _alignment(table: Table) -> str:
     room = _WIDTH - sum(width for width, wraps in zip(widths, long, strict=True) if not wraps)
     share = min(0.4, max(0.12, 0.9 * room / _WIDTH / max(1, sum(long))))
     wrapping = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
-    return "".join(wrapping if wraps else "lr"[c.numeric] for c, wraps in zip(table.columns, long, strict=True))
+    sides = ["r" if column.numeric else "l" for column in table.columns]
+    return "".join(wrapping if wraps else side for side, wraps in zip(sides, long, strict=True))
 
 
 def _tabulars(table: Table) -> list[str]:
@@ -140,8 +148,10 @@ def fragment(document: Document, name: str, table: Table) -> str:
     warnings = "".join(rf". \textbf{{{_escape(text)}}}" for text in document.warnings)
     lines = []
     for number, tabular in enumerate(tabulars, 1):
-        caption = _escape(table.caption) + " (continued)" * (number > 1) + warnings
-        label = name if number == 1 else f"{name}:{number}"
+        caption, label = _escape(table.caption), name
+        if number > 1:
+            caption, label = f"{caption} (continued)", f"{name}:{number}"
+        caption += warnings
         notes = [r"\par\smallskip", *_notes(table.notes)] if table.notes and number == len(tabulars) else []
         lines += [r"\begin{table}[tbp]", r"\centering", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}"]
         lines += [r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}", tabular, *notes, r"\end{table}"]

@@ -17,8 +17,9 @@ from sgpnn_cli.report.figures.canvas import COLOURS, GREY, footnote, line_style,
 from sgpnn_cli.report.figures.curves import draw_curves
 from sgpnn_cli.report.paper.printed import printed, require
 from sgpnn_cli.report.paper.toy import toy
+from sgpnn_cli.report.parameters import usual_parameters
 from sgpnn_cli.report.provenance import flags
-from sgpnn_cli.report.scores import FEWER, LEAKS, usual_parameters
+from sgpnn_cli.report.scores import FEWER, LEAKS
 from sgpnn_cli.report.targets import Target, targets_of
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def _curve_grid(
     run: Run, figure: "Figure", title: str, rows: Sequence[Sequence[Panel]], note: str, first_epoch: int = 0
 ) -> None:
     columns = max(map(len, rows))
-    figure.set_size_inches(max(6.5, 3.7 * columns), max(4.2, 3.3 * len(rows)))
+    figure.set_size_inches(max(6.5, 3.7 * columns), 0.6 + len(rows) * (2.9 + 0.2 * len(_networks(run))))
     figure.suptitle(title)
     for line, panels in zip(figure.subplots(len(rows), columns, squeeze=False, sharey="row"), rows, strict=True):
         for axes, (name, target) in zip(line, panels, strict=False):
@@ -76,8 +77,7 @@ def _explain_curves(run: Run, figure: "Figure", targets: Sequence[Target], note:
         raise InputError(f"The run '{run.record['name']}' recorded no learning curves.")
     splits = max((target.finished(method) for target in targets for method in _networks(run)), default=0)
     text = f"Thin lines: each of {counted(splits, 'fit')}. Thick lines: their median."
-    if "rho" in run.record["metrics"]:
-        text += " Legend: the median test rho (lowest to highest)."
+    text += " Legends: the median training rho at the end (lowest to highest)."
     if any(target.partial(method) for target in targets for method in _networks(run)):
         text += f" {FEWER} On fewer splits."
     footnote(figure, f"{text} {note}")

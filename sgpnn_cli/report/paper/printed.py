@@ -13,6 +13,10 @@ from sgpnn_cli.files import shipped
 from sgpnn_cli.report.targets import Target
 
 PAPER_FILE = shipped("data/paper.yaml")
+AUTHORS_TAU = (
+    "What the authors' code calls tau is Spearman's rho: calcAvrTau in SGPN/SGPN.py of ayman-elgharabawy/PNN on GitHub "
+    "calls spearmanr. So their figures for PNN and SGPNN are probably rho."
+)
 
 
 def printed(part: str) -> Any:

@@ -14,8 +14,8 @@ _DESCRIPTION = ["category", "domain", "type", "relation"]
 _NOTES = [
     "restaurants: one row per user who rated any of the most-rated restaurants. The authors' files have one rated "
     "restaurant per row, and so hold no pair to rank.",
-    "emotions: all songs are used, since the paper does not say how it chose 392. It counts three subgroups, but "
-    "lists the labels of two: the third is the relation between them, one ordinal target.",
+    "emotions: all 593 songs. The authors' file has 391 under a header, and is emotions-391 here. The paper counts "
+    "three subgroups, but lists the labels of two: the third is the relation between them, one ordinal target.",
     "sushi: respondents with equal features are unified into one row, with a subgroup for each of their rankings.",
     "Distinct rankings: the paper's Equation 5, for each subgroup, and in a conjoint set over its source's rows. "
     "The printed shares cannot come from that equation: "
@@ -24,7 +24,9 @@ _NOTES = [
 
 
 def _share(value: float) -> str:
-    return "<0.01%" if 0 < value < 1e-4 else f"{value:.2%}" if value < 0.01 else f"{value:.1%}"
+    if 0 < value < 1e-4:
+        return "<0.01%"
+    return f"{value:.2%}" if value < 0.01 else f"{value:.1%}"
 
 
 def _counts(about: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.conjoint import sources_of
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report import provenance, scores
+from sgpnn_cli.report import parameters, provenance, scores
 from sgpnn_cli.report.document import (
     Block,
     Cell,
@@ -30,7 +30,7 @@ from sgpnn_cli.report.document import (
     labels,
 )
 from sgpnn_cli.report.paper.beside import printed_beside_measured
-from sgpnn_cli.report.paper.printed import average, measured, printed, require
+from sgpnn_cli.report.paper.printed import AUTHORS_TAU, average, measured, printed, require
 from sgpnn_cli.report.statistics import midranks
 from sgpnn_cli.report.targets import Target, targets_of
 
@@ -40,12 +40,14 @@ _AS_PRINTED = {method: f"{method}-printed" for method in _PAPERS}
 _METRICS = {"tau": "Kendall's tau", "rho": "Spearman's rho"}
 _SEARCHED = ["boundary", "learning_rate", "dropout"]
 _NOTES = [
-    "The printed table names no metric. The paper trains on rho, and its Table 5 calls the same PNN figures tau.",
+    f"The printed table names no metric, and Table 5 calls the same PNN figures tau. {AUTHORS_TAU}",
     "sgpnn-plus is this project's own method, not the paper's. constant predicts the training rows' consensus.",
     "On conjoint data each source is split before the sources are combined, and pnn sees one source alone. The paper "
     "splits the rows of the product, which the leaking column repeats for sgpnn.",
-    "The paper has one restaurant entry for three datasets, repeated here for each. Its files hold no pair to rank, "
-    "so that entry is not comparable with a ranking score.",
+    "The paper has one restaurant entry for three datasets, repeated here for each. Its files have one rated "
+    "restaurant per row and so no pair to rank: that entry is not comparable with a ranking score. It may have come "
+    "from Eq. 2 on the files' raw columns, by which a constant prediction averages 0.88 to 0.93 over the three files.",
+    "emotions has all 593 songs. For the 391 that the authors used, see: sgpnn report songs",
     "The row that the paper calls year 2007 is the 2009 election.",
     "For SGPNN on iris-wine-stock, Table 5 prints 0.921 and 0.865 where this table prints 0.912 and 0.856.",
 ]
@@ -65,6 +67,11 @@ class _Row:
     def name(self) -> str:
         return f"{self.dataset} / {self.subgroup}"
 
+    @property
+    def comparable(self) -> bool:
+        """Whether the paper's figure can be a ranking score on such data."""
+        return self.entry.get("comparable", True)
+
     def mean(self, metric: str, method: str) -> float:
         return self.target.score(method, metric)[0] if self.target else nan
 
@@ -73,13 +80,20 @@ class _Row:
 
 
 def _rows(datasets: Sequence[dict[str, Any]], targets: Sequence[Target]) -> list[_Row]:
+    """The paper's rows, with the comparable ones first."""
     found = {(target.dataset, target.subgroup): target for target in targets}
-    return [
+    rows = [
         _Row(name, group, about | entry, found.get((name, group)), found.get((about.get("leaking", ""), group)))
         for about in datasets
         for name in about["ours"]
         for group, entry in about["subgroups"].items()
     ]
+    return sorted(rows, key=lambda row: not row.comparable)
+
+
+def _averaging(rows: Sequence[_Row]) -> dict[str, Sequence[_Row]]:
+    """The rows behind each computed average, by its name in a table."""
+    return {"Average, comparable rows": [row for row in rows if row.comparable], "Average, with restaurants": rows}
 
 
 def _averaged(rows: Sequence[_Row], metric: str, methods: Sequence[str]) -> list[list[_Row]]:
@@ -112,7 +126,7 @@ def _average_cells(rows: Sequence[_Row], metric: str, methods: Sequence[str]) ->
     paper, here = _averages(rows, metric, methods)
     means = [scores.average_cell(here[m], (scores.score_cell(row.target, m, metric) for row in used)) for m in methods]
     note = (
-        "The computed average covers the same rows in every column: those for which the paper prints both figures, so "
+        "A computed average covers the same rows in every column: those for which the paper prints both figures, so "
         "not sushi's second and third rankings, which have few test rows. The three restaurant sets count as one."
     )
     if left_out := [row.name for row in rows if used and row not in used and "pnn" in row.entry]:
@@ -131,8 +145,9 @@ def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) 
         ]
         for row in rows
     ]
-    paper, means, note = _average_cells(rows, metric, _METHODS)
-    grid.append([*cells("Average, computed", ""), *paper, *means, Cell()])
+    for name, averaged in _averaging(rows).items():
+        paper, means, note = _average_cells(averaged, metric, _METHODS)
+        grid.append([*cells(name, ""), *paper, *means, Cell()])
     grid.append(cells("Average, as printed", "", *printed_average.values(), *[""] * (len(_METHODS) + 1)))
     columns = [
         *labels("Dataset"),
@@ -145,7 +160,7 @@ def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) 
     notes = [*scores.legend(grid, [row.target for row in rows if row.target]), note]
     notes.append("The paper's own SGPNN average includes those two sushi rankings, and its PNN average does not.")
     caption, data = f"{_METRICS[metric]} on the test rows", _data(rows, printed_average)
-    return Table(caption, columns, grid, totals=2, notes=notes, name=f"table4-{metric}", data=data)
+    return Table(caption, columns, grid, totals=3, notes=notes, name=f"table4-{metric}", data=data)
 
 
 def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
@@ -165,8 +180,9 @@ def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
         )
         for row in rows
     ]
-    paper, means, note = _average_cells(rows, metric, methods)
-    grid.append(line("Average, computed", paper, means))
+    for name, averaged in _averaging(rows).items():
+        paper, means, note = _average_cells(averaged, metric, methods)
+        grid.append(line(name, paper, means))
     columns = [Column(side, method.upper()) for method in _PAPERS for side in ("paper", "as printed", "searched")]
     notes = [
         "As printed: the scale, units and rates of the paper's table, for 5,000 epochs. It gives no dropout, so "
@@ -175,26 +191,40 @@ def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
         *scores.legend(grid, [row.target for row in rows if row.target])[1:],
     ]
     caption = f"{_METRICS[metric]} at the printed hyperparameters, beside the searched ones"
-    return Table(caption, [*labels("Dataset"), *columns], grid, totals=1, notes=notes, name="printed-settings")
+    return Table(caption, [*labels("Dataset"), *columns], grid, totals=2, notes=notes, name="printed-settings")
 
 
-def _opening(rows: Sequence[_Row], metric: str) -> list[Block]:
-    entries, (paper, here) = _averaged(rows, metric, _METHODS), _averages(rows, metric, _METHODS)
+def _opening(rows: Sequence[_Row], metrics: Sequence[str]) -> list[Block]:
+    """The averages over the comparable rows, what the others do to them, and the picture of the comparable ones."""
+    metric, comparable = metrics[0], [row for row in rows if row.comparable]
+    paper, here = _averages(comparable, metric, _METHODS)
     if any(isnan(here[method]) for method in _PAPERS):
         return []
-    texts = [
-        f"Over the {counted(len(entries), 'row')} for which the paper prints both figures, pnn averages a {metric} of "
-        f"{decimal(here['pnn'])} and sgpnn of {decimal(here['sgpnn'])}. "
-        f"The printed figures average {decimal(paper['pnn'])} and {decimal(paper['sgpnn'])}."
-    ]
+
+    def both(means: dict[str, float]) -> str:
+        return f"{decimal(means['pnn'])} and {decimal(means['sgpnn'])}"
+
+    count = counted(len(_averaged(comparable, metric, _METHODS)), "comparable row")
+    text = f"Over the {count}, the paper's PNN and SGPNN average {both(paper)}. Here, pnn and sgpnn average "
+    text += ", and ".join(f"a {name} of {both(_averages(comparable, name, _METHODS)[1])}" for name in metrics)
+    texts = [f"{text}."]
     if others := [f"{decimal(here[m])} for {m}" for m in _METHODS if m not in _PAPERS and not isnan(here[m])]:
-        texts.append(f"On the same rows it is {' and '.join(others)}.")
+        texts.append(f"On the same rows, {metric} is {' and '.join(others)}.")
+    if len(_averaged(rows, metric, _METHODS)) > len(_averaged(comparable, metric, _METHODS)):
+        paper, here = _averages(rows, metric, _METHODS)
+        texts.append(
+            f"The restaurant rows are not comparable: see the notes. With them, the printed figures average "
+            f"{both(paper)}, and the measured {metric} {both(here)}."
+        )
     panels = {
-        method.upper(): [(row.paper(method), row.mean("tau", method), row.mean("tau", "constant")) for row in rows]
+        method.upper(): [
+            (row.paper(method), row.mean("tau", method), row.mean("tau", "constant")) for row in comparable
+        ]
         for method in _PAPERS
     }
-    draw = partial(printed_beside_measured, [row.name for row in rows], panels)
-    return [Findings(texts), Picture("Table 4's figures, as printed and as measured.", draw, "printed-and-measured")]
+    draw = partial(printed_beside_measured, [row.name for row in comparable], panels)
+    caption = "Table 4's comparable rows, as printed and as measured."
+    return [Findings(texts), Picture(caption, draw, "printed-and-measured")]
 
 
 def _ties_note() -> str:
@@ -209,7 +239,7 @@ def _ties_note() -> str:
 
 
 def _hyperparameters(run: Run, rows: Sequence[_Row]) -> Table:
-    chosen, grid = scores.choices(run), []
+    chosen, grid = parameters.choices(run), []
     for name in dict.fromkeys(row.dataset for row in rows):
         entries = [row.entry for row in rows if row.dataset == name]
         rates = ", ".join(dict.fromkeys(entry["rate"] for entry in entries))
@@ -220,7 +250,11 @@ def _hyperparameters(run: Run, rows: Sequence[_Row]) -> Table:
     columns = labels("Dataset") + [Column(name, "Paper", numeric=False) for name in ("scale", "units", "rate")]
     columns += [Column(name, "Chosen", numeric=False) for name in _SEARCHED]
     return Table(
-        "Printed, and chosen by the search for sgpnn", columns, grid, notes=[scores.TALLY_NOTE], name="hyperparameters"
+        "Printed, and chosen by the search for sgpnn",
+        columns,
+        grid,
+        notes=[parameters.TALLY_NOTE],
+        name="hyperparameters",
     )
 
 
@@ -236,27 +270,20 @@ def _data(rows: Sequence[_Row], printed_average: dict[str, str]) -> pd.DataFrame
                 lines.append(key | {"method": name, "printed": row.entry.get(method)} | here)
         if "leaking" in row.entry:
             lines.append(key | {"method": "sgpnn", "leaks": 1} | measured(row.leaking, "sgpnn", _METRICS))
-    means = {metric: _averages(rows, metric, _METHODS)[1] for metric in _METRICS}
-    for method in _METHODS:
-        key = {
-            "dataset": "Average",
-            "method": method,
-            "leaks": int(any(row.target and row.target.leaks for row in rows)),
-        }
-        lines.append(key | {"printed": printed_average.get(method)} | {m: means[m][method] for m in means})
+    leaks = int(any(row.target and row.target.leaks for row in rows))
+    comparable = [row for row in rows if row.comparable]
+    comparable_average = {m: decimal(mean) for m, mean in _averages(comparable, "tau", _METHODS)[0].items()}
+    for name, averaged, paper in [
+        ("Average", rows, printed_average),
+        ("Average of comparable rows", comparable, comparable_average),
+    ]:
+        means = {metric: _averages(averaged, metric, _METHODS)[1] for metric in _METRICS}
+        for method in _METHODS:
+            line = {"dataset": name, "method": method, "leaks": leaks, "printed": paper.get(method)}
+            lines.append(line | {metric: means[metric][method] for metric in _METRICS})
+    keys = ["dataset", "subgroup", "printed_subgroup", "method", "leaks", "printed"]
     figures = [metric + end for metric in _METRICS for end in ("", "_spread")]
-    columns = [
-        "dataset",
-        "subgroup",
-        "printed_subgroup",
-        "method",
-        "leaks",
-        "printed",
-        *figures,
-        "splits",
-        "rows_scored",
-    ]
-    return pd.DataFrame(lines, columns=columns).round(6)
+    return pd.DataFrame(lines, columns=[*keys, *figures, "splits", "rows_scored"]).round(6)
 
 
 def document(run: Run) -> Document:
@@ -265,7 +292,7 @@ def document(run: Run) -> Document:
     rows = _rows(paper["datasets"], targets)
     require(run, "Table 4", datasets=[row.dataset for row in rows], methods=_PAPERS, metrics=_METRICS)
     metrics = [metric for metric in _METRICS if metric in run.record["metrics"]]
-    blocks = [*_opening(rows, metrics[0]), *provenance.protocol(run)]
+    blocks = [*_opening(rows, metrics), *provenance.protocol(run)]
     blocks += [_scores(rows, metric, paper["average"]) for metric in metrics]
     if relation := scores.side_by_side([target for target in targets if target.dataset == "emotions"], ["accuracy"]):
         blocks += [

@@ -9,7 +9,8 @@ from sgpnn_cli.datasets.conjoint import sources_of
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report.figures.canvas import INK, footnote, say_missing
 from sgpnn_cli.report.paper.printed import require
-from sgpnn_cli.report.scores import score_cell, usual_parameters
+from sgpnn_cli.report.parameters import usual_parameters
+from sgpnn_cli.report.scores import score_cell
 from sgpnn_cli.report.targets import targets_of
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def toy(run: Run, figure: "Figure") -> None:
         kind: Any = NCLORAdaptive if method == "nclor-at" else NCLORFixed
         model = kind(**usual_parameters(run, "toy", method) | {"random_state": 0}).fit(X, levels)
         error = score_cell(target, method, "mae")
-        plane.set_title(title + f"\ntest MAE {error.text} {error.detail}{error.mark}" * bool(error.text))
+        plane.set_title(f"{title}\ntest MAE {error.text} {error.detail}{error.mark}" if error.text else title)
         _regions(plane, model, X, levels)
         _projection(line, model, X, levels)
     footnote(
