@@ -57,7 +57,6 @@ def predict(
     from sgpnn_cli.files import refuse_overwrite, replacing
     from sgpnn_cli.spreadsheet import to_csv
     from sgpnn_cli.tables.suffixes import NOT_CSV
-    from sgpnn_cli.training.predicted_table import written_number
     from sgpnn_cli.training.predictions import Predictions
     from sgpnn_cli.training.request import Request, as_dialect, as_labels
     from sgpnn_cli.training.trained import load_model
@@ -76,7 +75,7 @@ def predict(
             temporary = stack.enter_context(replacing(out))
             output = stack.enter_context(temporary.open("wb"))
         for number, table in enumerate(stack.enter_context(closing(predictions.tables(file, out)))):
-            click.echo(to_csv(table, header=not number, float_format=written_number).encode(), output, nl=False)
+            click.echo(to_csv(table, header=not number).encode(), output, nl=False)
     for line in [*predictions.cautions(), *predictions.coverage(), *predictions.scores()]:
         click.echo(line, err=True)
     if out:

@@ -37,20 +37,28 @@ class NewBlock(NamedTuple):
 
 def file_block(read: NewRows, expected: Expected, with_ids: bool) -> NewBlock:
     """A block that the reader gave. Ids and keys take time to fold, and only a history needs them."""
-    ranks = scores = None
-    if read.truth:
-        ranks, scores = np.full((2, len(read.X), sum(read.offer.sizes)), np.nan)
-        columns = slices(read.offer.sizes)
-        for index, truth in read.truth.items():
-            ranks[:, columns[index]] = truth.ranks
-            if truth.scores is not None:
-                scores[:, columns[index]] = truth.scores
+    ranks, scores = _answers(read)
     ids, keys = (read.ids, read.keys) if with_ids else (None, None)
     if expected.recipe.layout.id and not read.id_columns:
         ids = None  # the key must not stand in, or trip 7 would get the history of person 7
     rows = Rows(read.X, read.offer, ranks, scores, read.weights, ids, keys)
     subgroups = [replace(group, labels=labels) for group, labels in zip(expected.subgroups, read.labels, strict=True)]
     return NewBlock(rows, subgroups, read.new_labels, read.echo, read.file_lines)
+
+
+def _answers(read: NewRows) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The true ranks and scores of all subgroups, side by side. None if the file has none."""
+    if not read.truth:
+        return None, None
+    ranks, scores = [], []
+    for index, size in enumerate(read.offer.sizes):
+        unknown = np.broadcast_to(np.nan, (len(read.X), size))
+        truth = read.truth.get(index)
+        ranks.append(unknown if truth is None else truth.ranks)
+        scores.append(unknown if truth is None or truth.scores is None else truth.scores)
+    if len(ranks) == 1:  # no copy: with hundreds of labels, these are the largest arrays of all
+        return ranks[0], scores[0]
+    return np.hstack(ranks), np.hstack(scores)
 
 
 def dataset_block(data: Dataset, expected: Expected) -> NewBlock:

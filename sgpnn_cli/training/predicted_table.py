@@ -13,7 +13,7 @@ from sgpnn_cli.reading.dataset import Subgroup, label_columns
 from sgpnn_cli.reading.new_rows import FileLines
 from sgpnn_cli.spreadsheet import as_typed
 
-DECIMALS = 3  # of a confidence, and of a chance in a shortlist
+_DECIMALS = 3  # of a confidence, and of a chance in a shortlist
 _DIGITS = 6  # of an expected score, which may be of any size, and of the chances that are added up to shares
 _NOT_OFFERED = np.iinfo(np.int64).max  # sorts after every rank
 
@@ -138,11 +138,6 @@ def cells_of_lines(predicted: Predicted, lines: FileLines, batch: slice) -> tupl
     )
 
 
-def written_number(value: float) -> str:
-    """With three decimals, unless it has more."""
-    return f"{value:.{DECIMALS}f}" if round(value, DECIMALS) == value else repr(float(value))
-
-
 def _named_apart(columns: Sequence[Column], taken: set[str]) -> dict[str, Any]:
     """The columns, with underscores added to names that are `taken`. Their names are then taken too."""
     named = {}
@@ -231,7 +226,7 @@ def _expected_name(group: Subgroup) -> str:
 
 
 def _rounded(values: np.ndarray) -> np.ndarray:
-    return values.round(DECIMALS) + 0.0  # adding 0 turns -0.0 into 0.0
+    return values.round(_DECIMALS) + 0.0  # adding 0 turns -0.0 into 0.0
 
 
 def _significant(values: np.ndarray) -> np.ndarray:
