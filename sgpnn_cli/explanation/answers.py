@@ -22,7 +22,7 @@ from sgpnn_cli.explanation.shares import first_shares, pair_shares
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.variables import line_features, row_features
 from sgpnn_cli.explanation.worths import Estimates, estimates, subgroup_numbers
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.metrics import is_pick_one
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.training.out_of_fold import FOLDS
@@ -159,8 +159,13 @@ class Explanation:
 
 
 def _are_picks(data: Dataset) -> bool:
-    scores = data.raw_scores
-    return scores is not None and all(is_pick_one(data.ranks[:, at], scores[:, at]) for at in slices(data.sizes))
+    """Whether every row picks one label in each subgroup, so that 1 − regret is the hit rate."""
+    ranks, scores = data.ranks, data.raw_scores
+    if scores is None:
+        return False
+    return all(
+        has_preference(ranks[:, at]).all() and is_pick_one(ranks[:, at], scores[:, at]) for at in slices(data.sizes)
+    )
 
 
 def _tables_by_label(sample: Sample, model: Model, estimated: Estimates, people: People) -> dict[str, pd.DataFrame]:

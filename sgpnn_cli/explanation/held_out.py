@@ -46,7 +46,7 @@ class ScoredFold:
 
 
 def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
-    """The folds that `train` would use. None without features, or with too few ids to hold some out."""
+    """Each fold, split as in `train`. There is none without features, or with too few ids to hold some out."""
     data = replace(sample.data, groups=sample.ids)
     if not (data.X.shape[1] or line_features(data)) or sample.id_count < FEWEST_IDS:
         return

@@ -162,7 +162,7 @@ def _differences(found: Explanation) -> str:
     who = "ids" if found.has_ids else "rows"
     beyond = " beyond what their features explain" if found.has_row_features else ""
     if table.empty:
-        return f"The {who} show no tastes of their own{beyond}."
+        return f"The {who} show no clear tastes of their own{beyond}."
     is_label = np.arange(len(table)) < len(found.worths)
     spreads = table["spread"][is_label].dropna()
     if len(spreads):
