@@ -37,7 +37,7 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
         model = Model.fit(_untied(sample, rated, worths), line_terms, tolerance)
         worths = np.nan_to_num(model.worths)
     # That step stretches the worths, and with them their errors, which the last fit alone does not show.
-    stretch = np.linalg.norm(worths) / max(np.linalg.norm(even_worths), ROUGH)
+    stretch = np.linalg.norm(worths) / np.maximum(np.linalg.norm(even_worths), ROUGH)
     return replace(model, stretch=float(np.clip(stretch, 1, _MOST_STRETCH)))
 
 
