@@ -1,7 +1,7 @@
 # A first comparison on shipped data: under a minute, and no network.
 # iris-wine has two subgroups of labels, which SGPNN learns together and PNN one by one.
 name: quickstart
-datasets: [iris, wine, glass, housing, stock, iris-wine]
+datasets: [iris, wine, glass, housing, stock, vehicle, iris-wine]
 methods:
   - constant
   - name: pnn
