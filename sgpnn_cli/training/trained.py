@@ -146,6 +146,7 @@ class TrainedModel:
 
 
 def _as_written(schema: Schema, recipe: dict[str, Any]) -> Schema:
+    """The schema with the kinds and units that the training file showed, so that new cells are read alike."""
     return schema.as_written(recipe.get("kinds", {}), recipe.get("units", {}), recipe.get("keep_case", False))
 
 
@@ -177,7 +178,7 @@ def _from_format1(archive: saving.Archive) -> TrainedModel:
 
     old = plain(archive.manifest["content"], archive)
     parts = [migrate(old["method"], estimator) for estimator in old["estimators"]]
-    fields: dict[str, Field] = {own.name: own for part in parts for own in part.schema.fields}
+    fields: dict[str, Field] = {feature.name: feature for part in parts for feature in part.schema.fields}
     subgroups = tuple(map(Subgroup.from_json, old["subgroups"]))
     schema = Schema([fields[name] for name in old["features"]])
     return TrainedModel(old["method"], {}, schema, subgroups, [False] * len(subgroups), old["recipe"], parts)
