@@ -6,6 +6,7 @@ explains. One person's rows may differ in stamps (dates and serial numbers), and
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from heapq import nlargest
 from math import comb, prod, sqrt
 
 import numpy as np
@@ -13,8 +14,10 @@ import pandas as pd
 
 _SERIAL = 0.95  # a feature with more distinct values than this share of the rows may be a serial number
 _WAVE = 2.5  # ignoring a wave multiplies the twins by more than this; ignoring a person's sex only doubles them
+_WAVES_TRIED = 5  # so that the time does not grow with the square of the features
 _CLEARLY = 3  # standard deviations above chance
 _IDENTIFYING = 1.4  # times the twins of chance; a feature of two values allows 2 at most
+_UNMISTAKABLE = 20  # times the twins of chance: then equal rows are copies, also in a file of few people
 _FEWEST_TWINS = 3  # fewer move no score
 _FEWEST_GROUPS = 20  # fewer are the cells of a survey: holding them out whole would hide what can be learnt
 _LARGEST_GROUPS = 50  # rows on average; among more, a row's own copies no longer sway its prediction
@@ -67,9 +70,9 @@ def _people(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
 
 
 def _without_recodings(features: list[_Feature]) -> list[_Feature]:
-    """One of each set of categories that say the same, such as `male` and `female`."""
+    """One of each set of yes/no features that say the same, such as `male` and `female`."""
     distinct = {
-        feature.codes.tobytes() if len(feature.keys) < _FEWEST_GROUPS else number: feature
+        feature.codes.tobytes() if len(feature.keys) <= 2 else number: feature
         for number, feature in enumerate(features)
     }
     return list(distinct.values())
@@ -83,9 +86,9 @@ def _personal_features(features: list[_Feature]) -> Iterator[list[_Feature]]:
         yield lasting
     if len(lasting) > 1:
         hashes = _hashed(lasting)
-        twins = _pairs(hashes)
-        for wave in lasting:
-            if _pairs(hashes - wave.hashes()) > _WAVE * twins:
+        twins, twins_without = _pairs(hashes), {feature: _pairs(hashes - feature.hashes()) for feature in lasting}
+        for wave in nlargest(_WAVES_TRIED, lasting, key=twins_without.__getitem__):
+            if twins_without[wave] > _WAVE * twins:
                 yield [feature for feature in lasting if feature is not wave]
 
 
@@ -96,30 +99,37 @@ def _sign_of_repeats(features: list[_Feature], answers: np.ndarray, only_copies:
     """
     rows, hashes = len(answers), _hashed(features)
     twins, groups = _pairs(hashes), len(pd.unique(hashes))
-    if twins < _FEWEST_TWINS or groups < _FEWEST_GROUPS or rows / groups > _LARGEST_GROUPS:
+    if twins < _FEWEST_TWINS or rows / groups > _LARGEST_GROUPS:
         return 0
-    if len(features) == 1:  # then chance is unknown, but a measurement does not repeat along with its answer
-        return twins if features[0].has_fractions and _pairs(hashes + answers) == twins else 0
-
     by_chance = comb(rows, 2) * prod(feature.shared for feature in features)
     surplus = twins - by_chance
+    all_agree = _pairs(hashes + answers) == twins
+    if all_agree and twins > _UNMISTAKABLE * by_chance:
+        return surplus
+    if groups < _FEWEST_GROUPS:
+        return 0
+    if len(features) == 1:  # then chance is unknown, but a measurement does not repeat along with its answer
+        return twins if features[0].has_fractions and all_agree else 0
     if surplus < _CLEARLY * sqrt(by_chance):
         return 0
-    # Features that depend on each other, as a town and its region do, make twins too. But one person's rows share every
-    # feature, so each must be shared more often than chance by the rows that share all the others.
-    explained = [
-        feature.shared * _pairs(hashes - feature.hashes()) for feature in features if feature.shared < _NEARLY_CONSTANT
-    ]
-    explained_twins = max(explained, default=by_chance)
-    if twins < explained_twins + sqrt(explained_twins):
+
+    by_dependence = _twins_by_dependence(features, hashes) or by_chance
+    if twins < by_dependence + sqrt(by_dependence):
         return 0
-    is_panel = rows / groups <= min(_MOST_ANSWERS, groups / _PEOPLE_PER_ANSWER)
-    features_identify = surplus > by_chance and twins > _IDENTIFYING * explained_twins
-    if (is_panel and features_identify and not only_copies) or _answer_like_copies(
-        features, hashes, answers, by_chance
-    ):
+    is_panel = not only_copies and rows / groups <= min(_MOST_ANSWERS, groups / _PEOPLE_PER_ANSWER)
+    features_identify = is_panel and surplus > by_chance and twins > _IDENTIFYING * by_dependence
+    if features_identify or _answer_like_copies(features, hashes, answers, by_chance):
         return surplus**2 / twins
     return 0
+
+
+def _twins_by_dependence(features: list[_Feature], hashes: np.ndarray) -> float:
+    """The most twins that chance explains if all features but one depend on each other, as a town and its state do.
+
+    One person's rows share every feature, so repeats go beyond this too.
+    """
+    varying = (feature for feature in features if feature.shared < _NEARLY_CONSTANT)
+    return max((feature.shared * _pairs(hashes - feature.hashes()) for feature in varying), default=0)
 
 
 def _answer_like_copies(features: list[_Feature], hashes: np.ndarray, answers: np.ndarray, by_chance: float) -> bool:

@@ -53,6 +53,13 @@ def test_copies_are_grouped_by_their_features_whatever_stamps_they_carry(feature
     assert groups.max() + 1 == len(X.drop_duplicates())
 
 
+def test_copies_of_a_dozen_people_are_found():
+    rng = np.random.default_rng(0)
+    person = np.tile(np.arange(12), 4)
+    X = stamped(rng, people(rng, 12, "age income region"), person, "wave")
+    np.testing.assert_array_equal(copy_groups(X, noise(rng, 12)[person]), person)
+
+
 def test_one_exact_duplicate_does_not_hide_stamped_copies():
     rng = np.random.default_rng(0)
     person, rows = np.tile(np.arange(100), 3), [*range(300), 0]
