@@ -36,7 +36,7 @@ def fit_deviations(
         own_blocks = directions.full_blocks(data)
     else:  # directions from the ids of the trials would look better there than they are
         ids, others = np.split(ids, [min(effort.ids, len(ids) // 2)])
-        own_blocks = [directions.leading_block(data, reader, usable.of_ids(others), rng)]
+        own_blocks = [directions.leading_block(data, reader, usable.of_ids(usable.affordable(others)), rng)]
     design, blocks = directions.assemble(data, own_blocks, reader.scored)
 
     ids = usable.drawn(ids, effort, rng)

@@ -7,6 +7,7 @@ import numpy as np
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Training
 
 _MOST_ROWS_PER_ID = 200
+_MOST_COPIED = 20_000_000  # rows × labels, known or not
 _LEAST_IDS = 30  # however many cells they have
 
 
@@ -45,7 +46,7 @@ class HeldOutRows:
 
     def drawn(self, ids: np.ndarray, effort: Effort, rng: np.random.Generator) -> np.ndarray:
         """As many of the shuffled `ids` as the effort allows. With weights, each comes as often as it counts."""
-        data = self._data
+        data, ids = self._data, self.affordable(ids)
         some_rows = self._rows[:: 1 + len(self._rows) // effort.ids]
         cells_per_row = np.isfinite(data.ranks[some_rows]).sum() / len(some_rows)
         most = int(np.clip(effort.cells / max(self.rows_per_id * cells_per_row, 1), _LEAST_IDS, effort.ids))
@@ -55,6 +56,10 @@ class HeldOutRows:
         count = min(most, max(len(ids), int(weights.sum())))
         evenly_spaced = (np.arange(count) + rng.random()) / count * weights.sum()
         return ids[np.searchsorted(weights.cumsum()[:-1], evenly_spaced)]
+
+    def affordable(self, ids: np.ndarray) -> np.ndarray:
+        """The first of `ids`, as far as copies of their rows fit into memory."""
+        return ids[: max(_LEAST_IDS, int(_MOST_COPIED / (self.rows_per_id * self._data.ranks.shape[1])))]
 
     def of_ids(self, ids: np.ndarray) -> Known:
         """The rows of `ids`, which are numbered anew from 0. An id that comes twice becomes two."""

@@ -14,11 +14,10 @@ from sgpnn_cli.rankings.pairs import logistic
 _PAIRS_PER_CELL = 4
 _NEWTON_STEPS = 4
 _LEAST_BASE_FACTOR = 0.05  # so that labels of which history says nothing keep their order
-_RETREATS = (1, 0.5, 0.25)  # shares of the fitted factor on the shifts, tried in turn until tau gains
 _DRAWS = 32
 _SHARES = np.linspace(0, 0.995, 21)  # of the posterior in a mixture. The rest keeps what no draw saw possible
 _LEAST_CHANCE = 1e-6
-_SURE_ENOUGH = 1.0  # standard errors. With few ids more is out of reach: n ids give at most √n
+_SURE_ENOUGH = 1.5  # standard errors of a gain. Pure noise stays below, and plates of eight substrates get above
 _SURE_OF_LESS = 2.0
 _COVERAGE = 0.9
 _MOST_REACH, _HALVINGS = 6.0, 8  # the search for an interval's reach
@@ -49,14 +48,17 @@ def order_factors(
     leads, ids = (np.concatenate(parts) for parts in zip(*found, strict=True))
     base, shift = _logistic_regression(leads)
     base = max(base, _LEAST_BASE_FACTOR)
-    unmoved = base * leads[:, 0]
-    for retreat in _RETREATS if shift > 0 else ():
-        moved = unmoved + retreat * shift * leads[:, 1]
-        # Tau is too noisy to prove a small gain, so the pairs' likelihood must do that, and tau must only not fall.
-        likelihood_gains = np.log((logistic(moved) + _LEAST_CHANCE) / (logistic(unmoved) + _LEAST_CHANCE))
-        if _is_gain(likelihood_gains, ids) and np.sign(moved).sum() > np.sign(unmoved).sum():
-            return base, retreat * shift
-    return 1.0, 0.0
+    unmoved, moves = base * leads[:, 0], shift * leads[:, 1]
+
+    # Tau is too noisy to prove a small gain, so the pairs' likelihood must do that, and tau must only not fall.
+    ratios = (logistic(unmoved + moves) + _LEAST_CHANCE) / (logistic(unmoved) + _LEAST_CHANCE)
+    sureness = _standard_errors(np.log(ratios), ids)
+    if shift <= 0 or sureness <= _SURE_ENOUGH:
+        return 1.0, 0.0
+    kept = 1 - (_SURE_ENOUGH / sureness) ** 2  # a doubtful gain moves little, as in James and Stein's estimate
+    if np.sign(unmoved + kept * moves).sum() <= np.sign(unmoved).sum():
+        return 1.0, 0.0
+    return base, kept * shift
 
 
 def _hidden_pairs(
@@ -109,10 +111,14 @@ def chances_share(spread: Spread, trials: Sequence[Trial], utilities: np.ndarray
 
 
 def score_share(cells: ScoredCells, truth: np.ndarray, ids: np.ndarray) -> float:
-    """The posterior's share in the expected scores of hidden cells, by least squares."""
+    """The posterior's share in the expected scores of hidden cells, by the squared and the absolute error alike."""
     ranges = np.array([np.ptp(scale.scores) or 1 for scale in cells.scales])[cells.subgroups]
     moves, errors = (cells.expected(1) - cells.base) / ranges, (truth - cells.base) / ranges
-    return min(float(moves @ errors / (moves @ moves)), 1.0) if _is_gain(moves * errors, ids) else 0.0
+    if _standard_errors(moves * errors, ids) <= _SURE_ENOUGH:
+        return 0.0
+    left = np.abs(errors - _SHARES[:, None] * moves)
+    squared, absolute = (left**2).sum(axis=1), left.sum(axis=1)
+    return float(_SHARES[np.argmin(squared / squared[0] + absolute / absolute[0])])
 
 
 def interval_reach(cells: ScoredCells, truth: np.ndarray, share: float) -> float:
@@ -128,11 +134,9 @@ def interval_reach(cells: ScoredCells, truth: np.ndarray, share: float) -> float
     return enough
 
 
-def _is_gain(gains: np.ndarray, ids: np.ndarray) -> bool:
-    return _standard_errors(gains, ids) > _SURE_ENOUGH
-
-
 def _standard_errors(gains: np.ndarray, ids: np.ndarray) -> float:
     """How many standard errors the sum of some gains is above 0, where only different ids are independent."""
-    totals = np.bincount(ids, gains)
-    return float(totals.sum() / (np.linalg.norm(totals) or 1))
+    totals = np.bincount(ids, gains)[np.bincount(ids) > 0]
+    if len(totals) < 2:
+        return 0.0
+    return float(totals.mean() * np.sqrt(len(totals)) / (totals.std(ddof=1) or 1))

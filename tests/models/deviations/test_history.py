@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from sgpnn_cli import PlackettLuce, SGPNNPlus, metrics
+from sgpnn_cli.models.contract import Forecast, Known, Training
+from sgpnn_cli.models.deviations.fitting import fit_deviations
 from sgpnn_cli.models.deviations.population import fit_population
 from sgpnn_cli.models.fitted import History
 from sgpnn_cli.rankings.forms import canonical
@@ -203,3 +205,37 @@ def test_a_population_says_whether_and_how_people_differ(strength):
     if strength:
         assert population.spreads(model.worths_, np.zeros(0))[0] == pytest.approx(2, abs=0.6)
         assert np.corrcoef(population.individuals(model.worths_, np.zeros(0))[0][:, 0], utilities[:, 0])[0, 1] > 0.85
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_any_small_data_gives_a_finite_forecast(seed):
+    rng = np.random.default_rng(seed)
+    rows, widths = int(rng.choice([3, 8, 60])), tuple(rng.choice([2, 3, 7, 40], rng.integers(1, 3)).tolist())
+    shape, ids = (rows, sum(widths)), rng.integers(rng.choice([3, rows]), size=rows)
+    base = rng.choice([0, 1, 100]) * rng.normal(size=shape)
+    scores = np.round(base + two_camps(rng, rows, shape[1])[ids] * rng.choice([0, 0.3, 3]))
+    offered = rng.random(shape) < rng.choice([0.3, 1])
+    scores[~offered] = np.nan
+    ranks = np.hstack([canonical(-block) for block in np.split(scores, np.cumsum(widths)[:-1], axis=1)])
+    lines = Lines(*np.nonzero(offered), rng.integers(rng.choice([1, 3]), size=(offered.sum(), 2)).astype(np.float32))
+    data = Training(
+        X=rng.integers(2, size=(rows, 1)).astype(float),
+        codes=np.zeros((rows, 0), int),
+        offer=Offer(widths, offered, lines if seed % 3 == 0 else None, nameless=seed % 6 == 0),
+        n_numbers=1,
+        origins=np.zeros(1, int),
+        code_levels=(),
+        ranks=ranks,
+        widths=widths,
+        ordinal=(False,) * len(widths),
+        groups=ids,
+        weights=rng.lognormal(size=rows) if seed % 5 == 0 else None,
+        scores=scores if seed % 2 else None,
+        label_features=rng.integers(rng.choice([1, 2]), size=(shape[1], 3)).astype(float) if seed % 4 == 1 else None,
+    )
+    forecast = Forecast(-base, None, np.zeros((rows, len(widths))), chances(base), base, np.dstack([base] * 2), base)
+    deviations = fit_deviations(data, Forecast(utilities=base, scores=base), rng)
+    posterior = deviations.posterior(Known(data, forecast, ranks, data.scores, ids))
+    found = deviations.applied(forecast, data, {"costs", "first", "scores"}, posterior, ids, ties=seed % 7 == 0)
+    assert all(np.isfinite(output).all() for output in vars(found).values() if output is not None)
