@@ -24,6 +24,7 @@ _SHIFT_SHARE = 0.1  # the prior variance of the mean, as a share of that between
 _DRAW_PAIRS = 4
 _STEP = 0.6  # towards the latest draws' evidence; the rest averages out their noise
 _LEAST_NOISE = 1e-3
+_LEAST_VARIANCE, _MOST_VARIANCE = 1e-4, 10.0  # in any direction, against that of the start in one, and in all together
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,9 @@ def estimate(
     variances = _start_variances(batches, blocks, _START_VARIANCE[terms.kind])
     prior = Gaussian(np.eye(len(blocks))[0], np.diag(variances))
     mean_prior = Gaussian(prior.mean, np.diag(np.append(1, _SHIFT_SHARE * variances[1:])))
-    within = prior.covariance if len(owners) > len(folds) else None
+    within = prior.covariance if len(owners) > len(folds) else None  # only where some id has several units
 
-    units = prior
+    units = prior  # then their posteriors
     for done in range(1, passes + 1):
         levels = posterior_levels(terms.updated(units), owners, prior, within)
         prior, ids = _with_best_mean(prior, levels.ids, mean_prior)
@@ -101,7 +102,7 @@ def estimate(
         # Covariance 0 is that of all ids. The last pass adds covariance k, which leaves out fold k − 1.
         left_out = np.arange(-1, folds.max() + 1 if done == passes else 0)
         members = (folds != left_out[:, None]).astype(float)
-        covariances = _next_covariances(prior, ids, members, blocks, pull)
+        covariances = _bounded(_next_covariances(prior, ids, members, blocks, pull), variances)
         prior = Gaussian(prior.mean, covariances[0])
         if within is not None and levels.offsets is not None:
             offsets_prior = Gaussian(np.zeros(len(blocks)), within)
@@ -151,3 +152,11 @@ def _next_covariances(
     shares, axes = np.linalg.eigh(counts * np.eye(size) - whiten @ unexplained @ whiten.T)
     factor = root @ (axes / np.sqrt(shares)[:, None]) @ axes.mT @ whiten
     return factor @ scatter @ factor.mT
+
+
+def _bounded(covariances: np.ndarray, start_variances: np.ndarray) -> np.ndarray:
+    """The covariances within limits, since ids who never waver would make them grow without end."""
+    scale = np.sqrt(np.outer(start_variances, start_variances))
+    variances, axes = np.linalg.eigh(covariances / scale)
+    variances = variances.clip(_LEAST_VARIANCE, _MOST_VARIANCE * len(start_variances))
+    return scale * ((axes * variances[:, None]) @ axes.mT)

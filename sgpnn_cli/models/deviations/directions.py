@@ -3,7 +3,8 @@
 import numpy as np
 
 from sgpnn_cli.models.contract import Known, Training
-from sgpnn_cli.models.deviations.design import Design, batches
+from sgpnn_cli.models.deviations.answers import Answers
+from sgpnn_cli.models.deviations.design import Design, Rows, batches
 from sgpnn_cli.models.deviations.evidence import Picks
 from sgpnn_cli.models.deviations.reader import Reader
 
@@ -36,11 +37,7 @@ def leading_block(data: Training, reader: Reader, known: Known, rng: np.random.G
     if reader.scored:
         residuals = answers.values - rows.base[answers.rows, answers.labels]
     else:
-        residuals, base_alone = np.zeros(len(answers)), assemble(data, [], scored=False)[0]
-        for batch in batches(answers, rows, base_alone, centred=True):
-            slopes = Picks(batch).slopes(np.ones((1, 1)))[0]
-            residuals[batch.cells[batch.present]] = slopes[batch.present]
-        residuals *= answers.signs
+        residuals = _pick_residuals(answers, rows)
     cells, own = np.arange(len(answers)), own_directions(data)
     of_labels = sparse.csr_array((np.ones(len(cells)), (cells, answers.labels)), (len(cells), sum(data.widths)))
     columns = sparse.hstack([of_labels, sparse.csr_array(rows.attributes(answers.rows, answers.labels))], "csr")
@@ -55,6 +52,16 @@ def leading_block(data: Training, reader: Reader, known: Known, rng: np.random.G
     return directions
 
 
+def _pick_residuals(answers: Answers, rows: Rows) -> np.ndarray:
+    """For each cell, the slope of the base forecast's log-likelihood: above 0 where the label did better than that."""
+    base_alone = Design(rows.widths, np.zeros((sum(rows.widths), 1)), np.zeros((0, 1)))
+    residuals = np.zeros(len(answers))
+    for batch in batches(answers, rows, base_alone, centred=True):
+        slopes = Picks(batch).slopes(np.ones((1, 1)))[0]
+        residuals[batch.cells[batch.present]] = slopes[batch.present]
+    return answers.signs * residuals
+
+
 def assemble(data: Training, own_blocks: list[np.ndarray], scored: bool) -> tuple[Design, np.ndarray]:
     """The design, and each column's block.
 
@@ -63,16 +70,16 @@ def assemble(data: Training, own_blocks: list[np.ndarray], scored: bool) -> tupl
     """
     labels, subgroups = sum(data.widths), len(data.widths)
     size = len(own_directions(data)) + subgroups  # rows: the labels, each subgroup's new labels, the line features
-    blocks = [np.zeros((size, 1))]
+    blocks = [np.zeros((size, 1))]  # the base forecast's column, which each cell fills in itself
     blocks += [np.insert(block, [labels] * subgroups, 0, axis=0) for block in own_blocks]
-    if own_blocks and data.label_features is not None:
+    if data.label_features is not None:
         axes = _principal_components(data.label_features)
         blocks.append(np.vstack([axes, np.zeros((size - labels, axes.shape[1]))]))
     if scored:
         levels = np.eye(subgroups)[np.r_[np.repeat(np.arange(subgroups), data.widths), np.arange(subgroups)]]
         blocks.append(np.vstack([levels, np.zeros((size - len(levels), subgroups))]))
     sizes = [block.shape[1] for block in blocks if block.shape[1]]
-    table = np.hstack(blocks)
+    table = np.hstack(blocks, dtype=float)
     design = Design(data.widths, table[: labels + subgroups], table[labels + subgroups :])
     return design, np.repeat(np.arange(len(sizes)), sizes)
 

@@ -57,7 +57,7 @@ def fit_deviations(
 
 
 def _reader(data: Training, held_out: Forecast) -> Reader:
-    """Scores that span the same range in every row, such as 1 for the best and −1 for the worst, are only ranks."""
+    """A reader of scores, or of ranks: also where all rows' scores span one range, as best (1) and worst (−1) do."""
     if data.scores is None or held_out.scores is None:
         return Reader(data.widths, data.ordinal, [])
     blocks = [data.scores[:, at] for at in slices(data.widths)]

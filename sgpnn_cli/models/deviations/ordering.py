@@ -1,4 +1,4 @@
-"""The costs, pair probabilities and confidence that follow from utilities which history has moved."""
+"""Keeping a forecast's order in one piece: its costs, utilities, pair probabilities and confidence agree."""
 
 from collections.abc import Sequence
 
@@ -26,6 +26,7 @@ def follow(
     forecast: Forecast, utilities: np.ndarray, moved: np.ndarray, widths: Sequence[int], picks_only: bool, ties: bool
 ) -> None:
     """Rewrite the forecast in place wherever a row has `moved` cells, which are all that it offers in the subgroup."""
+    assert forecast.utilities is not None
     forecast.utilities = np.where(moved, utilities, forecast.utilities)
     if forecast.costs is not None:
         costs = _dealt(forecast.costs, forecast.costs, -utilities, moved, widths) if ties else -utilities

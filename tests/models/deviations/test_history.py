@@ -239,3 +239,12 @@ def test_any_small_data_gives_a_finite_forecast(seed):
     posterior = deviations.posterior(Known(data, forecast, ranks, data.scores, ids))
     found = deviations.applied(forecast, data, {"costs", "first", "scores"}, posterior, ids, ties=seed % 7 == 0)
     assert all(np.isfinite(output).all() for output in vars(found).values() if output is not None)
+
+
+@pytest.mark.parametrize("people", [8, 100])
+def test_people_who_never_waver_get_their_own_label(people):
+    ids = np.arange(people).repeat(6)
+    ranks = 2.0 - np.eye(4)[ids % 4]
+    model = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids)
+    history = History(nothing(24), ranks[:24], None, None, ids[:24], np.arange(4))
+    assert (model.fitted_.predict(nothing(4), {"first"}, history=history).first.diagonal() > 0.9).all()
