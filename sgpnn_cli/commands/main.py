@@ -18,7 +18,7 @@ COMMANDS = {
     "predict": "Rank the rows of a file with a saved model.",
     "cv": "Cross-validate methods; show scores and chosen parameters.",
     "compare": "Compare methods side by side, with significance tests.",
-    "explain": "Show what is preferred, what it depends on, and which subgroups differ.",
+    "explain": "Show what is preferred, what it depends on, and which segments differ.",
     "report": "Write the paper's tables and figures, or a run's report.",
 }
 
