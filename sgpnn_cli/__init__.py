@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from sgpnn_cli.models.sgpnn.estimator import PNN, SGPNN
     from sgpnn_cli.reading.dataset import Dataset
     from sgpnn_cli.training.bounds import BoundMissed
+    from sgpnn_cli.training.held_out_scores import HeldOut
     from sgpnn_cli.training.train import train
     from sgpnn_cli.training.trained import TrainedModel, load_model
 
@@ -42,6 +43,7 @@ _HOMES = {
     "TrainedModel": "training.trained",
     "compare": "comparing",
     "explain": "explaining",
+    "HeldOut": "training.held_out_scores",
     "InputError": "errors",
     "BoundMissed": "training.bounds",
     "SGPNNPlus": "models.plus.estimator",

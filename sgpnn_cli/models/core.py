@@ -297,7 +297,7 @@ class Core(Checked):
             line_encoder, lines = LineEncoder.of(offer.lines, columns)
             offer = replace(offer, lines=lines)
         encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, on_one_scale)
-        promises = self.state.offers & {"confidence", "first"}
+        promises = self.state.offers & {"confidence", "first"} and not self.ignores_features
         fitted = Fitted(
             schema=schema,
             encoder=encoder,

@@ -143,3 +143,11 @@ def test_lines_follow_their_rows():
     np.testing.assert_array_equal(np.nonzero(taken.offered), [taken.lines.rows, taken.lines.labels])
     numbers = offer.lines.numbers(offer.offered.shape)[rows]
     pd.testing.assert_frame_equal(taken.lines.values, offer.lines.values.take(numbers[numbers >= 0]))
+
+
+def test_the_constant_choice_has_the_chances_that_first_places_show():
+    counted = Constant().fit(np.empty((400, 0)), [[1, 2, 3]] * 180 + [[3, 1, 2]] * 80 + [[3, 2, 1]] * 140)
+    np.testing.assert_allclose(counted.predict_first([[]]), [[0.45, 0.2, 0.35]], atol=0.002)
+    X, ranks, offer, truth = choices(0, utility=lambda price, size, income: 0 * price, constants=[0, 1, -1, 2])
+    offer = Offer(offer.sizes, offer.offered)
+    assert np.abs(Constant().fit(X, ranks, offer=offer).predict_first(X, offer) - truth).mean() < 0.01

@@ -8,7 +8,7 @@ from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Consensus, OneOrder
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.rankings.buckets import best_buckets
-from sgpnn_cli.rankings.effects import best_label_costs, median_level, row_centred
+from sgpnn_cli.rankings.effects import best_label_costs, first_place_worths, median_level, row_centred
 from sgpnn_cli.rankings.forms import has_ties, rank_targets
 from sgpnn_cli.rankings.pairs import before_chances, majority_order, pair_wins, strengths, win_chances
 
@@ -39,7 +39,7 @@ class Constant(Ranker):
             costs = best_buckets(before_chances(data.ranks, data.weights)[None])[0]
         else:
             costs = majority_order(wins, strength)
-        return Consensus(costs, win_chances(wins, strength))
+        return Consensus(costs, win_chances(wins, strength), first_place_worths(data.ranks, data.weights))
 
 
 class BestLabel(Ranker):

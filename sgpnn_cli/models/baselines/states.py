@@ -18,6 +18,7 @@ from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.rankings.pairs import logistic
 
 _STEPS_PER_CALL = 1_000_000_000  # about a second of a kernel
@@ -65,17 +66,21 @@ class OneOrder(State):
 
 @dataclass
 class Consensus(OneOrder):
-    """One order, and the probability that i precedes j, if they differ."""
+    """One order, the probability that i precedes j, if they differ, and log-worths for the first place."""
 
-    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise"})
+    offers: ClassVar[frozenset[Output]] = frozenset({"costs", "pairwise", "first"})
 
     chances: np.ndarray | None
+    first_worths: np.ndarray | None = None
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         pairwise = (
             None if self.chances is None else [np.broadcast_to(self.chances, (len(inputs.X), *self.chances.shape))]
         )
-        return Forecast(self.costs(inputs.X), pairwise)
+        result = Forecast(self.costs(inputs.X), pairwise)
+        if "first" in wanted and self.first_worths is not None:
+            result.first = chances(np.tile(self.first_worths, (len(inputs), 1)), inputs.offered)
+        return result
 
 
 @dataclass
