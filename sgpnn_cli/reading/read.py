@@ -20,7 +20,6 @@ from sgpnn_cli.reading.features.molecules import rdkit_version
 from sgpnn_cli.reading.features.of_labels import describe_labels
 from sgpnn_cli.reading.features.of_rows import RowFeatures, fit_row_features, join_sheet
 from sgpnn_cli.reading.features.outcomes import find_outcomes
-from sgpnn_cli.reading.features.personal import number_people
 from sgpnn_cli.reading.features.sheets import Sheet, first_column, keyed, open_sheet
 from sgpnn_cli.reading.features.typed import Typed, feature_of, first_spellings
 from sgpnn_cli.reading.labels import preflib
@@ -58,7 +57,7 @@ def read_dataset(source: Any, options: LabelOptions, name: str | None = None) ->
     long_form = sort_long_form(columns, roles, notes) if layout.long_key else None
     keys = long_form.keys if long_form else None
     if keys:
-        check_keys_are_repeated(keys, [columns[column] for column in layout.long_key])
+        check_keys_are_repeated(keys, [columns[column].take(keys.first_lines) for column in layout.long_key])
     listing = read_listing(columns, layout, keys, _listed_labels(roles)) if keys or layout.shown else None
     reader = LabelReader(columns, layout, listing, bool(roles.line_features), notes)
     given = zip(roles.subgroups.items(), layout.groups, strict=True)
@@ -72,8 +71,6 @@ def read_dataset(source: Any, options: LabelOptions, name: str | None = None) ->
         notes.add(f"left out: {counted(int((weights == 0).sum()), 'row')} with a weight of 0")
 
     features = _row_features(data, long_form, listing, ids, len(subgroups[0].ranks), notes)
-    if ids is None and folds is None:
-        ids = _people_as_ids(features, notes)
     lines = [
         LineFeature.fit(feature, [columns[column] for column in names], roles)
         for feature, names in roles.line_features.items()
@@ -91,7 +88,7 @@ def read_dataset(source: Any, options: LabelOptions, name: str | None = None) ->
         _side_by_side([labels.ranks for labels in subgroups]),
         tuple(labels.subgroup for labels in subgroups),
         raw_scores=_scores(subgroups),
-        groups=ids,
+        groups=features.people if ids is None else ids,
         recipe=_recipe(roles, features, lines).to_json(),
         weights=weights,
         folds=folds,
@@ -174,16 +171,6 @@ def _row_features(
         joins.append(join)
         candidates |= joined
     return fit_row_features(candidates, joins, ids, rows, roles, notes)
-
-
-def _people_as_ids(features: RowFeatures, notes: Notes) -> np.ndarray | None:
-    """A number for each person whom a left-out column names, so that no split parts the rows of one person."""
-    for name, column in features.names.items():
-        people = number_people(column, [typed.feature for typed in features.typed.values()])
-        if people is not None:
-            notes.add(f"rows with the same {name} count as one person, and are held out together (see --id)")
-            return people
-    return None
 
 
 def _recipe(roles: Roles, features: RowFeatures, lines: Sequence[LineFeature]) -> Recipe:

@@ -230,6 +230,7 @@ def test_reaction_yields(public_file):
     assert dataset.ranks.shape == (384, 12)
     assert (np.isnan(dataset.ranks).sum(), np.sum(~has_preference(dataset.ranks))) == (9, 25)
     assert not {"base_smiles", "ligand_cas_number", "row", "col"} & set(dataset.X)
+    assert {"aryl_halide", "additive"} <= set(dataset.X) and dataset.groups is None
 
 
 def test_the_manual_states_the_limits():

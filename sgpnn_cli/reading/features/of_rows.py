@@ -1,7 +1,7 @@
 """The features of the rows: the columns that no option names, those of joined sheets, and molecules."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +9,9 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.reading.features.joins import Join, feature_name
+from sgpnn_cli.reading.features.mere_names import PEOPLE, reasons_to_leave_out
 from sgpnn_cli.reading.features.molecules import Molecules
-from sgpnn_cli.reading.features.personal import identifies_people
+from sgpnn_cli.reading.features.personal import number_people
 from sgpnn_cli.reading.features.sheets import Sheet
 from sgpnn_cli.reading.features.typed import Typed, feature_of, with_sorted_categories
 from sgpnn_cli.reading.keys import Grouping
@@ -22,9 +23,6 @@ from sgpnn_cli.tables.table import Columns
 from sgpnn_cli.tables.text import fold_name, name_order, shown
 
 _EMPTY = "left out, since they are empty"
-_NAMES = "left out, since they could be the names of people or rows (see --id and --categorical)"
-_UNIQUE_KEY = "left out, since they only link each row to a sheet (see --categorical)"
-_ALIAS = "left out, since they only name a molecule"
 _ONE_MOLECULE = "left out, since all rows have the same molecule"
 _LIKE_SMILES = "not read as molecules (see --smiles)"
 _RESPELT = "spellings that differ only in case or form are one category (see --keep-case) in"
@@ -34,14 +32,14 @@ _RESPELT = "spellings that differ only in case or form are one category (see --k
 class RowFeatures:
     """`X`, those of its features that stand in a column of the data or a sheet, and the steps that made the rest.
 
-    `names` has the text that was left out because it may identify people.
+    `people` numbers each row's person, where a column that was left out shows that people repeat.
     """
 
     X: pd.DataFrame
     typed: dict[str, Typed]
     joins: list[Join]
     molecules: list[Molecules]
-    names: dict[str, Feature]
+    people: np.ndarray | None
 
 
 def join_sheet(
@@ -76,13 +74,15 @@ def fit_row_features(
             of_molecules[name] = Typed(column, feature)
         else:
             typed[name] = Typed(column, feature._replace(values=with_sorted_categories(feature.values)))
-    join_keys = {join.key for join in joins}
-    reasons = {name: _why_left_out(name, typed, of_molecules, join_keys, ids, roles) for name in typed}
-    personal = {name: typed[name].feature for name, reason in reasons.items() if reason == _NAMES}
-    for name, reason in reasons.items():
+    features = {name: feature for name, (_, feature) in typed.items()}
+    reasons = reasons_to_leave_out(typed, [feature for _, feature in of_molecules.values()], joins, ids, roles)
+    people = None
+    if ids is None and not roles.layout.fold:
+        people = _people({name: features[name] for name, reason in reasons.items() if reason == PEOPLE}, notes)
+    for name in features:
         if re.search("(?i)smiles|inchi", name) and typed[name].feature.kind == "category":
             notes.about(name, _LIKE_SMILES)
-        if reason:
+        if reason := reasons.get(name):
             notes.about(name, reason)
             del typed[name]
         elif typed[name].feature.kind == "category":
@@ -105,32 +105,18 @@ def fit_row_features(
     joins = [
         replace(join, columns={name: join.columns[name] for name in join.columns if name in used}) for join in joins
     ]
-    return RowFeatures(X, typed, joins, molecules, personal)
+    return RowFeatures(X, typed, joins, molecules, people)
 
 
-def _why_left_out(
-    name: str,
-    typed: dict[str, Typed],
-    of_molecules: dict[str, Typed],
-    join_keys: set[str],
-    ids: np.ndarray | None,
-    roles: Roles,
-) -> str:
-    """The remark on a feature that is only a name, or '' for one that stays."""
-    column, feature = typed[name]
-    if column.name in roles.categorical:
-        return ""
-    if name in join_keys and len(feature.values) > 1 and pd.Index(feature.comparable).is_unique:
-        return _UNIQUE_KEY
-    if feature.kind != "category":
-        return ""
-    for _, molecule in of_molecules.values():
-        same_molecule = pd.factorize(molecule.comparable)[0]
-        # With two molecules, any yes/no property would pass for a name.
-        if same_molecule.max() > 1 and np.array_equal(pd.factorize(feature.comparable)[0], same_molecule):
-            return _ALIAS
-    others = [other.feature for other_name, other in (typed | of_molecules).items() if other_name != name]
-    return _NAMES if identifies_people(feature, others, ids) else ""
+def _people(personal: Mapping[str, Feature], notes: Notes) -> np.ndarray | None:
+    """Each row's person, by the column that tells most people apart, so that no split parts one person's rows."""
+    if not personal:
+        return None
+    name = max(personal, key=lambda name: len(pd.unique(personal[name].comparable)))
+    people = number_people(pd.Categorical(personal[name].values))
+    if people is not None:
+        notes.add(f"rows with the same {name} count as one person, and are held out together (see --id)")
+    return people
 
 
 def _review_categories(name: str, typed: Typed, notes: Notes) -> None:
