@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from os.path import commonprefix
 
 from sgpnn_cli.tables.text import fold_name
@@ -19,6 +19,28 @@ def shared_ends(names: Sequence[str]) -> tuple[str, str]:
     start = commonprefix(names)  # noqa: RUF071 (text, not paths)
     end = commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
     return start, end
+
+
+def distinct_parts(names: Sequence[str]) -> list[str]:
+    """Each folded name without the start and the end that all share: `home` and `away` for HomeTeam and AwayTeam."""
+    folded = [fold_name(name) for name in names]
+    start, end = map(len, shared_ends(folded))
+    return [name[start : len(name) - end].strip() for name in folded]
+
+
+def named_by_initials(columns: Collection[str], initials: Sequence[str]) -> list[list[str]]:
+    """The series of columns whose names differ only in one letter, which is each of the initials in turn.
+
+    >>> named_by_initials(["HTHG", "HTAG", "HTR"], ["H", "A"])
+    [['HTHG', 'HTAG']]
+    """
+    possible = (
+        [column[:at] + initial + column[at + 1 :] for initial in initials]
+        for column in columns
+        for at, letter in enumerate(column)
+        if letter == initials[0]
+    )
+    return [series for series in possible if all(name in columns for name in series)]
 
 
 def named_after(columns: Iterable[str], originals: Sequence[str]) -> list[list[str]]:

@@ -60,7 +60,7 @@ def check_result_columns(features: Mapping[str, Typed], labels: Labels, listing:
         return
     values = {name: typed.feature.values[rows] for name, typed in features.items()}
     numbers = {name: column for name, column in values.items() if isinstance(column, np.ndarray)}
-    leaking = [[name] for name, column in values.items() if _codes_result(column, first_won, len(layout.shown))]
+    leaking = [[name] for name, column in values.items() if _codes_result(column, first_won)]
     leaking += [[name] for name, column in numbers.items() if _has_sign_of_result(column, first_won)]
     names = list(numbers)
     for position, name in enumerate(names):
@@ -75,13 +75,15 @@ def check_result_columns(features: Mapping[str, Typed], labels: Labels, listing:
         )
 
 
-def _codes_result(values: Values, first_won: np.ndarray, shown_count: int) -> bool:
-    """Whether a column has about one value for each shown column, and each value goes with one result."""
+def _codes_result(values: Values, first_won: np.ndarray) -> bool:
+    """Whether a column's values recur, and each goes with one result, as `H` or the score `2-1` does."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    if len(distinct) > shown_count + 1:  # one more for a draw
+    if len(distinct) > len(codes) / 2:
         return False
     usually_won = np.bincount(codes, first_won) > np.bincount(codes) / 2
-    return nearly_always(usually_won[codes] == first_won)
+    hits = usually_won[codes] == first_won
+    _, free_hits = np.unique(codes[hits], return_index=True)  # any value is right in one of its rows
+    return nearly_always(np.delete(hits, np.flatnonzero(hits)[free_hits]))
 
 
 def _has_sign_of_result(margins: np.ndarray, first_won: np.ndarray) -> bool:

@@ -9,25 +9,13 @@ import pandas as pd
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.picks import Picker
 from sgpnn_cli.reading.layout import Layout
-from sgpnn_cli.reading.names import named_after, words_of
+from sgpnn_cli.reading.names import distinct_parts, named_after, named_by_initials, words_of
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.features import is_yes_no
 
-_PICK_WORDS = {
-    "best",
-    "pos",
-    "most",
-    "winner",
-    "chosen",
-    "choice",
-    "pick",
-    "preferred",
-    "worst",
-    "neg",
-    "least",
-    "loser",
-}
+_BEST_WORDS = {"best", "pos", "most", "winner", "chosen", "choice", "pick", "preferred"}
+_PICK_WORDS = _BEST_WORDS | {"worst", "neg", "least", "loser"}
 _REASON_WORDS = {"reason", "reasons", "why", "comment", "comments"}
 _MOSTLY_PICKS = 0.8  # the share of cells that must be picks
 _PARTLY_PICKS = 0.3  # the same under a name like a pick's, where `not observed` may be common
@@ -41,13 +29,24 @@ def find_outcomes(candidates: Mapping[str, Column], listing: Listing, layout: La
     """The picks for other traits, the reasons given, and the series that have a column for each shown column."""
     reasons = [name for name in candidates if _REASON_WORDS & words_of(name)]
     picks = _other_picks([column for name, column in candidates.items() if name not in reasons], listing, layout)
-    rest = [name for name in candidates if name not in reasons and name not in picks]
-    per_shown = [name for series in named_after(rest, layout.shown) for name in series]
+    rest = {name: column for name, column in candidates.items() if name not in reasons and name not in picks}
+    series = named_after(rest, layout.shown)
+    initials = [part[:1].upper() for part in distinct_parts(layout.shown)]
+    if len(set(initials)) == len(initials) and all(map(str.isalpha, initials)):  # as results files write home and away
+        series += named_by_initials(rest, initials)
+        picks += [name for name, column in rest.items() if _holds_initials(column, initials)]
+    per_shown = list(dict.fromkeys(name for names in series for name in names))
     for name in (*picks, *reasons):
         notes.about(name, _OTHER_PICKS)
     for name in per_shown:
         notes.about(name, _PER_SHOWN)
     return {*reasons, *picks, *per_shown}
+
+
+def _holds_initials(column: Column, initials: Sequence[str]) -> bool:
+    """Whether a column's cells are the initials of the shown columns, and perhaps one more for a draw: H, A and D."""
+    cells = set() if column.is_numeric else set(column.distinct[1])
+    return cells.issuperset(initials) and len(cells) <= len(initials) + 1
 
 
 def _other_picks(candidates: Sequence[Column], listing: Listing, layout: Layout) -> list[str]:

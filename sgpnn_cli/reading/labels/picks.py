@@ -9,7 +9,7 @@ from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.special_cells import emptied, rows_with
 from sgpnn_cli.reading.layout import Layout
-from sgpnn_cli.reading.names import shared_ends
+from sgpnn_cli.reading.names import distinct_parts
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.text import fold_name, shown
@@ -32,8 +32,9 @@ class Picker:
         keep_case = self._layout.keep_case
         numbers = {fold_name(name, keep_case): number for number, name in enumerate(self._names)}
         labels = self._looked_up(pick, numbers, keep_case)
-        matches = self.shown == labels[:, None]
-        positions = np.where(matches.any(axis=1), matches.argmax(axis=1), _WRONG)
+        positions = np.full(len(labels), _WRONG)
+        for position in reversed(range(self.shown.shape[1])):  # NumPy is slow along short rows
+            positions[self.shown[:, position] == labels] = position
         return np.where(labels < 0, labels, positions)
 
     def by_position(self, pick: Column) -> np.ndarray:
@@ -63,8 +64,7 @@ class Picker:
 def _position_words(columns: Sequence[str]) -> dict[str, int]:
     """What people call each shown column: for the second, `variety_b`, they write that, `b`, `2` or `option b`."""
     names = [fold_name(column) for column in columns]
-    start, end = map(len, shared_ends(names))
-    short_names = [name[start : len(name) - end].strip() for name in names]
+    short_names = distinct_parts(columns)
     letters, numbers = list(ascii_lowercase[: len(names)]), [str(i + 1) for i in range(len(names))]
     words: dict[str, int] = {}
     for position, (name, short_name) in enumerate(zip(names, short_names, strict=True)):
