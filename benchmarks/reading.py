@@ -17,7 +17,7 @@ from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.reading.read import read_dataset
 
 LABELS = ["a", "b", "c", "d", "e"]
-KINDS = ["ranks", "scores", "orderings", "survey", "semicolons", "ten-labels", "long"]
+KINDS = ["ranks", "scores", "orderings", "survey", "semicolons", "ten-labels", "picks", "long"]
 
 
 def write(kind: str, rows: int, path: Path) -> tuple[dict[str, object], dict[str, str]]:
@@ -32,6 +32,10 @@ def write(kind: str, rows: int, path: Path) -> tuple[dict[str, object], dict[str
         table[labels], options = scores, {"scores": labels}
     elif kind == "orderings":
         table["order"], options = list(map(">".join, np.array(labels)[order].tolist())), {"ordering": "order"}
+    elif kind == "picks":
+        table[["home", "away"]] = np.array(labels)[order[:, :2]]
+        table["winner"] = table["home"].where(rng.random(rows) < 0.5, table["away"])
+        options = {"shown": "home,away", "best": "winner"}
     elif kind == "long":
         key = np.arange(rows) // len(labels)
         table = table.iloc[key].assign(key=key, label=np.resize(labels, rows), score=scores[:, 0])

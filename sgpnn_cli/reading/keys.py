@@ -7,8 +7,7 @@ import pandas as pd
 
 from sgpnn_cli.tables.column import Column, combined, first, first_rows
 from sgpnn_cli.tables.features import Feature
-
-_EXACT = 2.0**53  # above it, different whole numbers can be the same float
+from sgpnn_cli.tables.values import EXACT_UP_TO
 
 
 class Grouping:
@@ -50,7 +49,7 @@ def read_keys(columns: Sequence[Column], features: Mapping[str, Feature], keep_c
     parts = []
     for column in columns:
         feature = features.get(column.name)
-        if feature is None or (feature.kind == "number" and (np.abs(feature.values) >= _EXACT).any()):
+        if feature is None or (feature.kind == "number" and (np.abs(feature.values) >= EXACT_UP_TO).any()):
             parts.append(column.identities(keep_case))
         else:
             parts.append(pd.factorize(feature.comparable)[0])

@@ -12,7 +12,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.rankings.offers import Offer
-from sgpnn_cli.reading.checks.two_readings import TwoReadings, check_codes, check_keys_are_repeated, check_zeros
+from sgpnn_cli.reading.checks.two_readings import check_codes, check_keys_are_repeated, check_zeros
 from sgpnn_cli.reading.dataset import Subgroup, spread_lines
 from sgpnn_cli.reading.expected import Expected
 from sgpnn_cli.reading.features.lines import make_offer
@@ -21,12 +21,13 @@ from sgpnn_cli.reading.labels import preflib
 from sgpnn_cli.reading.labels.listing import Listing, read_listing
 from sgpnn_cli.reading.labels.subgroup import LabelReader, Labels
 from sgpnn_cli.reading.layout import GroupColumns
+from sgpnn_cli.reading.long_file import read_long_file
 from sgpnn_cli.reading.names import shared_ends
 from sgpnn_cli.reading.new_features import NewFeatures, match_columns
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.plain_numbers import split_off_numbers
 from sgpnn_cli.reading.row_identity import comparable_ids, read_weights
-from sgpnn_cli.tables.column import Column
+from sgpnn_cli.tables.column import Ambiguous, Column
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.table import Columns, Table, open_table
 
@@ -125,13 +126,16 @@ class NewFile:
         names += [name for group in self._scored.values() for name in group.columns]
         as_text = {found[name] for name in layout.text_columns() | self._features.as_text if name in found}
         wanted = list(dict.fromkeys(found[name] for name in names))
-        if not wanted and self._numbers is not None:
-            yield self._rows({}, np.arange(len(self._numbers)))
-            return
-        wanted = wanted or table.names[:1] or [""]  # a model without features still ranks each row
-        for block in [table.read(wanted, as_text)] if self._is_long else table.blocks(wanted, as_text):
-            yield self._rows({name: block[found[name]] for name in names}, block[wanted[0]].lines)
-            self._is_first_block = False
+        if self._is_long:
+            yield self._long_rows(names, as_text)
+        elif not wanted and self._numbers is not None:
+            yield self._rows({}, {}, None, np.arange(len(self._numbers)))
+        else:
+            wanted = wanted or table.names[:1] or [""]  # a model without features still ranks each row
+            for block in table.blocks(wanted, as_text):
+                rows = {name: block[found[name]] for name in names}
+                yield self._rows(rows, rows, None, block[wanted[0]].lines)
+                self._is_first_block = False
         self.notes += table.notes
         if table.empty_rows:
             self.notes.append(f"{table.file}: {counted(table.empty_rows, 'empty row')} passed over.")
@@ -186,17 +190,37 @@ class NewFile:
             if name not in used and mark != name and (mark.isdigit() or len(mark) == 1):
                 self.notes.append(f"{name} is not read: the model knows only {listed(self._layout.shown)} as shown.")
 
-    def _rows(self, lines: Columns, positions: np.ndarray) -> NewRows:
-        """`lines` has a cell for each line of the file, which is a row unless the file is long form."""
+    def _long_rows(self, names: Sequence[str], as_text: set[str]) -> NewRows:
+        """A row for each key. What describes the row must be the same in all of its lines."""
+        layout, fields, found = self._layout, self._features.fields, self._found
+        describing = [name for name in (*self._features.needed, *layout.id) if name in names]
+        of_rows = [*layout.long_key, *describing, *(name for name in layout.weight if name in names)]
+        of_lines = [name for name in names if name not in of_rows]
+        file = read_long_file(self._table, [found[n] for n in of_lines], [found[n] for n in of_rows], as_text)
+        lines = {name: file.lines[found[name]] for name in of_lines}
+        runs = {name: file.runs[found[name]] for name in of_rows}
+
+        typed = {name: fields[name].read(runs[name], layout.keep_case) for name in runs if name in fields}
+        in_key = {found[name]: typed[name] for name in layout.long_key if name in typed}
+        runs_of_keys = read_keys([runs[name] for name in layout.long_key], in_key, layout.keep_case)
+        keys = Grouping(np.repeat(runs_of_keys.codes, file.run_lengths))
+        rows = {name: column.take(runs_of_keys.first_lines) for name, column in runs.items()}
+        check_keys_are_repeated(keys, [rows[name] for name in layout.long_key])
+        for name in describing:
+            if name not in layout.long_key:
+                values = typed[name].comparable if name in typed else runs[name].identities(layout.keep_case)
+                runs_of_keys.require_constant(runs[name], values)
+        return self._rows(lines, rows, keys, keys.first_lines)
+
+    def _rows(self, lines: Columns, rows: Columns, keys: Grouping | None, positions: np.ndarray) -> NewRows:
+        """`lines` has a cell for each line of the file, and `rows` for each row. Without `keys`, they are the same."""
         layout, expected = self._layout, self._expected
-        keys, rows = self._by_key(lines) if self._is_long else (None, lines)
         listing = None
         if self._lists_labels:
-            listing = read_listing(lines, layout, keys, expected.listed_labels, allow_new=True)
+            listing = read_listing(rows | lines, layout, keys, expected.listed_labels, allow_new=True)
         subgroups = self._subgroups(listing)
         line_values = {step.name: step.transform(lines, layout.keep_case) for step in self._features.lines}
         offer = make_offer(subgroups, layout, listing, line_values)
-        positions = positions[keys.first_lines] if keys else positions
         wide: dict[str, np.ndarray] = {}
         if offer.lines is not None and expected.wide_names:
             wide, _ = spread_lines(offer.lines, len(positions), subgroups)
@@ -214,20 +238,6 @@ class NewFile:
             key_columns=[rows[name] for name in layout.long_key] if self._has(layout.long_key) else [],
             keep_case=layout.keep_case,
         )
-
-    def _by_key(self, lines: Columns) -> tuple[Grouping, Columns]:
-        """The lines of each key, and the first line of each. What describes the row must be the same in the others."""
-        layout, fields = self._layout, self._features.fields
-        typed = {name: fields[name].read(lines[name], layout.keep_case) for name in lines if name in fields}
-        key_columns = [lines[name] for name in layout.long_key]
-        in_key = {lines[name].name: typed[name] for name in layout.long_key if name in typed}
-        keys = read_keys(key_columns, in_key, layout.keep_case)
-        check_keys_are_repeated(keys, key_columns)
-        for name in (*self._features.needed, *layout.id):
-            if name in lines and name not in layout.long_key:
-                values = typed[name].comparable if name in typed else lines[name].identities(layout.keep_case)
-                keys.require_constant(lines[name], values)
-        return keys, {name: column.take(keys.first_lines) for name, column in lines.items()}
 
     def _subgroups(self, listing: Listing | None) -> list[Subgroup]:
         """The model's subgroups. Those whose rows list their labels get the listing's other labels too."""
@@ -267,15 +277,20 @@ class NewFile:
                     weights = read_weights(rows[layout.weight[0]], None)
                 labels = reader.read(subgroup.name, group, subgroup.levels or subgroup.labels)
                 if not self._is_history:
-                    check_codes(labels, layout)
-                if not self._is_history and self._is_first_block:  # a last, small block may hold zeros by chance
-                    check_zeros(labels, layout, listing if layout.is_listed(group) else None, Notes())
+                    self._check_truth(labels, listing if layout.is_listed(group) else None)
                 truth[index] = labels if subgroup.levels else labels.over(subgroup.labels)
-            except TwoReadings as question:
-                self._give_up(index, f"{question.problem} Write the labels as the training file did.")
             except InputError as error:
                 self._give_up(index, str(error))
         return truth, weights
+
+    def _check_truth(self, labels: Labels, listing: Listing | None) -> None:
+        """Ask what training would, but without its advice: `predict` lacks the options that it names."""
+        try:
+            check_codes(labels, self._layout)
+            if self._is_first_block:  # a last, small block may hold zeros by chance
+                check_zeros(labels, self._layout, listing, Notes())
+        except Ambiguous as question:
+            raise InputError(f"{question.problem} Write the labels as the training file did.") from None
 
 
 def _places(listing: Listing, label: int) -> str:

@@ -83,7 +83,6 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
             notes.about(name, "left out, since the survey tool added them")
         else:
             features.append(name)
-    _refuse_twins(table, layout, features)
     return Roles(
         layout,
         _given_labels(table, options, groups, layout),
@@ -297,17 +296,6 @@ def _refuse_second_parts(
                 )
             if option not in shareable:
                 parts[column] = option
-
-
-def _refuse_twins(table: Table, layout: Layout, features: Sequence[str]) -> None:
-    """A feature may not differ from a label's column in letter case alone."""
-    folded = {fold_name(column, layout.keep_case): column for column in layout.label_columns()}
-    for feature in features:
-        if twin := folded.get(fold_name(feature, layout.keep_case)):
-            raise InputError(
-                f"{table.file}: {shown(twin)} is a label and {shown(feature)} would be a feature. "
-                "Rename one, or name the feature in --ignore."
-            )
 
 
 def _check_column_counts(table: Table, layout: Layout) -> None:

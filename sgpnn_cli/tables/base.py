@@ -41,7 +41,7 @@ class Table:
     has_row_numbers : whether the first column has no name. It is not in `names`, but can be read as `""`.
     items : for a column under a question of a second header row, what a label in it is called.
     export_fields : the columns that a survey tool added. They are no features.
-    categorical, rankings : the columns that the file declares as categories, and as rankings of some labels.
+    rankings : the columns that the file declares as rankings, with their labels.
     weight : the name under which the rows' own weights can be read, if the format has any. It is not in `names`.
     notes, empty_rows : what a user should hear of, and how many rows were passed over. Both grow as rows are read.
     """
@@ -75,7 +75,6 @@ class Table:
             self.notes.append("the header has a second row, with questions or their items")
         self._status = surveys.status_column(header.headings)
         self._declared = {self._all_names[position]: facts for position, facts in (declared or {}).items()}
-        self.categorical = {name for name, facts in self._declared.items() if facts.category}
         self.rankings = {name: list(facts.ranking) for name, facts in self._declared.items() if facts.ranking}
 
     def _sample(self) -> Rows:
@@ -179,7 +178,7 @@ class Table:
         return self._declared.get(name, NOTHING_DECLARED)
 
     def _column(self, name: str, parts: list[Cells], lines: np.ndarray) -> Column:
-        return Column.of(name, parts, lines, self.conventions, self._declared.get(name, NOTHING_DECLARED))
+        return Column.of(name, parts, lines, self.conventions, self._declared_of(name))
 
     def _checked_blocks(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[Block]:
         self._refuse_repeated(names)

@@ -17,18 +17,12 @@ _FIRST_CELLS = 1000
 _DISTINCT_IN_IDS = 900
 
 
-class CellError(InputError):
-    """An error about one cell: the name of its `column`, and its `row` within that column, counted from 0."""
+class Ambiguous(InputError):
+    """Input with two readings. The message is the `problem`, then advice, which names the option that settles it."""
 
-    column = ""
-    row = 0
-
-
-class Ambiguous(CellError):
-    """A cell with two readings. The message is the `problem`, then the `advice`, which names options of the reader."""
-
-    problem = ""
-    advice = ""
+    def __init__(self, problem: str, advice: str = "") -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem = problem
 
 
 @dataclass
@@ -84,9 +78,10 @@ class Column:
         if not all(isinstance(part, pd.Series) for part in parts):
             return cls(name, _concatenated(parts), lines, conventions, declared)
         series = pd.concat(parts, ignore_index=True) if len(parts) > 1 else cast(pd.Series, parts[0])
-        if len(series) < _FIRST_CELLS or series.iloc[:_FIRST_CELLS].nunique() > _DISTINCT_IN_IDS:
+        is_text = isinstance(series.dtype, pd.StringDtype)
+        if is_text and (len(series) < _FIRST_CELLS or series.iloc[:_FIRST_CELLS].nunique() > _DISTINCT_IN_IDS):
             return cls(name, _as_objects(series), lines, conventions, declared)
-        # pandas finds the distinct cells of its own text arrays far quicker than those of an array of objects.
+        # pandas finds the distinct cells of its own arrays far quicker than those of an array of objects.
         codes, values = series.array.factorize()
         texts = np.asarray(values, object)
         column = cls(name, np.append(texts, np.nan)[codes], lines, conventions, declared)
@@ -100,6 +95,10 @@ class Column:
     @property
     def is_dates(self) -> bool:
         return self.cells.dtype.kind == "M"
+
+    @property
+    def is_text(self) -> bool:
+        return self.cells.dtype == object and not self._values_besides_text
 
     @property
     def where(self) -> str:
@@ -199,22 +198,17 @@ class Column:
         """Such as `line 7`."""
         return f"{self.conventions.row} {self.lines[row]}"
 
-    def row_error(self, row: int, problem: str) -> CellError:
-        error = CellError(f"{self.conventions.file}, {self.place(row)}, column {shown(self.name)}: {problem}")
-        error.column, error.row = self.name, row
-        return error
+    def row_error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.conventions.file}, {self.place(row)}, column {shown(self.name)}: {problem}")
 
-    def cell_error(self, index: int, problem: str) -> CellError:
+    def cell_error(self, index: int, problem: str) -> InputError:
         """An error about a distinct cell, at the first row that holds it. `problem` continues after the cell."""
         codes, texts = self.distinct
         return self.row_error(first(codes == index), f"{shown(texts[index])} {problem}")
 
     def ambiguous(self, index: int, problem: str, advice: str) -> Ambiguous:
         """`cell_error` for a cell with two readings, and the option that settles it."""
-        found = self.cell_error(index, problem)
-        error = Ambiguous(f"{found.args[0]} {advice}")
-        error.column, error.row, error.problem, error.advice = found.column, found.row, found.args[0], advice
-        return error
+        return Ambiguous(self.cell_error(index, problem).args[0], advice)
 
 
 def _as_objects(part: Cells) -> np.ndarray:
@@ -238,7 +232,7 @@ def first(mask: np.ndarray) -> int:
 
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """The first row with each code, for codes that are numbered in the order in which they appear."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return np.searchsorted(np.maximum.accumulate(codes), np.arange(int(codes.max(initial=-1)) + 1))
 
 
 def merged(codes: np.ndarray, texts: Sequence[str | None]) -> tuple[np.ndarray, list[str]]:

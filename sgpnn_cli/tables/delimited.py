@@ -16,10 +16,10 @@ from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
 from sgpnn_cli.tables.header import Rows, refuse_data_as_header
-from sgpnn_cli.tables.layout import find_layout
 from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
 from sgpnn_cli.tables.records import Records, scan, without_filler
 from sgpnn_cli.tables.text import EMPTY
+from sgpnn_cli.tables.text_layout import find_layout
 from sgpnn_cli.tables.values import Cells, cells_of
 
 # What `read_csv` needs to give the nearest float. From pandas 3.1 it always does.
@@ -53,6 +53,8 @@ class DelimitedTable(Table):
         return self._layout.sample
 
     def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[Block]:
+        for row in self._layout.sample[:1]:  # spares reading the first block twice
+            self._digits_as_text = {i for i in texts if i < len(row) and row[i].isdecimal()}
         filled = self._filled()
         records = next(filled, None)
         while records is not None:

@@ -12,8 +12,6 @@ from sgpnn_cli.tables.decimals import MarkCounts
 from sgpnn_cli.tables.notation import WrittenNumber, is_mere_word, parse_number, parse_time, same_unit, unit_key
 from sgpnn_cli.tables.text import shown
 
-__all__ = ["SECONDS", "UNLIKE_PERCENTAGES", "NumberCells", "Numbers", "are_fractions", "read_numbers", "same_unit"]
-
 SECONDS = "s"  # the unit of times in which 49:10 is minutes and seconds
 UNLIKE_PERCENTAGES = "may be a fraction or a percentage, since other cells have a % sign. Write them all one way."
 

@@ -162,7 +162,7 @@ class Schema:
         return replace(self, fields=list(map(written, self.fields)), keep_case=keep_case)
 
     def read(self, columns: Mapping[str, Column]) -> pd.DataFrame:
-        """A table's columns, under the fields' names, as a dataset's `X` has them.
+        """A table's columns, under the fields' names, as a dataset's `X` has them, but with the categories last.
 
         Plain numbers are taken as one block. A call to pandas for each would take longer than to predict a row.
         """
@@ -175,17 +175,9 @@ class Schema:
             numbers[at] = column.cells if is_plain else feature.read(column).values
         for at in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
             numeric[at].read(columns[numeric[at].name])  # for its error
-        X = pd.DataFrame(numbers.T, columns=self._numeric_names, copy=False)
-        if len(numeric) == len(self.fields):
-            return X
-        others = {
-            feature.name: feature.read(columns[feature.name], self.keep_case).values for feature in self.categorical
-        }
-        return pd.concat([X, pd.DataFrame(others, X.index)], axis=1).take(self._from_numbers_first, axis=1)
-
-    @cached_property
-    def _numeric_names(self) -> pd.Index:
-        return pd.Index([feature.name for feature in self.numeric])
+        X = pd.DataFrame(numbers.T, columns=[feature.name for feature in numeric], copy=False)
+        texts = {own.name: own.read(columns[own.name], self.keep_case).values for own in self.categorical}
+        return pd.concat([X, pd.DataFrame(texts, X.index)], axis=1) if texts else X
 
     @cached_property
     def _positions(self) -> tuple[list[int], list[int]]:
@@ -193,11 +185,6 @@ class Schema:
         numeric = [i for i, feature in enumerate(self.fields) if feature.kind != "category"]
         categorical = [i for i, feature in enumerate(self.fields) if feature.kind == "category"]
         return numeric, categorical
-
-    @cached_property
-    def _from_numbers_first(self) -> np.ndarray:
-        """Each field's position in a table that has the numeric fields first."""
-        return np.argsort(np.concatenate(self._positions))
 
     def encode(self, X: Any) -> Encoded:
         """An array or a data frame as numbers and codes. An array of numbers is not copied."""

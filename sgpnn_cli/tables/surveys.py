@@ -37,7 +37,7 @@ _ADDED_TO_QUESTION = re.compile(
 _IMPORT_ID = re.compile(r"""\{["']ImportId""")
 _NO_ITEM = ("response", "open-ended response")  # SurveyMonkey's second row, below a question without items
 _TRIAL_WORDS = ("preview", "test", "spam")  # in Qualtrics' Status, as in `Survey Preview`
-_TRIAL_CODES = ("1", "2", "8", "9", "12", "17", "40")  # the same in an export of numeric values
+_TRIAL_CODES = ("1", "2", "8", "9", "12", "17", "40")  # as numbers: sums with 1 (preview), 2 (test) or 8 (spam)
 
 
 def is_id(name: str) -> bool:

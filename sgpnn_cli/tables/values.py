@@ -80,6 +80,8 @@ def cells_of(column: pd.Series) -> Cells:
         return column.to_numpy(np.float64, na_value=np.nan)
     if isinstance(column.dtype, pd.StringDtype):
         return column
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.inferred_type == "string":
+        return column
     return _objects(column.astype(object).to_numpy(na_value=np.nan))
 
 

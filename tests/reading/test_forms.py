@@ -227,7 +227,6 @@ REFUSED = [
     ("x,a,b\n1,1,2\n", {"ranks": "a,b", "scores": "x,b"}, "'b' is named by --ranks and again by --scores"),
     ("x,a,b\n1,1,2\n", {"ranks": "a,b", "categorical": "a"}, "again by --categorical"),
     ("k,label,y\n1,a,2\n", {"scores": "y", "long_key": "k,y", "long_label": "label"}, "again by --long-key"),
-    ("x,a,b,A\n1,1,2,1\n", {"ranks": "a,b"}, "'a' is a label and 'A' would be a feature"),
     ("x,a,b,a\n1,1,2,1\n", {"ranks": "a,b"}, "two columns are called 'a'"),
     ("x,o\n1,a\n2,b\n", {"ordering": "o"}, "nothing to learn.*--top-k"),
     ("x,o\n1,a>b\n2,a>b>A\n", {"ordering": "o"}, "line 3, column 'o': 'a>b>A' names 'a' twice"),

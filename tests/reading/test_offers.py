@@ -146,8 +146,38 @@ def test_the_result_may_not_be_a_feature_under_any_name(matches):
         read(matches, **options)
     with pytest.raises(InputError, match="'margin' would give away"):
         read(matches.assign(margin=matches.hg - matches.ag), **options, ignore="hg,ag")
-    with pytest.raises(InputError, match="'FTR' would give away"):
-        read(matches.rename(columns={"result": "FTR"}), shown="home,away", scores="hg,ag")
+    with pytest.raises(InputError, match="'won' would give away"):
+        read(matches.assign(won=matches.result == "H"), shown="home,away", scores="hg,ag", ignore="result")
+    as_text = matches.hg.astype(str) + "-" + matches.ag.astype(str)
+    with pytest.raises(InputError, match="'score' would give away"):
+        read(matches.assign(score=as_text), **options, ignore="hg,ag")
+    assert "score" in read(matches.assign(score=as_text[::-1].to_numpy()), **options, ignore="hg,ag").X
+
+
+def test_a_results_file_names_its_outcomes_by_initials(matches):
+    table = matches.rename(columns={"home": "HomeTeam", "away": "AwayTeam", "hg": "FTHG", "ag": "FTAG"})
+    table = table.assign(HTHG=table.FTHG // 2, HTAG=table.FTAG // 2, HTR=table.result[::-1].to_numpy(), Heat=20)
+    by_result = read(table, shown="*Team", best="result", pick_codes="H,A", tie="D")
+    by_goals = read(table, shown="*Team", scores="FTHG,FTAG")
+    assert list(by_result.X) == list(by_goals.X) == ["Heat"]
+    np.testing.assert_array_equal(by_result.ranks, by_goals.ranks)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_new_lines_make_the_same_rows_wherever_blocks_end(tmp_path, monkeypatch, shuffled):
+    rng = np.random.default_rng(0)
+    keys = pd.DataFrame({"trip": range(60), "km": rng.choice([1, 2.5, np.nan], 60), "day": ["wet", "dry", None] * 20})
+    table = keys.merge(pd.Series(["bus", "car", "rail"], name="mode"), how="cross").assign(time=rng.random(180))
+    table = table.sample(frac=1, random_state=0) if shuffled else table
+    options = {"long_key": "trip", "id": "trip", "long_label": "mode", "costs": "time"}
+    dataset = read(tmp_path / "trips.csv", table.to_csv(index=False), **options)
+    monkeypatch.setattr("sgpnn_cli.tables.source.BLOCK", 200)
+    [rows], _ = new_rows(dataset, tmp_path / "trips.csv")
+    pd.testing.assert_frame_equal(rows.X.astype(object), dataset.X.astype(object), check_column_type=False)
+    np.testing.assert_array_equal(rows.truth[0].ranks, dataset.ranks)
+    table.iloc[100, 1] = 7
+    with pytest.raises(InputError, match="'km': differs from row"):
+        new_rows(dataset, table)
 
 
 def test_other_results_in_the_same_codes_are_outcomes_but_yes_and_no_are_not(matches):

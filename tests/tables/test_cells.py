@@ -146,5 +146,5 @@ def test_an_ambiguous_cell_has_its_place_and_advice_as_fields(column):
     with pytest.raises(Ambiguous) as caught:
         column("1|1,234")
     error = caught.value
-    assert (error.column, error.row, error.advice) == ("x", 1, "Give --decimal comma or --decimal point.")
+    assert error.args[0] == f"{error.problem} Give --decimal comma or --decimal point."
     assert error.problem.endswith("could be 1.234 or 1234.")

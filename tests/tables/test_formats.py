@@ -36,7 +36,7 @@ def features(source, content=None, options=None, **keywords):
     with open_table(source, options, **keywords) as table:
         found = {}
         for name, column in table.read(table.names + [table.weight] * bool(table.weight), ()).items():
-            declared = name in table.categorical
+            declared = column.declared.category
             feature = read_feature(column, "category", "", False) if declared else infer_feature(column, False)
             found[name] = [None if pd.isna(value) else value for value in feature.values.tolist()]
     return found, table
@@ -187,11 +187,8 @@ def test_what_only_a_frame_has():
     frame = frame.astype({0: levels.dtype, "n": "Int64"}).rename_axis("who")
     with open_table(frame, parse_options({}), ["who"]) as table:
         columns = table.read(table.names, ())
-    assert (table.names, table.categorical, columns["0"].declared.levels) == (
-        ["who", "0", "order", "n"],
-        {"0"},
-        ["low", "high"],
-    )
+    assert table.names == ["who", "0", "order", "n"]
+    assert columns["0"].declared.category and columns["0"].declared.levels == ["low", "high"]
     assert (columns["order"].typed[1], columns["n"].typed[1]) == (["a > b", "b > a"], [str(2**60 + 1)])
     assert features(pd.DataFrame({"x": [nan, 1]}), keep_empty=True)[0] == {"x": [None, 1]}
 

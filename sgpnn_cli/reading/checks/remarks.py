@@ -29,6 +29,8 @@ def remark_on_counts(features: Iterable[str], notes: Notes) -> None:
 
 def remark_on_similar_labels(labels: Labels, notes: Notes) -> None:
     """A rare label that is spelt nearly as a common one may be a slip."""
+    if np.count_nonzero(~np.isnan(labels.written[:_SAMPLE_ROWS]), axis=0).min() > _RARE:  # spares counting all rows
+        return
     counts = np.count_nonzero(~np.isnan(labels.written), axis=0)
     counted = [(name, count) for name, count in zip(labels.subgroup.labels, counts, strict=True) if name.isalpha()]
     common = [name for name, count in counted if count >= _COMMON]

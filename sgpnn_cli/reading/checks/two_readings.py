@@ -13,7 +13,7 @@ from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.labels.values import ORDINAL
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.column import Ambiguous, Column
 from sgpnn_cli.tables.text import fold_name
 
 _SAMPLE_CELLS = 200_000
@@ -31,14 +31,6 @@ _CHOICE = r"(?:choice|pref|preference|pick|place)"
 _NAMES_A_CHOICE = re.compile(rf"{ORDINAL}|.*\b(?:{ORDINAL} ?(?:{_CHOICE}|rank)|{_CHOICE} ?#?(?:{ORDINAL}|\d+))\b.*")
 
 
-class TwoReadings(InputError):
-    """A question that an option of training settles. `predict` has no such option, and gives only the `problem`."""
-
-    def __init__(self, problem: str, way_through: str) -> None:
-        super().__init__(f"{problem} {way_through}")
-        self.problem = problem
-
-
 def check_codes(labels: Labels, layout: Layout) -> None:
     """A number such as 99 or -9 that lies far from all other values may be a code for no answer."""
     if labels.numbers is None or _NO_CODES in map(str.casefold, layout.no_answer):
@@ -54,7 +46,7 @@ def check_codes(labels: Labels, layout: Layout) -> None:
     way_through = f"Give --no-answer {','.join([*layout.no_answer, *codes])} if it means no answer,"
     if labels.form != "ordinal":
         way_through += f" --last {codes[0]} if it means worse than every other,"
-    raise TwoReadings(str(problem), f"{way_through} or --no-answer {_NO_CODES} if it is a value.")
+    raise Ambiguous(problem.args[0], f"{way_through} or --no-answer {_NO_CODES} if it is a value.")
 
 
 def far_codes(numbers: np.ndarray) -> list[str]:
@@ -108,7 +100,7 @@ def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: 
     else:
         notes.add(f"{counted(int((labels.numbers == 0).sum()), 'rank')} of 0 taken as unranked (see --zero)")
         return
-    raise TwoReadings(
+    raise Ambiguous(
         f"{labels.columns[0].conventions.file}: {rows} holds a rank of 0, so the ranks may count from 0.",
         "Give --zero first if 0 is the best rank, or --zero unranked if it marks a label that was not ranked.",
     )
@@ -150,9 +142,16 @@ def check_columns_are_labels(labels: Labels) -> None:
 
 
 def check_keys_are_repeated(keys: Grouping, columns: Sequence[Column]) -> None:
-    """If each key has one line and most lines have none, a key may also hold for the lines below it."""
-    is_blank = np.all([column.distinct[0] < 0 for column in columns], axis=0)
-    with_key = np.count_nonzero(~is_blank)
-    if 1 < with_key == len(keys) - 1 and with_key <= len(is_blank) / 2:
+    """If each key has one line and most lines have none, a key may also hold for the lines below it.
+
+    The key's `columns` have a cell for each key.
+    """
+    line_counts = np.bincount(keys.codes)
+    largest = int(line_counts.argmax())
+    other_lines = len(keys.codes) - line_counts[largest]
+    others_have_one_line = other_lines == len(keys) - 1 > 1
+    if not others_have_one_line or other_lines > line_counts[largest]:
+        return
+    if not any(column.take(np.array([largest])).distinct[1] for column in columns):
         problem = "the key is empty, as in every line but a key's first. Repeat it on each line."
-        raise columns[0].row_error(first(is_blank), problem)
+        raise columns[0].row_error(largest, problem)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.reading.features.sheets import Sheet, first_column
+from sgpnn_cli.reading.features.sheets import Sheet, has_unnamed_key
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.table import Columns, Table
 from sgpnn_cli.tables.text import fold_name, shown
@@ -30,7 +30,7 @@ class Join:
 
     def key_in(self, sheet: Table) -> str | None:
         """The column of a sheet that holds this join's keys, if it has one."""
-        if not self.heading and first_column(sheet) == "":
+        if not self.heading and has_unnamed_key(sheet):
             return ""
         found = (sheet.lookup(name) for name in (self.heading, self.key) if name)
         return next(filter(None, found), None)
@@ -44,7 +44,7 @@ def match_join(data: Table, sheet: Columns, heading: str, label_columns: Collect
     """
     file = sheet[heading].conventions.file
     key = data.lookup(heading) if heading else None
-    if not heading and data.has_row_numbers and _has_names(data, ""):
+    if not heading and has_unnamed_key(data):
         key = ""
     if key is None:
         with_keys = _columns_with_keys(data, sheet[heading].distinct[1])
@@ -62,10 +62,6 @@ def match_join(data: Table, sheet: Columns, heading: str, label_columns: Collect
     if key in label_columns:
         raise InputError(f"{file} describes {shown(key)}, which holds labels. Give it as --label-features.")
     return Join(Path(file).name, key, heading)
-
-
-def _has_names(data: Table, column: str) -> bool:
-    return not all(map(str.isdecimal, data.peek()[column].distinct[1]))
 
 
 def _columns_with_keys(data: Table, keys: Sequence[str]) -> list[str]:

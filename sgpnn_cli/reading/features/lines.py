@@ -64,7 +64,7 @@ def make_offer(
     if listing is None or (layout.long_key and layout.top_k and not values):
         return Offer(sizes)
     listed = listing.offered
-    if not values:
+    if not values and (listing.labels < 0).any():
         listed = listed | ~listed.any(axis=1, keepdims=True)  # a row that names no label offers all
     offered = np.ones((listing.row_count, sum(sizes)), bool)
     columns_of_names = []  # for each listed subgroup, the column of the ranks that each of the listing's labels has

@@ -53,9 +53,14 @@ def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
     return open_table(source, dialect.but(sheet=None))
 
 
+def has_unnamed_key(table: Table) -> bool:
+    """Whether the first column has no name, and holds something other than the row numbers of pandas or R."""
+    return table.has_row_numbers and not all(map(str.isdecimal, table.peek()[""].distinct[1]))
+
+
 def first_column(table: Table) -> str:
-    """The name of a sheet's usual key. A column without one counts unless it holds the row numbers of pandas or R."""
-    if table.has_row_numbers and table.names and not all(map(str.isdecimal, table.peek()[""].distinct[1])):
+    """The name of a sheet's usual key."""
+    if table.names and has_unnamed_key(table):
         return ""
     if len(table.names) < 2:
         raise InputError(f"{table.file} needs a column to match on, and at least one more for a feature.")

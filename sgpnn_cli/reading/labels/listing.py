@@ -27,7 +27,7 @@ class Listing:
     """An entry for each line of long form, or for each shown cell, row by row.
 
     Entry i puts the label `names[labels[i]]` in row `rows[i]`. Its label is -1 if it names none. `column` has a cell
-    for each entry, for messages.
+    for each entry, for messages. Where alternatives have no names, it is the key, and only tells the file.
     """
 
     names: tuple[str, ...]
@@ -166,9 +166,12 @@ def stacked(columns: Sequence[Column]) -> Column:
     """Columns side by side as one column, row by row, so that it has a cell for each entry of a listing."""
     if len(columns) == 1:
         return columns[0]
-    return replace(
-        columns[0],
-        name=", ".join(column.name for column in columns),
-        cells=np.column_stack([column.cells for column in columns]).ravel(),
-        lines=np.repeat(columns[0].lines, len(columns)),
-    )
+    name, lines = ", ".join(column.name for column in columns), np.repeat(columns[0].lines, len(columns))
+    if not all(column.is_text for column in columns):
+        cells = np.column_stack([column.cells for column in columns]).ravel()
+        return replace(columns[0], name=name, cells=cells, lines=lines)
+    # Text is slow to compare, and each column knows its distinct cells already.
+    texts = pd.Index([text for column in columns for text in column.typed[1]], object).unique()
+    codes = [np.append(texts.get_indexer(pd.Index(own, object)), -1)[rows] for rows, own in (c.typed for c in columns)]
+    coded = pd.Series(pd.Categorical.from_codes(np.column_stack(codes).ravel(), texts))
+    return Column.of(name, [coded], lines, columns[0].conventions, columns[0].declared)

@@ -10,7 +10,8 @@ from sgpnn_cli.reading.labels.special_cells import emptied, numbers_among, rewri
 from sgpnn_cli.reading.layout import Form, Layout
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.features import is_yes_no, read_feature
-from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, NumberCells, Numbers, are_fractions, read_numbers, same_unit
+from sgpnn_cli.tables.notation import same_unit
+from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, NumberCells, Numbers, are_fractions, read_numbers
 from sgpnn_cli.tables.text import ORDINALS, plain, shown
 
 ORDINAL = rf"(?:{'|'.join(ORDINALS)}|\d+(?:st|nd|rd|th))"

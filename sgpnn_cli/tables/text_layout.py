@@ -17,7 +17,7 @@ _SAMPLE_CHARACTERS = 1 << 20
 
 
 @dataclass
-class Layout:
+class TextLayout:
     """The header's first row takes up the text from `start` to `end`, and the data starts at `body`."""
 
     delimiter: str
@@ -47,10 +47,10 @@ class _Fit(NamedTuple):
     earliness: int
 
 
-def find_layout(text: str, wanted: Sequence[str]) -> Layout | None:
+def find_layout(text: str, wanted: Sequence[str]) -> TextLayout | None:
     """The layout under which the header has the wanted names, and most rows are as long as it. None if no text."""
 
-    def fit(layout: Layout) -> _Fit:
+    def fit(layout: TextLayout) -> _Fit:
         width = layout.named_width
         regular = sum(len(row) >= width and not any(row[width:]) for row in layout.sample)
         names = [text for heading in layout.header.headings for text in heading.texts]
@@ -64,7 +64,7 @@ def find_layout(text: str, wanted: Sequence[str]) -> Layout | None:
     return max(filter(None, layouts), key=fit, default=None)
 
 
-def _layout(text: str, wanted: Sequence[str], delimiter: str) -> Layout | None:
+def _layout(text: str, wanted: Sequence[str], delimiter: str) -> TextLayout | None:
     stream = io.StringIO(text)
     rows, starts, ends, start = [], [], [], 0
     with suppress(csv.Error):  # a huge cell ends the sample
@@ -82,4 +82,6 @@ def _layout(text: str, wanted: Sequence[str], delimiter: str) -> Layout | None:
     if not any(header.names):
         return None
     sample = rows[header.last + 1 :]
-    return Layout(delimiter, header, starts[header.first], ends[header.first], body=ends[header.last], sample=sample)
+    return TextLayout(
+        delimiter, header, starts[header.first], ends[header.first], body=ends[header.last], sample=sample
+    )
