@@ -44,11 +44,8 @@ def _scoring(old: Stored) -> Stored:
     """Format 2 kept neither the range of the scores nor their errors."""
     return {
         "scale": {"offset": old["offset"], "unit": old["unit"], "lowest": -np.inf, "highest": np.inf},
-        "lead_factors": old["leads"],
-        "mean_edge_factor": old["borda"],
-        "level_factors": old["levels"],
+        "standardised": {"leads": old["leads"], "mean_edge": old["borda"], "levels": old["levels"]},
         "tau_per_unit": old["stake"],
-        "intervals": None,
     }
 
 
@@ -70,8 +67,7 @@ def _members(old: Stored, archive: Archive) -> list[Stored]:
     )
     if not len(lines):
         return [old]
+    slope_matrix = np.zeros((lines.max() + 1, len(offsets)), np.float32)
+    np.add.at(slope_matrix, (lines, np.arange(len(offsets))), slopes[:, None])
     # It added a slope for each line feature. So it is the mean of twice its other terms and twice those slopes.
-    return [
-        old | {"weights": 2 * weights, "offsets": 2 * offsets},
-        {"kind": "line-slopes", "line_columns": lines.T, "slopes": 2 * slopes},
-    ]
+    return [old | {"weights": 2 * weights, "offsets": 2 * offsets}, {"kind": "linear", "weights": 2 * slope_matrix}]

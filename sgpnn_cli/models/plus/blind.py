@@ -43,7 +43,7 @@ class LabelMeansDesign:
             no_features = np.zeros((problem.rows, 1), np.float32)
             process = posterior_mean(problem, no_features, self.aim, assignment.rows, settings_key=self)
             return Constant(process.utilities(no_features[:1])[0].astype(np.float32))
-        targets, weights = problem.aim(self.aim)[assignment.rows], problem.weights[assignment.rows]
+        targets, weights = problem.aims[self.aim][assignment.rows], problem.weights[assignment.rows]
         rows, labels = np.nonzero(~np.isnan(targets))
         if not len(rows):
             return Constant(np.zeros(problem.labels, np.float32))

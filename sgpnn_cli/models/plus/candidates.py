@@ -47,7 +47,7 @@ class Candidate:
             return 0
         if problem.label_features is not None:
             return float(self.design.sees_labels)
-        if self.design.aim != "scores":
+        if self.design.aim not in ("scores", "normal scores"):
             return 0
         return 1 if self.design.sees_labels else _FOREST_SHARE_WHEN_EMPTY + _FOREST_SHARE_PER_DENSITY * problem.density
 
@@ -55,15 +55,14 @@ class Candidate:
 @dataclass(frozen=True)
 class Plan:
     candidates: dict[str, Candidate]
-    held_out_rows: int  # folds are added until they hold this many rows, or all
+    held_out_groups: int  # folds are added until they hold this many ids (or rows, without ids), or all
     trial_effort: float  # of the members that are scored on the folds
     final_effort: float
-    networks: int  # a design with the weight w gets w times this many final networks, rounded up
 
     def suited(self, problem: Problem) -> list[str]:
         """The names of the candidates to try."""
         suited = {name: each.design for name, each in self.candidates.items() if each.design.suits(problem)}
-        if problem.label_features is not None and np.isnan(problem.aim("both")).all(axis=0).any():
+        if problem.label_features is not None and np.isnan(problem.aims["both"]).all(axis=0).any():
             # Only these can place a label that no row ranks.
             suited = {name: design for name, design in suited.items() if design.sees_labels}
         has_features = np.ptp(problem.sample, axis=0).any()
@@ -76,16 +75,13 @@ class Plan:
 
 CANDIDATES = {
     "prior": Candidate(PriorDesign(), weight=0.05, scale=0.9),
-    "label-means": Candidate(LabelMeansDesign(aim="both"), weight=0.05, scale=2),
-    "score-means": Candidate(LabelMeansDesign(aim="scores"), weight=0.02, scale=1.4),
+    "label-means": Candidate(LabelMeansDesign(aim="both"), weight=0.08, scale=2),
+    "score-means": Candidate(LabelMeansDesign(aim="scores"), weight=0.15, scale=1.4),
     "linear": Candidate(
         NetworkDesign(whitening_ridge=0.3, learning_rate=0.05, weight_decay=0.03), weight=0.35, scale=0.45
     ),
     "additive": Candidate(
         NetworkDesign(ramps=8, ramp_gain=2, learning_rate=0.1, weight_decay=0.03), weight=0, scale=0.2
-    ),
-    "shallow": Candidate(
-        NetworkDesign(hidden=(32,), ramps=16, ramp_gain=1.5, weight_decay=0.2, sparsity=0.25), weight=0, scale=0.2
     ),
     "sparse": Candidate(
         NetworkDesign(
@@ -99,14 +95,18 @@ CANDIDATES = {
         weight=0,
         scale=0.1,
     ),
-    "forest": Candidate(ForestDesign(TreeSettings(feature_share=0.5, focus=0.3, shrinkage=3)), weight=0.2, scale=0.9),
+    "forest": Candidate(
+        ForestDesign(TreeSettings(trees=48, feature_share=0.5, focus=0.3, shrinkage=3)), weight=0.2, scale=0.9
+    ),
     "focused": Candidate(
-        ForestDesign(TreeSettings(feature_share=0.4, least_tries=3, focus=0.95, focus_power=1.6, shrinkage=14)),
+        ForestDesign(
+            TreeSettings(trees=48, feature_share=0.4, least_tries=3, focus=0.95, focus_power=1.6, shrinkage=14)
+        ),
         weight=0.05,
         scale=1.1,
     ),
     "smooth": Candidate(
-        ForestDesign(TreeSettings(trees=128, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)),
+        ForestDesign(TreeSettings(trees=64, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)),
         weight=0.05,
         scale=1.2,
     ),
@@ -123,15 +123,24 @@ CANDIDATES = {
     ),
     "process": Candidate(ProcessDesign(), weight=0.45, scale=2),
     "score-process": Candidate(ProcessDesign(aim="scores"), weight=0, scale=1.4),
+    "skewed-forest": Candidate(
+        ForestDesign(TreeSettings(trees=48, focus=0.3, shrinkage=1), aim="normal scores"), weight=0, scale=2
+    ),
+    "skewed-process": Candidate(ProcessDesign(aim="normal scores"), weight=0, scale=2),
 }
 
+# One network and one forest stand for all of their kind.
+_FAST_NETWORK = NetworkDesign(hidden=(32,), ramps=16, ramp_gain=1.5, weight_decay=0.2, sparsity=0.25)
 _FAST_FOREST = TreeSettings(feature_share=0.3, most_tries=8, min_leaf=2, focus=0.9, focus_power=1.7, shrinkage=8)
-_FAST_CANDIDATES = {
-    **{name: CANDIDATES[name] for name in ("prior", "label-means", "score-means")},
-    **{name: CANDIDATES[name] for name in ("linear", "shallow", "score-forest", "cell-forest")},
+_KEPT_IN_FAST = ("prior", "label-means", "score-means", "linear", "score-forest", "skewed-forest", "cell-forest")
+_FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
+    "shallow": Candidate(_FAST_NETWORK, weight=0, scale=0.2),
     "focused": Candidate(ForestDesign(_FAST_FOREST), weight=0.2, scale=1.1),
     "process": Candidate(ProcessDesign(most_rows=100), weight=0.45, scale=2),
 }
 
-FULL = Plan(CANDIDATES, held_out_rows=1500, trial_effort=0.4, final_effort=1.0, networks=4)
-FAST = Plan(_FAST_CANDIDATES, held_out_rows=150, trial_effort=0.25, final_effort=0.5, networks=1)
+FULL = Plan(CANDIDATES, held_out_groups=500, trial_effort=0.4, final_effort=1.0)
+FAST = Plan(_FAST_CANDIDATES, held_out_groups=150, trial_effort=0.25, final_effort=0.5)
+# For the few rows of a subgroup that stacks on others' predictions.
+_STACKING_CANDIDATES = {name: CANDIDATES[name] for name in ("prior", "label-means", "linear", "forest", "process")}
+STACKING = Plan(_STACKING_CANDIDATES, held_out_groups=500, trial_effort=0.3, final_effort=1.0)

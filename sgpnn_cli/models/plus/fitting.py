@@ -14,9 +14,9 @@ from sgpnn_cli.models.plus.first_chances import fit_first_factors
 from sgpnn_cli.models.plus.members import Constant
 from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs, at_columns
 from sgpnn_cli.models.plus.problem import Problem, Questions, Rankings
-from sgpnn_cli.models.plus.scoring import fit_scoring, score_scale
+from sgpnn_cli.models.plus.scoring import fit_scoring
 from sgpnn_cli.models.plus.sharing import Lender, fit_borrowing
-from sgpnn_cli.models.plus.state import Blend, Ensemble, Part, Ranking, offers
+from sgpnn_cli.models.plus.state import Blend, Ensemble, Part, Ranking, lent_predictions, offers, with_profiles
 from sgpnn_cli.models.plus.trials import Trials
 from sgpnn_cli.models.plus.workers import one_blas_thread
 from sgpnn_cli.rankings.forms import has_ties, ranked_count, slices
@@ -33,9 +33,6 @@ class _Subgroup:
     profiles: list[np.ndarray]
     tried: TriedEnsemble
     ties: Ensemble | None
-
-    def held_out_beliefs(self) -> Beliefs:
-        return Beliefs(self.tried.ensemble.mixture, self.tried.trials.outputs)
 
 
 def fit_blend(
@@ -63,14 +60,14 @@ def fit_blend(
             _fit_subgroup(data, index, rows, keys.take(rows), plan, ties, n_jobs, seed_for(seed, index))
             for index, rows in enumerate(useful)
         ]
-        lenders = _lenders(subgroups, len(data)) if share else []
+        lenders = _lenders(data, subgroups) if share and len(subgroups) > 1 else []
         for index, (subgroup, labels) in enumerate(zip(subgroups, slices(data.widths), strict=True)):
             own = subgroup.tried
             if data.ordinal[index]:
                 parts.append(Part(subgroup.profiles, own.ensemble, None, None))
                 continue
-            others = [lender for lender in lenders if lender.subgroup != index]
-            borrowing, trials = fit_borrowing(own, subgroup.rows, others) or (None, own.trials)
+            others = [lender.for_rows(subgroup.rows) for lender in lenders if lender.subgroup != index]
+            borrowing, trials = fit_borrowing(own, others) or (None, own.trials)
             beliefs = Beliefs(borrowing.mixture if borrowing else own.ensemble.mixture, trials.outputs)
             ranking = _calibrated(subgroup, trials, beliefs)
             parts.append(Part(subgroup.profiles, own.ensemble, borrowing, ranking))
@@ -133,9 +130,8 @@ def _fit_subgroup(
         data, truth = replace(data, label_features=None), Questions(passes_threshold, rng)
     else:
         truth = Rankings(data.ranks, rng)
-    profiles, data = _with_profiles(data, truth.targets, keys)
-    scores = None if data.scores is None else score_scale(data.scores).standardised(data.scores)
-    tried = fit_ensemble(Problem(data, truth, scores, keys, seed), plan, n_jobs)
+    profiles, data = _fit_profiles(data, truth.targets, keys)
+    tried = fit_ensemble(Problem(data, truth, data.scores, keys, seed), plan, n_jobs)
 
     about_ties = None
     if ties and not data.ordinal[0] and has_ties(data.ranks):
@@ -153,7 +149,7 @@ def _is_blind(ensemble: Ensemble) -> bool:
     return all(isinstance(copies[0], Constant) for copies in ensemble.members.values())
 
 
-def _with_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[list[np.ndarray], Training]:
+def _fit_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[list[np.ndarray], Training]:
     """A table for each feature with many categories, and the data with their numbers in front of the others."""
     if not data.code_levels:
         return [], data
@@ -167,14 +163,23 @@ def _with_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[
     return tables, replace(data, X=np.hstack([*columns, data.X]), n_numbers=data.n_numbers + added)
 
 
-def _lenders(subgroups: list[_Subgroup], rows: int) -> list[Lender]:
-    """What each subgroup of labels can lend to the others."""
-    if len(subgroups) == 1:
-        return []
+def _lenders(data: Training, subgroups: list[_Subgroup]) -> list[Lender]:
+    """What each subgroup of labels predicts for the rows of `data` whose ids it has not learnt from."""
+    is_held_out = np.zeros(len(data), bool)  # by any subgroup: the other rows need no prediction
+    for subgroup in subgroups:
+        is_held_out[subgroup.rows[subgroup.tried.trials.rows]] = True
     lenders = []
     for index, subgroup in enumerate(subgroups):
-        if not subgroup.data.ordinal[0]:
-            lenders.append(Lender(index, subgroup.rows, subgroup.tried))
+        if data.ordinal[index]:
+            continue
+        ensemble, trials = subgroup.tried.ensemble, subgroup.tried.trials
+        predictions = np.full((len(data), data.widths[index]), np.nan, np.float32)
+        predictions[subgroup.rows[trials.rows]] = lent_predictions(Beliefs(ensemble.mixture, trials.outputs))
+        strangers = np.flatnonzero(is_held_out & ~np.isin(data.groups, data.groups[subgroup.rows]))
+        if len(strangers):
+            X = with_profiles(data.take(strangers), subgroup.profiles)
+            predictions[strangers] = lent_predictions(ensemble.beliefs(X))
+        lenders.append(Lender(index, len(subgroup.rows), not _is_blind(ensemble), predictions))
     return lenders
 
 
@@ -182,9 +187,8 @@ def _calibrated(subgroup: _Subgroup, trials: Trials, beliefs: Beliefs) -> Rankin
     """A subgroup's expected scores, confidence and chances of being first, from the beliefs about held-out rows."""
     data, problem, rows = subgroup.data, trials.problem, trials.rows
     weights, scoring = problem.weights[rows], None
-    if data.scores is not None and problem.scores is not None:
-        shares = subgroup.tried.score_shares
-        scoring = fit_scoring(beliefs, problem.scores[rows], weights, shares, score_scale(data.scores))
+    if problem.scores is not None:
+        scoring = fit_scoring(trials, beliefs, subgroup.tried.score_shares, subgroup.tried.normal_score_shares)
     leads = scoring.leads(beliefs) if scoring else None
     return Ranking(
         place_pairs=_place_pairs(trials, beliefs, None if data.offered is None else data.offered[rows]),

@@ -28,11 +28,13 @@ class ForestDesign:
     sees_labels: ClassVar[bool] = False
 
     def suits(self, problem: Problem) -> bool:
-        return self.aim == "ranks" or problem.scores is not None
+        if self.aim == "both":
+            return problem.scores is not None  # else it would repeat the forests on ranks
+        return self.aim in problem.aims
 
     def train(self, problem: Problem, assignment: Assignment) -> Forest | PairForest:
         rows = assignment.rows[: _POOL_IN_TREES * self.settings.most_rows]
-        targets = problem.aim(self.aim)[rows]
+        targets = problem.aims[self.aim][rows]
         if self.aim == "ranks" and isinstance(problem.truth, Rankings) and problem.labels <= _MOST_PAIRED_LABELS:
             pairs = all_pairs(problem.labels)
             signs = pair_signs(-targets, pairs[0], pairs[1])
@@ -73,7 +75,7 @@ class CellForestDesign:
     def train(self, problem: Problem, assignment: Assignment) -> CellForest:
         assert problem.label_features is not None
         label_features = problem.label_features.astype(np.float32)
-        targets = problem.aim(self.aim)
+        targets = problem.aims[self.aim]
         positions, labels = np.nonzero(~np.isnan(targets[assignment.rows]))
         rows = assignment.rows[positions]
         shuffled = np.argsort(hashed(problem.keys.own[rows], labels))[: _POOL_IN_TREES * self.settings.most_rows]

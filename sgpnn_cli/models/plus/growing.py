@@ -120,7 +120,7 @@ def grow_forest(
     chances = features.chances * (np.ptp(features.bins, axis=1) > 0) + 1e-9
     feature_draws = _feature_draws(chances)
 
-    all_rows = np.arange(len(values), dtype=np.uint32)
+    rows_twice = np.tile(np.arange(len(values), dtype=np.uint32), 2)
     splits, leaves = [], []
     for tree, tree_seed in enumerate(rng.integers(2**63, size=trees, dtype=np.uint64)):
         if tree and cancelled and cancelled.is_set():
@@ -128,7 +128,8 @@ def grow_forest(
         if tree in _REFOCUS_AFTER and settings.focus:
             feature_draws = _feature_draws(_focused(chances, records, settings))
         # Each tree starts at another place among the rows, and so is judged on others.
-        rows = np.roll(all_rows, round(tree / trees * len(values)))[:tree_rows]
+        start = tree * len(values) // trees
+        rows = rows_twice[start : start + tree_rows].copy()
         count = tree_kernels.grow(examples, rows, feature_draws, tree_seed, nodes, records, work)
         leaves.append(leaf_filler.leaves(nodes[:count], rows))
         splits.append(nodes[:count, FEATURE:].astype(np.int32))

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from sgpnn_cli.models.trees import Splits
 from sgpnn_cli.rankings.blocks import row_blocks
 
 LINEAR_LIMIT = 3.0  # in deviations; past this, a far row's linear term in the Gaussian process grows no further
@@ -71,17 +72,9 @@ class Network:
 
 
 @dataclass
-class Forest:
-    """Trees whose leaves hold mean targets, as small integers: a mean is `offset` plus `unit` times a row of `leaves`.
+class Forest(Splits):
+    """Trees whose leaves hold mean targets, as small integers: a mean is `offset` plus `unit` times its `leaves`."""
 
-    A row goes from a node to `child` if its `feature` is at most `cut`, and else to the node after that. A node with a
-    negative `child` is the leaf −1 − child.
-    """
-
-    roots: np.ndarray
-    feature: np.ndarray
-    cut: np.ndarray
-    child: np.ndarray
     leaves: np.ndarray
     offset: np.ndarray
     unit: float
@@ -93,26 +86,8 @@ class Forest:
         trees, targets = len(self.roots), self.leaves.shape[1]
         totals = np.empty((len(X), targets), np.float32)
         for rows in row_blocks(len(X), trees * targets):
-            totals[rows] = self.leaves.take(self._leaves_reached(X[rows]), axis=0).sum(axis=0, dtype=np.int32)
+            totals[rows] = self.leaves.take(self.leaves_reached(X[rows]), axis=0).sum(axis=0, dtype=np.int32)
         return self.offset + np.float32(self.unit / trees) * totals
-
-    def _leaves_reached(self, X: np.ndarray) -> np.ndarray:
-        """Trees × rows of leaf numbers. All rows descend all trees together, one level at a time."""
-        trees, cells = len(self.roots), X.ravel()
-        leaf = np.empty(trees * len(X), np.intp)
-        paths = np.arange(len(leaf))  # one for each tree and row; those that reach a leaf drop out
-        node = np.repeat(self.roots, len(X))
-        row_start = paths % len(X) * X.shape[1]
-        while len(paths):
-            child = self.child.take(node)
-            arrived = child < 0
-            if arrived.any():
-                leaf[paths[arrived]] = -1 - child[arrived]
-                going = np.flatnonzero(~arrived)
-                paths, node, row_start, child = paths[going], node[going], row_start[going], child[going]
-            goes_right = cells.take(row_start + self.feature.take(node)) > self.cut.take(node)
-            node = child + goes_right
-        return leaf.reshape(trees, len(X))
 
 
 @dataclass
@@ -200,19 +175,18 @@ class Process:
 
 
 @dataclass
-class LineSlopes:
-    """A slope for each line feature, which all labels share. Only models from format 2 have this member."""
+class Linear:
+    """Fixed sums of the leading features."""
 
-    line_columns: np.ndarray  # labels × line features: columns of X
-    slopes: np.ndarray
+    weights: np.ndarray  # leading features × labels
 
-    kind: ClassVar[str] = "line-slopes"
+    kind: ClassVar[str] = "linear"
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
-        return X[:, self.line_columns] @ self.slopes
+        return X[:, : len(self.weights)] @ self.weights
 
 
-Member = Constant | Network | Forest | PairForest | CellForest | Process | LineSlopes
+Member = Constant | Network | Forest | PairForest | CellForest | Process | Linear
 Members = dict[str, list[Member]]  # for each candidate's name, the copies that were trained
 Outputs = dict[str, np.ndarray]  # for each candidate's name, the mean `utilities` of its copies
 

@@ -1,6 +1,7 @@
 """The training data of one subgroup, in the form that every design of member reads."""
 
 from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass
 from threading import Event, RLock
 from typing import Any, Literal
@@ -10,10 +11,11 @@ import numpy as np
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.plus import comparisons
 from sgpnn_cli.models.plus.draws import RowKeys
+from sgpnn_cli.models.plus.score_scales import normal_scores, score_scale
 from sgpnn_cli.rankings.forms import rank_targets
 from sgpnn_cli.rankings.pairs import pair_wins, strengths
 
-Aim = Literal["ranks", "scores", "both"]  # what a member that regresses tries to predict
+Aim = Literal["ranks", "scores", "both", "normal scores"]  # what a member that regresses tries to predict
 
 _SAMPLE_ROWS = 20_000  # enough for quantiles and correlations
 _PRIOR_PENALTY = 0.5  # in comparisons: it keeps the utility of a label that never lost modest
@@ -66,7 +68,7 @@ class Questions:
 class Problem:
     """Features, and the `truth` to learn from them: a subgroup's rankings, its ties or its levels.
 
-    `scores` are standardised, or None. Rows are always handed on in the order of `shuffled`, which follows from their
+    Rows are always handed on in the order of `shuffled`, which follows from their
     content. So the first rows of any list are a random sample, and nearly the same one when a row is added.
     """
 
@@ -79,6 +81,7 @@ class Problem:
         self.groups = data.groups
         self.truth, self.scores = truth, scores
         self.targets, self.comparisons = truth.targets, truth.comparisons
+        self.aims = _aims(self.targets, scores)
         self.rows, self.labels = self.targets.shape
         self.density = float(np.mean(~np.isnan(self.targets)))  # the share of cells that are known
 
@@ -94,18 +97,17 @@ class Problem:
         self._cache: dict[Hashable, Any] = {}
         self._cache_lock = RLock()
 
+    def with_numbers(self, numbers: np.ndarray) -> "Problem":
+        """The same rows and truth, with further numbers in front of the features."""
+        other = copy(self)
+        other.X = np.hstack([numbers, self.X], dtype=np.float32)
+        other.n_numbers = numbers.shape[1] + self.n_numbers
+        other.sample, other._cache = other.X[self.shuffled[:_SAMPLE_ROWS]], {}
+        return other
+
     def prior(self, rows: np.ndarray) -> np.ndarray:
         """The utilities that some rows give without their features."""
         return self.truth.prior(rows, self.counts).astype(np.float32)
-
-    def aim(self, kind: Aim) -> np.ndarray:
-        """Rows × labels to regress on. The mean of ranks and scores beats either alone on reaction plates."""
-        scores = self.scores
-        if scores is None or kind == "ranks":
-            return self.targets
-        if kind == "scores":
-            return scores
-        return self.cached(kind, lambda: (scores / np.nanstd(scores).clip(1) + np.nan_to_num(self.targets)) / 2)
 
     def cached(self, key: Hashable, make: Callable[[], Any]) -> Any:
         """Something that several members need. The first to ask for it makes it."""
@@ -113,6 +115,18 @@ class Problem:
             if key not in self._cache:
                 self._cache[key] = make()
             return self._cache[key]
+
+
+def _aims(rank_targets: np.ndarray, scores: np.ndarray | None) -> dict[Aim, np.ndarray]:
+    """What there is to regress on. The mean of ranks and scores beats either alone on reaction plates."""
+    if scores is None:
+        return {"ranks": rank_targets, "both": rank_targets}
+    standardised = score_scale(scores).standardised(scores)
+    both = (standardised / np.nanstd(standardised).clip(1) + np.nan_to_num(rank_targets)) / 2
+    aims: dict[Aim, np.ndarray] = {"ranks": rank_targets, "scores": standardised, "both": both}
+    if (normal := normal_scores(scores)) is not None:
+        aims["normal scores"] = normal
+    return aims
 
 
 def _repeats(X: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> float:

@@ -36,7 +36,7 @@ class ProcessDesign:
     sees_labels: ClassVar[bool] = True
 
     def suits(self, problem: Problem) -> bool:
-        if problem.labels > MOST_LABELS or (self.aim == "scores" and problem.scores is None):
+        if problem.labels > MOST_LABELS or self.aim not in problem.aims:
             return False
         return problem.label_features is not None or problem.rows <= self.most_rows
 
@@ -48,7 +48,7 @@ def posterior_mean(
     problem: Problem, X: np.ndarray, aim: Aim, rows: np.ndarray, settings_key: Hashable
 ) -> Process | Constant:
     """The process for some rows of a problem, with `X` as their features. Its settings are kept under the key."""
-    targets = problem.aim(aim)
+    targets = problem.aims[aim]
     has_target = ~np.isnan(targets).all(axis=1)
     rows = rows[has_target[rows]][: min(_MOST_ROWS, _MOST_CELLS // problem.labels)]
     if not len(rows):

@@ -1,63 +1,64 @@
 """Expected scores from the members' outputs, and the first pick that they argue for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sgpnn_cli.models.plus.intervals import Intervals, fit_intervals
 from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, all_pairs, at_columns
 from sgpnn_cli.models.plus.ordering import moved
+from sgpnn_cli.models.plus.score_scales import ScoreScale, WayBack, fit_way_back, score_scale
+from sgpnn_cli.models.plus.trials import Trials
 from sgpnn_cli.models.plus.weighing import nonnegative_solve
 
 _AS_THEY_ARE_ROWS = 60  # the pull towards taking the members' scores as they are is worth this many rows
 _TAU_PER_UNIT = 0.3  # what a first pick with one deviation more of score is worth; more would chase rare extremes
 
 
-class ScoreScale(NamedTuple):
-    """Members learn (score − `offset`) / `unit`. Training's scores lay from `lowest` to `highest`."""
+@dataclass
+class ScoreFactors:
+    """A predicted score is the row's level plus the label's lead over that. Both are linear in the members' outputs."""
 
-    offset: float
-    unit: float
-    lowest: float
-    highest: float
+    leads: dict[str, float]  # on each member's centred utilities
+    mean_edge: float  # and on the label's mean edge, through which all members take part
+    levels: dict[str, float]  # on each member's mean utility
 
-    def standardised(self, scores: np.ndarray) -> np.ndarray:
-        return ((scores - self.offset) / self.unit).astype(np.float32)
+    def predicted_leads(self, beliefs: Beliefs) -> np.ndarray:
+        """Rows × labels: by how much each label is expected to exceed the row's mean."""
+        total = self.mean_edge * beliefs.mean_edges
+        for name, factor in self.leads.items():
+            total = total + factor * beliefs.outputs[name]
+        return total - total.mean(axis=1, keepdims=True)
 
-
-def score_scale(scores: np.ndarray) -> ScoreScale:
-    """The scale on which scores have a mean of 0, and a spread of 1 within a row."""
-    within_rows = np.nanstd(scores - np.nanmean(scores, axis=1, keepdims=True))
-    unit = float(within_rows or np.nanstd(scores) or 1)
-    return ScoreScale(float(np.nanmean(scores)), unit, float(np.nanmin(scores)), float(np.nanmax(scores)))
+    def predicted(self, beliefs: Beliefs) -> np.ndarray:
+        total = self.predicted_leads(beliefs).astype(np.float64)
+        for name, factor in self.levels.items():
+            total += factor * beliefs.outputs[name].mean(axis=1, keepdims=True)
+        return total
 
 
 @dataclass
 class Scoring:
-    """A standardised expected score is the row's level plus the label's lead over that."""
+    """It predicts `standardised` scores. Skewed ones it also predicts as `normal` scores, and has a `way_back`."""
 
     scale: ScoreScale
-    lead_factors: dict[str, float]  # on each member's centred utilities
-    mean_edge_factor: float  # and on the label's mean edge, through which all members take part
-    level_factors: dict[str, float]  # on each member's mean utility
-    tau_per_unit: float  # how much tau the first pick may cost for a lead that is greater by 1
-    intervals: Intervals | None
+    standardised: ScoreFactors
+    tau_per_unit: float  # how much tau the first pick may cost for a standardised lead that is greater by 1
+    normal: ScoreFactors | None = None
+    way_back: WayBack | None = None
+    intervals: Intervals | None = None
 
     def leads(self, beliefs: Beliefs) -> np.ndarray:
-        """Rows × labels: by how much each label's standardised score is expected to exceed the row's mean."""
-        total = self.mean_edge_factor * beliefs.mean_edges
-        for name, factor in self.lead_factors.items():
-            total = total + factor * beliefs.outputs[name]
-        return total - total.mean(axis=1, keepdims=True)
+        return self.standardised.predicted_leads(beliefs)
 
     def expected(self, beliefs: Beliefs) -> np.ndarray:
         """Rows × labels of expected scores, within the range that training saw."""
-        total = self.leads(beliefs).astype(np.float64)
-        for name, factor in self.level_factors.items():
-            total += factor * beliefs.outputs[name].mean(axis=1, keepdims=True)
-        return (self.scale.offset + self.scale.unit * total).clip(self.scale.lowest, self.scale.highest)
+        offset, unit, lowest, highest = self.scale
+        plain = (offset + unit * self.standardised.predicted(beliefs)).clip(lowest, highest)
+        if not self.normal or not self.way_back:
+            return plain
+        return self.way_back.expected(self.normal.predicted(beliefs), plain).clip(lowest, highest)
 
     def order(self, beliefs: Beliefs, leads: np.ndarray) -> np.ndarray:
         """The beliefs' order, in which one label has moved to the front if its lead repays the tau that this costs."""
@@ -71,9 +72,28 @@ class Scoring:
 
 
 def fit_scoring(
-    beliefs: Beliefs, scores: np.ndarray, weights: np.ndarray, shares: Mapping[str, float], scale: ScoreScale
+    trials: Trials, beliefs: Beliefs, shares: Mapping[str, float], normal_shares: Mapping[str, float]
 ) -> Scoring:
-    """The factors that best predict held-out `scores`, which are standardised. `shares` are the members' usual ones."""
+    """The scoring that best fits the held-out rows. The shares are the usual ones of the members on either scale."""
+    problem, rows = trials.problem, trials.rows
+    assert problem.scores is not None
+    scale, truth, weights = score_scale(problem.scores), problem.scores[rows], problem.weights[rows]
+    scoring = Scoring(scale, _fit_factors(beliefs, problem.aims["scores"][rows], weights, shares), _TAU_PER_UNIT)
+    if normal_shares:
+        normal, known = problem.aims["normal scores"][rows], ~np.isnan(truth)
+        factors = _fit_factors(beliefs, normal, weights, normal_shares)
+        predicted, plain = factors.predicted(beliefs)[known], scoring.expected(beliefs)[known]
+        way_back = fit_way_back(problem.scores, predicted, normal[known] - predicted, plain, truth[known])
+        scoring = replace(scoring, normal=factors, way_back=way_back)
+    ids = len(np.unique(problem.groups[rows]))
+    intervals = fit_intervals(scoring.expected(beliefs), truth, weights, scale.lowest, scale.highest, ids)
+    return replace(scoring, intervals=intervals)
+
+
+def _fit_factors(
+    beliefs: Beliefs, scores: np.ndarray, weights: np.ndarray, shares: Mapping[str, float]
+) -> ScoreFactors:
+    """The factors that best predict held-out `scores`, pulled towards the members' usual `shares`."""
     known = ~np.isnan(scores)
 
     def level(values: np.ndarray) -> np.ndarray:
@@ -88,17 +108,11 @@ def fit_scoring(
     predictors = [pooled - level(pooled), beliefs.mean_edges - level(beliefs.mean_edges)]
     lead_factor, mean_edge_factor = _regression(predictors, scores - level(scores), weights, np.array([1.0, 0.0]))
     level_factors = _regression(list(map(level, outputs)), np.where(known, level(scores), np.nan), weights, usual)
-    scoring = Scoring(
-        scale=scale,
-        lead_factors=dict(zip(shares, (lead_factor * usual).tolist(), strict=True)),
-        mean_edge_factor=mean_edge_factor,
-        level_factors=dict(zip(shares, level_factors, strict=True)),
-        tau_per_unit=_TAU_PER_UNIT,
-        intervals=None,
+    return ScoreFactors(
+        leads=dict(zip(shares, (lead_factor * usual).tolist(), strict=True)),
+        mean_edge=mean_edge_factor,
+        levels=dict(zip(shares, level_factors, strict=True)),
     )
-    truth = scale.offset + scale.unit * scores.astype(np.float64)
-    scoring.intervals = fit_intervals(scoring.expected(beliefs), truth, weights, scale.lowest, scale.highest)
-    return scoring
 
 
 def _regression(

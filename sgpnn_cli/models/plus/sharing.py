@@ -1,11 +1,124 @@
+"""What a subgroup borrows from the others: their predictions for its rows, as far as held-out rows show a gain.
+
+There are two ways to use them. A subgroup with as many labels may have the same labels, so its predictions are tried as
+they are, which is like pooling the rows. A subgroup with far more rows has learnt more from the features, so its
+predictions are tried as further features of a second, small ensemble, which is stacking.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
+
+from sgpnn_cli.models.plus.candidates import STACKING
+from sgpnn_cli.models.plus.ensemble import TriedEnsemble, fit_ensemble
+from sgpnn_cli.models.plus.members import Linear, Members
+from sgpnn_cli.models.plus.problem import Problem
+from sgpnn_cli.models.plus.state import Borrowing
+from sgpnn_cli.models.plus.trials import Scoreboard, Trials, Usual, between
+from sgpnn_cli.rankings.forms import slices
+
+_SCARCE = 2  # a subgroup is scarce beside one with this many times its rows
+_POOLED = "pooled"
+_POOLED_USUAL = Usual(weight=2, scale=1.5)  # the subgroup's own members have a weight of 1 together
+_STACKED_WEIGHT = 2
+
+# In standard errors:
+_LEAST_AGREEMENT = 1.0  # of the pooled predictions with the truth. With less, the labels are probably not the same
+_EVEN_GAIN = 1.5  # at this gain the weights move halfway to the best ones, and at half an error more all the way
+_EVEN_GAIN_IF_SCARCE = 0.0  # a few rows can prove little, and usually gain
 
 
 class Lender(NamedTuple):
     subgroup: int
-    rows: object
-    tried: object
+    rows: int  # that it learnt from
+    reads_features: bool
+    predictions: np.ndarray  # rows × its labels. NaN unless they come from a fit without the row's id
+
+    def for_rows(self, rows: np.ndarray) -> "Lender":
+        return self._replace(predictions=self.predictions[rows])
+
+    def covers(self) -> np.ndarray:
+        """For each row, whether there is a prediction."""
+        return ~np.isnan(self.predictions[:, 0])
 
 
-def fit_borrowing(own, rows, lenders):
-    return None
+class _Borrowed(NamedTuple):
+    """Members that read the lenders' predictions, with their outputs for held-out rows."""
+
+    members: Members
+    trials: Trials
+    usual: dict[str, Usual]
+
+
+def fit_borrowing(own: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[Borrowing, Trials] | None:
+    """What to borrow, and the trials of the own and the borrowed members. None where nothing is gained."""
+    problem, own_mixture = own.trials.problem, own.ensemble.mixture
+    lenders = [lender for lender in lenders if _can_pool(lender, own.trials) or _can_stack(lender, problem)]
+    if not lenders:
+        return None
+    lent = np.nan_to_num(np.hstack([lender.predictions for lender in lenders]))
+
+    members: Members = {}
+    trials = own.trials
+    usual = {name: Usual(weight, own_mixture.scales[name]) for name, weight in own_mixture.weights.items()}
+    for borrowed in (_pooled(own.trials, lenders, lent), _stacked(problem, lenders, lent)):
+        if borrowed:
+            members |= borrowed.members
+            trials = trials.joined(borrowed.trials)
+            usual |= borrowed.usual
+    if not members:
+        return None
+
+    board = Scoreboard(trials, usual)
+    best = board.best_weights(usual)
+    is_scarce = any(lender.rows >= _SCARCE * problem.rows for lender in lenders)
+    even_gain = _EVEN_GAIN_IF_SCARCE if is_scarce else _EVEN_GAIN
+    credit = float(np.clip(0.5 + board.gain(best, own_mixture.weights) - even_gain, 0, 1))
+    weights = between(best, own_mixture.weights, credit)
+    kept = {name: members[name] for name in weights if name in members}
+    if not kept:
+        return None
+    return Borrowing([lender.subgroup for lender in lenders], kept, board.mixture(weights)), trials
+
+
+def _can_pool(lender: Lender, own: Trials) -> bool:
+    """Whether a lender has as many labels, and predicts most of the rows that were held out."""
+    return lender.predictions.shape[1] == own.problem.labels and lender.covers()[own.rows].mean() > 0.5
+
+
+def _can_stack(lender: Lender, problem: Problem) -> bool:
+    return lender.reads_features and lender.rows >= _SCARCE * problem.rows and bool(lender.covers().all())
+
+
+def _pooled(own: Trials, lenders: Sequence[Lender], lent: np.ndarray) -> _Borrowed | None:
+    """One member: the mean prediction of the lenders with as many labels, each counting by its rows."""
+    labels, rows = own.problem.labels, own.rows
+    weights = np.zeros((lent.shape[1], labels), np.float32)
+    for lender, columns in zip(lenders, slices([lender.predictions.shape[1] for lender in lenders]), strict=True):
+        if _can_pool(lender, own):
+            weights[columns] = lender.rows * np.eye(labels)
+            rows = rows[lender.covers()[rows]]
+    if not weights.any():
+        return None
+    member = Linear(weights / weights.sum(axis=0))
+    trials, usual = Trials(own.problem, rows, {_POOLED: member.utilities(lent[rows])}), {_POOLED: _POOLED_USUAL}
+    if Scoreboard(trials, usual).agreement({_POOLED: 1}) < _LEAST_AGREEMENT:
+        return None
+    return _Borrowed({_POOLED: [member]}, trials, usual)
+
+
+def _stacked(problem: Problem, lenders: Sequence[Lender], lent: np.ndarray) -> _Borrowed | None:
+    """The members of a small ensemble that has the lenders' predictions as further features."""
+    if not any(_can_stack(lender, problem) for lender in lenders):
+        return None
+    stack = fit_ensemble(problem.with_numbers(lent), STACKING, n_jobs=1)
+    mixture = stack.ensemble.mixture
+    members, outputs, usual = {}, {}, {}
+    for name, weight in mixture.weights.items():
+        if not STACKING.blind([name]):
+            new_name = f"stacked {name}"
+            members[new_name] = stack.ensemble.members[name]
+            outputs[new_name] = stack.trials.outputs[name]
+            usual[new_name] = Usual(_STACKED_WEIGHT * weight, mixture.scales[name])
+    return _Borrowed(members, Trials(problem, stack.trials.rows, outputs), usual) if members else None

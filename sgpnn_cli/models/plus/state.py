@@ -29,9 +29,14 @@ class Ensemble:
         return Beliefs(self.mixture, outputs_of(self.members, X))
 
 
+def lent_predictions(beliefs: Beliefs) -> np.ndarray:
+    """Rows × labels: what a subgroup tells others. Twice the mean edges have about the spread of scaled features."""
+    return 2 * beliefs.mean_edges
+
+
 @dataclass
 class Borrowing:
-    """What a subgroup takes from others: members whose features are the `lenders`' log-worths, side by side.
+    """What a subgroup takes from others: members that read what the `lenders` predict, and then its features.
 
     The `mixture` is of these and of the subgroup's own members.
     """
@@ -40,9 +45,9 @@ class Borrowing:
     members: Members
     mixture: Mixture
 
-    def beliefs(self, own: Beliefs, of_subgroups: Sequence[Beliefs]) -> Beliefs:
-        lent = np.hstack([of_subgroups[lender].log_worths for lender in self.lenders], dtype=np.float32)
-        return Beliefs(self.mixture, own.outputs | outputs_of(self.members, lent))
+    def beliefs(self, own: Beliefs, X: np.ndarray, of_subgroups: Sequence[Beliefs]) -> Beliefs:
+        lent = [lent_predictions(of_subgroups[lender]) for lender in self.lenders]
+        return Beliefs(self.mixture, own.outputs | outputs_of(self.members, np.hstack([*lent, X], dtype=np.float32)))
 
 
 @dataclass
@@ -150,10 +155,11 @@ class Part:
     borrowing: Borrowing | None
     ranking: Ranking | None
 
-    def features(self, inputs: Inputs) -> np.ndarray:
-        """The matrix that the members read: the categories' profiles, and then the other features."""
-        profiled = [table[codes] for table, codes in zip(self.profiles, inputs.codes.T, strict=True)]
-        return np.hstack([*profiled, inputs.X], dtype=np.float32)
+
+def with_profiles(inputs: Inputs, profiles: list[np.ndarray]) -> np.ndarray:
+    """The matrix that a part's members read: the numbers that stand for its categories, and then the other features."""
+    profiled = [table[codes] for table, codes in zip(profiles, inputs.codes.T, strict=True)]
+    return np.hstack([*profiled, inputs.X], dtype=np.float32)
 
 
 @dataclass
@@ -175,11 +181,11 @@ class Blend(State):
         return in_blocks(partial(self._forecast_block, wanted=wanted), inputs, wanted, cells_per_row)
 
     def _forecast_block(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        features = [part.features(inputs) for part in self.parts]
+        features = [with_profiles(inputs, part.profiles) for part in self.parts]
         own_beliefs = [part.ensemble.beliefs(X) for part, X in zip(self.parts, features, strict=True)]
         forecasts: list[Forecast] = []
         for part, X, own, labels in zip(self.parts, features, own_beliefs, slices(self.widths), strict=True):
-            beliefs = part.borrowing.beliefs(own, own_beliefs) if part.borrowing else own
+            beliefs = part.borrowing.beliefs(own, X, own_beliefs) if part.borrowing else own
             offered = None if inputs.offered is None else inputs.offered[:, labels]
             if part.ranking:
                 forecasts.append(part.ranking.forecast(beliefs, X, offered, wanted))

@@ -14,6 +14,7 @@ from sgpnn_cli.models.plus.problem import Problem
 
 _JUDGED_COMPARISONS = 24_000  # more would not change a weight
 _LEAST_JUDGED_SLOTS = 8  # of each row
+_LEAST_TRUST = 0.1  # so that an order without evidence still shows in the probabilities
 
 Weights = dict[str, float]  # of the members that have one; they sum to 1
 
@@ -43,6 +44,13 @@ class Trials:
     problem: Problem
     rows: np.ndarray
     outputs: Outputs
+
+    def joined(self, other: "Trials") -> "Trials":
+        """The outputs of both trials, for the rows that both held out."""
+        rows, own_places, other_places = np.intersect1d(self.rows, other.rows, return_indices=True)
+        outputs = {name: output[own_places] for name, output in self.outputs.items()}
+        outputs |= {name: output[other_places] for name, output in other.outputs.items()}
+        return Trials(self.problem, rows, outputs)
 
     @cached_property
     def judged(self) -> Judged:
@@ -85,14 +93,19 @@ class Scoreboard:
         improvement = np.square(1 - self._mean_edges(rival)) - np.square(1 - self._mean_edges(weights))
         return weighing.z_score(np.vecdot(self._judged.shares, improvement), self._judged.groups)
 
+    def agreement(self, weights: Weights) -> float:
+        """By how many standard errors some weights agree with the truth more than chance does."""
+        return weighing.z_score(np.vecdot(self._judged.shares, self._mean_edges(weights)), self._judged.groups)
+
     def mixture(self, weights: Weights) -> Mixture:
         """The calibrated mixture with these weights."""
         scales = {name: self._scales[name] for name in weights}
         if not self.groups:
             return Mixture(weights, scales)
-        edges, judged = self._mean_edges(weights), self._judged
-        sharpening = weighing.sharpening(log_odds(edges), judged.shares)
-        return Mixture(weights, scales, sharpening, weighing.trust(edges, judged.shares, judged.groups))
+        sharpening = weighing.sharpening(log_odds(self._mean_edges(weights)), self._judged.shares)
+        # Trust is near 1 unless the rows are few or the rankings are noise, where skill can be luck.
+        evidence = max(self.agreement(weights), 0) ** 2
+        return Mixture(weights, scales, sharpening, trust=max(evidence / (evidence + 1), _LEAST_TRUST))
 
     def _mean_edges(self, weights: Weights) -> np.ndarray:
         return np.sum([np.float32(weight) * self._edges[name] for name, weight in weights.items()], axis=0)

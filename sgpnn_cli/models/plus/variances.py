@@ -7,7 +7,7 @@ import numpy as np
 from sgpnn_cli.models.plus import similarity
 
 _TUNING_ROWS = 256  # an eigendecomposition of this size takes about 8 ms
-_TUNING_PARITIES = 2048
+_TUNING_PARITIES = 1024
 _LINEAR_SHARES = (0.02, 0.5, 0.98)  # of row similarity, that are tried
 _LINEAR_SHARE_ODDS = (1.0, 0.15, 0.1)  # beforehand: other members already cover linear effects
 _ROW_KERNEL_VARIANCES = (0.5, 0.6, 0.5)  # expected of the constant, similarity and identity

@@ -19,7 +19,6 @@ _LEAST_SCALE = 1 / 8  # of the usual one: a found scale of 0 would pull the geom
 _USUAL_WEIGHT_GROUPS = 10  # the same for the weights
 _RESAMPLES = 16
 _LEAST_WEIGHT = 0.04  # a member with less is not worth its training
-_LEAST_TRUST = 0.1  # so that an order without evidence still shows in the probabilities
 
 
 def best_scale(margins: np.ndarray, shares: np.ndarray) -> float:
@@ -49,15 +48,6 @@ def pooled_scale(found: float, usual: float, groups: int) -> float:
     """A geometric mean of the scale that held-out `groups` found and the usual one, which counts where they are few."""
     share = groups / (groups + _USUAL_SCALE_GROUPS)
     return max(found, _LEAST_SCALE * usual) ** share * usual ** (1 - share)
-
-
-def trust(edges: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> float:
-    """A factor on the edges, z² / (z² + 1), where z says how far their agreement with the truth is beyond chance.
-
-    It is near 1 unless the rows are few or the rankings are noise, where choosing among members finds skill by luck.
-    """
-    z = max(z_score(np.vecdot(shares, edges), groups), 0)
-    return max(z**2 / (z**2 + 1), _LEAST_TRUST)
 
 
 def z_score(values: np.ndarray, groups: np.ndarray) -> float:

@@ -1,0 +1,71 @@
+"""What the trials say: which candidates stay, and with what weight.
+
+Members that read the features can know single rows, and among few rows one of them always looks good by luck. So they
+are kept only as far as held-out rows show that they beat the blind members, which ignore the features.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sgpnn_cli.models.plus.candidates import Plan
+from sgpnn_cli.models.plus.trials import Scoreboard, Trials, Usual, Weights, between
+from sgpnn_cli.models.plus.weighing import z_score
+
+# Gains are in standard errors. On 200 rows of pure noise, the best mixture's gain has a spread of 1.3.
+_GAIN_BY_LUCK = 2.4
+_LUCK_PER_CUBE_ROOT = 0.5  # of the held-out groups, where that is less: ten groups cannot show more than √10
+_CLEAR_MARGIN = 0.6  # beyond luck; up to there, the weights move over from the blind members
+
+
+class Verdict:
+    """`credit` is how far the members that read features have proved themselves, from 0 to 1."""
+
+    def __init__(self, trials: Trials, plan: Plan) -> None:
+        self.trials, self._plan = trials, plan
+        problem, names = trials.problem, list(trials.outputs)
+        candidates = {name: plan.candidates[name] for name in names}
+        usual = {name: Usual(each.usual_weight(problem), each.scale) for name, each in candidates.items()}
+        self._score_shares = {name: share for name, each in candidates.items() if (share := each.score_share(problem))}
+        self.board = Scoreboard(trials, usual)
+        self.blind = plan.blind(names)
+        self._best, self._best_blind = self.board.best_weights(names), self.board.best_weights(self.blind)
+
+        gain = max(self.board.gain(self._best, self._best_blind), self._gain_on_scores())
+        groups = len(np.unique(problem.groups[trials.rows]))
+        by_luck = min(_GAIN_BY_LUCK, _LUCK_PER_CUBE_ROOT * groups ** (1 / 3))
+        self.credit = float(np.clip((gain - by_luck) / _CLEAR_MARGIN, 0, 1))
+
+    def contenders(self) -> list[str]:
+        """The candidates that stay for further trials."""
+        staying = {*self._best, *self._score_shares, *self.blind}
+        return [name for name in self.trials.outputs if name in staying]
+
+    def weights(self) -> Weights:
+        return between(self._best, self._best_blind, self.credit)
+
+    def score_shares(self, normal: bool) -> dict[str, float]:
+        """The members' relative shares of the expected scores: on the scale of `normal` scores, or the usual one."""
+        shares = self._shares(normal, blind=False) if self.credit else {}
+        return shares or self._shares(normal, blind=True)
+
+    def _shares(self, normal: bool, blind: bool) -> dict[str, float]:
+        return {
+            name: share
+            for name, share in self._score_shares.items()
+            if (self._plan.candidates[name].design.aim == "normal scores") == normal and (name in self.blind) == blind
+        }
+
+    def _gain_on_scores(self) -> float:
+        """By how many standard errors the members that read features have less squared error on the scores."""
+        problem, rows = self.trials.problem, self.trials.rows
+        with_features, without = self._shares(normal=False, blind=False), self._shares(normal=False, blind=True)
+        if not with_features or not without:
+            return 0.0
+
+        def row_errors(shares: Mapping[str, float]) -> np.ndarray:
+            outputs = [self.trials.outputs[name] for name in shares]
+            predicted = np.average(outputs, axis=0, weights=list(shares.values()))
+            return problem.weights[rows] * np.nansum(np.square(predicted - problem.aims["scores"][rows]), axis=1)
+
+        return z_score(row_errors(without) - row_errors(with_features), problem.groups[rows])
