@@ -249,7 +249,7 @@ def gamble(rows, seed):
 
 def test_the_sizes_of_scores_decide_the_first_pick():
     (X, S), (new, truth) = gamble(600, 0), gamble(2000, 1)
-    by_scores, by_ranks = fast(X, S, target="scores"), fast(X, canonical(-S))
+    by_scores, by_ranks = SGPNNPlus(target="scores", random_state=0).fit(X, S), fast(X, canonical(-S))
     assert metrics.regret(truth, by_scores.predict(new)) < 0.4 * metrics.regret(truth, by_ranks.predict(new))
     expected = by_scores.predict_scores(new)
     assert expected[new[:, 0] > 0.3].mean(axis=0) == pytest.approx([-32, 2, 1, 0, -1, -2], abs=8)

@@ -1,7 +1,6 @@
 """The parts of sgpnn-plus, each against a naive version."""
 
 from itertools import permutations
-from threading import Event
 
 import numpy as np
 import pytest
@@ -9,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 
-from sgpnn_cli.models.plus import blend, comparisons, kernels
-from sgpnn_cli.models.plus.estimator import SGPNNPlus
-from sgpnn_cli.models.plus.forests import ForestDesign
-from sgpnn_cli.models.plus.ordering import best_order
-from sgpnn_cli.models.plus.problem import Problem, Ranking, Task
+from sgpnn_cli.models.plus import comparisons, draws, networks, weighing
+from sgpnn_cli.models.plus.growing import TreeSettings, binned, grow_forest
+from sgpnn_cli.models.plus.intervals import fit_intervals
+from sgpnn_cli.models.plus.network_kernel import Loss, Schedule, descend
+from sgpnn_cli.models.plus.ordering import best_order, moved
 from sgpnn_cli.rankings.forms import canonical
 
 SEEDS = st.integers(0, 10_000)
@@ -27,7 +26,7 @@ def some_ranks(rng, rows, labels):
 def test_comparisons_are_the_pairs_that_a_row_orders(seed, labels):
     rng = np.random.default_rng(seed)
     ranks = some_ranks(rng, 6, labels)
-    found = comparisons.within(ranks, rng)
+    found = comparisons.of_rankings(ranks, rng)
     for row, winners, losers, count in zip(ranks, found.winners, found.losers, found.counts, strict=True):
         expected = [(i, j) for i in range(labels) for j in range(labels) if row[i] < row[j]]
         assert sorted(pair for pair in zip(winners, losers, strict=True) if pair[0] != pair[1]) == expected
@@ -37,7 +36,7 @@ def test_comparisons_are_the_pairs_that_a_row_orders(seed, labels):
 def test_many_pairs_are_sampled_without_repeats():
     rng = np.random.default_rng(0)
     ranks = canonical(rng.random((5, 90)))
-    found = comparisons.within(ranks, rng)
+    found = comparisons.of_rankings(ranks, rng)
     assert (np.take_along_axis(ranks, found.winners, 1) < np.take_along_axis(ranks, found.losers, 1)).all()
     assert {len(set(zip(*row, strict=True))) for row in zip(found.winners, found.losers, strict=True)} == {512}
 
@@ -53,29 +52,30 @@ def test_no_single_move_improves_the_order(seed, labels):
 
     assert sorted(order) == list(range(labels))
     for old, new in permutations(range(labels), 2):
-        moved = list(order)
-        moved.insert(new, moved.pop(old))
-        assert agreement(moved) <= agreement(order) + 1e-4
+        other = list(order)
+        other.insert(new, other.pop(old))
+        assert moved(np.array([order]), old, new).tolist() == [other]
+        assert agreement(other) <= agreement(order) + 1e-4
 
 
 @given(SEEDS, st.integers(1, 12))
 def test_nonnegative_least_squares_agree_with_scipy(seed, size):
     rng = np.random.default_rng(seed)
     design, wanted = rng.normal(size=(30, size)) + rng.normal(size=(30, 1)), rng.normal(size=30)
-    found = blend.nonnegative((design.T @ design)[None], design.T @ wanted)[0]
+    found = weighing.nonnegative_solve((design.T @ design)[None], design.T @ wanted)[0]
     np.testing.assert_allclose(found, nnls(design, wanted)[0], atol=1e-8)
 
 
 def test_the_networks_gradient_matches_finite_differences():
     rng, rows, shapes = np.random.default_rng(0), 8, [(4, 5), (5, 5), (5, 3)]
     inputs, prior = rng.normal(size=(1, rows, 4)).astype(np.float32), np.float32([0.3, 0, -0.2])
-    found = comparisons.within(some_ranks(rng, rows, 3), rng)
+    found = comparisons.of_rankings(some_ranks(rng, rows, 3), rng)
     pair_weights, pairs = rng.random(rows, np.float32), np.uint16([[0, 0, 1], [0, 0, 2], [1, 2, 0]])
-    state = np.zeros((4, 3 + 20 + 25 + 15), np.float32)
-    state[0] = rng.normal(0, 0.6, state.shape[1])
+    network, adam = networks.empty_network([4, 5, 5, 3], rows, sharpnesses=3)
+    adam.parameters[:] = rng.normal(0, 0.6, len(adam.parameters))
 
     def layers(flat):
-        return tuple(part.reshape(shape) for part, shape in zip(np.split(flat[3:], [20, 45]), shapes, strict=True))
+        return tuple(part.reshape(shape) for part, shape in zip(np.split(flat[3:63], [20, 45]), shapes, strict=True))
 
     def loss(flat):
         *hidden, last = layers(flat)
@@ -87,28 +87,51 @@ def test_the_networks_gradient_matches_finite_differences():
         margins = (won - lost) * np.exp(flat[pairs[found.winners, found.losers]])
         return np.sum(pair_weights[:, None] * (found.winners != found.losers) * np.logaddexp(0, -margins))
 
-    start, slots = state[0].astype(float), found.winners.shape[1]
-    values, errors = (tuple(np.zeros((rows, units), np.float32) for _, units in shapes) for _ in range(2))
-    kernels.descend(
-        *(inputs, np.arange(rows)[None], found.winners, found.losers, pair_weights, prior, 3),
-        *(layers(state[0]), layers(state[1]), values, errors, state, np.ones(99, np.float32)),
-        *(*np.zeros((2, rows * slots), np.float32), pairs, np.zeros(3, np.float32)),
-        *(np.zeros((1, 2), np.float32), np.ones((1, 2), np.float32), 0),
-    )
+    start, (margins, upsets) = adam.parameters.astype(float), np.zeros((2, found.winners.size), np.float32)
+    compiled = Loss(found.winners, found.losers, pair_weights, prior, pairs, np.zeros(3, np.float32), margins, upsets)
+    standstill = Schedule(np.zeros((1, 2), np.float32), np.ones((1, 2), np.float32))
+    descend(inputs, np.arange(rows)[None], 0, network, compiled, adam, standstill)
     expected = np.array([loss(start + step) - loss(start - step) for step in 1e-5 * np.eye(len(start))]) / 2e-5
-    np.testing.assert_allclose(state[1], expected, atol=1e-3)
+    np.testing.assert_allclose(adam.gradient, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("leaf", [1, 7])
 def test_a_leaf_holds_the_weighted_mean_of_its_rows(leaf):
     rng = np.random.default_rng(leaf)
     X, S, weights = rng.normal(size=(300, 3)), rng.normal(size=(300, 4)), rng.uniform(0.2, 3, 300)
-    data = SGPNNPlus(target="scores")._prepare(X, S, weights)[1]
-    problem = Problem(data, Ranking(data.ranks, rng), S.astype(np.float32), rng)
-    forest = ForestDesign(trees=1, leaf=leaf, aim="scores").train(problem, Task(np.arange(300), None, 1, 0, Event()))
+    X = X.astype(np.float32)
+    forest = grow_forest(TreeSettings(trees=1, min_leaf=leaf), binned(X), S, weights, seed=0)
     forest.roots = forest.roots[:1]
-    predicted = forest.utilities(problem.X)
+    predicted = forest.utilities(X)
     same = np.unique(predicted, axis=0, return_inverse=True)[1].ravel()
     assert same.max() > 300 / leaf / 3 and np.bincount(same).min() >= min(leaf, 6)
     for rows in map(np.flatnonzero, np.eye(same.max() + 1)[same].T):
         np.testing.assert_allclose(predicted[rows[0]], np.average(S[rows], axis=0, weights=weights[rows]), atol=2e-3)
+
+
+@given(SEEDS)
+def test_a_rows_keys_follow_its_content_and_not_its_position(seed):
+    rng = np.random.default_rng(seed)
+    fingerprints, groups, order = rng.integers(2**63, size=30, dtype=np.uint64), np.arange(30) // 3, rng.permutation(30)
+    keys = draws.row_keys(fingerprints, groups, np.zeros(30, int), seed)
+    shuffled = draws.row_keys(fingerprints[order], 9 - groups[order], np.zeros(30, int), seed)
+    assert np.array_equal(keys.own[order], shuffled.own)
+    assert np.array_equal(keys.positions()[order], shuffled.positions())
+    assert np.array_equal(np.sort(keys.positions()), (groups + 0.5) / 10)
+
+
+def test_equal_rows_get_keys_of_their_own_and_priority_comes_first():
+    keys = draws.row_keys(np.zeros(50, np.uint64), np.arange(50), (np.arange(50) >= 40).astype(int), seed=0)
+    assert len(set(keys.own)) == 50 and (keys.positions()[40:] < 0.2).all()
+
+
+@pytest.mark.parametrize("time_out", [3, np.inf])
+def test_intervals_follow_the_size_of_the_errors(time_out):
+    rng = np.random.default_rng(0)
+    expected = rng.uniform(0.1, 3, (2000, 4))
+    truth = np.minimum(expected * rng.exponential(size=expected.shape), time_out)
+    limits = truth.min(), truth.max()
+    low, high = fit_intervals(expected[:1000], truth[:1000], np.ones(1000), *limits).around(expected, *limits).T
+    covered = ((truth >= low.T) & (truth <= high.T))[1000:]
+    assert covered.mean() == pytest.approx(0.9, abs=0.02)
+    assert covered[expected[1000:] < 1].mean() == pytest.approx(0.9, abs=0.06)

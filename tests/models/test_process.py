@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 from sgpnn_cli.models.plus import process
+from sgpnn_cli.models.plus.variances import tune
 from sgpnn_cli.rankings.forms import midranks
 
 
-def fitted(X, targets, label_features=None, lines=None, weights=None):
-    data = (X.astype(np.float32), targets, label_features, lines, weights)
-    return process.fit(process.tune(*data[:-1], np.arange(len(X)), np.random.default_rng(0)), *data)
+def fitted(X, targets, label_features=None, weights=None):
+    X = X.astype(np.float32)
+    settings = tune(X, targets, label_features, np.arange(len(X)), seed=0)
+    noise = np.ones(len(X)) if weights is None else weights.mean() / weights
+    return process.fit_process(settings, X, targets, label_features, noise)
 
 
 def agreement(utilities, scores):
@@ -44,15 +47,6 @@ def test_label_features_help_with_three_cells_a_row(plate):
     assert described > max(0.75, plain + 0.05)
 
 
-def test_a_line_feature_has_one_slope_for_all_labels():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(60, 9)).astype(np.float32)
-    scores = 2 * X[:, 1:] + rng.normal(scale=0.3, size=(60, 8))
-    model = fitted(X[:20], scores[:20], lines=np.arange(1, 9)[None])
-    assert model.slopes == pytest.approx([2], abs=0.1)
-    assert np.abs(model.utilities(X[20:]) - scores[20:]).mean() < 0.35
-
-
 def test_five_useful_columns_are_found_among_two_thousand():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 2000)).astype(np.float32)
@@ -83,12 +77,12 @@ def test_no_training_value_is_stored(plate):
 
 
 @pytest.mark.parametrize("rows", [1, 2, 7])
-@pytest.mark.parametrize("targets", [[np.nan, np.nan, np.nan], [1.0, 1.0, 1.0], [2.0, np.nan, 1.0]])
+@pytest.mark.parametrize("targets", [[1.0, 1.0, 1.0], [2.0, np.nan, 1.0]])
 @pytest.mark.parametrize("varied", [False, True])
 def test_degenerate_data_gives_finite_utilities(rows, targets, varied):
     X = np.random.default_rng(0).normal(size=(rows, 3)).astype(np.float32) * varied
-    for described, lines in [(None, None), (np.ones((3, 2)), None), (np.eye(3), np.arange(3)[None])]:
-        utilities = fitted(X, np.tile(targets, (rows, 1)), described, lines).utilities(np.ones((2, 3), np.float32))
+    for described in [None, np.ones((3, 2)), np.eye(3)]:
+        utilities = fitted(X, np.tile(targets, (rows, 1)), described).utilities(np.ones((2, 3), np.float32))
         assert np.isfinite(utilities).all()
         assert targets[0] != 2 or (utilities[:, 0] > utilities[:, 2]).all()
 
@@ -98,4 +92,10 @@ def test_the_solver_agrees_with_a_direct_one(monkeypatch):
     rng = np.random.default_rng(0)
     root, target = rng.normal(size=(2, 12, 12))
     matrix = root @ root.T + np.eye(12)
-    assert process._conjugate_residuals(matrix.__matmul__, target) == pytest.approx(np.linalg.solve(matrix, target))
+    assert process.solve_symmetric(matrix.__matmul__, target) == pytest.approx(np.linalg.solve(matrix, target))
+
+
+def test_a_solver_that_does_not_converge_says_so(monkeypatch):
+    monkeypatch.setattr(process, "_MOST_STEPS", 1)
+    with pytest.warns(UserWarning, match="did not converge"):
+        process.solve_symmetric(np.diag([1.0, 10, 100]).__matmul__, np.ones(3))

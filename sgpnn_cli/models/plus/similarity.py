@@ -14,7 +14,6 @@ from sgpnn_cli.rankings.pairs import logistic
 
 _CUTS_PER_PARITY = 2.3  # the mean of a Poisson law: typical rows then have a similarity of about exp(−1.5)
 _MOST_CUTS = 7  # of one parity; that law gives more to one in a hundred
-_DRAWS_PER_CUT = 4  # a draw is wasted where both rows have the same value, as is usual for a 0/1 column
 _CUT_CLEARANCE = 0.05  # a cut keeps this share of the gap from either value, so that it reveals neither
 
 _USEFUL_COLUMNS = 5.0  # how many columns are expected to bear on the order
@@ -91,19 +90,42 @@ def _uniqueness(X: np.ndarray) -> np.ndarray:
 
 
 def draw_features(X: np.ndarray, relevance: np.ndarray, parities: int, rng: np.random.Generator) -> RandomFeatures:
-    """About so many parities. A cut lies between the values of two random rows, so cuts follow the quantiles."""
+    """So many parities of random cuts. A cut lies between two random values of a column that differ.
+
+    Every draw is a quantile, and belongs to one cut of one parity, so one more row moves the cuts only a little.
+    """
     linear = np.flatnonzero(relevance)
+    if not len(linear):
+        return RandomFeatures(linear, linear, np.zeros(0, np.float32), np.zeros(1, int))
     with_exactly = np.cumprod(_CUTS_PER_PARITY / np.arange(1, _MOST_CUTS + 1))  # 1, 2, ... cuts
     with_at_least = np.cumsum(with_exactly[::-1])[::-1] / with_exactly.sum()
     layers = (parities * with_at_least).round().astype(int)
-    draws = _DRAWS_PER_CUT * layers.sum() if len(linear) else 0
-    columns = rng.choice(len(relevance), draws, p=relevance / relevance.sum()) if draws else linear
-    one, other = X[rng.integers(len(X), size=(2, draws)), columns]
-    kept = np.flatnonzero(one != other)[: layers.sum()]
-    fractions = rng.uniform(_CUT_CLEARANCE, 1 - _CUT_CLEARANCE, len(kept)).astype(np.float32)
-    thresholds = one[kept] + (other - one)[kept] * fractions
-    layers = layers * len(kept) // layers.sum()  # fewer parities, if too many draws were wasted
-    return RandomFeatures(linear, columns[kept][: layers.sum()].astype(np.int32), thresholds[: layers.sum()], layers)
+    draws = rng.random((parities, _MOST_CUTS, 4))
+    for_column, for_one, for_other, for_cut = np.vstack([draws[:size, k] for k, size in enumerate(layers)]).T
+
+    rows, values = len(X), np.sort(X.T, axis=1)
+    run_starts, run_stops = _runs(values)
+    differ = 1 - (run_stops - run_starts).mean(axis=1) / rows  # the chance that two values of the column do
+    cumulative = np.cumsum(relevance * differ)
+    columns = np.searchsorted(cumulative, for_column * cumulative[-1], side="right")
+    one = (for_one * rows).astype(int)
+    start, stop = run_starts[columns, one], run_stops[columns, one]
+    other = (for_other * (rows - (stop - start))).astype(int)
+    other += (other >= start) * (stop - start)  # it skips the values that equal the first
+    fractions = _CUT_CLEARANCE + for_cut * (1 - 2 * _CUT_CLEARANCE)
+    thresholds = (1 - fractions) * values[columns, one] + fractions * values[columns, other]
+    return RandomFeatures(linear, columns.astype(np.int32), thresholds.astype(np.float32), layers)
+
+
+def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each cell of sorted rows: where its run of equal values starts, and where it stops."""
+    length = values.shape[1]
+    changes = values[:, 1:] != values[:, :-1]
+    boundaries = np.arange(1, length, dtype=np.int32)
+    starts, stops = np.zeros(values.shape, np.int32), np.full(values.shape, length, np.int32)
+    starts[:, 1:] = np.maximum.accumulate(np.where(changes, boundaries, 0), axis=1)
+    stops[:, :-1] = np.minimum.accumulate(np.where(changes, boundaries, length)[:, ::-1], axis=1)[:, ::-1]
+    return starts, stops
 
 
 class FeatureValues(NamedTuple):
