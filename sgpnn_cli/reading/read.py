@@ -19,7 +19,7 @@ from sgpnn_cli.reading.features.long_form import LongForm, sort_long_form
 from sgpnn_cli.reading.features.molecules import rdkit_version
 from sgpnn_cli.reading.features.of_labels import describe_labels
 from sgpnn_cli.reading.features.of_rows import RowFeatures, fit_row_features, join_sheet
-from sgpnn_cli.reading.features.outcomes import find_outcomes
+from sgpnn_cli.reading.features.outcomes import find_columns_per_choice, find_outcomes
 from sgpnn_cli.reading.features.sheets import Sheet, first_column, keyed, open_sheet
 from sgpnn_cli.reading.features.typed import Typed, feature_of, first_spellings
 from sgpnn_cli.reading.labels import preflib
@@ -160,11 +160,14 @@ def _row_features(
     else:
         features = set(roles.features)
         unnamed = {name: column for name, column in columns.items() if name in features}
+        trusted = roles.categorical | roles.smiles
+        doubted = {name: column for name, column in unnamed.items() if name not in trusted}
+        outcomes = find_columns_per_choice(doubted, roles.layout, notes)
         if listing:
-            doubted = {name: unnamed[name] for name in unnamed if name not in roles.categorical | roles.smiles}
-            outcomes = find_outcomes(doubted, listing, roles.layout, notes)
-            unnamed = {name: column for name, column in unnamed.items() if name not in outcomes}
-        candidates = {name: Typed(column, feature_of(column, roles)) for name, column in unnamed.items()}
+            outcomes |= find_outcomes(doubted, listing, roles.layout, notes)
+        candidates = {
+            name: Typed(column, feature_of(column, roles)) for name, column in unnamed.items() if name not in outcomes
+        }
     joins = []
     for matched, sheet in data.joins:
         join, joined = join_sheet(matched, sheet, columns, long_form.keys if long_form else None, roles, candidates)

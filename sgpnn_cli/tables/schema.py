@@ -162,22 +162,8 @@ class Schema:
         return replace(self, fields=list(map(written, self.fields)), keep_case=keep_case)
 
     def read(self, columns: Mapping[str, Column]) -> pd.DataFrame:
-        """A table's columns, under the fields' names, as a dataset's `X` has them, but with the categories last.
-
-        Plain numbers are taken as one block. A call to pandas for each would take longer than to predict a row.
-        """
-        rows = len(next(iter(columns.values())).cells) if columns else 0
-        numeric = self.numeric
-        numbers = np.empty((len(numeric), rows))
-        for at, feature in enumerate(numeric):
-            column = columns[feature.name]
-            is_plain = feature.kind == "number" and feature.unit != "%" and column.is_numeric
-            numbers[at] = column.cells if is_plain else feature.read(column).values
-        for at in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
-            numeric[at].read(columns[numeric[at].name])  # for its error
-        X = pd.DataFrame(numbers.T, columns=[feature.name for feature in numeric], copy=False)
-        texts = {own.name: own.read(columns[own.name], self.keep_case).values for own in self.categorical}
-        return pd.concat([X, pd.DataFrame(texts, X.index)], axis=1) if texts else X
+        """A table's columns, under the fields' names, as a dataset's `X` has them."""
+        return pd.DataFrame({own.name: own.read(columns[own.name], self.keep_case).values for own in self.fields})
 
     @cached_property
     def _positions(self) -> tuple[list[int], list[int]]:

@@ -9,7 +9,7 @@ from typing import Any
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables import suffixes
 from sgpnn_cli.tables.arff import arff_table
-from sgpnn_cli.tables.base import Columns, Table
+from sgpnn_cli.tables.base import Table
 from sgpnn_cli.tables.delimited import DelimitedTable
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.frames import as_frame, frame_table
@@ -18,7 +18,6 @@ from sgpnn_cli.tables.source import text_blocks
 from sgpnn_cli.tables.typed_files import typed_file_table
 from sgpnn_cli.tables.workbooks import sheet_table
 
-__all__ = ["Columns", "Table", "open_table"]
 
 
 @contextmanager

@@ -88,8 +88,6 @@ def cells_of(column: pd.Series) -> Cells:
 def cells_from(values: Sequence[Any]) -> np.ndarray:
     """Python values as cells, in an array of numbers or of dates if all that are not None are such."""
     types = set(map(type, values))
-    if types == {float}:
-        return np.array(values)
     if types <= _NUMBERS:
         numbers = np.array(values, np.float64)
         if types.isdisjoint(_INTEGERS):

@@ -154,6 +154,13 @@ def test_the_result_may_not_be_a_feature_under_any_name(matches):
     assert "score" in read(matches.assign(score=as_text[::-1].to_numpy()), **options, ignore="hg,ag").X
 
 
+def test_what_describes_the_winner_and_the_loser_is_an_outcome(matches):
+    table = pd.DataFrame({"winner": matches.home, "loser": matches.away, "winner_age": 30, "loser_age": 20, "wind": 3})
+    assert list(read(table, ordering="winner,loser").X) == ["wind"]
+    numbered = table.set_axis(["choice1", "choice2", "x1", "x2", "wind"], axis=1)
+    assert list(read(numbered, ordering="choice*").X) == ["wind", "x1", "x2"]
+
+
 def test_a_results_file_names_its_outcomes_by_initials(matches):
     table = matches.rename(columns={"home": "HomeTeam", "away": "AwayTeam", "hg": "FTHG", "ag": "FTAG"})
     table = table.assign(HTHG=table.FTHG // 2, HTAG=table.FTAG // 2, HTR=table.result[::-1].to_numpy(), Heat=20)

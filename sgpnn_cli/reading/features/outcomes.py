@@ -1,6 +1,6 @@
-"""The columns beside `--shown` that may be outcomes, and so are no features."""
+"""The columns beside `--shown` or choice columns that may be outcomes, and so are no features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -23,6 +23,7 @@ _ENOUGH_ROWS = 10  # to show that two columns never agree
 _SAMPLE_ROWS = 5000
 _OTHER_PICKS = "left out, since they hold other picks or the reasons for them, which are outcomes (see --categorical)"
 _PER_SHOWN = "left out, since they describe a shown label and could be outcomes (see --line-features)"
+_PER_CHOICE = "left out, since they describe the label in one place, and so could give it away (see --categorical)"
 
 
 def find_outcomes(candidates: Mapping[str, Column], listing: Listing, layout: Layout, notes: Notes) -> set[str]:
@@ -41,6 +42,20 @@ def find_outcomes(candidates: Mapping[str, Column], listing: Listing, layout: La
     for name in per_shown:
         notes.about(name, _PER_SHOWN)
     return {*reasons, *picks, *per_shown}
+
+
+def find_columns_per_choice(candidates: Collection[str], layout: Layout, notes: Notes) -> set[str]:
+    """The series named after the columns of an ordering: `winner_age` and `loser_age` beside `winner` and `loser`.
+
+    A mere number does not count, since `x1` and `x2` need have nothing to do with `choice1` and `choice2`.
+    """
+    found = []
+    for group in layout.groups:
+        if group.form == "ordering" and not any(map(str.isdigit, distinct_parts(group.columns))):
+            found += [name for series in named_after(candidates, group.columns) for name in series]
+    for name in found:
+        notes.about(name, _PER_CHOICE)
+    return set(found)
 
 
 def _holds_initials(column: Column, initials: Sequence[str]) -> bool:
