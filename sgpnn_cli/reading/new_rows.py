@@ -29,7 +29,8 @@ from sgpnn_cli.reading.plain_numbers import split_off_numbers
 from sgpnn_cli.reading.row_identity import comparable_ids, read_weights
 from sgpnn_cli.tables.column import Ambiguous, Column
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.table import Columns, Table, open_table
+from sgpnn_cli.tables.opening import open_table
+from sgpnn_cli.tables.table import Columns, Table
 
 __all__ = ["Expected", "FileLines", "NewFile", "NewRows", "open_new_file"]
 

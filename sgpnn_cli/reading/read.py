@@ -31,8 +31,9 @@ from sgpnn_cli.reading.recipe import Recipe
 from sgpnn_cli.reading.roles import Roles, assign_roles, wanted_names
 from sgpnn_cli.reading.row_identity import read_folds, read_ids, read_weights
 from sgpnn_cli.reading.suggestions import how_to_start
+from sgpnn_cli.tables.opening import open_table
 from sgpnn_cli.tables.suffixes import unpacked_name
-from sgpnn_cli.tables.table import Columns, Table, open_table
+from sgpnn_cli.tables.table import Columns, Table
 
 
 @dataclass(frozen=True)

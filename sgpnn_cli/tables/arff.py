@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sgpnn_cli.errors import InputError, counted
-from sgpnn_cli.tables.base import Table
 from sgpnn_cli.tables.column import Declared
 from sgpnn_cli.tables.dates import LAST_SHORT_YEAR
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.header import Header
 from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
 from sgpnn_cli.tables.rows import Row, RowsTable
+from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import fold, shown, tidy
 from sgpnn_cli.tables.values import EXACT_UP_TO
 

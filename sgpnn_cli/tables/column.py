@@ -117,7 +117,7 @@ class Column:
         return [value for value in values.tolist() if not isinstance(value, str)]
 
     @cached_property
-    def typed(self) -> tuple[np.ndarray, list[str]]:
+    def as_typed(self) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the distinct cells as they were typed, or -1 where there is nothing."""
         codes, values = self._factorized
         if self.is_dates:
@@ -129,7 +129,7 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the distinct tidy cells, or -1 for a cell that is empty or says so."""
-        codes, values = self.typed
+        codes, values = self.as_typed
         if all_tidy(values):
             return codes, values
         empty = {""} if self.declared.verbatim else EMPTY

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted
-from sgpnn_cli.tables.base import Block, Table
 from sgpnn_cli.tables.column import first
 from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
@@ -18,6 +17,7 @@ from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
 from sgpnn_cli.tables.header import Rows, refuse_data_as_header
 from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
 from sgpnn_cli.tables.records import Records, scan, without_filler
+from sgpnn_cli.tables.table import Block, Table
 from sgpnn_cli.tables.text import EMPTY
 from sgpnn_cli.tables.text_layout import find_layout
 from sgpnn_cli.tables.values import Cells, cells_of

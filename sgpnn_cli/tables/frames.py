@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.tables import surveys
-from sgpnn_cli.tables.base import Block, Table
 from sgpnn_cli.tables.column import NOTHING_DECLARED, Conventions, Declared
 from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
@@ -17,6 +16,7 @@ from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
 from sgpnn_cli.tables.header import HEADER_WITHIN, Header, Rows, find_header, header_cell
 from sgpnn_cli.tables.headings import count_matches
 from sgpnn_cli.tables.limits import MAX_COLUMNS, SAMPLE_ROWS, check_limit
+from sgpnn_cli.tables.table import Block, Table
 from sgpnn_cli.tables.values import Cells, cell_of, cells_of, text_of
 
 _BLOCK_CELLS = 1 << 22

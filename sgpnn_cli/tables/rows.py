@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.base import Block, Table
 from sgpnn_cli.tables.column import Conventions, Declared
 from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.header import Header, Rows
 from sgpnn_cli.tables.limits import SAMPLE_ROWS
+from sgpnn_cli.tables.table import Block, Table
 from sgpnn_cli.tables.values import cell_of, cells_from, text_of
 
 _BLOCK_CELLS = 1 << 20  # as Python objects, that many take some 50 MB

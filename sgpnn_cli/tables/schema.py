@@ -47,7 +47,7 @@ class Field:
     def read(self, column: Column, keep_case: bool = False) -> Feature:
         """New cells as this feature. A known category is spelt as in training, and an unknown one is kept."""
         if self.kind == "category":
-            return categories(*merged(column.typed[0], self._spelt(column, keep_case)))
+            return categories(*merged(column.as_typed[0], self._spelt(column, keep_case)))
         if self.kind == "number" and self.unit is None:
             return _any_numbers(column)
         kind, unit = cast(Kind, self.kind), self.unit or ""
@@ -61,7 +61,7 @@ class Field:
 
     def codes(self, column: Column, keep_case: bool) -> tuple[np.ndarray, int]:
         """Each cell's place among the categories, or -1; and how many rows hold a category that training lacked."""
-        codes, spelt = column.typed[0], [*self._spelt(column, keep_case), None]  # None is for the code -1
+        codes, spelt = column.as_typed[0], [*self._spelt(column, keep_case), None]  # None is for the code -1
         places = np.array([self._places.get(text, -1) for text in spelt])[codes]
         is_filled = np.array([text is not None for text in spelt])[codes]
         return places, int(np.count_nonzero(is_filled & (places < 0)))
@@ -72,7 +72,7 @@ class Field:
 
     def _spelt(self, column: Column, keep_case: bool) -> list[str | None]:
         """Each distinct cell as training spelt it, or else folded. None for an empty one."""
-        known, cells = self._places, column.typed[1]
+        known, cells = self._places, column.as_typed[1]
         if all(cell in known for cell in cells):
             return list(cells)
         spellings = {fold(tidy(category), keep_case): category for category in reversed(self.categories)}
@@ -257,7 +257,7 @@ def _column(table: pd.DataFrame, position: int, name: str) -> Column:
 def _fitted(column: Column) -> Field:
     is_empty_text = column.cells.dtype == object and not column.distinct[1]
     if column.declared.category or is_empty_text:
-        return Field(column.name, "category", categories=sorted(set(column.typed[1]) - {""}))
+        return Field(column.name, "category", categories=sorted(set(column.as_typed[1]) - {""}))
     try:
         feature = infer_feature(column, keep_case=False, fix=_OR_CATEGORIES)
     except Ambiguous as error:  # an estimator has no options for how text is written

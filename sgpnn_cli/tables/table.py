@@ -1,67 +1,232 @@
-"""A file, a data frame or some dicts as named columns."""
+"""What every table has, whatever its source: named columns, and rows to be read once."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from os import PathLike
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables import suffixes
-from sgpnn_cli.tables.arff import arff_table
-from sgpnn_cli.tables.base import Table
-from sgpnn_cli.tables.delimited import DelimitedTable
-from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.frames import as_frame, frame_table
-from sgpnn_cli.tables.rows import dicts_table
-from sgpnn_cli.tables.source import text_blocks
-from sgpnn_cli.tables.typed_files import typed_file_table
-from sgpnn_cli.tables.workbooks import sheet_table
+import numpy as np
+
+from sgpnn_cli.errors import InputError, counted, suggest
+from sgpnn_cli.tables import surveys
+from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, Conventions, Declared, first
+from sgpnn_cli.tables.dialect import Names, split_names
+from sgpnn_cli.tables.header import Header, Rows
+from sgpnn_cli.tables.headings import glob_columns, glob_matches, in_numbered_order, is_glob
+from sgpnn_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, check_limit
+from sgpnn_cli.tables.text import fold_name, shown, tidy
+from sgpnn_cli.tables.values import Cells
+
+Columns = dict[str, Column]
 
 
+class Block(NamedTuple):
+    """Some rows: the line that each starts in, and their cells by the column's position."""
 
-@contextmanager
-def open_table(
-    source: Any,
-    options: Dialect | None = None,
-    wanted: Sequence[str] = (),
-    keep_empty: bool = False,
-) -> Iterator[Table]:
-    """Open a path, a data frame, a dict that is one row, or a list of dicts. A `Table` is passed through.
+    lines: np.ndarray
+    cells: dict[int, Cells]
 
-    The `wanted` names and globs help to tell a header from the lines above it. `keep_empty` keeps a frame's empty rows.
+
+class Table:
+    """A header, and rows that can be read once. A source implements `_sample` and `_blocks`.
+
+    Attributes
+    ----------
+    file, where : how messages name the table, and its header.
+    path : the file, or None for a table in memory.
+    names : a name for each column.
+    has_row_numbers : whether the first column has no name. It is not in `names`, but can be read as `""`.
+    items : for a column under a question of a second header row, what a label in it is called.
+    export_fields : the columns that a survey tool added. They are no features.
+    rankings : the columns that the file declares as rankings, with their labels.
+    weight : the name under which the rows' own weights can be read, if the format has any. It is not in `names`.
+    notes, empty_rows : what a user should hear of, and how many rows were passed over. Both grow as rows are read.
     """
-    dialect = options or Dialect()
-    if isinstance(source, Table):
-        yield source
-    elif isinstance(source, str | PathLike):
-        with ExitStack() as stack:
-            yield _open_file(Path(source), dialect, wanted, stack)
-    elif isinstance(source, Mapping | list):
-        yield dicts_table(source if isinstance(source, list) else [source], dialect)
-    elif (frame := as_frame(source)) is not None:
-        yield frame_table(frame, "the DataFrame", dialect, wanted, keep_empty)
-    else:
-        raise InputError(f"Expected the path of a file, a DataFrame or dicts, but got {type(source).__name__}.")
 
+    path: Path | None = None
+    empty_rows = 0
+    keeps_trials = False  # whether the previews, tests and spam of a survey are read as rows
 
-def _open_file(path: Path, dialect: Dialect, wanted: Sequence[str], stack: ExitStack) -> Table:
-    if not path.is_file():
-        raise InputError(f"{path} is not a regular file." if path.exists() else f"{path} does not exist.")
-    suffix = suffixes.unpacked_name(path).suffix.lower()
-    if suffix in suffixes.UNSUPPORTED:
-        raise InputError(f"{path}: {suffix} files cannot be read. Save the table as CSV or xlsx.")
-    if dialect.sheet and suffix not in suffixes.WORKBOOKS:
-        raise InputError(f"--sheet is for workbooks, and {path} is not one.")
-    notes: list[str] = []
-    if suffix in suffixes.WORKBOOKS:
-        table = sheet_table(path, suffix, dialect, wanted, notes, stack)
-    elif suffix in suffixes.TYPED_FILES:
-        table = typed_file_table(path, suffix, dialect, wanted)
-    elif suffix in suffixes.ARFF:
-        table = arff_table(text_blocks(path, dialect.encoding, notes, stack), str(path), dialect)
-    else:
-        table = DelimitedTable(str(path), text_blocks(path, dialect.encoding, notes, stack), dialect, wanted)
-    notes += table.notes
-    table.path, table.notes = path, notes  # the same list, since the source adds to it while rows are read
-    return table
+    def __init__(
+        self,
+        header: Header,
+        conventions: Conventions,
+        header_line: int | None = None,
+        declared: Mapping[int, Declared] | None = None,
+        weight: str | None = None,
+    ) -> None:
+        self.conventions, self.file, self.weight = conventions, conventions.file, weight
+        self.where = f"{self.file}, line {header_line}" if header_line else self.file
+        self.notes: list[str] = []
+        self._all_names = header.names
+        check_limit(len(self._all_names) - self._all_names.count(""), MAX_COLUMNS, self.file, "columns")
+        self._positions = {name: position for position, name in enumerate(self._all_names) if name}
+        self.has_row_numbers = not self._all_names[0]  # as pandas and R write them
+        if self.has_row_numbers:
+            self._positions[""] = 0
+        self._headings = {heading.name: heading for heading in header.headings if heading.name not in ("", weight)}
+        self.names = list(self._headings)
+        self.items = {name: heading.item for name, heading in self._headings.items() if heading.item}
+        self.export_fields = {name for name, heading in self._headings.items() if heading.export}
+        if header.last > header.first and not self.export_fields and any(heading.text for heading in header.headings):
+            self.notes.append("the header has a second row, with questions or their items")
+        self._status = surveys.status_column(header.headings)
+        self._declared = {self._all_names[position]: facts for position, facts in (declared or {}).items()}
+        self.rankings = {name: list(facts.ranking) for name, facts in self._declared.items() if facts.ranking}
+
+    def _sample(self) -> Rows:
+        """The first rows below the header, as text."""
+        raise NotImplementedError
+
+    def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[Block]:
+        """The cells at the `positions` and in columns without a name. Text is not converted at those in `texts`."""
+        raise NotImplementedError
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self.names:
+            found[fold_name(name)].append(name)
+        return found
+
+    @cached_property
+    def _by_folded_text(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, heading in self._headings.items():
+            for text in {fold_name(text) for text in (heading.item, heading.text) if text}:
+                found[text].append(name)
+        return found
+
+    def lookup(self, name: str) -> str | None:
+        """The column of that name, or else of that item or text, in whatever letter case and spacing."""
+        if name in self._headings:
+            return name
+        if tidy(name) in self._headings:
+            return tidy(name)
+        by_name = self._by_folded_name.get(fold_name(name))
+        found = by_name or self._by_folded_text.get(fold_name(name), [])
+        if len(found) > 1:
+            fix = "Rename one." if by_name else "Give one of those names, or a glob."
+            raise InputError(f"{self.file}: {shown(name)} could be {' or '.join(map(shown, found[:5]))}. {fix}")
+        return found[0] if found else None
+
+    def find(self, names: Names | None, option: str, taken: Collection[str] = ()) -> list[str]:
+        """The columns that an option's names, questions and globs stand for. Globs pass over those that are `taken`."""
+        if isinstance(names, str) and (self.lookup(names) or self._under_question(names)):
+            names = [names]  # its commas are part of it
+        found = []
+        for name in split_names(names):
+            column = self.lookup(name)
+            matches = [column] if column else self._under_question(name) or self._globbed(name, taken)
+            if not matches:
+                raise InputError(
+                    f"{self.where}: the header has no column {shown(name)} for {option}. "
+                    + suggest(name, [*self.names, *self.items.values()])
+                )
+            found += matches
+        return found
+
+    def _under_question(self, question: str) -> list[str]:
+        folded = fold_name(question)
+        return [name for name in self.items if folded and fold_name(self._headings[name].question) == folded]
+
+    def _globbed(self, pattern: str, taken: Collection[str]) -> list[str]:
+        if not is_glob(pattern):
+            return []
+        free = [name for name in self.names if name not in taken]
+        matches = glob_columns(free, pattern) or [
+            name for name in free if any(glob_matches(text, pattern) for text in self._headings[name].texts)
+        ]
+        if self.export_fields:  # Qualtrics puts the display order and the text of `Other` beside a question's columns
+            answers = [name for name in matches if name not in self.export_fields and not name.endswith("_TEXT")]
+            matches = answers or matches
+        return in_numbered_order(matches)
+
+    def peek(self) -> Columns:
+        """The first rows, as text. They can still be read afterwards."""
+        sample = self._sample()
+        cells = list(zip_longest(*sample, fillvalue=""))
+        cells += [("",) * len(sample)] * (len(self._all_names) - len(cells))
+        lines, conventions = np.arange(len(sample)), replace(self.conventions, day_first_in={})
+        return {
+            name: Column(name, np.array(cells[position], object), lines, conventions, self._declared_of(name))
+            for name, position in self._positions.items()
+            if name != self.weight
+        }
+
+    def blocks(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[Columns]:
+        """Some columns, a block of rows at a time. Those in `as_text` keep their cells as typed."""
+        for lines, cells in self._checked_blocks(names, as_text):
+            yield {name: self._column(name, [cells[self._positions[name]]], lines) for name in names}
+
+    def read(self, names: Sequence[str], as_text: Collection[str]) -> Columns:
+        """`blocks`, put together."""
+        parts: dict[str, list[Cells]] = {name: [] for name in names}
+        lines: list[np.ndarray] = []
+        for block in self._checked_blocks(names, as_text):
+            for name, earlier in parts.items():
+                earlier.append(block.cells[self._positions[name]])
+            lines.append(block.lines)
+            check_limit(sum(map(len, lines)) * len(names), MAX_CELLS, self.file, "cells or more")
+        all_lines = np.concatenate(lines)
+        return {name: self._column(name, parts.pop(name), all_lines) for name in list(parts)}
+
+    def _declared_of(self, name: str) -> Declared:
+        return self._declared.get(name, NOTHING_DECLARED)
+
+    def _column(self, name: str, parts: list[Cells], lines: np.ndarray) -> Column:
+        return Column.of(name, parts, lines, self.conventions, self._declared_of(name))
+
+    def _checked_blocks(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[Block]:
+        self._refuse_repeated(names)
+        positions = [self._positions[name] for name in names] or [0]
+        if self._status and self._status not in names:
+            positions.append(self._positions[self._status])
+        texts = {self._positions[name] for name in names if name in as_text}
+        kept, trials = 0, 0
+        for block in self._blocks(positions, texts):
+            self._refuse_strays(block)
+            rows = len(block.lines)
+            block = self._without_trials(block)
+            kept += len(block.lines)
+            trials += rows - len(block.lines)
+            if len(block.lines):
+                yield block
+        if trials:
+            what = f"{counted(trials, 'response')} that the survey tool marks as a preview, a test or spam"
+            if not kept:
+                raise InputError(f"{self.file} has only {what}. To use those, delete the column {self._status}.")
+            self.notes.append(f"left out: {what}")
+        elif not kept:
+            raise InputError(f"{self.where}: there are no rows below its header.")
+
+    def _without_trials(self, block: Block) -> Block:
+        if not self._status or self.keeps_trials:
+            return block
+        status = self._column(self._status, [block.cells[self._positions[self._status]]], block.lines)
+        is_real = ~surveys.trial_responses(status)
+        return Block(block.lines[is_real], {position: cells[is_real] for position, cells in block.cells.items()})
+
+    def _refuse_repeated(self, names: Sequence[str]) -> None:
+        if len(self._positions) < len(self._all_names):
+            counts = Counter(self._all_names)
+            if repeated := [name for name in names if name and counts[name] > 1]:
+                raise InputError(f"{self.where}: two columns are called {shown(repeated[0])}. Rename one.")
+
+    def _unnamed(self, width: int) -> list[int]:
+        """The positions without a name in rows of some width. The first column needs none."""
+        names = self._all_names
+        return [position for position in range(1, width) if position >= len(names) or not names[position]]
+
+    def _refuse_strays(self, block: Block) -> None:
+        for position in self._unnamed(max(block.cells) + 1):
+            column = Column.of("", [block.cells[position]], block.lines, self.conventions, NOTHING_DECLARED)
+            codes, texts = column.distinct
+            if texts:
+                raise InputError(
+                    f"{self.file}, {column.place(first(codes == 0))}, column {position + 1}: {shown(texts[0])} has no "
+                    "name in the header. Name the column, or delete it."
+                )

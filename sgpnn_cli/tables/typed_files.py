@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from sgpnn_cli.tables import surveys
-from sgpnn_cli.tables.base import Table
 from sgpnn_cli.tables.column import Declared
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.frames import as_frame, frame_table
@@ -16,6 +15,7 @@ from sgpnn_cli.tables.header import Header
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 from sgpnn_cli.tables.source import formats_extra, readable
 from sgpnn_cli.tables.suffixes import TYPED_FILES
+from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import tidy
 
 _SPSS_DURATIONS = ("TIME", "DTIME", "MTIME")  # formats whose values are seconds

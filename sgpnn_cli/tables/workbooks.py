@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from sgpnn_cli.errors import InputError, counted, suggest
-from sgpnn_cli.tables.base import Table
-from sgpnn_cli.tables.books import Book, CalamineBook, MergedCell, XlsxBook
 from sgpnn_cli.tables.column import Conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
@@ -20,7 +18,9 @@ from sgpnn_cli.tables.headings import count_matches
 from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit, check_unpacked
 from sgpnn_cli.tables.rows import Row, RowsTable
 from sgpnn_cli.tables.source import readable
+from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import ERRORS, fold_name
+from sgpnn_cli.tables.workbook_libraries import Book, CalamineBook, MergedCell, XlsxBook
 
 _TOP_ROWS = 200  # that are looked at to choose a sheet
 _RULE = re.compile(r"\s*[-=_]{3,}\s*")

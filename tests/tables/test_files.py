@@ -21,8 +21,8 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.tables import limits, source
+from sgpnn_cli.tables.opening import open_table
 from sgpnn_cli.tables.records import scan
-from sgpnn_cli.tables.table import open_table
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 

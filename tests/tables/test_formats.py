@@ -20,7 +20,7 @@ from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.features import infer_feature, read_feature
 from sgpnn_cli.tables.frames import typed_table
 from sgpnn_cli.tables.numbers import read_numbers
-from sgpnn_cli.tables.table import open_table
+from sgpnn_cli.tables.opening import open_table
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -102,7 +102,7 @@ def test_excel_cells(tmp_path):
     assert table.notes == ["2 cells with an error such as #REF! taken as empty"]
     with open_table(tmp_path / "data.xlsx") as table:
         column = table.read(["text"], ["text"])["text"]
-    assert (column.typed[1][0], column.lines.tolist()) == ("a\nb", [2, 3])
+    assert (column.as_typed[1][0], column.lines.tolist()) == ("a\nb", [2, 3])
 
 
 def test_a_strict_workbook_is_named(tmp_path):
@@ -189,7 +189,7 @@ def test_what_only_a_frame_has():
         columns = table.read(table.names, ())
     assert table.names == ["who", "0", "order", "n"]
     assert columns["0"].declared.category and columns["0"].declared.levels == ["low", "high"]
-    assert (columns["order"].typed[1], columns["n"].typed[1]) == (["a > b", "b > a"], [str(2**60 + 1)])
+    assert (columns["order"].as_typed[1], columns["n"].as_typed[1]) == (["a > b", "b > a"], [str(2**60 + 1)])
     assert features(pd.DataFrame({"x": [nan, 1]}), keep_empty=True)[0] == {"x": [None, 1]}
 
 
@@ -235,7 +235,7 @@ def test_long_ids_beside_a_null_keep_their_digits(tmp_path, source):
     elif source != "arrow":
         data = data.to_pylist() if source == "dicts" else pytest.importorskip("polars").from_arrow(data)
     with open_table(data) as table:
-        assert table.read(["id"], ["id"])["id"].typed[1] == [str(ids[0]), str(ids[1])]
+        assert table.read(["id"], ["id"])["id"].as_typed[1] == [str(ids[0]), str(ids[1])]
 
 
 def test_a_duration_of_spss_may_pass_a_day(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.features import infer_feature
-from sgpnn_cli.tables.table import open_table
+from sgpnn_cli.tables.opening import open_table
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 

@@ -11,8 +11,8 @@ import pytest
 from reading_helpers import read
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.opening import open_table
 from sgpnn_cli.tables.schema import Field, Schema
-from sgpnn_cli.tables.table import open_table
 
 nan = np.nan
 TEXT = """age,day,early,gene,region,share,zip,a,b
@@ -101,7 +101,7 @@ def test_refusals(X, message):
 
 
 def test_the_import_is_light():
-    code = "import sys, sgpnn_cli.tables.schema, sgpnn_cli.tables.table; print(*sys.modules)"
+    code = "import sys, sgpnn_cli.tables.schema, sgpnn_cli.tables.opening; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "pydantic", "openpyxl", "charset_normalizer", "scipy"}.intersection(loaded)
 

@@ -11,7 +11,8 @@ import pandas as pd
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.table import Columns, Table, open_table
+from sgpnn_cli.tables.opening import open_table
+from sgpnn_cli.tables.table import Columns, Table
 from sgpnn_cli.tables.text import fold_name, shown
 
 

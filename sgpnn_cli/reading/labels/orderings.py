@@ -80,7 +80,7 @@ def _split(
 
 def _with_breaks(column: Column) -> Column:
     """The column with `BREAK` for each line break, which may stand between two names and so must outlast tidying."""
-    codes, typed = column.typed
+    codes, typed = column.as_typed
     if not re.search(f"[{BEFORE}{TIED}\n\r]", "".join(typed)):
         return column
     cells = []

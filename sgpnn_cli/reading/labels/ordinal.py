@@ -41,7 +41,7 @@ def _places(column: Column, levels: Sequence[str], keep_case: bool) -> np.ndarra
     by_text = {folded(level): place for place, level in enumerate(levels, start=1)}
     if len(by_text) < max(len(levels), 2):
         raise InputError(f"--levels needs two or more levels, each once, but has: {listed(levels)}.")
-    codes, typed = column.typed  # as typed, since a level may be `-`
+    codes, typed = column.as_typed  # as typed, since a level may be `-`
     places = np.array([by_text.get(folded(text), np.nan) for text in typed] + [np.nan])[codes]
     is_filled = column.distinct[0] >= 0
     if np.isnan(places[is_filled]).any() and (by_value := _places_by_value(column, levels)) is not None:
