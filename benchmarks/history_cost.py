@@ -16,7 +16,11 @@ from sgpnn_cli.models.fitted import History
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.rankings.offers import Offer
 
-METHODS = {"sgpnn-plus": SGPNNPlus(), "fast": SGPNNPlus(fast=True), "plackett-luce": PlackettLuce()}
+METHODS = {
+    "sgpnn-plus": SGPNNPlus(random_state=0),
+    "fast": SGPNNPlus(fast=True, random_state=0),
+    "plackett-luce": PlackettLuce(),
+}
 REPEATS = 3
 PEOPLE, LABELS, RANKED, TASTES, NEW_PEOPLE = 100_000, 1000, 20, 3, 2000
 
@@ -41,7 +45,7 @@ def added_time():
 def many_people():
     """Each generated person ranks some random labels. New people show half of theirs."""
     rng, people = np.random.default_rng(0), PEOPLE + NEW_PEOPLE
-    shown = (rng.integers(LABELS // RANKED, size=(people, RANKED)) * RANKED + np.arange(RANKED)).astype(int)
+    shown = rng.integers(LABELS // RANKED, size=(people, RANKED)) * RANKED + np.arange(RANKED)
     worths, traits = rng.normal(size=LABELS), rng.normal(size=(LABELS, TASTES))
     utilities = worths[shown] + np.einsum("plt,pt->pl", traits[shown], rng.normal(size=(people, TASTES)))
     ranks = np.full((people, LABELS), np.nan)
@@ -61,4 +65,7 @@ def many_people():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        many_people() if "--large" in sys.argv else added_time()
+        if "--large" in sys.argv:
+            many_people()
+        else:
+            added_time()
