@@ -9,8 +9,8 @@ from sgpnn_cli.models.deviations.evidence import Picks
 from sgpnn_cli.models.deviations.reader import Reader
 
 _RANK = 16  # directions that stand for many labels
-_POWER_STEPS = 6
-_LABEL_FEATURE_AXES = 12
+_POWER_STEPS = 6  # the directions need only span the leading ones, since their covariance is fitted afterwards
+_LABEL_FEATURE_AXES = 12  # molecules have hundreds of descriptors
 
 
 def own_directions(data: Training) -> np.ndarray:

@@ -17,8 +17,8 @@ from sgpnn_cli.models.deviations.state import Deviations
 from sgpnn_cli.models.deviations.trials import Trial, run_trials
 from sgpnn_cli.rankings.forms import slices
 
-_FOLDS = 8
-_LEAST_IDS = 3
+_FOLDS = 8  # so that a trial's covariance lacks few ids
+_LEAST_IDS = 3  # one to try, and two that can differ
 
 
 def fit_deviations(

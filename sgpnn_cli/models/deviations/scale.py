@@ -40,10 +40,10 @@ class Scale:
     def to_score(self, normals: np.ndarray) -> np.ndarray:
         return np.interp(normals, self.normals, self.scores)
 
-    def expected(self, means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    def expected(self, means: np.ndarray, standard_deviations: np.ndarray) -> np.ndarray:
         """The mean score, for normals with these means and standard deviations."""
         nodes, weights = np.polynomial.hermite_e.hermegauss(_NODES)
-        return self.to_score(means[..., None] + deviations[..., None] * nodes) @ (weights / weights.sum())
+        return self.to_score(means[..., None] + standard_deviations[..., None] * nodes) @ (weights / weights.sum())
 
 
 def by_subgroup(
@@ -59,21 +59,22 @@ def by_subgroup(
 
 @dataclass(frozen=True)
 class ScoredCells:
-    """Some cells' `base` scores, and the `means` and `deviations` on the normal scale that history gives them."""
+    """Some cells' `base` scores, and the `means` and `standard_deviations` on the normal scale that history gives them."""
 
     scales: Sequence[Scale]
     subgroups: np.ndarray
     base: np.ndarray
     means: np.ndarray
-    deviations: np.ndarray
+    standard_deviations: np.ndarray
 
     def expected(self, trust: float) -> np.ndarray:
         """The base, moved by the share `trust` of the way to the posterior's expected score."""
-        posterior = by_subgroup(Scale.expected, self.scales, self.subgroups, self.means, self.deviations)
+        posterior = by_subgroup(Scale.expected, self.scales, self.subgroups, self.means, self.standard_deviations)
         return self.base + trust * (posterior - self.base)
 
     def interval(self, reach: float, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scores `reach` standard deviations below and above the mean, widened to hold the `expected` score."""
-        low = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means - reach * self.deviations)
-        high = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means + reach * self.deviations)
+        margins = reach * self.standard_deviations
+        low = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means - margins)
+        high = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means + margins)
         return np.minimum(low, expected), np.maximum(high, expected)

@@ -54,8 +54,8 @@ class Spread:
     def normal_scores(self, batch: Batch, posterior: Gaussian) -> np.ndarray:
         """The means and the standard deviations of the cells' scores on the normal scale, along a leading axis."""
         variances = np.einsum("ucd,ucd->uc", batch.flat_design @ posterior.covariance, batch.flat_design)
-        deviations = np.sqrt(variances.reshape(batch.cells.shape) + self.noise)
-        return np.array([batch.mean_utilities(posterior.mean), deviations])
+        standard_deviations = np.sqrt(variances.reshape(batch.cells.shape) + self.noise)
+        return np.array([batch.mean_utilities(posterior.mean), standard_deviations])
 
     def _evidence(self, batch: Batch, steps: Sequence[float]) -> Evidence:
         if self.noise is not None:

@@ -19,7 +19,7 @@ __all__ = ["NEEDED", "Deviations", "Posterior"]
 # What the deviations need of the base forecast. It has scores only where the method learnt from some.
 NEEDED: frozenset[Output] = frozenset({"costs", "utilities", "first", "scores"})
 
-_DRAWS = 256
+_DRAWS = 256  # of a row's coefficients, for its chances
 _LEAST_CHANCE = 1e-300
 
 

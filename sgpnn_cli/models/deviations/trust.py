@@ -11,14 +11,14 @@ from sgpnn_cli.models.deviations.trials import Trial
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.rankings.pairs import logistic
 
-_PAIRS_PER_CELL = 4
+_PAIRS_PER_CELL = 4  # more pairs of the same ids would add little
 _NEWTON_STEPS = 4
 _LEAST_BASE_FACTOR = 0.05  # so that labels of which history says nothing keep their order
-_DRAWS = 32
+_DRAWS = 32  # enough to judge many chances together, though not for any one
 _SHARES = np.linspace(0, 0.995, 21)  # of the posterior in a mixture. The rest keeps what no draw saw possible
-_LEAST_CHANCE = 1e-6
+_LEAST_CHANCE = 1e-6  # so that one surprise cannot decide
 _SURE_ENOUGH = 1.5  # standard errors of a gain. Pure noise stays below, and plates of eight substrates get above
-_SURE_OF_LESS = 2.0
+_SURE_OF_LESS = 2.0  # standard errors by which a smaller share must beat the largest
 _COVERAGE = 0.9
 _MOST_REACH, _HALVINGS = 6.0, 8  # the search for an interval's reach
 
