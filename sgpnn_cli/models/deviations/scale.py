@@ -59,7 +59,7 @@ def by_subgroup(
 
 @dataclass(frozen=True)
 class ScoredCells:
-    """Some cells' `base` scores, and the `means` and `standard_deviations` on the normal scale that history gives them."""
+    """Some cells' `base` scores, and the posterior of each on the normal scale."""
 
     scales: Sequence[Scale]
     subgroups: np.ndarray
