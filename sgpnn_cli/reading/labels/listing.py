@@ -172,8 +172,9 @@ def stacked(columns: Sequence[Column]) -> Column:
         return replace(columns[0], name=name, cells=cells, lines=lines)
     # Text is slow to compare, and each column knows its distinct cells already.
     texts = pd.Index([text for column in columns for text in column.as_typed[1]], object).unique()
-    codes = [
-        np.append(texts.get_indexer(pd.Index(own, object)), -1)[rows] for rows, own in (c.as_typed for c in columns)
-    ]
+    codes = []
+    for own_codes, own_texts in (column.as_typed for column in columns):
+        positions = texts.get_indexer(pd.Index(own_texts, object))
+        codes.append(np.append(positions, -1)[own_codes])
     coded = pd.Series(pd.Categorical.from_codes(np.column_stack(codes).ravel(), texts))
     return Column.of(name, [coded], lines, columns[0].conventions, columns[0].declared)
