@@ -77,17 +77,27 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
         items.append(f"Method {method} failed on {where}: {cause}")
     if len(causes) > _MOST_CAUSES:
         items.append(f"failures.csv has {counted(len(causes) - _MOST_CAUSES, 'more cause')}.")
-    reasons: dict[tuple[str, str], list[str]] = {}
-    for dataset, methods in run.record.get("left_out", {}).items():
-        for method, reason in methods.items():
-            reasons.setdefault((method, reason), []).append(dataset)
-    items += [f"Method {method} was left out on {listed(names)}: {why}" for (method, why), names in reasons.items()]
+    items += _left_out(run)
     items += _limits(run)
     if unscored := [target.name for target in targets if not target.headline]:
         items.append(f"None of the spec's metrics applies to {listed(unscored)}.")
     if any(target.leave_one_out and "amae" in target.metrics for target in targets):
         items.append("A leave-one-out split of one row holds one level, so amae equals mae there.")
     return [Heading("Gaps and limits"), Items(items)] if items else []
+
+
+def _left_out(run: Run) -> list[str]:
+    """A sentence for each reason why methods could not run on some datasets."""
+    found: dict[tuple[str, tuple[str, ...]], dict[str, None]] = {}
+    for dataset, reasons in run.record.get("left_out", {}).items():
+        about = run.record["datasets"].get(dataset)
+        for reason in dict.fromkeys(reasons.values()):
+            methods = tuple(method for method in reasons if reasons[method] == reason)
+            found.setdefault((reason, methods), {})[base_name(dataset, about) if about else dataset] = None
+    return [
+        f"{listed(methods)} {'was' if len(methods) == 1 else 'were'} left out on {listed(list(datasets))}: {reason}"
+        for (reason, methods), datasets in found.items()
+    ]
 
 
 def _limits(run: Run) -> list[str]:

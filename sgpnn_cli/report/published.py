@@ -6,7 +6,6 @@ from typing import Any
 
 import yaml
 
-from sgpnn_cli.errors import listed
 from sgpnn_cli.files import shipped
 from sgpnn_cli.report.targets import Target
 
@@ -29,7 +28,7 @@ def published_figures(targets: Sequence[Target], metric: str) -> tuple[dict[Targ
         names = [name for name in entry["figures"] if name in comparable]
         if names and metric in entry["metrics"]:
             figures |= {comparable[name]: entry["figures"][name] for name in names}
-            sources.append(f"For {listed(names)}: {entry['source']}.")
+            sources.append(f"For {', '.join(names)}: {entry['source']}.")
     if not figures:
         return {}, []
     return figures, [" ".join(["Published: the best figure that we know of, measured on other splits.", *sources])]

@@ -29,7 +29,7 @@ def _answer(analysis: Analysis, curves: list[Block]) -> list[Block]:
     if joint := joint_training(analysis):
         texts, table = joint
         return [Findings(texts), table]
-    texts = findings(analysis) + hit_rates(analysis.targets)
+    texts = hit_rates(analysis.targets) + findings(analysis)
     evidence = curves or main_picture(analysis)
     return [Findings(texts), *evidence] if texts else evidence
 

@@ -153,7 +153,7 @@ def _table(sweep: Sweep, caption: str, what: str, name: str) -> Table:
     rows = [[Cell(method), *line] for method, *line in zip(means, *by_level, strict=True)]
     notes = ["Bold is the best mean, whether or not the lead is significant.", *scores.legend(rows, [first])[1:]]
     if left_out := [method for method in first.methods if method not in means]:
-        notes.append(f"Without {listed(left_out)}, for lack of scores on some datasets.")
+        notes.append(f"Without {listed(left_out)}, for lack of scores.")
     data = [(method, level, mean) for method in means for level, mean in zip(sweep.levels, means[method], strict=True)]
     columns = [*labels("Method"), *(Column(tick, what) for tick in sweep.ticks)]
     frame = pd.DataFrame(data, columns=["method", sweep.axis, sweep.metric])
