@@ -40,7 +40,8 @@ def _gains(analysis: Analysis, joint: str, kind: str) -> list[_Gain]:
     separate = joint.removesuffix("joint") + "separate"
     found = []
     for target, tests in analysis.within.items():
-        if _kind(target) == kind and joint in tests.methods and separate in tests.methods:
+        same_metric = target.headline == analysis.fair[0].headline  # gains in two metrics have no mean
+        if same_metric and _kind(target) == kind and {joint, separate} <= set(tests.methods):
             pair = tests.methods.index(joint), tests.methods.index(separate)
             found.append((target, target.metrics[target.headline] * tests.differences[pair], tests.p[pair]))
     corrected = holm(np.array([p for _, _, p in found]))
@@ -54,8 +55,8 @@ def _sentence(gains: Sequence[_Gain]) -> str:
     verdicts = [f"{word} on {listed(names)}" for word, names in (("better", better), ("worse", worse)) if names]
     verdict = f"It is significantly {', and '.join(verdicts)}." if verdicts else "No difference is significant."
     return (
-        f"{_KINDS[first.kind]}, {first.method} gains {signed(mean)} over learning each alone, "
-        f"as the mean of {counted(len(gains), 'subgroup')}. {verdict}"
+        f"{_KINDS[first.kind]}, the gain of {first.method} over learning each alone averages {signed(mean)} "
+        f"in {first.target.headline}, on {counted(len(gains), 'subgroup')}. {verdict}"
     )
 
 

@@ -61,4 +61,4 @@ def draw_lines(panels: Sequence[Panel], figure: "Figure", xlabel: str, ylabel: s
     else:
         figure.supxlabel(xlabel, size=9)
         figure.supylabel(ylabel, size=9)
-    figure.legend(handles.values(), [short(name) for name in handles], loc="outside right upper", handlelength=3)
+    figure.legend(handles.values(), [short(name) for name in handles], loc="outside right center", handlelength=3)
