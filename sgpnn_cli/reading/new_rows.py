@@ -192,25 +192,31 @@ class NewFile:
                 self.notes.append(f"{name} is not read: the model knows only {listed(self._layout.shown)} as shown.")
 
     def _long_rows(self, names: Sequence[str], as_text: set[str]) -> NewRows:
-        """A row for each key. What describes the row must be the same in all of its lines."""
-        layout, fields, found = self._layout, self._features.fields, self._found
-        describing = [name for name in (*self._features.needed, *layout.id) if name in names]
-        of_rows = [*layout.long_key, *describing, *(name for name in layout.weight if name in names)]
+        """A row for each key. Its features, id and weight must be the same in all of its lines.
+
+        To save memory, those are held once for each run of neighbouring lines that agree in them.
+        """
+        layout, fields, name_in_file = self._layout, self._features.fields, self._found
+        describing = [name for name in (*self._features.needed, *layout.id, *layout.weight) if name in names]
+        of_rows = [*layout.long_key, *describing]
         of_lines = [name for name in names if name not in of_rows]
-        file = read_long_file(self._table, [found[n] for n in of_lines], [found[n] for n in of_rows], as_text)
-        lines = {name: file.lines[found[name]] for name in of_lines}
-        runs = {name: file.runs[found[name]] for name in of_rows}
+        file = read_long_file(
+            self._table, [name_in_file[name] for name in of_lines], [name_in_file[name] for name in of_rows], as_text
+        )
+        lines = {name: file.lines[name_in_file[name]] for name in of_lines}
+        runs = {name: file.runs[name_in_file[name]] for name in of_rows}
 
         typed = {name: fields[name].read(runs[name], layout.keep_case) for name in runs if name in fields}
-        in_key = {found[name]: typed[name] for name in layout.long_key if name in typed}
-        runs_of_keys = read_keys([runs[name] for name in layout.long_key], in_key, layout.keep_case)
-        keys = Grouping(np.repeat(runs_of_keys.codes, file.run_lengths))
-        rows = {name: column.take(runs_of_keys.first_lines) for name, column in runs.items()}
+        typed_keys = {name_in_file[name]: typed[name] for name in layout.long_key if name in typed}
+        runs_by_key = read_keys([runs[name] for name in layout.long_key], typed_keys, layout.keep_case)
+        keys = Grouping(np.repeat(runs_by_key.codes, file.run_lengths))  # the same grouping, of lines
+        first_runs = runs_by_key.first_lines
+        rows = {name: column.take(first_runs) for name, column in runs.items()}
         check_keys_are_repeated(keys, [rows[name] for name in layout.long_key])
         for name in describing:
             if name not in layout.long_key:
                 values = typed[name].comparable if name in typed else runs[name].identities(layout.keep_case)
-                runs_of_keys.require_constant(runs[name], values)
+                runs_by_key.require_constant(runs[name], values)
         return self._rows(lines, rows, keys, keys.first_lines)
 
     def _rows(self, lines: Columns, rows: Columns, keys: Grouping | None, positions: np.ndarray) -> NewRows:

@@ -69,7 +69,8 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
 
     @field_validator(*_NAME_OPTIONS, mode="before")
     @classmethod
-    def _names(cls, value: Any) -> Any:
+    def _check_names(cls, value: Any) -> Any:
+        """The option as text: a name, a list of names, or a dict from each subgroup to one of those."""
         value = _as_strings(value.tolist() if hasattr(value, "tolist") else value)  # such as `frame.columns[3:]`
         if value is None:
             return None

@@ -155,25 +155,26 @@ def _listed_labels(roles: Roles) -> list[str]:
 def _row_features(
     data: _Input, long_form: LongForm | None, listing: Listing | None, ids: np.ndarray | None, rows: int, notes: Notes
 ) -> RowFeatures:
+    """The rows' features: the file's own, without those that tell a row's result, and those of the joined sheets."""
     columns, roles = data.columns, data.roles
     if long_form:
         candidates = dict(long_form.of_keys)
     else:
         features = set(roles.features)
-        unnamed = {name: column for name, column in columns.items() if name in features}
-        trusted = roles.categorical | roles.smiles
-        doubted = {name: column for name, column in unnamed.items() if name not in trusted}
-        outcomes = find_columns_per_choice(doubted, roles.layout, notes)
+        of_file = {name: column for name, column in columns.items() if name in features}
+        asked_for = roles.categorical | roles.smiles  # the user has said that these are features
+        may_leak = {name: column for name, column in of_file.items() if name not in asked_for}
+        leaking = find_columns_per_choice(may_leak, roles.layout, notes)
         if listing:
-            outcomes |= find_outcomes(doubted, listing, roles.layout, notes)
+            leaking |= find_outcomes(may_leak, listing, roles.layout, notes)
         candidates = {
-            name: Typed(column, feature_of(column, roles)) for name, column in unnamed.items() if name not in outcomes
+            name: Typed(column, feature_of(column, roles)) for name, column in of_file.items() if name not in leaking
         }
     joins = []
-    for matched, sheet in data.joins:
-        join, joined = join_sheet(matched, sheet, columns, long_form.keys if long_form else None, roles, candidates)
-        joins.append(join)
-        candidates |= joined
+    for join, sheet in data.joins:
+        fitted, of_sheet = join_sheet(join, sheet, columns, long_form.keys if long_form else None, roles, candidates)
+        joins.append(fitted)
+        candidates |= of_sheet
     return fit_row_features(candidates, joins, ids, rows, roles, notes)
 
 

@@ -45,20 +45,24 @@ class RowFeatures:
 def join_sheet(
     join: Join, sheet: Sheet, columns: Columns, keys: Grouping | None, roles: Roles, taken: Collection[str]
 ) -> tuple[Join, dict[str, Typed]]:
-    """The join with a name for each of the sheet's columns, and those features. `taken` has the features so far."""
-    key = columns[join.key]
+    """The fitted join, and the features that it takes from the sheet.
+
+    `keys` groups the lines of long form into rows. A sheet's column is renamed if its name is already `taken`.
+    """
+    matched_on = columns[join.key]
     if keys:
-        if keys.varies(key.identities(roles.layout.keep_case)).any():
+        if keys.varies(matched_on.identities(roles.layout.keep_case)).any():
             raise InputError(
-                f"{key.where} varies within a key, so --join cannot match {sheet.file} on it. "
+                f"{matched_on.where} varies within a key, so --join cannot match {sheet.file} on it. "
                 "If the sheet describes the labels, give it as --label-features."
             )
-        key = key.take(keys.first_lines)
-    copies = set(columns).difference(roles.features)  # of columns that are no features, such as a label's
-    folded = set(map(fold_name, (*columns, *taken)))
-    names = {feature_name(column, join, folded): column for column in sheet.columns if column not in copies}
+        matched_on = matched_on.take(keys.first_lines)
+    # A sheet may repeat the data's labels or ids under the same names. As features, those would leak.
+    no_features = set(columns).difference(roles.features)
+    names_in_use = set(map(fold_name, (*columns, *taken)))
+    names = {feature_name(column, join, names_in_use): column for column in sheet.columns if column not in no_features}
     join = replace(join, columns=names)
-    joined = join.transform({join.key: key}, sheet)
+    joined = join.transform({join.key: matched_on}, sheet)
     return join, {name: Typed(column, feature_of(column, roles)) for name, column in joined.items()}
 
 

@@ -61,13 +61,14 @@ def _is_small(values: np.ndarray) -> bool:
 
 
 def _require_one_unit(columns: Sequence[Column], numbers: Sequence[Numbers]) -> None:
-    usual = next((unit for _, unit in numbers if unit), "")
+    """Labels are compared with each other, so their units must agree. Beside percentages, a bare 0.5 is unclear."""
+    first_unit = next((unit for _, unit in numbers if unit), "")
     for column, (values, unit) in zip(columns, numbers, strict=True):
-        if unit and not same_unit(unit, usual):
+        if unit and not same_unit(unit, first_unit):
             raise InputError(
-                f"{column.where} is in {shown(unit)}, but another label is in {shown(usual)}. Use one unit."
+                f"{column.where} is in {shown(unit)}, but another label is in {shown(first_unit)}. Use one unit."
             )
-        if usual == "%" and not unit and are_fractions(values):
+        if first_unit == "%" and not unit and are_fractions(values):
             raise column.row_error(first(np.abs(values) > 0), f"the number {UNLIKE_PERCENTAGES}")
 
 
