@@ -3,8 +3,9 @@
 python benchmarks/real_data.py WORK... [--seeds N] [--sets CASE...] [--methods NAME...] [--brief]
 
 A method is `plus`, `fast`, a peer of `real_peers.py` or any method of sgpnn. The words `peers` and `baselines` stand
-for the work's peers and for sgpnn's baselines. `unseen` and `game` need `tuning/` and `surveys/game.csv` under
-SGPNN_DATA, and the peers of `ties` need scikit-lr 0.3, on Python 3.13.
+for the work's peers and for sgpnn's baselines. `unseen`, `game` and `few` need `tuning/`, `surveys/game.csv` and
+`reactions/amidation.csv` under SGPNN_DATA, and the peers of `ties` need scikit-lr 0.3, on Python 3.13. `aslib-further`
+has eight scenarios that sgpnn-plus was not developed on: do not tune on them.
 
 "first-pick error" is the calibration error of `predict_first` over all labels, in ten bins, on rows whose best label is
 known; labels that tie for first share the outcome. "top-pick error" is the same for each row's likeliest label alone.
@@ -15,6 +16,7 @@ import time
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -47,6 +49,7 @@ class Work:
 SMALL = ["wide:rows100", "linear:rows10", "wine:rows10", "iris:rows10", "vehicle:rows10", "vowel:rows10", "wine"]
 WORKS = {
     "aslib": Work(family("aslib"), ("forest-per-label", "trees-on-rows"), ("tau", "gap closed")),
+    "aslib-further": Work(family("aslib-further"), ("forest-per-label", "trees-on-rows"), ("tau", "gap closed")),
     "plates": Work(family("reactions"), CELL_FORESTS, ("tau", "regret")),
     "sparse-plates": Work([f"{name}:3" for name in family("reactions")], CELL_FORESTS, ("tau", "regret")),
     "unseen": Work(["tuning:unseen"], ("trees-on-cells",)),
@@ -54,24 +57,25 @@ WORKS = {
     "kebi": Work(family("semi-synthetic"), ("lightgbm", "catboost"), folds=10, first_only=True),
     "biological": Work(family("biological"), ("trees-on-rows",)),
     "small": Work([*SMALL, "restaurants-5", "restaurants-10", "restaurants-20"], BASELINES),
+    "few": Work(["amidation", "restaurants-5", "restaurants-10", "restaurants-20"], ("constant", "best-label")),
     "ties": Work(family("ties"), tuple(name for name in PEERS if name.startswith("sklr")), ("tau_x",), ties=True),
     "no-ties": Work(["iris", "wine", "glass", "housing", "bodyfat", "vehicle", "vowel", "stock"], ("plus-ties",)),
 }
 
 
-def predict(method, data, new, seed, ties):
-    """Costs, and a function that gives the chances of being first, if the method has them."""
+def predict(method, data, test, seed, ties):
+    """Costs for the test rows, and a function that gives their chances of being first, if the method has them."""
     if method in PEERS:
-        return PEERS[method](data, new, seed), None
+        return PEERS[method](data.wide(), test.wide().X, seed), None
     tied = {"ties": True} if ties or method == "plus-ties" else {}
     if method not in (*OURS, "plus-ties"):
-        return train(data, method, seed=seed, **tied).predict(new)[data.Y.columns].to_numpy(float), None
+        return train(data, method, seed=seed, **tied).predict(test)[data.Y.columns].to_numpy(float), None
     target, y = ({}, data.Y) if data.scores is None else ({"target": "scores"}, data.scores)
     model = SGPNNPlus(fast=method == "fast", random_state=seed, **target, **tied)
-    model.fit(
-        data.X, y, groups=data.groups, label_features=data.label_features, line_features=data.line_features or None
-    )
-    return np.asarray(model.predict(new)), getattr(model, "predict_first", None)
+    # As in `cv`, nothing is learnt for a history that will not come.
+    model.fit(data.X, y, groups=data.groups, label_features=data.label_features, offer=data.offer, history=False)
+    offer = None if test.lines is None else test.offer
+    return np.asarray(model.predict(test.X, offer)), partial(model.predict_first, test.X, offer)
 
 
 def measure(work, case, method, seed):
@@ -79,14 +83,14 @@ def measure(work, case, method, seed):
     seconds, parts, firsts = 0.0, [], []
     for data, test in splits(case, seed, work.folds, work.first_only):
         start = time.process_time()
-        costs, first = predict(method, data, test.X, seed, work.ties)
+        costs, first = predict(method, data, test, seed, work.ties)
         seconds += time.process_time() - start
         scores = (-test.Y if test.scores is None else test.scores).to_numpy()
         single = np.tile(-(-data.Y if data.scores is None else data.scores).mean().fillna(-1e300), (len(test), 1))
         parts.append((test.ranks, scores, costs, single))
         if first and (whole := ~np.isnan(test.ranks).any(axis=1)).any():
             best = test.ranks[whole] == 1
-            firsts.append((np.asarray(first(test.X))[whole], best / best.sum(axis=1, keepdims=True)))
+            firsts.append((np.asarray(first())[whole], best / best.sum(axis=1, keepdims=True)))
     ranks, scores, costs, single = map(np.vstack, zip(*parts, strict=True))
     regret = metrics.regret(scores, costs)
     found = {"tau": metrics.tau(ranks, costs), "tau_x": metrics.tau_x(ranks, costs), "regret": regret}
@@ -114,7 +118,7 @@ def run(work, methods, seeds):
             for case in ("housing", "stock:rows300", work.cases[0]) if method not in PEERS else ["iris"]:
                 data, test = next(splits(case, 0, 5))
                 with suppress(InputError):
-                    predict(method, data, test.X, 0, work.ties)
+                    predict(method, data, test, 0, work.ties)
         pooled = []
         for case in work.cases:
             try:

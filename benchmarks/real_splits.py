@@ -33,6 +33,10 @@ def load(name):
         return read(
             folder / "surveys/game.csv", long_key="chid", long_label="platform", ranks="ch", line_features="own"
         )
+    if name == "amidation":
+        conditions, substrate = "base_name,solvent_name,activator_name", "nucleophile_smiles"
+        path = folder / "reactions/amidation.csv"
+        return read(path, long_key=substrate, long_label=conditions, scores="yield", smiles=substrate)
     if name in ("wide", "linear"):
         return generated(500, 2000 if name == "wide" else 5, 5)
     return load_dataset(name).subgroup(0)

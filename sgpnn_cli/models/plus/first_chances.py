@@ -11,8 +11,9 @@ from sgpnn_cli.rankings.offers import chances
 SCORE_LEAD = "score lead"  # the measure that comes from the expected scores, and not from the pairs
 
 _LEAST_EDGE = -0.998  # no label's chance against another counts as below 1 in 1,000
+# Pairs alone cannot tell Gumbel noise, where "in a crowd" has the factor 0, from Gaussian noise, where it has 0.25.
 _USUAL_FACTORS = {"luce": 1.0, "luce in a crowd": 0.1, "hardest win": 0.0, "mean edge": 0.0}
-_USUAL_ROWS = 4  # the pull towards those is worth about this many rows
+_PULL = 30  # towards those: the precision of a Gaussian prior: a factor is expected within ±0.2
 _MOST_STEPS, _TOLERANCE = 100, 1e-3  # of Newton's method
 _LONGEST_STEP = 0.5  # a full step can overshoot where the winners are nearly certain
 
@@ -86,7 +87,7 @@ def _most_probable_factors(contests: list[tuple[np.ndarray, np.ndarray, np.ndarr
     """
     factors = usual.copy()
     for _ in range(_MOST_STEPS):
-        slope, curvature = _USUAL_ROWS * (usual - factors), _USUAL_ROWS * np.eye(len(usual))
+        slope, curvature = _PULL * (usual - factors), _PULL * np.eye(len(usual))
         for measures, wins, weights in contests:
             predicted = chances(measures @ factors)
             expected_measures = np.einsum("rl,rlm->rm", predicted, measures)

@@ -82,4 +82,5 @@ def fit_way_back(
     for band in bands(predicted_normal):
         centres.append(np.median(predicted_normal[band]))
         weights.append(difference[band] @ (truth - plain)[band] / (difference[band] @ difference[band] or 1))
-    return WayBack(_GRID, means, np.interp(_GRID, centres, np.clip(weights, 0, 1)))
+    # Squared, since the plain prediction gains more from the trials to the final members than this one does.
+    return WayBack(_GRID, means, np.interp(_GRID, centres, np.clip(weights, 0, 1) ** 2))
