@@ -16,7 +16,16 @@ from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs, at_columns
 from sgpnn_cli.models.plus.problem import Problem, Questions, Rankings
 from sgpnn_cli.models.plus.scoring import fit_scoring
 from sgpnn_cli.models.plus.sharing import Lender, fit_borrowing
-from sgpnn_cli.models.plus.state import Blend, Ensemble, Part, Ranking, lent_predictions, offers, with_profiles
+from sgpnn_cli.models.plus.state import (
+    Blend,
+    Borrowing,
+    Ensemble,
+    Part,
+    Ranking,
+    lent_predictions,
+    offers,
+    with_profiles,
+)
 from sgpnn_cli.models.plus.trials import Trials
 from sgpnn_cli.models.plus.workers import one_blas_thread
 from sgpnn_cli.rankings.forms import has_ties, ranked_count, slices
@@ -62,20 +71,14 @@ def fit_blend(
         ]
         lenders = _lenders(data, subgroups) if share and len(subgroups) > 1 else []
         for index, (subgroup, labels) in enumerate(zip(subgroups, slices(data.widths), strict=True)):
-            own = subgroup.tried
-            if data.ordinal[index]:
-                parts.append(Part(subgroup.profiles, own.ensemble, None, None))
-                continue
             others = [lender.for_rows(subgroup.rows) for lender in lenders if lender.subgroup != index]
-            borrowing, trials = fit_borrowing(own, others) or (None, own.trials)
-            beliefs = Beliefs(borrowing.mixture if borrowing else own.ensemble.mixture, trials.outputs)
-            ranking = _calibrated(subgroup, trials, beliefs)
-            parts.append(Part(subgroup.profiles, own.ensemble, borrowing, ranking))
-            held_out = subgroup.rows[trials.rows]
-            utilities[held_out, labels] = beliefs.log_worths
-            costs[held_out, labels] = np.argsort(beliefs.order, axis=1)
-            if scores is not None and ranking.scoring:
-                scores[held_out, labels] = ranking.scoring.expected(beliefs)
+            part, rows, beliefs = _finished(subgroup, others)
+            parts.append(part)
+            if part.ranking:
+                costs[rows, labels] = np.argsort(beliefs.order, axis=1)
+                utilities[rows, labels] = beliefs.log_worths
+                if scores is not None and part.ranking.scoring:
+                    scores[rows, labels] = part.ranking.scoring.expected(beliefs)
     return Blend(list(data.widths), parts), Forecast(costs=costs, utilities=utilities, scores=scores)
 
 
@@ -139,14 +142,11 @@ def _fit_subgroup(
         pair_ties = Questions(1 - 2 * np.abs(pair_signs(data.ranks, first, second)), rng)
         problem = Problem(replace(data, label_features=None), pair_ties, None, keys, seed)
         about_ties = fit_ensemble(problem, plan, n_jobs).ensemble
-    if _is_blind(tried.ensemble) and (about_ties is None or _is_blind(about_ties)):
-        profiles = [table[:, :0] for table in profiles]  # a rare category's profile is nearly a row's ranking
     return _Subgroup(rows, data, profiles, tried, about_ties)
 
 
-def _is_blind(ensemble: Ensemble) -> bool:
-    """Whether no member reads the features."""
-    return all(isinstance(copies[0], Constant) for copies in ensemble.members.values())
+def _reads_features(model: Ensemble | Borrowing | None) -> bool:
+    return model is not None and not all(isinstance(copies[0], Constant) for copies in model.members.values())
 
 
 def _fit_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[list[np.ndarray], Training]:
@@ -179,8 +179,22 @@ def _lenders(data: Training, subgroups: list[_Subgroup]) -> list[Lender]:
         if len(strangers):
             X = with_profiles(data.take(strangers), subgroup.profiles)
             predictions[strangers] = lent_predictions(ensemble.beliefs(X))
-        lenders.append(Lender(index, len(subgroup.rows), not _is_blind(ensemble), predictions))
+        lenders.append(Lender(index, len(subgroup.rows), _reads_features(ensemble), predictions))
     return lenders
+
+
+def _finished(subgroup: _Subgroup, lenders: list[Lender]) -> tuple[Part, np.ndarray, Beliefs]:
+    """A subgroup's part of the blend, the rows of all training data that it held out, and its beliefs about those."""
+    own, is_ordinal = subgroup.tried, subgroup.data.ordinal[0]
+    borrowing, trials = None, own.trials
+    if not is_ordinal and (borrowed := fit_borrowing(own, lenders)):
+        borrowing, trials = borrowed
+    beliefs = Beliefs(borrowing.mixture if borrowing else own.ensemble.mixture, trials.outputs)
+    ranking = None if is_ordinal else _calibrated(subgroup, trials, beliefs)
+    profiles = subgroup.profiles
+    if not any(map(_reads_features, (own.ensemble, borrowing, subgroup.ties))):
+        profiles = [table[:, :0] for table in profiles]  # a rare category's profile is nearly one row's ranking
+    return Part(profiles, own.ensemble, borrowing, ranking), subgroup.rows[trials.rows], beliefs
 
 
 def _calibrated(subgroup: _Subgroup, trials: Trials, beliefs: Beliefs) -> Ranking:

@@ -192,8 +192,8 @@ Outputs = dict[str, np.ndarray]  # for each candidate's name, the mean `utilitie
 
 
 def outputs_of(members: Mapping[str, Sequence[Member]], X: np.ndarray) -> Outputs:
-    outputs = {}
+    outputs: Outputs = {}
     for name, copies in members.items():
-        total = np.sum([member.utilities(X) for member in copies], axis=0, dtype=np.float32)
+        total: np.ndarray = np.add.reduce([member.utilities(X) for member in copies], axis=0, dtype=np.float32)
         outputs[name] = total / len(copies)
     return outputs

@@ -32,7 +32,7 @@ _LEAST_STEPS = 20
 _WARM_UP = 0.05  # the share of the steps in which the rate rises
 
 _SLOTS_PER_STEP = 48  # comparisons of each row; more cost as much as the layers do. Many labels get twice as many
-_MUCH_DATA = 400_000  # rows × labels, from which a design that `widens` has twice the units
+_MUCH_DATA = 150_000  # rows × labels, from which a design that `widens` has twice the units
 _WIDE_RATE = 0.75  # and this share of its learning rate
 _SHARPNESS_RATE = 1.5  # against the weights' rate: a sharpness has far to go on data without noise
 _SHARPNESS_DECAY = 0.2  # holds the sharpness of a rare pair near 1
