@@ -23,7 +23,8 @@ def published_figures(targets: Sequence[Target], metric: str) -> tuple[dict[Targ
     comparable = {t.name: t for t in targets if t.about["family"] != "file" and t.condition.is_complete}
     if not comparable:
         return {}, []
-    figures, sources = {}, []
+    figures: dict[Target, str] = {}
+    sources = []
     for entry in _entries():
         names = [name for name in entry["figures"] if name in comparable]
         if names and metric in entry["metrics"]:
