@@ -106,7 +106,7 @@ CANDIDATES = {
         scale=1.1,
     ),
     "smooth": Candidate(
-        ForestDesign(TreeSettings(trees=64, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)),
+        ForestDesign(TreeSettings(trees=128, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)),
         weight=0.05,
         scale=1.2,
     ),
@@ -139,7 +139,7 @@ _FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
     "process": Candidate(ProcessDesign(most_rows=100), weight=0.45, scale=2),
 }
 
-FULL = Plan(CANDIDATES, held_out_groups=500, trial_effort=0.4, final_effort=1.0)
+FULL = Plan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.2)
 FAST = Plan(_FAST_CANDIDATES, held_out_groups=150, trial_effort=0.25, final_effort=0.5)
 # For the few rows of a subgroup that stacks on others' predictions.
 _STACKING_CANDIDATES = {name: CANDIDATES[name] for name in ("prior", "label-means", "linear", "forest", "process")}

@@ -1,4 +1,7 @@
-"""The tau that a predicted order can expect: its mean edge over the pairs of places that a true ranking orders."""
+"""The tau that a predicted order can expect: its mean edge over the pairs of places that a true ranking orders.
+
+An edge is 2 · P(one label precedes another) − 1, which is what that pair adds to tau on average.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -34,17 +37,23 @@ def even_place_pairs(labels: int) -> PlacePairs:
     if labels * (labels - 1) // 2 <= _MOST_PAIRS:
         places = all_pairs(labels)
     else:
-        one, distance = np.random.default_rng(0).integers([[0], [1]], labels, size=(2, _MOST_PAIRS))
-        places = np.sort([one, (one + distance) % labels], axis=0)
+        rng = np.random.default_rng(0)
+        one = rng.integers(labels, size=_MOST_PAIRS)
+        other = (one + rng.integers(1, labels, size=_MOST_PAIRS)) % labels
+        places = np.sort([one, other], axis=0)
     return PlacePairs(labels, places, np.ones(places.shape[1]) / max(places.shape[1], 1))
 
 
-def fit_place_pairs(labels: int, winner_places: np.ndarray, loser_places: np.ndarray, shares: np.ndarray) -> PlacePairs:
-    """The pairs of places, from where each held-out comparison's two labels were predicted, and from its share."""
-    used = shares > 0
+def fit_place_pairs(labels: int, winner_places: np.ndarray, loser_places: np.ndarray, counts: np.ndarray) -> PlacePairs:
+    """How often held-out rows ordered each pair of places.
+
+    The arrays have a cell for each held-out comparison: the predicted place of its winner, that of its loser, and how
+    much it counts, which is 0 for an empty slot.
+    """
+    used = counts > 0
     if not used.any():
         return even_place_pairs(labels)
-    one, other, weights = winner_places[used], loser_places[used], shares[used].astype(np.float64)
+    one, other, weights = winner_places[used], loser_places[used], counts[used].astype(np.float64)
     pair_numbers = np.minimum(one, other) * labels + np.maximum(one, other)
     if labels * (labels - 1) // 2 > _MOST_PAIRS:
         pair_numbers = np.random.default_rng(0).choice(pair_numbers, _MOST_PAIRS, p=weights / weights.sum())

@@ -21,6 +21,7 @@ _ENOUGH_ROWS = 20_000  # held out, where groups are large
 _LEAST_GROUPS = 40  # held out, however large they are
 _FIRST_ROUND_ROWS = 64  # after so many held-out rows, candidates without a weight leave the trials
 _MANY_ROWS = 500  # from here on trials get a falling share of the final effort: they need only rank the candidates
+_EFFORT_POWER = 0.25  # 16 times the rows halve that share
 _SPARE_SHARE = 0.08  # of the rows: the final members do as well without so few
 
 
@@ -67,7 +68,7 @@ def _run_trials(problem: Problem, plan: Plan, n_jobs: int | None) -> Verdict:
     """
     folds, planned = _folds(problem, plan)
     first_round = int(np.searchsorted(np.cumsum([len(fold) for fold in folds]), _FIRST_ROUND_ROWS)) + 1
-    effort = plan.trial_effort * min(1, (_MANY_ROWS / problem.rows) ** 0.25)
+    effort = plan.trial_effort * min(1, (_MANY_ROWS / problem.rows) ** _EFFORT_POWER)
     names = plan.suited(problem)
     fold_outputs: list[Outputs] = []
     for stop in sorted({min(first_round, planned), planned, len(folds)}):
@@ -90,7 +91,7 @@ def _folds(problem: Problem, plan: Plan) -> tuple[list[np.ndarray], int]:
     wanted_groups = plan.held_out_groups * min(1, (MANY_LABELS / max(labels_per_row, 1)) ** 0.5)  # long rows say more
     groups = problem.groups.max() + 1
     wanted_share = max(min(wanted_groups / groups, _ENOUGH_ROWS / problem.rows), _LEAST_GROUPS / groups)
-    fold_share = min(1 / _FOLDS, 2 * wanted_share)
+    fold_share = min(1 / _FOLDS, 2 * wanted_share)  # a single fold may hold twice what is wanted: it costs no more
     fold_of_row = problem.keys.positions() // fold_share
     folds = [np.flatnonzero(fold_of_row == number) for number in np.unique(fold_of_row)[:_FOLDS]]
     return folds, min(ceil(wanted_share / fold_share), len(folds))

@@ -1,7 +1,11 @@
-"""The chance that a label is the best on offer: a softmax over a few measures of how it stands against the others."""
+"""The chance that a label is the best on offer: a softmax over a few measures of how it stands against the others.
+
+Each measure has a factor, which is fitted to held-out rows. An edge is 2 · P(one label precedes another) − 1.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +17,9 @@ SCORE_LEAD = "score lead"  # the measure that comes from the expected scores, an
 _LEAST_EDGE = -0.998  # no label's chance against another counts as below 1 in 1,000
 # Pairs alone cannot tell Gumbel noise, where "in a crowd" has the factor 0, from Gaussian noise, where it has 0.25.
 _USUAL_FACTORS = {"luce": 1.0, "luce in a crowd": 0.1, "hardest win": 0.0, "mean edge": 0.0}
-_PULL = 30  # towards those: the precision of a Gaussian prior: a factor is expected within ±0.2
+_RIDGE = (
+    30  # the pull towards those, as a Gaussian prior's precision: a factor is expected within ±0.2 of its usual value
+)
 _MOST_STEPS, _TOLERANCE = 100, 1e-3  # of Newton's method
 _LONGEST_STEP = 0.5  # a full step can overshoot where the winners are nearly certain
 
@@ -32,13 +38,19 @@ def _luce_in_a_crowd(beliefs: Beliefs) -> np.ndarray:
 
 
 def _hardest_win(beliefs: Beliefs) -> np.ndarray:
-    """The log of twice the chance of beating the strongest rival. It is all that counts if wins come together."""
+    """The log of twice each label's chance of beating its strongest rival.
+
+    Where a label usually beats all others or none, as a solver that may time out does, that is its chance to be first.
+    """
     if beliefs.labels > MANY_LABELS:
         worths = beliefs.log_worths
-        second, best = np.partition(worths, -2, axis=1)[:, -2:].T[:, :, None]
-        edges = np.tanh((worths - np.where(worths == best, second, best)) / 2)
+        sorted_worths = np.sort(worths, axis=1)
+        best, second_best = sorted_worths[:, -1:], sorted_worths[:, -2:-1]
+        strongest_rival = np.where(worths == best, second_best, best)
+        edges = np.tanh((worths - strongest_rival) / 2)
     else:
-        edges = (beliefs.table + np.eye(beliefs.labels, dtype=np.float32)).min(axis=2)
+        is_itself = np.eye(beliefs.labels, dtype=bool)
+        edges = beliefs.table.min(axis=2, where=~is_itself, initial=1)
     return np.log1p(edges.clip(_LEAST_EDGE))
 
 
@@ -54,7 +66,7 @@ _MEASURES: dict[str, Callable[[Beliefs], np.ndarray]] = {
 
 
 def first_chances(factors: Mapping[str, float], beliefs: Beliefs, score_leads: np.ndarray | None) -> np.ndarray:
-    """Rows × labels, summing to 1 in each row. `factors` has the weight of each measure."""
+    """Rows × labels, summing to 1 in each row. `factors` names the measures to use."""
     return chances(_measures(list(factors), beliefs, score_leads) @ np.array(list(factors.values())))
 
 
@@ -64,36 +76,41 @@ def _measures(names: list[str], beliefs: Beliefs, score_leads: np.ndarray | None
     return np.moveaxis(np.array(measures, np.float64), 0, 2)
 
 
+class _Batch(NamedTuple):
+    """Held-out rows that rank equally many labels."""
+
+    measures: np.ndarray  # rows × those labels × measures
+    wins: np.ndarray  # rows × those labels: 1 for the first, or an equal part of that for each of several
+    row_weights: np.ndarray  # rows × 1
+
+
 def fit_first_factors(
-    beliefs: Beliefs, score_leads: np.ndarray | None, ranks: np.ndarray, weights: np.ndarray
+    beliefs: Beliefs, score_leads: np.ndarray | None, ranks: np.ndarray, row_weights: np.ndarray
 ) -> dict[str, float]:
-    """The factors that best predict which of its ranked labels each held-out row put first. Tied winners share."""
+    """The factors that best predict which of its ranked labels each held-out row put first."""
     usual = _USUAL_FACTORS if score_leads is None else {**_USUAL_FACTORS, SCORE_LEAD: 0.0}
-    contests = []
+    batches = []
     for rows, labels in by_set_size(~np.isnan(ranks)):
         if labels.shape[1] > 1:
             leads = None if score_leads is None else score_leads[rows[:, None], labels]
+            measures = _measures(list(usual), beliefs.among(rows, labels), leads)
             is_first = ranks[rows[:, None], labels] == 1
-            wins = is_first / is_first.sum(axis=1, keepdims=True)
-            contests.append((_measures(list(usual), beliefs.among(rows, labels), leads), wins, weights[rows, None]))
-    factors = _most_probable_factors(contests, np.array(list(usual.values())))
+            batches.append(_Batch(measures, is_first / is_first.sum(axis=1, keepdims=True), row_weights[rows, None]))
+    factors = _most_probable_factors(batches, np.array(list(usual.values())))
     return dict(zip(usual, factors.tolist(), strict=True))
 
 
-def _most_probable_factors(contests: list[tuple[np.ndarray, np.ndarray, np.ndarray]], usual: np.ndarray) -> np.ndarray:
-    """A conditional logit with a ridge around the `usual` factors, by Newton's method.
-
-    Each of the `contests` holds rows × labels × measures, rows × labels of shares of the win, and rows × 1 of weights.
-    """
+def _most_probable_factors(batches: list[_Batch], usual: np.ndarray) -> np.ndarray:
+    """The factors of a conditional logit with a ridge around the `usual` ones, by Newton's method."""
     factors = usual.copy()
     for _ in range(_MOST_STEPS):
-        slope, curvature = _PULL * (usual - factors), _PULL * np.eye(len(usual))
-        for measures, wins, weights in contests:
+        slope, curvature = _RIDGE * (usual - factors), _RIDGE * np.eye(len(usual))
+        for measures, wins, row_weights in batches:
             predicted = chances(measures @ factors)
             expected_measures = np.einsum("rl,rlm->rm", predicted, measures)
             centred = (measures - expected_measures[:, None]).reshape(-1, len(usual))
-            slope += (weights * wins).ravel() @ centred
-            curvature += centred.T @ (centred * (weights * predicted).reshape(-1, 1))
+            slope += (row_weights * wins).ravel() @ centred
+            curvature += centred.T @ (centred * (row_weights * predicted).reshape(-1, 1))
         step = np.linalg.solve(curvature, slope)
         length = np.abs(step).max()
         factors += step * _LONGEST_STEP / max(length, _LONGEST_STEP)

@@ -86,7 +86,7 @@ class CellForestDesign:
         of_labels = binned(label_features, np.repeat(label_features, ROWS_PER_BIN, axis=0)).take(labels)
         features = Binned(
             np.vstack([of_rows.bins, of_labels.bins]),
-            np.vstack([of_rows.edges, of_labels.edges]),
+            np.vstack([of_rows.bounds, of_labels.bounds]),
             # Either side gets half of the draws, however many features it has.
             np.concatenate([side.chances / max(len(side.chances), 1) for side in (of_rows, of_labels)]),
         )

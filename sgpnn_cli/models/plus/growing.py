@@ -48,7 +48,7 @@ class Binned(NamedTuple):
     """Features as bin numbers. `chances` are the features' relative chances of being drawn, before any focus."""
 
     bins: np.ndarray  # features × rows
-    edges: np.ndarray  # features × bins: each bin's upper edge
+    bounds: np.ndarray  # features × bins: each bin's largest value
     chances: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Binned":
@@ -56,19 +56,19 @@ class Binned(NamedTuple):
 
 
 def binned(X: np.ndarray, sample: np.ndarray | None = None) -> Binned:
-    """`X` in bins whose edges lie halfway from a quantile of the `sample` to its next larger value."""
+    """`X` in bins whose bounds lie halfway from a quantile of the `sample` to its next larger value."""
     sample = X if sample is None else sample
     count = int(np.clip(len(sample) // ROWS_PER_BIN, _LEAST_BINS, _MOST_BINS))
     sorted_columns = np.sort(np.vstack([sample, np.full(X.shape[1], np.inf, np.float32)]).T, axis=1)
     quantile_rows = np.linspace(0, len(sample) - 1, count).astype(int)
-    edges = np.zeros((X.shape[1], _MOST_BINS), np.float32)
+    bounds = np.zeros((X.shape[1], _MOST_BINS), np.float32)
     bins = np.empty((X.shape[1], len(X)), np.uint8)
     for feature, values in enumerate(sorted_columns):
         quantiles = values[quantile_rows]
         next_larger = values[values.searchsorted(quantiles, "right")]
-        edges[feature, :count] = (quantiles + next_larger) / 2
-        bins[feature] = edges[feature, :count].searchsorted(X[:, feature])
-    return Binned(bins, edges, np.ones(X.shape[1]))
+        bounds[feature, :count] = (quantiles + next_larger) / 2
+        bins[feature] = bounds[feature, :count].searchsorted(X[:, feature])
+    return Binned(bins, bounds, np.ones(X.shape[1]))
 
 
 def principal_components(targets: np.ndarray) -> np.ndarray:
@@ -133,7 +133,7 @@ def grow_forest(
         count = tree_kernels.grow(examples, rows, feature_draws, tree_seed, nodes, records, work)
         leaves.append(leaf_filler.leaves(nodes[:count], rows))
         splits.append(nodes[:count, FEATURE:].astype(np.int32))
-    return _joined(splits, features.edges, np.vstack(leaves), leaf_filler.offset, leaf_filler.unit)
+    return _joined(splits, features.bounds, np.vstack(leaves), leaf_filler.offset, leaf_filler.unit)
 
 
 def _weighted_guide(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -189,12 +189,15 @@ def _feature_draws(chances: np.ndarray) -> np.ndarray:
     return np.searchsorted(np.cumsum(chances), evenly_spaced).astype(np.uint32)
 
 
-def _joined(splits: list[np.ndarray], edges: np.ndarray, leaves: np.ndarray, offset: np.ndarray, unit: float) -> Forest:
+def _joined(
+    splits: list[np.ndarray], bounds: np.ndarray, leaves: np.ndarray, offset: np.ndarray, unit: float
+) -> Forest:
     """One forest from each tree's nodes × (feature, bin of the cut, left child), with nodes numbered through."""
     sizes = [len(tree) for tree in splits]
     roots = np.cumsum([0, *sizes[:-1]])
     feature, cut_bin, left = np.vstack(splits).T
     is_leaf = left == 0
-    child = np.where(is_leaf, -np.cumsum(is_leaf), left + np.repeat(roots, sizes)).astype(np.int32)
-    cut = np.where(is_leaf, 0, edges[feature, cut_bin])
+    leaf_numbers = np.cumsum(is_leaf) - 1  # `leaves` has them in the order of the nodes
+    child = np.where(is_leaf, -1 - leaf_numbers, left + np.repeat(roots, sizes)).astype(np.int32)
+    cut = np.where(is_leaf, 0, bounds[feature, cut_bin])
     return Forest(roots, np.where(is_leaf, 0, feature), cut, child, leaves, offset, unit)

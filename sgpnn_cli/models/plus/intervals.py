@@ -54,13 +54,11 @@ def fit_intervals(
     cells_of_bands = bands(expected)
     centres = np.array([np.median(expected[band]) for band in cells_of_bands])
     errors = truth - expected
-    lows, highs = np.stack(
-        [
-            np.quantile(errors[band], [_TAILS, 1 - _TAILS], method="inverted_cdf", weights=weights[band])
-            for band in cells_of_bands
-        ],
-        axis=2,
-    )
+    tails = [_TAILS, 1 - _TAILS]
+    of_bands = [
+        np.quantile(errors[band], tails, method="inverted_cdf", weights=weights[band]) for band in cells_of_bands
+    ]
+    lows, highs = np.stack(of_bands, axis=2)  # each is tails × bands
     # Intervals that are fitted to few ids cover fewer of a new id's cells than of theirs.
     coverage = min(COVERAGE + _ALLOWANCE / (ids or len(row_weights)), _MOST_COVERAGE)
     slack = _SLACK * (highest - lowest)

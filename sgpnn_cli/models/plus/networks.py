@@ -25,7 +25,7 @@ from sgpnn_cli.models.plus.network_kernel import (
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
 from sgpnn_cli.rankings.forms import slices
 
-# The length of training. Twice the rows seen gains about 0.002 of tau on the development sets.
+# The length of training. Longer training gains a little on clean data, and nothing on noisy data.
 _ROWS_SEEN_PER_ROOT = 2500  # times the square root of the rows
 _LEAST_PASSES = 2  # which takes over from about 1.5 million rows
 _LEAST_STEPS = 20

@@ -28,7 +28,7 @@ class Assignment:
 
     rows: np.ndarray  # in the problem's shuffled order
     prior: np.ndarray  # the utilities that those rows give without their features
-    effort: float  # 1 is the full length of training
+    effort: float  # a factor on the usual length of training
     seed: int
 
 

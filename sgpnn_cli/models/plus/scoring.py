@@ -65,9 +65,12 @@ class Scoring:
         front = beliefs.order[:, :MANY_LABELS]
         earlier, later = all_pairs(front.shape[1])
         edges = beliefs.edges(front[:, earlier], front[:, later])
-        edges_overturned = edges @ np.eye(front.shape[1], dtype=np.float32)[later]  # by moving each place to the front
+        # A label that moves to the front overturns the pairs in which it was the later one.
+        is_later = np.eye(front.shape[1], dtype=np.float32)[later]  # pairs × places
+        edges_overturned = edges @ is_later
         pairs = max(beliefs.labels * (beliefs.labels - 1) / 2, 1)
-        gains = self.tau_per_unit * at_columns(leads, front) - 2 * edges_overturned / pairs
+        tau_lost = 2 * edges_overturned / pairs  # an overturned pair adds minus its edge, in place of its edge
+        gains = self.tau_per_unit * at_columns(leads, front) - tau_lost
         return moved(beliefs.order, gains.argmax(axis=1), 0)
 
 

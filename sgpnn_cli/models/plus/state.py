@@ -128,7 +128,7 @@ def _untied_chances(about_ties: Beliefs, labels: int) -> np.ndarray:
 def _order_with_ties(beliefs: Beliefs, untied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ranks with the best expected tau_x, and each row's expected tau over the pairs that the truth orders."""
     ranks = best_buckets(untied * _pair_chances(beliefs))
-    predicted_signs = np.sign(ranks[:, None] - ranks[:, :, None])
+    predicted_signs = np.sign(ranks[:, None] - ranks[:, :, None])  # 1 where label i is put before label j
     agreement = (untied * predicted_signs * beliefs.table).sum(axis=(1, 2))
     return ranks, agreement / untied.sum(axis=(1, 2)).clip(1e-9)
 

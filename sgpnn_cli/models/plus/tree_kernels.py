@@ -15,6 +15,7 @@ f32, u64 = np.float32, np.uint64
 START, STOP, FEATURE, CUT, LEFT = range(5)
 # The columns of a feature's record: the variance that its cuts explained beyond chance, and what chance would explain.
 BEYOND_CHANCE, BY_CHANCE = range(2)
+WEIGHT = 0  # the column of the guide that holds each row's weight
 
 _PURE = 1e-5  # a node with less variance than this is not cut
 _DRAWS_PER_TRY, _SPARE_DRAWS = 4, 16  # a drawn cut may leave too few rows on one side; after so many, the node gives up
@@ -62,20 +63,21 @@ def grow(
         if stop - start < 2 * examples.min_leaf:
             continue
         judged = rows[start : min(stop, start + len(work.node_bins))]
+        # `min_leaf` in proportion to the share of the node's rows that is judged, rounded up
         min_side = (examples.min_leaf * len(judged) + stop - start - 1) // (stop - start)
         spread = _sum_of_squares(examples.guide, judged, work.totals)
-        if spread < _PURE * work.totals[0]:
+        if spread < _PURE * work.totals[WEIGHT]:
             continue
 
         best_gain, tried, random = 0.0, 0, work.seeds[node]
         for _ in range(_DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS):
             random = _next_random(random)
-            feature = feature_draws[((random >> u64(32)) * u64(len(feature_draws))) >> u64(32)]
+            feature = feature_draws[_random_index(random, len(feature_draws))]
             cut = _random_cut(examples.bins[feature], judged, random, work.node_bins)
             gain = _gain(examples.guide, judged, cut, min_side, work)
             if gain < 0:
                 continue
-            by_chance = spread / (len(judged) - 1)
+            by_chance = spread / (len(judged) - 1)  # a meaningless cut explains one degree of freedom
             records[feature, BEYOND_CHANCE] += gain - by_chance
             records[feature, BY_CHANCE] += by_chance
             if gain > best_gain or not tried:
@@ -89,8 +91,8 @@ def grow(
             nodes[node, LEFT] = count
             nodes[count, START], nodes[count, STOP] = start, middle
             nodes[count + 1, START], nodes[count + 1, STOP] = middle, stop
-            for child in range(2):
-                work.seeds[count + child] = _next_random(work.seeds[node] ^ (work.seeds[node] >> u64(29 + child)))
+            for side in range(2):
+                work.seeds[count + side] = _child_seed(work.seeds[node], side)
             count += 2
     return count
 
@@ -102,6 +104,22 @@ def _next_random(state: np.uint64) -> np.uint64:
 
 
 @lean_step
+def _random_index(random: np.uint64, length: int) -> np.uint64:
+    """A number below `length`: the top 32 bits of `random`, as a fraction of 2³², times the length."""
+    return ((random >> u64(32)) * u64(length)) >> u64(32)
+
+
+@lean_step
+def _child_seed(seed: np.uint64, side: int) -> np.uint64:
+    """The seed of a node's left (0) or right (1) child.
+
+    Folding the high bits into the low ones leaves the parent's own sequence. Any shift near 32 does that, and the two
+    sides have different ones.
+    """
+    return _next_random(seed ^ (seed >> u64(29 + side)))
+
+
+@lean_step
 def _sum_of_squares(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> float:
     """The weighted sum of squares of some rows' targets around their means. It also fills `totals`."""
     squares = 0.0
@@ -110,9 +128,9 @@ def _sum_of_squares(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> 
         for i in range(len(rows)):
             value = guide[rows[i], column]
             total += value
-            squares += value * value / guide[rows[i], 0]
+            squares += value * value / guide[rows[i], WEIGHT]
         totals[column] = total
-        squares -= total * total / totals[0]
+        squares -= total * total / totals[WEIGHT]
     return squares
 
 
@@ -147,10 +165,10 @@ def _gain(guide: np.ndarray, rows: np.ndarray, cut: int, min_side: int, work: Wo
         total = f32(0)
         for i in range(size):
             total += guide[work.side[i], column]
-        if column == 0:
+        if column == WEIGHT:
             weight = float(total)
-        squares += (total - work.totals[column] * weight / work.totals[0]) ** 2
-    return squares * work.totals[0] / (weight * (work.totals[0] - weight) + 1e-12)
+        squares += (total - work.totals[column] * weight / work.totals[WEIGHT]) ** 2
+    return squares * work.totals[WEIGHT] / (weight * (work.totals[WEIGHT] - weight) + 1e-12)
 
 
 @lean_step
