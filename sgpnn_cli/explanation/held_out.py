@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.sums import reach
 from sgpnn_cli.explanation.variables import line_features
-from sgpnn_cli.rankings.forms import permutation, slices
+from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.metrics import row_metrics
-from sgpnn_cli.rankings.pairs import consensus
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.intervals import Interval, mean_with_interval
 from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
 
@@ -58,17 +56,8 @@ def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
     for fold in out_of_fold(learner, [data], seed, enough=enough):
         prediction = fold.predict({"costs", "utilities"})
         assert prediction.ranks is not None
-        ours, constant = row_scores(fold.test, prediction.ranks), row_scores(fold.test, _constant_ranks(fold))
+        ours, constant = row_scores(fold.test, prediction.ranks), row_scores(fold.test, fold.constant_ranks())
         yield ScoredFold(fold, ours, constant, prediction.utilities)
-
-
-def _constant_ranks(fold: Fold) -> np.ndarray:
-    """The training rows' consensus for each test row. Nameless alternatives have none, so they all tie."""
-    train = fold.train
-    if train.offer.nameless:
-        return np.ones(fold.test.ranks.shape)
-    ranks = [permutation(consensus(train.ranks[:, at], train.weights)[None]) for at in slices(train.sizes)]
-    return np.hstack(ranks).repeat(len(fold.test), axis=0)
 
 
 def row_scores(test: Dataset, predicted: np.ndarray) -> np.ndarray:
@@ -88,26 +77,14 @@ def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOut | None:
     ours = np.concatenate([scored.ours for scored in folds])
     constant = np.concatenate([scored.constant for scored in folds])
     tau, regret, constant_tau, constant_regret, gain = (
-        mean_with_interval(sample, rows, values)
+        held_out_mean(sample, rows, values)
         for values in (ours[:, TAU], ours[:, REGRET], constant[:, TAU], constant[:, REGRET], (ours - constant)[:, TAU])
     )
-    better = bool(gain["low"] > 0 and tau["low"] > 0)  # on held-out rows, the constant can fall below a random ranking
-    return HeldOut(len(rows), tau["mean"], constant_tau["mean"], regret["mean"], constant_regret["mean"], better)
+    better = gain.low > 0 and tau.low > 0  # on held-out rows, the constant can fall below a random ranking
+    return HeldOut(len(rows), tau.mean, constant_tau.mean, regret.mean, constant_regret.mean, better)
 
 
-def mean_with_interval(sample: Sample, rows: np.ndarray, values: np.ndarray) -> dict[str, float]:
-    """The weighted `mean` of the rows' values but NaN, its standard error `se`, and its 95% interval `low` to `high`.
-
-    The observations are the ids or, where the data brings its own folds, those: their rows may have more in common.
-    """
-    rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
-    if not len(rows):
-        return dict.fromkeys(["mean", "se", "low", "high"], np.nan)
-    observation = pd.factorize((sample.ids if sample.data.folds is None else sample.data.folds)[rows])[0]
-    shares = sample.weights[rows] / sample.weights[rows].sum()
-    mean = float(shares @ values)
-    effective = 1 / np.square(np.bincount(observation, shares)).sum()
-    squares = np.square(np.bincount(observation, shares * (values - mean))).sum()
-    se = float(np.sqrt(squares * effective / (effective - 1))) if observation.any() else np.nan
-    margin = float(reach(effective - 1)) * se
-    return {"mean": mean, "se": se, "low": mean - margin, "high": mean + margin}
+def held_out_mean(sample: Sample, rows: np.ndarray, values: np.ndarray) -> Interval:
+    """The mean of some rows' values. Given folds stand in for the ids, since their rows may have more in common."""
+    observations = sample.ids if sample.data.folds is None else sample.data.folds
+    return mean_with_interval(values, sample.weights[rows], observations[rows])

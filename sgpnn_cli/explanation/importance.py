@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.held_out import REGRET, TAU, ScoredFold, mean_with_interval, row_scores
+from sgpnn_cli.explanation.held_out import REGRET, TAU, ScoredFold, held_out_mean, row_scores
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.variables import line_features, row_features
 from sgpnn_cli.rankings.blocks import row_blocks
@@ -56,9 +56,9 @@ def importance(
 
     records = []
     for change in changes.values():
-        records.append([*mean_with_interval(sample, change.rows, -change.scores[:, TAU]).values()])
+        records.append([*held_out_mean(sample, change.rows, -change.scores[:, TAU])])
         if data.raw_scores is not None:
-            records[-1] += mean_with_interval(sample, change.rows, change.scores[:, REGRET]).values()
+            records[-1] += held_out_mean(sample, change.rows, change.scores[:, REGRET])
     columns = _COLUMNS if data.raw_scores is None else _COLUMNS + _REGRET_COLUMNS
     table = pd.DataFrame(records, pd.Index(changes, name="feature"), columns)
     return table.sort_values("importance", ascending=False, kind="stable")

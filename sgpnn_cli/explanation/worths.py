@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from sgpnn_cli.explanation.model import Model
-from sgpnn_cli.explanation.sums import reach
+from sgpnn_cli.training.intervals import reach
 
 
 @dataclass(frozen=True)

@@ -3,23 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from math import nan, sqrt
+from math import nan
 
 import numpy as np
 
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings import metrics
-from sgpnn_cli.rankings.effects import best_label_costs, median_level
-from sgpnn_cli.rankings.forms import permutation, slices
-from sgpnn_cli.rankings.pairs import consensus
+from sgpnn_cli.rankings.effects import best_label_costs
+from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.training.held_out_scores import HeldOut
+from sgpnn_cli.training.intervals import mean_with_interval
 from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
 from sgpnn_cli.training.splits import repeated_people, uncounted
 
 ENOUGH_GROUPS = 200  # further folds are not fitted once each source has had this many ids or rows held out
-LEVEL = 0.025  # of the one-sided test
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,9 @@ def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int, name
     sources = [uncounted(source) for source in sources]
     folds_of: dict[str, list[_TestRows]] = defaultdict(list)
     for fold in out_of_fold(learner, sources, seed, enough=ENOUGH_GROUPS):
-        prediction = fold.predict({"costs", "first"})
+        prediction, constant = fold.predict({"costs", "first"}), fold.constant_ranks()
         for group, at in zip(fold.test.subgroups, slices(fold.test.sizes), strict=True):
-            folds_of[group.name].append(_test_rows(fold, prediction, group, at))
+            folds_of[group.name].append(_test_rows(fold, prediction, constant, at))
     return [
         _judged(group, _TestRows.stacked(folds_of[group.name]), names, repeated_people(source))
         for source in sources
@@ -60,7 +59,7 @@ def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int, name
     ]
 
 
-def _test_rows(fold: Fold, prediction: Prediction, group: Subgroup, at: slice) -> _TestRows:
+def _test_rows(fold: Fold, prediction: Prediction, constant: np.ndarray, at: slice) -> _TestRows:
     train, test = fold.train, fold.test
     assert prediction.ranks is not None and test.groups is not None
     truth = test.ranks[:, at]
@@ -75,19 +74,9 @@ def _test_rows(fold: Fold, prediction: Prediction, group: Subgroup, at: slice) -
         scores=scores,
         predicted=prediction.ranks[:, at],
         first=None if prediction.first is None else prediction.first[:, at],
-        constant=np.broadcast_to(_constant(train, group, at), truth.shape),
+        constant=constant[:, at],
         best_label=best_label,
     )
-
-
-def _constant(train: Dataset, group: Subgroup, at: slice) -> np.ndarray:
-    """What the method `constant` predicts: the consensus ranking, or the median level."""
-    ranks = train.ranks[:, at]
-    if group.levels:
-        return median_level(ranks[:, 0], train.weights)
-    if group.nameless:  # no place is better than another, so all tie
-        return np.ones(ranks.shape[1])
-    return permutation(consensus(ranks, train.weights)[None])
 
 
 def _judged(group: Subgroup, rows: _TestRows, names: Sequence[str], grouping: str | None) -> HeldOut:
@@ -128,17 +117,4 @@ def _by_row(metric: str, rows: _TestRows, predicted: np.ndarray) -> np.ndarray:
 
 
 def _gains_beyond_chance(gains: np.ndarray, rows: _TestRows) -> bool:
-    """Whether the rows' gains, which are NaN where none was scored, are beyond chance. An id is one observation."""
-    scored = ~np.isnan(gains) & (rows.weights > 0)
-    ids = np.unique(rows.ids[scored], return_inverse=True)[1]
-    return beyond_chance(np.bincount(ids, (rows.weights * gains)[scored]))
-
-
-def beyond_chance(gains: np.ndarray) -> bool:
-    """Whether independent gains are above 0, by a one-sided t-test."""
-    from scipy.special import stdtr
-
-    if len(gains) < 2:
-        return False
-    standard_error = max(gains.std(ddof=1) / sqrt(len(gains)), 1e-12)  # equal gains have none
-    return bool(stdtr(len(gains) - 1, -gains.mean() / standard_error) < LEVEL)
+    return mean_with_interval(gains, rows.weights, rows.ids).low > 0

@@ -10,7 +10,9 @@ import pandas as pd
 
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.fitted import Prediction
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.effects import median_level
+from sgpnn_cli.rankings.forms import permutation, slices
+from sgpnn_cli.rankings.pairs import consensus
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.known import divide_test_rows
 from sgpnn_cli.training.learners import RANKS, Learner, piece_of, predict, product_features
@@ -48,6 +50,17 @@ class Fold:
         if self.product is None:
             return np.asarray(self.predict().ranks)
         return self.model.predict(self.product)[:, self.product_labels]
+
+    def constant_ranks(self) -> np.ndarray:
+        """What the method `constant` predicts for the test rows: the consensus ranking, or the median level."""
+        train = self.train
+        constant = np.ones(sum(train.sizes))  # alternatives without names all tie
+        for group, at in zip(train.subgroups, slices(train.sizes), strict=True):
+            if group.levels:
+                constant[at] = median_level(train.ranks[:, at.start], train.weights)
+            elif not group.nameless:
+                constant[at] = permutation(consensus(train.ranks[:, at], train.weights)[None])[0]
+        return np.tile(constant, (len(self.test), 1))
 
 
 def out_of_fold(
