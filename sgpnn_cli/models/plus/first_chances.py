@@ -17,9 +17,7 @@ SCORE_LEAD = "score lead"  # the measure that comes from the expected scores, an
 _LEAST_EDGE = -0.998  # no label's chance against another counts as below 1 in 1,000
 # Pairs alone cannot tell Gumbel noise, where "in a crowd" has the factor 0, from Gaussian noise, where it has 0.25.
 _USUAL_FACTORS = {"luce": 1.0, "luce in a crowd": 0.1, "hardest win": 0.0, "mean edge": 0.0}
-_RIDGE = (
-    30  # the pull towards those, as a Gaussian prior's precision: a factor is expected within ±0.2 of its usual value
-)
+_RIDGE = 16  # the precision of a Gaussian prior: a factor is expected within ±0.25 of its usual value
 _MOST_STEPS, _TOLERANCE = 100, 1e-3  # of Newton's method
 _LONGEST_STEP = 0.5  # a full step can overshoot where the winners are nearly certain
 

@@ -12,9 +12,9 @@ from sgpnn_cli.models.plus.candidates import Plan
 from sgpnn_cli.models.plus.trials import Scoreboard, Trials, Usual, Weights, between
 from sgpnn_cli.models.plus.weighing import z_score
 
-# Gains are in standard errors. On 200 rows of pure noise, the best mixture's gain has a spread of 1.3.
-_GAIN_BY_LUCK = 2.4
-_LUCK_PER_CUBE_ROOT = 0.5  # of the held-out groups, where that is less: ten groups cannot show more than √10
+# The gain, in standard errors, that counts as luck among so many held-out groups. On 200 rows of pure noise the best
+# mixture's gain has a spread of 1.3. Ten groups can prove little, and their blind ranking is a poor guess too.
+_LUCK_AT_GROUPS = {10: 0.3, 16: 1.3, 100: 2.4}
 _CLEAR_MARGIN = 0.6  # beyond luck; up to there, the weights move over from the blind members
 
 
@@ -33,7 +33,7 @@ class Verdict:
 
         gain = max(self.board.gain(self._best, self._best_blind), self._gain_on_scores())
         groups = len(np.unique(problem.groups[trials.rows]))
-        by_luck = min(_GAIN_BY_LUCK, _LUCK_PER_CUBE_ROOT * groups ** (1 / 3))
+        by_luck = np.interp(groups, list(_LUCK_AT_GROUPS), list(_LUCK_AT_GROUPS.values()))
         self.credit = float(np.clip((gain - by_luck) / _CLEAR_MARGIN, 0, 1))
 
     def contenders(self) -> list[str]:
