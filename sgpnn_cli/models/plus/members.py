@@ -187,11 +187,12 @@ class Linear:
 
 
 Member = Constant | Network | Forest | PairForest | CellForest | Process | Linear
-Members = dict[str, list[Member]]  # for each candidate's name, the copies that were trained
+Members = dict[str, list[Member]]  # by candidate. Only models from format 2 have several copies of one
 Outputs = dict[str, np.ndarray]  # for each candidate's name, the mean `utilities` of its copies
 
 
 def outputs_of(members: Mapping[str, Sequence[Member]], X: np.ndarray) -> Outputs:
+    """What each candidate's members say about some rows."""
     outputs: Outputs = {}
     for name, copies in members.items():
         total: np.ndarray = np.add.reduce([member.utilities(X) for member in copies], axis=0, dtype=np.float32)

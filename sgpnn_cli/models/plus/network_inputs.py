@@ -15,7 +15,7 @@ _KNOT_GRID = 64  # steps per deviation: knots are rounded, so that none is a tra
 
 
 class NetworkInputs:
-    """The inputs of one design for all rows of a problem. Its folds and copies share them."""
+    """The inputs of one design for all rows of a problem. Its folds share them."""
 
     def __init__(self, problem: Problem, ramps_per_number: int, ramp_gain: float, whitening_ridge: float) -> None:
         features, numbers = problem.X.shape[1], problem.n_numbers
