@@ -31,7 +31,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from sgpnn_cli.training.train import train
     from sgpnn_cli.training.trained import TrainedModel, load_model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that the command line starts without pandas, numba and scikit-learn.
 _HOMES = {
