@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from stored_figures import figures
 
-from sgpnn_cli import load_model
+from sgpnn_cli import load_model, train
 from sgpnn_cli.datasets import prepared
 from sgpnn_cli.experiment import results
 from sgpnn_cli.models import saving
@@ -18,6 +18,9 @@ from sgpnn_cli.reading.read import read_dataset
 
 STORED = Path(__file__).parent / "stored"
 LABELS = {"scores": {"drinks": list("abc")}, "ordinal": "grade", "levels": ["low", "mid", "high"], "id": "who"}
+CHOICES = STORED / "choices"  # files with line features, by format
+CHOICE_LABELS = {"long_key": "task", "long_label": "brand", "id": "who", "line_features": "price,size"}
+CHOICE_LABELS |= {"scores": "chosen", "ignore": "liking"}
 
 
 def in_tests(path):
@@ -72,3 +75,26 @@ def test_a_result_folder_is_whole(sgpnn, folder):
     reported = pd.read_csv(io.StringIO(sgpnn("report", folder, "--format", "csv").stdout))
     pd.testing.assert_frame_equal(reported[expected.columns], expected, atol=1e-5)
     assert "<table" in sgpnn("report", folder, "--format", "html").stdout
+
+
+@pytest.mark.parametrize("model", sorted(CHOICES.glob("*/*.model")), ids=in_tests)
+def test_a_model_of_choices_gives_the_shortlist_that_it_did(model):
+    """From format 3 on, the stored shortlists are those with a history, where the method takes one."""
+    opened, rows = load_model(model), CHOICES / "generated.csv"
+    history = pd.read_csv(rows).query("task % 6 < 3") if opened.parts[0].takes_history else ()
+    found, expected = opened.predict(rows, top=2, history=history), pd.read_csv(model.with_suffix(".csv.xz"))
+    assert list(found) == list(expected)
+    figures = expected.filter(regex="chance|score")
+    same = np.isclose(found[list(figures)].astype(float), figures, rtol=1e-3, atol=2e-3, equal_nan=True).all(axis=1)
+    same &= found["top1"].fillna("").astype(str).to_numpy() == expected["top1"].fillna("").astype(str).to_numpy()
+    assert (~same).sum() <= 1  # processors round differently
+
+
+@pytest.mark.parametrize("folder", sorted(CHOICES.glob("*/prepared/*")), ids=in_tests)
+def test_prepared_choices_are_whole(folder):
+    stored = prepared.read_prepared(folder)
+    source = read_dataset(CHOICES / "generated.csv", parse_options(CHOICE_LABELS))
+    np.testing.assert_array_equal(stored.raw_scores, source.raw_scores)
+    columns = list(source.wide().X)
+    pd.testing.assert_frame_equal(stored.wide().X[columns], source.wide().X, check_dtype=False)
+    assert train(stored, "plackett-luce").predict(stored, top=1)["top1_chance"].mean() > 0.5
