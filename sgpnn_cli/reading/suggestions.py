@@ -171,7 +171,9 @@ def _long_form(rows: pd.DataFrame) -> Iterator[Options]:
             for key in _possible_keys(rows.columns.drop(chosen)):
                 keys = _runs(rows[key])
                 if keys is not None and _has_one_each(keys, rows[chosen].to_numpy() == "1"):
-                    yield from _alternatives(rows.drop(columns=[*key, chosen]), keys, key, chosen)
+                    # Of two key columns, the person's must be first, with each person's lines together.
+                    if len(key) == 1 or _runs(rows[key[:1]]) is not None:
+                        yield from _choice_options(rows.drop(columns=[*key, chosen]), keys, key, chosen)
                     return
 
 
@@ -191,23 +193,26 @@ def _has_one_each(keys: np.ndarray, is_chosen: np.ndarray) -> bool:
     return len(chosen) >= _FEWEST_ROWS and bool((chosen == 1).all())
 
 
-def _alternatives(others: pd.DataFrame, keys: np.ndarray, key: list[str], chosen: str) -> Iterator[Options]:
+def _choice_options(
+    others: pd.DataFrame, key_of_line: np.ndarray, key_columns: list[str], chosen: str
+) -> Iterator[Options]:
     """What varies within a key: one column of names and the line features, or line features alone.
 
     A column that numbers the lines may be a product or a place on the screen, so there is no suggestion for it.
     """
-    lines, different = np.bincount(keys), others.groupby(keys).nunique()
-    varying = [name for name in others if (different[name] > 1).any()]
-    recurring = [name for name in varying if others[name].nunique() <= len(keys) / _FEWEST_ROWS]
-    identifying = [name for name in recurring if (different[name] == lines).all()]
+    line_counts, value_counts = np.bincount(key_of_line), others.groupby(key_of_line).nunique()
+    varying = [name for name in others if (value_counts[name] > 1).any()]
+    recurring = [name for name in varying if others[name].nunique() <= len(key_of_line) / _FEWEST_ROWS]
+    identifying = [name for name in recurring if (value_counts[name] == line_counts).all()]
     is_text = np.isnan(_numbers(others[identifying])).all(axis=0)
-    has_other_answer = any(_has_one_each(keys, others[name].to_numpy() == "1") for name in varying)  # such as `worst`
+    marks = (others[name].to_numpy() == "1" for name in varying)
+    has_other_answer = any(_has_one_each(key_of_line, mark) for mark in marks)  # such as a column `worst`
     if not varying or len(identifying) > 1 or not is_text.all() or has_other_answer:
         return
     features = [name for name in varying if name not in identifying]
-    options = {"long-key": key, "long-label": identifying, "scores": [chosen], "line-features": features}
-    if len(key) > 1:  # a person, and the number of their task
-        options["id"] = key[:1]
+    options = {"long-key": key_columns, "long-label": identifying, "scores": [chosen], "line-features": features}
+    if len(key_columns) > 1:  # a person, and the number of their task
+        options["id"] = key_columns[:1]
     yield {option: names for option, names in options.items() if names}
 
 

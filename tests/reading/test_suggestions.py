@@ -42,6 +42,9 @@ UNPROVEN = {
     "goals": CHOICES.iloc[:, :2].assign(goals1=RANKS.bus, goals2=RANKS.tram),
     "products or places": CHOSEN.assign(way=np.tile([1, 2, 3, 4], 40)),
     "a second answer": CHOSEN.assign(worst=(TRIPS["value"] == 4).astype(int)),
+    "the task before the person": CHOSEN.assign(person=CHOSEN.trip // 4, task=CHOSEN.trip % 4)[
+        ["task", "person", "way", "cost", "chosen"]
+    ],
     "too few rows": RANKS[:5],
 }
 

@@ -85,7 +85,7 @@ def _sampled_pairs(ranks: np.ndarray, slots: int, rng: np.random.Generator) -> t
     row_starts = np.cumsum(row_pairs)[:, None] - row_pairs
     numbers = (row_starts + number_in_row)[filled]
 
-    winner_ends = np.cumsum(beaten)
+    winner_ends = np.cumsum(beaten)  # over all rows: the number after each winner's last pair
     winner_cell = np.searchsorted(winner_ends, numbers, side="right")
     row, winner_place = np.divmod(winner_cell, ranks.shape[1])
     # The labels that a winner beats are the last ranked ones of its row.
@@ -93,5 +93,6 @@ def _sampled_pairs(ranks: np.ndarray, slots: int, rng: np.random.Generator) -> t
     winners, losers = np.zeros((2, *filled.shape), order.dtype)
     winners[filled], losers[filled] = order[row, winner_place], order[row, loser_place]
 
+    # A reader may take only some of the slots, and must not get just the pairs of the first winners.
     shuffle = rng.permuted(np.broadcast_to(np.arange(slots), filled.shape), axis=1)
     return np.take_along_axis(winners, shuffle, 1), np.take_along_axis(losers, shuffle, 1)

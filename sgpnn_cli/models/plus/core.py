@@ -15,7 +15,7 @@ MAX_TIE_LABELS = 100
 
 
 class PlusCore(Core):
-    """`SGPNNPlus` without scikit-learn's conventions."""
+    """All of `SGPNNPlus`, which explains the parameters, but its scikit-learn base class."""
 
     state = Blend
     most_one_hot = 64

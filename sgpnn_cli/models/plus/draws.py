@@ -44,7 +44,10 @@ class RowKeys:
 
 
 def row_keys(fingerprints: np.ndarray, groups: np.ndarray, priority: np.ndarray, seed: int) -> RowKeys:
-    """The keys of rows with these hashes of their features. Groups that have a row of high `priority` come first."""
+    """The keys of rows with these hashes of their features. Equal rows are told apart by their order.
+
+    Groups that have a row of high `priority` are held out first.
+    """
     by_fingerprint = np.argsort(fingerprints, kind="stable")
     in_order = fingerprints[by_fingerprint]
     equal_rows_before = np.empty(len(groups), np.int64)
@@ -56,5 +59,5 @@ def row_keys(fingerprints: np.ndarray, groups: np.ndarray, priority: np.ndarray,
     np.minimum.at(least_key, groups, own)
     np.maximum.at(highest_priority, groups, priority)
     group_keys = hashed(least_key, 1)  # hashed again, since the least key of a large group is small
-    turns = np.argsort(np.lexsort((group_keys, -highest_priority)))
+    turns = np.argsort(np.lexsort((group_keys, -highest_priority)))  # each group's place in that order
     return RowKeys(own, group_keys[groups], turns[groups])

@@ -124,11 +124,13 @@ def _fit_subgroup(
     n_jobs: int | None,
     seed: int,
 ) -> _Subgroup:
+    """One subgroup's ensemble on these `rows` and, with `ties`, a second one that learns which pairs tie."""
     data, rng = _one_subgroup(all_data, index, rows), np.random.default_rng(seed)
-    if not data.groups.any():  # with a single id, nothing could be held out
+    if not data.groups.any():  # all rows have id 0. Nothing could be held out, so each row stands alone
         data, keys = replace(data, groups=np.arange(len(data))), RowKeys(keys.own, keys.own, keys.own)
     truth: Questions | Rankings
     if data.ordinal[0]:
+        # Column 0 is the row's level and the others are thresholds, so this is 1 above a threshold and −1 below.
         passes_threshold = np.sign(data.ranks[:, :1] - data.ranks[:, 1:])
         data, truth = replace(data, label_features=None), Questions(passes_threshold, rng)
     else:
@@ -139,7 +141,8 @@ def _fit_subgroup(
     about_ties = None
     if ties and not data.ordinal[0] and has_ties(data.ranks):
         first, second = all_pairs(data.widths[0])
-        pair_ties = Questions(1 - 2 * np.abs(pair_signs(data.ranks, first, second)), rng)
+        is_tied = 1 - 2 * np.abs(pair_signs(data.ranks, first, second))  # 1 if so, −1 if not, NaN if unranked
+        pair_ties = Questions(is_tied, rng)
         problem = Problem(replace(data, label_features=None), pair_ties, None, keys, seed)
         about_ties = fit_ensemble(problem, plan, n_jobs).ensemble
     return _Subgroup(rows, data, profiles, tried, about_ties)

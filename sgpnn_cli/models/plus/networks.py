@@ -137,10 +137,13 @@ def pair_loss(problem: Problem, prior: np.ndarray, batch_size: int) -> Loss:
 
 
 def empty_network(widths: list[int], batch_size: int, sharpnesses: int) -> tuple[Layers, Adam]:
-    """Zero weights between layers of these `widths`, without dropout, and the optimiser's arrays that hold them."""
+    """Zero weights between layers of these `widths`, without dropout, and the optimiser's arrays that hold them.
+
+    Those arrays start with `sharpnesses` parameters of the loss. There are no biases: each layer's unit 0 is always 1.
+    """
     shapes = list(pairwise(widths))
     stretches = slices([sharpnesses, *(below * above for below, above in shapes)])[1:]
-    adam = Adam(*np.zeros((4, _whole_vectors(stretches[-1].stop)), np.float32))
+    adam = Adam(*np.zeros((len(Adam._fields), _whole_vectors(stretches[-1].stop)), np.float32))
 
     def views(flat: np.ndarray) -> PerLayer:
         return _padded([flat[stretch].reshape(shape) for stretch, shape in zip(stretches, shapes, strict=True)])

@@ -46,7 +46,7 @@ def check_line_is_filled(name: str, values: Values, labels: Labels, listing: Lis
 
 
 def check_result_columns(features: Mapping[str, Typed], labels: Labels, listing: Listing, layout: Layout) -> None:
-    """No feature, and no pair of numbers such as goals, may tell which of the first two shown labels won.
+    """No feature, and no two nearby numbers such as goals, may tell which of the first two shown labels won.
 
     `features` come in the order of the file.
     """

@@ -69,10 +69,13 @@ def join_sheet(
 def fit_row_features(
     candidates: dict[str, Typed], joins: Sequence[Join], ids: np.ndarray | None, rows: int, roles: Roles, notes: Notes
 ) -> RowFeatures:
-    """Turn molecules into descriptors, and leave out the candidates that say nothing about new rows."""
+    """Turn molecules into descriptors, and leave out the candidates that say nothing about new rows.
+
+    Where a column that names people is left out, and nothing else groups the rows, the result numbers those people.
+    """
     typed, of_molecules = {}, {}
     for name, (column, feature) in candidates.items():
-        if pd.isna(feature.values[:1]).all() and pd.isna(feature.values).all():
+        if pd.isna(feature.values[:1]).all() and pd.isna(feature.values).all():  # one cell mostly settles it
             notes.about(name, _EMPTY)
         elif column.name in roles.smiles:
             of_molecules[name] = Typed(column, feature)

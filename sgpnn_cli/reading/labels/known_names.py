@@ -51,7 +51,8 @@ def _names_pattern(names: Sequence[str], letters_run_together: bool, keep_case: 
     patterns = []
     for name in sorted({plain(tidy(name)) for name in names} - {""}, key=len, reverse=True):
         pattern = f"[ _{BREAK}]+".join(map(re.escape, re.split("[ _]+", name)))
-        if len(name) > 1 or not letters_run_together:  # as they do in a>bd>c
+        may_touch_others = letters_run_together and len(name) == 1  # as b and d do in a>bd>c
+        if not may_touch_others:  # only ASCII words get a boundary, since other scripts may have no spaces
             if name[0].isascii() and name[0].isalnum():
                 pattern = f"(?<![A-Za-z0-9]){pattern}"
             if name[-1].isascii() and name[-1].isalnum():

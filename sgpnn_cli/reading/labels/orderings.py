@@ -79,7 +79,10 @@ def _split(
 
 
 def _with_breaks(column: Column) -> Column:
-    """The column with `BREAK` for each line break, which may stand between two names and so must outlast tidying."""
+    """The column with `BREAK` for each line break, which may stand between two names and so must outlast tidying.
+
+    The control characters that mark an ordering's parts internally are taken out of the cells too.
+    """
     codes, typed = column.as_typed
     if not re.search(f"[{BEFORE}{TIED}\n\r]", "".join(typed)):
         return column
