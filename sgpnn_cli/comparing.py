@@ -167,7 +167,8 @@ def compare(
 
     with importable([spec_file.parent, Path()] if spec_file else [Path()]):
         if not (spec_file or is_spec_content):
-            experiment = experiment_without_spec(sources, options, methods, evaluation, metrics, baselines=significance)
+            bounded = [bound.metric for bound in bounds]
+            experiment = experiment_without_spec(sources, options, methods, evaluation, metrics, significance, bounded)
             _tell_files(experiment, listener)
         elif evaluation or options or methods not in (None, ()) or metrics not in (None, ()):
             raise InputError(

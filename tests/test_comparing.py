@@ -340,6 +340,13 @@ def test_a_missed_bound_is_raised_after_the_results_are_written():
     assert len(missed.value.result.scores) == len(load_run(Path("out")).scores) == 6
 
 
+def test_a_bound_adds_its_metric_to_the_default_ones():
+    run = compare("iris", ["plackett-luce"], fail_over="log_loss=0.6", **ONCE)
+    assert list(run.means()[-1])[3:] == ["tau", "rho", "top1", "reciprocal_rank", "log_loss"]
+    with pytest.raises(InputError, match="not measured here"):
+        compare("iris", ["plackett-luce"], fail_over="regret=0.6", **ONCE)
+
+
 def test_equal_candidates_of_a_search_are_fitted_once():
     method = {"name": "pnn", "params": {"epochs": 2}, "search": {"boundary": [6, None]}}  # None is twice the labels
     run = compare("iris", [method], test_size=0.2, repeats=1, jobs=1, out="out")

@@ -5,13 +5,14 @@ from typing import Any
 
 from sgpnn_cli.datasets.conjoint import Data, sources_of
 from sgpnn_cli.experiment.spec import MethodEntry
-from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, is_pick_one
+from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, is_pick_one, needs_scores
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.splits import group_count, uncounted
 
 FOLDS, REPEATS = 5, 2
 BASELINES = ("iblr", "rpc", "lrf", "extra-trees")
 SCORE_BASELINES = ("best-label", "score-forest")
+_OF_ANY_RANKING = ("tau_b", "tau_x", "ndcg", "log_loss", "brier", "ece")  # metrics that are not always measured
 
 # On large data the papers' networks get fewer epochs, so that a fit takes about this long on one core.
 _FIT_SECONDS = 3
@@ -33,12 +34,15 @@ def default_methods(data: Data, baselines: bool) -> Iterator[tuple[MethodEntry, 
         yield method, refusal
 
 
-def default_metrics(datasets: Iterable[Data], ties: bool) -> list[str]:
-    """The first is the headline: the hit rate where every row picks one label, and otherwise tau."""
+def default_metrics(datasets: Iterable[Data], ties: bool, wanted: Iterable[str] = ()) -> list[str]:
+    """The first is the headline: the hit rate where every row picks one label, and otherwise tau.
+
+    Those of the `wanted` metrics that the data can have are added.
+    """
     subgroups = [subgroup for data in datasets for subgroup in _subgroups(data)]
     rankings = [subgroup for subgroup in subgroups if subgroup.sizes != (1,)]
     picks = [ranking for ranking in rankings if is_pick_one(ranking.ranks, ranking.raw_scores)]
-    scored = [ranking for ranking in rankings if ranking.raw_scores is not None]
+    scored = [ranking for ranking in rankings if ranking.raw_scores is not None and ranking not in picks]
     metrics = []
     if rankings and len(picks) == len(rankings):
         metrics += ["top1", "log_loss"]
@@ -47,12 +51,16 @@ def default_metrics(datasets: Iterable[Data], ties: bool) -> list[str]:
         metrics += ["rho", "top1", "reciprocal_rank"]
     if picks:
         metrics.append("log_loss")
-    if scored := [ranking for ranking in scored if ranking not in picks]:
+    if scored:
         has_many_labels = any(ranking.sizes[0] > 3 for ranking in scored)
         metrics += ["regret", "regret@3"] if has_many_labels else ["regret"]
         metrics += ["gap_closed", "ndcg"]
     if len(rankings) < len(subgroups):
         metrics += ORDINAL_METRICS
+    has_scores = any(ranking.raw_scores is not None for ranking in rankings)
+    for name in wanted:
+        if name in _OF_ANY_RANKING or (has_scores and needs_scores(name)):
+            metrics.append(name)
     return list(dict.fromkeys(metrics))
 
 

@@ -25,8 +25,12 @@ def experiment_without_spec(
     evaluation: Mapping[str, Any],
     metrics: Any,
     baselines: bool,
+    bounded_metrics: Sequence[str] = (),
 ) -> Experiment:
-    """What is not given gets a default that suits the data. `baselines` adds those to the default method."""
+    """What is not given gets a default that suits the data.
+
+    `baselines` adds those to the default method, and the `bounded_metrics` join the default metrics.
+    """
     entries, given_data = _dataset_entries(data, data_options)
     metric_names, given_metrics = _metric_entries(metrics)
     scheme = {} if "test_size" in evaluation else {"folds": FOLDS}
@@ -48,7 +52,7 @@ def experiment_without_spec(
         _add_default_methods(experiment, loaded, baselines)
     if not metric_names:
         ties = any(method.criterion() == "tau_x" for method in spec.methods)
-        spec.metrics = default_metrics(loaded.values(), ties)
+        spec.metrics = default_metrics(loaded.values(), ties, bounded_metrics)
     return experiment
 
 

@@ -40,7 +40,7 @@ class ScoredFold:
     fold: Fold
     ours: np.ndarray
     constant: np.ndarray
-    utilities: np.ndarray | None
+    utilities: np.ndarray
 
 
 def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
@@ -55,7 +55,7 @@ def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
         enough = sample.id_count  # given folds are the observations, so all are needed
     for fold in out_of_fold(learner, [data], seed, enough=enough):
         prediction = fold.predict({"costs", "utilities"})
-        assert prediction.ranks is not None
+        assert prediction.ranks is not None and prediction.utilities is not None
         ours, constant = row_scores(fold.test, prediction.ranks), row_scores(fold.test, fold.constant_ranks())
         yield ScoredFold(fold, ours, constant, prediction.utilities)
 
@@ -76,12 +76,22 @@ def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOut | None:
     rows = np.concatenate([scored.fold.rows for scored in folds])
     ours = np.concatenate([scored.ours for scored in folds])
     constant = np.concatenate([scored.constant for scored in folds])
-    tau, regret, constant_tau, constant_regret, gain = (
-        held_out_mean(sample, rows, values)
-        for values in (ours[:, TAU], ours[:, REGRET], constant[:, TAU], constant[:, REGRET], (ours - constant)[:, TAU])
+    tau, regret, constant_tau, constant_regret = (
+        held_out_mean(sample, rows, values).mean for values in (*ours.T, *constant.T)
     )
-    better = gain.low > 0 and tau.low > 0  # on held-out rows, the constant can fall below a random ranking
-    return HeldOut(len(rows), tau.mean, constant_tau.mean, regret.mean, constant_regret.mean, better)
+    # The constant can fall below a random ranking, and a model can find a better constant without using any feature.
+    averaged = np.concatenate([row_scores(scored.fold.test, _average_costs(scored)) for scored in folds])
+    yardsticks = constant[:, TAU], 0, averaged[:, TAU]
+    better = all(held_out_mean(sample, rows, ours[:, TAU] - yardstick).low > 0 for yardstick in yardsticks)
+    return HeldOut(len(rows), tau, constant_tau, regret, constant_regret, better)
+
+
+def _average_costs(scored: ScoredFold) -> np.ndarray:
+    """For each test row, the ranking by the model's mean log-worths, in which no feature plays a part."""
+    offered = scored.fold.test.offered
+    is_used = np.ones(scored.utilities.shape, bool) if offered is None else offered
+    means = scored.utilities.sum(axis=0, where=is_used) / np.maximum(is_used.sum(axis=0), 1)
+    return np.tile(-means, (len(is_used), 1))
 
 
 def held_out_mean(sample: Sample, rows: np.ndarray, values: np.ndarray) -> Interval:

@@ -13,18 +13,21 @@ from sgpnn_cli.explanation.model import ROUGH, Model
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.rankings.forms import canonical, has_preference, slices
+from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.splits import derive_seed
 
 _CELLS = 20_000  # ranked cells of all copies: by then the random order adds no visible noise
 _MOST_COPIES = 16
 _ROUNDS = 2  # each leaves about a tenth of the last one's bias
 _MOST_STRETCH = 1.3  # more is noise, where the worths are all near 0
-_SEED = 0  # fixed, so that worths depend on the data alone
+# Fixed, so that worths depend on the data alone. Not 0, or the draws would echo the noise of data simulated with 0.
+_SEED = derive_seed("ratings")
 
 
 def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> Model:
     """The model of a sample, in which the ties of those subgroups that hold ratings are broken."""
     data = sample.data
-    rated = [at for at in slices(data.sizes) if data.raw_scores is not None and _are_ratings(data.ranks[:, at])]
+    rated = [at for at in slices(data.sizes) if _are_ratings(data.ranks[:, at])]
     if not rated:
         return Model.fit(sample, line_terms, tolerance)
     even = _untied(sample, rated, np.zeros(data.ranks.shape[1]))
@@ -42,21 +45,30 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
 
 
 def _are_ratings(ranks: np.ndarray) -> bool:
-    """Whether several labels can share first place. In picks, and in best and worst, just one label is first."""
-    return bool((has_preference(ranks) & ((ranks == 1).sum(axis=1) > 1)).any())
+    """Whether it varies how many labels share first place. In picks and top-k lists, the question fixes that."""
+    sharing_first = (ranks[has_preference(ranks)] == 1).sum(axis=1)
+    return len(np.unique(sharing_first)) > 1
 
 
 def _untied(sample: Sample, rated: list[slice], worths: np.ndarray) -> Sample:
     """Several copies of the sample, in each of which the equal ratings stand in another order."""
     cells = np.count_nonzero(~np.isnan(sample.data.ranks))
-    copies = int(np.clip(_CELLS // cells, 1, _MOST_COPIES))
+    copies = max(_CELLS // cells, 1)
+    if not sample.counted:  # a counted row stands for many people, and needs as many orders
+        copies = min(copies, _MOST_COPIES)
     copied = sample.take(np.tile(np.arange(len(sample)), copies))
-    ranks, scores = copied.data.ranks.copy(), copied.data.raw_scores
-    assert scores is not None
+    ranks = copied.data.ranks.copy()
     rng = np.random.default_rng(_SEED)
     for at in rated:
-        ranks[:, at] = canonical(ranks[:, at] + _places_in_ties(scores[:, at], np.exp(worths[at]), rng))
+        ranks[:, at] = canonical(ranks[:, at] + _places_in_ties(_ratings(copied.data, at), np.exp(worths[at]), rng))
     return replace(copied, data=replace(copied.data, ranks=ranks), weights=copied.weights / copies)
+
+
+def _ratings(data: Dataset, at: slice) -> np.ndarray:
+    """A subgroup's scores. Ranks have lost the scale, so each row's last place counts as the lowest rating."""
+    if data.raw_scores is None or np.isnan(data.raw_scores[:, at]).all():
+        return canonical(-data.ranks[:, at])
+    return data.raw_scores[:, at]
 
 
 def _places_in_ties(scores: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.models.fitted import Prediction
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import ranked_count, slices
+from sgpnn_cli.training.on_offer import offered_cells
 from sgpnn_cli.training.rows import Rows
 
 _SCALES_IN_INTERVAL = 2 * log(0.95 / 0.05)  # how wide a logistic distribution's 90% interval is, in its scale
@@ -49,6 +50,22 @@ def measured_in(known: Rows, new: Rows, subgroups: Sequence[bool]) -> Measured:
     measured.cells[found["row"], found["label"]] = True
     measured.scores[found["row"], found["label"]] = found["score"]
     return measured
+
+
+def answered_in(known: Rows, new: Rows) -> np.ndarray:
+    """Rows × subgroups: whether `known` has an answer with the row's id, key and features.
+
+    Without keys, the offer must be equal too: it is all that tells the tasks of one id apart.
+    """
+    known = known.resized(new.offer.sizes)
+    assert known.ranks is not None
+    by_key = known.keys is not None and new.keys is not None
+    old, asked = _row_hashes(known, by_key), _row_hashes(new, by_key)
+    if not by_key:
+        old, asked = old + _offer_hashes(known), asked + _offer_hashes(new)
+    return np.column_stack(
+        [np.isin(asked, old[ranked_count(known.ranks[:, at]) > 0]) for at in slices(new.offer.sizes)]
+    )
 
 
 def rank_as_measured(prediction: Prediction, measured: Measured, sizes: Sequence[int]) -> None:
@@ -110,6 +127,11 @@ def _merged_chances(chances: np.ndarray, interval: np.ndarray, known: np.ndarray
 def _row_hashes(rows: Rows, by_key: bool) -> np.ndarray:
     names = pd.DataFrame({"id": rows.ids, "key": rows.keys if by_key else ""}, rows.X.index)
     return pd.util.hash_pandas_object(pd.concat([names, rows.X], axis=1), index=False).to_numpy()
+
+
+def _offer_hashes(rows: Rows) -> np.ndarray:
+    of_labels = pd.util.hash_array(np.arange(1, sum(rows.offer.sizes) + 1))
+    return (offered_cells(rows.offer, len(rows)) * of_labels + _line_hashes(rows)).sum(axis=1)
 
 
 def _line_hashes(rows: Rows) -> np.ndarray:

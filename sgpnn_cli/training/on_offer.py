@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.rankings.forms import slices
@@ -29,16 +30,17 @@ def narrowed(offer: Offer, offered: np.ndarray) -> Offer:
 def with_all_labels(offer: Offer, rows: int) -> Offer:
     """The offer of every label in every row.
 
-    A label that had no line gets one with its row's mean of each number, such as the price, and with no category.
+    A label that had no line gets one with its row's mean of each number, such as the price, and with the other values
+    of the row's first line.
     """
     if offer.lines is None:
         return replace(offer, offered=None)
     lines, width = offer.lines, sum(offer.sizes)
     cells, with_line = np.arange(rows * width), lines.rows * width + lines.labels
-    values = lines.values.set_axis(with_line).reindex(cells)
-    means = lines.values.select_dtypes("number").groupby(lines.rows).mean()
-    without_line = np.setdiff1d(cells, with_line)
-    values.loc[without_line, means.columns] = means.reindex(without_line // width).to_numpy()
+    by_row = lines.values.groupby(lines.rows)
+    usual = by_row.first().assign(**by_row[lines.values.select_dtypes("number").columns].mean())
+    guesses = usual.reindex(cells // width).set_axis(cells)
+    values = pd.concat([lines.values.set_axis(with_line), guesses.drop(with_line)]).sort_index()
     return replace(offer, offered=None, lines=Lines(cells // width, cells % width, values))
 
 

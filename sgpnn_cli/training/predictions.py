@@ -30,7 +30,7 @@ from sgpnn_cli.training.rows import Rows
 if TYPE_CHECKING:
     from sgpnn_cli.training.trained import TrainedModel
 
-_BATCH_CELLS = 1 << 21  # rows × labels that are held at a time
+_BATCH_CELLS = 1 << 19  # rows × labels that are held at a time; more are no faster
 
 
 class Predictions:
@@ -41,7 +41,7 @@ class Predictions:
         self._model, self._request = model, request
         self._wanted = request.outputs(model)
         self.is_long = request.is_long(model)
-        self._cautions, self._scores = Cautions(), Scores(model.subgroups)
+        self._cautions, self._scores = Cautions(), Scores(model)
         self._unscored: dict[int, str] = {}
         self._notes: list[str] = []
         self._rows_done = 0
@@ -193,7 +193,7 @@ class Predictions:
         if self._request.top:
             _break_ties(prediction, rows.offer.sizes)
         self._cautions.add(prediction)
-        self._scores.add(rows, prediction, measured.cells if measured else None)
+        self._scores.add(rows, prediction, matches.rows if matches else None, measured.cells if measured else None)
         return prediction
 
 

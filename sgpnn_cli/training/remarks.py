@@ -1,7 +1,8 @@
 """What `predict` says beside its table: what to beware of, and the score where the rows have true labels."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.metrics import evaluate, pooled
-from sgpnn_cli.reading.dataset import Subgroup
+from sgpnn_cli.training.measured import answered_in
 from sgpnn_cli.training.rows import Rows
+
+if TYPE_CHECKING:
+    from sgpnn_cli.training.trained import TrainedModel
 
 _SHOWN = ("tau", "rho", "top1", "regret", "log_loss", "accuracy", "mae")  # means over rows, so batches can be pooled
 
@@ -22,9 +26,12 @@ class Cautions:
         self._unseen: Counter[str] = Counter()
         self._outside: Counter[str] = Counter()
         self._outside_rows = 0
+        self._rows_without_offer = 0
         self._rescaled: dict[str, None] = {}
 
     def add(self, prediction: Prediction) -> None:
+        assert prediction.ranks is not None
+        self._rows_without_offer += int((~prediction.ranks.any(axis=1)).sum())
         self._unseen.update(prediction.unseen)
         self._outside.update({feature: int(rows.sum()) for feature, rows in prediction.outside.items()})
         self._outside_rows += int(np.any(list(prediction.outside.values()), axis=0).sum())
@@ -36,6 +43,8 @@ class Cautions:
             f"{feature}: {counted(count, 'row')} with a category that training did not see, taken as empty."
             for feature, count in self._unseen.items()
         ]
+        if self._rows_without_offer:
+            lines.append(f"{counted(self._rows_without_offer, 'row')} with no label left to rank.")
         if self._outside_rows:
             features = listed([f"{feature} ({count:,})" for feature, count in self._outside.most_common()])
             line = f"{counted(self._outside_rows, 'row')} outside the training data, in {features}. "
@@ -54,14 +63,15 @@ class Cautions:
 class Scores:
     """Scores the ranks and chances that go into the table, batch by batch."""
 
-    def __init__(self, subgroups: Sequence[Subgroup]) -> None:
-        self._subgroups = subgroups
-        self._results: list[list[dict[str, float]]] = [[] for _ in subgroups]
+    def __init__(self, model: "TrainedModel") -> None:
+        self._model = model
+        self._results: list[list[dict[str, float]]] = [[] for _ in model.subgroups]
+        self._answered: Counter[int] = Counter()  # each subgroup's scored rows that seem to stand in the history
         self._incomplete: set[int] = set()  # subgroups where the table ranks labels that have no true rank
         self._has_measured = False
 
-    def add(self, rows: Rows, prediction: Prediction, measured: np.ndarray | None) -> None:
-        """Labels that are not on offer are left out, and so are those that the history has `measured`."""
+    def add(self, rows: Rows, prediction: Prediction, history: Rows | None, measured: np.ndarray | None) -> None:
+        """Labels that are not on offer are left out, and so are those that the `history` has `measured`."""
         if rows.ranks is None or rows.scores is None or prediction.ranks is None:
             return
         predicted = prediction.ranks > 0
@@ -69,17 +79,21 @@ class Scores:
             predicted &= ~measured
             self._has_measured |= bool(measured.any())
         truth, scores = np.where(predicted, rows.ranks, np.nan), np.where(predicted, rows.scores, np.nan)
+        answered = None if history is None else answered_in(history, rows)
         for index, at in enumerate(slices(rows.offer.sizes)):
             first = None if prediction.first is None else prediction.first[:, at]
             result = evaluate(truth[:, at], prediction.ranks[:, at], scores[:, at], rows.weights, _SHOWN, first)
             self._results[index].append(result)
-            if (predicted[:, at] & np.isnan(truth[:, at]))[has_preference(truth[:, at])].any():
+            is_scored = has_preference(truth[:, at])
+            if (predicted[:, at] & np.isnan(truth[:, at]))[is_scored].any():
                 self._incomplete.add(index)
+            if answered is not None and not self._model.has_results[index]:
+                self._answered[index] += int(answered[is_scored, index].sum())
 
     def lines(self, unscored: Mapping[int, str]) -> list[str]:
         """A line for each subgroup whose true labels the rows had. `unscored` says why some could not be used."""
         lines = []
-        for index, group in enumerate(self._subgroups):
+        for index, group in enumerate(self._model.subgroups):
             if index in unscored:
                 lines.append(f"{group.name}: not scored. {unscored[index]}")
             elif count := int(sum(result["n_scored"] for result in self._results[index])):
@@ -88,10 +102,14 @@ class Scores:
 
     def _figures(self, index: int, count: int) -> str:
         means = {metric: pooled(self._results[index], metric) for metric in _SHOWN}
+        if self._model.pick_one[index]:
+            del means["regret"]  # it only repeats the hit rate
         figures = ", ".join(f"{metric} {mean:z.3f}" for metric, mean in means.items() if not np.isnan(mean))
         text = f"{figures}, on {counted(count, 'row')} with true labels."
         if index in self._incomplete:
             text += " Labels without a true rank are passed over."
         if self._has_measured:
             text += " Results that the history holds are not scored."
+        if answered := self._answered[index]:
+            text += f" The history seems to hold {answered:,} of these rows. If it does, the score is too good."
         return text

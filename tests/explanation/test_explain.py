@@ -174,3 +174,11 @@ def test_ids_with_tastes_of_their_own_are_told_from_those_without():
     assert "The ids differ, most on L0" in repr(found)
     assert np.corrcoef(found.individuals.loc[ids[::6]].to_numpy().ravel(), centred.ravel())[0, 1] > 0.9
     assert explain(dataset(draw(np.zeros((900, 5)), rng), groups=ids)).differences.empty
+
+
+def test_a_better_constant_is_not_credited_to_the_features():
+    """On best and worst of four, the model's worths order close labels better than the consensus does."""
+    for seed in range(6):
+        data = simulate(seed, ids=110, repeats=9, labels=12, shown=4, best_worst=True)[0]
+        noise = pd.DataFrame({"age": np.random.default_rng(seed).integers(20, 70, len(data))})
+        assert not explain(replace(data, X=noise)).held_out.better

@@ -49,7 +49,7 @@ def test_two_labels_have_the_binomial_answer():
 
 
 def test_counted_ballots_give_the_intervals_of_single_ones():
-    ranks, counts = np.array([[1, 2, 3], [2, 1, nan], [3, 2, 1], [1, 1, 2]]), np.array([40, 25, 7, 12])
+    ranks, counts = np.array([[1, 2, 3], [2, 1, nan], [3, 2, 1], [1, 2, 2]]), np.array([40, 25, 7, 12])
     counted = explain(dataset(ranks, weights=counts * 1.0)).worths.drop(columns="rows")
     single = explain(dataset(ranks.repeat(counts, axis=0))).worths.drop(columns="rows")
     pd.testing.assert_frame_equal(counted, single, atol=1e-4)
@@ -81,6 +81,20 @@ def test_intervals_cover_the_truth_on_five_point_ratings(leniency):
         worths = worths_of(dataset(canonical(-stars), raw_scores=stars))
         held += list((worths["low"] <= truth) & (truth <= worths["high"]))
     assert np.mean(held) >= 0.91
+
+
+@pytest.mark.parametrize("as_scores", [True, False])
+def test_ratings_give_worths_of_the_right_size(as_scores):
+    truth = np.linspace(1, -1, 8)
+    stars = np.digitize(truth + np.random.default_rng(0).gumbel(size=(5000, 8)), [-0.7, 0.1, 0.9, 1.9])
+    data = dataset(canonical(-stars * 1.0), raw_scores=stars * 1.0 if as_scores else None)
+    np.testing.assert_allclose(worths_of(data)["worth"], truth, atol=0.06)
+
+
+def test_counted_ballots_with_ties_give_the_worths_of_single_ones():
+    ranks, counts = np.array([[1, 2, 3], [1, 1, 2], [2, 1, 1], [3, 2, 1]]), np.array([400, 500, 300, 100])
+    counted, single = worths_of(dataset(ranks, weights=counts * 1.0)), worths_of(dataset(ranks.repeat(counts, axis=0)))
+    pd.testing.assert_frame_equal(counted, single, atol=0.02)
 
 
 def test_best_and_worst_give_the_same_worths_as_scores_and_as_ranks():

@@ -102,3 +102,17 @@ def test_models_that_cannot_use_a_history_say_why(model):
     [stored] = (Path(__file__).parents[1] / "stored" / "2").rglob("sgpnn-plus.model")
     with pytest.raises(InputError, match="Train this one again"):
         load_model(stored).predict(NEW, history=KNOWN)
+
+
+def test_a_score_on_rankings_that_the_history_holds_is_flagged(sgpnn):
+    rows = plate(120)
+    rows[LABELS] = rows[LABELS].rank(axis=1, method="first")
+    train(read(rows, ranks=LABELS, id="substrate"), "plackett-luce").save("m")
+    rows[:9].to_csv("new.csv", index=False)
+    pd.concat([rows[:4], rows[4:9].assign(heat=50.5)]).to_csv("known.csv", index=False)
+    assert "seems to hold 4 of these rows" in sgpnn("predict", "m", "new.csv", "--history", "known.csv").stderr
+
+
+def test_a_row_with_nothing_left_to_try_is_counted(model):
+    with pytest.warns(UserWarning, match="2 rows with no label left"):
+        assert model.predict(plate(2), top=1, history=plate(2))["top1"].isna().all()

@@ -60,6 +60,7 @@ def test_the_long_table_has_the_lines_of_the_file_in_their_order(model, monkeypa
     pd.testing.assert_frame_equal(model.predict(new, long=True), table)
 
 
+@pytest.mark.filterwarnings("ignore:1 row with no label left")
 def test_labels_and_all_labels_change_the_offer(model):
     new = offers((1, "bus", 2), (1, "rail", 2), (1, "car", 2), (2, "walk", 2))
     stocked = model.predict(new, long=True, labels="Bus,rail")
@@ -131,3 +132,12 @@ def test_the_long_table_of_a_wide_file_with_costs_ranks_and_a_level():
     assert (times["low"] <= times["high"]).all() and (times["low"] > 0).all()
     assert lines.drop(times.index)["expected_cost"].isna().all()
     assert model.predict({"x": 0.1}, long=True, top=1)["label"].tolist() == ["a", "p", "1"]
+
+
+def test_all_labels_gives_chances_where_a_line_feature_is_a_category():
+    lines = trips(200)
+    lines["seat"] = np.random.default_rng(0).choice(["soft", "hard"], len(lines))
+    data = read(lines, long_key="trip", long_label="mode", scores="chosen", line_features="cost,seat")
+    with pytest.warns(UserWarning, match="guess"):
+        table = train(data, "plackett-luce").predict(lines.head(2), long=True, all_labels=True)
+    assert len(table) == data.sizes[0] and table["chance"].sum() == pytest.approx(1, abs=1e-4)
