@@ -52,7 +52,7 @@ def _are_ratings(ranks: np.ndarray) -> bool:
 
 def _untied(sample: Sample, rated: list[slice], worths: np.ndarray) -> Sample:
     """Several copies of the sample, in each of which the equal ratings stand in another order."""
-    cells = np.count_nonzero(~np.isnan(sample.data.ranks))
+    cells = int(np.count_nonzero(~np.isnan(sample.data.ranks)))
     copies = max(_CELLS // cells, 1)
     if not sample.counted:  # a counted row stands for many people, and needs as many orders
         copies = min(copies, _MOST_COPIES)

@@ -1,7 +1,7 @@
 """Whether people repeat in data without ids. If they do, a split must keep all rows with the same features together.
 
 The rule counts twins: pairs of rows with the same features. People repeat if there are clearly more twins than chance
-explains. One person's rows may differ in stamps (dates and serial numbers), and in one more feature, such as a wave.
+explains. One person's rows may differ in dates, serial numbers, durations and one more feature, such as a wave.
 """
 
 from collections.abc import Iterator
@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 _SERIAL = 0.95  # a feature with more distinct values than this share of the rows may be a serial number
+_VARIED = 100  # whole numbers with more values than an age may be a duration in seconds
 _WAVE = 2.5  # ignoring a wave multiplies the twins by more than this; ignoring a person's sex only doubles them
-_WAVES_TRIED = 5  # so that the time does not grow with the square of the features
+_WAVES_TRIED, _DURATIONS_TRIED = 5, 2  # so that the time does not grow with the square of the features
 _CLEARLY = 3  # standard deviations above chance
 _IDENTIFYING = 1.4  # times the twins of chance; a feature of two values allows 2 at most
 _UNMISTAKABLE = 20  # times the twins of chance: then equal rows are copies, also in a file of few people
@@ -79,17 +80,26 @@ def _without_recodings(features: list[_Feature]) -> list[_Feature]:
 
 
 def _personal_features(features: list[_Feature]) -> Iterator[list[_Feature]]:
-    """The sets of features that one person's rows may share: all, all but the stamps, and those without a wave."""
+    """The sets of features that one person's rows may share: all, and what is left without stamps and a wave."""
     yield features
-    lasting = [feature for feature in features if not feature.is_stamp]
-    if 0 < len(lasting) < len(features):
-        yield lasting
-    if len(lasting) > 1:
-        hashes = _hashed(lasting)
-        twins, twins_without = _pairs(hashes), {feature: _pairs(hashes - feature.hashes()) for feature in lasting}
-        for wave in nlargest(_WAVES_TRIED, lasting, key=twins_without.__getitem__):
-            if twins_without[wave] > _WAVE * twins:
-                yield [feature for feature in lasting if feature is not wave]
+    unstamped = [feature for feature in features if not feature.is_stamp]
+    varied = [feature for feature in unstamped if len(feature.keys) > _VARIED and not feature.has_fractions]
+    durations = nlargest(_DURATIONS_TRIED, varied, key=lambda feature: len(feature.keys))
+    for count in range(len(durations) + 1):
+        lasting = [feature for feature in unstamped if feature not in durations[:count]]
+        if 0 < len(lasting) < len(features):
+            yield lasting
+        if len(lasting) > 1:
+            yield from _without_a_wave(lasting)
+
+
+def _without_a_wave(features: list[_Feature]) -> Iterator[list[_Feature]]:
+    """The features without one, for each whose absence multiplies the twins."""
+    hashes = _hashed(features)
+    twins, twins_without = _pairs(hashes), {feature: _pairs(hashes - feature.hashes()) for feature in features}
+    for wave in nlargest(_WAVES_TRIED, features, key=twins_without.__getitem__):
+        if twins_without[wave] > _WAVE * twins:
+            yield [feature for feature in features if feature is not wave]
 
 
 def _sign_of_repeats(features: list[_Feature], answers: np.ndarray, only_copies: bool) -> float:

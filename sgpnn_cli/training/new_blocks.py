@@ -67,7 +67,8 @@ def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
         raise InputError(
             f"{data.name} has {len(data.subgroups)} subgroups, but the model has {len(expected.subgroups)}."
         )
-    subgroups, new_labels = [], {}
+    subgroups = []
+    new_labels: dict[str, str] = {}
     for trained, given in zip(expected.subgroups, data.subgroups, strict=True):
         further = [label for label in given.labels if label not in trained.labels]
         subgroups.append(replace(trained, labels=(*trained.labels, *further)))

@@ -70,7 +70,7 @@ def wide_table(predicted: Predicted, top: int | None = None) -> pd.DataFrame:
             further.append((f"{predicted.prefix(group)}expected_tau", _rounded(confidence[:, index])))
 
     taken = set(names)
-    echo = _named_apart(_echo(predicted), taken)
+    echo = _named_apart(list(predicted.echo.items()), taken)
     return pd.DataFrame(echo | per_label | _named_apart(further, taken))
 
 
@@ -97,7 +97,7 @@ def long_table(predicted: Predicted, rows: np.ndarray, labels: np.ndarray) -> pd
     columns |= _expected_values(predicted, rows, labels, subgroup_of)
     if prediction.confidence is not None:
         columns["expected_tau"] = _rounded(prediction.confidence[rows, subgroup_of])
-    echo = _named_apart([(name, cells[rows]) for name, cells in _echo(predicted)], set(columns))
+    echo = _named_apart([(name, cells[rows]) for name, cells in predicted.echo.items()], set(columns))
     return pd.DataFrame(echo | columns)
 
 
@@ -149,8 +149,9 @@ def _named_apart(columns: Sequence[Column], taken: set[str]) -> dict[str, Any]:
     return named
 
 
-def _echo(predicted: Predicted) -> list[Column]:
-    return [(name, np.array(list(map(_as_typed, cells.tolist())), object)) for name, cells in predicted.echo.items()]
+def echoed(cells: np.ndarray) -> np.ndarray:
+    """A column of ids or keys as the text that was typed."""
+    return np.array(list(map(_as_typed, cells.tolist())), object)
 
 
 def _as_typed(cell: object) -> str:

@@ -22,7 +22,7 @@ from sgpnn_cli.training.measured import measured_in, put_measured_scores, rank_a
 from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
 from sgpnn_cli.training.on_offer import narrowed, offered_cells, with_all_labels, with_labels
 from sgpnn_cli.training.parts import predict_parts
-from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, long_table, wide_table
+from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, echoed, long_table, wide_table
 from sgpnn_cli.training.remarks import Cautions, Scores
 from sgpnn_cli.training.request import Request, Source
 from sgpnn_cli.training.rows import Rows
@@ -147,7 +147,7 @@ class Predictions:
         """The ids and keys of some rows. Without any, the lines of a long table name their row by its number."""
         if self.is_long and not block.echo:
             return {"row": self._rows_done + 1 + np.arange(numbers.stop - numbers.start)}
-        return {name: cells[numbers] for name, cells in block.echo.items()}
+        return {name: echoed(cells[numbers]) for name, cells in block.echo.items()}
 
     def _with_offer(self, rows: Rows, subgroups: Sequence[Subgroup]) -> Rows:
         """The rows with what `--labels` or `--all-labels` puts on offer."""

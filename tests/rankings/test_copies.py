@@ -32,6 +32,7 @@ def stamped(rng, X, person, stamps):
         "serial": np.arange(len(person)),
         "date": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 60, len(person)), "D"),
         "seconds": rng.random(len(person)),
+        "duration": rng.integers(60, 600, len(person)),
         "day": rng.integers(1, 31, len(person)),
         "wave": pd.Series(person).groupby(person).cumcount().to_numpy(),
     }
@@ -43,7 +44,9 @@ def nobody_is_split(groups, person):
 
 
 @pytest.mark.parametrize("features", ["age income region", "age sex region", "weight"])
-@pytest.mark.parametrize("stamps", ["", "serial", "date", "seconds", "day", "wave", "wave date serial"])
+@pytest.mark.parametrize(
+    "stamps", ["", "serial", "date", "seconds", "day", "wave", "wave date serial", "wave duration"]
+)
 def test_copies_are_grouped_by_their_features_whatever_stamps_they_carry(features, stamps):
     rng = np.random.default_rng(0)
     X, Y = people(rng, 150, features), noise(rng, 150)
