@@ -142,8 +142,14 @@ class Foreign:
         if "pairwise" in wanted:
             prediction.pairwise = self._from_last_step("predict_pairwise", X)
         if "first" in wanted:
-            prediction.first = self._from_last_step("predict_first", X)
+            first = self._from_last_step("predict_first", X)
+            prediction.first = first if first is None or offered is None else self._shared_out(first * offered)
         return prediction
+
+    def _shared_out(self, chances: np.ndarray) -> np.ndarray:
+        """The chances, scaled to add up to 1 in each subgroup where a row has any."""
+        blocks = [chances[:, labels] for labels in slices(self.sizes)]
+        return np.hstack([block / block.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny) for block in blocks])
 
     def _from_last_step(self, method: str, X: Any) -> Any:
         """What a method gives that Pipelines and searches do not pass on. None if the last step lacks it."""

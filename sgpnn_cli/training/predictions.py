@@ -23,7 +23,7 @@ from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
 from sgpnn_cli.training.on_offer import narrowed, offered_cells, with_all_labels, with_labels
 from sgpnn_cli.training.parts import predict_parts
 from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, echoed, long_table, wide_table
-from sgpnn_cli.training.remarks import Cautions, Scores
+from sgpnn_cli.training.remarks import Cautions, RunningScores
 from sgpnn_cli.training.request import Request, Source
 from sgpnn_cli.training.rows import Rows
 
@@ -41,7 +41,7 @@ class Predictions:
         self._model, self._request = model, request
         self._wanted = request.outputs(model)
         self.is_long = request.is_long(model)
-        self._cautions, self._scores = Cautions(), Scores(model)
+        self._cautions, self._scores = Cautions(), RunningScores(model)
         self._unscored: dict[int, str] = {}
         self._notes: list[str] = []
         self._rows_done = 0

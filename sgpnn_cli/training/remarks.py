@@ -60,7 +60,7 @@ class Cautions:
         return lines
 
 
-class Scores:
+class RunningScores:
     """Scores the ranks and chances that go into the table, batch by batch."""
 
     def __init__(self, model: "TrainedModel") -> None:

@@ -6,8 +6,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from sgpnn_cli import InputError, read, train
+from sgpnn_cli import InputError, PlackettLuce, read, train
 from sgpnn_cli.training import predictions
 
 MODES = np.array(["bus", "car", "rail", "walk"])
@@ -141,3 +143,11 @@ def test_all_labels_gives_chances_where_a_line_feature_is_a_category():
     with pytest.warns(UserWarning, match="guess"):
         table = train(data, "plackett-luce").predict(lines.head(2), long=True, all_labels=True)
     assert len(table) == data.sizes[0] and table["chance"].sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_the_chances_of_a_users_pipeline_cover_the_offer():
+    shown = np.random.default_rng(0).random((60, 4)).argsort(axis=1)[:, :2].astype(str)
+    rows = pd.DataFrame(np.char.add("team", shown), columns=["home", "away"]).assign(rain=np.arange(60) % 7)
+    data = read(rows.assign(winner=rows[["home", "away"]].min(axis=1)), shown="home,away", best="winner")
+    table = train(data, make_pipeline(StandardScaler(), PlackettLuce())).predict(rows, long=True)
+    np.testing.assert_allclose(table.groupby("row")["chance"].sum(), 1, atol=1e-5)
