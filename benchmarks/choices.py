@@ -68,8 +68,8 @@ if __name__ == "__main__":
                 own.extend(-np.log(chances[test.ranks == 1]))
         print(name, "log-loss:", ", ".join(f"{method} {np.mean(own):.4f}" for method, own in losses.items()))
 
-        design = conditional_logit(data)
-        _, theirs = timed(lambda data=data, design=design: xlogit_fit(*design, data.lines))
+        # Both start from the table of lines, so each has to encode its categories.
+        _, theirs = timed(lambda data=data: xlogit_fit(*conditional_logit(data), data.lines))
         _, ours = timed(lambda data=data: PlackettLuce().fit(data.X, data.ranks, offer=data.offer, history=False))
         gap = np.abs(xlogit_chances(data, data) - our_chances(PlackettLuce(), data, data)).max()
         print(f"  plackett-luce {ours:.3f} s, {theirs / ours:.1f} times as fast as xlogit; chances within {gap:.0e}")

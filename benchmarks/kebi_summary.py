@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-from plus_data import BIOLOGICAL, DEVELOPMENT
+from plus_data import BIOLOGICAL
 
 from sgpnn_cli.experiment.results import load_run
 
@@ -42,8 +42,10 @@ def kebi():
     seconds = run.timings.assign(all=lambda table: table["fit_seconds"] + table["predict_seconds"])
     seconds = seconds.groupby(["dataset", "method"])["all"].median().unstack().drop(BIOLOGICAL)
     means = {"16 sets": taus.drop(BIOLOGICAL).mean(), "5 sets": taus.loc[BIOLOGICAL].mean(), "seconds": seconds.sum()}
-    halves = {"held out": paired(gain.drop(DEVELOPMENT)), "development": paired(gain.loc[DEVELOPMENT])}
-    show(pd.DataFrame(means | halves).sort_values("16 sets", ascending=False), ("", ".3f", ".3f", ".1f"))
+    show(
+        pd.DataFrame(means | {"our gain": paired(gain)}).sort_values("16 sets", ascending=False),
+        ("", ".3f", ".3f", ".1f"),
+    )
     show(taus[["constant", "extra-trees", "pairwise-forest", f"{OURS}-fast", OURS]])
 
 

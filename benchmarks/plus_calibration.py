@@ -6,10 +6,24 @@ python benchmarks/plus_calibration.py [--fast]
 import sys
 
 import numpy as np
-from plus_data import DEVELOPMENT, splits
+from plus_data import splits
 
 from sgpnn_cli import SGPNNPlus
 from sgpnn_cli.rankings.metrics import row_metrics
+
+SETS = [
+    "bodyfat",
+    "calhousing",
+    "cold",
+    "glass",
+    "housing",
+    "iris",
+    "segment",
+    "vehicle",
+    "vowel",
+    "wisconsin",
+    "noise",
+]
 
 
 def outcomes(name):
@@ -26,7 +40,7 @@ def outcomes(name):
 
 def main():
     print("| set | pair error | all rows | least sure third | surest third | outside |\n" + "|---" * 6 + "|")
-    for name in [*DEVELOPMENT, "noise"]:
+    for name in SETS:
         probability, happened, expected, real = outcomes(name)
         error = np.abs(np.bincount((probability * 10).astype(int).clip(max=9), probability - happened)).sum()
         outside = np.isnan(expected)  # the training data: such rows get no confidence

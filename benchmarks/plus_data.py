@@ -8,10 +8,7 @@ from sklearn.model_selection import KFold
 
 from sgpnn_cli.rankings.forms import canonical
 
-HERE = Path(__file__).parent
-DEVELOPMENT = [line for line in (HERE / "development-sets.txt").read_text().splitlines() if not line.startswith("#")]
 BIOLOGICAL = ["cold", "diau", "dtt", "heat", "spo"]
-GENERATED = ["correlated", "additive", "irrelevant"]
 
 
 def teacher(rows, features, labels, seed=0):
@@ -33,20 +30,11 @@ def survey(rows, features, labels):
 
 
 def load(name):
-    """A shipped benchmark, or a generated set with one difficulty that the development sets lack."""
+    """A shipped benchmark, or random rankings for `noise`."""
     rng = np.random.default_rng(0)
-    if name == "correlated":
-        X, Y = teacher(6000, 10, 8)
-        return X @ (rng.normal(size=(10, 10)) * np.logspace(0, -1.7, 10)[:, None]), Y
-    if name == "additive":
-        X = rng.normal(size=(1000, 20))
-        return X, canonical(np.sin(X[:, :, None] * 1.5 + rng.uniform(0, 6, (20, 5))).sum(axis=1))
-    if name == "irrelevant":
-        X, Y = teacher(1000, 4, 5)
-        return np.hstack([X, rng.normal(size=(1000, 60))]), Y
     if name == "noise":
         return rng.normal(size=(2000, 10)), canonical(rng.random((2000, 5)))
-    table = pd.read_csv(HERE.parent / "data" / "benchmarks" / f"{name}.csv.xz")
+    table = pd.read_csv(Path(__file__).parents[1] / "data" / "benchmarks" / f"{name}.csv.xz")
     return table.filter(regex="^A").to_numpy(float), table.filter(regex="^L").to_numpy(float)
 
 
