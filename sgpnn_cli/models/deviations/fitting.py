@@ -25,7 +25,7 @@ def fit_deviations(
     data: Training, held_out: Forecast, rng: np.random.Generator, effort: Effort | None = None
 ) -> Deviations:
     """Learn how ids deviate from the method's `held_out` forecast, which is NaN in rows that it did not hold out."""
-    usable = HeldOutRows(data, held_out)
+    usable = HeldOutRows(data, held_out, rng)
     if len(usable.ids) < _LEAST_IDS or all(data.ordinal):
         return Deviations()
     effort = effort or (THOROUGH if usable.rows_per_id >= 2 else QUICK)

@@ -60,7 +60,7 @@ class Population:
         Line features count as equal. The draws come from the ids' posteriors, which show camps that a Gaussian hides.
         """
         rng, design = np.random.default_rng(0), self.model.design
-        rows = HeldOutRows(self.data, Forecast(utilities=self.utilities))
+        rows = HeldOutRows(self.data, Forecast(utilities=self.utilities), rng)
         levels = self.model.posterior(rows.of_ids(rows.drawn(rng.permutation(rows.ids), THOROUGH, rng))).levels
         assert levels is not None
         ids = len(levels.ids.mean)

@@ -30,10 +30,11 @@ THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=10, trial_steps=(0
 class HeldOutRows:
     """The rows of training that have a held-out forecast, by id."""
 
-    def __init__(self, data: Training, held_out: Forecast) -> None:
+    def __init__(self, data: Training, held_out: Forecast, rng: np.random.Generator) -> None:
         assert held_out.utilities is not None
         self._data, self._held_out = data, held_out
-        rows = np.flatnonzero(~np.isnan(held_out.utilities).all(axis=1))
+        # Shuffled, since data may be sorted by its answers, and a trial shows an id's first rows to predict the rest.
+        rows = rng.permutation(np.flatnonzero(~np.isnan(held_out.utilities).all(axis=1)))
         self._rows = rows[np.argsort(data.groups[rows], kind="stable")]
         counts = np.bincount(data.groups[rows])
         self._starts = counts.cumsum() - counts

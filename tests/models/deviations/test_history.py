@@ -144,16 +144,19 @@ def test_weights_count_as_copies_of_a_person():
 
 
 def test_an_ordinal_target_passes_through_and_confidence_follows_the_history():
-    rng = np.random.default_rng(0)
-    ids = np.append(np.arange(200).repeat(2), np.arange(200, 500))
-    utilities = two_camps(rng, 500, 6)[ids]
-    y = np.hstack([ranked(rng, utilities), rng.integers(1, 4, size=(700, 1))])
-    model = SGPNNPlus(subgroups=(6, 1), fast=True, random_state=0).fit(nothing(400), y[:400], groups=ids[:400])
-    found = given(model, y[400:], {"costs", "confidence"})
-    assert (found.ranks[:, 6] == model.predict(nothing(300))[:, 6]).all()
-    tau = metrics.tau(ranked(rng, utilities[400:]), found.ranks[:, :6])
-    assert tau > 0.3
-    assert found.confidence[:, 0].mean() == pytest.approx(tau, abs=0.06)
+    excesses = []
+    for seed in range(5):  # one alone is uncertain by 0.04
+        rng = np.random.default_rng(seed)
+        ids = np.append(np.arange(200).repeat(2), np.arange(200, 500))
+        utilities = two_camps(rng, 500, 6)[ids]
+        y = np.hstack([ranked(rng, utilities), rng.integers(1, 4, size=(700, 1))])
+        model = SGPNNPlus(subgroups=(6, 1), fast=True, random_state=0).fit(nothing(400), y[:400], groups=ids[:400])
+        found = given(model, y[400:], {"costs", "confidence"})
+        assert (found.ranks[:, 6] == model.predict(nothing(300))[:, 6]).all()
+        tau = metrics.tau(ranked(rng, utilities[400:]), found.ranks[:, :6])
+        assert tau > 0.3
+        excesses.append(found.confidence[:, 0].mean() - tau)
+    assert np.mean(excesses) == pytest.approx(0, abs=0.06)
 
 
 def test_three_yields_inform_their_own_row_most_and_intervals_cover():
