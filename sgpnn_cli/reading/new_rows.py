@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.checks.two_readings import check_codes, check_keys_are_repeated, check_zeros
 from sgpnn_cli.reading.dataset import Subgroup, spread_lines
@@ -36,6 +37,7 @@ __all__ = ["Expected", "FileLines", "NewFile", "NewRows", "open_new_file"]
 
 _HEADER_NAMES = 100  # that help to tell the header from the lines above it
 _LINES_NAMED = 3  # in a message about a new label
+_BLOCK_CELLS = 1 << 19  # rows × labels. Reading makes a dozen tables of that shape, however few columns the file has
 
 
 class FileLines(NamedTuple):
@@ -133,13 +135,24 @@ class NewFile:
             yield self._rows({}, {}, None, np.arange(len(self._numbers)))
         else:
             wanted = wanted or table.names[:1] or [""]  # a model without features still ranks each row
-            for block in table.blocks(wanted, as_text):
+            for block in self._blocks(wanted, as_text):
                 rows = {name: block[found[name]] for name in names}
                 yield self._rows(rows, rows, None, block[wanted[0]].lines)
                 self._is_first_block = False
         self.notes += table.notes
         if table.empty_rows:
             self.notes.append(f"{table.file}: {counted(table.empty_rows, 'empty row')} passed over.")
+
+    def _blocks(self, names: Sequence[str], as_text: set[str]) -> Iterator[Columns]:
+        """The table's blocks, in smaller pieces where the model has many labels."""
+        labels = sum(len(subgroup.labels) for subgroup in self._expected.subgroups)
+        for block in self._table.blocks(names, as_text):
+            rows = len(block[names[0]].lines)
+            if rows * labels <= _BLOCK_CELLS:
+                yield block
+                continue
+            for piece in row_blocks(rows, labels, _BLOCK_CELLS):
+                yield {name: column.take(np.arange(piece.start, piece.stop)) for name, column in block.items()}
 
     def _has(self, names: Sequence[str]) -> bool:
         return all(name in self._found for name in names)
@@ -169,9 +182,8 @@ class NewFile:
                 labels = [group.labels[i] for i in present] if group.labels else []
                 scored[index] = replace(group, columns=[group.columns[i] for i in present], labels=labels)
         if self._is_history and not scored:
-            raise InputError(
-                f"{self._table.file} has none of the columns that hold answers: {listed(layout.label_columns())}."
-            )
+            answers = [name for group in layout.groups for name in group.columns]
+            raise InputError(f"{self._table.file} has none of the columns that hold answers: {listed(answers)}.")
         return scored
 
     def _give_up(self, index: int, reason: str) -> None:

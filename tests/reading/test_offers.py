@@ -210,3 +210,40 @@ def test_a_missing_line_feature_may_not_give_the_answer_away():
         read(table.assign(price=table.price.where(table["rank"].notna())), **options)
     answers_only = read(table.dropna().drop(columns="price"), **options | {"line_features": None})
     assert answers_only.offered is None and new_rows(answers_only, table.dropna())[0][0].offer.offered is None
+
+
+def test_a_history_without_answers_is_told_only_the_columns_that_it_lacks(trips):
+    with pytest.raises(InputError, match=r"hold answers: chosen\.$"):
+        new_rows(read(trips, **TRIPS), trips.drop(columns="chosen"), history=True)
+
+
+def test_a_label_twice_in_a_new_key_gets_advice_that_predict_can_follow(trips):
+    with pytest.raises(InputError, match=r"only once.*train a model without --long-label") as refusal:
+        new_rows(read(trips, **TRIPS), pd.concat([trips, trips[:1]]))
+    assert "--aggregate" not in str(refusal.value)
+
+
+def test_new_rows_of_many_labels_come_in_smaller_blocks(matches, monkeypatch):
+    dataset = read(matches[["home", "away", "hg", "ag"]], shown="home,away", scores="hg,ag")
+    [whole], _ = new_rows(dataset, matches)
+    monkeypatch.setattr("sgpnn_cli.reading.new_rows._BLOCK_CELLS", 5 * 30)
+    pieces, _ = new_rows(dataset, matches)
+    assert [len(piece.X) for piece in pieces] == [30, 30, 20]
+    np.testing.assert_array_equal(np.vstack([piece.offer.offered for piece in pieces]), whole.offer.offered)
+    np.testing.assert_array_equal(np.vstack([piece.truth[0].scores for piece in pieces]), whole.truth[0].scores)
+
+
+def test_a_column_that_only_numbers_the_tasks_of_an_id_is_no_feature():
+    rng = np.random.default_rng(0)
+    tasks = pd.DataFrame([rng.permutation(list("vwxyz"))[:3] for _ in range(80)], columns=["i1", "i2", "i3"])
+    person = np.arange(80) // 4
+    tasks = tasks.assign(most=np.where(rng.random(80) < 0.5, tasks.i1, tasks.i2), id=person, children=person % 4)
+    tasks["set"] = np.arange(80) % 4 + 1
+    options = {"shown": "i1,i2,i3", "best": "most", "id": "id"}
+    assert list(read(tasks, **options).X) == ["children"]
+    assert list(read(tasks, **options, categorical="set").X) == ["children", "set"]
+    assert list(read(tasks.assign(id=range(80)), **options).X) == ["children", "set"]
+
+    lines = tasks.melt(["id", "set", "children", "most"], value_name="item")
+    lines = lines.assign(chosen=(lines.item == lines.most).astype(int)).drop(columns=["most", "variable"])
+    assert list(read(lines, long_key="id,set", long_label="item", scores="chosen", id="id").X) == ["children"]

@@ -9,13 +9,11 @@ from sgpnn_cli.reading.features.typed import Typed, feature_of
 from sgpnn_cli.reading.keys import Grouping, read_keys
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.roles import Roles
-from sgpnn_cli.tables.features import Feature
 from sgpnn_cli.tables.table import Columns
 
 _ENOUGH_REPEATS = 10  # further lines of labels, to show that a column follows the label
 _VARYING = "left out, since they vary within a key and could give the label away (see --line-features)"
 _UNSURE = "left out, since too few labels have a second line to show that they are no outcomes"
-_COUNTING = "left out, since they only number the tasks (see --categorical)"
 
 
 class LongForm(NamedTuple):
@@ -52,9 +50,7 @@ def sort_long_form(columns: Columns, roles: Roles, notes: Notes) -> LongForm:
         varies_in_key = keys.varies(values).any()
         # With one line for each key nothing can vary, so a label's own property shows only by following the label.
         may_be_of_label = varies_in_key or (len(keys) == len(values) and (values != values[0]).any())
-        if name in in_key and _numbers_tasks(feature, keys, roles):
-            notes.about(name, _COUNTING)
-        elif may_be_of_label and name not in in_key and not layout.nameless and not labels.varies(values).any():
+        if may_be_of_label and name not in in_key and not layout.nameless and not labels.varies(values).any():
             if labels_repeat:
                 found.of_labels.append(name)
             else:
@@ -66,16 +62,3 @@ def sort_long_form(columns: Columns, roles: Roles, notes: Notes) -> LongForm:
         else:
             notes.about(name, _VARYING)
     return found
-
-
-def _numbers_tasks(feature: Feature, keys: Grouping, roles: Roles) -> bool:
-    """Whether a key column of a study with ids or line features only counts: 1, 2, 3, ..., with few gaps.
-
-    The count starts at 0 or 1, unless it runs through the whole file.
-    """
-    if feature.kind != "number" or feature.unit or not (roles.layout.id or roles.line_features):
-        return False
-    numbers = np.unique(np.asarray(feature.values)[keys.first_lines])
-    if len(numbers) < 2 or (numbers != np.rint(numbers)).any() or numbers.tolist() == [0, 1]:
-        return False
-    return bool(np.median(np.diff(numbers)) == 1 and (numbers[0] in (0, 1) or len(numbers) == len(keys)))

@@ -1,4 +1,4 @@
-"""Columns that only name a person, a row or a molecule. They say nothing about new rows, so they are no features."""
+"""Columns that only name a person, a task, a row or a molecule. They say nothing about new rows."""
 
 from collections.abc import Mapping, Sequence
 
@@ -18,6 +18,7 @@ _FEW_VALUES = 10  # up to which text is a category, however few rows share each 
 PEOPLE = "left out, since they could identify people (see --id and --categorical)"
 _UNSHARED = "left out, since hardly any rows or ids share a value (see --id and --categorical)"
 _LINK = "left out, since they only link each row to a sheet (see --categorical)"
+_COUNTING = "left out, since they only number the tasks (see --categorical)"
 _ALIAS = "left out, since they only name a molecule"
 
 
@@ -35,7 +36,9 @@ def reasons_to_leave_out(
     for name, (column, feature) in typed.items():
         if column.name in roles.categorical:
             continue
-        if name in join_keys and len(feature.values) > 1 and pd.Index(feature.comparable).is_unique:
+        if _is_task_key(name, feature, ids, roles) and _only_counts(feature):
+            reasons[name] = _COUNTING
+        elif name in join_keys and len(feature.values) > 1 and pd.Index(feature.comparable).is_unique:
             reasons[name] = _LINK
         elif not isinstance(feature.values, pd.Categorical):
             continue
@@ -51,6 +54,34 @@ def reasons_to_leave_out(
             if reasons.get(name) == _UNSHARED and len(features[name].values) <= MAX_CATEGORIES:
                 del reasons[name]
     return reasons
+
+
+def _is_task_key(name: str, feature: Feature, ids: np.ndarray | None, roles: Roles) -> bool:
+    """Whether a column tells apart the tasks of a study with ids or line features.
+
+    Long form names such columns in its key. Beside `--shown`, it is one that differs in all the rows of each id.
+    """
+    layout = roles.layout
+    if not (layout.id or roles.line_features) or name not in roles.features:
+        return False
+    if layout.long_key or not layout.shown:
+        return name in layout.long_key
+    values = pd.factorize(feature.comparable, use_na_sentinel=False)[0]
+    if ids is not None:
+        people = pd.factorize(ids)[0]
+        if len(people) >= 2 * (people.max() + 1):  # where most ids have one row, any column would pass
+            values = combined([people, values])
+    return pd.Index(values).is_unique
+
+
+def _only_counts(feature: Feature) -> bool:
+    """Whether the values are 1, 2, 3, ..., with few gaps. They start at 0 or 1, unless they run through all rows."""
+    if feature.kind != "number" or feature.unit:
+        return False
+    numbers = np.unique(np.asarray(feature.values))
+    if len(numbers) < 2 or (numbers != np.rint(numbers)).any() or numbers.tolist() == [0, 1]:
+        return False
+    return bool(np.median(np.diff(numbers)) == 1 and (numbers[0] in (0, 1) or len(numbers) == len(feature.values)))
 
 
 def _names_molecule(text: Feature, molecule: Feature) -> bool:

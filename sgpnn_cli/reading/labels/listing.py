@@ -20,6 +20,10 @@ from sgpnn_cli.tables.text import shown
 JOINER, EMPTY_PART = " + ", "(empty)"  # in the name of a label of several columns
 
 _MEAN_DIGITS = 13  # few enough that the mean of 0.1 and 0.2 ties with 0.15
+_ONCE_IN_NEW_ROWS = (
+    "A key can offer a label only once. If both lines are meant, train a model without --long-label, "
+    "and name that column in --line-features."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class Listing:
 
     Entry i puts the label `names[labels[i]]` in row `rows[i]`. Its label is -1 if it names none. `column` has a cell
     for each entry, for messages. Where alternatives have no names, it is the key, and only tells the file.
+    `of_new_rows` says that a model has settled the data options, so that only a new training can change them.
     """
 
     names: tuple[str, ...]
@@ -35,6 +40,7 @@ class Listing:
     rows: np.ndarray
     labels: np.ndarray
     column: Column
+    of_new_rows: bool = False
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -83,6 +89,8 @@ class Listing:
         later = lines[first(is_repeat)]
         earlier = lines[first(self.cells[lines] == self.cells[later])]
         problem = f"{shown(self.names[self.labels[later]])} has the same key as in {self.column.place(earlier)}."
+        if self.of_new_rows:
+            raise self.column.row_error(later, f"{problem} {_ONCE_IN_NEW_ROWS}")
         one, other = texts_at(self.column, np.array([earlier, later]))
         if one != other:
             problem += f" If {shown(one)} is another label than {shown(other)}, give --keep-case."
@@ -112,7 +120,7 @@ def read_listing(
     else:
         names, labels = _named_labels(parts, known, allow_new, layout.keep_case)
     check_limit(row_count * len(names), MAX_CELLS, parts[0].where, "rows × labels")
-    return Listing(names, row_count, rows, labels, parts[0])
+    return Listing(names, row_count, rows, labels, parts[0], of_new_rows=allow_new)
 
 
 def _places(rows: np.ndarray, at_least: int, where: str) -> tuple[tuple[str, ...], np.ndarray]:
@@ -173,8 +181,8 @@ def stacked(columns: Sequence[Column]) -> Column:
     # Text is slow to compare, and each column knows its distinct cells already.
     texts = pd.Index([text for column in columns for text in column.as_typed[1]], object).unique()
     codes = []
-    for own_codes, own_texts in (column.as_typed for column in columns):
-        positions = texts.get_indexer(pd.Index(own_texts, object))
-        codes.append(np.append(positions, -1)[own_codes])
+    for column_codes, column_texts in (column.as_typed for column in columns):
+        positions = texts.get_indexer(pd.Index(column_texts, object))
+        codes.append(np.append(positions, -1)[column_codes])
     coded = pd.Series(pd.Categorical.from_codes(np.column_stack(codes).ravel(), texts))
     return Column.of(name, [coded], lines, columns[0].conventions, columns[0].declared)
