@@ -21,7 +21,7 @@ from sgpnn_cli import explain, load_dataset, read, train
 from sgpnn_cli.explanation.label_features import label_coefficients
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.segments import Tree
+from sgpnn_cli.explanation.segments import SegmentTree
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.worths import estimates
 from sgpnn_cli.rankings.forms import canonical
@@ -51,7 +51,7 @@ def worths_of(data):
 
 def segments_of(data, seed):
     sample = Sample.of(data)
-    return Tree(sample, LineTerms.of(sample)).segments(np.random.default_rng(seed))
+    return SegmentTree(sample, LineTerms.of(sample)).segments(np.random.default_rng(seed))
 
 
 def covered(table, truth):

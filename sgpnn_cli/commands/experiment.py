@@ -61,7 +61,7 @@ _OPTIONS = [
         group=_RUNNING,
         type=click.IntRange(-1, 1024),
         metavar="N",
-        help="Worker processes. Default: every core, once the run proves long.",
+        help="Worker processes; 0 or -1 is every core. Default: every core, once the run proves long.",
     ),
     option("--seed", group=_RUNNING, type=click.IntRange(0), metavar="N", help="Replace the spec's seed."),
     option(

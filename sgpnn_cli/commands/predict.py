@@ -57,6 +57,7 @@ def predict(
     from sgpnn_cli.files import refuse_overwrite, replacing
     from sgpnn_cli.spreadsheet import to_csv
     from sgpnn_cli.tables.suffixes import NOT_CSV
+    from sgpnn_cli.training.predicted_table import under_one_header
     from sgpnn_cli.training.predictions import Predictions
     from sgpnn_cli.training.request import Request, as_dialect, as_labels
     from sgpnn_cli.training.trained import load_model
@@ -74,7 +75,8 @@ def predict(
         if out:
             temporary = stack.enter_context(replacing(out))
             output = stack.enter_context(temporary.open("wb"))
-        for number, table in enumerate(stack.enter_context(closing(predictions.tables(file, out)))):
+        tables = stack.enter_context(closing(predictions.tables(file, out)))
+        for number, table in enumerate(under_one_header(tables)):
             click.echo(to_csv(table, header=not number).encode(), output, nl=False)
     for line in [*predictions.cautions(), *predictions.coverage(), *predictions.scores()]:
         click.echo(line, err=True)

@@ -40,7 +40,7 @@ class Remote:
         import pooch
 
         cache = Path(pooch.os_cache("sgpnn")) / self.folder
-        own = Path(os.environ["SGPNN_DATA"]) / self.folder if os.environ.get("SGPNN_DATA") else None
+        users_folder = Path(os.environ["SGPNN_DATA"]) / self.folder if os.environ.get("SGPNN_DATA") else None
         digests = published_digests()
 
         def is_published(name: str, content: bytes) -> bool:
@@ -48,11 +48,11 @@ class Remote:
 
         paths = {}
         for name in names:
-            if own and (own / name).is_file():
-                paths[name] = own / name
+            if users_folder and (users_folder / name).is_file():
+                paths[name] = users_folder / name
                 if not is_published(name, paths[name].read_bytes()):
                     logging.getLogger("sgpnn").warning(
-                        "%s is not the published file, so results will differ.", own / name
+                        "%s is not the published file, so results will differ.", users_folder / name
                     )
             elif (cache / name).is_file() and is_published(name, (cache / name).read_bytes()):
                 paths[name] = cache / name
@@ -60,7 +60,7 @@ class Remote:
         for name in (absent := [name for name in names if name not in paths]):
             url = self.url if self.zipped else f"{self.url}/{name}"
             others = [other for other in absent if other not in paths and other != name]
-            advice = f"Get it from {url} and put it in {own or cache}"
+            advice = f"Get it from {url} and put it in {users_folder or cache}"
             advice += f", with {listed(others)} from the same place." if others else "."
             try:
                 if self.zipped:

@@ -21,6 +21,7 @@ from sgpnn_cli.experiment.workers import DATASETS, Batch, Datasets, Finished, Wo
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 _RECOUNT_SECONDS = 5  # workers may join during a run
+_BATCHES_PER_THREAD = 2  # one runs and one waits, so that no thread waits for the network
 
 
 class _Datasets(WorkerPlugin):
@@ -43,7 +44,7 @@ class _Datasets(WorkerPlugin):
 
 @cache
 def _one_thread(estimator: type, thread: int) -> None:
-    """Limit the libraries that importing `estimator` has loaded."""
+    """Limit the libraries that importing `estimator` has loaded. The cache makes it once for each `thread`."""
     import numba
 
     if not estimator.__module__.startswith("sgpnn_cli."):
@@ -75,7 +76,8 @@ class Cluster(Workers):
         self._address = address
         self._client: Any = None
         self._plugin: _Datasets | None = None
-        self._counted = (-float("inf"), 0)
+        self._threads = 0
+        self._counted_at = -float("inf")
 
     def _connect(self, datasets: Datasets) -> None:
         for name in ("distributed", "distributed.client"):  # each has its own level, and logs tracebacks
@@ -92,9 +94,10 @@ class Cluster(Workers):
             raise InputError(f"The cluster at {self._address} needs workers, with sgpnn installed: {error}") from None
 
     def capacity(self) -> int:
-        if time.monotonic() - self._counted[0] > _RECOUNT_SECONDS:
-            self._counted = time.monotonic(), sum(self._client.nthreads().values())
-        return 2 * max(1, self._counted[1])
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            self._counted_at = time.monotonic()
+            self._threads = sum(self._client.nthreads().values())
+        return _BATCHES_PER_THREAD * max(1, self._threads)
 
     def submit(self, batch: Batch, datasets: Datasets) -> Future:
         codes = [fingerprint(job.learner) for job in batch.values()]

@@ -12,6 +12,7 @@ from sgpnn_cli.training.splits import group_count, uncounted
 FOLDS, REPEATS = 5, 2
 BASELINES = ("iblr", "rpc", "lrf", "extra-trees")
 SCORE_BASELINES = ("best-label", "score-forest")
+_SHORTLIST = 3  # labels that one would try first
 _OF_ANY_RANKING = ("tau_b", "tau_x", "ndcg", "log_loss", "brier", "ece")  # metrics that are not always measured
 
 # On large data the papers' networks get fewer epochs, so that a fit takes about this long on one core.
@@ -52,8 +53,8 @@ def default_metrics(datasets: Iterable[Data], ties: bool, wanted: Iterable[str] 
     if picks:
         metrics.append("log_loss")
     if scored:
-        has_many_labels = any(ranking.sizes[0] > 3 for ranking in scored)
-        metrics += ["regret", "regret@3"] if has_many_labels else ["regret"]
+        has_many_labels = any(ranking.sizes[0] > _SHORTLIST for ranking in scored)
+        metrics += ["regret", f"regret@{_SHORTLIST}"] if has_many_labels else ["regret"]
         metrics += ["gap_closed", "ndcg"]
     if len(rankings) < len(subgroups):
         metrics += ORDINAL_METRICS

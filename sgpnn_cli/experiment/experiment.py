@@ -75,13 +75,13 @@ class Experiment:
     def _path(self, file: str) -> Path:
         return self.folder / Path(file).expanduser()
 
-    def _origin(self, source: Dataset, own_name: str) -> str:
+    def _origin(self, source: Dataset, fallback: str) -> str:
         """Datasets with the same features have one origin, as two questions of a survey do."""
         for earlier in self._loaded.values():
             for other, origin in zip(sources_of(earlier.data), earlier.origins, strict=True):
                 if source.X.shape[1] and other.X.equals(source.X):
                     return origin
-        return own_name
+        return fallback
 
     def _read(self, entry: DatasetEntry) -> Loaded:
         if entry.name in self.given_data:

@@ -111,8 +111,9 @@ def _probability_scores(fold: Fold, wanted: Set[Output]) -> list[dict[str, float
         for index, labels in rankings.items():
             truth, pairwise = rows.ranks[:, labels], prediction.pairwise
             if pairwise is not None:  # a user's estimator may give a list, with an array for each subgroup
-                own = pairwise[index] if isinstance(pairwise, list) else np.asarray(pairwise)[:, labels, labels]
-                pair_sums[index] = pair_sums.get(index, 0) + calibration_sums(truth, own, rows.weights)
+                is_list = isinstance(pairwise, list)
+                pair_chances = pairwise[index] if is_list else np.asarray(pairwise)[:, labels, labels]
+                pair_sums[index] = pair_sums.get(index, 0) + calibration_sums(truth, pair_chances, rows.weights)
             if prediction.first is not None:
                 losses[index, block] = log_losses(truth, np.asarray(prediction.first)[:, labels])
     scores = [calibration(pair_sums[index]) if index in pair_sums else {} for index in range(len(test.sizes))]

@@ -15,10 +15,11 @@ from sgpnn_cli.experiment.fingerprint import fingerprint
 from sgpnn_cli.experiment.plan import Plan, PlannedDataset
 from sgpnn_cli.experiment.results import FORMAT_VERSION
 from sgpnn_cli.experiment.schemes import variants
-from sgpnn_cli.experiment.spec import SHEETS, Spec
+from sgpnn_cli.experiment.spec import Spec
 from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.rankings.metrics import is_pick_one, lower_is_better
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.reading.options import SHEETS
 from sgpnn_cli.training.splits import repeated_people
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "joblib")
@@ -26,7 +27,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "joblib")
 
 def run_record(experiment: Experiment, plan: Plan) -> dict[str, Any]:
     """All of `run.json` that follows from the spec and its data."""
-    spec, own = experiment.spec, plan.own_metrics
+    spec = experiment.spec
     datasets = {dataset.name: dataset for dataset in plan.asked + plan.kept if dataset.name not in plan.absent}
     in_spec_order = [name for entry in spec.datasets for name in variants(spec, entry) if name in datasets]
     return {
@@ -34,9 +35,7 @@ def run_record(experiment: Experiment, plan: Plan) -> dict[str, Any]:
         "name": spec.name,
         "seed": spec.seed,
         "metrics": plan.metrics,
-        "lower_is_better": [
-            name for name in plan.metrics if (own[name].lower_is_better if name in own else lower_is_better(name))
-        ],
+        "lower_is_better": [name for name in plan.metrics if _lower_is_better(name, plan)],
         "methods": spec.method_names(),
         "versions": _versions(plan),
         "code": {method.name: fingerprint(method.learner()) for method in spec.methods},
@@ -46,6 +45,10 @@ def run_record(experiment: Experiment, plan: Plan) -> dict[str, Any]:
         "absent": plan.absent,
         "left_out": experiment.left_out,
     }
+
+
+def _lower_is_better(metric: str, plan: Plan) -> bool:
+    return plan.own_metrics[metric].lower_is_better if metric in plan.own_metrics else lower_is_better(metric)
 
 
 def spec_digest(spec: Spec) -> str:

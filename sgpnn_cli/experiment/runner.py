@@ -15,7 +15,7 @@ from sgpnn_cli.experiment.plan import NOT_ASKED, Plan, PlannedModel, plan_run
 from sgpnn_cli.experiment.processes import core_count
 from sgpnn_cli.experiment.record import run_record, spec_digest
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.experiment.scoring import Scoring
+from sgpnn_cli.experiment.scoring import RunTables
 from sgpnn_cli.experiment.search import NOT_RUN, Tuned
 from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Processes, ThisProcess, WhenWorthIt, Workers
@@ -63,11 +63,11 @@ def running(experiment: Experiment, plan: Plan, options: RunOptions, observer: O
         observer.say(f"{len(engine.computed):,} jobs computed, {len(engine.reused):,} reused.")
         finished += _kept_results(engine, plan, curves)
 
-        scoring = Scoring(plan)
+        collected = RunTables(plan)
         for model, tuned in finished:
-            scoring.add(model, tuned)
-        tables = scoring.tables()
-        for warning in scoring.backwards_estimators():
+            collected.add(model, tuned)
+        tables = collected.tables()
+        for warning in collected.backwards_estimators():
             observer.warn(warning)
         record = run_record(experiment, plan) | {
             "quick": options.quick,
@@ -75,7 +75,7 @@ def running(experiment: Experiment, plan: Plan, options: RunOptions, observer: O
             "command": options.command,
             "inputs": [seen_from(out, path) for path in inputs] if out else [],
         }
-        yield Run(record, **tables, prediction_csv=scoring.predictions.csv), succeeded
+        yield Run(record, **tables, prediction_csv=collected.predictions.csv), succeeded
 
 
 def _kept_results(engine: Engine, plan: Plan, curves: bool) -> list[tuple[PlannedModel, Tuned]]:

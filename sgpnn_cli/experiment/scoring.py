@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from sgpnn_cli.training.splits import Split
 _FAR_BELOW = 0.2  # of tau; no method that is the right way up falls so far below both chance and the constant ranking
 
 
-class Scoring:
+class RunTables:
     """Collects the rows of a run's tables, and its `predictions`."""
 
     def __init__(self, plan: Plan) -> None:
@@ -79,10 +79,8 @@ class Scoring:
         for dataset in self._plan.asked:
             floor = np.fmin(0, pooled(self._results[dataset.name, "constant"], "tau")) - _FAR_BELOW
             for method in dataset.methods:
-                if (
-                    method.learner().foreign
-                    and (tau := pooled(self._results[dataset.name, method.name], "tau")) < floor
-                ):
+                tau = pooled(self._results[dataset.name, method.name], "tau")
+                if method.learner().foreign and tau < floor:
                     warnings.append(
                         f"{method.name} has a tau of {tau:.2f} on {dataset.name}, far below chance. It has probably "
                         "returned utilities or scores. In what predict returns, lower must be better: negate it."
@@ -113,6 +111,14 @@ def _score_columns(plan: Plan) -> list[str]:
     return list(dict.fromkeys(columns))
 
 
+class _Sides(NamedTuple):
+    """A split's number of training rows, its test rows, and those of them that are not given as history."""
+
+    train_count: int
+    test: np.ndarray
+    predicted: np.ndarray
+
+
 class _Scorer:
     """Scores predictions. What depends on the split alone is computed once for all methods."""
 
@@ -126,11 +132,11 @@ class _Scorer:
         self._best_label_regret = cache(self._find_best_label_regret)
 
     def train_count(self, digest: str, split: Split) -> int:
-        return self._sides(digest, split)[0]
+        return self._sides(digest, split).train_count
 
     def test_rows(self, digest: str, split: Split) -> np.ndarray:
         """The rows that were predicted: the test rows, without those that were history."""
-        return self._sides(digest, split)[2]
+        return self._sides(digest, split).predicted
 
     def score(self, digest: str, subgroup: int, split: Split, predicted: np.ndarray) -> dict[str, float]:
         if not len(predicted):
@@ -144,15 +150,15 @@ class _Scorer:
             result |= {name: metric(ranks, predicted, scores, weights) for name, metric in self._own_metrics.items()}
         return result
 
-    def _find_sides(self, digest: str, split: Split) -> tuple[int, np.ndarray, np.ndarray]:
-        """The number of training rows, all test rows, and those of them that are not history."""
+    def _find_sides(self, digest: str, split: Split) -> _Sides:
         train, test = split.rows(self.sources[digest])
         test = test.astype(np.int32)  # there may be 100,000 splits
-        return len(train), test, divide_test_rows(self._answers[digest], test, split).rows if split.known else test
+        predicted = divide_test_rows(self._answers[digest], test, split).rows if split.known else test
+        return _Sides(len(train), test, predicted)
 
     def _truth(self, digest: str, subgroup: int, split: Split) -> tuple[np.ndarray, Any, Any]:
         """The ranks, scores and weights that are to be predicted."""
-        data, rows = self._answers[digest], self._sides(digest, split)[1]
+        data, rows = self._answers[digest], self._sides(digest, split).test
         data = divide_test_rows(data, rows, split).scored if split.known else data.take(rows)
         labels = slices(data.sizes)[subgroup]
         return data.ranks[:, labels], None if data.raw_scores is None else data.raw_scores[:, labels], data.weights

@@ -13,7 +13,7 @@ from sgpnn_cli.rankings.metrics import headline
 NOT_RUN: Outcome = {"cause": "not run"}
 
 
-class Trial(NamedTuple):
+class SearchRow(NamedTuple):
     """One parameter of one candidate of a search."""
 
     parameter: str
@@ -27,7 +27,7 @@ class Tuned:
     """The outcome of the final fit, or the failure that came before it, and what the search tried."""
 
     outcome: Outcome = field(default_factory=dict)
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[SearchRow] = field(default_factory=list)
     search_seconds: float = 0.0
 
     @property
@@ -43,7 +43,7 @@ def tune_and_fit(model: PlannedModel) -> Generator[list[Job], list[Outcome], Tun
     """
     job, method, folds = model.job, model.method, model.dataset.scheme.search_folds
     splits = [replace(job.split, inner=(fold, folds), known=None) for fold in range(folds)] if method.stages() else []
-    trials: list[Trial] = []
+    trials: list[SearchRow] = []
     chosen: dict[str, Any] = {}
     seconds: dict[int, float] = {}  # by outcome: the store has one object per job, so a job that is reused counts once
     for stage in method.stages():
@@ -56,11 +56,11 @@ def tune_and_fit(model: PlannedModel) -> Generator[list[Job], list[Outcome], Tun
         if failure := _first_failure(candidates, by_candidate):
             return Tuned(failure)
         seconds |= {id(outcome): outcome["fit_seconds"] + outcome["predict_seconds"] for outcome in outcomes}
-        scores = [_pooled_score(own, method.criterion()) for own in by_candidate]
+        scores = [_pooled_score(of_candidate, method.criterion()) for of_candidate in by_candidate]
         best = max(range(len(candidates)), key=lambda number: (not isnan(scores[number]), scores[number]))
         chosen |= candidates[best]
         for number, candidate in enumerate(candidates):
-            trials += [Trial(name, value, scores[number], number == best) for name, value in candidate.items()]
+            trials += [SearchRow(name, value, scores[number], number == best) for name, value in candidate.items()]
     [outcome] = yield [replace(job, learner=job.learner.with_params(chosen).resolved(model.sizes))]
     return Tuned(outcome, trials, sum(seconds.values()))
 

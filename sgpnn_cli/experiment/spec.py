@@ -25,7 +25,6 @@ from sgpnn_cli.experiment.fingerprint import template_name
 from sgpnn_cli.experiment.own_metric import OwnMetric
 from sgpnn_cli.experiment.results import TABLES
 from sgpnn_cli.experiment.spec_yaml import read_yaml
-from sgpnn_cli.files import shipped
 from sgpnn_cli.models.registry import METHODS
 from sgpnn_cli.rankings.metrics import METRICS, regret_depth
 from sgpnn_cli.reading.options import LabelOptions
@@ -36,7 +35,6 @@ from sgpnn_cli.training.own_code import importable, imported, is_import_path
 MAX_REPEATS = 10_000
 MAX_GRID = 10_000
 MAX_NAME = 200
-SHEETS = ("join", "label_features")  # the data options that name further files
 _COLUMNS = {*TABLES["scores"], "weight", "weight_with_ties", "regret_best_label"}
 _SHORT_KEYS = ("missing", "split", "train_size", "known", "scarce")  # may stand outside of `evaluation` too
 
@@ -294,9 +292,9 @@ class Spec(_Section):
 
     def evaluation_of(self, entry: DatasetEntry) -> Evaluation:
         """The spec's evaluation, with the keys replaced that the dataset gives."""
-        own = entry.evaluation
-        changes = {key: getattr(own, key) for key in own.model_fields_set}
-        if own.test_size or own.folds:  # either replaces the other too
+        given = entry.evaluation
+        changes = {key: getattr(given, key) for key in given.model_fields_set}
+        if given.test_size or given.folds:  # either replaces the other too
             changes = {"test_size": None, "folds": None} | changes
         return self.evaluation.model_copy(update=changes)
 
@@ -328,21 +326,6 @@ def validate_spec(content: Any, source: str, datasets: Collection[str] = (), met
         if not message.endswith("?"):
             message += "."
         raise InputError(f"{source}: {place}: {message}" if place else f"{source}: {message}") from None
-
-
-def shipped_specs() -> dict[str, Path]:
-    return {spec.stem: spec for spec in sorted(shipped("experiments").glob("*.yaml"))}
-
-
-def find_spec(name: str) -> Path:
-    """A spec file, or the shipped spec of that name (`table4`, or `experiments/table4.yaml` outside a clone)."""
-    path = Path(name)
-    if path.is_file():
-        return path
-    ours = shipped_specs()
-    if name in ours or (path.parent == Path("experiments") and path.stem in ours):
-        return ours[path.stem]
-    raise InputError(f"There is no file {name}, and no shipped spec of that name. {suggest(path.stem, ours)}")
 
 
 def load_spec(path: Path) -> Spec:

@@ -1,4 +1,4 @@
-"""Spec files: telling one from data by its name, and saving one among the results."""
+"""Spec files: finding one by its name, telling it from data, and saving one among the results."""
 
 from collections.abc import Sequence
 from os import PathLike, fspath
@@ -10,8 +10,25 @@ import yaml
 from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.folder import seen_from
-from sgpnn_cli.experiment.spec import SHEETS, Spec, find_spec, shipped_specs
+from sgpnn_cli.experiment.spec import Spec
+from sgpnn_cli.files import shipped
+from sgpnn_cli.reading.options import SHEETS
 from sgpnn_cli.tables.suffixes import is_data_file
+
+
+def shipped_specs() -> dict[str, Path]:
+    return {spec.stem: spec for spec in sorted(shipped("experiments").glob("*.yaml"))}
+
+
+def spec_path(name: str) -> Path:
+    """A spec file, or the shipped spec of that name (`table4`, or `experiments/table4.yaml` outside a clone)."""
+    path = Path(name)
+    if path.is_file():
+        return path
+    ours = shipped_specs()
+    if name in ours or (path.parent == Path("experiments") and path.stem in ours):
+        return ours[path.stem]
+    raise InputError(f"There is no file {name}, and no shipped spec of that name. {suggest(path.stem, ours)}")
 
 
 def named_spec(sources: Sequence[Any], has_data_options: bool) -> Path | None:
@@ -25,13 +42,13 @@ def named_spec(sources: Sequence[Any], has_data_options: bool) -> Path | None:
     name, path = names[0], Path(names[0])
     is_prepared_folder = (path / "dataset.json").exists()
     if yaml_files or (name in shipped_specs() and not is_prepared_folder):
-        return find_spec(name)
+        return spec_path(name)
     if has_data_options or name in CATALOGUE or path.is_dir() or is_data_file(path):
         return None
     if not path.is_file() and path.parent == Path():
         hint = suggest(path.stem, [*shipped_specs(), *CATALOGUE])
         raise InputError(f"There is no file {path}, and no shipped spec or dataset of that name. {hint}")
-    return find_spec(name)
+    return spec_path(name)
 
 
 def spec_as_yaml(spec: Spec, folder: Path) -> str:

@@ -88,8 +88,12 @@ def _dataset_entries(data: Sequence[Any], options: Mapping[str, Any]) -> tuple[l
     if not entries:
         raise InputError("There is no data to compare on.")
     is_catalogued = [entry.keys() == {"name"} for entry in entries]
-    is_dataset = [isinstance(each, Dataset | Conjoint) for each in data]
-    if options and all(map(max, is_catalogued, is_dataset)):
+    files_and_frames = [
+        source
+        for source, by_name in zip(data, is_catalogued, strict=True)
+        if not by_name and not isinstance(source, Dataset | Conjoint)
+    ]
+    if options and not files_and_frames:
         raise InputError(f"'{entries[0]['name']}' knows its labels. Leave out the label options.")
     names = _numbered_apart(entry["name"] for entry in entries)
     for entry, name, keeps_name in zip(entries, names, is_catalogued, strict=True):
@@ -116,8 +120,8 @@ def _dataset_entry(source: Any, options: Mapping[str, Any], is_alone: bool) -> d
         sheets_are_files = len(parsed.sheets()) == len(parsed.join) + len(parsed.label_features)
         if sheets_are_files:
             is_for_others = path.is_dir() and not is_alone  # a folder knows its labels
-            own_options = {} if is_for_others else parsed.model_dump(exclude_defaults=True)
-            return {"name": _stem(path), "file": fspath(source), **own_options}
+            file_options = {} if is_for_others else parsed.model_dump(exclude_defaults=True)
+            return {"name": _stem(path), "file": fspath(source), **file_options}
     data = opening.read(source, **options)
     return {"name": data.name, "given": data}
 
@@ -169,7 +173,15 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _without_repeated_names(values: Sequence[Any]) -> list[Any]:
-    return list({value if isinstance(value, str) else number: value for number, value in enumerate(values)}.values())
+    """The values with each text once. Objects all stay: two estimators or frames cannot be compared."""
+    kept, names = [], set()
+    for value in values:
+        if isinstance(value, str):
+            if value in names:
+                continue
+            names.add(value)
+        kept.append(value)
+    return kept
 
 
 def _numbered_apart(names: Iterable[str]) -> list[str]:

@@ -26,6 +26,7 @@ Datasets = Mapping[str, Dataset]
 
 DATASETS: dict[str, Dataset] = {}  # in a worker, by digest: it gets each once, not with every job
 BATCH_SECONDS = 0.1  # jobs that are known to be quicker travel, and are stored, together
+_JOB_OVERHEAD = 1e-4  # seconds to send and store a job, so that no batch of instant jobs grows without end
 _START_SECONDS = 2.0  # what starting the workers costs
 _SMALL_CELLS = 50_000  # on larger data, a single job may take longer than that
 _ONE_RUN = threading.RLock()  # thread limits and the CPU clock belong to the whole process
@@ -95,7 +96,7 @@ class Workers:
 
     def _note_time(self, job: Job, outcome: Outcome) -> None:
         if "cause" not in outcome:
-            self._seconds[_kind(job)] = 1e-4 + outcome["wall_seconds"]
+            self._seconds[_kind(job)] = _JOB_OVERHEAD + outcome["wall_seconds"]
 
     def _batch(self, jobs: Mapping[str, Job], waiting: deque[str], alone: set[str]) -> Batch:
         """Take the next jobs from `waiting`: one, or as many as are known to take `BATCH_SECONDS` together."""
@@ -138,7 +139,8 @@ class Processes(Workers):
                 _work, pickled(batch), {key: datasets[key] for key in new}, sys.path, IN_SHELL.get()
             )
         except BrokenExecutor as error:
-            (future := Future()).set_exception(error)
+            future = Future()
+            future.set_exception(error)
         except BaseException:
             process.close()
             raise

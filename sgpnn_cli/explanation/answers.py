@@ -10,14 +10,14 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.explanation.effects import effects, those_that_matter
-from sgpnn_cli.explanation.held_out import HeldOut, held_out_summary, scored_folds
+from sgpnn_cli.explanation.held_out import HeldOutMeans, held_out_summary, scored_folds
 from sgpnn_cli.explanation.importance import importance
 from sgpnn_cli.explanation.label_features import label_coefficients
-from sgpnn_cli.explanation.model import Model
+from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.people import People
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.segments import Tree
+from sgpnn_cli.explanation.segments import SegmentTree
 from sgpnn_cli.explanation.shares import first_shares, pair_shares
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.variables import line_features, row_features
@@ -84,7 +84,7 @@ class Explanation:
     separated: pd.DataFrame
     coefficients: pd.DataFrame
     importance: pd.DataFrame
-    held_out: HeldOut | None
+    held_out: HeldOutMeans | None
     leading: list[str]  # the features that matter most
     effects: pd.DataFrame
     segments: pd.DataFrame
@@ -129,7 +129,7 @@ class Explanation:
         predicts = held_out is not None and held_out.better
         leading = those_that_matter(losses) if predicts else []
 
-        tree = Tree(persons, line_terms)
+        tree = SegmentTree(persons, line_terms)
         segments = tree.segments(rng)
         tell(_AFTER_SEGMENTS)
         rows_predict = predicts and (data.lines is None or any(name in row_features(data) for name in leading))
@@ -168,7 +168,9 @@ def _are_picks(data: Dataset) -> bool:
     )
 
 
-def _tables_by_label(sample: Sample, model: Model, estimated: Estimates, people: People) -> dict[str, pd.DataFrame]:
+def _tables_by_label(
+    sample: Sample, model: WorthModel, estimated: Estimates, people: People
+) -> dict[str, pd.DataFrame]:
     """The fields `worths`, `beats`, `beats_counted` and `separated`, with each subgroup's best label first."""
     if sample.nameless:
         worths, empty = estimated.worths.reindex(columns=_WORTH_COLUMNS), estimated.separated

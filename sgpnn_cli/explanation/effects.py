@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.instability import Binned, Instability
-from sgpnn_cli.explanation.model import ROUGH, Model
+from sgpnn_cli.explanation.instability import BinnedFeature, Instability
+from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.variables import Variable, level_bins, line_numbers, quantile_bins, row_features, variable
@@ -73,8 +73,8 @@ def _most_telling(sample: Sample, line_terms: LineTerms, columns: list[str], rng
     variables = [variable(sample.data, sample.data.X[column]) for column in columns]
     if len(variables) == 1:
         return variables[0]
-    instability = Instability(Model.fit(sample, line_terms, ROUGH))
-    strength, _ = instability.test([Binned.of(feature) for feature in variables], np.arange(len(sample)), rng)
+    instability = Instability(WorthModel.fit(sample, line_terms, ROUGH))
+    strength, _ = instability.test([BinnedFeature.of(feature) for feature in variables], np.arange(len(sample)), rng)
     return variables[strength.argmax()]
 
 

@@ -22,7 +22,7 @@ TAU, REGRET = 0, 1  # the columns of `row_scores`
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutMeans:
     """The mean tau and regret on held-out rows, of the model and of the constant ranking. Regret needs scores."""
 
     rows: int
@@ -70,20 +70,19 @@ def row_scores(test: Dataset, predicted: np.ndarray) -> np.ndarray:
     return np.ma.masked_invalid(per_subgroup).mean(axis=0).filled(np.nan)
 
 
-def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOut | None:
+def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOutMeans | None:
     if not folds:
         return None
     rows = np.concatenate([scored.fold.rows for scored in folds])
     ours = np.concatenate([scored.ours for scored in folds])
     constant = np.concatenate([scored.constant for scored in folds])
-    tau, regret, constant_tau, constant_regret = (
-        held_out_mean(sample, rows, values).mean for values in (*ours.T, *constant.T)
-    )
+    tau, regret = (held_out_mean(sample, rows, values).mean for values in ours.T)
+    constant_tau, constant_regret = (held_out_mean(sample, rows, values).mean for values in constant.T)
     # The constant can fall below a random ranking, and a model can find a better constant without using any feature.
     averaged = np.concatenate([row_scores(scored.fold.test, _average_costs(scored)) for scored in folds])
     yardsticks = constant[:, TAU], 0, averaged[:, TAU]
     better = all(held_out_mean(sample, rows, ours[:, TAU] - yardstick).low > 0 for yardstick in yardsticks)
-    return HeldOut(len(rows), tau, constant_tau, regret, constant_regret, better)
+    return HeldOutMeans(len(rows), tau, constant_tau, regret, constant_regret, better)
 
 
 def _average_costs(scored: ScoredFold) -> np.ndarray:

@@ -18,6 +18,7 @@ _PREDICTED_CELLS = 1_200_000  # rows × labels that one pass over the features p
 _FEWEST_LABELS = 20  # a row with fewer costs about as much
 _MOST_SHUFFLES = 5  # of one row, where there is time to spare
 _CLOSE_LOOK_ROWS, _QUICK_LOOK_ROWS = 500, 30  # the fewest on which a feature is measured, and on which it is screened
+_QUICK_LOOK_SHARE = 0.6  # of the work, for the progress bar
 _LEADING = 15  # features that get a close look where not all can; the page shows as many
 _BATCH_CELLS = 1 << 22  # large, since each prediction has a fixed cost for every column
 _COLUMNS = ["importance", "se", "low", "high"]
@@ -48,7 +49,8 @@ def importance(
     changes: dict[str, _Changes] = {}
     leading, done = names, 0.0
     if len(names) > _LEADING and predictions // len(names) < _CLOSE_LOOK_ROWS:
-        rows, done = max(predictions // len(names), _QUICK_LOOK_ROWS), 0.6
+        rows = max(predictions // len(names), _QUICK_LOOK_ROWS)
+        done = _QUICK_LOOK_SHARE
         changes = _changes(data, folds, names, rows, rng, lambda share: progress(share * done))
         leading = sorted(names, key=lambda name: -np.nansum(np.abs(changes[name].scores[:, TAU])))[:_LEADING]
     rows = max(predictions // len(leading), _CLOSE_LOOK_ROWS)
@@ -127,7 +129,7 @@ def _shuffled(test: Dataset, names: list[str], donors: _Donors) -> Dataset:
 
 def _swapped(copies: pd.DataFrame, donors: pd.DataFrame, columns: list[list[str]]) -> pd.DataFrame:
     """Copies of a table, each with the donors' values in its own `columns`."""
-    is_swapped = np.array([copies.columns.isin(own) for own in columns]).repeat(len(donors), axis=0)
+    is_swapped = np.array([copies.columns.isin(of_feature) for of_feature in columns]).repeat(len(donors), axis=0)
     if not is_swapped.any():
         return copies
     repeated = donors.take(np.tile(np.arange(len(donors)), len(columns)))

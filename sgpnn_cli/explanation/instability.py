@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgpnn_cli.explanation.model import Model
+from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.sums import summing
 from sgpnn_cli.explanation.variables import Variable, quantile_bins
 from sgpnn_cli.rankings.blocks import row_blocks
@@ -24,11 +24,12 @@ _DIRECTIONS = 12  # of the gradients, those in which the ids differ most; the re
 _BINS = 12  # of a number in the test; the split itself may fall anywhere
 _ROWS_PER_DEPTH, _MOST_DEPTHS = 20, 8  # rows that rank about equally deep are compared in groups of at least this size
 _ROUNDING = 1e-3  # of float32 statistics near 1: closer ones count as equal
+_FLAT = 1e-9  # a gradient that stays below this in every row is rounding error
 _TINY = 1e-20
 
 
 @dataclass(frozen=True)
-class Binned:
+class BinnedFeature:
     """A feature as the test reads it: each row's bin, and the `sides`, runs of bins that are set against the rest.
 
     A category has a side for each level, and a number one for each cut. A side is its first and its last bin.
@@ -39,7 +40,7 @@ class Binned:
     is_category: bool
 
     @classmethod
-    def of(cls, feature: Variable) -> "Binned":
+    def of(cls, feature: Variable) -> "BinnedFeature":
         if feature.levels:
             bins = np.unique(feature.values, return_inverse=True)[1]
             return cls(bins, [(level, level) for level in range(bins.max() + 1)], is_category=True)
@@ -58,7 +59,7 @@ class Binned:
 
 
 @dataclass(frozen=True)
-class Split:
+class SegmentSplit:
     """Which rows go `left`. For a number, those up to `cut`, which is NaN if only the empty cells are set apart."""
 
     variable: Variable
@@ -69,11 +70,11 @@ class Split:
 class Instability:
     """The gradients of some rows under the model that was fitted to them."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: WorthModel) -> None:
         sample = model.sample
         self.ids, self.shares = sample.ids, sample.weights / sample.weights.sum()
         gradients = _comparable_gradients(model)
-        gradients = gradients[:, np.abs(gradients).max(axis=0) > 1e-9]
+        gradients = gradients[:, np.abs(gradients).max(axis=0) > _FLAT]
         of_ids = summing(self.ids, sample.id_count) @ gradients
         # An id's rows may cancel out, so the rows' own spread is a floor.
         spread = np.maximum(np.linalg.norm(of_ids, axis=0), np.linalg.norm(gradients, axis=0) / 2)
@@ -84,7 +85,7 @@ class Instability:
         self.gradients = gradients
 
     def test(
-        self, features: Sequence[Binned], rows: np.ndarray, rng: np.random.Generator
+        self, features: Sequence[BinnedFeature], rows: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """How far the model changes along each feature, in standard deviations, and the p-value after the search.
 
@@ -101,7 +102,7 @@ class Instability:
         return observed, (largest >= observed[:, None] - _ROUNDING).mean(axis=1)
 
     def _statistics(
-        self, features: Sequence[Binned], rows: np.ndarray, block: np.ndarray, signs: np.ndarray
+        self, features: Sequence[BinnedFeature], rows: np.ndarray, block: np.ndarray, signs: np.ndarray
     ) -> np.ndarray:
         """Features × draws of signs: the largest squared sum over a number's sides, or the mean over a category's."""
         sides = np.vstack([feature.membership(rows) for feature in features]).astype(np.float32)
@@ -109,18 +110,18 @@ class Instability:
         sides = np.where(sides.all(axis=1, keepdims=True), 0, sides - share)
         gradients = self.gradients.astype(np.float32)
         in_block = (block == number for number in range(signs.shape[1]))
-        sums = np.array([sides[:, own] @ gradients[own] for own in in_block])  # blocks × sides × directions
+        sums = np.array([sides[:, members] @ gradients[members] for members in in_block])  # blocks × sides × directions
         sums /= np.sqrt(np.square(sums).sum(axis=(0, 2), keepdims=True) + _TINY)
         drawn = np.tensordot(signs, sums, axes=1)
         squares = np.einsum("dsk,dsk->sd", drawn, drawn)
-        own_sides = slices([len(feature.sides) for feature in features])
+        sides_by_feature = slices([len(feature.sides) for feature in features])
         statistics = [
             squares[at].mean(axis=0) if feature.is_category else squares[at].max(axis=0)
-            for feature, at in zip(features, own_sides, strict=True)
+            for feature, at in zip(features, sides_by_feature, strict=True)
         ]
         return np.cbrt(statistics)  # a chi-square's cube root is about normal, so features can be compared
 
-    def split(self, variable: Variable, values: np.ndarray, fewest: int) -> Split | None:
+    def split(self, variable: Variable, values: np.ndarray, fewest: int) -> SegmentSplit | None:
         """The division with the largest score statistic that leaves `fewest` ids on each side, if there is one."""
         distinct, level = np.unique(values, return_inverse=True)
         sums, shares = summing(level, len(distinct)) @ self.gradients, np.bincount(level, self.shares)
@@ -143,8 +144,8 @@ class Instability:
             return None
         below, above = (side[~np.isnan(side)] for side in (values[left], values[~left]))
         if variable.levels or not len(below) or not len(above):
-            return Split(variable, left)
-        return Split(variable, left, _round_between(below.max(), above.min()))
+            return SegmentSplit(variable, left)
+        return SegmentSplit(variable, left, _round_between(below.max(), above.min()))
 
     def _enough(self, place: np.ndarray, fewest: int) -> np.ndarray:
         """For each place but the last, whether `fewest` ids have a row at it or before it."""
@@ -153,7 +154,7 @@ class Instability:
         return np.bincount(earliest, minlength=place.max() + 1).cumsum()[:-1] >= fewest
 
 
-def _comparable_gradients(model: Model) -> np.ndarray:
+def _comparable_gradients(model: WorthModel) -> np.ndarray:
     """Rows × parameters: each row's gradient, less the mean of the rows that rank as deep as it does.
 
     Where people differ, first choices lead to other worths than whole rankings do, so those who merely rank fewer
@@ -166,8 +167,8 @@ def _comparable_gradients(model: Model) -> np.ndarray:
     of_first = model.gradients(rows, Likelihood(first_choices, sample.data.sizes, sample.weights)).toarray()
     of_later = model.gradients(rows).toarray() - of_first
     exposure = model.exposure(rows).toarray()
-    for gradients, own_ranks in ((of_first, first_choices), (of_later, ranks)):
-        depth = _depths(own_ranks, sample.data.sizes)
+    for gradients, answers in ((of_first, first_choices), (of_later, ranks)):
+        depth = _depths(answers, sample.data.sizes)
         by_depth = summing(depth, depth.max() + 1)
         means = (by_depth @ gradients) / np.maximum(by_depth @ exposure, _TINY)
         gradients -= exposure * means[depth]

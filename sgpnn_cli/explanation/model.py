@@ -13,11 +13,12 @@ from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, Likelihood
 
 _FLAT_PRECISION = 1e-3  # on a standardised number's slope: finite even if the number predicts every choice
 _STEP = 1e-6  # of the finite differences that give the information matrix
+_EXACT = 1e-7  # the usual tolerance: the sandwich covariance assumes that the gradients add up to 0
 ROUGH = 1e-5  # a tolerance for fits that get no interval
 
 
 @dataclass(frozen=True)
-class Model:
+class WorthModel:
     """A fitted model. Its parameters are the labels' constants, which nameless alternatives lack, then the slopes.
 
     `design` is the likelihood's cells × parameters, and `precision` that of each parameter's normal prior.
@@ -32,7 +33,7 @@ class Model:
     stretch: float = 1.0  # a factor on the standard errors, where the rankings were partly drawn from the worths
 
     @classmethod
-    def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> "Model":
+    def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = _EXACT) -> "WorthModel":
         likelihood = Likelihood(sample.data.ranks, sample.data.sizes, sample.weights)
         design = line_terms.of_cells(sample.data, likelihood)
         precision = np.array([_FLAT_PRECISION if term.level is None else WEAK_PRECISION for term in line_terms.terms])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.explanation.held_out import ScoredFold
-from sgpnn_cli.explanation.model import Model
+from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.models.contract import Training
@@ -24,7 +24,7 @@ _FEWEST_DECISIONS = 1.5  # of an average id: one answer must be able to predict 
 class People:
     """The ids' deviations from a fitted model. They are estimated when something first needs them."""
 
-    def __init__(self, sample: Sample, model: Model) -> None:
+    def __init__(self, sample: Sample, model: WorthModel) -> None:
         self.sample, self.model = sample, model
         self.worths = np.zeros(len(sample.labels)) if sample.nameless else np.nan_to_num(model.worths)
         self.slopes = model.estimate[model.slopes]
@@ -65,9 +65,8 @@ class People:
             population = _fitted(sample, self.model.line_terms, utilities)
         if population is None:
             return None
-        means, spreads = (
-            np.concatenate(own(self.worths, self.slopes)) for own in (population.means, population.spreads)
-        )
+        means = np.concatenate(population.means(self.worths, self.slopes))
+        spreads = np.concatenate(population.spreads(self.worths, self.slopes))
         table = self._named(np.array([means, spreads])).T.set_axis(["mean", "spread"], axis=1)
         return table if population.differs else table.iloc[:0]
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sgpnn_cli.explanation.model import ROUGH, Model
+from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.rankings.forms import canonical, has_preference, slices
@@ -24,20 +24,20 @@ _MOST_STRETCH = 1.3  # more is noise, where the worths are all near 0
 _SEED = derive_seed("ratings")
 
 
-def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> Model:
+def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> WorthModel:
     """The model of a sample, in which the ties of those subgroups that hold ratings are broken."""
     data = sample.data
     rated = [at for at in slices(data.sizes) if _are_ratings(data.ranks[:, at])]
     if not rated:
-        return Model.fit(sample, line_terms, tolerance)
+        return WorthModel.fit(sample, line_terms, tolerance)
     even = _untied(sample, rated, np.zeros(data.ranks.shape[1]))
     if sample.nameless:
-        return Model.fit(even, line_terms, tolerance)
+        return WorthModel.fit(even, line_terms, tolerance)
 
     # The better label wins a close call a little more often, so the worths are needed to find the worths.
-    worths = even_worths = np.nan_to_num(Model.fit(even, line_terms, ROUGH).worths)
+    worths = even_worths = np.nan_to_num(WorthModel.fit(even, line_terms, ROUGH).worths)
     for _ in range(_ROUNDS):
-        model = Model.fit(_untied(sample, rated, worths), line_terms, tolerance)
+        model = WorthModel.fit(_untied(sample, rated, worths), line_terms, tolerance)
         worths = np.nan_to_num(model.worths)
     # That step stretches the worths, and with them their errors, which the last fit alone does not show.
     stretch = np.linalg.norm(worths) / np.maximum(np.linalg.norm(even_worths), ROUGH)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.instability import Binned, Instability, Split
-from sgpnn_cli.explanation.model import ROUGH, Model
+from sgpnn_cli.explanation.instability import BinnedFeature, Instability, SegmentSplit
+from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
@@ -20,6 +20,7 @@ _MOST_SPLITS = 3  # on the way to a segment; a longer rule is hard to read
 _FEWEST_IDS, _SMALLEST_SHARE = 10, 0.05  # of a segment
 _RARE_IDS, _RARE_SHARE = 5, 0.01  # a category with fewer of the ids is rare
 _LISTED = 3  # beyond this many categories, a rule names those that it leaves out, if they are fewer
+_TIE_DECIMALS = 4  # worths that agree this far differ only by the error of a rough fit
 _TRIED = 5  # features that pass the test, in case the strongest cannot leave enough ids on both sides
 
 
@@ -27,14 +28,14 @@ _TRIED = 5  # features that pass the test, in case the strongest cannot leave en
 class _Step:
     """One side of a split, on the way from the root to a segment. `rows` took it, and `others` did not."""
 
-    split: Split
+    split: SegmentSplit
     is_left: bool
     rows: np.ndarray
     others: np.ndarray
     p: float
 
 
-class Tree:
+class SegmentTree:
     """The search for segments. It needs a feature that leaves enough ids on two sides, or it is not `testable`."""
 
     def __init__(self, sample: Sample, line_terms: LineTerms) -> None:
@@ -42,7 +43,7 @@ class Tree:
         self.fewest = max(_FEWEST_IDS, int(_SMALLEST_SHARE * sample.id_count))
         variables = (_without_rare(variable(sample.data, column), sample.ids) for _, column in sample.data.X.items())
         self.variables = [feature for feature in variables if _can_divide(feature, sample.ids, self.fewest)]
-        self.binned = [Binned.of(feature) for feature in self.variables]
+        self.binned = [BinnedFeature.of(feature) for feature in self.variables]
 
     @property
     def testable(self) -> bool:
@@ -65,9 +66,9 @@ class Tree:
         for is_left, side in ((True, split.left), (False, ~split.left)):
             yield from self._leaves(rows[side], [*path, _Step(split, is_left, rows[side], rows[~side], p)], rng)
 
-    def _best_split(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Split, float] | None:
+    def _best_split(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[SegmentSplit, float] | None:
         """A split of these rows that passes the test, and its p-value."""
-        instability = Instability(Model.fit(self.sample.take(rows), self.line_terms, ROUGH))
+        instability = Instability(WorthModel.fit(self.sample.take(rows), self.line_terms, ROUGH))
         strength, p = instability.test(self.binned, rows, rng)
         passed = [index for index in np.argsort(-strength, kind="stable") if p[index] <= LEVEL]
         for index in passed[:_TRIED]:
@@ -96,7 +97,7 @@ class Tree:
 def _order(sample: Sample, worths: np.ndarray) -> str:
     """The labels by their worths, such as `tea > coffee = juice`."""
     orders = {
-        group.name: readable(canonical(-worths[None, at].round(4))[0], group.labels)
+        group.name: readable(canonical(-worths[None, at].round(_TIE_DECIMALS))[0], group.labels)
         for group, at in zip(sample.data.subgroups, slices(sample.data.sizes), strict=True)
     }
     if len(orders) == 1:

@@ -42,7 +42,10 @@ def terms_of(feature: Variable) -> list[Term]:
         most_common = np.where(np.isnan(levels), 0, counts).argmax()
         reference, others = levels[most_common], np.delete(levels, most_common)
         against = feature.text(reference)
-        return [Term(f"{feature.name}: {feature.text(own)} against {against}", feature.name, own) for own in others]
+        return [
+            Term(f"{feature.name}: {feature.text(category)} against {against}", feature.name, category)
+            for category in others
+        ]
     known = feature.values[~np.isnan(feature.values)]
     if not len(known) or not np.ptp(known):
         return []

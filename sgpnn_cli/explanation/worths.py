@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from sgpnn_cli.explanation.model import Model
+from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.training.intervals import reach
 
 
@@ -19,7 +19,7 @@ class Estimates:
     coefficients: pd.DataFrame
 
 
-def estimates(model: Model) -> Estimates:
+def estimates(model: WorthModel) -> Estimates:
     covariance, freedom = model.covariance(), model.effective_ids() - 1
     constants, slopes = model.constants, model.slopes
     names = [term.name for term in model.line_terms.terms]
@@ -46,20 +46,20 @@ def coefficient_table(
     return pd.DataFrame({"kind": kind, **columns, "model": model}, pd.Index(names, name="feature", dtype=object))
 
 
-def subgroup_numbers(model: Model) -> np.ndarray:
+def subgroup_numbers(model: WorthModel) -> np.ndarray:
     """Each label's subgroup."""
     widths = model.likelihood.widths
     return np.repeat(np.arange(len(widths)), widths)
 
 
-def _worths(model: Model, covariance: np.ndarray, reaches: np.ndarray) -> pd.DataFrame:
+def _worths(model: WorthModel, covariance: np.ndarray, reaches: np.ndarray) -> pd.DataFrame:
     worth = model.worths
     se = np.where(np.isnan(worth), np.nan, np.sqrt(np.diag(covariance)))
     columns = {"worth": worth, "low": worth - reaches * se, "high": worth + reaches * se, "se": se}
     return pd.DataFrame(columns | {"component": _components(model)}, model.sample.labels)
 
 
-def _separated(model: Model, covariance: np.ndarray, reaches: np.ndarray) -> pd.DataFrame:
+def _separated(model: WorthModel, covariance: np.ndarray, reaches: np.ndarray) -> pd.DataFrame:
     """Labels × labels: whether the interval of their difference leaves out 0. Never for labels that nothing links."""
     worth, variance, linked = model.worths, np.diag(covariance), model.likelihood.components("weak")
     se = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 0))
@@ -67,7 +67,7 @@ def _separated(model: Model, covariance: np.ndarray, reaches: np.ndarray) -> pd.
     return pd.DataFrame(apart & (linked[:, None] == linked), model.sample.labels, model.sample.labels)
 
 
-def _components(model: Model) -> np.ndarray:
+def _components(model: WorthModel) -> np.ndarray:
     """Each label's set of labels that beat each other, numbered by size in each subgroup. 0 if never compared."""
     component, subgroup = model.likelihood.components("strong"), subgroup_numbers(model)
     compared = model.likelihood.counts > 0

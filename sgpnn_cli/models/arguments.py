@@ -22,7 +22,7 @@ LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
 
 
 @dataclass
-class Rows:
+class FitRows:
     """The arguments of `fit` that have a value for each row, after their checks."""
 
     X: Table
@@ -32,7 +32,7 @@ class Rows:
     ids: np.ndarray | None
     offer: Offer
 
-    def telling(self) -> "Rows":
+    def telling(self) -> "FitRows":
         """The rows with a weight that rank two labels of some subgroup, or have a level or a score, if any do."""
         weighted = np.ones(len(self.ranks), bool) if self.weights is None else self.weights > 0
         tells = np.zeros_like(weighted)
@@ -45,7 +45,7 @@ class Rows:
         scores, weights, ids = (
             None if array is None else array[kept] for array in (self.scores, self.weights, self.ids)
         )
-        return Rows(take(self.X, kept), self.ranks[kept], scores, weights, ids, self.offer.take(kept))
+        return FitRows(take(self.X, kept), self.ranks[kept], scores, weights, ids, self.offer.take(kept))
 
 
 def read_targets(
@@ -122,7 +122,7 @@ def among_thresholds(places: np.ndarray, levels: int) -> np.ndarray:
     return canonical(np.hstack([places, thresholds]))
 
 
-def read_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray | None:
+def read_sample_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
     try:

@@ -1,4 +1,4 @@
-"""What every method shares: the step from the arguments of `fit` to `Training`, and from a `State` to predictions.
+"""The `fit`, `predict` and `score` that every method shares.
 
 Nothing here imports scikit-learn, which would take as long as all the rest of training on a small file.
 """
@@ -7,38 +7,25 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from types import MethodType
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models import arguments
 from sgpnn_cli.models.arguments import LineFeatures
 from sgpnn_cli.models.contract import Forecast, Output, State, Training
-from sgpnn_cli.models.encoding import Encoder, Standardise
 from sgpnn_cli.models.features import (
     Features,
-    Values,
-    as_table,
-    column_labels,
-    column_names,
     in_order,
-    read_values,
 )
-from sgpnn_cli.models.fitted import Fitted
-from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
-from sgpnn_cli.models.parameters import Checked
-from sgpnn_cli.models.region import Region
-from sgpnn_cli.rankings.copies import copy_groups
-from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.models.preparation import Preparation, require_same_rows
 from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
 from sgpnn_cli.rankings.offers import Offer
-from sgpnn_cli.tables.schema import Schema
 
 
-class _Offered:
+class _WhereGiven:
     """A method that exists only where the estimator's state offers its output, so that `hasattr` tells."""
 
     def __init__(self, output: Output, method: Callable[..., np.ndarray]) -> None:
@@ -54,28 +41,11 @@ class _Offered:
         return MethodType(self._method, core)
 
 
-class Core(Checked):
+class Core(Preparation):
     """A method from raw features to rankings. `Ranker` makes it a scikit-learn estimator.
 
-    A subclass names its `state` and writes `_fit`. Three parameters, where it has them, are handled here: with
-    `subgroups` it learns several subgroups together, with `target="scores"` its `y` holds scores, and with `ties` equal
-    costs share a rank.
-
-    An ordinal target reaches `_fit` as a ranking of the row among the thresholds between its levels, so every ranker
-    can learn one. A subclass that sets `native_ordinal` gets a single column of 1, 2, ... instead, and its cost for
-    that column is the predicted level.
+    A subclass names its `state`, declares what it takes as `Preparation` describes, and writes `_fit`.
     """
-
-    state: ClassVar[type[State]]
-    standardise: ClassVar[Standardise] = True  # "plain" is by mean and deviation, without regard to outliers
-    native_ordinal: ClassVar[bool] = False
-    most_one_hot: ClassVar[int | None] = None  # a feature with more categories arrives in `codes`
-    uses_weights: ClassVar[bool] = False
-    uses_scores: ClassVar[bool] = False
-    holds_rows: ClassVar[bool] = False  # whether the state holds training rows
-    reads_lines: ClassVar[bool] = False  # if not, it needs named labels, and line features as columns of `X`
-    ignores_features: ClassVar[bool] = False
-    learns_history: ClassVar[bool] = False  # then the subclass writes `_fit_with_forecast`
 
     def _fit(self, data: Training) -> State:
         """Learn from rows of which some hold a strict preference, or whose scores differ."""
@@ -131,7 +101,7 @@ class Core(Checked):
         """
         return self._predict(X, "costs", offer)
 
-    @partial(_Offered, "pairwise")
+    @partial(_WhereGiven, "pairwise")
     def predict_pairwise(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × labels × labels: the probability that label i precedes label j, given that they do not tie.
 
@@ -139,7 +109,7 @@ class Core(Checked):
         """
         return self._predict(X, "pairwise", offer)
 
-    @partial(_Offered, "confidence")
+    @partial(_WhereGiven, "confidence")
     def expected_tau(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × subgroups: the tau that the model expects of the ranking that it predicts.
 
@@ -147,12 +117,12 @@ class Core(Checked):
         """
         return self._predict(X, "confidence", offer)
 
-    @partial(_Offered, "first")
+    @partial(_WhereGiven, "first")
     def predict_first(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × labels: the probability that a label is the best of its subgroup."""
         return self._predict(X, "first", offer)
 
-    @partial(_Offered, "scores")
+    @partial(_WhereGiven, "scores")
     def predict_scores(self, X: Features, offer: Offer | None = None) -> np.ndarray:
         """Rows × labels: the expected score. It needs `target="scores"`."""
         return self._predict(X, "scores", offer)
@@ -161,14 +131,12 @@ class Core(Checked):
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, offer: Offer | None = None
     ) -> float:
         """Mean tau over all scored rows and subgroups. Where there are only ordinal targets, minus the MAE."""
-        predicted, sizes = self.predict(X) if offer is None else self.predict(X, offer), self.fitted_.sizes
+        predicted = self.predict(X) if offer is None else self.predict(X, offer)
+        sizes = self.fitted_.sizes
         truth = arguments.read_targets(in_order(y, self._y_columns), sizes, self._takes_scores(), self.label_names_)[0]
-        _same_rows(predicted, truth)
-        weights = arguments.read_weights(sample_weight, len(truth))
+        require_same_rows(predicted, truth)
+        weights = arguments.read_sample_weights(sample_weight, len(truth))
         return headline(evaluate_subgroups(truth, predicted, sizes, weights=weights))
-
-    def check_shape(self, rows: int, labels: int) -> None:
-        """Raise `InputError` if a subgroup of this shape is past the method's limits."""
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -176,12 +144,6 @@ class Core(Checked):
         if not self.fitted_.schema.named:
             raise AttributeError("The features had no names.")
         return np.array(self.fitted_.schema.names, object)
-
-    def _takes_scores(self) -> bool:
-        return getattr(self, "target", None) == "scores"
-
-    def _predicts_ties(self) -> bool:
-        return bool(getattr(self, "ties", False))
 
     def _predict(self, X: Features, output: Output, offer: Offer | None) -> np.ndarray:
         if not hasattr(self, "fitted_"):
@@ -195,147 +157,3 @@ class Core(Checked):
         if result is None:
             raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")
         return result
-
-    def _prepare(
-        self,
-        X: Features,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        label_features: Features | None = None,
-        line_features: LineFeatures | None = None,
-        offer: Offer | None = None,
-        every_row: bool = False,
-    ) -> tuple[Fitted, Training | None]:
-        """All of `fit` but the state. There is no `Training` where nothing can be learnt.
-
-        Rows that say nothing are left out, unless the method wants `every_row`.
-        """
-        self.check_params()
-        rows = self._given_rows(X, y, sample_weight, groups, offer)
-        if not every_row:
-            rows = rows.telling()
-        X, ranks, scores, offer, sizes = rows.X, rows.ranks, rows.scores, rows.offer, tuple(rows.offer.sizes)
-        weights = self._checked_weights(rows.weights)
-        ids = copy_groups(X, ranks) if rows.ids is None else pd.factorize(rows.ids)[0]
-        blocks = [ranks[:, at] for at in slices(sizes)]
-        levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
-        fitted, values, offer = self._fit_encoding(rows, ids, levels, line_features)
-        if scores is not None and "first" in self.state.offers:
-            fitted.pick_scores = arguments.pick_scores(scores, sizes)
-            scores = None if fitted.pick_scores else scores  # the ranks then say all that the scores do
-
-        self.n_features_in_, self.label_names_ = len(fitted.schema.fields), column_names(y)
-        self._x_columns, self._y_columns = column_labels(X), column_labels(y)
-        described = None
-        if label_features is not None:
-            names = self.label_names_ if self._y_columns is None else self._y_columns.tolist()
-            described = arguments.read_label_features(label_features, names, sum(sizes))
-        if not _teaches(blocks, levels, scores) or (offer.nameless and offer.lines is None):
-            return fitted, None
-
-        self.check_shape(len(X), max(fitted.widths))
-        for i, target_levels in enumerate(levels):
-            if target_levels is not None:
-                places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(target_levels, blocks[i]) + 1)
-                blocks[i] = places if self.native_ordinal else arguments.among_thresholds(places, len(target_levels))
-        label_of_column = labels_of_columns(sizes, fitted.widths)
-        inputs = fitted.encoder.encode(values)
-        return fitted, Training(
-            X=inputs.X,
-            codes=inputs.codes,
-            offer=widened(offer, fitted.widths),
-            n_numbers=fitted.encoder.n_numbers,
-            origins=fitted.encoder.origins(fitted.schema),
-            code_levels=fitted.encoder.code_levels,
-            ranks=np.hstack(blocks) if 1 in sizes else ranks,
-            widths=fitted.widths,
-            ordinal=tuple(target_levels is not None for target_levels in levels),
-            groups=ids,
-            weights=weights,
-            scores=None if scores is None else scores.take(label_of_column, axis=1),
-            label_features=None if described is None else described[label_of_column],
-            fingerprints=values.fingerprints() if self.learns_history else None,
-        )
-
-    def _given_rows(
-        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None, offer: Offer | None
-    ) -> arguments.Rows:
-        X = as_table(X)
-        ranks, scores, sizes = arguments.read_targets(y, getattr(self, "subgroups", None), self._takes_scores())
-        _same_rows(X, ranks)
-        offer = replace(offer or Offer(sizes), sizes=sizes)
-        offer.check(len(X))
-        name = type(self).__name__
-        if offer.nameless and not self.reads_lines:
-            raise InputError(f"{name} cannot learn from alternatives without names. Use sgpnn-plus or plackett-luce.")
-        if offer.lines is not None and not self.reads_lines:
-            raise InputError(f"{name} takes line features as columns of X. Fit it on the dataset's wide() form.")
-        return arguments.Rows(
-            X=X,
-            ranks=ranks,
-            scores=scores if self.uses_scores else None,
-            weights=arguments.read_weights(sample_weight, len(X)),
-            ids=None if groups is None else arguments.read_groups(groups, len(X)),
-            offer=replace(offer, lines=None) if self.ignores_features else offer,
-        )
-
-    def _fit_encoding(
-        self, rows: arguments.Rows, ids: np.ndarray, levels: list[np.ndarray | None], line_features: LineFeatures | None
-    ) -> tuple[Fitted, Values, Offer]:
-        """A model that lacks only its state, the rows' values, and their offer with encoded lines."""
-        offer, schema = rows.offer, Schema.fit(rows.X)
-        values = read_values(schema, rows.X)
-        columns, on_one_scale, line_encoder = None, [], None
-        if line_features:
-            columns = arguments.read_line_features(line_features, schema, sum(offer.sizes))
-            if self.reads_lines and not self.ignores_features:
-                values, offer = lines_from_columns(values, columns, offer)
-            else:
-                on_one_scale = [np.unique(of_feature) for of_feature in columns]
-        if offer.lines is not None:
-            line_encoder, lines = LineEncoder.of(offer.lines, columns)
-            offer = replace(offer, lines=lines)
-        encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, on_one_scale)
-        promises = self.state.offers & {"confidence", "first"} and not self.ignores_features
-        fitted = Fitted(
-            schema=schema,
-            encoder=encoder,
-            region=Region.of(values, encoder.scale, ids) if promises else None,
-            sizes=tuple(offer.sizes),
-            levels=levels,
-            native_ordinal=self.native_ordinal,
-            ties=self._predicts_ties(),
-            unranked=np.flatnonzero(np.isnan(rows.ranks).all(axis=0) & (not offer.nameless)),
-            state=None,
-            reads_lines=self.reads_lines,
-            nameless=offer.nameless,
-            lines=line_encoder,
-        )
-        return fitted, values, offer
-
-    def _checked_weights(self, weights: np.ndarray | None) -> np.ndarray | None:
-        if weights is None or (weights == 1).all():
-            return None
-        if self.uses_weights:
-            return weights
-        if np.ptp(weights) > 0:
-            raise InputError(
-                f"{type(self).__name__} cannot use weights. Choose another method, or leave the weights out."
-            )
-        return None
-
-
-def _same_rows(X: Any, y: np.ndarray) -> None:
-    if len(X) != len(y):
-        raise InputError(f"X has {len(X)} rows, but y has {len(y)}.")
-
-
-def _teaches(blocks: list[np.ndarray], levels: list[np.ndarray | None], scores: np.ndarray | None) -> bool:
-    if scores is not None and np.fmax.reduce(scores, axis=None) > np.fmin.reduce(scores, axis=None):
-        return True
-    pairs = zip(blocks, levels, strict=True)
-    return any(
-        has_preference(block).any() if target_levels is None else len(target_levels) > 1
-        for block, target_levels in pairs
-    )

@@ -17,6 +17,7 @@ _TAIL = 10  # the outermost values at each end, whose spread shows how slowly a 
 _FALSE_ALARMS = 0.002  # the share of ordinary new rows that may be called outside, over all columns
 _WIDEST_MARGIN = 10  # spreads; two or three training rows would ask for hundreds
 _GRID = 32  # steps per deviation: limits are rounded outwards, so that they give no row's value away
+_STEPS_PER_DOUBLING = 4  # the same for the bounds on a column's size
 _RARE = 0.01  # new categories are ordinary where more training rows than this have a category of their own
 _OTHER_UNITS = 3  # a column looks rescaled if its typical size is this factor beyond nearly all of training's
 _LEAST_VALUES = 10  # different values from which a whole column is judged
@@ -138,8 +139,9 @@ def _size_bounds(ordered: np.ndarray) -> list[np.ndarray]:
     """Bounds well beyond the 5th and 95th percentile of each column's sizes, rounded to give no row's value away."""
     sizes = np.sort(_sizes(ordered))
     count = known_count(sizes)
-    bounds = nth(sizes, count // 20) / _OTHER_UNITS, nth(sizes, count - 1 - count // 20) * _OTHER_UNITS
-    return [np.exp2(np.rint(4 * np.log2(bound)) / 4) for bound in bounds]
+    in_tail = count // 20  # 5%
+    bounds = nth(sizes, in_tail) / _OTHER_UNITS, nth(sizes, count - 1 - in_tail) * _OTHER_UNITS
+    return [np.exp2(np.rint(_STEPS_PER_DOUBLING * np.log2(bound)) / _STEPS_PER_DOUBLING) for bound in bounds]
 
 
 def _is_closed(codes: np.ndarray) -> bool:

@@ -135,24 +135,13 @@ class NewFile:
             yield self._rows({}, {}, None, np.arange(len(self._numbers)))
         else:
             wanted = wanted or table.names[:1] or [""]  # a model without features still ranks each row
-            for block in self._blocks(wanted, as_text):
-                rows = {name: block[found[name]] for name in names}
-                yield self._rows(rows, rows, None, block[wanted[0]].lines)
-                self._is_first_block = False
+            for block in table.blocks(wanted, as_text):
+                for rows in self._wide_rows({name: block[found[name]] for name in names}, block[wanted[0]].lines):
+                    yield rows
+                    self._is_first_block = False
         self.notes += table.notes
         if table.empty_rows:
             self.notes.append(f"{table.file}: {counted(table.empty_rows, 'empty row')} passed over.")
-
-    def _blocks(self, names: Sequence[str], as_text: set[str]) -> Iterator[Columns]:
-        """The table's blocks, in smaller pieces where the model has many labels."""
-        labels = sum(len(subgroup.labels) for subgroup in self._expected.subgroups)
-        for block in self._table.blocks(names, as_text):
-            rows = len(block[names[0]].lines)
-            if rows * labels <= _BLOCK_CELLS:
-                yield block
-                continue
-            for piece in row_blocks(rows, labels, _BLOCK_CELLS):
-                yield {name: column.take(np.arange(piece.start, piece.stop)) for name, column in block.items()}
 
     def _has(self, names: Sequence[str]) -> bool:
         return all(name in self._found for name in names)
@@ -203,6 +192,19 @@ class NewFile:
             if name not in used and mark != name and (mark.isdigit() or len(mark) == 1):
                 self.notes.append(f"{name} is not read: the model knows only {listed(self._layout.shown)} as shown.")
 
+    def _wide_rows(self, columns: Columns, positions: np.ndarray) -> Iterator[NewRows]:
+        """A block of the table, in pieces where the labels are many. All pieces have the block's labels."""
+        listing = self._listing(columns, None)
+        labels = sum(len(subgroup.labels) for subgroup in self._subgroups(listing))
+        if len(positions) * labels <= _BLOCK_CELLS:
+            yield self._rows(columns, columns, listing, positions)
+            return
+        new_labels = self._new_labels(listing)
+        for rows in row_blocks(len(positions), labels, _BLOCK_CELLS):
+            piece = {name: column.take(np.arange(rows.start, rows.stop)) for name, column in columns.items()}
+            of_piece = None if listing is None else listing.of_rows(rows)
+            yield self._rows(piece, piece, of_piece, positions[rows])._replace(new_labels=new_labels)
+
     def _long_rows(self, names: Sequence[str], as_text: set[str]) -> NewRows:
         """A row for each key. Its features, id and weight must be the same in all of its lines.
 
@@ -229,14 +231,16 @@ class NewFile:
             if name not in layout.long_key:
                 values = typed[name].comparable if name in typed else runs[name].identities(layout.keep_case)
                 runs_by_key.require_constant(runs[name], values)
-        return self._rows(lines, rows, keys, keys.first_lines)
+        return self._rows(lines, rows, self._listing(rows | lines, keys), keys.first_lines)
 
-    def _rows(self, lines: Columns, rows: Columns, keys: Grouping | None, positions: np.ndarray) -> NewRows:
-        """`lines` has a cell for each line of the file, and `rows` for each row. Without `keys`, they are the same."""
+    def _listing(self, columns: Columns, keys: Grouping | None) -> Listing | None:
+        if not self._lists_labels:
+            return None
+        return read_listing(columns, self._layout, keys, self._expected.listed_labels, allow_new=True)
+
+    def _rows(self, lines: Columns, rows: Columns, listing: Listing | None, positions: np.ndarray) -> NewRows:
+        """`lines` has a cell for each line of the file, and `rows` for each row. In wide form, they are the same."""
         layout, expected = self._layout, self._expected
-        listing = None
-        if self._lists_labels:
-            listing = read_listing(rows | lines, layout, keys, expected.listed_labels, allow_new=True)
         subgroups = self._subgroups(listing)
         line_values = {step.name: step.transform(lines, layout.keep_case) for step in self._features.lines}
         offer = make_offer(subgroups, layout, listing, line_values)
@@ -252,7 +256,7 @@ class NewFile:
             offer=offer,
             labels=tuple(subgroup.labels for subgroup in subgroups),
             new_labels=self._new_labels(listing),
-            file_lines=self._file_lines(listing) if keys and listing else None,
+            file_lines=self._file_lines(listing) if self._is_long and listing else None,
             id_columns=[rows[name] for name in layout.id] if self._has(layout.id) else [],
             key_columns=[rows[name] for name in layout.long_key] if self._has(layout.long_key) else [],
             keep_case=layout.keep_case,

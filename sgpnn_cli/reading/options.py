@@ -13,6 +13,7 @@ from sgpnn_cli.reading.declared_options import DeclaredOptions, Groups
 from sgpnn_cli.reading.layout import FORMS, Form
 from sgpnn_cli.tables.dialect import Dialect, Names, split_names
 
+SHEETS = ("join", "label_features")  # the options that name further files
 _NAME_OPTIONS = [
     name for name, kind in get_type_hints(DeclaredOptions).items() if kind in (Names | None, Groups | None)
 ]
@@ -57,7 +58,7 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
 
     _texts = field_validator("sheet", "encoding", mode="before")(_as_strings)
 
-    @field_validator("join", "label_features", mode="before")
+    @field_validator(*SHEETS, mode="before")
     @classmethod
     def _sheets(cls, value: Any) -> list[Any]:
         if value is None:
@@ -145,11 +146,11 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
 
     def relative_to(self, folder: Path) -> Self:
         """The options with their files looked for from `folder`, as a spec's are."""
-        moved = {
-            key: [str(folder / Path(sheet).expanduser()) if isinstance(sheet, str) else sheet for sheet in sheets]
-            for key, sheets in (("join", self.join), ("label_features", self.label_features))
-        }
-        return self.model_copy(update=moved)
+
+        def moved(sheet: Any) -> Any:
+            return str(folder / Path(sheet).expanduser()) if isinstance(sheet, str) else sheet
+
+        return self.model_copy(update={key: list(map(moved, getattr(self, key))) for key in SHEETS})
 
     def given(self) -> list[str]:
         """The options that are not at their defaults."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.comparison import Comparison, comparable, comparisons, paired_tests, subject_of
+from sgpnn_cli.report.comparison import MethodComparison, comparable, comparisons, paired_tests, subject_of
 from sgpnn_cli.report.statistics import Tests
 from sgpnn_cli.report.targets import Target, targets_of
 
@@ -46,13 +46,13 @@ class Analysis:
         return len({target.condition for target in self._comparable}) > 1
 
     @cached_property
-    def across(self) -> list[Comparison]:
+    def across(self) -> list[MethodComparison]:
         return comparisons(self._comparable)
 
     @cached_property
-    def leading(self) -> list[Comparison]:
+    def leading(self) -> list[MethodComparison]:
         """For each condition and headline metric, the comparison with the most evidence behind each method."""
-        first: dict[tuple, Comparison] = {}
+        first: dict[tuple, MethodComparison] = {}
         for comparison in self.across:
             first.setdefault((comparison.condition, comparison.metric), comparison)
         return list(first.values())

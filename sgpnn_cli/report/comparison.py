@@ -23,8 +23,10 @@ def comparable(targets: Sequence[Target]) -> list[Target]:
     kept = []
     for target in honest:
         homes = [home for home in honest if target in stand_ins[home]]
-        own = [method for method in target.scored_methods() if all(home.finished(method) for home in homes)]
-        if not homes or len(own) > 1:
+        finished_at_home = [
+            method for method in target.scored_methods() if all(home.finished(method) for home in homes)
+        ]
+        if not homes or len(finished_at_home) > 1:
             kept.append(_borrow(target, stand_ins[target]))
     return kept
 
@@ -33,6 +35,7 @@ def _stands_in(part: Target, home: Target) -> bool:
     """Whether `part` is a conjoint set's subgroup with the same data and splits as `home`."""
 
     def identity(target: Target) -> tuple:
+        """What must agree: the subgroup within its source, the metrics, and how the rows were split."""
         groups = [group for group in target.about["subgroups"] if group.get("source") == target.group.get("source")]
         evaluation = target.about["evaluation"]
         return (
@@ -71,7 +74,7 @@ def fullest(target: Target) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class MethodComparison:
     """Methods that all have scores on all of `targets`, which have one headline metric and one condition."""
 
     methods: list[str]
@@ -107,7 +110,7 @@ class Comparison:
     @cached_property
     def ranks(self) -> np.ndarray:
         """Sources × methods. 1 is best."""
-        return statistics.midranks(-self.direction * self.scores())
+        return statistics.score_ranks(-self.direction * self.scores())
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -130,7 +133,7 @@ class Comparison:
         )
 
 
-def comparisons(targets: Sequence[Target]) -> list[Comparison]:
+def comparisons(targets: Sequence[Target]) -> list[MethodComparison]:
     """The comparisons across datasets, for each condition and headline metric.
 
     A method with gaps must not shrink the evidence on the others. So there are up to three: of the methods that have
@@ -151,7 +154,9 @@ def comparisons(targets: Sequence[Target]) -> list[Comparison]:
             kept = [target for target in group if len(methods) > 1 and shared_splits(target, methods).any()]
             if kept:
                 others = [method for method in names if method not in methods]
-                found.append(Comparison(methods, kept, others, [target for target in group if target not in kept]))
+                found.append(
+                    MethodComparison(methods, kept, others, [target for target in group if target not in kept])
+                )
     return found
 
 
@@ -193,6 +198,6 @@ def subject_of(run: Run, named: str | None = None) -> str:
     methods = run.record["methods"]
     if named and named not in methods:
         raise InputError(f"--against: the run has no method '{named}'. {suggest(named, methods)}")
-    own = [entry["name"] for entry in run.record["spec"].get("methods", []) if entry.get("estimator")]
+    estimators = [entry["name"] for entry in run.record["spec"].get("methods", []) if entry.get("estimator")]
     last = [name for name in reversed(methods) if name != "constant"]
-    return named or next(name for name in [*own, "sgpnn-plus", *last, "constant"] if name in methods)
+    return named or next(name for name in [*estimators, "sgpnn-plus", *last, "constant"] if name in methods)

@@ -8,7 +8,9 @@ from math import ceil, floor, isnan, log10
 from typing import TYPE_CHECKING
 from unicodedata import combining, normalize
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +36,7 @@ NOT_RUN = Cell("not run", muted=True)
 
 
 @dataclass(frozen=True)
-class Column:
+class ReportColumn:
     """A column's heading. Neighbours with the same `group` share a heading above their own."""
 
     label: str
@@ -48,7 +50,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """The first `keys` columns name a row. The last `totals` rows sum up those above.
 
     `name` is what `--part` and the exported file call it. `data` is what its CSV holds, unrounded; without it, the
@@ -56,7 +58,7 @@ class Table:
     """
 
     caption: str
-    columns: Sequence[Column]
+    columns: Sequence[ReportColumn]
     rows: Sequence[Sequence[Cell]]
     keys: int = 1
     totals: int = 0
@@ -67,14 +69,18 @@ class Table:
 
     def widths(self) -> list[int]:
         """The characters that each column needs, with two for the gap."""
-        return [2 + max(len(c.label), *(len(row[i]) for row in self.rows), 0) for i, c in enumerate(self.columns)]
+        widths = []
+        for i, column in enumerate(self.columns):
+            longest_cell = max((len(row[i]) for row in self.rows), default=0)
+            widths.append(2 + max(len(column.label), longest_cell))
+        return widths
 
     def groups(self) -> list[tuple[str, int]]:
         """The upper headings, each with the number of columns below it. Empty if the table has none."""
         groups = [(name, len(list(members))) for name, members in groupby(column.group for column in self.columns)]
         return groups if any(name for name, _ in groups) else []
 
-    def split(self, limit: int) -> list["Table"]:
+    def split(self, limit: int) -> list["ReportTable"]:
         """The table in parts of about `limit` characters a line. Each has the keys of the rows that it fills."""
         widths = self.widths()
         free = range(self.keys, len(widths))
@@ -103,7 +109,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Heading:
+class SectionHeading:
     text: str
 
 
@@ -140,7 +146,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Download:
     """Figures for a script and not for the eye: a CSV file, which an HTML page offers as a download."""
 
     caption: str
@@ -148,8 +154,8 @@ class Sheet:
     name: str = ""
 
 
-Part = Table | Picture | Sheet
-Block = Heading | Paragraph | Items | Findings | Command | Part
+Part = ReportTable | Picture | Download
+Block = SectionHeading | Paragraph | Items | Findings | Command | Part
 
 
 @dataclass(frozen=True)
@@ -175,18 +181,18 @@ class Document:
         found: dict[str, Part] = {}
         for block in self.blocks:
             if isinstance(block, Part):
-                stem = slug(block.name or block.caption) or type(block).__name__.lower()
+                stem = slug(block.name or block.caption) or ("picture" if isinstance(block, Picture) else "table")
                 names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
                 found[next(name for name in names if name not in found)] = block
         return found
 
     def printed(self) -> list[Block]:
         """The blocks that a format of text alone shows, without the headings that have nothing left below them."""
-        kept = [b for b in self.blocks if not isinstance(b, Part) or (isinstance(b, Table) and not b.folded)]
+        kept = [b for b in self.blocks if not isinstance(b, Part) or (isinstance(b, ReportTable) and not b.folded)]
         return [
             block
-            for block, following in pairwise([*kept, Heading("")])
-            if not (isinstance(block, Heading) and isinstance(following, Heading))
+            for block, following in pairwise([*kept, SectionHeading("")])
+            if not (isinstance(block, SectionHeading) and isinstance(following, SectionHeading))
         ]
 
 
@@ -196,9 +202,9 @@ def slug(text: str) -> str:
     return re.sub("[^a-z0-9]+", "-", plain)[:_LONGEST_SLUG].strip("-")
 
 
-def labels(*names: str) -> list[Column]:
+def labels(*names: str) -> list[ReportColumn]:
     """Columns of text."""
-    return [Column(name, numeric=False) for name in names]
+    return [ReportColumn(name, numeric=False) for name in names]
 
 
 def cells(*texts: object) -> list[Cell]:
@@ -214,6 +220,11 @@ def decimal(value: float, places: int = 3) -> str:
 def places_for(value: float) -> int:
     """Three decimals, or as many as show the first digit of a smaller value."""
     return max(3, -floor(log10(abs(value)))) if 1e-10 < abs(value) < 0.001 else 3
+
+
+def places_for_all(values: ArrayLike) -> int:
+    """The decimals for figures that stand together: three, or as many as show two digits of the largest."""
+    return places_for(float(np.nanmax(np.abs(values), initial=0)) / 10)
 
 
 def signed(difference: float) -> str:

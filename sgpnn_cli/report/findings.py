@@ -7,8 +7,8 @@ import numpy as np
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report.analysis import Analysis
-from sgpnn_cli.report.comparison import Comparison
-from sgpnn_cli.report.document import decimal, places_for
+from sgpnn_cli.report.comparison import MethodComparison
+from sgpnn_cli.report.document import decimal, places_for_all
 from sgpnn_cli.report.statistics import ALPHA, Tests, can_reach_alpha, signed_ranks
 from sgpnn_cli.report.targets import Target
 
@@ -46,10 +46,10 @@ def hit_rates(targets: Sequence[Target]) -> list[str]:
     return [texts[0], texts[-1]] if len(texts) > _MOST_COMPARISONS else texts
 
 
-def _leader(comparison: Comparison, varied: bool) -> str:
+def _leader(comparison: MethodComparison, varied: bool) -> str:
     metric, methods, sources = comparison.metric, comparison.methods, len(comparison.ranks)
     means, ranks = comparison.scores().mean(axis=0), comparison.ranks.mean(axis=0)
-    places = places_for(np.abs(means).max() / 10)
+    places = places_for_all(means)
     shown = [decimal(mean, places) for mean in means]
     best = [i for i in comparison.order if ranks[i] == ranks.min()]
     rest = [i for i in comparison.order if i not in best]
@@ -77,21 +77,26 @@ def _leader(comparison: Comparison, varied: bool) -> str:
 
 def _outcomes(tests: Tests, subject: str, p: np.ndarray, merit: np.ndarray) -> dict[str, str]:
     """What each test of the subject shows. `merit` is positive where the subject leads."""
-    return {
-        other: _UNDECIDED if p[i] >= ALPHA else _BETTER if merit[i] > 0 else _WORSE
-        for i, other in enumerate(tests.methods)
-        if other != subject and not np.isnan(p[i])
-    }
+    outcomes = {}
+    for i, other in enumerate(tests.methods):
+        if other == subject or np.isnan(p[i]):
+            continue
+        if p[i] >= ALPHA:
+            outcomes[other] = _UNDECIDED
+        else:
+            outcomes[other] = _BETTER if merit[i] > 0 else _WORSE
+    return outcomes
 
 
 def _sentence(subject: str, outcomes: dict[str, str]) -> str:
     groups = {kind: [name for name in outcomes if outcomes[name] == kind] for kind in (_BETTER, _WORSE, _UNDECIDED)}
     if len(groups[_BETTER]) == len(outcomes) > 2:
         return f"{subject} {_BETTER} each of the other {len(outcomes)}."
-    return f"{subject} {'; it '.join(f'{kind} {listed(names, most=6)}' for kind, names in groups.items() if names)}."
+    clauses = [f"{kind} {listed(names, most=6)}" for kind, names in groups.items() if names]
+    return f"{subject} {'; it '.join(clauses)}."
 
 
-def _verdict(analysis: Analysis, comparison: Comparison) -> str:
+def _verdict(analysis: Analysis, comparison: MethodComparison) -> str:
     subject = analysis.subject
     if not can_reach_alpha(len(comparison.ranks), len(comparison.methods) - 1):
         return _verdict_within(analysis, comparison)
@@ -104,7 +109,7 @@ def _verdict(analysis: Analysis, comparison: Comparison) -> str:
     return _sentence(subject, _outcomes(tests, subject, tests.against(subject), comparison.direction * np.array(merit)))
 
 
-def _verdict_within(analysis: Analysis, comparison: Comparison) -> str:
+def _verdict_within(analysis: Analysis, comparison: MethodComparison) -> str:
     subject, found = analysis.subject, []
     for target in comparison.targets:
         if (tests := analysis.within.get(target)) and subject in tests.methods:
@@ -114,7 +119,9 @@ def _verdict_within(analysis: Analysis, comparison: Comparison) -> str:
         return "No test supports this order."
     if len(comparison.targets) == 1:
         return _sentence(subject, found[0])
-    rivals = {name for outcomes in found for name in outcomes} - {"constant"} or {"constant"}  # which is easy to beat
+    rivals = {name for outcomes in found for name in outcomes}
+    if len(rivals) > 1:
+        rivals.discard("constant")  # it is easy to beat
     counts = Counter(kind for outcomes in found for name, kind in outcomes.items() if name in rivals)
     return (
         f"The sources are too few for a test across them. Within datasets, {subject} wins {counts[_BETTER]} and loses "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report.analysis import Analysis
-from sgpnn_cli.report.document import Cell, Column, Table, labels, p_text, signed
+from sgpnn_cli.report.document import Cell, ReportColumn, ReportTable, labels, p_text, signed
 from sgpnn_cli.report.statistics import ALPHA, holm
 from sgpnn_cli.report.targets import Target
 
@@ -60,7 +60,7 @@ def _sentence(gains: Sequence[_Gain]) -> str:
     )
 
 
-def _table(gains: Sequence[_Gain]) -> Table:
+def _table(gains: Sequence[_Gain]) -> ReportTable:
     methods = list(dict.fromkeys(gain.method for gain in gains))
     lines: dict[Target, dict[str, Cell]] = {}
     for gain in gains:
@@ -78,11 +78,13 @@ def _table(gains: Sequence[_Gain]) -> Table:
         "Each method's lead over its twin that learns every subgroup alone, on the same splits. Nadeau and Bengio's "
         f"paired test, Holm-corrected for the rows of one kind. Bold: significant at {ALPHA}."
     )
-    columns = [*labels("Dataset", "Kind"), *map(Column, methods)]
-    return Table("Gain from joint training (p-value)", columns, rows, keys=2, notes=[note], name="joint", data=data)
+    columns = [*labels("Dataset", "Kind"), *map(ReportColumn, methods)]
+    return ReportTable(
+        "Gain from joint training (p-value)", columns, rows, keys=2, notes=[note], name="joint", data=data
+    )
 
 
-def joint_training(analysis: Analysis) -> tuple[list[str], Table] | None:
+def joint_training(analysis: Analysis) -> tuple[list[str], ReportTable] | None:
     """What the run shows, in a sentence for each method and kind of data, and the table behind it."""
     methods = [method for method in analysis.run.record["methods"] if method.endswith("joint")]
     groups = [gains for method in methods for kind in _KINDS if (gains := _gains(analysis, method, kind))]

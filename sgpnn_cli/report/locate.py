@@ -15,7 +15,7 @@ from sgpnn_cli.report.comparison import subject_of
 from sgpnn_cli.report.run import run_document
 from sgpnn_cli.report.targets import seconds_per_split
 
-_OWN_FILES = [*RUN_FILES, SAVED_SPEC]
+_FILES_OF_A_RUN = [*RUN_FILES, SAVED_SPEC]
 _DATA_FOLDER_MARKS = ["dataset.json", "description.txt"]  # of prepared data, and of an ASlib scenario
 _REPORTS = {".html", ".htm", ".md", ".tex", ".pdf", ".svg", ".png"}
 
@@ -32,7 +32,7 @@ def _is_run(folder: Path) -> bool:
     return (folder / "run.json").is_file()
 
 
-def _own(folder: Path) -> Found:
+def _users_run(folder: Path) -> Found:
     return Found(folder, f"Using the run in {folder}.")
 
 
@@ -42,20 +42,20 @@ def find_run(name: str, results: Path | None) -> Found:
     `results` is a run's folder, or a folder of runs in place of `results/`. With it, the reference run is never used.
     """
     if results and _is_run(results):
-        return _own(results)
+        return _users_run(results)
     if results and not results.is_dir():
         raise InputError(f"--results {results} is not a folder.")
     root, references = results or Path("results"), shipped("results/reference")
-    own, quick = root / name, root / f"{name}-quick"
-    if _is_run(own):
-        return _own(own)
+    full, quick = root / name, root / f"{name}-quick"
+    if _is_run(full):
+        return _users_run(full)
     if not results and _is_run(references / name):
         hint = f" For your quick run, use --results {quick}." if _is_run(quick) else ""
-        return Found(references / name, f"Using the reference run of {name}: {own} holds no finished run.{hint}")
+        return Found(references / name, f"Using the reference run of {name}: {full} holds no finished run.{hint}")
     if _is_run(quick):
-        return _own(quick)
+        return _users_run(quick)
     if shipped(f"experiments/{name}.yaml").is_file():
-        raise InputError(f"{own} holds no finished run. Run: sgpnn compare {name} --out {own}")
+        raise InputError(f"{full} holds no finished run. Run: sgpnn compare {name} --out {full}")
     folders = [root] if results else [root, references]
     names = sorted(path.parent.name for folder in folders for path in folder.glob("*/run.json"))
     raise InputError(f"There is no run '{name}', here or in {root}. {suggest(name, names) if names else ''}".strip())
@@ -65,7 +65,7 @@ def find_argument(argument: str, results: Path | None) -> Found:
     """The run that RUN-DIR means: a folder, or else a spec's name."""
     path = Path(argument)
     if _is_run(path):
-        return _own(path)
+        return _users_run(path)
     if path.name != argument or argument == "..":
         hint = " For a spec, give its name alone." if path.suffix in (".yaml", ".yml") else ""
         raise InputError(f"{path} is not the folder of a finished run: it has no run.json.{hint}")
@@ -91,7 +91,7 @@ def read_run(folder: Path) -> Run:
 
 def protect(folder: Path, output: Path) -> None:
     """Refuse an output that would be taken for one of the run's own files."""
-    if output.name.casefold() in _OWN_FILES and output.parent.resolve() == folder.resolve():
+    if output.name.casefold() in _FILES_OF_A_RUN and output.parent.resolve() == folder.resolve():
         refuse_overwrite(output, [folder / output.name.casefold()])
         raise InputError(f"{output} would be taken for a part of the run. Choose another --out.")
 
@@ -115,14 +115,14 @@ def inputs_of(folder: Path, run: Run) -> list[Path]:
     if any(not entry.ships and sources & {name, entry.origin} for name, entry in CATALOGUE.items()):
         folders += _download_folders()
     within = [path for root in folders for path in root.rglob("*") if path.suffix not in _REPORTS]
-    return [*(folder / name for name in _OWN_FILES), *named, *within]
+    return [*(folder / name for name in _FILES_OF_A_RUN), *named, *within]
 
 
 def _download_folders() -> list[Path]:
     from pooch import os_cache
 
-    own = Path(os.environ["SGPNN_DATA"]).glob("*/") if os.environ.get("SGPNN_DATA") else ()
-    return [Path(os_cache("sgpnn")), *own]
+    given = Path(os.environ["SGPNN_DATA"]).glob("*/") if os.environ.get("SGPNN_DATA") else ()
+    return [Path(os_cache("sgpnn")), *given]
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:

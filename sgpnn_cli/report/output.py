@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.files import refuse_overwrite, replacing
-from sgpnn_cli.report.document import Document, Part, Picture, Sheet
+from sgpnn_cli.report.document import Document, Download, Part, Picture
 from sgpnn_cli.report.figures.canvas import IMAGE_FORMATS, image
 
 _MODULES = {"md": "markdown", "csv": "csv", "latex": "latex", "html": "html"}
@@ -30,7 +31,7 @@ def content(document: Document, kind: str, part: str | None = None) -> bytes:
         if part is None:
             raise InputError(f"Only a figure can be written as {kind}, and '{document.title}' has none.")
     if part is None:
-        return import_module(f"sgpnn_cli.report.formats.{_MODULES[kind]}").render(document).encode()
+        return _writer(kind).render(document).encode()
     if part not in parts:
         raise InputError(f"--part: there is no '{part}'. Choose from: {listed(list(parts), most=60)}.")
     block = parts[part]
@@ -38,7 +39,7 @@ def content(document: Document, kind: str, part: str | None = None) -> bytes:
         if kind not in IMAGE_FORMATS:
             raise InputError(f"'{part}' is a figure, so --out must end in .png, .svg or .pdf.")
         return image(block.draw, kind, document.warnings, " ".join(document.remarks))
-    if isinstance(block, Sheet):
+    if isinstance(block, Download):
         if kind not in ("md", "csv"):
             raise InputError(f"'{part}' comes only as CSV.")
         kind = "csv"  # Markdown is only the default
@@ -46,7 +47,12 @@ def content(document: Document, kind: str, part: str | None = None) -> bytes:
         block = replace(block, notes=[*block.notes, *document.remarks])
     if kind in IMAGE_FORMATS:
         raise InputError(f"'{part}' is a table, so --out must end in .md, .csv, .tex or .html.")
-    return import_module(f"sgpnn_cli.report.formats.{_MODULES[kind]}").fragment(document, part, block).encode()
+    return _writer(kind).fragment(document, part, block).encode()
+
+
+def _writer(kind: str) -> ModuleType:
+    """The module of a text format. Each has `render` for a document, and `fragment` for one of its parts."""
+    return import_module(f"sgpnn_cli.report.formats.{_MODULES[kind]}")
 
 
 def save(
@@ -66,7 +72,7 @@ def _formats_of(part: Part) -> list[str]:
     """The formats that can hold a part."""
     if isinstance(part, Picture):
         return list(IMAGE_FORMATS)
-    return ["csv"] if isinstance(part, Sheet) else list(_MODULES)
+    return ["csv"] if isinstance(part, Download) else list(_MODULES)
 
 
 def export(document: Document, folder: Path, kind: str | None = None, inputs: Iterable[Path] = ()) -> list[Path]:

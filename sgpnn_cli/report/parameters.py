@@ -8,13 +8,13 @@ from typing import Any
 
 from sgpnn_cli.errors import listed
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.document import Block, Heading, Table, cells, labels
+from sgpnn_cli.report.document import Block, ReportTable, SectionHeading, cells, labels
 from sgpnn_cli.report.targets import Target, base_name, fixed_parameters
 
 TALLY_NOTE = "Where splits chose differently, the number of splits follows each value in brackets."
 
 
-def as_text(parameters: dict[str, Any]) -> str:
+def parameters_text(parameters: dict[str, Any]) -> str:
     """Such as `fast=true, hidden=50`."""
     values = {name: value if isinstance(value, str) else json.dumps(value) for name, value in parameters.items()}
     return ", ".join(f"{name}={value}" for name, value in values.items())
@@ -29,8 +29,8 @@ def fixed_note(targets: Sequence[Target]) -> str:
     methods_by_text: dict[str, list[str]] = {}
     for method, (first, *others) in settings.items():
         common = {name: value for name, value in first.items() if all(other.get(name) == value for other in others)}
-        text = as_text(common)
-        if any(own != common for own in (first, *others)):
+        text = parameters_text(common)
+        if any(setting != common for setting in (first, *others)):
             text = f"{text} and others by dataset" if text else "by dataset"
         if text:
             methods_by_text.setdefault(text, []).append(method)
@@ -80,7 +80,9 @@ def chosen_tables(run: Run) -> list[Block]:
         searched = list(dict.fromkeys(parameter for chosen in by_row.values() for parameter in chosen))
         rows = [cells(name, *(chosen.get(parameter, "") for parameter in searched)) for name, chosen in by_row.items()]
         if rows:
-            tables.append(Table(f"Chosen for {method}", labels("Dataset", *searched), rows, name=f"chosen-{method}"))
+            tables.append(
+                ReportTable(f"Chosen for {method}", labels("Dataset", *searched), rows, name=f"chosen-{method}")
+            )
     if not tables:
         return []
-    return [Heading("Hyperparameters"), *tables[:-1], replace(tables[-1], notes=[TALLY_NOTE])]
+    return [SectionHeading("Hyperparameters"), *tables[:-1], replace(tables[-1], notes=[TALLY_NOTE])]

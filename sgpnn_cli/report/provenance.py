@@ -6,7 +6,7 @@ from typing import Any
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import SPLIT, Run
-from sgpnn_cli.report.document import Block, Command, Heading, Items, Paragraph
+from sgpnn_cli.report.document import Block, Command, Items, Paragraph, SectionHeading
 from sgpnn_cli.report.parameters import fixed_note
 from sgpnn_cli.report.targets import Target, base_name
 
@@ -83,7 +83,7 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
         items.append(f"None of the spec's metrics applies to {listed(unscored)}.")
     if any(target.leave_one_out and "amae" in target.metrics for target in targets):
         items.append("A leave-one-out split of one row holds one level, so amae equals mae there.")
-    return [Heading("Gaps and limits"), Items(items)] if items else []
+    return [SectionHeading("Gaps and limits"), Items(items)] if items else []
 
 
 def _left_out(run: Run) -> list[str]:
@@ -154,7 +154,7 @@ def protocol(run: Run) -> list[Block]:
 def rerun(run: Run) -> list[Block]:
     """The command and the versions behind a run."""
     versions = ", ".join(f"{package} {version}" for package, version in run.record["versions"].items())
-    blocks: list[Block] = [Heading("How to rerun")]
+    blocks: list[Block] = [SectionHeading("How to rerun")]
     if run.record["command"]:  # a run from Python has none
         blocks.append(Command(run.record["command"]))
     made = f"Made with {versions or 'unknown versions'}. run.json holds the resolved spec and the data hashes."

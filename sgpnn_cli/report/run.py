@@ -7,7 +7,7 @@ import pandas as pd
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
 from sgpnn_cli.report.analysis import Analysis
-from sgpnn_cli.report.document import Block, Document, Findings, Heading, Paragraph, Picture, Table
+from sgpnn_cli.report.document import Block, Document, Findings, Paragraph, Picture, ReportTable, SectionHeading
 from sgpnn_cli.report.findings import findings, hit_rates
 from sgpnn_cli.report.formats import markdown
 from sgpnn_cli.report.joint import joint_training
@@ -39,20 +39,22 @@ def run_document(run: Run, compare: bool = True, full: bool = True, against: str
     analysis = Analysis(run, against)
     targets, metrics = analysis.targets, run.record["metrics"]
     tables = scores.side_by_side(targets, metrics) if compare else scores.by_method(targets, metrics)
-    details: list[Block] = [Heading("Scores"), *(tables or [Paragraph("There are none.")])]
+    details: list[Block] = [SectionHeading("Scores"), *(tables or [Paragraph("There are none.")])]
     details += provenance.gaps(run, targets)
     opening: list[Block] = []
     curves: list[Block] = []
     if compare and len(run.scores):
         curves = [block for sweep in sweeps(analysis.fair) for block in sweep_blocks(sweep)]
         opening = _answer(analysis, curves)
-        details += significance(analysis, opening) + scores.times(run)
+        details += significance(analysis, opening) + scores.time_table(run)
     elif texts := hit_rates(targets):
         opening = [Findings(texts)]
     if full or not compare:
         details += chosen_tables(run)
     if curves and len(analysis.fair) > _MOST_TARGETS:
-        details = [replace(block, folded=True) if isinstance(block, Table | Picture) else block for block in details]
+        details = [
+            replace(block, folded=True) if isinstance(block, ReportTable | Picture) else block for block in details
+        ]
     if full:
         details += provenance.rerun(run)
     remarks = provenance.remarks(targets)

@@ -10,14 +10,26 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.document import NOT_RUN, Block, Cell, Column, Heading, Table, cells, decimal, labels, places_for
-from sgpnn_cli.report.parameters import as_text
+from sgpnn_cli.report.document import (
+    NOT_RUN,
+    Block,
+    Cell,
+    ReportColumn,
+    ReportTable,
+    SectionHeading,
+    cells,
+    decimal,
+    labels,
+    places_for_all,
+)
+from sgpnn_cli.report.parameters import parameters_text
 from sgpnn_cli.report.published import published_figures
-from sgpnn_cli.report.statistics import midranks
+from sgpnn_cli.report.statistics import score_ranks
 from sgpnn_cli.report.targets import Target, seconds_per_split
 
-_MOST_ACROSS = 6  # methods that fit across a page
+MOST_ACROSS = 6  # methods that fit across a page
 LEAKS, FEWER, NOTHING, NO_VALUE = "†", "‡", "–", "n/a"
+BOLD_NOTE = "Bold is the best mean, whether or not the lead is significant."
 _LEGEND = {
     LEAKS: f"{LEAKS} Leaks: the rows of a Cartesian product were split, so the parts of each test row were trained on. "
     "Not an estimate of accuracy on new data, and left out of ranks and tests.",
@@ -36,7 +48,7 @@ def summary(targets: Sequence[Target], metrics: Sequence[str]) -> pd.DataFrame:
             "se" if target.leave_one_out else "sd",
             *(target.finished(method), target.planned(method), int((target.rows(method) > 0).sum())),
             *(target.rows_per_repeat(method), int(target.leaks)),
-            *(as_text(target.parameters[method]), " ".join(target.remarks)),
+            *(parameters_text(target.parameters[method]), " ".join(target.remarks)),
         ]
         for target in targets
         for method in _methods(target)
@@ -62,7 +74,7 @@ def score_cell(target: Target | None, method: str, metric: str) -> Cell:
     mean, spread = target.score(method, metric)
     if isnan(mean):
         return Cell(NO_VALUE if (target.rows(method) > 0).any() else NOTHING, muted=True)
-    places = places_for(float(np.nanmax(np.abs(target.layers[metric]), initial=0)) / 10)
+    places = places_for_all(target.layers[metric])
     marks = [mark for mark, applies in ((LEAKS, target.leaks), (FEWER, target.partial(method))) if applies]
     return Cell(decimal(mean, places), "" if isnan(spread) else f"± {decimal(spread, places)}", "".join(marks))
 
@@ -102,7 +114,7 @@ def legend(rows: Sequence[Sequence[Cell]], targets: Iterable[Target]) -> list[st
     if any(cell.detail for cell in flat):
         note = f"± is {', or '.join(spreads)}. {note}"
     if any(cell.strong for cell in flat):
-        note += " Bold is the best mean, whether or not the lead is significant."
+        note += f" {BOLD_NOTE}"
     used = "".join(cell.text if cell.muted else cell.mark for cell in flat)
     return [note, *(text for mark, text in _LEGEND.items() if mark in used)]
 
@@ -120,9 +132,11 @@ def by_method(targets: Sequence[Target], metrics: Sequence[str]) -> list[Block]:
         for target in targets
         for method in _methods(target)
     ]
-    columns = [*labels("Dataset", "Subgroup", "Method"), *map(Column, [*metrics, "Splits", "Rows"])]
+    columns = [*labels("Dataset", "Subgroup", "Method"), *map(ReportColumn, [*metrics, "Splits", "Rows"])]
     notes, data = legend(rows, targets), summary(targets, metrics)
-    return [Table("Mean test scores", columns, rows, keys=3, notes=notes, name="scores", data=data)] if rows else []
+    return (
+        [ReportTable("Mean test scores", columns, rows, keys=3, notes=notes, name="scores", data=data)] if rows else []
+    )
 
 
 def _splits_cell(target: Target, method: str) -> Cell:
@@ -136,7 +150,7 @@ def side_by_side(targets: Sequence[Target], metrics: Sequence[str]) -> list[Bloc
     return [_metric_table(having[metric], metric) for metric in metrics if having[metric]]
 
 
-def _metric_table(targets: Sequence[Target], metric: str) -> Table:
+def _metric_table(targets: Sequence[Target], metric: str) -> ReportTable:
     """Methods go across the page, or down it if they are many and the targets few."""
     methods = [method for method in targets[0].methods if any(method in _methods(target) for target in targets)]
     direction = targets[0].metrics[metric]
@@ -156,13 +170,15 @@ def _metric_table(targets: Sequence[Target], metric: str) -> Table:
         data["published"] = [published.get(target) for target in targets for _ in _methods(target)]
 
     caption = f"Mean test {metric} ({'higher' if direction > 0 else 'lower'} is better)"
-    table = partial(Table, caption, notes=notes, name=f"scores-{metric}", data=data)
-    if len(methods) <= max(_MOST_ACROSS, len(targets)):
-        return table([*labels("Dataset"), *map(Column, headings)], lines, keys=2, totals=len(totals))
+    table = partial(ReportTable, caption, notes=notes, name=f"scores-{metric}", data=data)
+    if len(methods) <= max(MOST_ACROSS, len(targets)):
+        return table([*labels("Dataset"), *map(ReportColumn, headings)], lines, keys=2, totals=len(totals))
     names, *columns = zip(*lines, strict=True)
     row_counts, *rows = ([Cell(heading), *column] for heading, column in zip(headings, columns, strict=True))
     below_methods = len(rows) + 1 - len(methods)
-    return table([*labels("Method"), *(Column(name.text) for name in names)], [*rows, row_counts], totals=below_methods)
+    return table(
+        [*labels("Method"), *(ReportColumn(name.text) for name in names)], [*rows, row_counts], totals=below_methods
+    )
 
 
 def _totals(targets: Sequence[Target], methods: Sequence[str], metric: str) -> tuple[dict[str, list[Cell]], list[str]]:
@@ -173,8 +189,8 @@ def _totals(targets: Sequence[Target], methods: Sequence[str], metric: str) -> t
     if min(by_source.shape) < 2 or len({target.condition for target in targets}) > 1:
         return {}, []
     direction = targets[0].metrics[metric]
-    ranks = midranks(-direction * by_source.to_numpy()).mean(axis=0)
-    places = places_for(by_source.abs().max().max() / 10)
+    ranks = score_ranks(-direction * by_source.to_numpy()).mean(axis=0)
+    places = places_for_all(by_source.to_numpy())
     mean_cells, rank_cells = [Cell()] * len(methods), [Cell()] * len(methods)
     for i, mean, rank in zip(by_source.columns, by_source.mean(), ranks, strict=True):
         mark = FEWER if any(target.partial(methods[int(i)]) for target in targets) else ""
@@ -191,7 +207,7 @@ def _seconds(value: float | None) -> Cell:
     return Cell("<0.001" if value < 0.001 else f"{value:,.{min(3, max(0, 2 - floor(log10(value))))}f}")
 
 
-def times(run: Run) -> list[Block]:
+def time_table(run: Run) -> list[Block]:
     """CPU seconds by dataset and method."""
     seconds = seconds_per_split(run)
     datasets = [name for name in run.record["datasets"] if any(name == key[0] for key in seconds)]
@@ -204,5 +220,5 @@ def times(run: Run) -> list[Block]:
         rows = [[Cell(name), *(_seconds(seconds.get((name, method))) for method in methods)] for name in datasets]
     data = pd.DataFrame([(*key, value) for key, value in seconds.items()], columns=["dataset", "method", "seconds"])
     caption = "CPU seconds per split: search, fit and prediction"
-    table = Table(caption, [*labels(key), *map(Column, across)], rows, name="time", data=data)
-    return [Heading("Time"), table] if rows else []
+    table = ReportTable(caption, [*labels(key), *map(ReportColumn, across)], rows, name="time", data=data)
+    return [SectionHeading("Time"), table] if rows else []

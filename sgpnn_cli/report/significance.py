@@ -10,30 +10,33 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report.analysis import Analysis
-from sgpnn_cli.report.comparison import Comparison, shared_splits
+from sgpnn_cli.report.comparison import MethodComparison, shared_splits
 from sgpnn_cli.report.document import (
     Block,
     Cell,
-    Column,
-    Heading,
+    Download,
     Paragraph,
     Picture,
-    Sheet,
-    Table,
+    ReportColumn,
+    ReportTable,
+    SectionHeading,
     cells,
     decimal,
     labels,
     p_text,
-    places_for,
+    places_for_all,
     signed,
     slug,
 )
 from sgpnn_cli.report.figures.methods import critical_difference, score_against_time, scores_by_split
+from sgpnn_cli.report.scores import MOST_ACROSS
 from sgpnn_cli.report.statistics import ALPHA, MIN_SOURCES, MIN_SPLITS, Tests, can_reach_alpha, friedman
+from sgpnn_cli.report.targets import Target
 
 _NO_TEST = "(no test)"
 _MOST_PANELS = 12
 _SMALL_MATRIX = 4  # methods
+_NAMED_COLUMNS = 7  # with more methods, a matrix fits the page only with numbers for headings
 
 
 def main_picture(analysis: Analysis) -> list[Block]:
@@ -55,7 +58,7 @@ def main_picture(analysis: Analysis) -> list[Block]:
 def significance(analysis: Analysis, shown: Sequence[Block] = ()) -> list[Block]:
     """Ranks and tests across datasets, then tests within each. Pictures that are `shown` already are left out."""
     run, targets = analysis.run, analysis.targets
-    blocks: list[Block] = [Heading("Across datasets")]
+    blocks: list[Block] = [SectionHeading("Across datasets")]
     outside = [f"{name} (no results)" for name in run.record["absent"]]
     outside += [f"{target.dataset} (leaks)" for target in targets if target.leaks]
     outside += [f"{target.name} (no metric applies)" for target in targets if not target.headline]
@@ -70,17 +73,17 @@ def significance(analysis: Analysis, shown: Sequence[Block] = ()) -> list[Block]
         blocks.append(Paragraph("There are no ranks: no two methods have scores on the same datasets and splits."))
     blocks += _within(analysis)
     if (p_values := analysis.p_values())["p"].notna().any():
-        blocks.append(Sheet("All p-values, with and without correction", p_values, "p-values"))
+        blocks.append(Download("All p-values, with and without correction", p_values, "p-values"))
     return blocks
 
 
-def _scope(analysis: Analysis, comparison: Comparison) -> str:
+def _scope(analysis: Analysis, comparison: MethodComparison) -> str:
     if analysis.varied or not comparison.condition.is_complete:
         return f", with {comparison.condition}"
     return ""
 
 
-def _name(stem: str, analysis: Analysis, comparison: Comparison) -> str:
+def _name(stem: str, analysis: Analysis, comparison: MethodComparison) -> str:
     """The parts of a run's first comparison have plain names. The others' names say how they differ."""
     words, condition = [stem], comparison.condition
     if comparison.metric != analysis.across[0].metric:
@@ -95,20 +98,20 @@ def _name(stem: str, analysis: Analysis, comparison: Comparison) -> str:
     return slug(" ".join(words))
 
 
-def _ranks(analysis: Analysis, comparison: Comparison) -> Table:
+def _ranks(analysis: Analysis, comparison: MethodComparison) -> ReportTable:
     metric, ranks, order = comparison.metric, comparison.ranks, comparison.order
     families = list(dict.fromkeys(target.about["family"] for target in comparison.targets))
     means = {f"Mean {metric}": comparison.scores()}
     if len(families) > 1:
         means |= {f"{family} ({len(comparison.scores(family))})": comparison.scores(family) for family in families}
     firsts = (ranks == ranks.min(axis=1, keepdims=True)).sum(axis=0)
-    places = places_for(np.abs(comparison.scores()).max() / 10)
+    places = places_for_all(comparison.scores())
     rows = [
         cells(comparison.methods[i], f"{ranks[:, i].mean():.2f}", firsts[i])
         + cells(*(decimal(scores[:, i].mean(), places) for scores in means.values()))
         for i in order
     ]
-    columns = [*labels("Method"), *map(Column, ["Mean rank", "Best on", *means])]
+    columns = [*labels("Method"), *map(ReportColumn, ["Mean rank", "Best on", *means])]
     data = {"method": comparison.methods, "mean_rank": ranks.mean(axis=0), "best_on": firsts}
     frame = pd.DataFrame(data | {metric: comparison.scores().mean(axis=0)}).iloc[order]
     notes = [*_basis(comparison), *_friedman(comparison)]
@@ -117,13 +120,13 @@ def _ranks(analysis: Analysis, comparison: Comparison) -> Table:
     if (tests := comparison.tests) and (subject := analysis.subject) in tests.methods:
         frame["p_against"] = against = tests.against(subject)
         rows = [[*row, _p_cell(p)] for row, p in zip(rows, against, strict=True)]
-        columns.append(Column(f"p against {subject}"))
+        columns.append(ReportColumn(f"p against {subject}"))
         notes.append(_wilcoxon_note(comparison, len(order) - 1, "test"))
     caption = f"Mean ranks by {metric} over {counted(len(ranks), 'independent source')}{_scope(analysis, comparison)}"
-    return Table(caption, columns, rows, notes=notes, name=_name("ranks", analysis, comparison), data=frame)
+    return ReportTable(caption, columns, rows, notes=notes, name=_name("ranks", analysis, comparison), data=frame)
 
 
-def _basis(comparison: Comparison) -> list[str]:
+def _basis(comparison: MethodComparison) -> list[str]:
     """Notes on everything that the ranks merge, borrow or leave out."""
     targets, methods, notes = comparison.targets, comparison.methods, []
     if len(comparison.ranks) < len(targets):
@@ -151,7 +154,7 @@ def _p_cell(p: float) -> Cell:
     return Cell() if isnan(p) else Cell(p_text(p), strong=p < ALPHA)
 
 
-def _friedman(comparison: Comparison) -> list[str]:
+def _friedman(comparison: MethodComparison) -> list[str]:
     sources, count = comparison.ranks.shape
     if not comparison.testable:
         have = counted(sources, "independent source")
@@ -164,7 +167,7 @@ def _friedman(comparison: Comparison) -> list[str]:
     return [f"Friedman's test: χ²({count - 1}) = {statistic:.2f}, {shown}. {verdict}"]
 
 
-def _wilcoxon_note(comparison: Comparison, count: int, noun: str) -> str:
+def _wilcoxon_note(comparison: MethodComparison, count: int, noun: str) -> str:
     sources = len(comparison.ranks)
     note = f"p: Wilcoxon's signed-rank test, Holm-corrected for {counted(count, noun)}."
     if not can_reach_alpha(sources, count):
@@ -172,24 +175,24 @@ def _wilcoxon_note(comparison: Comparison, count: int, noun: str) -> str:
     return f"{note} Bold: significant at {ALPHA}."
 
 
-def _all_pairs(analysis: Analysis, comparison: Comparison) -> list[Block]:
+def _all_pairs(analysis: Analysis, comparison: MethodComparison) -> list[Block]:
     if not (tests := comparison.tests):
         return []
     names, count, p_values = tests.methods, len(tests.methods), tests.all_pairs()
-    numbered = count > 7
+    numbered = count > _NAMED_COLUMNS
     rows = [
         [Cell(f"({i + 1}) {names[i]}" if numbered else names[i])]
         + [_p_cell(p) if j < i else Cell() for j, p in enumerate(p_values[i, :-1])]
         for i in range(0 if numbered else 1, count)
     ]
-    columns = [*labels("Method"), *(Column(f"({i + 1})" if numbered else names[i]) for i in range(count - 1))]
+    columns = [*labels("Method"), *(ReportColumn(f"({i + 1})" if numbered else names[i]) for i in range(count - 1))]
     caption = f"Tests of every pair of {count} methods{_scope(analysis, comparison)}"
     notes, name = [_wilcoxon_note(comparison, comb(count, 2), "pair")], _name("pairs", analysis, comparison)
     data = pd.DataFrame(p_values, pd.Index(names, name="method"), names).reset_index(allow_duplicates=True)
-    return [Table(caption, columns, rows, notes=notes, name=name, data=data, folded=count > _SMALL_MATRIX)]
+    return [ReportTable(caption, columns, rows, notes=notes, name=name, data=data, folded=count > _SMALL_MATRIX)]
 
 
-def _diagram(analysis: Analysis, comparison: Comparison) -> list[Picture]:
+def _diagram(analysis: Analysis, comparison: MethodComparison) -> list[Picture]:
     """Nothing where no test ran: a diagram without bars would read as "all differ"."""
     if not comparison.testable:
         return []
@@ -199,7 +202,7 @@ def _diagram(analysis: Analysis, comparison: Comparison) -> list[Picture]:
     return [Picture(caption, partial(critical_difference, comparison), name)]
 
 
-def _time_plot(analysis: Analysis, comparison: Comparison) -> list[Picture]:
+def _time_plot(analysis: Analysis, comparison: MethodComparison) -> list[Picture]:
     if not len(analysis.run.timings) or comparison not in analysis.leading:
         return []
     caption = f"Mean {comparison.metric} against time{_scope(analysis, comparison)}. "
@@ -219,12 +222,17 @@ def _difference(tests: Tests, method: str, other: str, p_values: np.ndarray) -> 
     return Cell(signed(value), _NO_TEST if isnan(p) else f"({p_text(p)})", strong=p < ALPHA)
 
 
+def _most_shared_splits(target: Target, methods: Sequence[str]) -> int:
+    """At most how many splits two methods share: those of the method with the second most."""
+    return sorted(int(target.scored(method).sum()) for method in methods)[-2]
+
+
 def _within(analysis: Analysis) -> list[Block]:
     targets, methods, subject = analysis.fair, analysis.tested, analysis.subject
     if not targets:
         return []
-    heading = Heading("Within each dataset")
-    most = max(sorted(int(target.scored(method).sum()) for method in methods)[-2] for target in targets)
+    heading = SectionHeading("Within each dataset")
+    most = max(_most_shared_splits(target, methods) for target in targets)
     if most < MIN_SPLITS:
         have = counted(most, "shared split")
         return [heading, Paragraph(f"Too few repeats for a test within a dataset: {have}, and it takes {MIN_SPLITS}.")]
@@ -244,7 +252,7 @@ def _within(analysis: Analysis) -> list[Block]:
         grid.append([_difference(tests, method, other, p[other]) if other in p else Cell() for method, other in pairs])
     names = [f"{t.name} ({t.headline})" if t.headline != targets[0].headline else t.name for t in targets]
     key = "Dataset"
-    if len(across) > max(6, len(names)):
+    if len(across) > max(MOST_ACROSS, len(names)):
         key, names, across, grid = "Method", across, names, [list(line) for line in zip(*grid, strict=True)]
     notes = [
         f"Mean difference in {targets[0].headline} on the splits that the two share. Nadeau and Bengio's corrected "
@@ -253,4 +261,7 @@ def _within(analysis: Analysis) -> list[Block]:
     if any(cell.detail == _NO_TEST for line in grid for cell in line):
         notes.append(f"No test: too few shared splits (it takes {MIN_SPLITS}), or the same difference on every one.")
     rows = [[Cell(name), *line] for name, line in zip(names, grid, strict=True)]
-    return [heading, Table(caption, [*labels(key), *map(Column, across)], rows, notes=notes, name="differences")]
+    return [
+        heading,
+        ReportTable(caption, [*labels(key), *map(ReportColumn, across)], rows, notes=notes, name="differences"),
+    ]

@@ -14,7 +14,7 @@ MIN_SPLITS = 3
 _DECIMALS = 10  # scores that differ only by rounding errors are tied
 
 
-def midranks(values: np.ndarray) -> np.ndarray:
+def score_ranks(values: np.ndarray) -> np.ndarray:
     """Ranks along the last axis. The lowest value has rank 1, and tied values share the mean of their ranks."""
     from scipy import stats
 
@@ -34,7 +34,7 @@ def friedman(ranks: np.ndarray) -> tuple[float, float]:
 def signed_ranks(differences: np.ndarray) -> np.ndarray:
     """The ranks of the differences by size, each with its sign. Zeros are dropped."""
     differences = differences[differences.round(_DECIMALS) != 0]
-    return np.sign(differences) * midranks(np.abs(differences))
+    return np.sign(differences) * score_ranks(np.abs(differences))
 
 
 def wilcoxon(differences: np.ndarray) -> float:

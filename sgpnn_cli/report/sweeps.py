@@ -10,7 +10,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report import scores
-from sgpnn_cli.report.document import Block, Cell, Column, Picture, Table, decimal, labels, places_for
+from sgpnn_cli.report.document import Block, Cell, Picture, ReportColumn, ReportTable, decimal, labels, places_for_all
 from sgpnn_cli.report.figures.lines import Panel, draw_lines
 from sgpnn_cli.report.targets import Condition, Target
 
@@ -145,16 +145,16 @@ def sweep_blocks(sweep: Sweep) -> list[Block]:
     return blocks
 
 
-def _table(sweep: Sweep, caption: str, what: str, name: str) -> Table:
+def _table(sweep: Sweep, caption: str, what: str, name: str) -> ReportTable:
     first, means = sweep.rows[0][0], {method: sweep.means(method) for method in sweep.methods}
-    places = places_for(np.abs([*means.values()]).max() / 10)
+    places = places_for_all(list(means.values()))
     grid = [[Cell(decimal(mean, places), mark=sweep.mark(method)) for mean in line] for method, line in means.items()]
     by_level = [scores.embolden(column, first.metrics[sweep.metric]) for column in zip(*grid, strict=True)]
     rows = [[Cell(method), *line] for method, *line in zip(means, *by_level, strict=True)]
-    notes = ["Bold is the best mean, whether or not the lead is significant.", *scores.legend(rows, [first])[1:]]
+    notes = [scores.BOLD_NOTE, *scores.legend(rows, [first])[1:]]
     if left_out := [method for method in first.methods if method not in means]:
         notes.append(f"Without {listed(left_out)}, for lack of scores.")
     data = [(method, level, mean) for method in means for level, mean in zip(sweep.levels, means[method], strict=True)]
-    columns = [*labels("Method"), *(Column(tick, what) for tick in sweep.ticks)]
+    columns = [*labels("Method"), *(ReportColumn(tick, what) for tick in sweep.ticks)]
     frame = pd.DataFrame(data, columns=["method", sweep.axis, sweep.metric])
-    return Table(caption, columns, rows, notes=notes, name=name, data=frame)
+    return ReportTable(caption, columns, rows, notes=notes, name=name, data=frame)

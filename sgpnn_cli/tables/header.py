@@ -90,7 +90,7 @@ def _header_around(rows: Rows, main: int) -> Header:
             return Header(surveys.described(names, texts, is_export=True), top, last)
         may_be_title = top != main and not all(names)
         below = rows[max(last, top + 1) + 1 :]
-        if surveys.repeats_own_fields(names, texts) or (not may_be_title and _are_question_texts(names, texts, below)):
+        if surveys.repeats_tool_fields(names, texts) or (not may_be_title and _are_question_texts(names, texts, below)):
             return Header(surveys.described(names, texts), top, max(last, top + 1))
     in_use = [bool(_filled(rows[last + 1 :], column)) for column in range(len(rows[main]))]
     return Header(surveys.single(rows[main], in_use), main, last)

@@ -163,7 +163,8 @@ class Schema:
 
     def read(self, columns: Mapping[str, Column]) -> pd.DataFrame:
         """A table's columns, under the fields' names, as a dataset's `X` has them."""
-        return pd.DataFrame({own.name: own.read(columns[own.name], self.keep_case).values for own in self.fields})
+        values = {each.name: each.read(columns[each.name], self.keep_case).values for each in self.fields}
+        return pd.DataFrame(values)
 
     @cached_property
     def _positions(self) -> tuple[list[int], list[int]]:

@@ -18,7 +18,7 @@ _SIGNATURES = frozenset(
 )
 # The next two are matched against names without spaces, signs and capitals.
 _ID = re.compile(r"respon(?:se|dent)id")
-_OWN_FIELD = re.compile(
+_TOOL_FIELD = re.compile(
     r"""
     respon(?:se|dent)id | collectorid | responseset | external(?:data)?reference | customdata\d* | custom\d
     | (?:start|end|recorded)date | date(?:created|modified) | duration(?:inseconds)? | status | progress | finished
@@ -53,12 +53,12 @@ def are_import_ids(row: Sequence[str]) -> bool:
     return any(map(_IMPORT_ID.match, row[:2]))
 
 
-def repeats_own_fields(names: Sequence[str], second: Sequence[str]) -> bool:
+def repeats_tool_fields(names: Sequence[str], second: Sequence[str]) -> bool:
     """Whether the second row spells out a field of the tool, as `Start Date` does below `StartDate`."""
     if len(names) != len(second) or len(set(names)) < len(names) or list(names) == list(second):
         return False
     pairs = zip(names, second, strict=True)
-    return any(_is_own_field(name) and _bare(name) == _bare(text) for name, text in pairs)
+    return any(_is_tool_field(name) and _bare(name) == _bare(text) for name, text in pairs)
 
 
 def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
@@ -79,7 +79,7 @@ def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
     headings = [
         heading._replace(name=heading.text) if heading.question in clashing else heading for heading in headings
     ]
-    return _with_own_fields(headings) if _signatures(headings) else headings
+    return _with_tool_fields(headings) if _signatures(headings) else headings
 
 
 def described(names: Sequence[str], texts: Sequence[str], is_export: bool = False) -> list[Heading]:
@@ -101,7 +101,7 @@ def described(names: Sequence[str], texts: Sequence[str], is_export: bool = Fals
         if all(items) and len(set(map(fold_name, items))) == len(items) > 1:
             for position, item in zip(positions, items, strict=True):
                 headings[position] = headings[position]._replace(question=question.rstrip(" -:"), item=item)
-    return _with_own_fields(headings) if is_export or _signatures(headings) else headings
+    return _with_tool_fields(headings) if is_export or _signatures(headings) else headings
 
 
 def _shared_question(texts: list[str]) -> str:
@@ -123,30 +123,30 @@ def single(names: Sequence[str], in_use: Sequence[bool]) -> list[Heading]:
                 for number, position in enumerate(range(start, stop), start=1):
                     headings[position] = Heading(f"{names[start]} - {number}", names[start], str(number))
     had_second_row = any(heading.item for heading in headings)
-    return _with_own_fields(headings) if _signatures(headings) >= (1 if had_second_row else 2) else headings
+    return _with_tool_fields(headings) if _signatures(headings) >= (1 if had_second_row else 2) else headings
 
 
 def _signatures(headings: Sequence[Heading]) -> int:
     return sum(heading.name.lower() in _SIGNATURES or heading.text.lower() in _SIGNATURES for heading in headings)
 
 
-def _with_own_fields(headings: Sequence[Heading]) -> list[Heading]:
+def _with_tool_fields(headings: Sequence[Heading]) -> list[Heading]:
     """The headings of an export, with the tool's fields marked. In any other file, `Status` is the user's."""
 
-    def is_own(heading: Heading) -> bool:
+    def is_from_tool(heading: Heading) -> bool:
         is_embedded = heading.name.startswith("Q_") and heading.name == heading.text
-        is_listed = not heading.item and (_is_own_field(heading.name) or _is_own_field(heading.text))
+        is_listed = not heading.item and (_is_tool_field(heading.name) or _is_tool_field(heading.text))
         return is_embedded or is_listed or _is_added_to_question(heading)
 
-    return [heading._replace(export=is_own(heading)) for heading in headings]
+    return [heading._replace(export=is_from_tool(heading)) for heading in headings]
 
 
 def _is_added_to_question(heading: Heading) -> bool:
     return bool(_ADDED_TO_QUESTION.fullmatch(heading.name))
 
 
-def _is_own_field(name: str) -> bool:
-    return bool(_OWN_FIELD.fullmatch(_bare(name)))
+def _is_tool_field(name: str) -> bool:
+    return bool(_TOOL_FIELD.fullmatch(_bare(name)))
 
 
 def _bare(name: str) -> str:

@@ -8,13 +8,13 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted
 from sgpnn_cli.rankings.forms import ranked_count
-from sgpnn_cli.training.rows import Rows, stacked
+from sgpnn_cli.training.rows import PredictionRows, stacked_rows
 
 
 class Matches(NamedTuple):
     """The known `rows` of some new rows' ids. `ids` and `new_ids` are numbers, which are equal for one id."""
 
-    rows: Rows
+    rows: PredictionRows
     ids: np.ndarray
     new_ids: np.ndarray
 
@@ -22,9 +22,9 @@ class Matches(NamedTuple):
 class KnownAnswers:
     """The rows of all history files. It also counts the ids that it is asked about."""
 
-    def __init__(self, blocks: Sequence[Rows]) -> None:
+    def __init__(self, blocks: Sequence[PredictionRows]) -> None:
         sizes = np.max([block.offer.sizes for block in blocks], axis=0).tolist()
-        rows = stacked([block.resized(sizes) for block in blocks])
+        rows = stacked_rows([block.resized(sizes) for block in blocks])
         assert rows.ranks is not None and rows.ids is not None
         usable = np.flatnonzero((ranked_count(rows.ranks) > 0) & (rows.ids != ""))
         self._rows = rows.take(usable)
@@ -32,7 +32,7 @@ class KnownAnswers:
         self._ids = pd.Index(distinct, object)
         self._asked: set[str] = set()
 
-    def matches(self, new: Rows) -> Matches | None:
+    def matches(self, new: PredictionRows) -> Matches | None:
         """The known rows of the ids of `new`. None if there is none."""
         assert new.ids is not None
         self._asked.update(new.ids.tolist())

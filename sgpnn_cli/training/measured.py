@@ -10,7 +10,7 @@ import pandas as pd
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import ranked_count, slices
 from sgpnn_cli.training.on_offer import offered_cells
-from sgpnn_cli.training.rows import Rows
+from sgpnn_cli.training.rows import PredictionRows
 
 _SCALES_IN_INTERVAL = 2 * log(0.95 / 0.05)  # how wide a logistic distribution's 90% interval is, in its scale
 
@@ -22,7 +22,7 @@ class Measured(NamedTuple):
     scores: np.ndarray
 
 
-def measured_in(known: Rows, new: Rows, subgroups: Sequence[bool]) -> Measured:
+def measured_in(known: PredictionRows, new: PredictionRows, subgroups: Sequence[bool]) -> Measured:
     """What `known` has measured of the new rows, in the `subgroups` that are true. Repeated results give their mean.
 
     A result counts if its id, key and features are those of the new row, and its line features those of the label.
@@ -52,7 +52,7 @@ def measured_in(known: Rows, new: Rows, subgroups: Sequence[bool]) -> Measured:
     return measured
 
 
-def answered_in(known: Rows, new: Rows) -> np.ndarray:
+def answered_in(known: PredictionRows, new: PredictionRows) -> np.ndarray:
     """Rows × subgroups: whether `known` has an answer with the row's id, key and features.
 
     Without keys, the offer must be equal too: it is all that tells the tasks of one id apart.
@@ -124,17 +124,17 @@ def _merged_chances(chances: np.ndarray, interval: np.ndarray, known: np.ndarray
     return holds * is_best / is_best.sum(axis=1, keepdims=True) + (1 - holds) * chances / open_total
 
 
-def _row_hashes(rows: Rows, by_key: bool) -> np.ndarray:
+def _row_hashes(rows: PredictionRows, by_key: bool) -> np.ndarray:
     names = pd.DataFrame({"id": rows.ids, "key": rows.keys if by_key else ""}, rows.X.index)
     return pd.util.hash_pandas_object(pd.concat([names, rows.X], axis=1), index=False).to_numpy()
 
 
-def _offer_hashes(rows: Rows) -> np.ndarray:
+def _offer_hashes(rows: PredictionRows) -> np.ndarray:
     of_labels = pd.util.hash_array(np.arange(1, sum(rows.offer.sizes) + 1))
     return (offered_cells(rows.offer, len(rows)) * of_labels + _line_hashes(rows)).sum(axis=1)
 
 
-def _line_hashes(rows: Rows) -> np.ndarray:
+def _line_hashes(rows: PredictionRows) -> np.ndarray:
     """Rows × labels, with 0 where there is no line."""
     hashes = np.zeros((len(rows), sum(rows.offer.sizes)), np.uint64)
     if lines := rows.offer.lines:

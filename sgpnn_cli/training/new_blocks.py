@@ -14,7 +14,7 @@ from sgpnn_cli.reading.dataset import Dataset, Subgroup, id_column, spread_lines
 from sgpnn_cli.reading.new_rows import Expected, FileLines, NewRows
 from sgpnn_cli.tables.text import fold
 from sgpnn_cli.training.on_offer import offered_cells
-from sgpnn_cli.training.rows import Rows
+from sgpnn_cli.training.rows import PredictionRows
 
 
 class NewBlock(NamedTuple):
@@ -28,7 +28,7 @@ class NewBlock(NamedTuple):
     file_lines : the row and label of each line, if the file is long form.
     """
 
-    rows: Rows
+    rows: PredictionRows
     subgroups: Sequence[Subgroup]
     new_labels: dict[str, str]
     echo: dict[str, np.ndarray]
@@ -41,7 +41,7 @@ def file_block(read: NewRows, expected: Expected, with_ids: bool) -> NewBlock:
     ids, keys = (read.ids, read.keys) if with_ids else (None, None)
     if expected.recipe.layout.id and not read.id_columns:
         ids = None  # the key must not stand in, or trip 7 would get the history of person 7
-    rows = Rows(read.X, read.offer, ranks, scores, read.weights, ids, keys)
+    rows = PredictionRows(read.X, read.offer, ranks, scores, read.weights, ids, keys)
     subgroups = [replace(group, labels=labels) for group, labels in zip(expected.subgroups, read.labels, strict=True)]
     return NewBlock(rows, subgroups, read.new_labels, read.echo, read.file_lines)
 
@@ -91,7 +91,9 @@ def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
     if data.groups is not None:
         ids = np.array([fold(str(name), layout.keep_case) for name in data.groups.tolist()], object)
         echo = {id_column(layout.id): data.groups}
-    rows = Rows(_features(data, offer, subgroups, expected), offer, ranks, scores, data.weights, ids, keys=None)
+    rows = PredictionRows(
+        _features(data, offer, subgroups, expected), offer, ranks, scores, data.weights, ids, keys=None
+    )
     return NewBlock(rows, subgroups, new_labels, echo)
 
 

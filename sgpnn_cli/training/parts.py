@@ -1,7 +1,6 @@
 """One prediction from the parts of a model. Each part is a method that was fitted on one or more subgroups."""
 
 from collections.abc import Sequence, Set
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,16 +8,16 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.fitted import Fitted, History, Prediction
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.history import Matches
-from sgpnn_cli.training.rows import Rows
-
-if TYPE_CHECKING:
-    from sgpnn_cli.training.trained import TrainedModel
+from sgpnn_cli.training.rows import PredictionRows
 
 _SIDE_BY_SIDE = ("ranks", "confidence", "first", "scores", "interval")
 
 
-def predict_parts(model: "TrainedModel", rows: Rows, wanted: Set[Output], matches: Matches | None) -> Prediction:
+def predict_parts(
+    model: ModelContents, rows: PredictionRows, wanted: Set[Output], matches: Matches | None
+) -> Prediction:
     """The predictions of all parts, side by side."""
     predictions = []
     for part, subgroups in zip(model.parts, slices([len(part.sizes) for part in model.parts]), strict=True):

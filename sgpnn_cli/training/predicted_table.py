@@ -1,12 +1,13 @@
 """The tables that `predict` gives: a rank per label, a shortlist, or a line per row and label."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Subgroup, label_columns
@@ -232,3 +233,17 @@ def _rounded(values: np.ndarray) -> np.ndarray:
 
 def _significant(values: np.ndarray) -> np.ndarray:
     return np.array([float(f"{value:.{_DIGITS}g}") for value in values.tolist()]) + 0.0
+
+
+def under_one_header(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """The pieces of a table, each with the columns of the first. Only a new label's column can come and go."""
+    header = None
+    for table in tables:
+        if header is None:
+            header = table.columns
+        if late := table.columns.difference(header).tolist():
+            raise InputError(
+                f"Training never saw {listed(late, 5)}, and the file names it only after the header was written. "
+                "Use --long or --top, which need no column for each label."
+            )
+        yield table if table.columns.equals(header) else table.reindex(columns=header)

@@ -4,7 +4,6 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, label_columns
 from sgpnn_cli.reading.new_rows import FileLines, open_new_file
+from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.history import KnownAnswers
 from sgpnn_cli.training.measured import measured_in, put_measured_scores, rank_as_measured
 from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
@@ -25,10 +25,7 @@ from sgpnn_cli.training.parts import predict_parts
 from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, echoed, long_table, wide_table
 from sgpnn_cli.training.remarks import Cautions, RunningScores
 from sgpnn_cli.training.request import Request, Source
-from sgpnn_cli.training.rows import Rows
-
-if TYPE_CHECKING:
-    from sgpnn_cli.training.trained import TrainedModel
+from sgpnn_cli.training.rows import PredictionRows
 
 _BATCH_CELLS = 1 << 19  # rows × labels that are held at a time; more are no faster
 
@@ -36,7 +33,7 @@ _BATCH_CELLS = 1 << 19  # rows × labels that are held at a time; more are no fa
 class Predictions:
     """One pass over a file or a data frame. `cautions`, `coverage` and `scores` speak of the tables that were made."""
 
-    def __init__(self, model: "TrainedModel", request: Request) -> None:
+    def __init__(self, model: ModelContents, request: Request) -> None:
         request.check(model)
         self._model, self._request = model, request
         self._wanted = request.outputs(model)
@@ -149,7 +146,7 @@ class Predictions:
             return {"row": self._rows_done + 1 + np.arange(numbers.stop - numbers.start)}
         return {name: echoed(cells[numbers]) for name, cells in block.echo.items()}
 
-    def _with_offer(self, rows: Rows, subgroups: Sequence[Subgroup]) -> Rows:
+    def _with_offer(self, rows: PredictionRows, subgroups: Sequence[Subgroup]) -> PredictionRows:
         """The rows with what `--labels` or `--all-labels` puts on offer."""
         if self._request.labels:
             return replace(rows, offer=with_labels(rows.offer, len(rows), subgroups, self._request.labels))
@@ -159,7 +156,7 @@ class Predictions:
             self._notes.append("--all-labels offers labels that have no line, so their line features are a guess.")
         return replace(rows, offer=with_all_labels(rows.offer, len(rows)))
 
-    def _with_rankable_labels(self, rows: Rows, block: NewBlock) -> Rows:
+    def _with_rankable_labels(self, rows: PredictionRows, block: NewBlock) -> PredictionRows:
         """The rows without new labels that the model cannot rank. It refuses those that are still on offer."""
         if not block.new_labels or all(part.takes_new_labels for part in self._model.parts):
             return rows
@@ -173,7 +170,7 @@ class Predictions:
             )
         return rows.resized(self._model.sizes)
 
-    def _predict(self, rows: Rows) -> Prediction:
+    def _predict(self, rows: PredictionRows) -> Prediction:
         """What goes into the table. It is counted and scored on the way."""
         matches = self._history.matches(rows) if self._history else None
         measured = None
@@ -197,7 +194,7 @@ class Predictions:
         return prediction
 
 
-def _unranked_labels(model: "TrainedModel") -> list[str]:
+def _unranked_labels(model: ModelContents) -> list[str]:
     columns = slices([sum(part.sizes) for part in model.parts])
     unranked = [at.start + label for part, at in zip(model.parts, columns, strict=True) for label in part.unranked]
     if not unranked or model.nameless:

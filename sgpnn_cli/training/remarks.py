@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +9,9 @@ from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.metrics import evaluate, pooled
+from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.measured import answered_in
-from sgpnn_cli.training.rows import Rows
-
-if TYPE_CHECKING:
-    from sgpnn_cli.training.trained import TrainedModel
+from sgpnn_cli.training.rows import PredictionRows
 
 _SHOWN = ("tau", "rho", "top1", "regret", "log_loss", "accuracy", "mae")  # means over rows, so batches can be pooled
 
@@ -63,14 +60,16 @@ class Cautions:
 class RunningScores:
     """Scores the ranks and chances that go into the table, batch by batch."""
 
-    def __init__(self, model: "TrainedModel") -> None:
+    def __init__(self, model: ModelContents) -> None:
         self._model = model
         self._results: list[list[dict[str, float]]] = [[] for _ in model.subgroups]
         self._answered: Counter[int] = Counter()  # each subgroup's scored rows that seem to stand in the history
         self._incomplete: set[int] = set()  # subgroups where the table ranks labels that have no true rank
         self._has_measured = False
 
-    def add(self, rows: Rows, prediction: Prediction, history: Rows | None, measured: np.ndarray | None) -> None:
+    def add(
+        self, rows: PredictionRows, prediction: Prediction, history: PredictionRows | None, measured: np.ndarray | None
+    ) -> None:
         """Labels that are not on offer are left out, and so are those that the `history` has `measured`."""
         if rows.ranks is None or rows.scores is None or prediction.ranks is None:
             return

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.tables.dialect import Dialect
-
-if TYPE_CHECKING:
-    from sgpnn_cli.training.trained import TrainedModel
+from sgpnn_cli.training.contents import ModelContents
 
 Source = Any  # a path, a data frame, a dict or a list of dicts
 
@@ -31,11 +29,11 @@ class Request:
     join: Sequence[Source] = ()
     dialect: Dialect = field(default_factory=Dialect)
 
-    def is_long(self, model: "TrainedModel") -> bool:
+    def is_long(self, model: ModelContents) -> bool:
         """Whether the table has a line per row and label. Alternatives without names cannot head columns."""
         return self.long or (model.nameless and not self.top)
 
-    def outputs(self, model: "TrainedModel") -> set[Output]:
+    def outputs(self, model: ModelContents) -> set[Output]:
         """What the table needs of the method."""
         wanted: set[Output] = {"costs"}
         if self.confidence:
@@ -48,7 +46,7 @@ class Request:
             wanted |= {"scores", "interval"}  # to place measured results among them
         return wanted
 
-    def check(self, model: "TrainedModel") -> None:
+    def check(self, model: ModelContents) -> None:
         """Raise `InputError` for what the model cannot give, before any file is read."""
         if self.top is not None and (not isinstance(self.top, int | np.integer) or self.top < 1):
             raise InputError(f"--top must be a whole number from 1, not {self.top!r}.")
@@ -64,12 +62,13 @@ class Request:
             _check_history(model)
 
 
-def _check_history(model: "TrainedModel") -> None:
+def _check_history(model: ModelContents) -> None:
     if model.method not in _HISTORY_METHODS:
         raise InputError(f"--history needs a model of {' or '.join(_HISTORY_METHODS)}, but this one is {model.method}.")
     if not all(part.takes_history for part in model.parts):
         raise InputError("--history needs a model that was trained by sgpnn 0.3 or later. Train this one again.")
-    if not (model.recipe.get("id") or model.recipe.get("long_key")):
+    layout = model.expected.recipe.layout
+    if not (layout.id or layout.long_key):
         raise InputError("--history is matched by the id or the key, and this model has neither. Train with --id.")
 
 

@@ -15,7 +15,7 @@ _PER_ROW = (*_PER_LABEL, "weights", "ids", "keys")
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class PredictionRows:
     """Features and offers, with the answers that the file gave.
 
     `ranks` and `scores` have the columns of the offer, with NaN where nothing is known. They are None if the file has
@@ -33,12 +33,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.X)
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> "PredictionRows":
         """Some rows, given by their numbers."""
         taken = {name: values[rows] for name in _PER_ROW if (values := getattr(self, name)) is not None}
         return replace(self, X=self.X.take(rows), offer=self.offer.take(rows), **taken)
 
-    def resized(self, sizes: Sequence[int]) -> "Rows":
+    def resized(self, sizes: Sequence[int]) -> "PredictionRows":
         """The rows with each subgroup cut to its new size, or filled up with labels that are not on offer."""
         if tuple(sizes) == tuple(self.offer.sizes):
             return self
@@ -50,7 +50,7 @@ class Rows:
         return replace(self, offer=resized_offer(self.offer, len(self), sizes), **answers)
 
 
-def stacked(blocks: Sequence[Rows]) -> Rows:
+def stacked_rows(blocks: Sequence[PredictionRows]) -> PredictionRows:
     """Blocks with the same labels, one below the other. What one of them lacks, the result lacks too."""
     if len(blocks) == 1:
         return blocks[0]
@@ -58,10 +58,10 @@ def stacked(blocks: Sequence[Rows]) -> Rows:
     for name in _PER_ROW:
         pieces = [getattr(block, name) for block in blocks]
         arrays[name] = None if any(piece is None for piece in pieces) else np.concatenate(pieces)
-    return Rows(pd.concat([block.X for block in blocks], ignore_index=True), _stacked_offer(blocks), **arrays)
+    return PredictionRows(pd.concat([block.X for block in blocks], ignore_index=True), _stacked_offer(blocks), **arrays)
 
 
-def _stacked_offer(blocks: Sequence[Rows]) -> Offer:
+def _stacked_offer(blocks: Sequence[PredictionRows]) -> Offer:
     offer = replace(blocks[0].offer, offered=np.vstack([offered_cells(block.offer, len(block)) for block in blocks]))
     starts = [at.start for at in slices([len(block) for block in blocks])]
     pieces = [(start, block.offer.lines) for start, block in zip(starts, blocks, strict=True) if block.offer.lines]

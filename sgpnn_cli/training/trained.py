@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,18 +12,16 @@ import pandas as pd
 from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.models import saving
 from sgpnn_cli.models.contract import State
-from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.registry import METHODS, state_class
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
-from sgpnn_cli.reading.new_rows import Expected
 from sgpnn_cli.tables.schema import Field, Schema
-from sgpnn_cli.training.held_out_scores import HeldOut
+from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.predictions import Predictions
 from sgpnn_cli.training.request import Request, Source, as_dialect, as_labels, as_sources
 
 
 @dataclass(eq=False, repr=False)
-class TrainedModel:
+class TrainedModel(ModelContents):
     """A model as `train` and `load_model` return it.
 
     Attributes
@@ -40,42 +37,8 @@ class TrainedModel:
     held_out : after `train(..., check=True)`, each subgroup's scores on held-out rows.
     """
 
-    method: str
-    params: dict[str, Any]
-    schema: Schema
-    subgroups: tuple[Subgroup, ...]
-    scored: list[bool]
-    recipe: dict[str, Any]
-    parts: list[Fitted]
-    pick_one: list[bool] = field(default_factory=list)
-    held_out: list[HeldOut] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.pick_one = self.pick_one or [False] * len(self.subgroups)
-        self.schema = _as_written(self.schema, self.recipe)
-        for part in self.parts:
-            part.schema = _as_written(part.schema, self.recipe)
-
     def __repr__(self) -> str:
         return f"<TrainedModel {self.method}: {len(self.schema.fields):,} features, {sum(self.sizes):,} labels>"
-
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        return tuple(len(group.labels) for group in self.subgroups)
-
-    @property
-    def nameless(self) -> bool:
-        return any(group.nameless for group in self.subgroups)
-
-    @property
-    def has_results(self) -> list[bool]:
-        """For each subgroup, whether its scores are measured results, such as yields, and do not just mark a pick."""
-        return [scored and not picks for scored, picks in zip(self.scored, self.pick_one, strict=True)]
-
-    @cached_property
-    def expected(self) -> Expected:
-        """What the reader of new rows needs. It caches what it derives, so a model keeps one."""
-        return Expected(self.schema, self.subgroups, self.recipe)
 
     def predict(
         self,
@@ -143,11 +106,6 @@ class TrainedModel:
         if self.method not in METHODS:
             raise InputError(f"A model file holds only sgpnn's own methods, not {self.method}. Use pickle for it.")
         saving.save(Path(path), self)
-
-
-def _as_written(schema: Schema, recipe: dict[str, Any]) -> Schema:
-    """The schema with the kinds and units that the training file showed, so that new cells are read alike."""
-    return schema.as_written(recipe.get("kinds", {}), recipe.get("units", {}), recipe.get("keep_case", False))
 
 
 def load_model(path: str | PathLike[str]) -> TrainedModel:

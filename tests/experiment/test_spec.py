@@ -1,7 +1,8 @@
 import pytest
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.experiment.spec import find_spec, load_spec
+from sgpnn_cli.experiment.spec import load_spec
+from sgpnn_cli.experiment.spec_files import spec_path
 from sgpnn_cli.files import shipped
 
 IRIS = "datasets: [iris]\n"
@@ -22,7 +23,7 @@ def load(tmp_path):
 def test_shipped_specs_are_valid(path):
     if path.stem == "nclor":
         pytest.importorskip("skordinal")
-    assert load_spec(find_spec(path.stem)).name == path.stem
+    assert load_spec(spec_path(path.stem)).name == path.stem
 
 
 def test_numbers_and_words_mean_what_people_expect(load):

@@ -7,7 +7,7 @@ import pytest
 from simulated import dataset, draw, simulate
 
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.segments import Tree
+from sgpnn_cli.explanation.segments import SegmentTree
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.rankings.forms import canonical
 
@@ -15,7 +15,7 @@ from sgpnn_cli.rankings.forms import canonical
 def tree(data):
     rng = np.random.default_rng(0)
     sample = Sample.of(data).person_by_person(rng)
-    return Tree(sample, LineTerms.of(sample)).segments(rng)
+    return SegmentTree(sample, LineTerms.of(sample)).segments(rng)
 
 
 def planted(X, flipped, **fields):

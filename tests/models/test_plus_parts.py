@@ -115,14 +115,14 @@ def test_a_rows_keys_follow_its_content_and_not_its_position(seed):
     fingerprints, groups, order = rng.integers(2**63, size=30, dtype=np.uint64), np.arange(30) // 3, rng.permutation(30)
     keys = draws.row_keys(fingerprints, groups, np.zeros(30, int), seed)
     shuffled = draws.row_keys(fingerprints[order], 9 - groups[order], np.zeros(30, int), seed)
-    assert np.array_equal(keys.own[order], shuffled.own)
+    assert np.array_equal(keys.row[order], shuffled.own)
     assert np.array_equal(keys.positions()[order], shuffled.positions())
     assert np.array_equal(np.sort(keys.positions()), (groups + 0.5) / 10)
 
 
 def test_equal_rows_get_keys_of_their_own_and_priority_comes_first():
     keys = draws.row_keys(np.zeros(50, np.uint64), np.arange(50), (np.arange(50) >= 40).astype(int), seed=0)
-    assert len(set(keys.own)) == 50 and (keys.positions()[40:] < 0.2).all()
+    assert len(set(keys.row)) == 50 and (keys.positions()[40:] < 0.2).all()
 
 
 @pytest.mark.parametrize("time_out", [3, np.inf])

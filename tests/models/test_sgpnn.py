@@ -16,7 +16,7 @@ from sgpnn_cli import PNN, SGPNN
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.sgpnn.activation import stairstep
-from sgpnn_cli.models.sgpnn.lanes import padded
+from sgpnn_cli.models.sgpnn.lanes import whole_lanes
 from sgpnn_cli.models.sgpnn.targets import output_targets
 from sgpnn_cli.models.sgpnn.training import Trainer, dropout_mask, epoch_picks
 from sgpnn_cli.rankings.forms import midranks, slices
@@ -43,7 +43,7 @@ def plain_fit(model, inputs, Y, counts, source_of_input, source_of_head):
     for _ in range(model.epochs):
         mask = np.ones(weights.shape)
         if model.dropout:
-            mask[1:] = dropout_mask((len(weights), padded(hidden)), model.dropout, dropout_rng)[1:, :hidden]
+            mask[1:] = dropout_mask((len(weights), whole_lanes(hidden)), model.dropout, dropout_rng)[1:, :hidden]
         for chosen in next(picks).T:
             heads = [
                 {

@@ -225,10 +225,12 @@ def test_a_label_twice_in_a_new_key_gets_advice_that_predict_can_follow(trips):
 
 def test_new_rows_of_many_labels_come_in_smaller_blocks(matches, monkeypatch):
     dataset = read(matches[["home", "away", "hg", "ag"]], shown="home,away", scores="hg,ag")
+    matches.loc[79, "home"] = "newcomer"
     [whole], _ = new_rows(dataset, matches)
-    monkeypatch.setattr("sgpnn_cli.reading.new_rows._BLOCK_CELLS", 5 * 30)
+    monkeypatch.setattr("sgpnn_cli.reading.new_rows._BLOCK_CELLS", 6 * 30)
     pieces, _ = new_rows(dataset, matches)
     assert [len(piece.X) for piece in pieces] == [30, 30, 20]
+    assert all(piece.labels == whole.labels and piece.new_labels == whole.new_labels for piece in pieces)
     np.testing.assert_array_equal(np.vstack([piece.offer.offered for piece in pieces]), whole.offer.offered)
     np.testing.assert_array_equal(np.vstack([piece.truth[0].scores for piece in pieces]), whole.truth[0].scores)
 

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from report.made_runs import AWKWARD, BENCHMARKS, make_run, table4, table5
 
 from sgpnn_cli.report import output
-from sgpnn_cli.report.document import Document, Items, Paragraph, Table, cells, labels
+from sgpnn_cli.report.document import Document, Items, Paragraph, ReportTable, cells, labels
 from sgpnn_cli.report.figures.canvas import image
 from sgpnn_cli.report.formats import csv, html, latex, markdown
 from sgpnn_cli.report.paper import table2 as paper2
@@ -33,7 +33,7 @@ def document():
 
 @given(st.text("ab1 \\`*_[]()<>|~&#;!-+.=$", min_size=1, max_size=8).map(str.strip).filter(bool))
 def test_markdown_shows_any_text_as_typed(text):
-    blocks = [Paragraph(text), Items([text]), Table("t", labels(text, "b"), [cells(text, "c")])]
+    blocks = [Paragraph(text), Items([text]), ReportTable("t", labels(text, "b"), [cells(text, "c")])]
     page = (
         MarkdownIt().enable(["table", "strikethrough"]).render(markdown.render(Document(text, blocks, pd.DataFrame())))
     )
@@ -98,7 +98,7 @@ def test_latex_fragments_compile_inside_a_paper(document, tmp_path):
 
 
 def test_parts_have_safe_and_different_names():
-    tables = [Table(caption, labels("a"), []) for caption in ("../É x", "e_x", "寿司", "刺身")]
+    tables = [ReportTable(caption, labels("a"), []) for caption in ("../É x", "e_x", "寿司", "刺身")]
     assert list(Document("", tables, pd.DataFrame()).parts()) == ["e-x", "e-x-2", "table", "table-2"]
 
 
@@ -110,7 +110,7 @@ def test_names_that_no_font_has_stay_apart_in_a_picture():
 
 
 def test_latex_compiles_with_every_latin_character_and_a_table_of_several_pages(tmp_path):
-    table = Table("All", labels("Character"), [cells(chr(code)) for code in range(1, 0x250)])
+    table = ReportTable("All", labels("Character"), [cells(chr(code)) for code in range(1, 0x250)])
     compile_latex(Document("Characters", [table], pd.DataFrame()), tmp_path)
 
 

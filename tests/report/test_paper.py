@@ -11,7 +11,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.experiment.spec import load_spec
 from sgpnn_cli.files import shipped
 from sgpnn_cli.report.comparison import comparisons
-from sgpnn_cli.report.document import Table
+from sgpnn_cli.report.document import ReportTable
 from sgpnn_cli.report.figures.canvas import image
 from sgpnn_cli.report.figures.curves import learning_curves
 from sgpnn_cli.report.figures.methods import critical_difference
@@ -26,7 +26,7 @@ from sgpnn_cli.report.targets import targets_of
 
 
 def first_table(document):
-    table = next(block for block in document.blocks if isinstance(block, Table))
+    table = next(block for block in document.blocks if isinstance(block, ReportTable))
     return {row[0].text: [cell.text + cell.mark for cell in row[1:]] for row in table.rows}
 
 

@@ -5,22 +5,22 @@ import pytest
 from scipy import stats
 
 from sgpnn_cli.report.statistics import Tests as PairTests
-from sgpnn_cli.report.statistics import cliques, corrected_t, friedman, holm, midranks, wilcoxon
+from sgpnn_cli.report.statistics import cliques, corrected_t, friedman, holm, score_ranks, wilcoxon
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_ranks_and_friedman_match_scipy_with_ties(seed):
     scores = np.random.default_rng(seed).integers(0, 4, (9, 5)) / 10
-    assert midranks(scores).tolist() == stats.rankdata(scores, axis=1).tolist()
-    assert friedman(midranks(scores)) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
+    assert score_ranks(scores).tolist() == stats.rankdata(scores, axis=1).tolist()
+    assert friedman(score_ranks(scores)) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
 
 
 def test_rounding_errors_do_not_break_a_tie():
-    assert midranks(np.array([0.1 + 0.2, 0.3, 0.0])).tolist() == [2.5, 2.5, 1]
+    assert score_ranks(np.array([0.1 + 0.2, 0.3, 0.0])).tolist() == [2.5, 2.5, 1]
 
 
 def test_identical_methods_do_not_differ():
-    assert friedman(midranks(np.ones((8, 3)))) == (0, 1)
+    assert friedman(score_ranks(np.ones((8, 3)))) == (0, 1)
     assert wilcoxon(np.zeros(8)) == corrected_t(np.zeros(8), 0.25) == 1
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.baselines.states import Prototypes, closeness, softmax
+from sgpnn_cli.models.baselines.states import Prototypes, closeness, softmax_and_log_total
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed
 
@@ -84,8 +84,8 @@ def likelihood(
     worths = np.exp(utilities.T)
     totals = (rivals @ worths).reshape(rows, labels, -1)
     near = closeness(X, centres, sharpness)
-    prior, log_gates = softmax(near)
-    posterior, log_joint = softmax(near + utilities.sum(axis=1) - np.log(totals).sum(axis=1))
+    prior, log_gates = softmax_and_log_total(near)
+    posterior, log_joint = softmax_and_log_total(near + utilities.sum(axis=1) - np.log(totals).sum(axis=1))
     shares = worths * (rivals.T @ (posterior[:, None, :] / totals).reshape(rows * labels, -1))
     pull = posterior - prior
     gradients = [

@@ -104,7 +104,7 @@ class Prototypes(PairState):
         )
 
     def _memberships(self, X: np.ndarray) -> np.ndarray:
-        return softmax(closeness(X.astype(float), self.centres, self.log_sharpness))[0]
+        return softmax_and_log_total(closeness(X.astype(float), self.centres, self.log_sharpness))[0]
 
 
 def closeness(X: np.ndarray, centres: np.ndarray, log_sharpness: np.ndarray) -> np.ndarray:
@@ -112,7 +112,7 @@ def closeness(X: np.ndarray, centres: np.ndarray, log_sharpness: np.ndarray) -> 
     return np.exp(log_sharpness) * (2 * X @ centres.T - (centres**2).sum(axis=1))
 
 
-def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def softmax_and_log_total(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's softmax, and the logarithm of its denominator."""
     top = logits.max(axis=1, keepdims=True)
     powers = np.exp(np.maximum(logits - top, -30))  # smaller numbers would turn denormal, which is slow

@@ -23,6 +23,7 @@ from sgpnn_cli.rankings.offers import Lines
 FitBlend = Callable[[Training], tuple[Blend, Forecast]]
 
 _WEIGHT_PRECISION = 4.0  # a weight is expected within ±0.5 of its usual value, which decides where rows are few
+_TOLERANCE = 1e-5  # of the solver: far below the error of any weight
 _LEAST_GAIN = 2.0  # of held-out log-likelihood, for the blend to take part: chance gives that in about 2% of fits
 
 
@@ -107,10 +108,12 @@ class _Subgroup:
             with_blend = [*tables, np.nan_to_num(of_blend - blend_means) / spread]
             on_rows = likelihood.weighted(rows[likelihood.rows])
             blended, log_likelihood = _weigh(on_rows, with_blend)
-            if blended[2] > 0 and log_likelihood > _weigh(on_rows, tables)[1] + _LEAST_GAIN:
+            line_weight, score_weight, blend_weight = blended
+            if blend_weight > 0 and log_likelihood > _weigh(on_rows, tables)[1] + _LEAST_GAIN:
                 held_out = np.where(rows[:, None], np.tensordot(blended, with_blend, 1), np.nan)
-                return Stack(line_fit.model, blended[0], blended[2] / spread, blend_means), blended[1], held_out
-        return Stack(line_fit.model, weights[0], 0.0, blend_means), weights[1], np.tensordot(weights, tables, 1)
+                return Stack(line_fit.model, line_weight, blend_weight / spread, blend_means), score_weight, held_out
+        line_weight, score_weight = weights
+        return Stack(line_fit.model, line_weight, 0.0, blend_means), score_weight, np.tensordot(weights, tables, 1)
 
     def _cells(self, likelihood: CellLikelihood) -> Cells:
         values = self.variables.lines.values[self.line_of_cell[likelihood.rows, likelihood.labels]]
@@ -154,6 +157,8 @@ def _weigh(likelihood: CellLikelihood, tables: list[np.ndarray]) -> tuple[list[f
     """Weights of 0 or more for some tables, and their log-likelihood. Usually the first has 1, and the others 0."""
     design = np.column_stack([table[likelihood.rows, likelihood.labels] for table in tables])
     usual, precision = np.eye(len(tables))[0], np.full(len(tables), _WEIGHT_PRECISION)
-    weights = likelihood.maximise(design, precision, likelihood.weights @ design**2, 1e-5, start=usual, mean=usual)
+    weights = likelihood.maximise(
+        design, precision, likelihood.weights @ design**2, _TOLERANCE, start=usual, mean=usual
+    )
     weights = weights.clip(0)
     return weights.tolist(), likelihood.evaluate(design @ weights)[0]

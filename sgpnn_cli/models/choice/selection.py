@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator
 
-from sgpnn_cli.models.choice.terms import ONE, Factor, LineModel, Term, Variables
+from sgpnn_cli.models.choice.terms import ONE, ChoiceTerm, Factor, LineModel, Variables
 from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, CellLikelihood
 
 _FALSE_TERMS = 0.05  # the chance that a round takes a term for which there is no cause
@@ -34,7 +34,7 @@ class Cells:
 class _Design(LinearOperator):
     """From the labels' constants and the terms' coefficients to the cells' values."""
 
-    def __init__(self, variables: Variables, n_constants: int, terms: list[Term]) -> None:
+    def __init__(self, variables: Variables, n_constants: int, terms: list[ChoiceTerm]) -> None:
         self.variables, self.n_constants = variables, n_constants
         self.columns = np.array([term.of(variables) for term in terms], np.float64)  # terms × cells
         super().__init__(np.float64, (len(variables.lines), self.n_constants + len(terms)))
@@ -63,7 +63,7 @@ class LineFit:
         first_row_feature, first_label_feature, first_label = variables.starts
         of_lines = _straight(variables, range(first_row_feature))
         of_labels = _straight(variables, range(first_label_feature, first_label))
-        self._terms = [Term(factor) for factor in of_lines + of_labels] or [Term(ONE)]
+        self._terms = [ChoiceTerm(factor) for factor in of_lines + of_labels] or [ChoiceTerm(ONE)]
         self._design = _Design(variables, cells.named_labels, self._terms)
         self._parameters = np.zeros(self._design.shape[1])
         self._precision = np.ones(self._design.shape[1])
@@ -111,14 +111,14 @@ class LineFit:
             # As if one more parameter of size 1 had been seen, so that a few small ones do not shrink each other to 0.
             self._precision[run] = (determined[run].sum() + 1) / (np.square(self._parameters[run]).sum() + 1)
 
-    def _add(self, terms: list[Term]) -> None:
+    def _add(self, terms: list[ChoiceTerm]) -> None:
         self._terms += terms
         self._design = _Design(self._cells.variables, self._cells.named_labels, self._terms)
         self._parameters = np.append(self._parameters, np.zeros(len(terms)))
         self._precision = np.append(self._precision, np.full(len(terms), WEAK_PRECISION))
         self._solve()
 
-    def _further_terms(self, of_lines: list[Factor], of_labels: list[Factor]) -> list[Term]:
+    def _further_terms(self, of_lines: list[Factor], of_labels: list[Factor]) -> list[ChoiceTerm]:
         """The candidates whose score test passes Bonferroni's bound, with the ids as the independent units."""
         factors, partners = self._candidates(of_lines, of_labels)
         if not factors:
@@ -135,7 +135,7 @@ class LineFit:
             statistic[:] = np.abs(scores.sum(axis=0)) / np.sqrt(np.square(scores).sum(axis=0) + noise_floor)
         bound = NormalDist().inv_cdf(1 - _FALSE_TERMS / 2 / statistics.size)
 
-        candidates = [Term(factor, partner) for partner, factor in product(partners, factors)]
+        candidates = [ChoiceTerm(factor, partner) for partner, factor in product(partners, factors)]
         taken = {frozenset((term.first, term.second)) for term in self._terms}
         found = []
         for index in np.argsort(-statistics, axis=None, kind="stable")[: np.count_nonzero(statistics > bound)]:
@@ -150,7 +150,7 @@ class LineFit:
         variables, named_labels = self._cells.variables, self._cells.named_labels
         strengths = dict(zip(self._terms, np.abs(self._parameters[named_labels:]), strict=True))
         of_lines, of_labels = (
-            sorted(factors, key=lambda factor: -strengths[Term(factor)])[:_MOST_OF_A_KIND]
+            sorted(factors, key=lambda factor: -strengths[ChoiceTerm(factor)])[:_MOST_OF_A_KIND]
             for factors in (of_lines, of_labels)
         )
         labels = range(named_labels if named_labels <= _MOST_OF_A_KIND else 0)

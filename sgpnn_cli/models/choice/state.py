@@ -112,8 +112,8 @@ class LineBlend(State):
             if choice is None or lines is None:
                 forecasts.append(Forecast(costs=of_blend.of_labels(labels).costs))
             else:
-                own = of_blend.of_labels(labels)
-                forecasts.append(choice.forecast(inputs.X, lines, offer.sizes[index], own, wanted))
+                of_subgroup = of_blend.of_labels(labels)
+                forecasts.append(choice.forecast(inputs.X, lines, offer.sizes[index], of_subgroup, wanted))
         return Forecast.side_by_side(forecasts, len(inputs), offer.sizes)
 
 

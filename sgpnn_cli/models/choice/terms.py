@@ -60,7 +60,7 @@ ONE = Factor(variable=0, offset=1.0, slope=0.0)
 
 
 @dataclass(frozen=True)
-class Term:
+class ChoiceTerm:
     """The product of two factors. In a main effect, the second is 1."""
 
     first: Factor
@@ -75,7 +75,7 @@ class LineModel:
     """A line's value is its label's constant plus each term times its coefficient. Nameless labels have no constant."""
 
     constants: np.ndarray
-    terms: list[Term]
+    terms: list[ChoiceTerm]
     coefficients: np.ndarray
 
     def of(self, variables: Variables) -> np.ndarray:

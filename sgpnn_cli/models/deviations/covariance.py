@@ -24,7 +24,8 @@ _SHIFT_SHARE = 0.1  # the prior variance of the mean, as a share of that between
 _DRAW_PAIRS = 4
 _STEP = 0.6  # towards the latest draws' evidence; the rest averages out their noise
 _LEAST_NOISE = 1e-3
-_LEAST_VARIANCE, _MOST_VARIANCE = 1e-4, 10.0  # in any direction, against that of the start in one, and in all together
+_LEAST_VARIANCE = 1e-4  # in any direction, as a multiple of the start's variance
+_MOST_VARIANCE = 10.0  # in any direction, as a multiple of the start's variance in all directions together
 
 
 @dataclass(frozen=True)

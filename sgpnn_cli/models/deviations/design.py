@@ -39,7 +39,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Rows:
+class DesignRows:
     """What the design needs of some rows: rows × labels of the `base` forecast, and their lines."""
 
     base: np.ndarray
@@ -119,7 +119,7 @@ class Batch:
         return Batch(units, *(array.repeat(times, axis=0) for array in arrays))
 
 
-def batches(answers: Answers, rows: Rows, design: Design, centred: bool, draws: int = 16) -> Iterator[Batch]:
+def batches(answers: Answers, rows: DesignRows, design: Design, centred: bool, draws: int = 16) -> Iterator[Batch]:
     """Yield all the answers, in batches that leave room for that many `draws` of each cell.
 
     Rankings are `centred` within each list, since only the differences of their utilities count.

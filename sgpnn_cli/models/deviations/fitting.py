@@ -6,15 +6,15 @@ from sgpnn_cli.models.contract import Forecast, Known, Training
 from sgpnn_cli.models.deviations import directions, trust
 from sgpnn_cli.models.deviations.answers import Answers
 from sgpnn_cli.models.deviations.covariance import estimate
-from sgpnn_cli.models.deviations.design import Rows, batches
-from sgpnn_cli.models.deviations.model import Model
+from sgpnn_cli.models.deviations.design import DesignRows, batches
+from sgpnn_cli.models.deviations.model import DeviationModel
 from sgpnn_cli.models.deviations.nesting import numbered, unit_keys
 from sgpnn_cli.models.deviations.ordering import ordered_utilities
 from sgpnn_cli.models.deviations.reader import Reader
 from sgpnn_cli.models.deviations.sampling import QUICK, THOROUGH, Effort, HeldOutRows
-from sgpnn_cli.models.deviations.scale import Scale, ScoredCells
+from sgpnn_cli.models.deviations.scale import QuantileScale, ScoredCells
 from sgpnn_cli.models.deviations.state import Deviations
-from sgpnn_cli.models.deviations.trials import Trial, run_trials
+from sgpnn_cli.models.deviations.trials import HistoryTrial, run_trials
 from sgpnn_cli.rankings.forms import slices
 
 _FOLDS = 8  # so that a trial's covariance lacks few ids
@@ -32,12 +32,12 @@ def fit_deviations(
     reader = _reader(data, held_out)
 
     ids = rng.permutation(usable.ids)
-    if directions.own_directions(data).sum() <= effort.columns:
-        own_blocks = directions.full_blocks(data)
+    if directions.free_directions(data).sum() <= effort.columns:
+        free_blocks = directions.full_blocks(data)
     else:  # directions from the ids of the trials would look better there than they are
         ids, others = np.split(ids, [min(effort.ids, len(ids) // 2)])
-        own_blocks = [directions.leading_block(data, reader, usable.of_ids(usable.affordable(others)), rng)]
-    design, blocks = directions.assemble(data, own_blocks, reader.scored)
+        free_blocks = [directions.leading_block(data, reader, usable.of_ids(usable.affordable(others)), rng)]
+    design, blocks = directions.assemble(data, free_blocks, reader.scored)
 
     ids = usable.drawn(ids, effort, rng)
     known = usable.of_ids(ids)
@@ -51,7 +51,7 @@ def fit_deviations(
 
     batched = list(batches(answers, rows, design, centred=not reader.scored))
     found = estimate(batched, blocks, owners, origins % _FOLDS, reader.scored, effort.passes, rng)
-    model = Model(reader, design, found.spread, picks_only=not reader.scored and answers.picks_only)
+    model = DeviationModel(reader, design, found.spread, picks_only=not reader.scored and answers.picks_only)
     trials = run_trials(batched, owners, found.held_out, effort.trial_steps, rng)
     return Deviations(model, _trusted(model, trials, known, rows, answers, rng))
 
@@ -63,11 +63,16 @@ def _reader(data: Training, held_out: Forecast) -> Reader:
     blocks = [data.scores[:, at] for at in slices(data.widths)]
     ends = [end.reduce(block, axis=1) for block in blocks for end in (np.fmin, np.fmax)]
     varies = any(np.fmin.reduce(end) < np.fmax.reduce(end) for end in ends)
-    return Reader(data.widths, data.ordinal, [Scale.of(block) for block in blocks] if varies else [])
+    return Reader(data.widths, data.ordinal, [QuantileScale.of(block) for block in blocks] if varies else [])
 
 
 def _trusted(
-    model: Model, trials: list[Trial], known: Known, rows: Rows, answers: Answers, rng: np.random.Generator
+    model: DeviationModel,
+    trials: list[HistoryTrial],
+    known: Known,
+    rows: DesignRows,
+    answers: Answers,
+    rng: np.random.Generator,
 ) -> trust.Trust:
     """What the trials allow history to change."""
     base = ordered_utilities(known.forecast, known.inputs.offered, rows.widths)

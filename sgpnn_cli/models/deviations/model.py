@@ -22,7 +22,7 @@ class Posterior:
 
 
 @dataclass
-class Model:
+class DeviationModel:
     """How rows are read, in which directions ids deviate, and how far.
 
     With `picks_only`, no training row ordered more than its best and its worst, and labels are ranked by their chances.
@@ -51,6 +51,6 @@ class Model:
             return result
         result.covariance += self.spread.within
         units = np.array([posterior.units.get(key, -1) for key in unit_keys(inputs.take(rows), ids[rows])])
-        own = posterior.levels.units.take(units[units >= 0])
-        result.mean[units >= 0], result.covariance[units >= 0] = own.mean, own.covariance
+        of_units = posterior.levels.units.take(units[units >= 0])
+        result.mean[units >= 0], result.covariance[units >= 0] = of_units.mean, of_units.covariance
         return result

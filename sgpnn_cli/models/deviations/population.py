@@ -1,13 +1,14 @@
 """How the ids of some data differ, for explaining it: their utilities, and the shares that follow."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Known, Training
 from sgpnn_cli.models.deviations.fitting import fit_deviations
 from sgpnn_cli.models.deviations.gaussians import normal_pairs
-from sgpnn_cli.models.deviations.model import Model
+from sgpnn_cli.models.deviations.model import DeviationModel
 from sgpnn_cli.models.deviations.sampling import THOROUGH, HeldOutRows
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
@@ -27,7 +28,7 @@ class Population:
 
     data: Training
     utilities: np.ndarray
-    model: Model
+    model: DeviationModel
     differs: bool
 
     def means(self, worths: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +65,7 @@ class Population:
         levels = self.model.posterior(rows.of_ids(rows.drawn(rng.permutation(rows.ids), THOROUGH, rng))).levels
         assert levels is not None
         ids = len(levels.ids.mean)
-        normals = normal_pairs(rng, (ids, -(-_DRAWS // (2 * ids)), design.size))
+        normals = normal_pairs(rng, (ids, ceil(_DRAWS / (2 * ids)), design.size))
         draws = levels.ids.draws(normals).reshape(-1, design.size)
         drawn = draws[:, :1] * utilities[:, None] + draws @ design.of_labels(design.widths).T
         return np.hstack([chances(drawn[:, :, at]).mean(axis=1) for at in slices(design.widths)])

@@ -15,14 +15,14 @@ _RAW_SHARE = 0.5  # half normal scores and half standardised scores predicted pl
 
 
 @dataclass
-class Scale:
+class QuantileScale:
     """A subgroup's score at each of the `normals`. The first and the last are the least and greatest of training."""
 
     normals: np.ndarray
     scores: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray) -> "Scale":
+    def of(cls, scores: np.ndarray) -> "QuantileScale":
         known = scores[~np.isnan(scores)]
         if not len(known):
             return cls(np.zeros(1), np.zeros(1))
@@ -47,9 +47,9 @@ class Scale:
 
 
 def by_subgroup(
-    method: Callable[..., np.ndarray], scales: Sequence[Scale], subgroups: np.ndarray, *values: np.ndarray
+    method: Callable[..., np.ndarray], scales: Sequence[QuantileScale], subgroups: np.ndarray, *values: np.ndarray
 ) -> np.ndarray:
-    """A method of `Scale` on cells from any subgroups. `subgroups` has each cell's, or each column's of a table."""
+    """A method of `QuantileScale` for each cell, by its subgroup. `subgroups` runs along the last axis."""
     result = np.empty(values[0].shape)
     for subgroup, scale in enumerate(scales):
         cells = subgroups == subgroup
@@ -61,7 +61,7 @@ def by_subgroup(
 class ScoredCells:
     """Some cells' `base` scores, and the posterior of each on the normal scale."""
 
-    scales: Sequence[Scale]
+    scales: Sequence[QuantileScale]
     subgroups: np.ndarray
     base: np.ndarray
     means: np.ndarray
@@ -69,12 +69,14 @@ class ScoredCells:
 
     def expected(self, trust: float) -> np.ndarray:
         """The base, moved by the share `trust` of the way to the posterior's expected score."""
-        posterior = by_subgroup(Scale.expected, self.scales, self.subgroups, self.means, self.standard_deviations)
+        posterior = by_subgroup(
+            QuantileScale.expected, self.scales, self.subgroups, self.means, self.standard_deviations
+        )
         return self.base + trust * (posterior - self.base)
 
     def interval(self, reach: float, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scores `reach` standard deviations below and above the mean, widened to hold the `expected` score."""
         margins = reach * self.standard_deviations
-        low = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means - margins)
-        high = by_subgroup(Scale.to_score, self.scales, self.subgroups, self.means + margins)
+        low = by_subgroup(QuantileScale.to_score, self.scales, self.subgroups, self.means - margins)
+        high = by_subgroup(QuantileScale.to_score, self.scales, self.subgroups, self.means + margins)
         return np.minimum(low, expected), np.maximum(high, expected)

@@ -10,7 +10,7 @@ from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output
 from sgpnn_cli.models.deviations import ordering
 from sgpnn_cli.models.deviations.answers import read_cells
 from sgpnn_cli.models.deviations.design import batches
-from sgpnn_cli.models.deviations.model import Model, Posterior
+from sgpnn_cli.models.deviations.model import DeviationModel, Posterior
 from sgpnn_cli.models.deviations.scale import ScoredCells
 from sgpnn_cli.models.deviations.trust import Trust
 
@@ -30,7 +30,7 @@ class Deviations:
     `model` is None where training had too few ids.
     """
 
-    model: Model | None = None
+    model: DeviationModel | None = None
     trust: Trust = field(default_factory=Trust)
 
     @property
@@ -88,7 +88,8 @@ class Deviations:
                 if result.interval is not None:
                     result.interval[at] = np.column_stack(scored.interval(trust.reach, expected))
 
-        if trust.chances if model.picks_only else trust.shift:
+        trust_in_order = trust.chances if model.picks_only else trust.shift
+        if trust_in_order:
             ordering.follow(result, utilities, moved, rows.widths, model.picks_only, ties)
             if not model.reader.scored:
                 ordering.deal_scores(result, moved, rows.widths)

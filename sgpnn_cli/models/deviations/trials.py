@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _LEAST_TRIALS, _MOST_REPEATS = 128, 8  # few units are tried several times, with
 
 
 @dataclass(frozen=True)
-class Trial:
+class HistoryTrial:
     """A batch with its `hidden` cells, and for each of its units the `posterior` from what was shown, and the id."""
 
     batch: Batch
@@ -24,9 +25,9 @@ class Trial:
 
 def run_trials(
     batches: Sequence[Batch], owners: np.ndarray, held_out: Spread, steps: Sequence[float], rng: np.random.Generator
-) -> list[Trial]:
+) -> list[HistoryTrial]:
     """`owners` has each unit's id, and `held_out` a spread for each id that was fitted without it."""
-    repeats = min(-(-_LEAST_TRIALS // len(owners)), _MOST_REPEATS)
+    repeats = min(ceil(_LEAST_TRIALS / len(owners)), _MOST_REPEATS)
     batches = [batch.repeated(repeats) for batch in batches]
     repeated_owners = (owners[:, None] * repeats + np.arange(repeats)).ravel()
     held_out = held_out.take(np.arange(owners.max() + 1).repeat(repeats))
@@ -38,7 +39,7 @@ def run_trials(
         shown = [replace(batch, answered=_shown_scores(batch, has_siblings[batch.units], rng)) for batch in batches]
     posterior = held_out.posteriors(shown, repeated_owners, steps).units
     return [
-        Trial(batch, batch.present & ~part.answered, posterior.take(batch.units), owners[batch.units // repeats])
+        HistoryTrial(batch, batch.present & ~part.answered, posterior.take(batch.units), owners[batch.units // repeats])
         for batch, part in zip(batches, shown, strict=True)
     ]
 

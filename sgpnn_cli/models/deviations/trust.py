@@ -7,7 +7,7 @@ import numpy as np
 
 from sgpnn_cli.models.deviations.scale import ScoredCells
 from sgpnn_cli.models.deviations.spread import Spread
-from sgpnn_cli.models.deviations.trials import Trial
+from sgpnn_cli.models.deviations.trials import HistoryTrial
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.rankings.pairs import logistic
 
@@ -41,7 +41,7 @@ class Trust:
 
 
 def order_factors(
-    spread: Spread, trials: Sequence[Trial], utilities: np.ndarray, rng: np.random.Generator
+    spread: Spread, trials: Sequence[HistoryTrial], utilities: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float]:
     """The factors on the cells' base `utilities` and on their shifts that best predict the order of hidden pairs."""
     found = [_hidden_pairs(spread, trial, utilities, rng) for trial in trials]
@@ -62,7 +62,7 @@ def order_factors(
 
 
 def _hidden_pairs(
-    spread: Spread, trial: Trial, utilities: np.ndarray, rng: np.random.Generator
+    spread: Spread, trial: HistoryTrial, utilities: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """For random pairs of hidden cells, by how much the winner leads in base utility and in shift; and their ids."""
     batch = trial.batch
@@ -89,7 +89,7 @@ def _logistic_regression(leads: np.ndarray) -> list[float]:
     return factors.tolist()
 
 
-def chances_share(spread: Spread, trials: Sequence[Trial], utilities: np.ndarray) -> tuple[float, float]:
+def chances_share(spread: Spread, trials: Sequence[HistoryTrial], utilities: np.ndarray) -> tuple[float, float]:
     """The posterior's share in the mixture that best predicts each list's best hidden cell, and the gain's sureness."""
     ratios, ids = [], []
     for trial in trials:

@@ -20,7 +20,7 @@ _PARTS: dict[str, Any] = {
     "KernelExpansion": ordinal.KernelExpansion,
     "MeanPotential": ordinal.MeanPotential,
     "MeanProbability": ordinal.MeanProbability,
-    "Posterior": ordinal.Posterior,
+    "Posterior": ordinal.LevelPosterior,
     "Stumps": ordinal.Stumps,
     "Thresholded": ordinal.Thresholded,
     "TreePerThreshold": ordinal.TreePerThreshold,

@@ -73,13 +73,13 @@ class Vote:
         for feature, knots in enumerate(self.knots):
             places[:, feature] = np.interp(X[:, feature], knots, np.linspace(0, 1, len(knots))) * (knots[-1] > knots[0])
         corrected = []
-        for place, own in zip(places * np.array(weights, np.float32), edges, strict=True):
+        for place, row_edges in zip(places * np.array(weights, np.float32), edges, strict=True):
             distances = cdist(place[None], self.known.T, "cityblock")[0].astype(np.float32)
             near = np.flatnonzero(distances <= np.partition(distances, self.neighbours - 1)[self.neighbours - 1])
             near = near[np.argsort(distances[near], kind="stable")[: self.neighbours]]
             signs, weight = np.nan_to_num(pair_signs(self.ranks[near], *pairs)), (1 + distances[near]) ** -power
-            vote = (weight @ signs + pseudo_count * own) / (weight @ np.abs(signs) + pseudo_count)
-            corrected.append(own + odds / (1 + odds) * (vote - own))
+            vote = (weight @ signs + pseudo_count * row_edges) / (weight @ np.abs(signs) + pseudo_count)
+            corrected.append(row_edges + odds / (1 + odds) * (vote - row_edges))
         return np.array(corrected, np.float32)
 
 

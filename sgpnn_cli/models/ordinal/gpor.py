@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtri
 
 from sgpnn_cli.models.ordinal.method import OrdinalRanker, kernel_gamma
-from sgpnn_cli.models.ordinal.states import Decision, KernelExpansion, Posterior, Predictor, gaussian_kernel
+from sgpnn_cli.models.ordinal.states import Decision, KernelExpansion, LevelPosterior, Predictor, gaussian_kernel
 from sgpnn_cli.models.ordinal.thresholds import ordered, pull_back, shares_below, unconstrained
 from sgpnn_cli.models.parameters import Positive
 
@@ -42,7 +42,7 @@ class GPOR(OrdinalRanker):
         curvature = weights * likelihood(phi @ mode, thresholds, levels, self.noise)[3].clip(0, self.noise**-2)
         precision = cholesky(np.eye(rank) + phi.T * curvature @ phi, lower=True)
         whiten, spread = (solve_triangular(root, np.eye(rank), lower=True).T for root in (phi[:rank], precision))
-        return Posterior(KernelExpansion(X[:rank], whiten, gamma), mode, spread, thresholds, float(self.noise))
+        return LevelPosterior(KernelExpansion(X[:rank], whiten, gamma), mode, spread, thresholds, float(self.noise))
 
 
 def likelihood(f: np.ndarray, thresholds: np.ndarray, levels: np.ndarray, noise: float) -> tuple[np.ndarray, ...]:

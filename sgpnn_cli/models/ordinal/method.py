@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.models.arguments import read_weights
+from sgpnn_cli.models.arguments import read_sample_weights
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.targets import expected_places
 from sgpnn_cli.models.contract import Training
@@ -91,7 +91,7 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
             raise InputError(f"X has {len(X)} rows, but y has {len(levels)}.")
         if len(classes) > MAX_LEVELS:
             raise InputError(f"y has {len(classes):,} levels; the limit is {MAX_LEVELS}.")
-        weights = read_weights(sample_weight, len(X))
+        weights = read_sample_weights(sample_weight, len(X))
         weights = np.ones(len(X)) if weights is None else weights
         X, (occurring, levels) = take(X, weights > 0), np.unique(levels[weights > 0], return_inverse=True)
         self.classes_, self.encoder_, self.n_features_in_ = classes[occurring], FeatureEncoder().fit(X), X.shape[1]

@@ -120,7 +120,7 @@ class MeanProbability:
 
 
 @dataclass
-class Posterior:
+class LevelPosterior:
     """P(level > j) = Φ((μ − b_j) / √(noise² + variance)), with μ = φ·mode and variance = 1 − |φ|² + |φ·spread|²."""
 
     kind: ClassVar[str] = "posterior"
@@ -140,7 +140,7 @@ class Posterior:
         return ndtr(((phi @ self.mode)[:, None] - self.thresholds) / np.sqrt(self.noise**2 + variance)[:, None])
 
 
-Predictor = Thresholded | TreePerThreshold | MeanPotential | MeanProbability | Posterior
+Predictor = Thresholded | TreePerThreshold | MeanPotential | MeanProbability | LevelPosterior
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sgpnn_cli.models.plus.members import Constant
+from sgpnn_cli.models.plus.members import ConstantMember
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
 from sgpnn_cli.models.plus.process import MOST_LABELS, posterior_mean
 from sgpnn_cli.rankings.effects import row_centred
@@ -21,8 +21,8 @@ class PriorDesign:
     def suits(self, problem: Problem) -> bool:
         return True
 
-    def train(self, problem: Problem, assignment: Assignment) -> Constant:
-        return Constant(assignment.prior)
+    def train(self, problem: Problem, assignment: Assignment) -> ConstantMember:
+        return ConstantMember(assignment.prior)
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,15 @@ class LabelMeansDesign:
             return problem.scores is not None
         return problem.label_features is not None  # without them, the prior is the better summary of ranks
 
-    def train(self, problem: Problem, assignment: Assignment) -> Constant:
+    def train(self, problem: Problem, assignment: Assignment) -> ConstantMember:
         if problem.label_features is not None and problem.labels <= MOST_LABELS:
             no_features = np.zeros((problem.rows, 1), np.float32)
             process = posterior_mean(problem, no_features, self.aim, assignment.rows, settings_key=self)
-            return Constant(process.utilities(no_features[:1])[0].astype(np.float32))
+            return ConstantMember(process.utilities(no_features[:1])[0].astype(np.float32))
         targets, weights = problem.aims[self.aim][assignment.rows], problem.weights[assignment.rows]
         rows, labels = np.nonzero(~np.isnan(targets))
         if not len(rows):
-            return Constant(np.zeros(problem.labels, np.float32))
+            return ConstantMember(np.zeros(problem.labels, np.float32))
         effects = row_centred(targets, weights)[1]
         level = np.average(targets[rows, labels] - effects[labels], weights=weights[rows])
-        return Constant((level + effects).astype(np.float32))
+        return ConstantMember((level + effects).astype(np.float32))

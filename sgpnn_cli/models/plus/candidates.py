@@ -53,7 +53,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CandidatePlan:
     candidates: dict[str, Candidate]
     held_out_groups: int  # folds are added until they hold this many ids (or rows, without ids), or all
     trial_effort: float  # of the members that are scored on the folds
@@ -139,8 +139,8 @@ _FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
     "process": Candidate(ProcessDesign(most_rows=100), weight=0.45, scale=2),
 }
 
-FULL = Plan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.2)
-FAST = Plan(_FAST_CANDIDATES, held_out_groups=150, trial_effort=0.25, final_effort=0.5)
+FULL = CandidatePlan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.2)
+FAST = CandidatePlan(_FAST_CANDIDATES, held_out_groups=150, trial_effort=0.25, final_effort=0.5)
 # For the few rows of a subgroup that stacks on others' predictions.
 _STACKING_CANDIDATES = {name: CANDIDATES[name] for name in ("prior", "label-means", "linear", "forest", "process")}
-STACKING = Plan(_STACKING_CANDIDATES, held_out_groups=500, trial_effort=0.3, final_effort=1.0)
+STACKING = CandidatePlan(_STACKING_CANDIDATES, held_out_groups=500, trial_effort=0.3, final_effort=1.0)

@@ -30,8 +30,8 @@ def profiles(
     pseudo_count = min(_PSEUDO_COUNTS, key=lambda count: np.square(components - _shrunken_means(of_row, count)).sum())
     factor = _SPREAD / (components.std() + 1e-12)
     table = factor * _shrunken_means(of_category, pseudo_count)
-    own_numbers = factor * _shrunken_means(of_row, pseudo_count)
-    return table.astype(np.float32), own_numbers.astype(np.float32)
+    row_numbers = factor * _shrunken_means(of_row, pseudo_count)
+    return table.astype(np.float32), row_numbers.astype(np.float32)
 
 
 def _shrunken_means(sums: np.ndarray, pseudo_count: float) -> np.ndarray:

@@ -28,14 +28,14 @@ def seed_for(seed: int, *purpose: object) -> int:
 
 @dataclass(frozen=True)
 class RowKeys:
-    """For each row: a random key of its `own`, one of its `group`, and its group's `turn` in being held out."""
+    """For each row: a random key of the `row` itself, one of its `group`, and its group's `turn` in being held out."""
 
-    own: np.ndarray
+    row: np.ndarray
     group: np.ndarray
     turn: np.ndarray  # groups with a lower number are held out earlier
 
     def take(self, rows: np.ndarray) -> "RowKeys":
-        return RowKeys(self.own[rows], self.group[rows], self.turn[rows])
+        return RowKeys(self.row[rows], self.group[rows], self.turn[rows])
 
     def positions(self) -> np.ndarray:
         """For each row, a number from 0 to 1. The groups are spread evenly over that range, in their turn."""
@@ -52,12 +52,12 @@ def row_keys(fingerprints: np.ndarray, groups: np.ndarray, priority: np.ndarray,
     in_order = fingerprints[by_fingerprint]
     equal_rows_before = np.empty(len(groups), np.int64)
     equal_rows_before[by_fingerprint] = np.arange(len(groups)) - np.searchsorted(in_order, in_order)
-    own = hashed(hashed(fingerprints, seed), equal_rows_before)
+    keys = hashed(hashed(fingerprints, seed), equal_rows_before)
 
     count = groups.max() + 1
     least_key, highest_priority = np.full(count, np.iinfo(np.uint64).max, np.uint64), np.zeros(count, int)
-    np.minimum.at(least_key, groups, own)
+    np.minimum.at(least_key, groups, keys)
     np.maximum.at(highest_priority, groups, priority)
     group_keys = hashed(least_key, 1)  # hashed again, since the least key of a large group is small
     turns = np.argsort(np.lexsort((group_keys, -highest_priority)))  # each group's place in that order
-    return RowKeys(own, group_keys[groups], turns[groups])
+    return RowKeys(keys, group_keys[groups], turns[groups])

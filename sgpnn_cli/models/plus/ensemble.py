@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from sgpnn_cli.models.plus.candidates import Plan
+from sgpnn_cli.models.plus.candidates import CandidatePlan
 from sgpnn_cli.models.plus.draws import seed_for
 from sgpnn_cli.models.plus.members import Members, Outputs, outputs_of
 from sgpnn_cli.models.plus.mixture import MANY_LABELS
@@ -35,7 +35,7 @@ class TriedEnsemble:
     normal_score_shares: dict[str, float]
 
 
-def fit_ensemble(problem: Problem, plan: Plan, n_jobs: int | None) -> TriedEnsemble:
+def fit_ensemble(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> TriedEnsemble:
     """Short trials decide the weights, and the final members learn from all rows."""
     verdict = _run_trials(problem, plan, n_jobs)
     needed = {*_kept(verdict), *verdict.blind}
@@ -60,7 +60,7 @@ def _kept(verdict: Verdict) -> list[str]:
     return list(verdict.weights() | verdict.score_shares(normal=False) | verdict.score_shares(normal=True))
 
 
-def _run_trials(problem: Problem, plan: Plan, n_jobs: int | None) -> Verdict:
+def _run_trials(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> Verdict:
     """The verdict after up to three rounds of folds.
 
     The first is short, and weeds out candidates. The second completes the planned folds. The third takes the remaining
@@ -85,7 +85,7 @@ def _run_trials(problem: Problem, plan: Plan, n_jobs: int | None) -> Verdict:
     return verdict
 
 
-def _folds(problem: Problem, plan: Plan) -> tuple[list[np.ndarray], int]:
+def _folds(problem: Problem, plan: CandidatePlan) -> tuple[list[np.ndarray], int]:
     """The rows of each fold, and how many folds hold enough rows. A fold is a fifth of the groups, or less of many."""
     labels_per_row = problem.density * problem.labels
     wanted_groups = plan.held_out_groups * min(1, (MANY_LABELS / max(labels_per_row, 1)) ** 0.5)  # long rows say more
@@ -106,7 +106,7 @@ def _other_rows(problem: Problem, held_out: np.ndarray) -> np.ndarray:
 
 def _train(
     problem: Problem,
-    plan: Plan,
+    plan: CandidatePlan,
     names: Collection[str],
     row_sets: Mapping[str, np.ndarray],
     effort: float,

@@ -6,12 +6,12 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.plus import categories
-from sgpnn_cli.models.plus.candidates import FAST, FULL, Plan
+from sgpnn_cli.models.plus.candidates import FAST, FULL, CandidatePlan
 from sgpnn_cli.models.plus.confidence import PlacePairs, fit_place_pairs
 from sgpnn_cli.models.plus.draws import RowKeys, row_keys, seed_for
 from sgpnn_cli.models.plus.ensemble import TriedEnsemble, fit_ensemble
 from sgpnn_cli.models.plus.first_chances import fit_first_factors
-from sgpnn_cli.models.plus.members import Constant
+from sgpnn_cli.models.plus.members import ConstantMember
 from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs, at_columns
 from sgpnn_cli.models.plus.problem import Problem, Questions, Rankings
 from sgpnn_cli.models.plus.scoring import fit_scoring
@@ -119,7 +119,7 @@ def _fit_subgroup(
     index: int,
     rows: np.ndarray,
     keys: RowKeys,
-    plan: Plan,
+    plan: CandidatePlan,
     ties: bool,
     n_jobs: int | None,
     seed: int,
@@ -127,7 +127,7 @@ def _fit_subgroup(
     """One subgroup's ensemble on these `rows` and, with `ties`, a second one that learns which pairs tie."""
     data, rng = _one_subgroup(all_data, index, rows), np.random.default_rng(seed)
     if not data.groups.any():  # all rows have id 0. Nothing could be held out, so each row stands alone
-        data, keys = replace(data, groups=np.arange(len(data))), RowKeys(keys.own, keys.own, keys.own)
+        data, keys = replace(data, groups=np.arange(len(data))), RowKeys(keys.row, keys.row, keys.row)
     truth: Questions | Rankings
     if data.ordinal[0]:
         # Column 0 is the row's level and the others are thresholds, so this is 1 above a threshold and −1 below.
@@ -149,7 +149,7 @@ def _fit_subgroup(
 
 
 def _reads_features(model: Ensemble | Borrowing | None) -> bool:
-    return model is not None and not all(isinstance(copies[0], Constant) for copies in model.members.values())
+    return model is not None and not all(isinstance(copies[0], ConstantMember) for copies in model.members.values())
 
 
 def _fit_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[list[np.ndarray], Training]:
@@ -159,9 +159,9 @@ def _fit_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[l
     weights = np.ones(len(data)) if data.weights is None else data.weights
     tables, columns = [], []
     for codes, levels in zip(data.codes.T, data.code_levels, strict=True):
-        table, own_numbers = categories.profiles(codes, levels, targets, weights, keys.positions())
+        table, row_numbers = categories.profiles(codes, levels, targets, weights, keys.positions())
         tables.append(table)
-        columns.append(own_numbers)
+        columns.append(row_numbers)
     added = sum(table.shape[1] for table in tables)
     return tables, replace(data, X=np.hstack([*columns, data.X]), n_numbers=data.n_numbers + added)
 
@@ -188,16 +188,16 @@ def _lenders(data: Training, subgroups: list[_Subgroup]) -> list[Lender]:
 
 def _finished(subgroup: _Subgroup, lenders: list[Lender]) -> tuple[Part, np.ndarray, Beliefs]:
     """A subgroup's part of the blend, the rows of all training data that it held out, and its beliefs about those."""
-    own, is_ordinal = subgroup.tried, subgroup.data.ordinal[0]
-    borrowing, trials = None, own.trials
-    if not is_ordinal and (borrowed := fit_borrowing(own, lenders)):
+    tried, is_ordinal = subgroup.tried, subgroup.data.ordinal[0]
+    borrowing, trials = None, tried.trials
+    if not is_ordinal and (borrowed := fit_borrowing(tried, lenders)):
         borrowing, trials = borrowed
-    beliefs = Beliefs(borrowing.mixture if borrowing else own.ensemble.mixture, trials.outputs)
+    beliefs = Beliefs(borrowing.mixture if borrowing else tried.ensemble.mixture, trials.outputs)
     ranking = None if is_ordinal else _calibrated(subgroup, trials, beliefs)
     profiles = subgroup.profiles
-    if not any(map(_reads_features, (own.ensemble, borrowing, subgroup.ties))):
+    if not any(map(_reads_features, (tried.ensemble, borrowing, subgroup.ties))):
         profiles = [table[:, :0] for table in profiles]  # a rare category's profile is nearly one row's ranking
-    return Part(profiles, own.ensemble, borrowing, ranking), subgroup.rows[trials.rows], beliefs
+    return Part(profiles, tried.ensemble, borrowing, ranking), subgroup.rows[trials.rows], beliefs
 
 
 def _calibrated(subgroup: _Subgroup, trials: Trials, beliefs: Beliefs) -> Ranking:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sgpnn_cli.models.plus.draws import hashed
 from sgpnn_cli.models.plus.growing import ROWS_PER_BIN, Binned, TreeSettings, binned, grow_forest
-from sgpnn_cli.models.plus.members import CellForest, Forest, PairForest
+from sgpnn_cli.models.plus.members import CellForest, ForestMember, PairForest
 from sgpnn_cli.models.plus.mixture import all_pairs
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem, Rankings
 from sgpnn_cli.rankings.effects import row_centred
@@ -32,7 +32,7 @@ class ForestDesign:
             return problem.scores is not None  # else it would repeat the forests on ranks
         return self.aim in problem.aims
 
-    def train(self, problem: Problem, assignment: Assignment) -> Forest | PairForest:
+    def train(self, problem: Problem, assignment: Assignment) -> ForestMember | PairForest:
         rows = assignment.rows[: _POOL_IN_TREES * self.settings.most_rows]
         targets = problem.aims[self.aim][rows]
         if self.aim == "ranks" and isinstance(problem.truth, Rankings) and problem.labels <= _MOST_PAIRED_LABELS:
@@ -47,7 +47,7 @@ class ForestDesign:
 
     def _grow(
         self, problem: Problem, assignment: Assignment, rows: np.ndarray, values: np.ndarray, guide: np.ndarray
-    ) -> Forest:
+    ) -> ForestMember:
         return grow_forest(
             replace(self.settings, min_leaf=round(self.settings.min_leaf * problem.repeats)),
             _binned_rows(problem).take(rows),
@@ -78,7 +78,7 @@ class CellForestDesign:
         targets = problem.aims[self.aim]
         positions, labels = np.nonzero(~np.isnan(targets[assignment.rows]))
         rows = assignment.rows[positions]
-        shuffled = np.argsort(hashed(problem.keys.own[rows], labels))[: _POOL_IN_TREES * self.settings.most_rows]
+        shuffled = np.argsort(hashed(problem.keys.row[rows], labels))[: _POOL_IN_TREES * self.settings.most_rows]
         rows, labels = rows[shuffled], labels[shuffled]
 
         of_rows = _binned_rows(problem).take(rows)

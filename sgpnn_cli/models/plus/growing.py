@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgpnn_cli.models.plus import tree_kernels
-from sgpnn_cli.models.plus.members import Forest
+from sgpnn_cli.models.plus.members import ForestMember
 from sgpnn_cli.models.plus.tree_kernels import BEYOND_CHANCE, BY_CHANCE, FEATURE, LEFT, Examples, NodeMeans, Workspace
 
 ROWS_PER_BIN = 4  # cuts lie on a grid that is coarser than the rows, so they do not trace a row's values
@@ -93,7 +93,7 @@ def grow_forest(
     guide: np.ndarray | None = None,
     effort: float = 1.0,
     cancelled: Event | None = None,
-) -> Forest:
+) -> ForestMember:
     """Trees whose leaves hold means of `values`, which are rows × targets with NaN for unknown.
 
     The rows must be in a random order. The cuts explain the `guide`, by default the values themselves. An `effort`
@@ -191,7 +191,7 @@ def _feature_draws(chances: np.ndarray) -> np.ndarray:
 
 def _joined(
     splits: list[np.ndarray], bounds: np.ndarray, leaves: np.ndarray, offset: np.ndarray, unit: float
-) -> Forest:
+) -> ForestMember:
     """One forest from each tree's nodes × (feature, bin of the cut, left child), with nodes numbered through."""
     sizes = [len(tree) for tree in splits]
     roots = np.cumsum([0, *sizes[:-1]])
@@ -200,4 +200,4 @@ def _joined(
     leaf_numbers = np.cumsum(is_leaf) - 1  # `leaves` has them in the order of the nodes
     child = np.where(is_leaf, -1 - leaf_numbers, left + np.repeat(roots, sizes)).astype(np.int32)
     cut = np.where(is_leaf, 0, bounds[feature, cut_bin])
-    return Forest(roots, np.where(is_leaf, 0, feature), cut, child, leaves, offset, unit)
+    return ForestMember(roots, np.where(is_leaf, 0, feature), cut, child, leaves, offset, unit)

@@ -17,7 +17,7 @@ LINEAR_LIMIT = 3.0  # in deviations; past this, a far row's linear term in the G
 
 
 @dataclass
-class Constant:
+class ConstantMember:
     """The same utilities for every row."""
 
     values: np.ndarray
@@ -51,7 +51,7 @@ class Ramps:
 
 
 @dataclass
-class Network:
+class NetworkMember:
     """Layers of rectified units over the features and their ramps. Unit 0 of each layer's input is 1, for the bias."""
 
     ramps: Ramps
@@ -72,7 +72,7 @@ class Network:
 
 
 @dataclass
-class Forest(Splits):
+class ForestMember(Splits):
     """Trees whose leaves hold mean targets, as small integers: a mean is `offset` plus `unit` times its `leaves`."""
 
     leaves: np.ndarray
@@ -94,7 +94,7 @@ class Forest(Splits):
 class PairForest:
     """A forest whose leaves hold the mean sign of each pair of labels, which says more than mean ranks do."""
 
-    forest: Forest
+    forest: ForestMember
     pairs: np.ndarray  # 2 × pairs of labels
     surest: float  # a factor below 1 on the mean signs, so that no pair is certain
 
@@ -117,7 +117,7 @@ class CellForest:
     Only models from format 2 have line columns.
     """
 
-    forest: Forest
+    forest: ForestMember
     row_columns: np.ndarray
     label_features: np.ndarray  # labels × features
     line_columns: np.ndarray  # labels × line features
@@ -186,7 +186,7 @@ class Linear:
         return X[:, : len(self.weights)] @ self.weights
 
 
-Member = Constant | Network | Forest | PairForest | CellForest | Process | Linear
+Member = ConstantMember | NetworkMember | ForestMember | PairForest | CellForest | Process | Linear
 Members = dict[str, list[Member]]  # by candidate. Only models from format 2 have several copies of one
 Outputs = dict[str, np.ndarray]  # for each candidate's name, the mean `utilities` of its copies
 

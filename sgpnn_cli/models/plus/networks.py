@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sgpnn_cli.models.plus.members import Network
+from sgpnn_cli.models.plus.members import NetworkMember
 from sgpnn_cli.models.plus.mixture import MANY_LABELS, all_pairs
 from sgpnn_cli.models.plus.network_inputs import NetworkInputs
 from sgpnn_cli.models.plus.network_kernel import (
@@ -66,7 +66,7 @@ class NetworkDesign:
     def suits(self, problem: Problem) -> bool:
         return True
 
-    def train(self, problem: Problem, assignment: Assignment) -> Network:
+    def train(self, problem: Problem, assignment: Assignment) -> NetworkMember:
         """A network whose outputs start at the prior, and decay towards it."""
         rng = np.random.default_rng(assignment.seed)
         shape = self.ramps, self.ramp_gain, self.whitening_ridge
@@ -101,7 +101,7 @@ class NetworkDesign:
         inputs.fold_whitening_into(weights[0])
         has_one_sharpness = len(loss.pair_numbers) == 1
         log_sharpness = adam.parameters[:1] if has_one_sharpness else adam.parameters[loss.pair_numbers]
-        return Network(inputs.ramps, weights, np.exp(log_sharpness))
+        return NetworkMember(inputs.ramps, weights, np.exp(log_sharpness))
 
 
 def training_length(rows: int, effort: float) -> tuple[int, int]:

@@ -91,7 +91,7 @@ class Problem:
         self.repeats = _repeats(self.X, self.targets, self.groups)
 
         self.keys, self.seed = keys, seed
-        self.shuffled = np.argsort(keys.own)
+        self.shuffled = np.argsort(keys.row)
         self.sample = self.X[self.shuffled[:_SAMPLE_ROWS]]
         self.cancelled = Event()  # tells the threads that train members to stop
         self._cache: dict[Hashable, Any] = {}

@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from sgpnn_cli.models.plus import similarity
-from sgpnn_cli.models.plus.members import Constant, Process
+from sgpnn_cli.models.plus.members import ConstantMember, Process
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
 from sgpnn_cli.models.plus.variances import ProcessSettings, tune
 
@@ -40,19 +40,19 @@ class ProcessDesign:
             return False
         return problem.label_features is not None or problem.rows <= self.most_rows
 
-    def train(self, problem: Problem, assignment: Assignment) -> Process | Constant:
+    def train(self, problem: Problem, assignment: Assignment) -> Process | ConstantMember:
         return posterior_mean(problem, problem.X, self.aim, assignment.rows, settings_key=self)
 
 
 def posterior_mean(
     problem: Problem, X: np.ndarray, aim: Aim, rows: np.ndarray, settings_key: Hashable
-) -> Process | Constant:
+) -> Process | ConstantMember:
     """The process for some rows of a problem, with `X` as their features. Its settings are kept under the key."""
     targets = problem.aims[aim]
     has_target = ~np.isnan(targets).all(axis=1)
     rows = rows[has_target[rows]][: min(_MOST_ROWS, _MOST_CELLS // problem.labels)]
     if not len(rows):
-        return Constant(np.zeros(problem.labels, np.float32))
+        return ConstantMember(np.zeros(problem.labels, np.float32))
 
     def tuned() -> ProcessSettings:
         sample = problem.shuffled[has_target[problem.shuffled]][:_MOST_ROWS]

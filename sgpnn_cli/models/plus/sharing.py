@@ -51,18 +51,18 @@ class _Borrowed(NamedTuple):
     usual: dict[str, Usual]
 
 
-def fit_borrowing(own: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[Borrowing, Trials] | None:
+def fit_borrowing(borrower: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[Borrowing, Trials] | None:
     """What to borrow, and the trials of the own and the borrowed members. None where nothing is gained."""
-    problem, own_mixture = own.trials.problem, own.ensemble.mixture
-    lenders = [lender for lender in lenders if _can_pool(lender, own.trials) or _can_stack(lender, problem)]
+    problem, unaided = borrower.trials.problem, borrower.ensemble.mixture
+    lenders = [lender for lender in lenders if _can_pool(lender, borrower.trials) or _can_stack(lender, problem)]
     if not lenders:
         return None
     lent = np.nan_to_num(np.hstack([lender.predictions for lender in lenders]))
 
     members: Members = {}
-    trials = own.trials
-    usual = {name: Usual(weight, own_mixture.scales[name]) for name, weight in own_mixture.weights.items()}
-    for borrowed in (_pooled(own.trials, lenders, lent), _stacked(problem, lenders, lent)):
+    trials = borrower.trials
+    usual = {name: Usual(weight, unaided.scales[name]) for name, weight in unaided.weights.items()}
+    for borrowed in (_pooled(borrower.trials, lenders, lent), _stacked(problem, lenders, lent)):
         if borrowed:
             members |= borrowed.members
             trials = trials.joined(borrowed.trials)
@@ -74,35 +74,35 @@ def fit_borrowing(own: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[Borrow
     best = board.best_weights(usual)
     is_scarce = any(lender.rows >= _SCARCE * problem.rows for lender in lenders)
     even_gain = _EVEN_GAIN_IF_SCARCE if is_scarce else _EVEN_GAIN
-    credit = float(np.clip(0.5 + board.gain(best, own_mixture.weights) - even_gain, 0, 1))
-    weights = between(best, own_mixture.weights, credit)
+    credit = float(np.clip(0.5 + board.gain(best, unaided.weights) - even_gain, 0, 1))
+    weights = between(best, unaided.weights, credit)
     kept = {name: members[name] for name in weights if name in members}
     if not kept:
         return None
     return Borrowing([lender.subgroup for lender in lenders], kept, board.mixture(weights)), trials
 
 
-def _can_pool(lender: Lender, own: Trials) -> bool:
+def _can_pool(lender: Lender, borrower: Trials) -> bool:
     """Whether a lender has as many labels, and predicts most of the rows that were held out."""
-    return lender.predictions.shape[1] == own.problem.labels and lender.covers()[own.rows].mean() > 0.5
+    return lender.predictions.shape[1] == borrower.problem.labels and lender.covers()[borrower.rows].mean() > 0.5
 
 
 def _can_stack(lender: Lender, problem: Problem) -> bool:
     return lender.reads_features and lender.rows >= _SCARCE * problem.rows and bool(lender.covers().all())
 
 
-def _pooled(own: Trials, lenders: Sequence[Lender], lent: np.ndarray) -> _Borrowed | None:
+def _pooled(borrower: Trials, lenders: Sequence[Lender], lent: np.ndarray) -> _Borrowed | None:
     """One member: the mean prediction of the lenders with as many labels, each counting by its rows."""
-    labels, rows = own.problem.labels, own.rows
+    labels, rows = borrower.problem.labels, borrower.rows
     weights = np.zeros((lent.shape[1], labels), np.float32)
     for lender, columns in zip(lenders, slices([lender.predictions.shape[1] for lender in lenders]), strict=True):
-        if _can_pool(lender, own):
+        if _can_pool(lender, borrower):
             weights[columns] = lender.rows * np.eye(labels)
             rows = rows[lender.covers()[rows]]
     if not weights.any():
         return None
     member = Linear(weights / weights.sum(axis=0))
-    trials, usual = Trials(own.problem, rows, {_POOLED: member.utilities(lent[rows])}), {_POOLED: _POOLED_USUAL}
+    trials, usual = Trials(borrower.problem, rows, {_POOLED: member.utilities(lent[rows])}), {_POOLED: _POOLED_USUAL}
     if Scoreboard(trials, usual).agreement({_POOLED: 1}) < _LEAST_AGREEMENT:
         return None
     return _Borrowed({_POOLED: [member]}, trials, usual)

@@ -45,9 +45,11 @@ class Borrowing:
     members: Members
     mixture: Mixture
 
-    def beliefs(self, own: Beliefs, X: np.ndarray, of_subgroups: Sequence[Beliefs]) -> Beliefs:
+    def beliefs(self, unaided: Beliefs, X: np.ndarray, of_subgroups: Sequence[Beliefs]) -> Beliefs:
         lent = [lent_predictions(of_subgroups[lender]) for lender in self.lenders]
-        return Beliefs(self.mixture, own.outputs | outputs_of(self.members, np.hstack([*lent, X], dtype=np.float32)))
+        return Beliefs(
+            self.mixture, unaided.outputs | outputs_of(self.members, np.hstack([*lent, X], dtype=np.float32))
+        )
 
 
 @dataclass
@@ -182,10 +184,10 @@ class Blend(State):
 
     def _forecast_block(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         features = [with_profiles(inputs, part.profiles) for part in self.parts]
-        own_beliefs = [part.ensemble.beliefs(X) for part, X in zip(self.parts, features, strict=True)]
+        unaided_beliefs = [part.ensemble.beliefs(X) for part, X in zip(self.parts, features, strict=True)]
         forecasts: list[Forecast] = []
-        for part, X, own, labels in zip(self.parts, features, own_beliefs, slices(self.widths), strict=True):
-            beliefs = part.borrowing.beliefs(own, X, own_beliefs) if part.borrowing else own
+        for part, X, unaided, labels in zip(self.parts, features, unaided_beliefs, slices(self.widths), strict=True):
+            beliefs = part.borrowing.beliefs(unaided, X, unaided_beliefs) if part.borrowing else unaided
             offered = None if inputs.offered is None else inputs.offered[:, labels]
             if part.ranking:
                 forecasts.append(part.ranking.forecast(beliefs, X, offered, wanted))

@@ -47,8 +47,8 @@ class Trials:
 
     def joined(self, other: "Trials") -> "Trials":
         """The outputs of both trials, for the rows that both held out."""
-        rows, own_places, other_places = np.intersect1d(self.rows, other.rows, return_indices=True)
-        outputs = {name: output[own_places] for name, output in self.outputs.items()}
+        rows, places, other_places = np.intersect1d(self.rows, other.rows, return_indices=True)
+        outputs = {name: output[places] for name, output in self.outputs.items()}
         outputs |= {name: output[other_places] for name, output in other.outputs.items()}
         return Trials(self.problem, rows, outputs)
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sgpnn_cli.models.plus.candidates import Plan
+from sgpnn_cli.models.plus.candidates import CandidatePlan
 from sgpnn_cli.models.plus.trials import Scoreboard, Trials, Usual, Weights, between
 from sgpnn_cli.models.plus.weighing import z_score
 
@@ -21,7 +21,7 @@ _CLEAR_MARGIN = 0.6  # beyond luck; up to there, the weights move over from the 
 class Verdict:
     """`credit` is how far the members that read features have proved themselves, from 0 to 1."""
 
-    def __init__(self, trials: Trials, plan: Plan) -> None:
+    def __init__(self, trials: Trials, plan: CandidatePlan) -> None:
         self.trials, self._plan = trials, plan
         problem, names = trials.problem, list(trials.outputs)
         candidates = {name: plan.candidates[name] for name in names}

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgpnn_cli.compiled import aligned_zeros, lean_kernel, lean_step
-from sgpnn_cli.models.sgpnn.lanes import LANES, at_least, at_most, exceeds, floor, load, padded, spread, store
+from sgpnn_cli.models.sgpnn.lanes import LANES, at_least, at_most, exceeds, floor, load, spread, store, whole_lanes
 from sgpnn_cli.models.sgpnn.layout import Network, lay_out_heads
 
 ACTIVATIONS = ("stairstep", "sigmoid", "tanh", "relu", "linear")
@@ -81,7 +81,7 @@ def _activate_all(net: Network, sums: np.ndarray, values: np.ndarray, slopes: np
 def stairstep(x: ArrayLike, edges: int, boundary: float) -> np.ndarray:
     """f(x) = n/2 + ½ Σ_{i=0..n−1} tanh((c/b)·x − c·(1 − 2i/(n−1))), with c = 100, as the network computes it."""
     x = np.asarray(x)
-    sums, values, slopes = aligned_zeros(3, padded(x.size))
+    sums, values, slopes = aligned_zeros(3, whole_lanes(x.size))
     sums[: x.size] = x.ravel()
     heads = lay_out_heads([1], [edges], inputs=0, inner_units=0)
     net = Network(aligned_zeros(0, 0), aligned_zeros(0), heads, 0, 1, float(boundary), SHARPNESS, _STAIRSTEP)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sgpnn_cli.compiled import lean_kernel, lean_step
 from sgpnn_cli.models.sgpnn.kernel import learn, predict
-from sgpnn_cli.models.sgpnn.layout import Network, Rows, Scratch, Targets
+from sgpnn_cli.models.sgpnn.layout import EncodedRows, Network, Scratch, Targets
 
 
 class Dropout(NamedTuple):
@@ -76,7 +76,7 @@ def row_scores(net: Network, targets: Targets, costs: np.ndarray, scores: np.nda
 
 
 @lean_step
-def _all_right(check: Check, rows: Rows, targets: Targets, work: Scratch) -> bool:
+def _all_right(check: Check, rows: EncodedRows, targets: Targets, work: Scratch) -> bool:
     """Whether training rho is 1: no row has a pair or a level wrong."""
     net, count = check.predictor, len(check.costs)
     for step in range(count):
@@ -92,7 +92,13 @@ def _all_right(check: Check, rows: Rows, targets: Targets, work: Scratch) -> boo
 
 @lean_kernel
 def run_epochs(
-    net: Network, dropout: Dropout | None, rows: Rows, targets: Targets, picks: np.ndarray, work: Scratch, check: Check
+    net: Network,
+    dropout: Dropout | None,
+    rows: EncodedRows,
+    targets: Targets,
+    picks: np.ndarray,
+    work: Scratch,
+    check: Check,
 ) -> int:
     """Run the epochs in `picks` (epochs × sources × steps). Return after how many training rho was 1, or 0 if never."""
     for epoch in range(len(picks)):

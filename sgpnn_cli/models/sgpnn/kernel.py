@@ -26,7 +26,7 @@ from sgpnn_cli.models.sgpnn.lanes import (
     totals,
     unless_zero,
 )
-from sgpnn_cli.models.sgpnn.layout import MOST_WAITING, Network, Rows, Scratch, Targets
+from sgpnn_cli.models.sgpnn.layout import MOST_WAITING, EncodedRows, Network, Scratch, Targets
 
 _FEW_NUMBERS = 16  # with fewer, letting updates wait costs more than it saves
 _ROUNDING = 1e-6  # an output this near its target is on it, as far as float32 can tell
@@ -52,7 +52,7 @@ def _flag_sums(net: Network, work: Scratch, j: int) -> Any:
 
 
 @lean_step
-def _read_shared(net: Network, rows: Rows, work: Scratch, waiting: int) -> None:
+def _read_shared(net: Network, rows: EncodedRows, work: Scratch, waiting: int) -> None:
     """Compute x·W as if the updates of the `waiting` earlier rows had been written.
 
     A row with the numbers z and the errors e adds their outer product to W, and so it adds (x·z) e to x·W.
@@ -73,7 +73,7 @@ def _read_shared(net: Network, rows: Rows, work: Scratch, waiting: int) -> None:
 
 
 @lean_step
-def _write_and_read_shared(net: Network, dropout: Any, rows: Rows, work: Scratch, waiting: int) -> None:
+def _write_and_read_shared(net: Network, dropout: Any, rows: EncodedRows, work: Scratch, waiting: int) -> None:
     """Write the updates of the `waiting` earlier rows, at least one, and compute x·W in the same sweep over W."""
     width = net.weights.shape[1]
     for j in range(0, width, TILE):
@@ -189,7 +189,7 @@ def _head_backward(
 
 
 @lean_step
-def _gather(rows: Rows, picks: np.ndarray, step: int, work: Scratch) -> None:
+def _gather(rows: EncodedRows, picks: np.ndarray, step: int, work: Scratch) -> None:
     """Put together the inputs of a row from the row that `picks[:, step]` names in each source."""
     for i in range(0, len(work.numbers), LANES):
         joined = spread(0.0)
@@ -201,7 +201,7 @@ def _gather(rows: Rows, picks: np.ndarray, step: int, work: Scratch) -> None:
 
 
 @lean_step
-def _prefetch_row(rows: Rows, targets: Targets, row: int) -> None:
+def _prefetch_row(rows: EncodedRows, targets: Targets, row: int) -> None:
     """Rows come in random order, which the processor cannot foresee."""
     prefetch(rows.numbers[row])
     prefetch(rows.flags[row])
@@ -237,7 +237,7 @@ def _learn_heads(
 
 
 @lean_step
-def learn(net: Network, dropout: Any, rows: Rows, targets: Targets, picks: np.ndarray, work: Scratch) -> None:
+def learn(net: Network, dropout: Any, rows: EncodedRows, targets: Targets, picks: np.ndarray, work: Scratch) -> None:
     """Update the network after each of the rows in `picks` (sources × steps).
 
     Writing to W costs more than reading it. So the updates of a few rows wait and are written together, and meanwhile
@@ -266,7 +266,7 @@ def learn(net: Network, dropout: Any, rows: Rows, targets: Targets, picks: np.nd
 
 
 @lean_kernel
-def predict(net: Network, rows: Rows, work: Scratch, start: int, stop: int, costs: np.ndarray) -> None:
+def predict(net: Network, rows: EncodedRows, work: Scratch, start: int, stop: int, costs: np.ndarray) -> None:
     """Fill the rows `start` to `stop` of `costs`.
 
     A label's cost is its plateau with `ties`, and else its pre-activation. An ordinal target gives its value.

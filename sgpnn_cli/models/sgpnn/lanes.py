@@ -32,7 +32,7 @@ _INDEX = ir.IntType(32)
 _REGISTER = ir.VectorType(ir.FloatType(), LANES)
 
 
-def padded(count: int) -> int:
+def whole_lanes(count: int) -> int:
     """`count`, rounded up to whole tiles. It is the same on every processor, and so are a seed's dropout masks."""
     return -(-count // _WIDEST_TILE) * _WIDEST_TILE
 
@@ -157,10 +157,12 @@ def totals(_: Any, array: Any, offset: Any) -> Any:
         registers = [builder.load(address, align=4) for address in addresses]
         # Each round merges the registers in pairs, and leaves half as many lanes to each unfinished sum.
         while (half := len(registers) // 2) > 0:
-            own = [lane + LANES if lane & half else lane for lane in range(LANES)]
-            other = [lane ^ half for lane in own]
+            kept = [lane + LANES if lane & half else lane for lane in range(LANES)]
+            other = [lane ^ half for lane in kept]
             registers = [
-                builder.fadd(builder.shuffle_vector(a, b, _indices(own)), builder.shuffle_vector(a, b, _indices(other)))
+                builder.fadd(
+                    builder.shuffle_vector(a, b, _indices(kept)), builder.shuffle_vector(a, b, _indices(other))
+                )
                 for a, b in zip(registers[:half], registers[half:], strict=True)
             ]
         return _pack(builder, registers)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgpnn_cli.compiled import aligned_zeros
-from sgpnn_cli.models.sgpnn.lanes import LANES, padded
+from sgpnn_cli.models.sgpnn.lanes import LANES, whole_lanes
 from sgpnn_cli.rankings.forms import slices
 
 MOST_WAITING = 4  # updates of W that are written together; see `kernel.learn`
@@ -41,7 +41,7 @@ class Network(NamedTuple):
     exact: bool = False  # the stairstep's true slope instead of the constant n/2
 
 
-class Rows(NamedTuple):
+class EncodedRows(NamedTuple):
     """Encoded rows. Each column belongs to a source, and a conjoint row takes one row from each source."""
 
     numbers: np.ndarray  # the bias input, then the features scaled to ±b, then zeros up to whole vectors
@@ -107,10 +107,10 @@ def lay_out_targets(net: Network, values: np.ndarray, head_source: np.ndarray) -
     return targets
 
 
-def scratch_for(net: Network, rows: Rows) -> Scratch:
+def scratch_for(net: Network, rows: EncodedRows) -> Scratch:
     """Working memory for passing `rows` through `net`."""
     width = net.weights.shape[1]
-    units = max(width, padded(net.heads["labels"].max()))
+    units = max(width, whole_lanes(net.heads["labels"].max()))
     slopes = aligned_zeros(len(net.heads), net.depth + 1, units)
     slopes[:] = net.heads["edges"][:, None, None] / 2  # the stairstep's constant slope; other activations overwrite it
     return Scratch(

@@ -9,8 +9,8 @@ from sgpnn_cli.compiled import aligned_zeros
 from sgpnn_cli.models.contract import State
 from sgpnn_cli.models.sgpnn import kernel
 from sgpnn_cli.models.sgpnn.activation import ACTIVATIONS
-from sgpnn_cli.models.sgpnn.lanes import LANES, padded
-from sgpnn_cli.models.sgpnn.layout import Network, Rows, lay_out_heads, scratch_for
+from sgpnn_cli.models.sgpnn.lanes import LANES, whole_lanes
+from sgpnn_cli.models.sgpnn.layout import EncodedRows, Network, lay_out_heads, scratch_for
 
 Activation = Literal["stairstep", "sigmoid", "tanh", "relu", "linear"]
 
@@ -49,7 +49,7 @@ class StairNetwork(State):
     def network(self) -> Network:
         """A copy in the kernel's layout."""
         hidden = self.weights.shape[1]
-        weights = aligned_zeros(len(self.weights), padded(hidden))
+        weights = aligned_zeros(len(self.weights), whole_lanes(hidden))
         weights[:, :hidden] = self.weights
         inputs = number_inputs(len(self.low)) + sum(self.flag_widths)
         return Network(
@@ -64,7 +64,7 @@ class StairNetwork(State):
             ties=self.ties,
         )
 
-    def rows(self, X: np.ndarray) -> Rows:
+    def rows(self, X: np.ndarray) -> EncodedRows:
         """Numbers scaled to ±b after a bias input of b. A category or a gap is an input of b that is otherwise 0."""
         count, half_range = len(self.low), (self.high - self.low) / 2
         scale = self.boundary / np.where(half_range > 0, half_range, np.inf)
@@ -75,6 +75,6 @@ class StairNetwork(State):
         flag_of_column = np.repeat(np.arange(len(self.flag_widths)), self.flag_widths)
         row, column = np.nonzero(X[:, count:])
         flags[row, flag_of_column[column]] = number_inputs(count) + column
-        return Rows(
+        return EncodedRows(
             numbers, 1 + count, flags, np.ones((1, numbers.shape[1]), np.float32), np.zeros(flags.shape[1], np.uint32)
         )

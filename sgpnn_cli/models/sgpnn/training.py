@@ -9,7 +9,7 @@ import numpy as np
 from sgpnn_cli.compiled import aligned_zeros, kernel
 from sgpnn_cli.models.sgpnn.epochs import Check, Dropout, row_scores, run_epochs
 from sgpnn_cli.models.sgpnn.kernel import predict
-from sgpnn_cli.models.sgpnn.layout import Network, Rows, Targets, scratch_for
+from sgpnn_cli.models.sgpnn.layout import EncodedRows, Network, Targets, scratch_for
 from sgpnn_cli.rankings.metrics import weighted_mean
 
 _WORK_PER_CALL = 1 << 29  # weights × rows: under a tenth of a second, after which Python sees a Ctrl-C
@@ -63,7 +63,7 @@ class Trainer:
     def __init__(
         self,
         net: Network,
-        rows: Rows,
+        rows: EncodedRows,
         targets: Targets,
         picks: Iterator[np.ndarray],
         steps: int,

@@ -59,6 +59,17 @@ class Listing:
         """Whether some row lists a label twice."""
         return bool(np.count_nonzero(self.offered) < np.count_nonzero(self.labels >= 0))
 
+    def of_rows(self, rows: slice) -> "Listing":
+        """The entries of a run of rows, which are numbered from 0 again. All labels stay."""
+        entries = np.flatnonzero((self.rows >= rows.start) & (self.rows < rows.stop))
+        return replace(
+            self,
+            row_count=rows.stop - rows.start,
+            rows=self.rows[entries] - rows.start,
+            labels=self.labels[entries],
+            column=self.column.take(entries),
+        )
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A value for each entry as rows × labels: NaN where there is none, and the mean where there are several."""
         used = (self.labels >= 0) & ~np.isnan(values)

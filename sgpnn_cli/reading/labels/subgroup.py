@@ -11,7 +11,7 @@ from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.orderings import read_orderings
 from sgpnn_cli.reading.labels.ordinal import read_ordinal
 from sgpnn_cli.reading.labels.picks import read_picks
-from sgpnn_cli.reading.labels.values import read_values
+from sgpnn_cli.reading.labels.values import read_label_values
 from sgpnn_cli.reading.layout import Form, GroupColumns, Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column
@@ -95,7 +95,7 @@ class LabelReader:
             names = group.labels or group.columns
             order = name_order(names)
             labels, columns = tuple(names[i] for i in order), [columns[i] for i in order]
-        numbers = read_values(columns, form, layout)
+        numbers = read_label_values(columns, form, layout)
         last = _last_value(numbers, form) if layout.last else None
         values = numbers if last is None else np.where(np.isinf(numbers), last, numbers)
         if form == "ranks" and layout.zero != "first" and (values == 0).any():

@@ -35,7 +35,7 @@ _MAX_WORDED_CELLS = 1000  # a column with more different cells is no worded scal
 _MAX_WORDED_LENGTH = 200
 
 
-def read_values(columns: Sequence[Column], form: Form, layout: Layout) -> np.ndarray:
+def read_label_values(columns: Sequence[Column], form: Form, layout: Layout) -> np.ndarray:
     """The columns' numbers side by side. A `--no-answer` cell is NaN, and a `--last` cell is infinite."""
     special = [*layout.no_answer, *layout.last]
     numbers = [_numbers(emptied(column, special), form) for column in columns]

@@ -11,14 +11,14 @@ from sgpnn_cli.explanation.segments import LEVEL
 from sgpnn_cli.report.document import (
     Block,
     Cell,
-    Column,
     Document,
+    Download,
     Findings,
-    Heading,
     Paragraph,
     Picture,
-    Sheet,
-    Table,
+    ReportColumn,
+    ReportTable,
+    SectionHeading,
     cells,
     decimal,
     labels,
@@ -46,18 +46,22 @@ def document(found: Explanation, part: str | None = None) -> Document:
     """The page. It holds the ids' own utilities only if they are the `part` that is asked for, since they name ids."""
     subgroups = subgroup_tables(found)
     compared = [group for group in subgroups if len(group.worths)]
-    blocks: list[Block] = [Findings(findings(found, subgroups)), Heading("What is preferred overall?"), _basis(found)]
+    blocks: list[Block] = [
+        Findings(findings(found, subgroups)),
+        SectionHeading("What is preferred overall?"),
+        _basis(found),
+    ]
     for group in compared:
         blocks += [*_worths(group, at_equal(found)), *_beats(group)]
     blocks += _coefficients(found)
     if found.held_out:
-        blocks += [Heading("What does it depend on?"), *_importance(found)]
+        blocks += [SectionHeading("What does it depend on?"), *_importance(found)]
     if found.segments_tested:
-        blocks += [Heading("Which segments differ?"), *_segments(found, compared)]
+        blocks += [SectionHeading("Which segments differ?"), *_segments(found, compared)]
     if found.differences is not None and len(found.differences):
         blocks += _differences(found, found.differences)
     if part == "individuals":
-        blocks.append(Sheet("Each id's utilities", found.individuals.reset_index(allow_duplicates=True), part))
+        blocks.append(Download("Each id's utilities", found.individuals.reset_index(allow_duplicates=True), part))
     main_table = found.coefficients if found.nameless else found.worths
     return Document(f"What {found.name} says about preferences", blocks, main_table.reset_index())
 
@@ -107,9 +111,9 @@ def _worths(group: SubgroupTables, equal: str) -> Iterator[Block]:
         first += " It holds at the labels' usual line features, not at equal ones."
     possible = "Possible places: behind the labels that are clearly better, and ahead of those that are clearly worse."
     heads = ("place", "possible places", "worth", "95% interval", "first choice", "rows")
-    yield Table(
+    yield ReportTable(
         group.titled(f"Worths{equal}"),
-        [*labels("label"), *map(Column, heads)],
+        [*labels("label"), *map(ReportColumn, heads)],
         rows,
         notes=[possible, first, *_cut(group.worths, _OPEN_WORTHS)],
         name=group.named("worths"),
@@ -131,9 +135,9 @@ def _beats(group: SubgroupTables) -> Iterator[Block]:
         ]
         texts[row] = Cell()
         rows.append([Cell(name), *texts])
-    yield Table(
+    yield ReportTable(
         group.titled("How often the row's label beats the column's, in percent"),
-        [*labels("label"), *map(Column, heads)],
+        [*labels("label"), *map(ReportColumn, heads)],
         rows,
         notes=[pictures.beats_note(group, len(names)), *_cut(group.beats, len(names))],
         name=group.named("beats"),
@@ -167,9 +171,9 @@ def _coefficients(found: Explanation) -> Iterator[Block]:
         kind = f"{row.kind}, alone" if row.model == "alone" else row.kind
         interval = _interval(row.low, row.high, any_size=True)
         rows.append(cells(row.Index, kind, figure(row.coefficient), figure(row.se), interval))
-    yield Table(
+    yield ReportTable(
         "Coefficients",
-        [*labels("feature", "kind"), *map(Column, ("coefficient", "standard error", "95% interval"))],
+        [*labels("feature", "kind"), *map(ReportColumn, ("coefficient", "standard error", "95% interval"))],
         rows,
         notes=notes + _cut(table, len(shown)),
         name="coefficients",
@@ -198,15 +202,15 @@ def _importance(found: Explanation) -> Iterator[Block]:
 
     caption = "The held-out tau that is lost when a feature is shuffled, with its 95% interval"
     yield Picture(caption, partial(pictures.importance, table.head(_OPEN_ROWS)), "importance-plot")
-    columns, rows = [*labels("feature"), Column("tau lost"), Column("95% interval")], []
+    columns, rows = [*labels("feature"), ReportColumn("tau lost"), ReportColumn("95% interval")], []
     if has_regret:
-        columns += [Column("regret gained"), Column("95% interval")]
+        columns += [ReportColumn("regret gained"), ReportColumn("95% interval")]
     for row in table.head(_OPEN_ROWS).itertuples():
         rows.append(cells(row.Index, decimal(row.importance), _interval(row.low, row.high)))
         if has_regret:
             rows[-1] += cells(figure(row.regret), _interval(row.regret_low, row.regret_high, any_size=True))
     notes = ["Features that say the same thing share their importance.", *_cut(table)]
-    yield Table("Importance", columns, rows, notes=notes, name="importance", data=table.reset_index())
+    yield ReportTable("Importance", columns, rows, notes=notes, name="importance", data=table.reset_index())
 
     colours = pictures.effect_colours(found.effects)
     for name, effect in found.effects.groupby("feature", sort=False):
@@ -224,9 +228,9 @@ def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterat
         for group in subgroups:
             draw = partial(pictures.segments, group, segments["conditions"], sizes)
             yield Picture(group.titled("The labels' places in each segment"), draw, group.named("segments-plot"))
-    yield Table(
+    yield ReportTable(
         "Segments",
-        [*labels("segment", "rule"), Column("rows"), *labels(*(group.name or "order" for group in subgroups))],
+        [*labels("segment", "rule"), ReportColumn("rows"), *labels(*(group.name or "order" for group in subgroups))],
         [
             cells(number, rule, f"{sizes[number]:,.0f}", *(_order(group.segments.loc[number]) for group in subgroups))
             for number, rule in segments["rule"].items()
@@ -247,13 +251,13 @@ def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterat
         )
 
 
-def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str) -> Table:
+def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str) -> ReportTable:
     """A table of segments × values, turned so that each segment is a column."""
     show = decimal if key == "label" else figure
-    return Table(
+    return ReportTable(
         caption,
-        [*labels(key), *(Column(str(number)) for number in table.index)],
-        [cells(own, *map(show, values)) for own, values in table.items()],
+        [*labels(key), *(ReportColumn(str(number)) for number in table.index)],
+        [cells(row_name, *map(show, values)) for row_name, values in table.items()],
         name=name,
         data=table.T.rename_axis(key).reset_index(),
         folded=table.shape[1] > 2 * _OPEN_MATRIX,
@@ -268,15 +272,15 @@ def _order(worths: pd.Series) -> str:
 def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
     one = "id" if found.has_ids else "row"
     beyond = ", beyond what their features explain" if found.has_row_features else ""
-    yield Heading(f"How much do the {one}s differ?")
+    yield SectionHeading(f"How much do the {one}s differ?")
     yield Paragraph(
         f"Each {one} has worths of its own, its utilities, which --part individuals writes. They are larger than the "
         f"figures above, in which the differences between {one}s count as noise."
     )
     known = table.dropna()
-    yield Table(
+    yield ReportTable(
         f"The {one}s' utilities",
-        [*labels("utility of"), Column("mean"), Column("spread")],
+        [*labels("utility of"), ReportColumn("mean"), ReportColumn("spread")],
         [cells(row.Index, figure(row.mean), figure(row.spread)) for row in known.itertuples()],
         notes=[f"Spread: the standard deviation among the {one}s{beyond}."],
         name="differences",

@@ -21,8 +21,8 @@ _LEGEND_DROP = 0.42  # inches
 def learning_curves(run: Run, target: Target, method: str) -> pd.DataFrame:
     """Epochs × splits of training rho. A fit that stopped early at rho 1 stays there to the end."""
     curves = run.curves[(run.curves["dataset"] == target.dataset) & (run.curves["subgroup"] == target.subgroup)]
-    own = curves[curves["method"] == method].astype({"epoch": int, "rho": float})
-    table = own.pivot_table(index="epoch", columns=["repeat", "fold"], values="rho")
+    of_method = curves[curves["method"] == method].astype({"epoch": int, "rho": float})
+    table = of_method.pivot_table(index="epoch", columns=["repeat", "fold"], values="rho")
     if table.empty:
         return table
     last = table.ffill().iloc[-1]

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import cache
 
-_OWN = "DejaVu Sans"
+_BUNDLED = "DejaVu Sans"
 
 
 @cache
@@ -23,7 +23,7 @@ def fonts_for(text: str) -> tuple[list[str], str]:
     """The font families that together show the text, and the characters that no installed font has."""
     from matplotlib.font_manager import fontManager
 
-    families, lacking = [_OWN], {ord(char) for char in text if char.isprintable()} - _characters(_OWN)
+    families, lacking = [_BUNDLED], {ord(char) for char in text if char.isprintable()} - _characters(_BUNDLED)
     installed = {font.name for font in fontManager.ttflist if font.style == "normal" and font.weight == 400}
     for family in sorted(installed, key=lambda name: ("Sans" not in name, "Mono" in name, name)):
         if lacking and not family.startswith("Last Resort") and lacking & _characters(family):  # that one draws boxes

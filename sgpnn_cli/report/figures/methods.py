@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.comparison import Comparison, fullest
+from sgpnn_cli.report.comparison import MethodComparison, fullest
 from sgpnn_cli.report.document import decimal
 from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, panel_grid, plain_ticks, short
 from sgpnn_cli.report.statistics import cliques
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _LEAST_SECONDS = 1e-4  # a logarithmic axis has no place for 0
 
 
-def critical_difference(comparison: Comparison, figure: "Figure") -> None:
+def critical_difference(comparison: MethodComparison, figure: "Figure") -> None:
     """Demšar's (2006) diagram of mean ranks, with bars from the pairwise tests, or one if Friedman's found nothing."""
     ranks, count = comparison.ranks.mean(axis=0)[comparison.order], len(comparison.methods)
     bars = cliques(comparison.tests.all_pairs()) if comparison.tests else [(0, count - 1)]
@@ -70,7 +70,7 @@ def scores_by_split(targets: Sequence[Target], figure: "Figure") -> None:
         axes.locator_params(axis="x", nbins=5)
 
 
-def total_seconds(run: Run, comparison: Comparison) -> np.ndarray:
+def total_seconds(run: Run, comparison: MethodComparison) -> np.ndarray:
     """Each method's CPU time for one split of every dataset behind its mean score."""
     seconds, totals = seconds_per_split(run), []
     for method in comparison.methods:
@@ -79,11 +79,11 @@ def total_seconds(run: Run, comparison: Comparison) -> np.ndarray:
     return np.array(totals)
 
 
-def score_against_time(run: Run, comparison: Comparison, figure: "Figure") -> None:
+def score_against_time(run: Run, comparison: MethodComparison, figure: "Figure") -> None:
     """Each method's mean score against its time, in colour if no faster method beats it."""
     seconds, scores = np.maximum(total_seconds(run, comparison), _LEAST_SECONDS), comparison.scores().mean(axis=0)
     merit = comparison.direction * scores
-    unbeaten = [own >= merit[seconds <= time].max() for own, time in zip(merit, seconds, strict=True)]
+    unbeaten = [reached >= merit[seconds <= time].max() for reached, time in zip(merit, seconds, strict=True)]
     figure.set_size_inches(8, 4.2)
     axes = figure.subplots()
     shown = np.array([method != "constant" or len(scores) < 4 for method in comparison.methods])

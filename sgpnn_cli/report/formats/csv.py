@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from sgpnn_cli.report.document import Document, Sheet, Table
+from sgpnn_cli.report.document import Document, Download, ReportTable
 from sgpnn_cli.spreadsheet import to_csv
 
 
@@ -16,9 +16,9 @@ def render(document: Document) -> str:
     return to_csv(data.assign(run=" ".join(document.flags) or "complete"), float_format="%.10g")
 
 
-def fragment(document: Document, name: str, table: Table | Sheet) -> str:
+def fragment(document: Document, name: str, table: ReportTable | Download) -> str:
     """One table's data, or else its cells as they are shown."""
-    if isinstance(table, Table) and table.data is None:
+    if isinstance(table, ReportTable) and table.data is None:
         rows = [[f"{cell.text}{cell.mark} {cell.detail}".strip() for cell in row] for row in table.rows]
         return render(replace(document, data=pd.DataFrame(rows, columns=[column.title for column in table.columns])))
     return render(replace(document, data=table.data))

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from sgpnn_cli.report.document import Document, Part, Picture, Sheet, Table
+from sgpnn_cli.report.document import Document, Download, Part, Picture, ReportTable
 from sgpnn_cli.report.figures.canvas import image
 from sgpnn_cli.report.formats import csv
 
@@ -16,8 +16,8 @@ _WIDTH = 150  # in a table with more characters a line, a cell's detail goes bel
 def render(document: Document) -> str:
     """The document with its pictures, which carry the warnings too: a picture may be copied out of the page."""
 
-    def address(part: Picture | Sheet) -> str:
-        if isinstance(part, Sheet):
+    def address(part: Picture | Download) -> str:
+        if isinstance(part, Download):
             return f"data:text/csv;base64,{b64encode(csv.fragment(document, part.name, part).encode()).decode()}"
         svg = image(part.draw, "svg", document.warnings, live_text=True)
         return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
@@ -31,6 +31,6 @@ def render(document: Document) -> str:
     return template.render(document=document, blocks=blocks, address=address, width=_WIDTH) + "\n"
 
 
-def fragment(document: Document, name: str, table: Table) -> str:
+def fragment(document: Document, name: str, table: ReportTable) -> str:
     """A page with one table."""
     return render(replace(document, blocks=[replace(table, name=name, folded=False)]))

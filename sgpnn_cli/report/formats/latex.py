@@ -10,10 +10,10 @@ from sgpnn_cli.report.document import (
     Command,
     Document,
     Findings,
-    Heading,
     Items,
     Paragraph,
-    Table,
+    ReportTable,
+    SectionHeading,
     one_line,
 )
 
@@ -90,7 +90,7 @@ def _row(texts: list[str]) -> str:
     return " & ".join(texts) + r" \\"
 
 
-def _header(table: Table) -> list[str]:
+def _header(table: ReportTable) -> list[str]:
     spans, rules, start = [], [], 1
     for group, size in table.groups():
         spans.append(rf"\multicolumn{{{size}}}{{c}}{{{_escape(group)}}}")
@@ -101,7 +101,7 @@ def _header(table: Table) -> list[str]:
     return [r"\toprule", *groups, _row([_escape(column.label) for column in table.columns]), r"\midrule"]
 
 
-def _alignment(table: Table) -> str:
+def _alignment(table: ReportTable) -> str:
     """Columns of long text wrap, and share the room that the others leave."""
     widths = table.widths()
     long = [not c.numeric and width > _LONGEST_NAME for c, width in zip(table.columns, widths, strict=True)]
@@ -112,7 +112,7 @@ def _alignment(table: Table) -> str:
     return "".join(wrapping if wraps else side for side, wraps in zip(sides, long, strict=True))
 
 
-def _tabulars(table: Table) -> list[str]:
+def _tabulars(table: ReportTable) -> list[str]:
     """A tabular for each page of rows. One that is still too wide is scaled."""
     rows = [_row([_cell(cell) for cell in row]) for row in table.rows]
     if table.totals:
@@ -126,7 +126,7 @@ def _notes(texts: Iterable[str]) -> list[str]:
     return [rf"{{\footnotesize\raggedright {_escape(text)}\par}}" for text in texts]
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     lines = []
     for tabular in _tabulars(table):
         lines += [
@@ -142,7 +142,7 @@ def _with_macro(text: str) -> str:
     return f"{_GLYPH}\n{text}" if r"\sgpnnchar" in text else text
 
 
-def fragment(document: Document, name: str, table: Table) -> str:
+def fragment(document: Document, name: str, table: ReportTable) -> str:
     """One table as a float with the label `tab:<name>`. A table too large for one float goes on in further ones."""
     tabulars = [tabular for part in table.split(_WIDTH) for tabular in _tabulars(part)]
     warnings = "".join(rf". \textbf{{{_escape(text)}}}" for text in document.warnings)
@@ -162,7 +162,7 @@ def fragment(document: Document, name: str, table: Table) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading(text):
+        case SectionHeading(text):
             return rf"\subsection*{{{_escape(text)}}}"
         case Paragraph(text):
             return _escape(text)
@@ -170,7 +170,7 @@ def _block(block: Block) -> str:
             return "\n".join([r"\begin{itemize}", *(rf"\item {_escape(text)}" for text in texts), r"\end{itemize}"])
         case Command(text):
             return rf"\texttt{{{_escape(text)}}}"
-        case Table():
+        case ReportTable():
             return "\n\n".join(map(_table, block.split(_WIDTH)))
     return ""
 

@@ -10,10 +10,10 @@ from sgpnn_cli.report.document import (
     Command,
     Document,
     Findings,
-    Heading,
     Items,
     Paragraph,
-    Table,
+    ReportTable,
+    SectionHeading,
     one_line,
 )
 
@@ -39,7 +39,7 @@ def _width(text: str) -> int:
     return len(text) if text.isascii() else sum((east_asian_width(c) in "WF") + (not combining(c)) for c in text)
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     header = [_escape(column.title) for column in table.columns]
     lines = [header, *([_cell(cell) for cell in row] for row in table.rows)]
     padded = []
@@ -54,7 +54,7 @@ def _table(table: Table) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading(text):
+        case SectionHeading(text):
             return f"## {_escape(text)}"
         case Paragraph(text):
             return _line(text)
@@ -62,12 +62,12 @@ def _block(block: Block) -> str:
             return "\n".join(f"- {_line(text)}" for text in texts)
         case Command(text):
             return f"    {one_line(text)}"
-        case Table():
+        case ReportTable():
             return _tables(block)
     return ""
 
 
-def _tables(table: Table) -> str:
+def _tables(table: ReportTable) -> str:
     return "\n\n".join(map(_table, table.split(_WIDTH)))
 
 
@@ -75,7 +75,7 @@ def _warnings(document: Document) -> list[str]:
     return [f"> **{_escape(warning)}**" for warning in document.warnings]
 
 
-def fragment(document: Document, name: str, table: Table) -> str:
+def fragment(document: Document, name: str, table: ReportTable) -> str:
     """One table, to paste into another file."""
     return "\n\n".join([*_warnings(document), _tables(table)]) + "\n"
 

@@ -6,7 +6,18 @@ import pandas as pd
 
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance
-from sgpnn_cli.report.document import NOT_RUN, Block, Cell, Column, Document, Heading, Items, Table, cells, labels
+from sgpnn_cli.report.document import (
+    NOT_RUN,
+    Block,
+    Cell,
+    Document,
+    Items,
+    ReportColumn,
+    ReportTable,
+    SectionHeading,
+    cells,
+    labels,
+)
 from sgpnn_cli.report.paper.printed import printed, require
 
 _COUNTS = {"rows": "Rows", "features": "Features", "subgroups": "Subgroups", "labels": "Labels"}
@@ -60,22 +71,22 @@ def document(run: Run) -> Document:
             | {f"printed_{key}": entry[key] for key in [*_DESCRIPTION, *_COUNTS, "distinct"]}
             | {key: here.get(key) for key in [*_COUNTS, "distinct"]}
         )
-    pairs = [Column(side, group) for group in _COUNTS.values() for side in ("paper", "here")]
+    pairs = [ReportColumn(side, group) for group in _COUNTS.values() for side in ("paper", "here")]
     kinds = [
         *labels("Dataset", *map(str.capitalize, _DESCRIPTION)),
-        Column("paper", "Distinct"),
-        Column("here", "Distinct"),
+        ReportColumn("paper", "Distinct"),
+        ReportColumn("here", "Distinct"),
     ]
     blocks: list[Block] = [
-        Table("Sizes", [*labels("Dataset"), *pairs], counts, name="sizes", data=pd.DataFrame(data)),
-        Table(
+        ReportTable("Sizes", [*labels("Dataset"), *pairs], counts, name="sizes", data=pd.DataFrame(data)),
+        ReportTable(
             "Kinds, as printed, and the share of distinct rankings",
             kinds,
             rankings,
             notes=["s-s: semi-synthesized."],
             name="kinds",
         ),
-        Heading("Notes"),
+        SectionHeading("Notes"),
         Items([*_NOTES, *provenance.absent(run)]),
         *provenance.rerun(run),
     ]

@@ -17,21 +17,21 @@ from sgpnn_cli.report import parameters, provenance, scores
 from sgpnn_cli.report.document import (
     Block,
     Cell,
-    Column,
     Document,
     Findings,
-    Heading,
     Items,
     Paragraph,
     Picture,
-    Table,
+    ReportColumn,
+    ReportTable,
+    SectionHeading,
     cells,
     decimal,
     labels,
 )
 from sgpnn_cli.report.paper.beside import printed_beside_measured
 from sgpnn_cli.report.paper.printed import AUTHORS_TAU, average, measured, printed, require
-from sgpnn_cli.report.statistics import midranks
+from sgpnn_cli.report.statistics import score_ranks
 from sgpnn_cli.report.targets import Target, targets_of
 
 _PAPERS = ["pnn", "sgpnn"]
@@ -134,7 +134,7 @@ def _average_cells(rows: Sequence[_Row], metric: str, methods: Sequence[str]) ->
     return cells(*map(decimal, paper.values())), means, note
 
 
-def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) -> Table:
+def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) -> ReportTable:
     grid = [
         [
             Cell(row.name),
@@ -151,16 +151,16 @@ def _scores(rows: Sequence[_Row], metric: str, printed_average: dict[str, str]) 
     grid.append(cells("Average, as printed", "", *printed_average.values(), *[""] * (len(_METHODS) + 1)))
     columns = [
         *labels("Dataset"),
-        Column("Rows"),
-        *(Column(method.upper(), "Paper") for method in _PAPERS),
-        *(Column(method, "Measured") for method in _METHODS[:-1]),
-        Column("sgpnn-plus", "Not in paper"),
-        Column("sgpnn", "Leaking"),
+        ReportColumn("Rows"),
+        *(ReportColumn(method.upper(), "Paper") for method in _PAPERS),
+        *(ReportColumn(method, "Measured") for method in _METHODS[:-1]),
+        ReportColumn("sgpnn-plus", "Not in paper"),
+        ReportColumn("sgpnn", "Leaking"),
     ]
     notes = [*scores.legend(grid, [row.target for row in rows if row.target]), note]
     notes.append("The paper's own SGPNN average includes those two sushi rankings, and its PNN average does not.")
     caption, data = f"{_METRICS[metric]} on the test rows", _data(rows, printed_average)
-    return Table(caption, columns, grid, totals=3, notes=notes, name=f"table4-{metric}", data=data)
+    return ReportTable(caption, columns, grid, totals=3, notes=notes, name=f"table4-{metric}", data=data)
 
 
 def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
@@ -183,7 +183,7 @@ def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
     for name, averaged in _averaging(rows).items():
         paper, means, note = _average_cells(averaged, metric, methods)
         grid.append(line(name, paper, means))
-    columns = [Column(side, method.upper()) for method in _PAPERS for side in ("paper", "as printed", "searched")]
+    columns = [ReportColumn(side, method.upper()) for method in _PAPERS for side in ("paper", "as printed", "searched")]
     notes = [
         "As printed: the scale, units and rates of the paper's table, for 5,000 epochs. It gives no dropout, so "
         "there is none. Where it prints two rates for a dataset, sgpnn uses both and pnn the first.",
@@ -191,7 +191,7 @@ def _at_printed_settings(run: Run, rows: Sequence[_Row], metric: str) -> Block:
         *scores.legend(grid, [row.target for row in rows if row.target])[1:],
     ]
     caption = f"{_METRICS[metric]} at the printed hyperparameters, beside the searched ones"
-    return Table(caption, [*labels("Dataset"), *columns], grid, totals=2, notes=notes, name="printed-settings")
+    return ReportTable(caption, [*labels("Dataset"), *columns], grid, totals=2, notes=notes, name="printed-settings")
 
 
 def _opening(rows: Sequence[_Row], metrics: Sequence[str]) -> list[Block]:
@@ -230,7 +230,7 @@ def _opening(rows: Sequence[_Row], metrics: Sequence[str]) -> list[Block]:
 def _ties_note() -> str:
     """A strict order cannot have the mid-ranks of a ranking with ties, so its rho stays below 1."""
     emotions = sources_of(catalogue.load("emotions"))[0]
-    ranks = midranks(emotions.subgroup(0).ranks)
+    ranks = score_ranks(emotions.subgroup(0).ranks)
     ceilings = ranks.std(axis=1) / np.arange(ranks.shape[1]).std()
     return (
         "On emotions most labels tie. Tau skips tied pairs, so it can reach 1. Rho counts them, so on the positive "
@@ -238,7 +238,7 @@ def _ties_note() -> str:
     )
 
 
-def _hyperparameters(run: Run, rows: Sequence[_Row]) -> Table:
+def _hyperparameters(run: Run, rows: Sequence[_Row]) -> ReportTable:
     chosen, grid = parameters.choices(run), []
     for name in dict.fromkeys(row.dataset for row in rows):
         entries = [row.entry for row in rows if row.dataset == name]
@@ -247,9 +247,9 @@ def _hyperparameters(run: Run, rows: Sequence[_Row]) -> Table:
         grid.append(
             cells(name, entries[0]["scale"], entries[0]["hidden"], rates, *(here.get(p, "") for p in _SEARCHED))
         )
-    columns = labels("Dataset") + [Column(name, "Paper", numeric=False) for name in ("scale", "units", "rate")]
-    columns += [Column(name, "Chosen", numeric=False) for name in _SEARCHED]
-    return Table(
+    columns = labels("Dataset") + [ReportColumn(name, "Paper", numeric=False) for name in ("scale", "units", "rate")]
+    columns += [ReportColumn(name, "Chosen", numeric=False) for name in _SEARCHED]
+    return ReportTable(
         "Printed, and chosen by the search for sgpnn",
         columns,
         grid,
@@ -299,7 +299,11 @@ def document(run: Run) -> Document:
             Paragraph("The relation between the two kinds of emotion is ordinal, and has no printed row."),
             *relation,
         ]
-    blocks += [Heading("Notes"), Items([*_NOTES, _ties_note()])]
-    blocks += [Heading("Hyperparameters"), _at_printed_settings(run, rows, metrics[0]), _hyperparameters(run, rows)]
+    blocks += [SectionHeading("Notes"), Items([*_NOTES, _ties_note()])]
+    blocks += [
+        SectionHeading("Hyperparameters"),
+        _at_printed_settings(run, rows, metrics[0]),
+        _hyperparameters(run, rows),
+    ]
     blocks += provenance.gaps(run, targets) + provenance.rerun(run)
     return Document("Table 4: PNN and SGPNN", blocks, _data(rows, paper["average"]), provenance.flags(run))

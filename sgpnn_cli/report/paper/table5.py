@@ -15,13 +15,13 @@ from sgpnn_cli.report.analysis import Analysis
 from sgpnn_cli.report.document import (
     Block,
     Cell,
-    Column,
     Document,
     Findings,
-    Heading,
     Items,
     Picture,
-    Table,
+    ReportColumn,
+    ReportTable,
+    SectionHeading,
     decimal,
     labels,
 )
@@ -50,9 +50,9 @@ def wrong_averages(paper: dict[str, Any]) -> dict[str, float]:
 
 def _target(paper: dict[str, Any], targets: Sequence[Target], dataset: str, method: str) -> Target | None:
     """The dataset itself, or its subgroup of the conjoint set for a method that is run only there."""
-    own = [target for target in targets if target.dataset == dataset]
+    of_dataset = [target for target in targets if target.dataset == dataset]
     parts = [target for target in targets if (target.dataset, target.subgroup) == (paper["conjoint"], dataset)]
-    return next((target for target in own + parts if target.planned(method)), None)
+    return next((target for target in of_dataset + parts if target.planned(method)), None)
 
 
 def _mean(targets: Sequence[Target | None], method: str, metric: str = "tau") -> float:
@@ -67,7 +67,7 @@ def _measured_cells(targets: Sequence[Target | None], method: str, metric: str) 
     return [*line, scores.average_cell(_mean(targets, method, metric), line)]
 
 
-def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> Table:
+def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> ReportTable:
     wrong = wrong_averages(paper)
     entries = [paper["methods"].get(method, {}) for method in found]
     names = []
@@ -81,10 +81,10 @@ def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> Tabl
     for i, (key, target) in enumerate(zip([*paper["datasets"], "average"], [*tested, None], strict=True)):
         group = "Average" if key == "average" else key
         marks = ["§" if key == "average" and method in wrong else "" for method in found]
-        columns.append(Column("paper", group))
+        columns.append(ReportColumn("paper", group))
         by_column.append([*(Cell(e.get(key, ""), mark=mark) for e, mark in zip(entries, marks, strict=True)), Cell()])
         for metric in _METRICS:
-            columns.append(Column(metric, group))
+            columns.append(ReportColumn(metric, group))
             by_column.append([*scores.embolden([line[i] for line in here[metric]], 1), scores.rows_cell(target)])
     rows = list(zip(*by_column, strict=True))
 
@@ -95,7 +95,7 @@ def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> Tabl
         f"§ These {len(wrong)} printed averages do not match the printed figures, whose means are {means}.",
     ]
     caption = "Kendall's tau and Spearman's rho on the test rows"
-    return Table(caption, columns, rows, totals=1, notes=notes, name="table5", data=_data(paper, found))
+    return ReportTable(caption, columns, rows, totals=1, notes=notes, name="table5", data=_data(paper, found))
 
 
 def _opening(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> list[Block]:
@@ -149,6 +149,12 @@ def document(run: Run, against: str | None = None) -> Document:
     require(run, "Table 5", datasets=paper["datasets"], metrics=["tau"])
     methods, targets = dict.fromkeys([*paper["methods"], *run.record["methods"]]), analysis.targets
     found = {method: [_target(paper, targets, name, method) for name in paper["datasets"]] for method in methods}
-    blocks = [*_opening(paper, found), *provenance.protocol(run), _table(paper, found), Heading("Notes"), Items(_NOTES)]
+    blocks = [
+        *_opening(paper, found),
+        *provenance.protocol(run),
+        _table(paper, found),
+        SectionHeading("Notes"),
+        Items(_NOTES),
+    ]
     blocks += provenance.gaps(run, targets) + significance(analysis) + provenance.rerun(run)
     return Document("Table 5: SGPNN against other label rankers", blocks, _data(paper, found), provenance.flags(run))

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from sgpnn_cli.models.deviations.answers import as_picks, read_cells
-from sgpnn_cli.models.deviations.design import Design, Rows, batches
+from sgpnn_cli.models.deviations.design import Design, DesignRows, batches
 from sgpnn_cli.models.deviations.evidence import Picks
 from sgpnn_cli.models.deviations.gaussians import Evidence, Gaussian
 from sgpnn_cli.models.deviations.nesting import posterior_levels
-from sgpnn_cli.models.deviations.scale import Scale
+from sgpnn_cli.models.deviations.scale import QuantileScale
 from sgpnn_cli.models.deviations.spread import Spread
 
 nan = np.nan
@@ -23,7 +23,7 @@ def batch_of(ranks):
     """One id's rankings, with a base of 0 and a coefficient for each label."""
     rows, labels = np.shape(ranks)
     design = Design((labels,), np.eye(labels + 1, k=1), np.zeros((0, labels + 1)))
-    (batch,) = batches(picks_of(ranks), Rows(np.zeros((rows, labels)), (labels,), None), design, centred=True)
+    (batch,) = batches(picks_of(ranks), DesignRows(np.zeros((rows, labels)), (labels,), None), design, centred=True)
     return batch
 
 
@@ -97,6 +97,6 @@ def test_two_levels_agree_with_one_joint_gaussian():
 
 def test_a_scale_returns_scores_and_never_leaves_their_range():
     scores = np.minimum(np.random.default_rng(0).lognormal(size=1000), 3)  # with time-outs
-    scale = Scale.of(scores)
+    scale = QuantileScale.of(scores)
     assert scale.to_score(scale.to_normal(scores)) == pytest.approx(scores, abs=0.05)
     assert scale.expected(np.array([-50.0, 50]), np.ones(2)) == pytest.approx([scores.min(), 3])
