@@ -7,6 +7,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted, for_caller, listed
 from sgpnn_cli.rankings.forms import ranked_count, readable, slices
+from sgpnn_cli.rankings.metrics import is_pick_one
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
@@ -104,6 +105,20 @@ def _other_features(dataset: Dataset) -> Iterator[str]:
         yield f"{counted(dataset.label_features.shape[1], 'label feature')}: {_some(list(dataset.label_features))}"
 
 
+def _kinds_of_answers(ranks: np.ndarray, on_offer: np.ndarray) -> list[str]:
+    """How varied the rankings are, and their ties and gaps. `on_offer` counts each row's labels."""
+    ranked, places = ranked_count(ranks), np.nan_to_num(np.fmax.reduce(ranks, axis=1))
+    gaps, with_ties, undecided = on_offer - ranked, np.sum(places < ranked), np.sum(places < 2)
+    if with_ties and not undecided and not gaps.any() and is_pick_one(ranks):
+        return ["  each row picks one of them"]  # those that were not picked tie, which is no news
+    rows, share = int(np.count_nonzero(ranked)), distinct_share(ranks)
+    return [
+        f"  {counted(round(share * rows), 'distinct ranking')} in {counted(rows, 'ranked row')} ({100 * share:.3g}%)",
+        f"  rows with ties: {with_ties:,}; with gaps: {np.count_nonzero(gaps):,} "
+        f"({counted(int(gaps.sum()), 'cell')}); with no preference: {undecided:,}",
+    ]
+
+
 def _ranking(subgroup: Subgroup, ranks: np.ndarray, offered: np.ndarray | None) -> Iterator[str]:
     labels = subgroup.labels
     on_offer = np.full(len(ranks), len(labels)) if offered is None else offered.sum(axis=1)
@@ -115,15 +130,9 @@ def _ranking(subgroup: Subgroup, ranks: np.ndarray, offered: np.ndarray | None) 
         yield f"{subgroup.name}: {counted(len(labels), 'label')}: {_some(labels)}"
         if fewest < len(labels):
             yield f"  on offer in a row: {per_row}"
-    ranked, places = ranked_count(ranks), np.nan_to_num(np.fmax.reduce(ranks, axis=1))
-    used, share = np.flatnonzero(ranked), distinct_share(ranks)
-    distinct = counted(round(share * len(used)), "distinct ranking")
-    yield f"  {distinct} in {counted(len(used), 'ranked row')} ({100 * share:.3g}%)"
-    gaps = on_offer - ranked
-    yield (
-        f"  rows with ties: {np.sum(places < ranked):,}; with gaps: {np.count_nonzero(gaps):,} "
-        f"({counted(int(gaps.sum()), 'cell')}); with no preference: {np.sum(places < 2):,}"
-    )
+    ranked = ranked_count(ranks)
+    used = np.flatnonzero(ranked)
+    yield from _kinds_of_answers(ranks, on_offer)
     compared = np.count_nonzero(~np.isnan(ranks[ranked > 1]), axis=0)
     rare = np.flatnonzero((compared <= _RARE_ROWS) & (_RARE_FACTOR * compared < compared.max()))
     if len(rare) and not subgroup.nameless:

@@ -123,7 +123,9 @@ def _ranks(analysis: Analysis, comparison: MethodComparison) -> ReportTable:
         columns.append(ReportColumn(f"p against {subject}"))
         notes.append(_wilcoxon_note(comparison, len(order) - 1, "test"))
     caption = f"Mean ranks by {metric} over {counted(len(ranks), 'independent source')}{_scope(analysis, comparison)}"
-    return ReportTable(caption, columns, rows, notes=notes, name=_name("ranks", analysis, comparison), data=frame)
+    name = _name("ranks", analysis, comparison)
+    only_repeats_scores = len(analysis.targets) == 1 and not _basis(comparison)
+    return ReportTable(caption, columns, rows, notes=notes, name=name, data=frame, folded=only_repeats_scores)
 
 
 def _basis(comparison: MethodComparison) -> list[str]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import counted
 from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.training.rows import PredictionRows, stacked_rows
 
@@ -48,7 +47,7 @@ class KnownAnswers:
         """Whether each id that was asked about had a history."""
         return self._asked.issubset(self._ids)
 
-    def coverage(self) -> str:
-        """The sentence on how many ids had a history."""
+    def coverage(self, matched_by: str) -> str:
+        """The line on how many had a history. `matched_by` is `Ids` or `Keys`."""
         asked = self._asked - {""}
-        return f"{len(asked.intersection(self._ids)):,} of {counted(len(asked), 'id')} had a history."
+        return f"{matched_by} with a history: {len(asked.intersection(self._ids)):,} of {len(asked):,}."

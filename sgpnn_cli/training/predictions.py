@@ -68,7 +68,7 @@ class Predictions:
         """The line on how many ids had a history, if one was given."""
         if self._history is None or (only_if_partial and self._history.covers_all):
             return []
-        return [self._history.coverage()]
+        return [self._history.coverage("Ids" if self._model.expected.recipe.layout.id else "Keys")]
 
     def scores(self) -> list[str]:
         """A line for each subgroup whose true labels the rows had."""

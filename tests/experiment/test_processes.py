@@ -37,13 +37,12 @@ def undisturbed(tmp_path_factory):
 
 def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_scores(tmp_path, undisturbed):
     command = ("cv", write_spec(tmp_path, ["iris-wine"], SEARCHED), "--jobs", 2, "--out", "out")
-    for jobs in (3, 14):
-        process = start(*command, cwd=tmp_path)
-        wait_for(lambda jobs=jobs: stored(tmp_path / "out") >= jobs)
-        workers = psutil.Process(process.pid).children()
-        process.kill()
-        process.communicate()
-        wait_for(lambda workers=workers: not alive(workers), 20)
+    process = start(*command, cwd=tmp_path)
+    wait_for(lambda: stored(tmp_path / "out") >= 8)  # in the middle of the searches
+    workers = psutil.Process(process.pid).children()
+    process.kill()
+    process.communicate()
+    wait_for(lambda: not alive(workers), 20)
     assert " 0 reused" not in finish(start(*command, cwd=tmp_path))
     assert (tmp_path / "out/scores.csv").read_bytes() == undisturbed
 

@@ -115,7 +115,7 @@ def test_a_rows_keys_follow_its_content_and_not_its_position(seed):
     fingerprints, groups, order = rng.integers(2**63, size=30, dtype=np.uint64), np.arange(30) // 3, rng.permutation(30)
     keys = draws.row_keys(fingerprints, groups, np.zeros(30, int), seed)
     shuffled = draws.row_keys(fingerprints[order], 9 - groups[order], np.zeros(30, int), seed)
-    assert np.array_equal(keys.row[order], shuffled.own)
+    assert np.array_equal(keys.row[order], shuffled.row)
     assert np.array_equal(keys.positions()[order], shuffled.positions())
     assert np.array_equal(np.sort(keys.positions()), (groups + 0.5) / 10)
 

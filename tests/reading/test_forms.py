@@ -289,3 +289,8 @@ def test_description(file):
         "first row: tea > coffee = juice",
     ):
         assert part in describe(dataset)
+
+
+def test_picks_are_described_as_picks_and_not_as_ties(file):
+    text = describe(read(file, "x,a,b,c\n1,1,0,0\n2,0,0,1\n3,0,1,0\n", scores="a,b,c"))
+    assert "each row picks one of them" in text and "ties" not in text

@@ -5,7 +5,7 @@ from scipy import stats
 
 from sgpnn_cli.report.comparison import comparable, comparisons, paired_tests
 from sgpnn_cli.report.figures.methods import total_seconds
-from sgpnn_cli.report.run import run_markdown
+from sgpnn_cli.report.run import run_document, run_markdown
 from sgpnn_cli.report.targets import targets_of
 
 
@@ -131,3 +131,8 @@ def test_no_pair_is_tested_if_friedman_finds_nothing():
     text = run_markdown(make_run(BENCHMARKS, ["constant", "a", "b"], score=lambda *_: 0.5), compare=True)
     assert "no pair is tested" in text
     assert "Wilcoxon" not in text
+
+
+def test_ranks_on_a_single_subgroup_are_shown_only_on_request():
+    document = run_document(make_run(BENCHMARKS[:1], ["constant", "a", "b"]))
+    assert all(block is not document.parts()["ranks"] for block in document.printed())

@@ -73,7 +73,7 @@ def test_datasets_serve_as_rows_and_as_history(model):
 
 
 def test_an_id_without_history_is_predicted_as_without_one(model):
-    with pytest.warns(UserWarning, match="1 of 2 ids had a history"):
+    with pytest.warns(UserWarning, match="Ids with a history: 1 of 2"):
         table = model.predict(NEW, long=True, history=KNOWN[:1])
     pd.testing.assert_frame_equal(table[6:], model.predict(NEW, long=True)[6:])
 
@@ -85,7 +85,7 @@ def test_streaming_changes_nothing_and_the_history_is_an_input(sgpnn, model, mon
     rows[:30].drop(columns=["b", "e"]).to_csv("known.csv", index=False)
     command = ("predict", "m", "new.csv", "--history", "known.csv", "--top", 1)
     whole = sgpnn(*command)
-    assert "30 of 40 ids had a history." in whole.stderr
+    assert "Ids with a history: 30 of 40." in whole.stderr
     monkeypatch.setattr(source, "BLOCK", 128)
     assert sgpnn(*command).output == whole.output
     assert "is an input" in sgpnn(*command, "--out", "known.csv", status=2).stderr
