@@ -1,6 +1,7 @@
 """One prediction from the parts of a model. Each part is a method that was fitted on one or more subgroups."""
 
 from collections.abc import Sequence, Set
+from itertools import compress
 
 import numpy as np
 
@@ -25,6 +26,24 @@ def predict_parts(
         history = None if matches is None else _history_for(part, matches, subgroups)
         predictions.append(part.predict(rows.X, wanted, judge=True, offer=offer, history=history))
     return predictions[0] if len(predictions) == 1 else _joined(predictions)
+
+
+def rank_by_scores(model: ModelContents, prediction: Prediction, offer: Offer, matches: Matches) -> None:
+    """Order the labels by their expected scores, in the rows and parts whose scores a history has moved.
+
+    History moves the order and the scores each as far as it helped in training, so the two can disagree. A shortlist
+    is for the best results, and follows the scores.
+    """
+    ranks, scores = prediction.ranks, prediction.scores
+    if ranks is None or scores is None:
+        return
+    rows = np.isin(matches.new_ids, matches.ids)
+    moves_scores = [bool(part.deviations and part.deviations.trust.scores) for part in model.parts]
+    is_moved = np.repeat(moves_scores, [len(part.sizes) for part in model.parts]) & model.has_results
+    for at in compress(slices(offer.sizes), is_moved):
+        on_offer = ranks[rows, at] > 0
+        order = np.lexsort((ranks[rows, at], -scores[rows, at], ~on_offer), axis=1)
+        ranks[rows, at] = np.where(on_offer, np.argsort(order, axis=1) + 1, 0)
 
 
 def _columns(offer: Offer, subgroups: slice) -> slice:

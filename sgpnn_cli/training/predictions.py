@@ -21,7 +21,7 @@ from sgpnn_cli.training.history import KnownAnswers
 from sgpnn_cli.training.measured import measured_in, put_measured_scores, rank_as_measured
 from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
 from sgpnn_cli.training.on_offer import narrowed, offered_cells, with_all_labels, with_labels
-from sgpnn_cli.training.parts import predict_parts
+from sgpnn_cli.training.parts import predict_parts, rank_by_scores
 from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, echoed, long_table, wide_table
 from sgpnn_cli.training.remarks import Cautions, RunningScores
 from sgpnn_cli.training.request import Request, Source
@@ -182,6 +182,8 @@ class Predictions:
         prediction = predict_parts(self._model, rows, self._wanted, matches)
         if self._request.confidence and prediction.confidence is None:
             raise InputError(f"--confidence needs an sgpnn-plus model, but this one is {self._model.method}.")
+        if matches and self._request.top:
+            rank_by_scores(self._model, prediction, rows.offer, matches)
         if measured:
             rank_as_measured(prediction, measured, rows.offer.sizes)
         _empty_outside(prediction)

@@ -116,3 +116,12 @@ def test_a_score_on_rankings_that_the_history_holds_is_flagged(sgpnn):
 def test_a_row_with_nothing_left_to_try_is_counted(model):
     with pytest.warns(UserWarning, match="2 rows with no label left"):
         assert model.predict(plate(2), top=1, history=plate(2))["top1"].isna().all()
+
+
+def test_a_shortlist_with_a_history_follows_the_expected_scores(model, monkeypatch):
+    monkeypatch.setattr(model.parts[0].deviations.trust, "shift", 0.0)  # the history moves the scores alone
+    rows = [*NEW, {"substrate": "z", "heat": 40}]
+    with pytest.warns(UserWarning, match="with a history: 2 of 3"):
+        table = model.predict(rows, top=4, history=KNOWN)
+    assert (np.diff(table.filter(like="expected_score")[:2]) <= 0).all()
+    pd.testing.assert_frame_equal(table[2:], model.predict(rows, top=4)[2:])
