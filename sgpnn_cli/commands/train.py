@@ -105,7 +105,8 @@ def _verdict(check: "HeldOut", pick_one: bool) -> str:
     if pick_one:
         figures.append(f"hit rate {check.metrics['top1']:.3f}, constant choice {check.constant_metrics['top1']:.3f}")
         if "log_loss" in check.metrics:
-            figures.append(f"log_loss {check.metrics['log_loss']:.3f}")
+            loss, constant_loss = check.metrics["log_loss"], check.constant_metrics["log_loss"]
+            figures.append(f"log_loss {loss:.3f}, constant choice {constant_loss:.3f}")
     elif "regret" in check.metrics:
         figures.append(f"regret {_amount(check.regret)}, best single label {_amount(check.best_label_regret)}")
     line = f"{check.subgroup}: {'; '.join(figures)}, on {check.rows:,} rows."

@@ -9,8 +9,9 @@ import numpy as np
 
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings import metrics
-from sgpnn_cli.rankings.effects import best_label_costs
+from sgpnn_cli.rankings.effects import best_label_costs, first_place_worths
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.training.held_out_scores import HeldOut
 from sgpnn_cli.training.intervals import mean_with_interval
@@ -32,6 +33,7 @@ class _TestRows:
     predicted: np.ndarray
     first: np.ndarray | None
     constant: np.ndarray
+    constant_first: np.ndarray | None
     best_label: np.ndarray | None
 
     @classmethod
@@ -67,6 +69,13 @@ def _test_rows(fold: Fold, prediction: Prediction, constant: np.ndarray, at: sli
     if train.raw_scores is not None and test.raw_scores is not None:
         scores = test.raw_scores[:, at]
         best_label = np.broadcast_to(best_label_costs(train.raw_scores[:, at], train.weights), truth.shape)
+    constant_first = None
+    if prediction.first is not None and truth.shape[1] > 1:
+        worths = np.zeros(truth.shape[1])  # alternatives without names have even chances
+        if not test.offer.nameless:
+            worths = first_place_worths(train.ranks[:, at], train.weights)
+        offered = None if test.offered is None else test.offered[:, at]
+        constant_first = chances(np.broadcast_to(worths, truth.shape), offered)
     return _TestRows(
         ids=test.groups,
         weights=np.ones(len(test)) if test.weights is None else test.weights,
@@ -75,13 +84,14 @@ def _test_rows(fold: Fold, prediction: Prediction, constant: np.ndarray, at: sli
         predicted=prediction.ranks[:, at],
         first=None if prediction.first is None else prediction.first[:, at],
         constant=constant[:, at],
+        constant_first=constant_first,
         best_label=best_label,
     )
 
 
 def _judged(group: Subgroup, rows: _TestRows, names: Sequence[str], grouping: str | None) -> HeldOut:
     ours = metrics.evaluate(rows.truth, rows.predicted, rows.scores, rows.weights, names, rows.first)
-    constant = metrics.evaluate(rows.truth, rows.constant, rows.scores, rows.weights, names)
+    constant = metrics.evaluate(rows.truth, rows.constant, rows.scores, rows.weights, names, rows.constant_first)
     best_label_regret, beats_best_label = nan, None
     if "regret" in ours and rows.best_label is not None:
         yardstick = _by_row("regret", rows, rows.best_label)
