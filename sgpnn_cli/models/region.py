@@ -14,7 +14,7 @@ from sgpnn_cli.models.features import Values
 from sgpnn_cli.models.scaling import Scale, known_count, nth, sorted_columns
 
 _TAIL = 10  # the outermost values at each end, whose spread shows how slowly a column thins out
-_FALSE_ALARMS = 0.002  # the share of ordinary new rows that may be called outside, over all columns
+_FALSE_ALARMS = 0.0003  # the share of ordinary rows that may be outside, so that most files of 1,000 rows have none
 _WIDEST_MARGIN = 10  # spreads; two or three training rows would ask for hundreds
 _GRID = 32  # steps per deviation: limits are rounded outwards, so that they give no row's value away
 _STEPS_PER_DOUBLING = 4  # the same for the bounds on a column's size
