@@ -78,6 +78,7 @@ def test_a_result_folder_is_whole(sgpnn, folder):
 
 
 @pytest.mark.parametrize("model", sorted(CHOICES.glob("*/*.model")), ids=in_tests)
+@pytest.mark.filterwarnings("ignore::UserWarning")  # such as of rows that the history has measured in full
 def test_a_model_of_choices_gives_the_shortlist_that_it_did(model):
     """From format 3 on, the stored shortlists are those with a history, where the method takes one."""
     opened, rows = load_model(model), CHOICES / "generated.csv"
