@@ -70,7 +70,10 @@ def test_a_product_keeps_its_sources_lines_apart(tmp_path):
 
 def test_the_description_counts_gaps_within_the_offer():
     named = describe(trips())
-    assert all(part in named for part in ("on offer in a row: 2 to 3", "with gaps: 0", "3 line features", "label (2)"))
+    assert all(part in named for part in ("on offer in a row: 2 to 3", "picks one of", "3 line features", "label (2)"))
+    assert "with gaps: 0" in describe(
+        read(LINES.assign(chosen=range(7)), long_key="trip", scores="chosen", **FORMS["named"])
+    )
     assert "2 to 3 alternatives in a row, without names" in describe(trips("nameless"))
 
 
