@@ -1,6 +1,6 @@
 """Which members are tried on every dataset, and how much work goes into them.
 
-The settings were found by search on the development sets. `benchmarks/plus_ablation.py` shows what each member earns.
+The settings were found by search on the data of docs/benchmarks.md. docs/sgpnn-plus.md says what each member suits.
 """
 
 from collections.abc import Iterable

@@ -194,7 +194,7 @@ def _importance(found: Explanation) -> Iterator[Block]:
         text += f" Their regrets are {figure(held_out.regret)} and {figure(held_out.constant_regret)}."
     elif found.picks:  # a wrong pick has a regret of 1
         hits = percent(1 - held_out.regret), percent(1 - held_out.constant_regret)
-        text += f" They name the one that was picked in {hits[0]} and {hits[1]} of the rows."
+        text += f" Their first picks are right in {hits[0]} and {hits[1]} of the rows."
     if not held_out.better:
         yield Paragraph(f"{text} That is no clear gain, so nothing is drawn.")
         return
