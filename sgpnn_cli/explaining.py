@@ -4,16 +4,14 @@ from html import escape
 from os import PathLike
 from pathlib import Path
 
-from threadpoolctl import ThreadpoolController
-
 from sgpnn_cli.datasets.conjoint import Conjoint, Data
 from sgpnn_cli.datasets.opening import load_dataset
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.explanation.answers import Explanation, Progress
+from sgpnn_cli.models.plus.workers import one_blas_thread
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.report import output
 from sgpnn_cli.report.explanation.page import document
-from sgpnn_cli.threads import single_threaded_blas
 
 
 class Explained(Explanation):
@@ -55,5 +53,5 @@ def explain(data: Data | str, seed: int = 0, *, progress: Progress | None = None
         raise InputError(f"'{data.name}' is a product of unrelated datasets. Explain each by itself: {sources}.")
     if not isinstance(data, Dataset):
         raise InputError(f"explain takes what read or load_dataset returns, not a {type(data).__name__}.")
-    with single_threaded_blas(ThreadpoolController()):  # the matrices are small, and a second thread costs a third
+    with one_blas_thread():  # the matrices are small, and a second thread costs a third
         return Explained.of(data, seed, progress)
