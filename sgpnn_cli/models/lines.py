@@ -52,8 +52,7 @@ class LineEncoder:
 
 def lines_from_columns(values: Values, columns: np.ndarray, offer: Offer) -> tuple[Values, Offer]:
     """The rows' values with the line features' `columns` set to 0, and the offer with lines that hold them instead."""
-    offered = np.ones((len(values), columns.shape[1]), bool) if offer.offered is None else offer.offered
-    rows, labels = np.nonzero(offered)
+    rows, labels = np.nonzero(offer.cells(len(values)))
     lines = Lines(rows, labels, values.numbers[rows[:, None], columns.T[labels]])
     numbers = values.numbers.copy()
     numbers[:, columns.ravel()] = 0

@@ -66,6 +66,10 @@ class Offer:
         if wrong_table or wrong_lines:
             raise InputError(f"The offer is not that of these {rows:,} rows. Take both from one dataset.")
 
+    def cells(self, rows: int) -> np.ndarray:
+        """Rows × labels: what is on offer, also where that is everything."""
+        return np.ones((rows, sum(self.sizes)), bool) if self.offered is None else self.offered
+
     def shares(self, values: np.ndarray) -> np.ndarray:
         """Rows × labels of positive values, scaled to add up to 1 over each subgroup's offer, and 0 outside it."""
         if self.offered is not None:
@@ -80,10 +84,19 @@ class Offer:
         return Offer(self.sizes, offered, lines, self.nameless)
 
     def subgroup(self, index: int) -> "Offer":
-        labels = slices(self.sizes)[index]
+        return self.subgroups(slice(index, index + 1))
+
+    def labels_of(self, subgroups: slice) -> slice:
+        """The columns of a run of subgroups."""
+        columns = slices(self.sizes)[subgroups]
+        return slice(columns[0].start, columns[-1].stop)
+
+    def subgroups(self, subgroups: slice) -> "Offer":
+        """The offer of a run of subgroups."""
+        labels = self.labels_of(subgroups)
         offered = None if self.offered is None else self.offered[:, labels]
         lines = None if self.lines is None else self.lines.of_labels(labels)
-        return Offer((self.sizes[index],), offered, lines, self.nameless)
+        return Offer(tuple(self.sizes[subgroups]), offered, lines, self.nameless)
 
 
 def chances(utilities: np.ndarray, offered: np.ndarray | None = None) -> np.ndarray:

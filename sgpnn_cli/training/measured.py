@@ -9,7 +9,6 @@ import pandas as pd
 
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import ranked_count, slices
-from sgpnn_cli.training.on_offer import offered_cells
 from sgpnn_cli.training.rows import PredictionRows
 
 _SCALES_IN_INTERVAL = 2 * log(0.95 / 0.05)  # how wide a logistic distribution's 90% interval is, in its scale
@@ -131,7 +130,7 @@ def _row_hashes(rows: PredictionRows, by_key: bool) -> np.ndarray:
 
 def _offer_hashes(rows: PredictionRows) -> np.ndarray:
     of_labels = pd.util.hash_array(np.arange(1, sum(rows.offer.sizes) + 1))
-    return (offered_cells(rows.offer, len(rows)) * of_labels + _line_hashes(rows)).sum(axis=1)
+    return (rows.offer.cells(len(rows)) * of_labels + _line_hashes(rows)).sum(axis=1)
 
 
 def _line_hashes(rows: PredictionRows) -> np.ndarray:

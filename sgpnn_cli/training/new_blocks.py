@@ -13,7 +13,6 @@ from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, id_column, spread_lines
 from sgpnn_cli.reading.new_rows import Expected, FileLines, NewRows
 from sgpnn_cli.tables.text import fold
-from sgpnn_cli.training.on_offer import offered_cells
 from sgpnn_cli.training.rows import PredictionRows
 
 
@@ -78,7 +77,7 @@ def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
     columns = _columns_among(data.subgroups, subgroups)
 
     offered = np.zeros((len(data), sum(sizes)), bool)
-    offered[:, columns] = offered_cells(data.offer, len(data))
+    offered[:, columns] = data.offer.cells(len(data))
     lines = None if data.lines is None else replace(data.lines, labels=columns[data.lines.labels])
     offer = Offer(sizes, offered, lines, data.offer.nameless)
     ranks, scores = np.full((2, *offered.shape), np.nan)

@@ -13,11 +13,6 @@ from sgpnn_cli.reading.dataset import Subgroup
 from sgpnn_cli.tables.text import fold_name
 
 
-def offered_cells(offer: Offer, rows: int) -> np.ndarray:
-    """Rows × labels: what is on offer, also where that is everything."""
-    return np.ones((rows, sum(offer.sizes)), bool) if offer.offered is None else offer.offered
-
-
 def narrowed(offer: Offer, offered: np.ndarray) -> Offer:
     """The offer of just the cells `offered`. The lines of other cells are dropped."""
     lines = offer.lines
@@ -50,7 +45,7 @@ def with_labels(offer: Offer, rows: int, subgroups: Sequence[Subgroup], names: S
     With line features, a row offers only those that it has a line for: there is no price to judge the others by.
     """
     named = _named_labels(subgroups, names)
-    offered = offered_cells(offer, rows).copy()
+    offered = offer.cells(rows).copy()
     for at in slices(offer.sizes):
         if named[at].any():
             offered[:, at] = named[at] if offer.lines is None else offered[:, at] & named[at]
@@ -87,7 +82,7 @@ def resized_offer(offer: Offer, rows: int, sizes: Sequence[int]) -> Offer:
     if tuple(sizes) == tuple(offer.sizes):
         return offer
     new_columns = _new_columns(offer.sizes, sizes)
-    offered = offered_cells(offer, rows) & (new_columns >= 0)
+    offered = offer.cells(rows) & (new_columns >= 0)
     lines = narrowed(offer, offered).lines
     if lines is not None:
         lines = replace(lines, labels=new_columns[lines.labels])

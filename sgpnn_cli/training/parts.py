@@ -1,6 +1,7 @@
 """One prediction from the parts of a model. Each part is a method that was fitted on one or more subgroups."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -46,23 +47,15 @@ def rank_by_scores(model: ModelContents, prediction: Prediction, offer: Offer, m
         ranks[rows, at] = np.where(on_offer, np.argsort(order, axis=1) + 1, 0)
 
 
-def _columns(offer: Offer, subgroups: slice) -> slice:
-    columns = slices(offer.sizes)[subgroups]
-    return slice(columns[0].start, columns[-1].stop)
-
-
 def _offer_for(part: Fitted, offer: Offer, subgroups: slice) -> Offer:
     """The offer of a part's subgroups. A part that does not read lines finds their values in the columns of `X`."""
-    columns = _columns(offer, subgroups)
-    offered = None if offer.offered is None else offer.offered[:, columns]
-    lines = offer.lines.of_labels(columns) if offer.lines is not None and part.reads_lines else None
-    return Offer(offer.sizes[subgroups], offered, lines, offer.nameless)
+    return (offer if part.reads_lines else replace(offer, lines=None)).subgroups(subgroups)
 
 
 def _history_for(part: Fitted, matches: Matches, subgroups: slice) -> History:
     known = matches.rows
     assert known.ranks is not None and known.scores is not None
-    columns = _columns(known.offer, subgroups)
+    columns = known.offer.labels_of(subgroups)
     scores = None if np.isnan(known.scores[:, columns]).all() else known.scores[:, columns]
     offer = _offer_for(part, known.offer, subgroups)
     return History(known.X, known.ranks[:, columns], scores, offer, matches.ids, matches.new_ids)

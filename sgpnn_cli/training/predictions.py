@@ -20,7 +20,7 @@ from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.history import KnownAnswers
 from sgpnn_cli.training.measured import measured_in, put_measured_scores, rank_as_measured
 from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
-from sgpnn_cli.training.on_offer import narrowed, offered_cells, with_all_labels, with_labels
+from sgpnn_cli.training.on_offer import narrowed, with_all_labels, with_labels
 from sgpnn_cli.training.parts import predict_parts, rank_by_scores
 from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, echoed, long_table, wide_table
 from sgpnn_cli.training.remarks import Cautions, RunningScores
@@ -152,7 +152,7 @@ class Predictions:
             return replace(rows, offer=with_labels(rows.offer, len(rows), subgroups, self._request.labels))
         if not self._request.all_labels:
             return rows
-        if rows.offer.lines is not None and not offered_cells(rows.offer, len(rows)).all():
+        if rows.offer.lines is not None and not rows.offer.cells(len(rows)).all():
             self._notes.append("--all-labels offers labels that have no line, so their line features are a guess.")
         return replace(rows, offer=with_all_labels(rows.offer, len(rows)))
 
@@ -161,7 +161,7 @@ class Predictions:
         if not block.new_labels or all(part.takes_new_labels for part in self._model.parts):
             return rows
         names = [label for group in block.subgroups for label in group.labels]
-        on_offer = {names[label] for label in np.flatnonzero(offered_cells(rows.offer, len(rows)).any(axis=0))}
+        on_offer = {names[label] for label in np.flatnonzero(rows.offer.cells(len(rows)).any(axis=0))}
         if refused := [f"'{label}' ({where})" for label, where in block.new_labels.items() if label in on_offer]:
             raise InputError(
                 f"Training never saw {listed(refused, 5)}. To rank a new label, train with --label-features that "
@@ -177,7 +177,7 @@ class Predictions:
         if matches and any(self._model.has_results):
             measured = measured_in(matches.rows, rows, self._model.has_results)
         if measured and self._request.top:  # a shortlist says what to try next
-            rows = replace(rows, offer=narrowed(rows.offer, offered_cells(rows.offer, len(rows)) & ~measured.cells))
+            rows = replace(rows, offer=narrowed(rows.offer, rows.offer.cells(len(rows)) & ~measured.cells))
 
         prediction = predict_parts(self._model, rows, self._wanted, matches)
         if self._request.confidence and prediction.confidence is None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Lines, Offer
-from sgpnn_cli.training.on_offer import offered_cells, resized, resized_offer
+from sgpnn_cli.training.on_offer import resized, resized_offer
 
 _PER_LABEL = ("ranks", "scores")
 _PER_ROW = (*_PER_LABEL, "weights", "ids", "keys")
@@ -62,7 +62,7 @@ def stacked_rows(blocks: Sequence[PredictionRows]) -> PredictionRows:
 
 
 def _stacked_offer(blocks: Sequence[PredictionRows]) -> Offer:
-    offer = replace(blocks[0].offer, offered=np.vstack([offered_cells(block.offer, len(block)) for block in blocks]))
+    offer = replace(blocks[0].offer, offered=np.vstack([block.offer.cells(len(block)) for block in blocks]))
     starts = [at.start for at in slices([len(block) for block in blocks])]
     pieces = [(start, block.offer.lines) for start, block in zip(starts, blocks, strict=True) if block.offer.lines]
     if not pieces:

@@ -39,6 +39,6 @@ class LogWorths(State):
         if "pairwise" in wanted:
             result.pairwise = [logistic(utilities[:, at, None] - utilities[:, None, at]) for at in subgroups]
         if "first" in wanted:
-            offered = np.ones(utilities.shape, bool) if offer.offered is None else offer.offered
+            offered = offer.cells(len(inputs))
             result.first = np.hstack([chances(utilities[:, at], offered[:, at]) for at in subgroups])
         return result

@@ -12,6 +12,7 @@ from sgpnn_cli.models.plus.members import Ramps
 from sgpnn_cli.models.plus.mixture import all_pairs, by_set_size, log_odds
 from sgpnn_cli.models.plus.ordering import best_order
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.rankings.pairs import pair_signs
 
 
@@ -130,7 +131,7 @@ class VotingBlend(State):
 
     def _forecast_block(self, inputs: Inputs) -> Forecast:
         X, columns = inputs.X, slices(self.widths)
-        offered = np.ones((len(X), sum(self.widths)), bool) if inputs.offered is None else inputs.offered
+        offered = (inputs.offer or Offer(self.widths)).cells(len(X))
         pairs = [head.pairs(at.stop - at.start) + at.start for head, at in zip(self.heads, columns, strict=True)]
         logits = {
             name: np.mean([member.logits(X, np.hstack(pairs)) for member in same], axis=0)
