@@ -13,11 +13,10 @@ from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.encoding import FeatureEncoder
 from sgpnn_cli.models.fitted import Prediction
-from sgpnn_cli.rankings.forms import canonical, has_preference, ranked_count, slices
+from sgpnn_cli.rankings.forms import canonical, slices
 
 _Search = GridSearchCV | RandomizedSearchCV
 _SEARCH_FOLDS = 5  # what scikit-learn means by cv=None
-_PER_ROW = ("sample_weight", "groups", "scores")  # the keywords of `fit` that have a value for each row
 
 
 def _layers(estimator: Any) -> Iterator[Any]:
@@ -88,10 +87,10 @@ def _put_in_pipeline(search: Any) -> None:
 
 
 class Foreign:
-    """Gives `estimator` what its `fit` accepts, and ranks the labels by what it predicts. Equal values tie.
+    """Gives `estimator` every row with what its `fit` accepts, and ranks the labels by what it predicts.
 
-    Features come as unscaled numbers, unless it encodes them itself. Ranks are integers where none is missing, and
-    otherwise floats with NaN. An ordinal target comes as a vector of the levels 1, 2, ...
+    Equal values tie. Features come as unscaled numbers, unless it encodes them itself. Ranks are integers where none
+    is missing, and otherwise floats with NaN. An ordinal target comes as a vector of the levels 1, 2, ...
     """
 
     def __init__(self, estimator: Any, sizes: list[int]) -> None:
@@ -101,25 +100,18 @@ class Foreign:
     def fit(self, X: Any, y: np.ndarray, **given: Any) -> Self:
         on_scores = getattr(last_step(self.estimator), "target", None) == "scores"
         self.encoder = None if _wants_frame(self.estimator) else FeatureEncoder(standardise=False).fit(X)
-        blocks = [y[:, labels] for labels in slices(self.sizes)]
-        self.highest_levels = [np.nanmax(block, initial=1) for block in blocks]
-        rows = np.flatnonzero(np.any([_says_something(block, on_scores) for block in blocks], axis=0))
-        self.learnt = len(rows) > 0 and (on_scores or any(map(_holds_a_difference, blocks)))
-        if not self.learnt:
-            return self
-        y = y[rows]
+        self.highest_levels = [np.nanmax(y[:, labels], initial=1) for labels in slices(self.sizes)]
         if not on_scores and not np.isnan(y).any():
             y = y.astype(int)
-        given |= {keyword: given[keyword][rows] for keyword in _PER_ROW if keyword in given}
         keywords = _routed(self.estimator, given)
         with config_context(enable_metadata_routing=False):
-            self.estimator.fit(self._features(X).take(rows, axis=0), y[:, 0] if y.shape[1] == 1 else y, **keywords)
+            self.estimator.fit(self._features(X), y[:, 0] if y.shape[1] == 1 else y, **keywords)
         return self
 
     def predict(self, X: Any, offered: np.ndarray | None = None) -> np.ndarray:
         """Rows × labels: ranks among the labels that are `offered`, and 0 for the others."""
         shape = (len(X), sum(self.sizes))
-        costs = np.asarray(self.estimator.predict(self._features(X)), float) if self.learnt else np.zeros(shape)
+        costs = np.asarray(self.estimator.predict(self._features(X)), float)
         costs = costs[:, None] if costs.ndim == 1 else costs
         if costs.shape != shape:
             raise ValueError(f"predict returned the shape {costs.shape} instead of {shape}")
@@ -132,8 +124,7 @@ class Foreign:
             if size > 1:
                 blocks.append(canonical(costs[:, labels]))
             else:
-                lowest = 1 if self.learnt else highest
-                blocks.append(np.rint(costs[:, labels]).clip(lowest, highest))
+                blocks.append(np.rint(costs[:, labels]).clip(1, highest))
         return np.nan_to_num(np.hstack(blocks)).astype(int)
 
     def outputs(self, X: Any, wanted: Set[Output], offered: np.ndarray | None) -> Prediction:
@@ -153,7 +144,7 @@ class Foreign:
 
     def _from_last_step(self, method: str, X: Any) -> Any:
         """What a method gives that Pipelines and searches do not pass on. None if the last step lacks it."""
-        if not self.learnt or not hasattr(last_step(self.estimator), method):
+        if not hasattr(last_step(self.estimator), method):
             return None
         estimator, X = self.estimator, self._features(X)
         while isinstance(estimator, Pipeline | _Search):
@@ -166,13 +157,3 @@ class Foreign:
 
     def _features(self, X: Any) -> Any:
         return X if self.encoder is None else self.encoder.transform(X)
-
-
-def _says_something(block: np.ndarray, on_scores: bool) -> np.ndarray:
-    """Whether each row ranks two labels of the subgroup, or has a level or a score in it."""
-    return ranked_count(block) >= (1 if on_scores or block.shape[1] == 1 else 2)
-
-
-def _holds_a_difference(block: np.ndarray) -> bool:
-    """Whether some row prefers one label to another, or an ordinal target has two levels."""
-    return bool(has_preference(block.T if block.shape[1] == 1 else block).any())
