@@ -10,8 +10,10 @@ if TYPE_CHECKING:  # for editors and type checkers
     from sgpnn_cli.datasets.opening import load_dataset, read
     from sgpnn_cli.errors import InputError
     from sgpnn_cli.explaining import explain
+    from sgpnn_cli.models.baselines.boostlr import BoostLR
     from sgpnn_cli.models.baselines.clustering import Clustering
     from sgpnn_cli.models.baselines.constant import BestLabel, Constant
+    from sgpnn_cli.models.baselines.ib_pl import IBPL
     from sgpnn_cli.models.baselines.iblr import IBLR
     from sgpnn_cli.models.baselines.mlp import MLPLR
     from sgpnn_cli.models.baselines.pairwise import RPC, PairwiseForest
@@ -53,8 +55,10 @@ _HOMES = {
     "BestLabel": "models.baselines.constant",
     "Clustering": "models.baselines.clustering",
     "IBLR": "models.baselines.iblr",
+    "IBPL": "models.baselines.ib_pl",
     "RankingTree": "models.baselines.trees",
     "LabelRankingForest": "models.baselines.trees",
+    "BoostLR": "models.baselines.boostlr",
     "ExtraTrees": "models.baselines.trees",
     "ScoreForest": "models.baselines.trees",
     "MLPLR": "models.baselines.mlp",

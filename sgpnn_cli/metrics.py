@@ -23,7 +23,7 @@ from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
 from sgpnn_cli.reading.dataset import Dataset
 
 __all__ = [
-    *("tau", "rho", "tau_b", "tau_x", "top1", "reciprocal_rank"),
+    *("tau", "rho", "tau_b", "tau_x", "paper_rho", "top1", "reciprocal_rank"),
     *("regret", "ndcg", "gap_closed", "log_loss", "brier", "ece", "accuracy", "mae", "amae"),
 ]
 
@@ -46,6 +46,11 @@ def tau_b(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) ->
 def tau_x(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
     """Emond and Mason's tau: a pair counts 1 if both order or tie it alike, −1 if reversed, and 0 if one ties it."""
     return _Truth(truth, sample_weight).mean("tau_x", predicted)
+
+
+def paper_rho(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
+    """The SGPNN paper's Eq. 2 on the predicted numbers as they are, with 0 for an unranked label. Every row counts."""
+    return _Truth(truth, sample_weight).mean("paper_rho", predicted)
 
 
 def top1(truth: Any, predicted: Any, sample_weight: ArrayLike | None = None) -> float:
@@ -162,13 +167,13 @@ class _Truth:
 
     def mean(self, name: str, predicted: Any) -> float:
         values = self.matched(predicted, "predicted")
-        if (np.isnan(values) & ~np.isnan(self.ranks)).any():
+        if name != "paper_rho" and (np.isnan(values) & ~np.isnan(self.ranks)).any():
             raise InputError("predicted holds NaN for a label that the truth ranks.")
         blocks = [at for at, size in zip(slices(self.sizes), self.sizes, strict=True) if (size == 1) == self.ordinal]
         if not blocks:
             raise InputError(f"{name} needs {'an ordinal target' if self.ordinal else 'at least two labels'}.")
         if self.ordinal:
-            results = (_core.evaluate(self.ranks[:, at], values[:, at], weights=self.weights) for at in blocks)
+            results = [_core.evaluate(self.ranks[:, at], values[:, at], weights=self.weights) for at in blocks]
             return _core.pooled(results, name)
         if name == "log_loss" and ((values < 0) | (values > 1)).any():
             raise InputError("log_loss takes chances, which lie between 0 and 1.")
@@ -179,6 +184,8 @@ class _Truth:
     def _row_values(self, name: str, predicted: np.ndarray, labels: slice) -> np.ndarray:
         if name == "log_loss":
             return _core.log_losses(self.ranks[:, labels], predicted)
+        if name == "paper_rho":
+            return _core.paper_rhos(self.ranks[:, labels], np.nan_to_num(predicted))
         scores = None if self.scores is None else self.scores[:, labels]
         return _core.row_metrics(self.ranks[:, labels], predicted, scores, [name])[:, 0]
 

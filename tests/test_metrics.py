@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from generated import dataset
 
-from sgpnn_cli import metrics
+from sgpnn_cli import compare, metrics
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.metrics import METRICS
 
@@ -57,3 +57,21 @@ def test_log_loss_takes_chances():
     assert metrics.log_loss([1, 2, 2], [0.25, 0.5, 0.25]) == pytest.approx(np.log(4))
     with pytest.raises(InputError, match="between 0 and 1"):
         metrics.log_loss([1, 2, 2], [1, 2, 3])
+
+
+def test_paper_rho_is_eq_2_on_the_numbers_as_they_are():
+    complete, nothing = list(range(1, 11)), [np.nan] * 10
+    assert metrics.paper_rho([[1, 2, 3, 4]], [[2, 1, 3, 4]]) == pytest.approx(
+        metrics.rho([[1, 2, 3, 4]], [[2, 1, 3, 4]])
+    )
+    assert metrics.paper_rho([[1, 2, 3]], [[2, 2, 2]]) == 0.5
+    sushi_2 = [complete] * 165 + [nothing] * 4659
+    assert metrics.paper_rho(sushi_2, np.zeros((4824, 10))) == pytest.approx(0.920, abs=5e-4)
+
+
+def test_a_run_scores_paper_rho_also_on_splits_whose_test_rows_rank_nothing():
+    data = dataset(rows=40, sizes=(3,))
+    data.ranks[2:] = np.nan
+    run = compare(data, ["constant"], set={"coding": "paper"}, metrics=["paper_rho"], repeats=1, jobs=1)
+    assert (run.scores["n_scored"] == 0).any()
+    assert run.summary["paper_rho"].item() == pytest.approx(metrics.paper_rho(data, np.zeros((40, 3))))

@@ -32,10 +32,13 @@ class FitRows:
     ids: np.ndarray | None
     offer: Offer
 
-    def telling(self) -> "FitRows":
-        """The rows with a weight that rank two labels of some subgroup, or have a level or a score, if any do."""
+    def telling(self, every_row: bool) -> "FitRows":
+        """The rows with a weight that rank two labels of some subgroup, or have a level or a score, if any do.
+
+        With `every_row`, all that have a weight.
+        """
         weighted = np.ones(len(self.ranks), bool) if self.weights is None else self.weights > 0
-        tells = np.zeros_like(weighted)
+        tells = np.full(len(weighted), every_row)
         for size, labels in zip(self.offer.sizes, slices(self.offer.sizes), strict=True):
             needed = 1 if size == 1 or self.scores is not None else 2
             tells |= ranked_count(self.ranks[:, labels]) >= needed

@@ -83,6 +83,7 @@ class Fitted:
     lines: LineEncoder | None = None
     pick_scores: tuple[float, float] | None = None  # where scores only marked one pick a row: the others', the pick's
     deviations: Deviations | None = None
+    costs_are_ranks: bool = False  # the paper's coding: they may skip a number, and 0 is an unranked label
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -209,7 +210,10 @@ class Fitted:
         for levels, labels, columns in zip(
             self.levels, slices(offer.sizes), slices(self._widths(offer.sizes)), strict=True
         ):
-            if levels is None:
+            if levels is None and self.costs_are_ranks:
+                ranks = costs[:, columns].clip(0, labels.stop - labels.start).astype(int)
+                blocks.append(ranks * offer.cells(len(costs))[:, labels])
+            elif levels is None:
                 offered = None if offer.offered is None else offer.offered[:, labels]
                 # Nothing but their place tells equal nameless alternatives apart, and that must not count.
                 blocks.append(_ranks_on_offer(costs[:, columns], offered, self.ties or self.nameless))

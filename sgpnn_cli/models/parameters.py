@@ -1,7 +1,7 @@
 """Checks of an estimator's parameters against the annotations of its `__init__`."""
 
 from functools import cache
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -12,6 +12,7 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Coding = Literal["order", "paper"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | np.random.RandomState | None
 
 

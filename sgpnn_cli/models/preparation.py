@@ -33,8 +33,9 @@ from sgpnn_cli.tables.schema import Schema
 class Preparation(Checked):
     """What a method declares about the data that it takes, and the checks and encoding that follow from it.
 
-    Three parameters, where a method has them, are handled here: with `subgroups` it learns several subgroups together,
-    with `target="scores"` its `y` holds scores, and with `ties` equal costs share a rank.
+    Four parameters, where a method has them, are handled here: with `subgroups` it learns several subgroups together,
+    with `target="scores"` its `y` holds scores, and with `ties` equal costs share a rank. With `coding="paper"` it also
+    gets the rows that rank nothing, and its costs are the ranks themselves, with 0 for an unranked label.
 
     An ordinal target reaches `_fit` as a ranking of the row among the thresholds between its levels, so every ranker
     can learn one. A subclass that sets `native_ordinal` gets a single column of 1, 2, ... instead, and its cost for
@@ -59,7 +60,10 @@ class Preparation(Checked):
         return getattr(self, "target", None) == "scores"
 
     def _predicts_ties(self) -> bool:
-        return bool(getattr(self, "ties", False))
+        return bool(getattr(self, "ties", False)) or self._codes_as_paper()
+
+    def _codes_as_paper(self) -> bool:
+        return getattr(self, "coding", None) == "paper"
 
     def _prepare(
         self,
@@ -77,9 +81,7 @@ class Preparation(Checked):
         Rows that say nothing are left out, unless the method wants `every_row`.
         """
         self.check_params()
-        rows = self._given_rows(X, y, sample_weight, groups, offer)
-        if not every_row:
-            rows = rows.telling()
+        rows = self._given_rows(X, y, sample_weight, groups, offer).telling(every_row or self._codes_as_paper())
         X, ranks, scores = rows.X, rows.ranks, rows.scores
         sizes = tuple(rows.offer.sizes)
         weights = self._checked_weights(rows.weights)
@@ -97,7 +99,8 @@ class Preparation(Checked):
         if label_features is not None:
             names = self.label_names_ if self._y_columns is None else self._y_columns.tolist()
             described = arguments.read_label_features(label_features, names, sum(sizes))
-        if not _teaches(blocks, levels, scores) or (offer.nameless and offer.lines is None):
+        fitted.costs_are_ranks = self._codes_as_paper() and not np.isnan(ranks).all()
+        if not (fitted.costs_are_ranks or _teaches(blocks, levels, scores)) or (offer.nameless and offer.lines is None):
             return fitted, None
 
         self.check_shape(len(X), max(fitted.widths))

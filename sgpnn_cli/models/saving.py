@@ -7,7 +7,7 @@ no class and no module. docs/formats.md lists the fields.
 import json
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -21,8 +21,10 @@ import numpy as np
 from sgpnn_cli import __version__
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.files import replacing
+from sgpnn_cli.models.contract import State
+from sgpnn_cli.models.registry import METHODS, state_class
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_UNPACKED_BYTES = 16 << 30
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, OSError)
 
@@ -52,14 +54,21 @@ class Archive:
             member.read()  # the checksum is verified at the end of the member
         return array
 
-    def decode(self, value: Any, hint: Any, actual: Mapping[type, Any]) -> Any:
-        """A part of the manifest as the type `hint`. `actual` names the classes that an abstract one stands for.
+    def _state_of(self, method: str) -> Any:
+        if method not in METHODS:
+            raise InputError(f"{self._members.filename} holds the method '{method}', which this sgpnn lacks. Upgrade.")
+        return state_class(method)
+
+    def decode(self, value: Any, hint: Any, state: Any = None) -> Any:
+        """A part of the manifest as the type `hint`. A `State` is that of the `method` which the nearest record names.
 
         A migration may have put an array itself in the place of its name.
         """
         if hint is Any or isinstance(value, np.ndarray):
             return value
-        options = [concrete for option in alternatives(hint) for concrete in alternatives(actual.get(option, option))]
+        options = [
+            concrete for option in alternatives(hint) for concrete in alternatives(state if option is State else option)
+        ]
         matching = [option for option in options if _holds(option, value)]
         if not matching:
             raise TypeError(f"{str(value)[:40]} is no {getattr(hint, '__name__', hint)}")
@@ -69,17 +78,19 @@ class Archive:
             return self.array(value["array"])
         if is_record(kind):
             known = stored_fields(kind).items()
+            if "method" in stored_fields(kind):
+                state = self._state_of(value["method"])
             return kind(
-                **{name: self.decode(value[name], item_hint, actual) for name, item_hint in known if name in value}
+                **{name: self.decode(value[name], item_hint, state) for name, item_hint in known if name in value}
             )
         if kind is dict:
-            return {key: self.decode(item, inner[1], actual) for key, item in value.items()}
+            return {key: self.decode(item, inner[1], state) for key, item in value.items()}
         if kind is tuple and inner[-1] is not Ellipsis:
-            return tuple(self.decode(item, item_hint, actual) for item, item_hint in zip(value, inner, strict=True))
+            return tuple(self.decode(item, item_hint, state) for item, item_hint in zip(value, inner, strict=True))
         if kind in (list, tuple):
             if inner[0] is str and all(isinstance(item, str) for item in value):
                 return kind(value)
-            return kind(self.decode(item, inner[0], actual) for item in value)
+            return kind(self.decode(item, inner[0], state) for item in value)
         return kind(value) if kind in (float, bool) else value
 
 

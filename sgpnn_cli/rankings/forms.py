@@ -98,6 +98,11 @@ def permutation(costs: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(costs, axis=1, kind="stable"), axis=1) + 1
 
 
+def zeros_last(predicted: np.ndarray) -> np.ndarray:
+    """Predicted ranks as costs. Labels with the rank 0, which were given no place, tie behind all others."""
+    return np.where(predicted == 0, predicted.shape[1] + 1, predicted)
+
+
 def from_orderings(orderings: np.ndarray) -> np.ndarray:
     """Ranks from complete orderings, which list label numbers best first: (3, 1, 2) becomes (2, 3, 1)."""
     return np.argsort(orderings, axis=1) + 1.0

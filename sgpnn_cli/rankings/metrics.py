@@ -7,7 +7,7 @@ over all ways to break that tie.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from math import isnan, nan
 
@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
+from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices, zeros_last
 
 RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret", "tau_x", "ndcg")  # of each row
 PAIR_METRICS = ("brier", "ece")  # of pair probabilities
 ORDINAL_METRICS = ("accuracy", "mae", "amae")
-METRICS = (*RANKING_METRICS, "gap_closed", "log_loss", *PAIR_METRICS, *ORDINAL_METRICS)
+METRICS = (*RANKING_METRICS, "paper_rho", "gap_closed", "log_loss", *PAIR_METRICS, *ORDINAL_METRICS)
 LOWER_IS_BETTER = frozenset({"regret", "log_loss", "brier", "ece", "mae", "amae"})
 
 CALIBRATION_BINS = 10
@@ -44,8 +44,15 @@ def needs_scores(name: str) -> bool:
 
 
 def counts_tied_rows(name: str) -> bool:
-    """Whether the metric also scores rows whose labels all tie. Its means are then pooled by `weight_with_ties`."""
+    """Whether the metric also scores rows whose labels all tie."""
     return name == "tau_x" or needs_scores(name)
+
+
+def weight_key(name: str) -> str:
+    """The entry of `evaluate`'s result that sums the weights of the rows behind a metric's mean."""
+    if name == "paper_rho":
+        return "weight_of_all"
+    return "weight_with_ties" if counts_tied_rows(name) else "weight"
 
 
 def is_pick_one(truth: np.ndarray, scores: np.ndarray | None = None) -> bool:
@@ -236,6 +243,13 @@ def row_metrics(
     return result
 
 
+def paper_rhos(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Each row's 1 − 6 Σ d² / (n(n² − 1)), the SGPNN paper's Eq. 2. An unranked label counts as 0."""
+    labels = truth.shape[1]
+    squares = np.square(np.nan_to_num(truth) - predicted).sum(axis=1)
+    return 1 - 6 * squares / (labels * (labels**2 - 1))
+
+
 def log_losses(truth: np.ndarray, first: np.ndarray) -> np.ndarray:
     """Each row's −log of the chance that `first` gave to its best labels. NaN where the truth prefers no label.
 
@@ -283,9 +297,10 @@ def evaluate(
 ) -> dict[str, float]:
     """One subgroup's mean metrics: tau and those of `names` that apply, or the ordinal ones.
 
-    `log_loss` needs `first`, each label's chance of being best. `n_scored` counts the rows that tau or the MAE scores,
-    and with `weights`, `weight` is the sum of theirs. `weight_with_ties` adds the rows whose labels all tie, where a
-    metric counts those.
+    `predicted` holds ranks as `predict` gives them, so a 0 comes last. `log_loss` needs `first`, each label's chance of
+    being best. `n_scored` counts the rows that tau or the MAE scores, and with `weights`, `weight` is the sum of
+    theirs. Where a metric counts more rows, `weight_with_ties` adds those whose labels all tie, and `weight_of_all`
+    those that rank nothing.
     """
     if truth.shape[1] == 1:
         errors = np.abs(truth - predicted)[:, 0]
@@ -293,7 +308,9 @@ def evaluate(
         means = _ordinal_means(truth[:, 0], errors, weights)
     else:
         of_ranks = [name for name in dict.fromkeys(["tau", *names]) if name in RANKING_METRICS or regret_depth(name)]
-        by_row = dict(zip(of_ranks, row_metrics(truth, predicted, scores, of_ranks).T, strict=True))
+        by_row = dict(zip(of_ranks, row_metrics(truth, zeros_last(predicted), scores, of_ranks).T, strict=True))
+        if "paper_rho" in names:
+            by_row["paper_rho"] = paper_rhos(truth, predicted)
         if first is not None and "log_loss" in names:
             by_row["log_loss"] = log_losses(truth, first)
         scored = ~np.isnan(by_row["tau"])
@@ -305,6 +322,8 @@ def evaluate(
     if any(map(counts_tied_rows, result)):
         compared = ranked_count(truth) > 1
         result["weight_with_ties"] = float(compared.sum() if weights is None else weights[compared].sum())
+    if "paper_rho" in result:
+        result["weight_of_all"] = float(len(truth) if weights is None else weights.sum())
     return result
 
 
@@ -359,15 +378,16 @@ def calibration(sums: np.ndarray) -> dict[str, float]:
     return {"brier": squares / total, "ece": sum(map(abs, gaps)) / total} if total else {}
 
 
-def pooled(results: Iterable[dict[str, float]], metric: str) -> float:
+def pooled(results: Sequence[dict[str, float]], metric: str, key: str | None = None) -> float:
     """The mean of a metric over all rows behind several results of `evaluate`. NaN if none has the metric."""
-    key = "weight_with_ties" if counts_tied_rows(metric) else "weight"
-    having = [(result[metric], result.get(key, result["n_scored"])) for result in results if metric in result]
-    total = sum(weight for _, weight in having)
-    return sum(mean * weight for mean, weight in having) / total if total else nan
+    key = key or weight_key(metric)
+    having = [result for result in results if not isnan(result.get(metric, nan))]
+    weights = [result.get(key, result["n_scored"]) for result in having]
+    total = sum(weight * result[metric] for weight, result in zip(weights, having, strict=True))
+    return total / sum(weights) if sum(weights) else nan
 
 
-def headline(results: Sequence[dict[str, float]], metric: str = "tau") -> float:
-    """One figure to maximise: the pooled `metric`, or minus the MAE where there are only ordinal targets."""
-    mean = pooled(results, metric)
+def headline(results: Sequence[dict[str, float]]) -> float:
+    """One figure to maximise: the pooled tau, or minus the MAE where there are only ordinal targets."""
+    mean = pooled(results, "tau")
     return -pooled(results, "mae") if np.isnan(mean) else mean

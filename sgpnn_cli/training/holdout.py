@@ -10,7 +10,7 @@ import numpy as np
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings import metrics
 from sgpnn_cli.rankings.effects import best_label_costs, first_place_worths
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import slices, zeros_last
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.training.held_out_scores import HeldOut
@@ -35,6 +35,10 @@ class _TestRows:
     constant: np.ndarray
     constant_first: np.ndarray | None
     best_label: np.ndarray | None
+
+    @property
+    def costs(self) -> np.ndarray:
+        return zeros_last(self.predicted)
 
     @classmethod
     def stacked(cls, folds: Sequence["_TestRows"]) -> "_TestRows":
@@ -99,7 +103,7 @@ def _judged(group: Subgroup, rows: _TestRows, names: Sequence[str], grouping: st
         for means in (ours, constant):
             means["gap_closed"] = float(metrics.gap_closed(means["regret"], best_label_regret)[0])
         if not metrics.is_pick_one(rows.truth, rows.scores):  # there, regret only repeats the hit rate
-            beats_best_label = _gains_beyond_chance(yardstick - _by_row("regret", rows, rows.predicted), rows)
+            beats_best_label = _gains_beyond_chance(yardstick - _by_row("regret", rows, rows.costs), rows)
     return HeldOut(
         subgroup=group.name,
         ordinal=bool(group.levels),
@@ -117,7 +121,7 @@ def _beats_constant(group: Subgroup, rows: _TestRows) -> bool:
     if group.levels:
         errors, constant_errors = (np.abs(rows.truth - levels)[:, 0] for levels in (rows.predicted, rows.constant))
         return _gains_beyond_chance(constant_errors - errors, rows)
-    taus = _by_row("tau", rows, rows.predicted)
+    taus = _by_row("tau", rows, rows.costs)
     # On held-out rows the constant ranking often falls below a random one, so a tau must beat 0 as well.
     return _gains_beyond_chance(taus - _by_row("tau", rows, rows.constant), rows) and _gains_beyond_chance(taus, rows)
 

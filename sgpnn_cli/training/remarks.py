@@ -73,9 +73,9 @@ class RunningScores:
         """Labels that are not on offer are left out, and so are those that the `history` has `measured`."""
         if rows.ranks is None or rows.scores is None or prediction.ranks is None:
             return
-        predicted = prediction.ranks > 0
+        predicted = rows.offer.cells(len(rows))
         if measured is not None:
-            predicted &= ~measured
+            predicted = predicted & ~measured
             self._has_measured |= bool(measured.any())
         truth, scores = np.where(predicted, rows.ranks, np.nan), np.where(predicted, rows.scores, np.nan)
         answered = None if history is None else answered_in(history, rows)

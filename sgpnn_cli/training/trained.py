@@ -11,8 +11,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.models import saving
-from sgpnn_cli.models.contract import State
-from sgpnn_cli.models.registry import METHODS, state_class
+from sgpnn_cli.models.registry import METHODS
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.tables.schema import Field, Schema
 from sgpnn_cli.training.contents import ModelContents
@@ -122,13 +121,11 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
         if archive.manifest["format"] == 1:
             return _from_format1(archive)
         stored = archive.manifest["model"]
-        if stored["method"] not in METHODS:
-            raise InputError(f"{path} holds the method '{stored['method']}', which this sgpnn lacks. Upgrade.")
         if archive.manifest["format"] == 2:
             from sgpnn_cli.models.format2.core import migrate
 
             stored = migrate(stored, archive)
-        return archive.decode(stored, TrainedModel, {State: state_class(stored["method"])})
+        return archive.decode(stored, TrainedModel)
 
 
 def _from_format1(archive: saving.Archive) -> TrainedModel:

@@ -16,8 +16,8 @@ from sgpnn_cli.rankings.forms import canonical, delete_labels, permutation
 from sgpnn_cli.rankings.metrics import evaluate
 
 nan = np.nan
-TYING = ["iblr", "tree", "lrf", "extra-trees", "rpc", "pairwise-forest"]
-BASELINES = [*TYING, "constant", "best-label", "score-forest", "clustering", "mlp-lr"]
+TYING = ["iblr", "ib-pl", "tree", "lrf", "extra-trees", "rpc", "pairwise-forest"]
+BASELINES = [*TYING, "constant", "best-label", "score-forest", "clustering", "mlp-lr", "boostlr"]
 ORDINAL = ["nclor-ft", "nclor-at", "onn", "asaor", "mcosvm", "gpor"]
 
 
@@ -83,13 +83,10 @@ def test_ties_are_predicted_on_request(name, floor, labels):
     assert with_ties > max(floor, without + 0.05)
 
 
-@pytest.mark.parametrize("name", [*TYING, "constant", "pnn"])
+@pytest.mark.parametrize("name", [*TYING, "constant"])
 def test_asking_for_ties_costs_nothing_where_there_are_none(name):
     X, Y = rankings(rows=600, sizes=(5,))
-    params = {"epochs": 30} if name == "pnn" else {}
-    tied, strict = (
-        make(name, ties=ties, **params).fit(X[:300], Y[:300]).score(X[300:], Y[300:]) for ties in (True, False)
-    )
+    tied, strict = (make(name, ties=ties).fit(X[:300], Y[:300]).score(X[300:], Y[300:]) for ties in (True, False))
     assert tied > strict - 0.005
 
 
@@ -108,7 +105,7 @@ def test_pair_probabilities_are_coherent_and_informative(name):
     assert won.min() >= 0 and np.mean((1 - won) ** 2) < (0.27 if name == "constant" else 0.12)
 
 
-@pytest.mark.parametrize("name", ["iblr", "tree", "lrf", "extra-trees"])
+@pytest.mark.parametrize("name", ["iblr", "ib-pl", "tree", "lrf", "extra-trees"])
 @pytest.mark.parametrize("order", [[0, 1, 2], [1, 0, 2]])
 def test_labels_that_tie_near_a_row_follow_the_other_rows_and_not_the_columns(name, order):
     X, Y = np.repeat([[0], [1]], 120, axis=0), np.repeat([[1, 1, 2], [3, 2, 1]], 120, axis=0)[:, order]

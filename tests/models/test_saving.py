@@ -78,7 +78,7 @@ def test_annotations_say_how_a_file_is_read(tmp_path):
     tree = Tree(nodes, (Pair("a", np.eye(2, dtype=np.uint8)), Pair("b", None)), {"array": "inf"})
     saving.save(tmp_path / "tree", tree)
     with saving.opened(tmp_path / "tree") as archive:
-        assert same(archive.decode(archive.manifest["model"], Tree, {}), tree)
+        assert same(archive.decode(archive.manifest["model"], Tree), tree)
         assert "Infinity" not in json.dumps(archive.manifest)
 
 
@@ -99,7 +99,7 @@ def test_a_damaged_file_is_an_error_or_gives_the_same_model(model_file):
     ("manifest", "message"),
     [
         ({"format": 99}, "newer sgpnn"),
-        ({"format": 2, "model": {"method": "future"}}, "'future', which this sgpnn lacks"),
+        ({"format": 4, "model": {"method": "future"}}, "'future', which this sgpnn lacks"),
         ({"format": 2, "model": {"method": "constant", "params": 1}}, "damaged"),
         ({"format": 1, "content": {"class": "saving.Path", "dict": {}}}, "damaged"),
     ],

@@ -19,8 +19,10 @@ from sgpnn_cli.models.sgpnn.activation import stairstep
 from sgpnn_cli.models.sgpnn.lanes import whole_lanes
 from sgpnn_cli.models.sgpnn.targets import output_targets
 from sgpnn_cli.models.sgpnn.training import Trainer, dropout_mask, epoch_picks
-from sgpnn_cli.rankings.forms import midranks, slices
-from sgpnn_cli.rankings.metrics import evaluate, evaluate_subgroups, headline
+from sgpnn_cli.rankings.forms import canonical, midranks, slices
+from sgpnn_cli.rankings.metrics import evaluate, evaluate_subgroups, pooled
+
+PAPER = {"coding": "paper"}
 
 
 @pytest.mark.parametrize("edges", [2, 3, 5, 16, 17, 20, 60, 300])
@@ -112,13 +114,44 @@ def test_a_long_fit_with_dropout_keeps_its_best_epoch():
     )
 
 
-@pytest.mark.parametrize(("ties", "goal"), [(False, "tau"), (True, "tau_x")])
-def test_the_compiled_training_score_is_the_metric(ties, goal, monkeypatch):
-    X, Y = rankings(sizes=(4, 3), ties=True)
+@pytest.mark.parametrize(("params", "goal"), [({}, "tau"), ({"ties": True}, "tau_x"), (PAPER, "paper_rho")])
+def test_the_compiled_training_score_is_the_metric(params, goal, monkeypatch):
+    X, Y = rankings(sizes=(4, 3), ties=True, gaps=0.2 * (params == PAPER))
     scores, real = [], Trainer.score
     monkeypatch.setattr(Trainer, "score", lambda *given: scores.append(real(*given)) or scores[-1])
-    model = SGPNN((4, 3), epochs=3, ties=ties, random_state=0).fit(X, Y)
-    assert scores == [pytest.approx(headline(evaluate_subgroups(Y, model.predict(X), (4, 3)), goal))]
+    model = SGPNN((4, 3), epochs=3, **params, random_state=0).fit(X, Y)
+    assert scores == [pytest.approx(pooled(evaluate_subgroups(Y, model.predict(X), (4, 3), names=[goal]), goal))]
+
+
+def test_ties_are_read_from_the_plateaus_also_where_the_data_has_none():
+    X, Y = rankings(rows=200, sizes=(5,))
+    tied, strict = (PNN(epochs=3, ties=ties, random_state=0).fit(X, Y) for ties in (True, False))
+    np.testing.assert_array_equal(tied.fitted_.state.weights, strict.fitted_.state.weights)
+    sums = strict.fitted_.state.costs(strict.fitted_.inputs(X).X)
+    np.testing.assert_array_equal(tied.predict(X), canonical(stairstep(sums, 5, 10).round().clip(1)))
+    assert (tied.predict(X).max(axis=1) < 5).any()
+
+
+def test_the_papers_coding_learns_its_zeros_and_dense_ties():
+    """The paper's two examples, and rows that rank one label or none."""
+    wanted = np.array([[1, 2, 2, 3], [1, 2, 3, 0], [0, 1, 0, 0], [0, 0, 0, 0]])
+    X, Y = np.tile(np.eye(4), (10, 1)), np.tile(np.where(wanted, wanted * 10, np.nan), (10, 1))
+    model = PNN(**PAPER, random_state=0).fit(X, Y)
+    np.testing.assert_array_equal(model.predict(np.eye(4)), wanted)
+    assert model.n_epochs_ < model.epochs  # it stops once every output is on its target
+    assert model.score(X, Y) == 1
+    assert PNN(epochs=5, random_state=0).fit(X, Y).predict(X).min() == 1
+
+
+def test_a_label_that_is_predicted_as_unranked_is_empty_in_the_table_and_last_in_the_score(sgpnn):
+    pd.DataFrame({"x": [0, 1] * 20, "a": [None, 1] * 20, "b": [1, 2] * 20, "c": [2, 3] * 20}).to_csv(
+        "d.csv", index=False
+    )
+    pd.DataFrame({"x": [0], "a": [1], "b": [2], "c": [3]}).to_csv("new.csv", index=False)
+    sgpnn("train", "d.csv", "--ranks", "a,b,c", "--model", "pnn", "--set", "coding=paper", "--out", "m")
+    result = sgpnn("predict", "m", "new.csv")
+    assert result.stdout.splitlines()[1] == ",1,2,b > c"
+    assert "tau -0.333" in result.stderr
 
 
 def test_complete_rankings_aim_at_their_midranks():

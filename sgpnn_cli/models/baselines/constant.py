@@ -7,6 +7,7 @@ import numpy as np
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Consensus, OneOrder
 from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.parameters import Coding
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.effects import best_label_costs, first_place_worths, median_level, row_centred
 from sgpnn_cli.rankings.forms import has_ties, rank_targets
@@ -16,7 +17,8 @@ from sgpnn_cli.rankings.pairs import before_chances, majority_order, pair_wins, 
 class Constant(Ranker):
     """The consensus of the pairs that the training rows order. An ordinal target gets its median level.
 
-    With `ties`, it is the ranking with ties that has the best tau_x on those pairs.
+    With `ties`, it is the ranking with ties that has the best tau_x on those pairs. With `coding="paper"`, it is the
+    constant with the best `paper_rho`: each label's mean rank, rounded, where an unranked label counts as 0.
 
     >>> Constant().fit([[0], [0]], [[1, 2, np.nan], [np.nan, 1, 2]]).predict([[0]]).tolist()
     [[1, 2, 3]]
@@ -27,12 +29,15 @@ class Constant(Ranker):
     native_ordinal = uses_weights = reads_lines = ignores_features = True
     most_one_hot = 0
 
-    def __init__(self, ties: bool = False) -> None:
+    def __init__(self, ties: bool = False, coding: Coding = "order") -> None:
         self.ties = ties
+        self.coding = coding
 
     def _fit(self, data: Training) -> Consensus:
         if data.ordinal[0]:
             return Consensus(median_level(data.ranks[:, 0], data.weights), np.full((1, 1), 0.5))
+        if self._codes_as_paper():
+            return Consensus(np.average(np.nan_to_num(data.ranks), axis=0, weights=data.weights).round(), None)
         wins = pair_wins(data.ranks, data.weights)
         strength = strengths(wins)
         if self.ties and has_ties(data.ranks):

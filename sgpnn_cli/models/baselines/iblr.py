@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.forms import has_preference, has_ties, rank_targets
 from sgpnn_cli.rankings.metrics import row_metrics
 
-CANDIDATES = (3, 5, 7, 10, 15, 20, 30, 50, 100)
 MAX_HELD_OUT = 1000
 _HELD_OUT_CELLS = 200_000  # rows × labels: many labels tell a good k from fewer rows
 _TIE_BREAK = 1e-9  # labels that the neighbours tie follow all training rows, not the order of the columns
@@ -35,7 +34,8 @@ class IBLR(Ranker):
     With `ties`, the neighbours vote on each pair, and the ranking has the best expected tau_x.
     """
 
-    state = Neighbourhoods
+    state: ClassVar[type[Neighbourhoods]] = Neighbourhoods
+    candidates: ClassVar[tuple[int, ...]] = (3, 5, 7, 10, 15, 20, 30, 50, 100)  # for k
     uses_weights = holds_rows = True
 
     def __init__(
@@ -63,13 +63,13 @@ class IBLR(Ranker):
             "places": np.unique(np.ascontiguousarray(X).view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1],
             "prior": Prior.of(ranks, data.weights),
         }
-        wanted = [int(self.neighbours)] if self.neighbours else CANDIDATES
+        wanted = [int(self.neighbours)] if self.neighbours else self.candidates
         fits = []
         for scaling in [self.scaling] if self.scaling else ["range", "standard"]:
             spans = np.ptp(X, axis=0) if scaling == "range" else np.ones(X.shape[1], np.float32)
             factors = np.divide(1, spans, out=np.zeros_like(spans), where=spans > 0)
             index = NeighbourIndex.build(X * factors)
-            state = Neighbourhoods(index=index, factors=factors, neighbours=min(wanted[0], len(X)), **rows)
+            state = self.state(index=index, factors=factors, neighbours=min(wanted[0], len(X)), **rows)
             fits.append((0.0, state) if self.neighbours and self.scaling else _best_k(state, data, wanted))
         state = max(fits, key=lambda fit: fit[0])[1]
         self.neighbours_ = state.neighbours

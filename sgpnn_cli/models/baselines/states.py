@@ -5,7 +5,7 @@ A field that may be None holds what only pair probabilities need. Models of form
 
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -17,7 +17,7 @@ from sgpnn_cli.models.baselines.votes import Blocs, Prior
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.buckets import best_buckets
-from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.forms import midranks, ranked_count
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.rankings.pairs import logistic
 
@@ -242,6 +242,25 @@ class RankingTrees(PairState):
             return None
         leaves = np.ascontiguousarray(self.forest.leaves_reached(X).T)
         return self.rankings.prior.vote(*self.rankings.blocs, leaves, np.ones(leaves.shape))
+
+
+@dataclass
+class WeightedBorda(State):
+    """Fitted states of another `method`. Each adds its mid-ranks, times its weight, to the costs."""
+
+    method: str
+    members: list[State]
+    weights: np.ndarray
+
+    def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
+        votes = (
+            weight * voted_ranks(member, inputs) for member, weight in zip(self.members, self.weights, strict=True)
+        )
+        return Forecast(reduce(np.add, votes))
+
+
+def voted_ranks(member: State, inputs: Inputs) -> np.ndarray:
+    return midranks(np.asarray(member.forecast(inputs, {"costs"}).costs))
 
 
 @dataclass

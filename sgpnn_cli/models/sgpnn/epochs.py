@@ -48,13 +48,21 @@ def _restore(weights: np.ndarray, dropout: Dropout, predicting_weights: np.ndarr
 
 @lean_step
 def _row_score(net: Network, targets: Targets, costs: np.ndarray, row: int, group: int) -> float:
-    """A row's tau in one subgroup, its tau_x with `ties`, or an ordinal target's miss. NaN if there is none."""
+    """A row's tau in one subgroup, or an ordinal target's miss. NaN if there is none.
+
+    With `ties` it is tau_x. With `zeros` it is the paper's Eq. 2, by which each output must be on its target.
+    """
     head = net.heads[group]
     start, stop = head.first_label, head.first_label + targets.counts[row, group]
     if head.labels == 1:
         return abs(max(costs[row, start], 1.0) - targets.values[row, start])
     unit_to_label = head.first_label - head.first_row - (net.depth - 1) * net.hidden
     aims, units, row_costs = targets.values[row][start:stop], targets.units[row][start:stop], costs[row]
+    if net.zeros:
+        squares = 0.0
+        for i in range(len(aims)):
+            squares += (row_costs[units[i] + unit_to_label] - aims[i]) ** 2
+        return 1 - 6 * squares / (head.labels * (head.labels**2 - 1))
     agreement = pairs = 0
     for i in range(len(aims)):
         cost = row_costs[units[i] + unit_to_label]

@@ -13,13 +13,13 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.features import Features, as_table
-from sgpnn_cli.models.parameters import Count, Positive, Rate, Seed
+from sgpnn_cli.models.parameters import Coding, Count, Positive, Rate, Seed
 from sgpnn_cli.models.sgpnn.activation import SHARPNESS
 from sgpnn_cli.models.sgpnn.layout import lay_out_targets
 from sgpnn_cli.models.sgpnn.state import Activation, StairNetwork, number_inputs
 from sgpnn_cli.models.sgpnn.targets import output_targets
 from sgpnn_cli.models.sgpnn.training import Trainer, epoch_picks, weighted_picks
-from sgpnn_cli.rankings.forms import has_ties, slices
+from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.metrics import evaluate_subgroups
 
 Hidden = Annotated[int, Field(ge=1, le=10_000)]
@@ -39,8 +39,9 @@ class PNN(Ranker):
     Under dropout the weights keep growing, and a long fit gets worse even on its training rows. So of every 20th
     epoch and the last, the one with the best training score is kept.
 
-    With `ties`, outputs on one plateau tie, if any training row has a tie. With weights, an epoch draws rows in
-    proportion to them.
+    With `ties`, outputs on one plateau tie. With `coding="paper"`, an unranked label has the target 0, tied labels
+    have dense targets such as (1, 2, 2, 3), and `predict` gives each output's plateau as it is, from 0 to n. With
+    weights, an epoch draws rows in proportion to them.
 
     After `fit`, `n_epochs_` is the number of epochs run, `kept_epoch_` the one that predicts, and `learning_curve_`
     holds the training rho of each subgroup (columns) after each of `curve_epochs_` (rows).
@@ -67,6 +68,7 @@ class PNN(Ranker):
         epoch_rows: Count | None = None,
         curve_points: Count = 10,
         ties: bool = False,
+        coding: Coding = "order",
         random_state: Seed = None,
     ) -> None:
         self.hidden = hidden
@@ -80,6 +82,7 @@ class PNN(Ranker):
         self.epoch_rows = epoch_rows
         self.curve_points = curve_points
         self.ties = ties
+        self.coding = coding
         self.random_state = random_state
 
     @property
@@ -120,7 +123,7 @@ class PNN(Ranker):
         number_source[1 : rows.number_count] = column_source[: data.n_numbers]
         rows = rows._replace(in_source=np.equal.outer(range(len(counts)), number_source).astype(np.float32))
         rows.flag_source[:] = column_source[first_flag_columns]
-        aims = [output_targets(data.ranks[:, at], data.weights, state.ties) for at in slices(data.widths)]
+        aims = [output_targets(data.ranks[:, at], data.weights, state.ties, state.zeros) for at in slices(data.widths)]
         targets = lay_out_targets(net, np.hstack(aims), head_source)
 
         steps = self.epoch_rows or max(counts)
@@ -152,7 +155,8 @@ class PNN(Ranker):
             activation=self.activation,
             boundary=float(self.boundary or 2 * max(edges)),
             sharpness=SHARPNESS,
-            ties=bool(self.ties) and any(map(has_ties, blocks)),
+            ties=self._predicts_ties(),
+            zeros=self._codes_as_paper(),
         )
 
     def _best_epoch(self, trainer: Trainer, data: Training) -> tuple[np.ndarray, np.ndarray]:
@@ -213,6 +217,7 @@ class SGPNN(PNN):
         epoch_rows: Count | None = None,
         curve_points: Count = 10,
         ties: bool = False,
+        coding: Coding = "order",
         random_state: Seed = None,
     ) -> None:
         self.subgroups = subgroups
@@ -228,6 +233,7 @@ class SGPNN(PNN):
             epoch_rows=epoch_rows,
             curve_points=curve_points,
             ties=ties,
+            coding=coding,
             random_state=random_state,
         )
 

@@ -271,6 +271,7 @@ def predict(net: Network, rows: EncodedRows, work: Scratch, start: int, stop: in
 
     A label's cost is its plateau with `ties`, and else its pre-activation. An ordinal target gives its value.
     """
+    lowest_plateau = np.float32(0 if net.zeros else 1)
     for row in range(start, stop):
         for i in range(rows.number_count):
             work.numbers[i] = rows.numbers[row, i]
@@ -284,5 +285,5 @@ def predict(net: Network, rows: EncodedRows, work: Scratch, start: int, stop: in
             for k in range(head.labels):
                 cost = work.values[group, net.depth, k]
                 if head.labels > 1:
-                    cost = np.rint(max(cost, np.float32(1))) if net.ties else work.sums[group, k]
+                    cost = np.rint(max(cost, lowest_plateau)) if net.ties else work.sums[group, k]
                 costs[row, head.first_label + k] = cost

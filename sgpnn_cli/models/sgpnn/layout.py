@@ -38,6 +38,7 @@ class Network(NamedTuple):
     sharpness: float
     activation: int
     ties: bool = False  # whether outputs on one plateau tie
+    zeros: bool = False  # whether the plateau at 0 stands for an unranked label
     exact: bool = False  # the stairstep's true slope instead of the constant n/2
 
 

@@ -39,6 +39,7 @@ class StairNetwork(State):
     boundary: float
     sharpness: float
     ties: bool  # whether outputs on one plateau tie
+    zeros: bool = False  # whether the plateau at 0 stands for an unranked label
 
     def costs(self, X: np.ndarray) -> np.ndarray:
         net, rows = self.network(), self.rows(X)
@@ -62,6 +63,7 @@ class StairNetwork(State):
             sharpness=self.sharpness,
             activation=ACTIVATIONS.index(self.activation),
             ties=self.ties,
+            zeros=self.zeros,
         )
 
     def rows(self, X: np.ndarray) -> EncodedRows:

@@ -104,7 +104,7 @@ class Trainer:
         return costs
 
     def score(self, weights: np.ndarray | None) -> float:
-        """The training tau (tau_x with ties) pooled over the subgroups, or minus the MAE if all targets are ordinal."""
+        """The mean of `row_scores` over the rankings of all subgroups, or minus the MAE if all targets are ordinal."""
         scores = np.empty(self.targets.counts.shape)
         row_scores(self.net, self.targets, self.costs(), scores)
         ranking = self.net.heads["labels"] > 1
