@@ -8,7 +8,7 @@ out=${1:-ci-output}
 mkdir -p "$out"
 
 status=0
-sgpnn compare quickstart --only iris --only wine --fail-fast --out "$out/run" --json \
+sgpnn compare iris wine --repeats 1 --fail-fast --out "$out/run" --json \
     --fail-under sgpnn-plus:tau=0.9 --fail-under tau=0.8 >"$out/scores.json" || status=$?
 sgpnn report "$out/run" --format html --out "$out/report.html"  # also after a miss, to show what happened
 exit "$status"

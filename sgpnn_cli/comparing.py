@@ -24,6 +24,9 @@ from sgpnn_cli.experiment.spec import load_spec, validate_spec
 from sgpnn_cli.experiment.spec_files import named_spec, spec_as_yaml
 from sgpnn_cli.experiment.without_spec import experiment_without_spec
 from sgpnn_cli.files import refuse_overwrite, safe_name
+from sgpnn_cli.report.formats import markdown
+from sgpnn_cli.report.paper import table4
+from sgpnn_cli.report.provenance import skipped_candidates
 from sgpnn_cli.report.run import run_markdown, summary_table
 from sgpnn_cli.report.statistics import MIN_SOURCES
 from sgpnn_cli.spreadsheet import to_csv
@@ -60,6 +63,10 @@ class Comparison(Run):
     @cached_property
     def text(self) -> str:
         """The tables that the command prints, as Markdown."""
+        if self.folder and not self.significance:
+            command = shlex.join(["sgpnn", "report", "--table", "4", "--results", str(self.folder)])
+            if brief := table4.brief(self, command):
+                return markdown.render(brief)
         return run_markdown(self, compare=self.significance)
 
     def __repr__(self) -> str:
@@ -100,6 +107,7 @@ def compare(
     data: Any,
     methods: Any = None,
     *,
+    set: Mapping[str, Any] | None = None,
     folds: int | str | None = None,
     repeats: int | None = None,
     test_size: float | None = None,
@@ -129,6 +137,7 @@ def compare(
     methods : a list of method names, import paths, scikit-learn estimators (Pipelines too) and method entries as in a
         spec; or a dict from a name of your choice to one of those. Default: sgpnn-plus, the papers' methods, and
         suitable baselines.
+    set : parameters for each method that has them, such as `{"ties": True}`.
     folds, repeats, test_size, train_size, missing, known : as in a spec's `evaluation`. Default: five folds twice, or
         the data's own folds once.
     metrics : names, import paths, or functions of `(truth, predicted)`. Default: those that suit the data.
@@ -156,6 +165,8 @@ def compare(
     for name, value, least in (("seed", seed, 0), ("jobs", jobs, -1)):
         if value is not None and not (isinstance(value, Integral) and value >= least):
             raise InputError(f"--{name} must be a whole number from {least}, not {value!r}.")
+    if not isinstance(set, Mapping | None):
+        raise InputError(f"--set takes a dict of parameters, not {set!r}.")
     bounds = parse_bounds(fail_under, fail_over)
     sources = list(data) if isinstance(data, list | tuple) else [data]
     evaluation: dict[str, Any] = {"folds": folds, "repeats": repeats, "test_size": test_size}
@@ -168,11 +179,13 @@ def compare(
     with importable([spec_file.parent, Path()] if spec_file else [Path()]):
         if not (spec_file or is_spec_content):
             bounded = [bound.metric for bound in bounds]
-            experiment = experiment_without_spec(sources, options, methods, evaluation, metrics, significance, bounded)
+            experiment = experiment_without_spec(
+                sources, options, methods, evaluation, metrics, significance, set or {}, bounded
+            )
             _tell_files(experiment, listener)
-        elif evaluation or options or methods not in (None, ()) or metrics not in (None, ()):
+        elif evaluation or options or set or methods not in (None, ()) or metrics not in (None, ()):
             raise InputError(
-                "Methods, labels, --folds, --repeats, --known and --metric go with data. A spec has its own."
+                "Methods, labels, --set, --folds, --repeats, --known and --metric go with data. A spec has its own."
             )
         elif spec_file:
             experiment = Experiment(load_spec(spec_file), spec_file.parent)
@@ -224,6 +237,8 @@ def _run(
     try:
         with running(experiment, plan, settings, observer) as (measured, succeeded):
             run = Comparison(**vars(measured), folder=folder, succeeded=succeeded, significance=significance)
+            for line in skipped_candidates(run):
+                observer.warn(line)
             if folder:
                 documents |= {"summary.md": run.text, "summary.csv": to_csv(run.summary, float_format="%.6g")}
                 if aside := write_run(folder, run, documents, experiment.spec.predictions):

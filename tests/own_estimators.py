@@ -49,6 +49,17 @@ class Tying(BaseEstimator):
         return np.ones((len(X), self.labels_))
 
 
+class Rounding(Linear):
+    """Ridge regression whose predictions tie where they round to one multiple of `step`."""
+
+    def __init__(self, step=1e-9):
+        super().__init__()
+        self.step = step
+
+    def predict(self, X):
+        return np.round(super().predict(X) / self.step)
+
+
 class Wrapping(BaseEstimator):
     def __init__(self, base=Linear()):  # noqa: B008
         self.base = base

@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,13 @@ from sgpnn_cli import PlackettLuce, ScoreForest, comparing, metrics, read
 from sgpnn_cli.comparing import compare
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.experiment import workers
-from sgpnn_cli.experiment.fingerprint import covered
+from sgpnn_cli.experiment.fingerprint import covered, fingerprint
 from sgpnn_cli.experiment.processes import WorkerProcess
 from sgpnn_cli.experiment.results import load_run
 from sgpnn_cli.models.registry import method_class
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.training.bounds import BoundMissed
+from sgpnn_cli.training.learners import Learner
 
 ONCE = {"folds": 3, "repeats": 1, "jobs": 1}
 
@@ -50,6 +52,31 @@ def with_scores(rows=60, **more):
     data = dataset(rows=rows)
     scores = (5 - data.ranks) * np.exp(data.X[["x0"]].to_numpy())
     return replace(data, raw_scores=scores, **more)
+
+
+class Counting(BaseEstimator):
+    """It keeps how many labels each training row ranked."""
+
+    seen: ClassVar = []
+
+    def fit(self, X, Y):
+        self.seen.append(np.isfinite(Y).sum(axis=1))
+        return self
+
+    def predict(self, X):
+        return np.tile([1, 2, 3], (len(X), 1))
+
+
+def test_a_users_estimator_gets_every_training_row_and_n_train_counts_them():
+    run = compare("iris", [Counting()], missing=0.7, test_size=0.2, repeats=1)
+    [ranked] = Counting.seen
+    assert set(run.scores["n_train"]) == {len(ranked)} == {120}
+    assert {0, 1, 2} <= set(ranked)
+
+
+def test_a_boosted_methods_jobs_depend_on_the_code_of_its_base():
+    trees, networks = (fingerprint(Learner("boostlr", {"base": base})) for base in ("tree", "mlp-lr"))
+    assert trees != networks
 
 
 def test_the_example():

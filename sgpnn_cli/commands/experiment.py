@@ -12,9 +12,11 @@ from sgpnn_cli.commands.gates import echo_json, gate_options
 from sgpnn_cli.commands.grouped_help import GroupedCommand, option
 from sgpnn_cli.commands.label_options import label_options
 from sgpnn_cli.commands.progress import Reporter
+from sgpnn_cli.commands.settings import set_option
 
 if TYPE_CHECKING:
     from sgpnn_cli.comparing import Comparison
+    from sgpnn_cli.training.bounds import Bound
 
 _WITHOUT_SPEC, _RUNNING = "Methods and splits, without a SPEC", "Running"
 _OPTIONS = [
@@ -28,6 +30,7 @@ _OPTIONS = [
         metavar="METHOD",
         help="A method, or my_module.MyRanker.",
     ),
+    set_option("set", group=_WITHOUT_SPEC, help_text="A parameter for each method that has it, such as ties=true."),
     option(
         "--metric",
         "metrics",
@@ -90,7 +93,7 @@ def experiment_command(name: str, help_text: str) -> click.Command:
         if "numpy" not in sys.modules:  # the process is ours, and libraries read these when they are loaded
             os.environ.update(ONE_THREAD)
         from sgpnn_cli.comparing import compare
-        from sgpnn_cli.training.bounds import BoundMissed
+        from sgpnn_cli.training.bounds import BoundMissed, parse_bounds
 
         options |= {"out": out or True, "known": _whole_numbers(known), "significance": name == "compare"}
         missed = None
@@ -99,7 +102,7 @@ def experiment_command(name: str, help_text: str) -> click.Command:
                 run = compare(sources, observer=reporter, **options, **labels)
         except BoundMissed as error:
             run, missed = error.result, error
-        _show(run, as_json)
+        _show(run, as_json, parse_bounds(options["fail_under"], options["fail_over"]))
         if not run.succeeded:  # this weighs more than a missed bound, which it may have caused
             if missed:
                 click.echo(str(missed), err=True)
@@ -122,10 +125,13 @@ def _whole_numbers(uses: tuple[str, ...]) -> list[int] | None:
     return list(map(int, numbers)) or None
 
 
-def _show(run: "Comparison", as_json: bool) -> None:
+def _show(run: "Comparison", as_json: bool, bounds: "list[Bound]") -> None:
+    from sgpnn_cli.training.bounds import verdicts
+
     if as_json:
         facts = {key: run.record[key] for key in ("name", "complete", "quick", "metrics")}
-        echo_json({**facts, "folder": str(run.folder), "summary": run.means(), "failures": run.failure_lines()})
+        results = {"summary": run.means(), "bounds": verdicts(bounds, run.means()), "failures": run.failure_lines()}
+        echo_json({**facts, "folder": str(run.folder), **results})
     else:
         click.echo(run.text, nl=False)
     for line in run.failure_lines():

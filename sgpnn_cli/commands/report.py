@@ -9,7 +9,7 @@ import click
 from sgpnn_cli.commands.documents import Destination, document_options
 from sgpnn_cli.errors import InputError
 
-_SPEC_OF_TABLE = {"2": "table4", "4": "table4", "5": "table5"}
+_SPEC_OF_TABLE = {"2": "table4", "3": "", "4": "table4", "5": "table5"}
 _SPEC_OF_FIGURE = {"1": "", "2": "figure2", "3": "figure3", "4": "figure4", "9": "figure9", "toy": "nclor"}
 
 
@@ -50,18 +50,18 @@ def report(
     """
     if sum(choice is not None for choice in (run_dir, table, figure)) != 1:
         raise click.UsageError("Give exactly one of RUN-DIR, --table and --figure.")
-    if against and (figure or table in ("2", "4")):
+    if against and (figure or table in ("2", "3", "4")):
         raise click.UsageError("--against goes with RUN-DIR or --table 5.")
     if figure:
         destination = _for_figure(figure, destination)
     destination.check([])
 
     from sgpnn_cli.report import locate
-    from sgpnn_cli.report.paper import figures
+    from sgpnn_cli.report.paper import figures, table3
     from sgpnn_cli.report.run import run_document
 
-    if figure == "1":
-        destination.write(figures.document(figure, None), [])
+    if figure == "1" or table == "3":  # these need no run
+        destination.write(figures.document(figure, None) if figure else table3.document(), [])
         return
     spec = _SPEC_OF_FIGURE[figure] if figure else _SPEC_OF_TABLE.get(table or "")
     found = locate.find_run(spec, results) if spec else locate.find_argument(run_dir or "", results)

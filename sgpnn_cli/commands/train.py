@@ -8,12 +8,17 @@ import click
 from sgpnn_cli.commands.gates import echo_json, gate_options
 from sgpnn_cli.commands.grouped_help import GroupedCommand, option
 from sgpnn_cli.commands.label_options import label_options
+from sgpnn_cli.commands.settings import set_option
 
 if TYPE_CHECKING:
     from sgpnn_cli.training.held_out_scores import HeldOut
     from sgpnn_cli.training.trained import TrainedModel
 
 _MODEL = "The model"
+_HOLDS_ROWS = (
+    "This method predicts from training rows, so the file holds their feature values, rescaled, with what they ranked. "
+    "Share it only where you would share the data."
+)
 _OUT = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -23,7 +28,7 @@ _OUT = click.Path(dir_okay=False, path_type=Path)
 @option(
     "--model", "--method", "method", group=_MODEL, default="sgpnn-plus", metavar="METHOD", help="Default: sgpnn-plus."
 )
-@option("--set", "settings", group=_MODEL, multiple=True, metavar="KEY=VALUE", help="A parameter of the method.")
+@set_option("settings", group=_MODEL, help_text="A parameter of the method.")
 @option("--seed", group=_MODEL, type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Default: 0.")
 @option("--no-check", group=_MODEL, is_flag=True, help="Skip the held-out score, which takes up to five more fits.")
 @label_options
@@ -32,7 +37,7 @@ def train(
     source: str,
     out: Path,
     method: str,
-    settings: tuple[str, ...],
+    settings: dict[str, Any],
     seed: int,
     no_check: bool,
     labels: dict[str, Any],
@@ -42,21 +47,22 @@ def train(
 ) -> None:
     """Fit a model on all rows of a catalogue dataset or a file, and save it.
 
-    It first shows how the method does on held-out rows, beside the constant ranking.
+    It first shows how the method does on held-out rows, beside the constant ranking. A model that misses a bound is
+    not saved.
     """
     from sgpnn_cli.commands.showing import show_data
     from sgpnn_cli.datasets.opening import open_data
     from sgpnn_cli.datasets.prepared import input_files
     from sgpnn_cli.files import refuse_overwrite, require_writable
     from sgpnn_cli.reading.options import parse_options
-    from sgpnn_cli.training.bounds import enforce, parse_bounds
+    from sgpnn_cli.training.bounds import enforce, parse_bounds, verdicts
     from sgpnn_cli.training.held_out_scores import summary_of
     from sgpnn_cli.training.train import learner_of, train_learner
 
     bounds = parse_bounds(fail_under, fail_over)
     if bounds and no_check:
         raise click.UsageError(f"{bounds[0]} judges the held-out score, which --no-check skips.")
-    learner, options = learner_of(method, dict(map(_setting, settings))), parse_options(labels)
+    learner, options = learner_of(method, settings), parse_options(labels)
     refuse_overwrite(out, [*input_files(Path(source)), *options.sheets()])
     data = open_data(source, options)
     click.echo(show_data(data), err=True)
@@ -65,28 +71,19 @@ def train(
     model = train_learner(data, learner, seed, not no_check, bounds)
     if not no_check:
         click.echo("\n".join(_check_lines(model)), err=as_json)
-    model.save(out)
-    click.echo(f"The {method} model is saved in {out}.", err=True)
-    if learner.estimator_class.holds_rows:
-        click.echo(
-            "This method predicts from training rows, so the file holds their feature values, rescaled, with what "
-            "they ranked. Share it only where you would share the data.",
-            err=True,
-        )
     summary = summary_of(model.held_out, data.name, model.method)
+    judged = verdicts(bounds, summary)
+    has_passed = all(verdict["held"] for verdict in judged)
+    if has_passed:
+        model.save(out)
+        click.echo(f"The {method} model is saved in {out}.", err=True)
+        if learner.build(model.sizes, seed).holds_rows:
+            click.echo(_HOLDS_ROWS, err=True)
+    else:
+        click.echo(f"No model is saved, and {out} is left as it was.", err=True)
     if as_json:
-        echo_json({"model": str(out), "summary": summary})
+        echo_json({"model": str(out) if has_passed else None, "summary": summary, "bounds": judged})
     enforce(bounds, summary)
-
-
-def _setting(setting: str) -> tuple[str, Any]:
-    from sgpnn_cli.experiment.spec_yaml import parse_yaml
-
-    key, equals, value = setting.partition("=")
-    if not equals:
-        raise click.UsageError(f"--set takes KEY=VALUE, not '{setting}'.")
-    text = f"[{value}]" if "," in value and "[" not in value else value
-    return key.strip().replace("-", "_"), parse_yaml(text.encode(), f"--set {key}")
 
 
 def _check_lines(model: "TrainedModel") -> list[str]:

@@ -13,7 +13,7 @@ FOLDS, REPEATS = 5, 2
 BASELINES = ("iblr", "rpc", "lrf", "extra-trees")
 SCORE_BASELINES = ("best-label", "score-forest")
 _SHORTLIST = 3  # labels that one would try first
-_OF_ANY_RANKING = ("tau_b", "tau_x", "ndcg", "log_loss", "brier", "ece")  # metrics that are not always measured
+_OF_ANY_RANKING = ("tau_b", "tau_x", "paper_rho", "ndcg", "log_loss", "brier", "ece")  # not always measured
 
 # On large data the papers' networks get fewer epochs, so that a fit takes about this long on one core.
 _FIT_SECONDS = 3
@@ -36,7 +36,7 @@ def default_methods(data: Data, baselines: bool) -> Iterator[tuple[MethodEntry, 
 
 
 def default_metrics(datasets: Iterable[Data], ties: bool, wanted: Iterable[str] = ()) -> list[str]:
-    """The first is the headline: the hit rate where every row picks one label, and otherwise tau.
+    """The first is the headline: the hit rate where every row picks one label, else tau_x with `ties`, else tau.
 
     Those of the `wanted` metrics that the data can have are added.
     """
@@ -48,7 +48,7 @@ def default_metrics(datasets: Iterable[Data], ties: bool, wanted: Iterable[str] 
     if rankings and len(picks) == len(rankings):
         metrics += ["top1", "log_loss"]
     if rankings:
-        metrics += ["tau", "tau_x"] if ties else ["tau"]
+        metrics += ["tau_x", "tau"] if ties else ["tau"]
         metrics += ["rho", "top1", "reciprocal_rank"]
     if picks:
         metrics.append("log_loss")

@@ -7,12 +7,12 @@ from math import prod
 from typing import Protocol
 
 from sgpnn_cli.datasets.conjoint import Data
-from sgpnn_cli.experiment.jobs import Job
+from sgpnn_cli.experiment.jobs import Job, Outcome
 from sgpnn_cli.experiment.plan import PlannedModel
+from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.experiment.search import NOT_RUN, Tuned, tune_and_fit
 from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Workers
-from sgpnn_cli.reading.dataset import Dataset
 
 # A job's effort is guessed as rows × cells of a row × epochs. It orders the jobs, and tells the time left.
 _ROW_OVERHEAD = 30  # cells
@@ -35,9 +35,10 @@ class Observer(Protocol):
 class Engine:
     """`computed` and `reused` collect the keys of the jobs that it ran, and of those that it found in the store."""
 
-    def __init__(self, store: JobStore, datasets: Mapping[str, Dataset], workers: Workers, observer: Observer) -> None:
+    def __init__(self, store: JobStore, scorer: Scorer, workers: Workers, observer: Observer) -> None:
         self._store = store
-        self._datasets = datasets
+        self._scorer = scorer
+        self._datasets = datasets = scorer.sources
         self._workers = workers
         self._observer = observer
         self._rows = {digest: len(data) for digest, data in datasets.items()}
@@ -50,7 +51,7 @@ class Engine:
         self, models: Sequence[PlannedModel], compute: bool = True, fail_fast: bool = False
     ) -> list[tuple[PlannedModel, Tuned]]:
         """Tune and fit every model. Without `compute`, or after a failure with `fail_fast`, only stored jobs count."""
-        searches = list(map(tune_and_fit, models))
+        searches = [tune_and_fit(model, self._scorer) for model in models]
         waiting_for = {number: next(search) for number, search in enumerate(searches)}
         tuned: dict[int, Tuned] = {}
         rounds = 0
@@ -66,13 +67,15 @@ class Engine:
                 compute = self._compute(missing, later_effort, fail_fast)
             for number in keys:
                 try:
-                    waiting_for[number] = searches[number].send(
-                        [self._store.get(key) or NOT_RUN for key in keys[number]]
-                    )
+                    waiting_for[number] = searches[number].send(list(map(self._outcome, keys[number])))
                 except StopIteration as end:
                     tuned[number] = end.value
                     del waiting_for[number]
+                    compute = compute and not (fail_fast and end.value.failed)
         return [(model, tuned[number]) for number, model in enumerate(models)]
+
+    def _outcome(self, key: str) -> Outcome:
+        return self._store.get(key) or self._store.earlier_failures.get(key) or NOT_RUN
 
     def _compute(self, jobs: Mapping[str, Job], later_effort: float, fail_fast: bool) -> bool:
         """Run and store one round's jobs, the longest first. Return whether the run goes on."""
@@ -82,11 +85,11 @@ class Engine:
         with closing(self._workers.run(longest_first, self._datasets)) as finishing:
             self._observer.progress(self._effort_done, total)
             for finished in finishing:
-                self._store.put(finished)
+                self._store.put(finished, jobs)
                 self.computed |= finished.keys()
                 self._effort_done += sum(efforts[key] for key in finished)
                 self._observer.progress(self._effort_done, total)
-                if fail_fast and any("cause" in outcome for outcome in finished.values()):
+                if fail_fast and any("cause" in finished[key] and not jobs[key].split.inner for key in finished):
                     return False
         return True
 

@@ -59,7 +59,7 @@ class Experiment:
     def own_metrics(self) -> dict[str, OwnMetric]:
         return {
             name: OwnMetric(name, self.given_metrics.get(name) or imported(name, "metric"))
-            for name in self.spec.metrics or ()
+            for name in self.spec.named_metrics()
             if name in self.given_metrics or is_import_path(name)
         }
 

@@ -13,6 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 import sgpnn_cli
+from sgpnn_cli.models.core import Core
 from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.own_code import INSTALLED
 
@@ -26,6 +27,9 @@ _distributions = cache(metadata.packages_distributions)
 def fingerprint(learner: Learner) -> str:
     """Covers the job runner, the estimator's module, all that they import, and the versions of installed libraries."""
     paths: list[str] = []
+    if issubclass(learner.estimator_class, Core) and hasattr(learner.estimator_class, "member"):
+        # An ensemble finds its base method by name, so no import leads to it.
+        paths.append(type(learner.build((2,), 0).member()).__module__)
     if learner.template is not None:
         paths += _modules([learner.params, learner.template])
     elif learner.foreign:

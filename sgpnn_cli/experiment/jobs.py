@@ -13,15 +13,14 @@ import numpy as np
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.metrics import calibration, calibration_sums, evaluate_subgroups, log_losses, weighted_mean
+from sgpnn_cli.rankings.metrics import calibration, calibration_sums, log_losses, weighted_mean
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.learners import Learner, gives
 from sgpnn_cli.training.out_of_fold import Fold, fit_split
 from sgpnn_cli.training.splits import Split
 
-# JSON data. A failed job has `cause` alone. A finished one has its times and, if it belongs to a search, `scores` for
-# each subgroup. A final fit has `predicted` for each piece instead, and may have `probability_scores` for each subgroup
-# and a `curve`.
+# JSON data. A failed job has `cause` alone. A finished one has its times and `predicted` for each piece, and may have
+# `probability_scores` for each subgroup and a `curve`.
 Outcome = dict[str, Any]
 
 _PAIR_CELLS = 1 << 24  # pair probabilities that are asked for at a time
@@ -53,15 +52,7 @@ def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float
         predictions = [fold.ranks() for fold in folds]
         predicted = clock() - compiling.cpu_seconds
     outcome: Outcome = {"fit_seconds": max(fitted - started, 0), "predict_seconds": max(predicted - fitted, 0)}
-    if job.split.inner:
-        outcome["scores"] = [
-            scores
-            for fold, ranks in zip(folds, predictions, strict=True)
-            for scores in evaluate_subgroups(
-                fold.test.ranks, ranks, fold.test.sizes, None, fold.test.weights, ["tau_x"]
-            )
-        ]
-    elif not folds:  # every test row was given as history
+    if not folds:  # a side of the split has no row
         outcome["predicted"] = [packed(np.empty(0))] * len(pieces)
     else:
         outcome["predicted"] = list(map(packed, predictions))

@@ -15,7 +15,7 @@ from sgpnn_cli.experiment.schemes import Scheme, scheme_of, variants
 from sgpnn_cli.experiment.spec import DatasetEntry, MethodEntry, Spec
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.rankings.forms import permutation
-from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, PAIR_METRICS, needs_scores
+from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, PAIR_METRICS, lower_is_better, needs_scores
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.learners import NEEDS_NAMES, piece_of
 from sgpnn_cli.training.splits import Split, uncounted
@@ -28,13 +28,17 @@ _TRIAL_ROWS = 200  # on which a user's metric is tried out
 
 @dataclass(frozen=True)
 class PlannedModel:
-    """One model to tune and fit. `subgroups` names those that it predicts, and `sizes` counts their labels."""
+    """One model to tune and fit. `subgroups` names those that it predicts, and `sizes` counts their labels.
+
+    Its search optimises the first of `search_metrics` that has a value.
+    """
 
     dataset: "PlannedDataset"
     method: MethodEntry
     subgroups: tuple[str, ...]
     sizes: tuple[int, ...]
     job: Job
+    search_metrics: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -56,21 +60,26 @@ class PlannedDataset:
     def digest(self) -> str:
         return "+".join(source.digest for source in sources_of(self.data))
 
-    def models(self, curves: bool, metrics: Sequence[str]) -> Iterator[PlannedModel]:
+    def models(self, spec: Spec, metrics: Sequence[str]) -> Iterator[PlannedModel]:
         sources = sources_of(self.data)
         has_few_labels = all(sum(source.sizes) <= _FEW_LABELS for source in sources)
-        probabilities = tuple(
-            output for output, needing in _PROBABILITIES.items() if has_few_labels or set(needing) & set(metrics)
-        )
+        probabilities = tuple(_PROBABILITIES) if has_few_labels else probabilities_for(metrics)
         for method in self.methods:
             learner = method.learner()
+            search_metrics = tuple(filter(None, [method.search_metric, spec.search_metric, *metrics, "tau", "mae"]))
             for part in learner.parts(sources):
                 subgroups = [group for source, index in part for group in piece_of(sources[source], index).subgroups]
                 names = tuple(group.name for group in subgroups)
                 sizes = tuple(len(group.labels) for group in subgroups)
                 pieces = tuple((sources[source].digest, index) for source, index in part)
                 for split in self.splits[: method.splits]:
-                    yield PlannedModel(self, method, names, sizes, Job(pieces, split, learner, curves, probabilities))
+                    job = Job(pieces, split, learner, spec.curves, probabilities)
+                    yield PlannedModel(self, method, names, sizes, job, search_metrics)
+
+
+def probabilities_for(metrics: Sequence[str]) -> tuple[Output, ...]:
+    """The outputs beside the ranks that these metrics score."""
+    return tuple(output for output, needing in _PROBABILITIES.items() if set(needing) & set(metrics))
 
 
 @dataclass
@@ -90,6 +99,9 @@ class Plan:
     def unavailable(self) -> dict[str, str]:
         """The datasets that were asked for but could not be had, and why."""
         return {name: why for name, why in self.absent.items() if why != NOT_ASKED}
+
+    def lower_is_better(self, metric: str) -> bool:
+        return self.own_metrics[metric].lower_is_better if metric in self.own_metrics else lower_is_better(metric)
 
     def sources(self) -> dict[str, Dataset]:
         """By digest, as jobs name them."""
@@ -151,14 +163,18 @@ def _planned(experiment: Experiment, entry: DatasetEntry) -> dict[str, PlannedDa
 
 
 def _metrics(spec: Spec, plan: Plan) -> list[str]:
-    """The spec's metrics, or else tau and rho for rankings, and accuracy and MAE for ordinal targets."""
+    """The spec's metrics, or else tau and rho for rankings, and accuracy and MAE for ordinal targets.
+
+    tau_x leads where a method predicts ties: tau skips the truth's ties, so a search by it would never predict one.
+    """
     sources = plan.sources().values()
     has_ordinal = any(subgroup.levels for source in sources for subgroup in source.subgroups)
     has_rankings = any(not subgroup.levels for source in sources for subgroup in source.subgroups)
     if spec.metrics is None:
+        of_rankings = ["tau_x", "tau", "rho"] if spec.predicts_ties() else ["tau", "rho"]
         if has_ordinal:
-            return ["tau", "rho", "accuracy", "mae"] if has_rankings else ["accuracy", "mae"]
-        return ["tau", "rho"]
+            return [*of_rankings, "accuracy", "mae"] if has_rankings else ["accuracy", "mae"]
+        return of_rankings
     if plan.absent:  # the metrics may be meant for those
         return spec.metrics
     if all(map(needs_scores, spec.metrics)) and all(source.raw_scores is None for source in sources):

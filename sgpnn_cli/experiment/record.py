@@ -17,7 +17,7 @@ from sgpnn_cli.experiment.results import FORMAT_VERSION
 from sgpnn_cli.experiment.schemes import variants
 from sgpnn_cli.experiment.spec import Spec
 from sgpnn_cli.rankings.forms import ranked_count
-from sgpnn_cli.rankings.metrics import is_pick_one, lower_is_better
+from sgpnn_cli.rankings.metrics import is_pick_one
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.reading.options import SHEETS
 from sgpnn_cli.training.splits import repeated_people
@@ -35,7 +35,7 @@ def run_record(experiment: Experiment, plan: Plan) -> dict[str, Any]:
         "name": spec.name,
         "seed": spec.seed,
         "metrics": plan.metrics,
-        "lower_is_better": [name for name in plan.metrics if _lower_is_better(name, plan)],
+        "lower_is_better": [name for name in plan.metrics if plan.lower_is_better(name)],
         "methods": spec.method_names(),
         "versions": _versions(plan),
         "code": {method.name: fingerprint(method.learner()) for method in spec.methods},
@@ -45,10 +45,6 @@ def run_record(experiment: Experiment, plan: Plan) -> dict[str, Any]:
         "absent": plan.absent,
         "left_out": experiment.left_out,
     }
-
-
-def _lower_is_better(metric: str, plan: Plan) -> bool:
-    return plan.own_metrics[metric].lower_is_better if metric in plan.own_metrics else lower_is_better(metric)
 
 
 def spec_digest(spec: Spec) -> str:

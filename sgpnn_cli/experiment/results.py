@@ -15,20 +15,20 @@ import pandas as pd
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.spreadsheet import as_typed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 SPLIT = ["dataset", "subgroup", "method", "repeat", "fold"]
 # The columns of each table. scores.csv goes on with a column for each metric of the spec.
 TABLES = {
     "scores": [*SPLIT, "n_train", "n_test", "n_scored"],
     "timings": [*SPLIT, "search_seconds", "fit_seconds", "predict_seconds"],
-    "search": [*SPLIT, "parameter", "value", "score", "chosen"],
+    "search": [*SPLIT, "parameter", "value", "score", "chosen", "metric", "cause"],
     "curves": [*SPLIT, "epoch", "rho"],
     "failures": [*SPLIT, "cause"],
 }
 PREDICTIONS = [*SPLIT, "row", "id"]  # and a column for each label
 PREDICTIONS_FILE = "predictions.csv.gz"
-_TEXT = ["dataset", "subgroup", "method", "parameter", "value", "cause", "id"]
+_TEXT = ["dataset", "subgroup", "method", "parameter", "value", "metric", "cause", "id"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Run:
 
 
 def load_run(folder: Path) -> Run:
-    """Read a result folder. Format 1 has the same tables, but no predictions."""
+    """Read a result folder. Format 1 lacks the predictions, and 1 and 2 the search's `metric` and `cause`."""
     if not (folder / "run.json").is_file():
         raise InputError(f"{folder} holds no finished run: it has no run.json.")
     try:
@@ -62,7 +62,9 @@ def load_run(folder: Path) -> Run:
         tables = {}
         for name, columns in TABLES.items():
             path = folder / f"{name}.csv"
-            if path.exists() or name == "scores":
+            if path.exists() and name == "search" and record["format"] < 3:
+                tables[name] = _read_table(path.read_bytes(), path.name, columns[:-2]).assign(metric="", cause="")
+            elif path.exists() or name == "scores":
                 tables[name] = _read_table(path.read_bytes(), path.name, columns)
             else:
                 tables[name] = pd.DataFrame(columns=columns)

@@ -1,24 +1,19 @@
-"""From finished models to the tables of a run. Metrics of ranks are computed here, so that a new one needs no refit."""
+"""From finished models to the tables of a run."""
 
 import json
 from collections import defaultdict
-from dataclasses import replace
-from functools import cache
 from math import nan
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.experiment.plan import Plan, PlannedModel
-from sgpnn_cli.experiment.prediction_log import PackedRanks, PredictionLog
+from sgpnn_cli.experiment.prediction_log import PredictionLog
 from sgpnn_cli.experiment.results import SPLIT, TABLES
+from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.experiment.search import Tuned
-from sgpnn_cli.rankings.effects import best_label_costs
-from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.metrics import counts_tied_rows, evaluate, gap_closed, pooled
-from sgpnn_cli.training.known import divide_test_rows
-from sgpnn_cli.training.splits import Split
+from sgpnn_cli.rankings.metrics import gap_closed, pooled, weight_key
 
 _FAR_BELOW = 0.2  # of tau; no method that is the right way up falls so far below both chance and the constant ranking
 
@@ -26,9 +21,9 @@ _FAR_BELOW = 0.2  # of tau; no method that is the right way up falls so far belo
 class RunTables:
     """Collects the rows of a run's tables, and its `predictions`."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, scorer: Scorer) -> None:
         self._plan = plan
-        self._scorer = _Scorer(plan)
+        self._scorer = scorer
         self._columns = _score_columns(plan)
         self._rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in TABLES}
         self._results: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)  # by dataset and method
@@ -45,12 +40,11 @@ class RunTables:
         self._rows["timings"].append((*model_key, *seconds))
         for trial in tuned.trials:
             value = trial.value if isinstance(trial.value, str) else json.dumps(trial.value)
-            self._rows["search"].append((*model_key, trial.parameter, value, trial.score, int(trial.chosen)))
-        for number, (digest, subgroup, ranks) in enumerate(self._by_subgroup(model, tuned)):
-            key, test_rows = keys[number], self._scorer.test_rows(digest, split)
-            result = self._scorer.score(digest, subgroup, split, ranks.unpack())
-            if "probability_scores" in outcome:
-                result |= outcome["probability_scores"][number]
+            tried = trial.parameter, value, trial.score, int(trial.chosen), trial.metric, trial.cause
+            self._rows["search"].append((*model_key, *tried))
+        results = self._scorer.results(model.job, outcome, self._plan.metrics)
+        for number, (digest, _, ranks) in enumerate(self._scorer.by_subgroup(model.job, outcome)):
+            key, result, test_rows = keys[number], results[number], self._scorer.test_rows(digest, split)
             counts = self._scorer.train_count(digest, split), len(test_rows), result["n_scored"]
             self._rows["scores"].append((*key, *counts, *(result.get(name, nan) for name in self._columns)))
             if curve := outcome.get("curve"):
@@ -87,17 +81,6 @@ class RunTables:
                     )
         return warnings
 
-    def _by_subgroup(self, model: PlannedModel, tuned: Tuned) -> list[tuple[str, int, PackedRanks]]:
-        """For each subgroup of the model: its source's digest, its number in that source, and its predictions."""
-        found = []
-        for (digest, only), text in zip(model.job.pieces, tuned.outcome["predicted"], strict=True):
-            all_sizes = self._scorer.sources[digest].sizes
-            subgroups = range(len(all_sizes)) if only is None else [only]
-            sizes = [all_sizes[subgroup] for subgroup in subgroups]
-            for subgroup, labels in zip(subgroups, slices(sizes), strict=True):
-                found.append((digest, subgroup, PackedRanks(text, sum(sizes), labels)))
-        return found
-
 
 def _score_columns(plan: Plan) -> list[str]:
     """The metrics, and what a report needs to pool them over splits."""
@@ -106,69 +89,5 @@ def _score_columns(plan: Plan) -> list[str]:
         columns += ["regret", "regret_best_label"]
     if any(source.weights is not None for source in plan.sources().values()):
         columns.append("weight")
-    if any(map(counts_tied_rows, plan.metrics)):
-        columns.append("weight_with_ties")
+    columns += [key for key in map(weight_key, plan.metrics) if key != "weight"]
     return list(dict.fromkeys(columns))
-
-
-class _Sides(NamedTuple):
-    """A split's number of training rows, its test rows, and those of them that are not given as history."""
-
-    train_count: int
-    test: np.ndarray
-    predicted: np.ndarray
-
-
-class _Scorer:
-    """Scores predictions. What depends on the split alone is computed once for all methods."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.sources = plan.sources()
-        self._names, self._own_metrics = _score_columns(plan), plan.own_metrics
-        self._answers = {  # features play no part, and copying them would take most of the time
-            digest: replace(data, X=np.empty((len(data), 0)), lines=None) for digest, data in self.sources.items()
-        }
-        self._sides = cache(self._find_sides)
-        self._best_label_regret = cache(self._find_best_label_regret)
-
-    def train_count(self, digest: str, split: Split) -> int:
-        return self._sides(digest, split).train_count
-
-    def test_rows(self, digest: str, split: Split) -> np.ndarray:
-        """The rows that were predicted: the test rows, without those that were history."""
-        return self._sides(digest, split).predicted
-
-    def score(self, digest: str, subgroup: int, split: Split, predicted: np.ndarray) -> dict[str, float]:
-        if not len(predicted):
-            return {"n_scored": 0, "weight": 0}
-        ranks, scores, weights = self._truth(digest, subgroup, split)
-        result = evaluate(ranks, predicted, scores, weights, self._names)
-        result.setdefault("weight", result["n_scored"])
-        if "gap_closed" in self._names:
-            result["regret_best_label"] = self._best_label_regret(digest, subgroup, split)
-        if result["n_scored"]:
-            result |= {name: metric(ranks, predicted, scores, weights) for name, metric in self._own_metrics.items()}
-        return result
-
-    def _find_sides(self, digest: str, split: Split) -> _Sides:
-        train, test = split.rows(self.sources[digest])
-        test = test.astype(np.int32)  # there may be 100,000 splits
-        predicted = divide_test_rows(self._answers[digest], test, split).rows if split.known else test
-        return _Sides(len(train), test, predicted)
-
-    def _truth(self, digest: str, subgroup: int, split: Split) -> tuple[np.ndarray, Any, Any]:
-        """The ranks, scores and weights that are to be predicted."""
-        data, rows = self._answers[digest], self._sides(digest, split).test
-        data = divide_test_rows(data, rows, split).scored if split.known else data.take(rows)
-        labels = slices(data.sizes)[subgroup]
-        return data.ranks[:, labels], None if data.raw_scores is None else data.raw_scores[:, labels], data.weights
-
-    def _find_best_label_regret(self, digest: str, subgroup: int, split: Split) -> float:
-        source = self.sources[digest]
-        visible, train = split.visible(source), split.rows(source)[0]
-        if visible.raw_scores is None:
-            return nan
-        train_weights = None if source.weights is None else source.weights[train]
-        costs = best_label_costs(visible.raw_scores[train, slices(source.sizes)[subgroup]], train_weights)
-        ranks, scores, weights = self._truth(digest, subgroup, split)
-        return evaluate(ranks, np.broadcast_to(costs, ranks.shape), scores, weights, ["regret"]).get("regret", nan)

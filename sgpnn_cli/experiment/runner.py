@@ -15,8 +15,10 @@ from sgpnn_cli.experiment.plan import NOT_ASKED, Plan, PlannedModel, plan_run
 from sgpnn_cli.experiment.processes import core_count
 from sgpnn_cli.experiment.record import run_record, spec_digest
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.experiment.scoring import RunTables
+from sgpnn_cli.experiment.run_tables import RunTables
+from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.experiment.search import NOT_RUN, Tuned
+from sgpnn_cli.experiment.spec import Spec
 from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Processes, ThisProcess, WhenWorthIt, Workers
 
@@ -51,19 +53,19 @@ def planned(experiment: Experiment, options: RunOptions) -> Plan:
 @contextmanager
 def running(experiment: Experiment, plan: Plan, options: RunOptions, observer: Observer) -> Iterator[tuple[Run, bool]]:
     """Yield the run, and whether all that was asked for is in it. The folder stays claimed until the block ends."""
-    out, curves = options.out, experiment.spec.curves
+    out, spec, scorer = options.out, experiment.spec, Scorer(plan)
     inputs = [*options.inputs, *experiment.files()]
     forget()
     with claimed(out, inputs) if out else nullcontext():
         with closing(_workers(options)) as workers:
-            engine = Engine(JobStore(out and out / "jobs"), plan.sources(), workers, observer)
-            models = [model for dataset in plan.asked for model in dataset.models(curves, plan.metrics)]
+            engine = Engine(JobStore(out and out / "jobs"), scorer, workers, observer)
+            models = [model for dataset in plan.asked for model in dataset.models(spec, plan.metrics)]
             finished = engine.run(models, fail_fast=options.fail_fast)
         succeeded = not plan.unavailable and not any(tuned.failed for _, tuned in finished)
         observer.say(f"{len(engine.computed):,} jobs computed, {len(engine.reused):,} reused.")
-        finished += _kept_results(engine, plan, curves)
+        finished += _kept_results(engine, plan, spec)
 
-        collected = RunTables(plan)
+        collected = RunTables(plan, scorer)
         for model, tuned in finished:
             collected.add(model, tuned)
         tables = collected.tables()
@@ -78,11 +80,11 @@ def running(experiment: Experiment, plan: Plan, options: RunOptions, observer: O
         yield Run(record, **tables, prediction_csv=collected.predictions.csv), succeeded
 
 
-def _kept_results(engine: Engine, plan: Plan, curves: bool) -> list[tuple[PlannedModel, Tuned]]:
+def _kept_results(engine: Engine, plan: Plan, spec: Spec) -> list[tuple[PlannedModel, Tuned]]:
     """What the store has of the datasets that `--only` left out. One of which it has nothing becomes absent."""
     found = []
     for dataset in plan.kept:
-        stored = engine.run(list(dataset.models(curves, plan.metrics)), compute=False)
+        stored = engine.run(list(dataset.models(spec, plan.metrics)), compute=False)
         if all(tuned.outcome is NOT_RUN for _, tuned in stored):
             plan.absent[dataset.name] = NOT_ASKED
         else:

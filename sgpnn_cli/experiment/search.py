@@ -3,23 +3,25 @@
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from itertools import product
-from math import isnan
+from math import inf, isnan, nan
 from typing import Any, NamedTuple
 
 from sgpnn_cli.experiment.jobs import Job, Outcome
-from sgpnn_cli.experiment.plan import PlannedModel
-from sgpnn_cli.rankings.metrics import headline
+from sgpnn_cli.experiment.plan import PlannedModel, probabilities_for
+from sgpnn_cli.experiment.scorer import Scorer
 
 NOT_RUN: Outcome = {"cause": "not run"}
 
 
 class SearchRow(NamedTuple):
-    """One parameter of one candidate of a search."""
+    """One parameter of one candidate of a search. `cause` says why a candidate failed, and is otherwise empty."""
 
     parameter: str
     value: Any
     score: float
     chosen: bool
+    metric: str
+    cause: str
 
 
 @dataclass
@@ -35,14 +37,16 @@ class Tuned:
         return "cause" in self.outcome
 
 
-def tune_and_fit(model: PlannedModel) -> Generator[list[Job], list[Outcome], Tuned]:
+def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], list[Outcome], Tuned]:
     """Yield the jobs that can run side by side, receive their outcomes, and go on.
 
     Each stage tries every combination of its parameters, by cross-validation on the training rows. Until its turn
-    comes, a parameter has the value that `params` gives, or its default. The first of the best candidates wins.
+    comes, a parameter has the value that `params` gives, or its default. The first of the best candidates wins. One
+    that fails on any fold is skipped.
     """
     job, method, folds = model.job, model.method, model.dataset.scheme.search_folds
     splits = [replace(job.split, inner=(fold, folds), known=None) for fold in range(folds)] if method.stages() else []
+    probabilities = probabilities_for(model.search_metrics)
     trials: list[SearchRow] = []
     chosen: dict[str, Any] = {}
     seconds: dict[int, float] = {}  # by outcome: the store has one object per job, so a job that is reused counts once
@@ -50,33 +54,37 @@ def tune_and_fit(model: PlannedModel) -> Generator[list[Job], list[Outcome], Tun
         fixed = job.learner.defaults(method.grid | method.search) | method.params | method.search_params | chosen
         candidates = [dict(zip(stage, values, strict=True)) for values in product(*stage.values())]
         learners = [job.learner.with_params(fixed | candidate).resolved(model.sizes) for candidate in candidates]
-        outcomes = yield [Job(job.pieces, split, learner) for learner in learners for split in splits]
+        jobs = [Job(job.pieces, split, learner, False, probabilities) for learner in learners for split in splits]
+        outcomes = yield jobs
+        if any(outcome is NOT_RUN for outcome in outcomes):
+            return Tuned(NOT_RUN)
 
-        by_candidate = [outcomes[start : start + folds] for start in range(0, len(outcomes), folds)]
-        if failure := _first_failure(candidates, by_candidate):
-            return Tuned(failure)
-        seconds |= {id(outcome): outcome["fit_seconds"] + outcome["predict_seconds"] for outcome in outcomes}
-        scores = [_pooled_score(of_candidate, method.criterion()) for of_candidate in by_candidate]
-        best = max(range(len(candidates)), key=lambda number: (not isnan(scores[number]), scores[number]))
+        fits = list(zip(jobs, outcomes, strict=True))
+        by_candidate = [fits[start : start + folds] for start in range(0, len(fits), folds)]
+        causes = [next((outcome["cause"] for _, outcome in own if "cause" in outcome), "") for own in by_candidate]
+        working = {number: own for number, own in enumerate(by_candidate) if not causes[number]}
+        if not working:
+            tried = ", ".join(f"{name}={value}" for name, value in candidates[0].items())
+            return Tuned({"cause": f"every candidate of the search failed, the first with {tried}: {causes[0]}"})
+        metric, scores = _scores(working, model.search_metrics, scorer)
+        sign = -1 if scorer.lower_is_better(metric) else 1
+        best = max(scores, key=lambda number: -inf if isnan(scores[number]) else sign * scores[number])
         chosen |= candidates[best]
         for number, candidate in enumerate(candidates):
-            trials += [SearchRow(name, value, scores[number], number == best) for name, value in candidate.items()]
+            verdict = scores.get(number, nan), number == best, metric, causes[number]
+            trials += [SearchRow(name, value, *verdict) for name, value in candidate.items()]
+        finished = (outcome for outcome in outcomes if "cause" not in outcome)
+        seconds |= {id(outcome): outcome["fit_seconds"] + outcome["predict_seconds"] for outcome in finished}
     [outcome] = yield [replace(job, learner=job.learner.with_params(chosen).resolved(model.sizes))]
     return Tuned(outcome, trials, sum(seconds.values()))
 
 
-def _first_failure(candidates: list[dict[str, Any]], by_candidate: list[list[Outcome]]) -> Outcome | None:
-    """A failed fit, with the candidate that it tried. Failing that, `NOT_RUN` if some fit did not run."""
-    failure = None
-    for candidate, outcomes in zip(candidates, by_candidate, strict=True):
-        for outcome in outcomes:
-            if outcome is NOT_RUN:
-                failure = NOT_RUN
-            elif "cause" in outcome:
-                tried = ", ".join(f"{name}={value}" for name, value in candidate.items())
-                return {"cause": f"in the search, with {tried}: {outcome['cause']}"}
-    return failure
-
-
-def _pooled_score(outcomes: list[Outcome], metric: str) -> float:
-    return headline([scores for outcome in outcomes for scores in outcome["scores"]], metric)
+def _scores(
+    fits: dict[int, list[tuple[Job, Outcome]]], metrics: tuple[str, ...], scorer: Scorer
+) -> tuple[str, dict[int, float]]:
+    """The first of the metrics that some candidate has a value of, and each candidate's value."""
+    for metric in metrics:
+        scores = {number: scorer.pooled(own, metric) for number, own in fits.items()}
+        if not all(map(isnan, scores.values())):
+            return metric, scores
+    return metrics[0], scores  # no row could be scored

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -35,7 +36,7 @@ from sgpnn_cli.training.own_code import importable, imported, is_import_path
 MAX_REPEATS = 10_000
 MAX_GRID = 10_000
 MAX_NAME = 200
-_COLUMNS = {*TABLES["scores"], "weight", "weight_with_ties", "regret_best_label"}
+_COLUMNS = {*TABLES["scores"], "weight", "weight_with_ties", "weight_of_all", "regret_best_label"}
 _SHORT_KEYS = ("missing", "split", "train_size", "known", "scarce")  # may stand outside of `evaluation` too
 
 
@@ -59,6 +60,20 @@ def _in_memory(info: ValidationInfo, kind: str) -> Collection[str]:
 def _require(name: str, valid: Iterable[str], what: str) -> None:
     if name not in valid:
         raise ValueError(f"unknown {what} '{name}'. {suggest(name, valid)}")
+
+
+def _known_metric(metric: str, info: ValidationInfo) -> str:
+    if metric in _in_memory(info, "metrics"):
+        if metric in _COLUMNS or metric in METRICS:
+            raise ValueError(f"'{metric}' is a column of the scores already. Give your function another name")
+    elif is_import_path(metric):
+        OwnMetric(metric, imported(metric, "metric"))
+    elif not regret_depth(metric):
+        _require(metric, (*METRICS, "regret@3"), "metric")
+    return metric
+
+
+Metric = Annotated[str, AfterValidator(_known_metric)]
 
 
 class _Section(BaseModel):
@@ -165,6 +180,7 @@ class MethodEntry(_Section):
     grid: Values = {}
     search: Values = {}
     search_params: dict[str, JsonValue] = {}
+    search_metric: Metric | None = None
     datasets: list[Name] | None = None
     splits: int | None = Field(default=None, ge=1)
 
@@ -219,9 +235,8 @@ class MethodEntry(_Section):
         one_at_a_time = [{name: values} for name, values in self.search.items()]
         return [self.grid, *one_at_a_time] if self.grid else one_at_a_time
 
-    def criterion(self) -> str:
-        """What a search maximises. tau skips the truth's ties, and would teach a method never to predict one."""
-        return "tau_x" if self.params.get("ties", getattr(self.estimator, "ties", False)) is True else "tau"
+    def predicts_ties(self) -> bool:
+        return self.params.get("ties", getattr(self.estimator, "ties", False)) is True
 
     def quick(self) -> "MethodEntry":
         """The same method with few epochs, trees or members."""
@@ -238,7 +253,8 @@ class Spec(_Section):
     datasets: list[DatasetEntry] = Field(min_length=1)
     methods: list[MethodEntry] = Field(min_length=1)
     evaluation: Evaluation = Evaluation()
-    metrics: Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    metrics: Annotated[list[Metric], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    search_metric: Metric | None = None
     curves: bool = False
     predictions: bool = True
 
@@ -251,15 +267,7 @@ class Spec(_Section):
 
     @field_validator("metrics")
     @classmethod
-    def _known_metrics(cls, metrics: list[str] | None, info: ValidationInfo) -> list[str] | None:
-        for metric in metrics or ():
-            if metric in _in_memory(info, "metrics"):
-                if metric in _COLUMNS or metric in METRICS:
-                    raise ValueError(f"'{metric}' is a column of the scores already. Give your function another name")
-            elif is_import_path(metric):
-                OwnMetric(metric, imported(metric, "metric"))
-            elif not regret_depth(metric):
-                _require(metric, (*METRICS, "regret@3"), "metric")
+    def _each_once(cls, metrics: list[str] | None) -> list[str] | None:
         return metrics and list(dict.fromkeys(metrics))
 
     @model_validator(mode="after")
@@ -297,6 +305,14 @@ class Spec(_Section):
         if given.test_size or given.folds:  # either replaces the other too
             changes = {"test_size": None, "folds": None} | changes
         return self.evaluation.model_copy(update=changes)
+
+    def named_metrics(self) -> list[str]:
+        """Those that score the test rows, and those that a search optimises."""
+        names = [*(self.metrics or ()), self.search_metric, *(method.search_metric for method in self.methods)]
+        return list(filter(None, names))
+
+    def predicts_ties(self) -> bool:
+        return any(method.predicts_ties() for method in self.methods)
 
     def method_names(self) -> list[str]:
         return list(dict.fromkeys(method.name for method in self.methods))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,14 +12,20 @@ from sgpnn_cli.files import write_text
 
 
 class JobStore:
-    """A file for the jobs that finished together. Failures, and all jobs without a `folder`, last for this run only."""
+    """A file for the jobs that finished together. Without a `folder`, jobs last for this run only.
+
+    The next run tries a failed job again. Only a search's failures are kept, for a run that computes nothing of that
+    dataset, and yet must skip the same candidates.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._known: dict[str, Outcome] = {}
+        self.earlier_failures: dict[str, Outcome] = {}
         for file in sorted(folder.glob("[!.]*.json")) if folder else ():
             with suppress(ValueError, KeyError, TypeError):  # the jobs of a damaged file are computed again
-                self._known |= json.loads(file.read_bytes())["jobs"]
+                jobs = json.loads(file.read_bytes())["jobs"]
+                (self.earlier_failures if file.stem.endswith("-failed") else self._known).update(jobs)
 
     def key(self, job: Job) -> str:
         learner = job.learner
@@ -30,8 +37,14 @@ class JobStore:
     def get(self, key: str) -> Outcome | None:
         return self._known.get(key)
 
-    def put(self, finished: dict[str, Outcome]) -> None:
+    def put(self, finished: dict[str, Outcome], jobs: Mapping[str, Job]) -> None:
         self._known |= finished
-        jobs = {key: outcome for key, outcome in finished.items() if "cause" not in outcome}
-        if self._folder and jobs:
-            write_text(self._folder / f"{min(jobs)}.json", json.dumps({"jobs": jobs}), tidy=False)
+        if succeeded := {key: outcome for key, outcome in finished.items() if "cause" not in outcome}:
+            self._write(min(succeeded), succeeded)
+        for key in finished.keys() - succeeded.keys():
+            if jobs[key].split.inner:
+                self._write(f"{key}-failed", {key: finished[key]})
+
+    def _write(self, name: str, outcomes: dict[str, Outcome]) -> None:
+        if self._folder:
+            write_text(self._folder / f"{name}.json", json.dumps({"jobs": outcomes}), tidy=False)

@@ -25,11 +25,13 @@ def experiment_without_spec(
     evaluation: Mapping[str, Any],
     metrics: Any,
     baselines: bool,
+    settings: Mapping[str, Any],
     bounded_metrics: Sequence[str] = (),
 ) -> Experiment:
     """What is not given gets a default that suits the data.
 
-    `baselines` adds those to the default method, and the `bounded_metrics` join the default metrics.
+    `baselines` adds those to the default method. Each method gets those of the `settings` that it has a parameter for.
+    The `bounded_metrics` join the default metrics.
     """
     entries, given_data = _dataset_entries(data, data_options)
     metric_names, given_metrics = _metric_entries(metrics)
@@ -50,10 +52,25 @@ def experiment_without_spec(
             entry.evaluation = entry.evaluation.model_copy(update=changes)
     if not methods:
         _add_default_methods(experiment, loaded, baselines)
+    _apply_settings(spec.methods, settings)
     if not metric_names:
-        ties = any(method.criterion() == "tau_x" for method in spec.methods)
-        spec.metrics = default_metrics(loaded.values(), ties, bounded_metrics)
+        spec.metrics = default_metrics(loaded.values(), spec.predicts_ties(), bounded_metrics)
     return experiment
+
+
+def _apply_settings(methods: Sequence[MethodEntry], settings: Mapping[str, Any]) -> None:
+    for key, value in settings.items():
+        having = [method for method in methods if method.learner().has_parameter(key)]
+        if not having:
+            known = sorted({name for method in methods for name in method.learner().parameters})
+            raise InputError(f"--set: none of the methods has a parameter '{key}'. {suggest(key, known)}")
+        for method in having:
+            method.params = method.params | {key: value}
+    for method in methods:
+        try:
+            method.learner().check()
+        except InputError as error:
+            raise InputError(f"--set, for {method.name}: {error}") from None
 
 
 def _run_name(entries: Sequence[Mapping[str, Any]]) -> str:

@@ -16,7 +16,7 @@ Summary = Sequence[Mapping[str, Any]]
 class BoundMissed(Exception):
     """A mean score missed `fail_under` or `fail_over`. `result` is what the call would have returned.
 
-    All outputs have been written. The command line exits with status 3.
+    A comparison's results have been written. The command line exits with status 3, and `train` saves no model.
     """
 
     def __init__(self, message: str, result: Any = None) -> None:
@@ -63,19 +63,37 @@ def require_matches(bounds: Iterable[Bound], methods: Collection[str], metrics: 
         raise InputError(f"{bound} judges every method but constant, and there is none. Write constant:{bound.metric}.")
 
 
+def verdicts(bounds: Iterable[Bound], summary: Summary) -> list[dict[str, Any]]:
+    """For each bound and each mean that it judges, whether it `held`: the `bounds` of `--json`.
+
+    A bound that finds no mean to judge has one entry without a mean, and has not held.
+    """
+    found = []
+    for bound in bounds:
+        judged = [entry for entry in summary if bound.judges(entry["method"]) and _has_mean(entry, bound.metric)]
+        for entry in judged or [{"method": bound.method}]:
+            mean = entry.get(bound.metric)
+            about = {key: entry.get(key) for key in ("dataset", "subgroup", "method")}
+            held = mean is not None and bound.allows(mean)
+            found.append({"bound": str(bound), **about, "metric": bound.metric, "mean": mean, "held": held})
+    return found
+
+
 def enforce(bounds: Iterable[Bound], summary: Summary, result: Any = None) -> None:
-    """Raise `BoundMissed`, with a line for each mean that misses a bound. Call it after all outputs are written.
+    """Raise `BoundMissed`, with a line for each mean that misses a bound.
 
     A bound that found no mean to judge is an error, or else a script would pass without having checked anything.
     """
-    misses = []
-    for bound in bounds:
-        judged = [entry for entry in summary if bound.judges(entry["method"]) and _has_mean(entry, bound.metric)]
-        if not judged:
-            raise InputError(f"{bound} matches nothing: no method that it judges has a mean {bound.metric}.")
-        misses += [_miss(bound, entry) for entry in judged if not bound.allows(entry[bound.metric])]
-    if misses:
-        raise BoundMissed(for_caller("\n".join(misses)), result)
+    lines = []
+    for verdict in verdicts(bounds, summary):
+        if verdict["mean"] is None:
+            raise InputError("{bound} matches nothing: no method that it judges has a mean {metric}.".format(**verdict))
+        if not verdict["held"]:
+            lines.append(
+                "Missed {bound}: {method} has {metric} {mean:.6g} on {dataset} ({subgroup}).".format(**verdict)
+            )
+    if lines:
+        raise BoundMissed(for_caller("\n".join(lines)), result)
 
 
 def _option(is_least: bool) -> str:
@@ -104,8 +122,3 @@ def _parse(text: str, is_least: bool) -> Bound:
 
 def _has_mean(entry: Mapping[str, Any], metric: str) -> bool:
     return entry.get(metric) is not None and not isnan(entry[metric])
-
-
-def _miss(bound: Bound, entry: Mapping[str, Any]) -> str:
-    where = f"{entry['dataset']} ({entry['subgroup']})"
-    return f"Missed {bound}: {entry['method']} has {bound.metric} {entry[bound.metric]:.6g} on {where}."

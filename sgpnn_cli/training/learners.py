@@ -85,6 +85,15 @@ class Learner:
     def _defaults(self) -> dict[str, Any]:
         return parameter_defaults(self.estimator_class) if self.template is None else self.template.get_params()
 
+    @property
+    def parameters(self) -> list[str]:
+        """Those that a user may set."""
+        return [name for name in self._defaults if name != "subgroups"]
+
+    def has_parameter(self, name: str) -> bool:
+        """`base__k` counts as one of a user's estimator that has `base`."""
+        return (name.partition("__")[0] if self.foreign else name) in self.parameters
+
     def defaults(self, parameters: Iterable[str]) -> dict[str, Any]:
         """The plain default values of some parameters. Stating them makes equal jobs look equal."""
         known = self._defaults
@@ -102,9 +111,9 @@ class Learner:
 
     def check(self) -> None:
         """Raise `InputError` for an unknown method or parameter, or a value out of range."""
-        valid, called = [name for name in self._defaults if name != "subgroups"], self._called
+        valid, called = self.parameters, self._called
         for name in self.params:
-            if name not in valid and not (self.foreign and name.partition("__")[0] in valid):
+            if not self.has_parameter(name):
                 hint = suggest(name, valid) if valid else "It takes none."
                 raise InputError(f"{called} has no parameter '{name}'. {hint}")
         try:

@@ -183,6 +183,8 @@ def test_json_has_the_means_and_a_missed_bound_exits_with_3(cv):
     summary, means = json.loads(result.stdout)["summary"], load_run(OUT).scores.groupby("method")["tau"].mean()
     assert [list(entry) for entry in summary] == [["dataset", "subgroup", "method", "tau", "rho"]] * 2
     assert {entry["method"]: entry["tau"] for entry in summary} == pytest.approx(means.to_dict())
+    verdicts = [(bound["bound"], bound["method"], bound["held"]) for bound in json.loads(result.stdout)["bounds"]]
+    assert verdicts == [("--fail-under tau=0.999", "iblr", False), ("--fail-over constant:rho=0.9", "constant", True)]
     assert result.stderr.count("Missed") == 1 and "Missed --fail-under tau=0.999: iblr" in result.stderr
     cv("--fail-under", "iblr:tau=0.5", methods=["iblr"])
 
@@ -218,6 +220,38 @@ def test_the_plan_says_that_few_datasets_allow_no_test_across_them(sgpnn):
     options = ("--model", "constant", "--folds", 2, "--repeats", 1, "-j", 1)
     assert "needs 6 independent ones, and this run has 2" in sgpnn("compare", "iris", "wine", *options).stderr
     assert "independent" not in sgpnn("compare", "iris", *options).stderr
+
+
+def test_set_reaches_each_method_that_has_the_parameter_and_the_saved_spec(sgpnn):
+    methods = ("--model", "iblr", "--model", "mlp-lr", "--folds", 2, "--repeats", 1, "-j", 1)
+    sgpnn("cv", "plr-iris", *methods, "--set", "ties=true", "--set", "epochs=5", "--out", "out")
+    record = load_run(Path("out")).record
+    params = {method["name"]: method["params"] for method in record["spec"]["methods"]}
+    assert params == {"constant": {"ties": True}, "iblr": {"ties": True}, "mlp-lr": {"epochs": 5}}
+    assert record["metrics"][0] == "tau_x"
+    assert "0 jobs computed" in sgpnn("cv", "out/spec.yaml", "-j", 1, "--out", "out").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("iris --set tie=true", "none of the methods has a parameter 'tie'. Did you mean 'ties'"),
+        ("iris --model lrf --set trees=0", "for lrf: trees=0 is not valid"),
+        ("iris --set ties", "KEY=VALUE"),
+        ("quickstart --set ties=true", "A spec has its own"),
+    ],
+)
+def test_a_mistake_in_set_is_refused_before_any_fit(sgpnn, arguments, message):
+    assert message in sgpnn("compare", *arguments.split(), status=2).stderr
+    assert not Path("results").exists()
+
+
+def test_a_run_of_table4_ends_with_the_papers_rows_and_the_command_for_the_report(sgpnn):
+    result = sgpnn("cv", "table4", "--quick", "--only", "iris-wine", "--only", "iris-wine-leaking", "-j", 1)
+    [row] = [line.split() for line in result.stdout.splitlines() if line.startswith("| iris-wine / wine")]
+    assert {"0.901", "0.804", "0.500†"} < set(row)
+    command = result.stdout.splitlines()[-1].split()
+    assert "By the paper's own protocol" in sgpnn(*command[1:]).stdout
 
 
 def test_a_list_of_known_labels_makes_a_curve_that_the_saved_spec_repeats(sgpnn):

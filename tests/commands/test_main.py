@@ -1,6 +1,7 @@
 """The command as a whole: start-up, the example script, and the direction of imports."""
 
 import ast
+import json
 import os
 import subprocess
 import sys
@@ -76,6 +77,8 @@ def test_a_glob_is_not_expanded_on_windows(monkeypatch):
 def test_the_example_ci_script(tmp_path):
     run("sh", str(ROOT / "examples/ci.sh"), str(tmp_path))
     assert "sgpnn-plus" in (tmp_path / "report.html").read_text()
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    assert scores["complete"] and {bound["held"] for bound in scores["bounds"]} == {True}
 
 
 def test_kernels_run_where_no_cache_can_be_written(monkeypatch):

@@ -91,7 +91,7 @@ def test_figures_are_written_in_each_format_and_marked(sgpnn):
     [
         ("", "exactly one of"),
         ("mine --table 4", "exactly one of"),
-        ("--table 3", "'3' is not one of"),
+        ("--table 6", "'6' is not one of"),
         ("--figure 1 --format csv", "--format csv is for tables"),
         ("--figure 1 --out f.jpg", "must end in .png"),
         ("mine --out f.pdf", "Only a figure"),

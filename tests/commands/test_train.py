@@ -102,13 +102,28 @@ def test_a_dot_in_a_file_name_stays_in_the_name_of_its_run(sgpnn, tmp_path):
     assert Path("results/survey.2024/spec.yaml").exists()
 
 
-def test_a_missed_bound_exits_with_3_after_the_model_and_the_json_are_written(sgpnn):
-    result = sgpnn("train", "iris", "--model", "rpc", "--json", "--fail-under", "tau=1", "--out", "m", status=3)
-    ours, constant = json.loads(result.stdout)["summary"]
-    assert (ours["dataset"], ours["method"], constant["method"]) == ("iris", "rpc", "constant")
-    assert constant["tau"] < 0.5 < ours["tau"] == load_model("m").held_out[0].score
-    assert "Missed --fail-under tau=1: rpc has tau 0." in result.stderr
-    sgpnn("train", "iris", "--model", "rpc", "--fail-under", "tau=0.5", "--fail-under", "rpc:top1=0.5", "--out", "m")
+def test_a_model_that_misses_its_bound_is_not_saved_over_a_good_one(sgpnn, tmp_path):
+    passed = sgpnn("train", "iris", "--model", "rpc", "--json", "--fail-under", "rpc:top1=0.5", "--out", "m")
+    good, document = (tmp_path / "m").read_bytes(), json.loads(passed.stdout)
+    assert (document["model"], document["bounds"][0]["held"]) == ("m", True)
+    assert document["summary"][0]["tau"] == load_model("m").held_out[0].score
+
+    bounds = ("--fail-under", "tau=1", "--fail-under", "tau=0.5")
+    missed = sgpnn("train", "iris", "--model", "tree", "--json", *bounds, "--out", "m", status=3)
+    document = json.loads(missed.stdout)
+    ours, constant = document["summary"]
+    assert (ours["dataset"], ours["method"], constant["method"]) == ("iris", "tree", "constant")
+    assert [(bound["mean"], bound["held"]) for bound in document["bounds"]] == [(ours["tau"], held) for held in (0, 1)]
+    assert "Missed --fail-under tau=1: tree has tau 0." in missed.stderr
+    assert document["model"] is None and (tmp_path / "m").read_bytes() == good
+
+
+def test_it_warns_of_the_rows_that_a_boosted_method_keeps(sgpnn):
+    options = ("iris", "--model", "boostlr", "--set", "rounds=2", "--no-check", "--out", "m")
+    assert "training rows" not in sgpnn("train", *options).stderr
+    base = ("--set", "base=iblr", "--set", "base_params={neighbours: 3, scaling: range}")
+    assert "predicts from training rows" in sgpnn("train", *options, *base).stderr
+    assert load_model("m").parts[0].state.members[0].neighbours == 3
 
 
 def test_the_verdict_on_scores_judges_the_first_pick_too(sgpnn):
