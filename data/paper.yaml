@@ -23,6 +23,17 @@ table2:
   - {dataset: iris-wine-stock, ours: iris-wine-stock, category: bio.-chem.-trades, domain: multi., type: s-s, relation: "⊥",
      rows: "25,365,000", features: "22", subgroups: "3", labels: "3, 3, 5", distinct: "99.9%"}
 
+# Each rule: the ranks that the paper allows for each feeling, and the relation of the positive to the negative ones.
+table3:
+  feelings: {positive: [amazed-surprised, happy-pleased, relaxing-calm], negative: [sad-lonely, angry-aggressive]}
+  rules:
+    - {positive: ["1", "1–3", "1–3"], relation: "≻", negative: ["1–3", "1–3"]}
+    - {positive: ["1", "1–3", "1–3"], relation: "∼", negative: ["1–3", "1"]}
+    - {positive: ["2 or 3", "1–3", "1–3"], relation: "≺", negative: ["1–3", "1"]}
+    - {positive: ["2 or 3", "1–3", "1–3"], relation: "∼", negative: ["1–3", "1–3"]}
+    - {positive: ["2 or 3", "1", "1–3"], relation: "≺", negative: ["1", "1–3"]}
+    - {positive: ["2 or 3", "2 or 3", "1–3"], relation: "≻", negative: ["1", "1"]}
+
 table4:
   average: {pnn: "0.82", sgpnn: "0.865"}
   datasets:

@@ -4,8 +4,13 @@
 - source: Gkrinias, diploma thesis, NTUA 2023, Tables 6.3 and 6.4
   metrics: [tau]
   figures: {authorship: "0.940", bodyfat: "0.283", calhousing: "0.491", cpu: "0.518", elevators: "0.803", fried: "0.995",
-            glass: "0.905", housing: "0.825", iris: "0.968", pendigits: "0.976", segment: "0.977", wine: "0.956",
-            wisconsin: "0.619"}
+            housing: "0.825", pendigits: "0.976", segment: "0.977", wine: "0.956", wisconsin: "0.619"}
+
+# From data/tables/label_ranking/0/test_score/mean.csv of Advueu963/MORE-PLR on GitHub, at the commit named below. Its
+# other figures are no better than those here. It measures tau_x, which equals tau where the truth has no ties.
+- source: the tables in the repository of Thies, Alfaro and Bengs's MORE-PLR, for a forest for each label
+  metrics: [tau]
+  figures: {glass: "0.910", iris: "0.976"}
 
 - source: Korba, PhD thesis, 2018, Tables 8.2 and 8.4
   metrics: [tau]

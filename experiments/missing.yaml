@@ -27,8 +27,10 @@ methods:
   - constant
   - clustering
   - iblr
+  - ib-pl
   - tree
   - lrf
+  - boostlr
   - mlp-lr
   - rpc
   - pairwise-forest

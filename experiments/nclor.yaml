@@ -28,3 +28,4 @@ methods:
   - sgpnn-plus
 evaluation: {folds: 5, repeats: 1, search_folds: 3}
 metrics: [accuracy, mae]
+search_metric: mae

@@ -50,13 +50,23 @@ methods:
     method: pnn
     datasets: &products [iris-wine, iris-stock, wine-stock, iris-wine-stock]
     params: &conjoint {boundary: 10, hidden: 200, learning_rate: 7e-4, epochs: 5000}
-  - {name: sgpnn-printed, method: sgpnn, datasets: *restaurants, params: {<<: *wide, boundary: 1, learning_rate: [0.06, 0.07]}}
-  - {name: sgpnn-printed, method: sgpnn, datasets: [german], params: {<<: *wide, learning_rate: [0.05, 0.06]}}
+  - {name: sgpnn-printed, method: sgpnn, datasets: *restaurants, params: &narrow {<<: *wide, boundary: 1, learning_rate: [0.06, 0.07]}}
+  - {name: sgpnn-printed, method: sgpnn, datasets: [german], params: &german {<<: *wide, learning_rate: [0.05, 0.06]}}
   - {name: sgpnn-printed, method: sgpnn, datasets: [emotions], params: *emotions}
   - {name: sgpnn-printed, method: sgpnn, datasets: [sushi], params: *wide}
   - {name: sgpnn-printed, method: sgpnn, datasets: *products, params: *conjoint}
+  # The paper's own protocol: those settings with its zeros and plateaus, on its split, for the metric paper_rho.
+  - {name: sgpnn-paper, method: sgpnn, datasets: *restaurants, params: {<<: *narrow, coding: paper}}
+  - {name: sgpnn-paper, method: sgpnn, datasets: [german], params: {<<: *german, coding: paper}}
+  - {name: sgpnn-paper, method: sgpnn, datasets: [emotions], params: {<<: *emotions, coding: paper}}
+  - {name: sgpnn-paper, method: sgpnn, datasets: [sushi], params: {<<: *wide, coding: paper}}
+  - name: sgpnn-paper
+    method: sgpnn
+    datasets: [iris-wine-leaking, iris-stock-leaking, wine-stock-leaking, iris-wine-stock-leaking]
+    params: {<<: *conjoint, coding: paper}
+  - {name: constant-paper, method: constant, params: {coding: paper}}
   - name: sgpnn-plus
     datasets: [restaurants-5, restaurants-10, restaurants-20, german, emotions, sushi,
                iris-wine, iris-stock, wine-stock, iris-wine-stock]
 evaluation: {test_size: 0.2, repeats: 5}
-metrics: [tau, rho, accuracy]
+metrics: [tau, rho, accuracy, paper_rho]

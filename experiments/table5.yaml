@@ -1,5 +1,5 @@
-# Table 5 of the SGPNN paper, with every cell measured on the same splits. Each method but `iblr` and `sgpnn-plus`,
-# which tune themselves, gets a search on the training rows, one parameter after another.
+# Table 5 of the SGPNN paper, with every cell measured on the same splits. Each method but `iblr`, `ib-pl` and
+# `sgpnn-plus`, which tune themselves, gets a search on the training rows, one parameter after another.
 name: table5
 datasets: [iris, wine, stock, iris-wine-stock]
 methods:
@@ -21,8 +21,10 @@ methods:
   - {name: nclor-at, datasets: *single, search: {penalty: [0.01, 0.1, 1.0], diversity: [0.5, 0.9]}}
   - {name: clustering, datasets: *single, search: {prototypes: [8, 24, 64], penalty: [0.003, 0.03, 0.3]}}
   - {name: iblr, datasets: *single}
+  - {name: ib-pl, datasets: *single}
   - {name: tree, datasets: *single, search: {min_leaf: [1, 2, 3, 5, 10]}}
   - &forest {name: lrf, datasets: *single, search: {features: [sqrt, 0.6, 1.0], min_leaf: [1, 3]}}
+  - {name: boostlr, datasets: *single, search: {base_params: [{min_leaf: 1}, {min_leaf: 3}]}}
   - {<<: *forest, name: pairwise-forest}
   - {<<: *forest, name: extra-trees}
   - name: mlp-lr

@@ -138,9 +138,14 @@ def toy(name: str) -> Dataset:
     return _ordinal(name, pd.DataFrame(points, columns=["x1", "x2"]), np.digitize(latent, [-1, -0.1, 0.25, 1]) + 1)
 
 
+def song_table() -> pd.DataFrame:
+    """All 593 songs: their features, and 1 or 0 for each feeling."""
+    return pd.read_csv(shipped("data/emotions.csv.xz"), dtype=float)
+
+
 def emotions(name: str) -> Dataset:
-    """All 593 songs. Their relation follows the rule that fits 378 of the authors' 391 songs."""
-    table = pd.read_csv(shipped("data/emotions.csv.xz"), dtype=float)
+    """The songs' relation follows the rule that fits 378 of the authors' 391 songs."""
+    table = song_table()
     has_no_negative = table[list(_NEGATIVE)].sum(axis=1) == 0
     relation = np.select([has_no_negative, table["amazed-surprised"] == 1], [2.0, 1.0], 3.0)
     return _songs(name, table.drop(columns=[*_POSITIVE, *_NEGATIVE]), table, relation)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import comb
 
 import numpy as np
 
@@ -120,6 +121,11 @@ class MethodComparison:
     @property
     def testable(self) -> bool:
         return len(self.ranks) >= statistics.MIN_SOURCES
+
+    @property
+    def can_separate_pairs(self) -> bool:
+        """Whether the sources are so many that any test of all pairs could be significant."""
+        return statistics.can_reach_alpha(len(self.ranks), comb(len(self.methods), 2))
 
     @cached_property
     def tests(self) -> Tests | None:

@@ -67,6 +67,17 @@ def usual_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
     return parameters
 
 
+def by_metric(run: Run, method: str) -> str:
+    """Such as `, by tau`: what the method's search optimised. A folder before format 3 does not say."""
+    search = run.search[(run.search["method"] == method) & (run.search["metric"] != "")]
+    places = (search["dataset"] + " / " + search["subgroup"]).str.removesuffix(" / ")
+    where = {metric: list(names.unique()) for metric, names in places.groupby(search["metric"])}
+    if not where:
+        return ""
+    usual, *others = sorted(where, key=lambda metric: -len(where[metric]))
+    return f", by {usual}" + "".join(f", and by {metric} on {listed(where[metric], most=3)}" for metric in others)
+
+
 def chosen_tables(run: Run) -> list[Block]:
     """A table for each method that searched."""
     found, tables = choices(run), []
@@ -80,9 +91,8 @@ def chosen_tables(run: Run) -> list[Block]:
         searched = list(dict.fromkeys(parameter for chosen in by_row.values() for parameter in chosen))
         rows = [cells(name, *(chosen.get(parameter, "") for parameter in searched)) for name, chosen in by_row.items()]
         if rows:
-            tables.append(
-                ReportTable(f"Chosen for {method}", labels("Dataset", *searched), rows, name=f"chosen-{method}")
-            )
+            caption = f"Chosen for {method}{by_metric(run, method)}"
+            tables.append(ReportTable(caption, labels("Dataset", *searched), rows, name=f"chosen-{method}"))
     if not tables:
         return []
     return [SectionHeading("Hyperparameters"), *tables[:-1], replace(tables[-1], notes=[TALLY_NOTE])]

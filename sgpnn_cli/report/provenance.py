@@ -4,12 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import SPLIT, Run
 from sgpnn_cli.report.document import Block, Command, Items, Paragraph, SectionHeading
 from sgpnn_cli.report.parameters import fixed_note
 from sgpnn_cli.report.targets import Target, base_name
 
+PAPER_RHO_NOTE = (
+    "paper_rho is no measure of accuracy: it counts an unranked label as a 0 to predict, and rewards outputs near the "
+    "middle rank, so a constant can score high."
+)
 _MOST_CAUSES = 12
 _LONGEST_CAUSE = 300
 
@@ -40,6 +46,8 @@ def remarks(targets: Sequence[Target]) -> list[str]:
         for remark in target.remarks:
             names_by_remark.setdefault(remark, {})[base_name(target.dataset, target.about)] = None
     texts = [f"{listed(list(names), most=3)}: {remark}" for remark, names in names_by_remark.items()]
+    if any("paper_rho" in target.metrics for target in targets):
+        texts.append(PAPER_RHO_NOTE)
     if fixed := fixed_note(targets):
         texts.append(fixed)
     return texts
@@ -66,17 +74,8 @@ def absent(run: Run) -> list[str]:
 def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
     """Absent datasets, failures, and the methods that the spec runs on only a part of the data."""
     items = absent(run)
-    failures = run.failures[["method", "cause", "dataset", "repeat", "fold"]].drop_duplicates()
-    causes: dict[tuple[str, str], Counter[str]] = {}
-    for method, cause, dataset, *_ in failures.to_numpy().tolist():
-        causes.setdefault((method, str(cause)), Counter())[dataset] += 1
-    for (method, cause), datasets in list(causes.items())[:_MOST_CAUSES]:
-        where = listed([f"{name} ({counted(count, 'split')})" for name, count in datasets.items()])
-        if len(cause) > _LONGEST_CAUSE:
-            cause = f"{cause[:_LONGEST_CAUSE]}…"
-        items.append(f"Method {method} failed on {where}: {cause}")
-    if len(causes) > _MOST_CAUSES:
-        items.append(f"failures.csv has {counted(len(causes) - _MOST_CAUSES, 'more cause')}.")
+    items += _by_cause(run.failures, "Method {method} failed on {where}: {cause}", "failures.csv")
+    items += skipped_candidates(run)
     items += _left_out(run)
     items += _limits(run)
     if unscored := [target.name for target in targets if not target.headline]:
@@ -84,6 +83,31 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
     if any(target.leave_one_out and "amae" in target.metrics for target in targets):
         items.append("A leave-one-out split of one row holds one level, so amae equals mae there.")
     return [SectionHeading("Gaps and limits"), Items(items)] if items else []
+
+
+def skipped_candidates(run: Run) -> list[str]:
+    """A sentence for each cause for which a search passed over a candidate."""
+    skipped = run.search[run.search["cause"] != ""]
+    causes = "with " + skipped["parameter"] + "=" + skipped["value"] + ": " + skipped["cause"]
+    sentence = "On {where}, the search for {method} skipped a candidate that failed {cause}"
+    return _by_cause(skipped.assign(cause=causes), sentence, "search.csv")
+
+
+def _by_cause(failures: pd.DataFrame, sentence: str, file: str) -> list[str]:
+    """The `sentence` for each method and cause, with the datasets and splits that it hit."""
+    splits = failures[["method", "cause", "dataset", "repeat", "fold"]].drop_duplicates()
+    causes: dict[tuple[str, str], Counter[str]] = {}
+    for method, cause, dataset, *_ in splits.to_numpy().tolist():
+        causes.setdefault((method, str(cause)), Counter())[dataset] += 1
+    items = []
+    for (method, cause), datasets in list(causes.items())[:_MOST_CAUSES]:
+        where = listed([f"{name} ({counted(count, 'split')})" for name, count in datasets.items()])
+        if len(cause) > _LONGEST_CAUSE:
+            cause = f"{cause[:_LONGEST_CAUSE]}…"
+        items.append(sentence.format(method=method, where=where, cause=cause))
+    if len(causes) > _MOST_CAUSES:
+        items.append(f"{file} has {counted(len(causes) - _MOST_CAUSES, 'more cause')}.")
+    return items
 
 
 def _left_out(run: Run) -> list[str]:

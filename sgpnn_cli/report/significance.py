@@ -40,10 +40,10 @@ _NAMED_COLUMNS = 7  # with more methods, a matrix fits the page only with number
 
 
 def main_picture(analysis: Analysis) -> list[Block]:
-    """The critical-difference diagram where there are sources enough for a test, and else the scores themselves."""
+    """The critical-difference diagram where there are sources enough for its tests, and else the scores themselves."""
     if not analysis.leading:
         return []
-    if analysis.leading[0].testable:
+    if analysis.leading[0].can_separate_pairs:
         return list(_diagram(analysis, analysis.leading[0]))
     shown = analysis.fair[:_MOST_PANELS]
     caption = "Test scores" if len(shown) == len(analysis.fair) else f"Test scores on the first {len(shown)} subgroups"
@@ -195,8 +195,8 @@ def _all_pairs(analysis: Analysis, comparison: MethodComparison) -> list[Block]:
 
 
 def _diagram(analysis: Analysis, comparison: MethodComparison) -> list[Picture]:
-    """Nothing where no test ran: a diagram without bars would read as "all differ"."""
-    if not comparison.testable:
+    """Nothing where no test could succeed: its bars would then say nothing about the methods."""
+    if not comparison.can_separate_pairs:
         return []
     caption = f"Critical-difference diagram of {len(comparison.methods)} methods{_scope(analysis, comparison)}. "
     caption += f"A bar joins methods that the tests of every pair do not tell apart at {ALPHA}."

@@ -10,10 +10,10 @@ import pandas as pd
 from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import counted
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, counts_tied_rows, gap_closed, lower_is_better
+from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, gap_closed, lower_is_better, weight_key
 
 _GAP_TERMS = ("regret", "regret_best_label")
-_WEIGHTS = ("n_scored", "weight", "weight_with_ties")  # of a split; each stands in for the next where a run lacks it
+_WEIGHTS = ("n_scored", "weight", "weight_with_ties", "weight_of_all")  # of a split
 _NEARLY_CLASSIFICATION = (
     "This data is nearly classification: most rows are one winner above a tie of all others. Published sets of the "
     "same names differ, so do not compare these scores with published ones."
@@ -123,18 +123,19 @@ class Target:
 
     def rows(self, method: str) -> np.ndarray:
         """The number of rows scored on each split, NaN where the method has no result."""
-        return self._layer("n_scored", method)
+        return self.layer("n_scored", method)
 
-    def _layer(self, name: str, method: str) -> np.ndarray:
+    def layer(self, name: str, method: str) -> np.ndarray:
+        """A column of scores.csv on each split."""
         if method not in self.methods or name not in self.layers:
             return np.full(len(self.repeats), nan)
         return self.layers[name][self.methods.index(method)]
 
     def _weights(self, method: str, metric: str) -> np.ndarray:
-        """The summed weight of the rows behind the metric, on each split."""
-        rows, weight, with_ties = (self._layer(name, method) for name in _WEIGHTS)
+        """The summed weight of the rows behind the metric, on each split. A run stores only the sums that differ."""
+        rows, weight, own = (self.layer(name, method) for name in ("n_scored", "weight", weight_key(metric)))
         weight = np.where(np.isnan(weight), rows, weight)
-        return np.where(np.isnan(with_ties), weight, with_ties) if counts_tied_rows(metric) else weight
+        return np.where(np.isnan(own), weight, own)
 
     def finished(self, method: str) -> int:
         return int((self.rows(method) >= 0).sum())
@@ -148,7 +149,7 @@ class Target:
         metric = metric or self.headline
         if metric not in self.metrics:
             return np.zeros(len(self.repeats), bool)
-        return (self._weights(method, metric) > 0) & np.isfinite(self._layer(metric, method))
+        return (self._weights(method, metric) > 0) & np.isfinite(self.layer(metric, method))
 
     def scored_methods(self) -> list[str]:
         return [method for method in self.methods if self.scored(method).any()]
@@ -165,9 +166,9 @@ class Target:
         """
         weights, equal = self._weights(method, metric)[splits], np.ones(splits.sum())
         if metric == "gap_closed":
-            regrets, best_label_regrets = (self._layer(name, method)[splits] for name in _GAP_TERMS)
+            regrets, best_label_regrets = (self.layer(name, method)[splits] for name in _GAP_TERMS)
             return gap_closed(regrets, best_label_regrets, weights), equal
-        return self._layer(metric, method)[splits], weights if self.leave_one_out else equal
+        return self.layer(metric, method)[splits], weights if self.leave_one_out else equal
 
     def score(self, method: str, metric: str, splits: np.ndarray | None = None) -> tuple[float, float]:
         """The mean and its spread, on the method's own splits or on those of them that are given.

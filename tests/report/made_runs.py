@@ -66,8 +66,10 @@ def make_run(datasets, methods, *, metrics=("tau", "rho"), score=None, fails=Non
                         tables["curves"] += [[*key, e, value * (e + 1) / (e + 9)] for e in (0, 1, 3, 10, 100, 1000)]
                 if method != "constant":
                     for value, chosen in [("null", number < 2), ("10", number >= 2)]:
-                        tables["search"].append([name, "", method, *split, "boundary", value, 0.5, int(chosen)])
-    record = {"format": 1, "name": "made", "quick": False, "complete": not tables["failures"], "absent": {}} | record
+                        tables["search"].append(
+                            [name, "", method, *split, "boundary", value, 0.5, int(chosen), "tau", ""]
+                        )
+    record = {"format": 3, "name": "made", "quick": False, "complete": not tables["failures"], "absent": {}} | record
     record |= {"command": f"sgpnn compare {record['name']}", "spec": {}, "seed": 0, "versions": {"sgpnn": "0.1.0"}}
     record |= {"code": {}, "metrics": list(metrics), "methods": list(methods), "datasets": described}
     columns = TABLES | {"scores": [*TABLES["scores"], *metrics]}
@@ -86,7 +88,8 @@ def conjoint(name, **changes):
     return dataset(name, name.removesuffix("-leaking").split("-"), family="conjoint", **changes)
 
 
-def table4(without=(), **options):
+def table4(without=(), more=(), **options):
+    on_leaking = dict.fromkeys(["constant", "sgpnn", *more], 5)
     products = ["iris-wine", "iris-stock", "wine-stock", "iris-wine-stock"]
     datasets = [
         *(dataset(f"restaurants-{k}", ["food", "service"], source="restaurants", family="paper") for k in (5, 10, 20)),
@@ -94,11 +97,11 @@ def table4(without=(), **options):
         dataset("emotions", ["positive", "relation", "negative"], ordinal=["relation"], family="paper"),
         dataset("sushi", ["ranking-1", "ranking-2", "ranking-3"], family="paper"),
         *map(conjoint, products),
-        *(conjoint(f"{name}-leaking", split="product-rows", methods={"constant": 5, "sgpnn": 5}) for name in products),
+        *(conjoint(f"{name}-leaking", split="product-rows", methods=on_leaking) for name in products),
     ]
     return make_run(
         [entry for entry in datasets if entry[0] not in without],
-        ["constant", "pnn", "sgpnn", "sgpnn-plus"],
+        ["constant", "pnn", "sgpnn", "sgpnn-plus", *more],
         **{"metrics": ["tau", "rho", "accuracy"], "name": "table4", "absent": dict.fromkeys(without, "No file.")}
         | options,
     )

@@ -20,11 +20,15 @@ def opening(run, **options):
     return " ".join(run_document(run, **options).blocks[0].texts)
 
 
-@pytest.mark.parametrize(("count", "picture"), [(1, "scores-by-split"), (8, "critical-difference")])
+@pytest.mark.parametrize(
+    ("count", "picture"), [(1, "scores-by-split"), (8, "scores-by-split"), (9, "critical-difference")]
+)
 def test_a_page_opens_with_the_answer_and_its_picture(count, picture):
+    """Ten pairs of methods need nine sources before any test can succeed."""
     document = run_document(make_run(BENCHMARKS[:count], FIVE))
     assert [type(block) for block in document.blocks[:2]] == [Findings, Picture]
     assert document.blocks[1].name == picture
+    assert ("critical-difference" in document.parts()) == (picture == "critical-difference")
     assert "d ranks first by tau" in document.blocks[0].texts[0]
     page = html.render(document)
     assert page.index("ranks first") < page.index("<img") < page.index("<table")

@@ -18,6 +18,7 @@ from sgpnn_cli.report.figures.methods import critical_difference
 from sgpnn_cli.report.formats.markdown import render
 from sgpnn_cli.report.paper import figures
 from sgpnn_cli.report.paper import table2 as paper2
+from sgpnn_cli.report.paper import table3 as paper3
 from sgpnn_cli.report.paper import table4 as paper4
 from sgpnn_cli.report.paper import table5 as paper5
 from sgpnn_cli.report.paper.printed import printed
@@ -46,17 +47,19 @@ def test_table4_puts_each_figure_in_its_column():
     means = {"constant": 0.1, "pnn": 0.2, "sgpnn": 0.3, "sgpnn-plus": 0.4}
     document = paper4.document(table4(score=lambda d, g, m, s: 0.99 if "leaking" in d else means[m]))
     rows = first_table(document)
-    assert len(rows) == 18 + 4 + 3
+    assert len(rows) == 18 + 4 + 2
     assert rows["iris-wine-stock / wine"] == ["30", "0.901", "0.856", "0.100", "0.200", "0.300", "0.400", "0.990†"]
     assert rows["sushi / ranking-3"][1:3] == ["", "0.92"]
     assert set(document.data.loc[document.data["tau"] == 0.99, "leaks"]) == {1}
     assert "emotions / relation" in render(document)
 
 
-def test_table4s_printed_averages_are_right_and_restaurants_count_once():
-    rows = first_table(paper4.document(table4(score=lambda d, g, m, s: 0.9 * d.startswith("restaurants"))))
-    assert rows["Average, as printed"][1:3] == ["0.82", "0.865"]
-    assert rows["Average, with restaurants"][1:4] == ["0.822", "0.865", "0.113"]
+def test_table3_counts_the_songs_that_fit_each_rule():
+    document, songs = paper3.document(), pd.read_csv(shipped("data/emotions.csv.xz")).astype(bool)
+    amazed, angry = songs["amazed-surprised"], songs["angry-aggressive"]
+    assert first_table(document)["2"][:7] == ["1", "1–3", "1–3", "∼", "1–3", "1", str((amazed & angry).sum())]
+    assert document.data.loc[[0, 3], "songs"].tolist() == [amazed.sum(), (~amazed).sum()]
+    assert (document.data[["positive", "neither", "negative"]].sum(axis=1) == document.data["songs"]).all()
 
 
 def test_table4_leads_with_the_comparable_rows():
@@ -69,18 +72,33 @@ def test_table4_leads_with_the_comparable_rows():
     assert first_table(document)["Average, comparable rows"][1:4] == ["0.818", "0.859", "0.800"]
 
 
-def test_table4_averages_every_column_over_the_rows_of_the_papers_pnn_average():
-    run = table4(score=lambda d, g, m, s: 0.9 if (g, m) == ("ranking-3", "sgpnn") else 0.5)
+def test_table4_keeps_the_rows_with_few_test_rows_out_of_every_average():
+    run = table4(score=lambda d, g, m, s: 0.9 if g in ("ranking-2", "ranking-3", "food", "service") else s / 10)
     document = paper4.document(run)
-    assert first_table(document)["Average, with restaurants"][3:7] == ["0.500"] * 4
-    assert "average a tau of 0.500 and 0.500" in document.blocks[0].texts[0]
+    *_, average, as_printed = document.parts()["table4-tau"].rows
+    assert {(cell.text, cell.detail) for cell in average[4:8]} == {("0.200", "± 0.158")}
+    assert [cell.text for cell in as_printed[2:4]] == ["0.82", "0.865"]
+    assert set(document.data.loc[document.data["dataset"].str.startswith("Average"), "tau"]) == {0.2}
     assert "no strict order can pass 0.83" in render(document)
+
+
+def test_table4_marks_the_papers_protocol_and_takes_it_from_the_papers_split():
+    def score(name, group, method, split):
+        return {"sgpnn-paper": 0.7, "constant-paper": 0.5}.get(method, 0.1) + 0.14 * ("leaking" in name)
+
+    assert "lacks the fits by the paper's own protocol" in render(paper4.document(table4()))
+    run = table4(more=["sgpnn-paper", "constant-paper"], metrics=["tau", "paper_rho"], score=score)
+    table = paper4.document(run).parts()["paper-protocol"]
+    rows = {row[0].text: [cell.text + cell.mark for cell in row[1:]] for row in table.rows}
+    assert rows["sushi / ranking-3"] == ["0.92", "0.700†", "0.500†"]
+    assert rows["iris-wine / wine"] == ["0.804", "0.840†", "0.640†"]
+    assert rows["Average, comparable rows"] == ["0.859", "0.790†", "0.590†"]  # 9 of the 14 rows are products
 
 
 def test_table4_shows_the_printed_hyperparameters_or_says_that_the_run_lacks_them():
     assert "lacks the fits at the printed hyperparameters" in render(paper4.document(table4()))
     means = {"constant": 0.1, "pnn": 0.2, "sgpnn": 0.3, "pnn-printed": 0.4, "sgpnn-printed": 0.5}
-    run = make_run([dataset("german", ["2005", "2009"])], list(means), score=lambda d, g, m, s: means[m])
+    run = table4(more=["pnn-printed", "sgpnn-printed"], score=lambda d, g, m, s: means.get(m, 0))
     rows = {row[0].text: row[1:] for row in paper4.document(run).parts()["printed-settings"].rows}
     assert [cell.text for cell in rows["german / 2009"]] == ["0.762", "0.400", "0.200", "0.821", "0.500", "0.300"]
 
@@ -94,13 +112,15 @@ def test_the_spec_has_the_hyperparameters_that_table4_prints():
             params = {method.name: method.params for method in spec.methods_for(name)}
             assert params["pnn-printed"] == sizes | {"learning_rate": rates[0]}
             assert params["sgpnn-printed"] == sizes | {"learning_rate": rates if len(set(rates)) > 1 else rates[0]}
+            on_papers_split = {method.name: method.params for method in spec.methods_for(entry.get("leaking", name))}
+            assert on_papers_split["sgpnn-paper"] == params["sgpnn-printed"] | {"coding": "paper"}
 
 
 def test_table4_says_what_its_average_leaves_out():
     document = paper4.document(table4(without=["sushi"], fails=lambda d, m, s: (d, m, s) == ("german", "pnn", 0)))
     rows = first_table(document)
     assert rows["sushi / ranking-1"][1:4] == ["0.741", "0.851", "not run"]
-    assert rows["Average, with restaurants"][4].endswith("‡")
+    assert rows["Average, comparable rows"][4].endswith("‡")
     assert "also leaves out sushi / ranking-1, for" in render(document)
 
 
@@ -122,8 +142,16 @@ def test_table5_takes_sgpnn_from_the_conjoint_set_and_averages_no_gap():
 
 
 def test_table5_keeps_the_papers_rows_that_a_run_lacks():
-    rows = first_table(paper5.document(make_run(["iris"], ["constant", "pnn"])))
+    others = dict.fromkeys(["wine", "stock", "iris-wine-stock"], "--only left it out")
+    rows = first_table(paper5.document(make_run(["iris"], ["constant", "pnn", "sgpnn"], absent=others)))
     assert rows["iblr (DT)"][:2] == ["0.966", "not run"]
+
+
+@pytest.mark.parametrize("table", [2, 4, 5])
+@pytest.mark.parametrize("other", ["quickstart", "kebi", "joint"])
+def test_a_table_refuses_another_specs_run(sgpnn, table, other):
+    result = sgpnn("report", "--table", table, "--results", shipped(f"results/reference/{other}"), status=2)
+    assert f"The run '{other}' cannot fill Table {table}: its spec lacks" in result.stderr
 
 
 @pytest.mark.parametrize("number", [2, 3, 4, 9])
@@ -167,9 +195,23 @@ def test_figure2_has_a_row_for_each_missing_rate():
 def test_figure3_shows_the_quoted_points():
     points = [
         line.get_xydata().tolist()
-        for line in drawn(figures.figure3, figure(3, fails=lambda *_: True)).axes[0].lines[2:]
+        for line in drawn(figures.figure3, figure(3, fails=lambda *_: True)).axes[1].lines[2:]
     ]
     assert points == [[[30, 0.4975]], [[700, 0.8147]], [[200, 0.3579]], [[1600, 0.7876]]]
+
+
+def test_figure3_gives_a_verdict_for_the_same_settings_and_one_for_the_tuned():
+    def score(name, group, method, split):
+        return 0.5 + 0.1 * (method == ("sigmoid" if name == "stock" or split == 0 else "stairstep"))
+
+    settings = [dataset(name, source="stock") for name in ("slow", "quick")]
+    run = make_run(["stock", *settings], ["constant", "stairstep", "sigmoid"], score=score)
+    same, tuned = (axes.get_title().split("\n") for axes in drawn(figures.figure3, run).axes[:2])
+    assert same == [
+        "The same settings, as in the paper",
+        "the stairstep leads in 8 of 10 fits at epoch 30, and 8 at 1,000",
+    ]
+    assert tuned == ["Each with its own search", "the stairstep leads in 0 of 5 fits at epoch 30, and 0 at 1,000"]
 
 
 def test_no_legend_covers_a_curve():
@@ -188,7 +230,7 @@ def test_one_stuck_fit_is_drawn_and_moves_no_line():
 
 
 def test_figure3_has_the_papers_four_panels():
-    panels = drawn(figures.figure3, figure(3)).axes[1:]
+    panels = drawn(figures.figure3, figure(3)).axes[2:]
     assert [axes.get_title().split("\n")[0] for axes in panels] == [
         "(a) sigmoid, epoch 200",
         "(b) sigmoid, epoch 1,600",

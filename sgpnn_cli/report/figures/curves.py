@@ -1,7 +1,7 @@
 """Training rho by epoch."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,6 @@ def _legend_entry(target: Target, method: str, curves: pd.DataFrame) -> str:
 def draw_curves(axes: "Axes", run: Run, target: Target | None, methods: Sequence[str], first_epoch: int) -> None:
     """A thin line for each fit, and for each method their median, which one stuck fit cannot drag down."""
     from matplotlib.collections import LineCollection
-    from matplotlib.transforms import ScaledTranslation
 
     if target is None:
         say_missing(axes)
@@ -61,8 +60,16 @@ def draw_curves(axes: "Axes", run: Run, target: Target | None, methods: Sequence
         axes.add_collection(LineCollection(runs, colors=style["color"], linewidths=0.6, alpha=0.35))
         names.append(_legend_entry(target, method, curves))
     axes.autoscale_view()
-    below_axis_label = axes.transAxes + ScaledTranslation(0, -_LEGEND_DROP, axes.figure.dpi_scale_trans)
-    axes.legend(lines, names, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below_axis_label)
+    legend_below(axes, lines, names)
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
     axes.set_xlim(first_epoch, end * 1.15)
     plain_ticks(axes)
+
+
+def legend_below(axes: "Axes", lines: Sequence[Any], names: Sequence[str], columns: int = 1) -> None:
+    from matplotlib.transforms import ScaledTranslation
+
+    below_axis_label = axes.transAxes + ScaledTranslation(0, -_LEGEND_DROP, axes.figure.dpi_scale_trans)
+    axes.legend(
+        lines, names, loc="upper center", ncols=columns, bbox_to_anchor=(0.5, 0), bbox_transform=below_axis_label
+    )

@@ -29,14 +29,19 @@ def average(values: Iterable[float]) -> float:
     return fmean(list(values) or [nan])
 
 
-def require(run: Run, what: str, **wanted: Iterable[str]) -> None:
-    """Refuse a run of another spec: one that has none of the wanted datasets, methods or metrics."""
+def lacking(run: Run, **wanted: Iterable[str]) -> str:
+    """Such as `the datasets iris, wine`: what the run's spec lacks of the wanted datasets, methods or metrics."""
     known = run.record | {"datasets": [*run.record["datasets"], *run.record["absent"]]}
     for key, names in wanted.items():
-        if not set(names) & set(known[key]):
-            raise InputError(
-                f"The run '{run.record['name']}' cannot fill {what}: it has none of the {key} {listed(list(names))}."
-            )
+        if absent := [name for name in names if name not in known[key]]:
+            return f"the {key if len(absent) > 1 else key.removesuffix('s')} {listed(absent, most=5)}"
+    return ""
+
+
+def require(run: Run, what: str, **wanted: Iterable[str]) -> None:
+    """Refuse a run of another spec. A dataset that `--only` left out, or that could not be had, is no reason."""
+    if absent := lacking(run, **wanted):
+        raise InputError(f"The run '{run.record['name']}' cannot fill {what}: its spec lacks {absent}.")
 
 
 def measured(target: Target | None, method: str, metrics: Iterable[str]) -> dict[str, float]:

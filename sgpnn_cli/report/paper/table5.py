@@ -146,7 +146,7 @@ def document(run: Run, against: str | None = None) -> Document:
     if not against and "sgpnn" in run.record["methods"]:
         against = "sgpnn"
     paper, analysis = printed("table5"), Analysis(run, against)
-    require(run, "Table 5", datasets=paper["datasets"], metrics=["tau"])
+    require(run, "Table 5", datasets=[*paper["datasets"], paper["conjoint"]], methods=["pnn", "sgpnn"], metrics=["tau"])
     methods, targets = dict.fromkeys([*paper["methods"], *run.record["methods"]]), analysis.targets
     found = {method: [_target(paper, targets, name, method) for name in paper["datasets"]] for method in methods}
     blocks = [

@@ -26,7 +26,7 @@ def toy(run: Run, figure: "Figure") -> None:
     """For each method, the level that it predicts over the plane, and its latent projection of the rows."""
     from sgpnn_cli.models.ordinal.nclor import NCLORAdaptive, NCLORFixed
 
-    require(run, "the toy figure", datasets=["toy"], methods=_TITLES)
+    require(run, "the toy figure", datasets=["toy"], methods=["nclor-ft"])
     target = next((target for target in targets_of(run) if target.dataset == "toy"), None)
     data = sources_of(catalogue.load("toy"))[0]
     X, levels = np.asarray(data.X), data.ranks[:, 0].astype(int)
