@@ -165,8 +165,6 @@ def compare(
     for name, value, least in (("seed", seed, 0), ("jobs", jobs, -1)):
         if value is not None and not (isinstance(value, Integral) and value >= least):
             raise InputError(f"--{name} must be a whole number from {least}, not {value!r}.")
-    if not isinstance(set, Mapping | None):
-        raise InputError(f"--set takes a dict of parameters, not {set!r}.")
     bounds = parse_bounds(fail_under, fail_over)
     sources = list(data) if isinstance(data, list | tuple) else [data]
     evaluation: dict[str, Any] = {"folds": folds, "repeats": repeats, "test_size": test_size}

@@ -6,6 +6,8 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from pydantic import JsonValue, TypeAdapter, ValidationError
+
 from sgpnn_cli.datasets import catalogue, opening
 from sgpnn_cli.datasets.conjoint import Conjoint, Data
 from sgpnn_cli.errors import InputError, suggest
@@ -59,6 +61,10 @@ def experiment_without_spec(
 
 
 def _apply_settings(methods: Sequence[MethodEntry], settings: Mapping[str, Any]) -> None:
+    try:
+        settings = TypeAdapter(dict[str, JsonValue]).validate_python(settings)
+    except ValidationError:
+        raise InputError(f"--set takes a dict of numbers, text, lists and dicts, not {repr(settings)[:60]}.") from None
     for key, value in settings.items():
         having = [method for method in methods if method.learner().has_parameter(key)]
         if not having:

@@ -136,3 +136,12 @@ def test_one_class_and_bad_parameters(kind):
     assert kind().fit([[0], [1]], [7, 7]).predict([[5]]).tolist() == [7]
     with pytest.raises(InputError, match="diversity=1"):
         kind(diversity=1).fit([[0], [1]], [1, 2])
+
+
+@pytest.mark.parametrize("kind", [NCLORFixed, NCLORAdaptive])
+def test_rows_without_a_level_are_left_out(kind):
+    X, y = np.arange(30.0)[:, None], np.repeat([1.0, 2, 3], 10)
+    known = np.arange(30) % 4 > 0
+    with_gaps = kind(epochs=10, random_state=0).fit(X, np.where(known, y, np.nan))
+    without = kind(epochs=10, random_state=0).fit(X[known], y[known])
+    np.testing.assert_array_equal(with_gaps.predict_proba(X), without.predict_proba(X))

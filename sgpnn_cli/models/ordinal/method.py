@@ -83,7 +83,7 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
     random_state: Seed
 
     def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from rows with their levels. `sample_weight` says how many rows each stands for."""
+        """Learn from the rows that have a level. `sample_weight` says how many rows each stands for."""
         self.check_params()
         X = as_table(X)
         classes, levels = _ordered_classes(y)
@@ -92,7 +92,7 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
         if len(classes) > MAX_LEVELS:
             raise InputError(f"y has {len(classes):,} levels; the limit is {MAX_LEVELS}.")
         weights = read_sample_weights(sample_weight, len(X))
-        weights = np.ones(len(X)) if weights is None else weights
+        weights = np.where(levels >= 0, 1.0 if weights is None else weights, 0)
         X, (occurring, levels) = take(X, weights > 0), np.unique(levels[weights > 0], return_inverse=True)
         self.classes_, self.encoder_, self.n_features_in_ = classes[occurring], FeatureEncoder().fit(X), X.shape[1]
         self.__dict__.pop("feature_names_in_", None)
@@ -128,14 +128,16 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
 
 
 def _ordered_classes(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The classes that occur, lowest first, and each row's index among them."""
+    """The classes that occur, lowest first, and each row's index among them, or −1 where it has none."""
     values = column_or_1d(y, warn=True)
-    assert_all_finite(values, input_name="y")
-    check_classification_targets(values)
+    known = values if pd.isna(values).all() else values[pd.notna(values)]
+    assert_all_finite(known, input_name="y")
+    check_classification_targets(known)
     dtype = getattr(y, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         categorical = pd.Categorical(y).remove_unused_categories()
         return np.array(categorical.categories.tolist()), categorical.codes.astype(np.intp)
     if values.dtype.kind not in "biuf":
         raise InputError("Text levels need their order: pass y as pd.Categorical(y, levels, ordered=True).")
-    return np.unique(values, return_inverse=True)
+    levels, classes = pd.factorize(values, sort=True)
+    return classes, levels
