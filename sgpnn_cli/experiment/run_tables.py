@@ -13,6 +13,7 @@ from sgpnn_cli.experiment.prediction_log import PredictionLog
 from sgpnn_cli.experiment.results import SPLIT, TABLES
 from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.experiment.search import Tuned
+from sgpnn_cli.experiment.spec import Spec
 from sgpnn_cli.rankings.metrics import gap_closed, pooled, weight_key
 
 _FAR_BELOW = 0.2  # of tau; no method that is the right way up falls so far below both chance and the constant ranking
@@ -66,6 +67,18 @@ class RunTables:
                 terms = splits["regret"], splits["regret_best_label"], splits["weight_with_ties"]
                 scores.loc[splits.index, "gap_closed"] = gap_closed(*terms)
         return tables
+
+    def replaced_search_metrics(self, spec: Spec) -> list[str]:
+        """A warning for each method whose search never used the `search_metric` that the spec names for it."""
+        search = pd.DataFrame(self._rows["search"], columns=TABLES["search"])
+        warnings = []
+        for method in spec.methods:
+            named, used = method.search_metric or spec.search_metric, search["metric"][search["method"] == method.name]
+            if named and len(used) and named not in set(used):
+                warnings.append(
+                    f"{method.name} has no value of the search_metric {named}, so its search used {used.iloc[0]}."
+                )
+        return list(dict.fromkeys(warnings))
 
     def backwards_estimators(self) -> list[str]:
         """A warning for each of the user's estimators that seems to rank the labels upside down."""

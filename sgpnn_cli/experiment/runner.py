@@ -69,7 +69,7 @@ def running(experiment: Experiment, plan: Plan, options: RunOptions, observer: O
         for model, tuned in finished:
             collected.add(model, tuned)
         tables = collected.tables()
-        for warning in collected.backwards_estimators():
+        for warning in collected.replaced_search_metrics(spec) + collected.backwards_estimators():
             observer.warn(warning)
         record = run_record(experiment, plan) | {
             "quick": options.quick,

@@ -61,11 +61,10 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
 
         fits = list(zip(jobs, outcomes, strict=True))
         by_candidate = [fits[start : start + folds] for start in range(0, len(fits), folds)]
-        causes = [next((outcome["cause"] for _, outcome in own if "cause" in outcome), "") for own in by_candidate]
+        causes = list(map(_cause, candidates, by_candidate))
         working = {number: own for number, own in enumerate(by_candidate) if not causes[number]}
         if not working:
-            tried = ", ".join(f"{name}={value}" for name, value in candidates[0].items())
-            return Tuned({"cause": f"every candidate of the search failed, the first with {tried}: {causes[0]}"})
+            return Tuned({"cause": f"every candidate of the search failed, the first {causes[0]}"})
         metric, scores = _scores(working, model.search_metrics, scorer)
         sign = -1 if scorer.lower_is_better(metric) else 1
         best = max(scores, key=lambda number: -inf if isnan(scores[number]) else sign * scores[number])
@@ -77,6 +76,12 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
         seconds |= {id(outcome): outcome["fit_seconds"] + outcome["predict_seconds"] for outcome in finished}
     [outcome] = yield [replace(job, learner=job.learner.with_params(chosen).resolved(model.sizes))]
     return Tuned(outcome, trials, sum(seconds.values()))
+
+
+def _cause(candidate: dict[str, Any], fits: list[tuple[Job, Outcome]]) -> str:
+    """Why the candidate's first failed fit failed. Empty if none did."""
+    tried = ", ".join(f"{name}={value}" for name, value in candidate.items())
+    return next((f"with {tried}: {outcome['cause']}" for _, outcome in fits if "cause" in outcome), "")
 
 
 def _scores(

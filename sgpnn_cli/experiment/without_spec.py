@@ -65,14 +65,15 @@ def _apply_settings(methods: Sequence[MethodEntry], settings: Mapping[str, Any])
         settings = TypeAdapter(dict[str, JsonValue]).validate_python(settings)
     except ValidationError:
         raise InputError(f"--set takes a dict of numbers, text, lists and dicts, not {repr(settings)[:60]}.") from None
+    asked_for = [method for method in methods if method.name != "constant"] or methods  # constant joins every run
     for key, value in settings.items():
-        having = [method for method in methods if method.learner().has_parameter(key)]
-        if not having:
-            known = sorted({name for method in methods for name in method.learner().parameters})
+        if not any(method.learner().has_parameter(key) for method in asked_for):
+            known = sorted({name for method in asked_for for name in method.learner().parameters})
             raise InputError(f"--set: none of the methods has a parameter '{key}'. {suggest(key, known)}")
-        for method in having:
-            method.params = method.params | {key: value}
-    for method in methods:
+        for method in methods:
+            if method.learner().has_parameter(key):
+                method.params = method.params | {key: value}
+    for method in asked_for:
         try:
             method.learner().check()
         except InputError as error:

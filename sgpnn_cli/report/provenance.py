@@ -14,7 +14,7 @@ from sgpnn_cli.report.targets import Target, base_name
 
 PAPER_RHO_NOTE = (
     "paper_rho is no measure of accuracy: it counts an unranked label as a 0 to predict, and rewards outputs near the "
-    "middle rank, so a constant can score high."
+    "middle rank, so a constant can score high. It scores every test row, and not only those under Rows."
 )
 _MOST_CAUSES = 12
 _LONGEST_CAUSE = 300
@@ -87,10 +87,8 @@ def gaps(run: Run, targets: Sequence[Target]) -> list[Block]:
 
 def skipped_candidates(run: Run) -> list[str]:
     """A sentence for each cause for which a search passed over a candidate."""
-    skipped = run.search[run.search["cause"] != ""]
-    causes = "with " + skipped["parameter"] + "=" + skipped["value"] + ": " + skipped["cause"]
     sentence = "On {where}, the search for {method} skipped a candidate that failed {cause}"
-    return _by_cause(skipped.assign(cause=causes), sentence, "search.csv")
+    return _by_cause(run.search[run.search["cause"] != ""], sentence, "search.csv")
 
 
 def _by_cause(failures: pd.DataFrame, sentence: str, file: str) -> list[str]:

@@ -189,10 +189,10 @@ class Predictions:
         _empty_outside(prediction)
         if measured:
             put_measured_scores(prediction, measured)
-        if self._request.top:
-            _break_ties(prediction, rows.offer.sizes)
         self._cautions.add(prediction)
         self._scores.add(rows, prediction, matches.rows if matches else None, measured.cells if measured else None)
+        if self._request.top:  # after the scores, which count a tie as a tie
+            _break_ties(prediction, rows.offer.sizes)
         return prediction
 
 

@@ -148,12 +148,12 @@ def _row_hashes(table: pd.DataFrame) -> np.ndarray:
 
 
 def _metrics_for(sources: Sequence[Dataset], bounds: Sequence[Bound]) -> list[str]:
-    """The metrics that the check can measure on this data. `regret@K` and `paper_rho` need a bound."""
+    """The metrics that the check can measure on this data. `regret@K` is among them if a bound names it."""
     subgroups = [group for source in sources for group in source.subgroups]
     names = []
     if not all(group.levels for group in subgroups):
         names += [*metrics.RANKING_METRICS, "log_loss", "gap_closed"]
-        names += [bound.metric for bound in bounds if metrics.regret_depth(bound.metric) or bound.metric == "paper_rho"]
+        names += [bound.metric for bound in bounds if metrics.regret_depth(bound.metric)]
     if any(group.levels for group in subgroups):
         names += metrics.ORDINAL_METRICS
     has_scores = any(any(_has_scores(source)) for source in sources)

@@ -237,6 +237,7 @@ def test_set_reaches_each_method_that_has_the_parameter_and_the_saved_spec(sgpnn
     [
         ("iris --set tie=true", "none of the methods has a parameter 'tie'. Did you mean 'ties'"),
         ("iris --model lrf --set trees=0", "for lrf: trees=0 is not valid"),
+        ("iris --model boostlr --set ties=true", "none of the methods has a parameter 'ties'"),
         ("iris --set ties", "KEY=VALUE"),
         ("quickstart --set ties=true", "A spec has its own"),
     ],

@@ -44,6 +44,20 @@ def test_a_method_with_ties_is_searched_by_tau_x_where_the_spec_names_no_metric(
     assert chosen(compare({"datasets": ["plr-iris"], "methods": [method]}, jobs=1)) == {("tau_x", "3")}
 
 
+def test_a_search_metric_that_a_method_never_has_is_pointed_out():
+    spec = {"datasets": ["iris"], "methods": [ROUNDING], "evaluation": {"repeats": 1}, "search_metric": "log_loss"}
+    with pytest.warns(UserWarning, match="mine has no value of the search_metric log_loss, so its search used tau"):
+        compare(spec, jobs=1)
+
+
+def test_a_failure_in_a_grid_names_the_whole_combination():
+    method = linear() | {"grid": {"alpha": [1, 2], "fault": [None, "raise"]}}
+    with pytest.warns(UserWarning) as caught:
+        compare("iris", [method], test_size=0.2, repeats=1, jobs=1)
+    tried = [str(warning.message).split("failed with ")[1].split(":")[0] for warning in caught]
+    assert tried == ["alpha=1, fault=raise", "alpha=2, fault=raise"]
+
+
 def inner_folds(data):
     for fold in range(5):
         split = Split(0, 0, test_size=0.2, inner=(fold, 5))

@@ -76,6 +76,7 @@ def test_any_method_can_be_boosted_and_saved(base, tmp_path):
 @pytest.mark.parametrize(
     ("params", "message"),
     [
+        ({"base": "pnn", "base_params": {"coding": "paper"}}, "no rank to vote with"),
         ({"base": "tre"}, "Did you mean 'tree'"),
         ({"base_params": {"leaf": 1}}, "base_params is not valid"),
         ({"base_params": {"min_leaf": 0}}, "min_leaf=0 is not valid"),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plain_network
 import pytest
-from generated import rankings
+from generated import rankings, write_csv
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -152,6 +152,14 @@ def test_a_label_that_is_predicted_as_unranked_is_empty_in_the_table_and_last_in
     result = sgpnn("predict", "m", "new.csv")
     assert result.stdout.splitlines()[1] == ",1,2,b > c"
     assert "tau -0.333" in result.stderr
+
+
+def test_a_shortlist_breaks_ties_only_after_they_are_scored(sgpnn):
+    write_csv("d.csv", ties=True)
+    sgpnn("train", "d.csv", "--ranks", "L*", "--model", "pnn", "--set", "ties=true", "--no-check", "--out", "m")
+    whole, shortlist = (sgpnn("predict", "m", "d.csv", *top) for top in ((), ("--top", 2)))
+    assert " = " in whole.stdout and "tau 0." in whole.stderr
+    assert shortlist.stderr == whole.stderr
 
 
 def test_complete_rankings_aim_at_their_midranks():

@@ -63,6 +63,10 @@ class BoostLR(Ranker):
         self.member().check_params()
         if not self.member().uses_weights:
             raise InputError(f"base={self.base!r} is not valid: that method cannot use weights.")
+        if self.member()._codes_as_paper():
+            raise InputError(
+                "base_params is not valid: with the paper's coding, a label may have no rank to vote with."
+            )
 
     def check_shape(self, rows: int, labels: int) -> None:
         self.member().check_shape(rows, labels)

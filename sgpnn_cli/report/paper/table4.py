@@ -312,12 +312,19 @@ def brief(run: Run, command: str) -> Document | None:
             *_protocol_cells(row),
         ]
         for row in rows
+        if row.target or row.leaking
     ]
     used = averaged(rows, _METHODS, "tau")
     means = [average_cell(used, *column) for column in shown]
     grid.append([*cells(_AVERAGE, ""), *_printed_average_cells(used), *means, *_protocol_averages(rows)[1]])
     grid = [[replace(cell, detail="") for cell in line] for line in grid]
-    headings = ["Rows", "PNN", "SGPNN", *(f"{method} {metric}" for method, metric in shown), "sgpnn Eq. 2", "constant"]
+    headings = [
+        "Rows",
+        "PNN",
+        "SGPNN",
+        *(f"{method} {metric}" for method, metric in shown),
+        *(f"{method} Eq. 2" for method in _BY_PROTOCOL),
+    ]
     notes = [
         "PNN and SGPNN are the printed figures. The authors' code computes rho. Rows: test rows scored per repeat.",
         _average_note(rows, used),
@@ -327,7 +334,7 @@ def brief(run: Run, command: str) -> Document | None:
     table = ReportTable(
         "Printed beside measured", [*labels("Dataset"), *map(ReportColumn, headings)], grid, notes=notes
     )
-    blocks = [*provenance.protocol(run), *map(Paragraph, provenance.absent(run)), table, *_findings(rows, metrics)]
+    blocks = [*provenance.protocol(run), table, *_findings(rows, metrics)]
     blocks += [
         Paragraph("The full report has the spreads, the other methods and the hyperparameters:"),
         Command(command),
