@@ -4,6 +4,7 @@ python benchmarks/history.py [--methods NAME...] [--studies NAME...]
 
 Each person's last tasks are held out, and the others are both the training data and the history. The seconds of sgpnn
 are those of the fit and of the prediction. bayesm needs R and Debian's r-cran-bayesm, and xlogit comes from PyPI.
+A run of every method and study is saved in benchmarks/saved/history.csv, for `tables.py`.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 from history_peers import bayesm, xlogit
 from history_studies import STUDIES, calibration_error, lines_of, tasks_of
+from saved_means import SAVED
 from threadpoolctl import threadpool_limits
 
 from sgpnn_cli import PlackettLuce, SGPNNPlus, read
@@ -53,6 +55,7 @@ METHODS = {
     "plackett-luce, no history": partial(ours, PlackettLuce(), with_history=False),
     "plackett-luce": partial(ours, PlackettLuce()),
     "sgpnn-plus": partial(ours, SGPNNPlus(target="scores", random_state=0)),
+    "sgpnn-plus-fast": partial(ours, SGPNNPlus(fast=True, target="scores", random_state=0)),
     "xlogit": xlogit,
     "bayesm-2000": partial(bayesm, draws=2000),
     "bayesm-20000": partial(bayesm, draws=20_000),
@@ -70,13 +73,17 @@ def main():
         lines = lines_of(study)
         best = tasks_of(study, lines[lines["held_out"]])[2]
         for method in arguments.methods:
+            if getattr(METHODS[method], "func", None) is ours:  # import and compile first, as R is started first
+                METHODS[method](study, lines)
             chances, seconds = METHODS[method](study, lines)
             picked = np.eye(chances.shape[1], dtype=bool)[best]
             hits, log_likelihood = np.mean(chances.argmax(axis=1) == best), np.log(chances[picked]).mean()
             results.append((name, method, hits, log_likelihood, calibration_error(chances, picked), seconds))
-    table = pd.DataFrame(results, columns=["study", "method", "hits", "log-likelihood", "calibration error", "seconds"])
+    table = pd.DataFrame(results, columns=["dataset", "method", "top1", "log_likelihood", "calibration", "seconds"])
     print(table.round(3).to_string(index=False), end="\n\n")
     print(table.groupby("method", sort=False).mean(numeric_only=True).round(4))
+    if len(table) == len(STUDIES) * len(METHODS):
+        table.to_csv(SAVED / "history.csv", index=False, float_format="%.6g")
 
 
 if __name__ == "__main__":

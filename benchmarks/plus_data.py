@@ -8,8 +8,6 @@ from sklearn.model_selection import KFold
 
 from sgpnn_cli.rankings.forms import canonical
 
-BIOLOGICAL = ["cold", "diau", "dtt", "heat", "spo"]
-
 
 def teacher(rows, features, labels, seed=0):
     """Rankings by the noisy outputs of a fixed random network with two hidden layers."""

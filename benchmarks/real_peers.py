@@ -1,10 +1,12 @@
-"""Other libraries' methods for `real_data.py`. Each takes training data, new rows and a seed, and returns costs."""
+"""Other libraries' methods. Each takes training data, new rows and a seed, and returns costs."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 from iblr_and_forests import forest_per_pair
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 
@@ -33,6 +35,11 @@ def trees_on_rows(data, new, seed):
     return -ExtraTreesRegressor(100, max_features=1 / 3, random_state=seed).fit(X, centred(data)).predict(new)
 
 
+def trees_on_row_ranks(data, new, seed):
+    X, new = numbers(data.X, new)
+    return -ExtraTreesRegressor(100, random_state=seed).fit(X, centred(data, ranks=True)).predict(new)
+
+
 def forest_on_cells(data, new, seed, forest=ExtraTreesRegressor, ranks=False):
     """One line per known cell: the row's features, the label's features or name, and the line features."""
     lines = list(data.line_features.values())
@@ -57,11 +64,12 @@ def forests_on_pairs(data, new, seed):
 
 
 def lightgbm(data, new, seed):
-    """A default regressor for each label's rank."""
+    """A default regressor for each label's mid-rank."""
     from lightgbm import LGBMRegressor
 
     model, (X, new) = LGBMRegressor(n_jobs=1, verbose=-1, random_state=seed), numbers(data.X, new)
-    return np.column_stack([model.fit(X, ranks).booster_.predict(new, num_threads=1) for ranks in data.Y.to_numpy().T])
+    places = -centred(data, ranks=True)
+    return np.column_stack([model.fit(X, of_label).booster_.predict(new, num_threads=1) for of_label in places.T])
 
 
 def catboost(data, new, seed):
@@ -89,6 +97,7 @@ def sklr_tree(data, new, seed, **params):
 PEERS = {
     "forest-per-label": forest_per_label,
     "trees-on-rows": trees_on_rows,
+    "trees-on-row-ranks": trees_on_row_ranks,
     "trees-on-cells": forest_on_cells,
     "trees-on-cell-ranks": partial(forest_on_cells, ranks=True),
     "forest-on-cells": partial(forest_on_cells, forest=RandomForestRegressor),
@@ -100,3 +109,24 @@ PEERS = {
     "sklr-tree": sklr_tree,
     "sklr-tree-gini": partial(sklr_tree, criterion="gini"),
 }
+
+
+class Peer(BaseEstimator):
+    """One of `PEERS` as an estimator for the experiment runner. All its work happens in `predict`."""
+
+    def __init__(self, name=None, random_state=None):
+        self.name = name
+        self.random_state = random_state
+
+    def fit(self, X, y, scores=None, label_features=None, line_features=None):
+        self.data_ = SimpleNamespace(
+            X=X,
+            Y=pd.DataFrame(y),
+            scores=None if scores is None else pd.DataFrame(scores),
+            label_features=label_features,
+            line_features=line_features or {},
+        )
+        return self
+
+    def predict(self, X):
+        return PEERS[self.name](self.data_, X, self.random_state % 2**31)  # LightGBM takes a signed seed

@@ -1,4 +1,4 @@
-"""The Python pages say what the code does."""
+"""The pages say what the code does, and what was measured."""
 
 import doctest
 import runpy
@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sgpnn_cli
@@ -29,3 +30,21 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, names, name, name, 0))
     assert result.attempted > 5
     assert not result.failed
+
+
+@pytest.fixture
+def tables(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    return runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))
+
+
+def test_the_comparisons_in_the_readme_and_the_benchmarks_page_are_those_of_the_saved_results(tables):
+    texts = [page.read_text(encoding="utf-8") for page in tables["PAGES"]]
+    assert [tables["renewed"](text) for text in texts] == texts, "Run python benchmarks/tables.py"
+    assert tables["headline"]() in texts[0]
+    assert all(f"<!-- {name} -->" in "".join(texts) for name in tables["TABLES"])
+
+
+def test_the_best_other_is_the_best_of_all_others_also_where_it_is_ahead(tables):
+    means = {"constant": [0.1, 0.1], "sgpnn-plus": [0.5, 0.7], "sgpnn-plus-fast": [0.9, 0.9], "rpc": [0.6, 0.7]}
+    assert tables["against_the_best"](pd.DataFrame(means)) == ["0.600", "0.900", "0.650", "`rpc`", "−0.050 ± 0.050"]
