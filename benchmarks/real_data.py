@@ -2,8 +2,8 @@
 
 python benchmarks/real_data.py WORK... [--seeds N] [--sets CASE...] [--methods NAME...] [--brief]
 
-For comparisons on the splits of the shipped specs, see `rivals.py`. This script adds calibration, and cases that no spec
-can describe.
+For comparisons on the splits of the shipped specs, see `rivals.py`. This script adds calibration, and cases that no
+spec can describe.
 
 A method is `plus`, `fast`, a peer of `real_peers.py` or any method of sgpnn. The words `peers` and `baselines` stand
 for the work's peers and for sgpnn's baselines. `unseen`, `game` and `few` need `tuning/`, `surveys/game.csv` and
