@@ -7,8 +7,7 @@ spec can describe.
 
 A method is `plus`, `fast`, a peer of `real_peers.py` or any method of sgpnn. The words `peers` and `baselines` stand
 for the work's peers and for sgpnn's baselines. `unseen`, `game` and `few` need `tuning/`, `surveys/game.csv` and
-`reactions/amidation.csv` under SGPNN_DATA, and the peers of `ties` need scikit-lr 0.3, on Python 3.13. `aslib-further`
-has eight scenarios that sgpnn-plus was not developed on: do not tune on them.
+`reactions/amidation.csv` under SGPNN_DATA, and the peers of `ties` need scikit-lr 0.3, on Python 3.13.
 
 "first-pick error" is the calibration error of `predict_first` over all labels, in ten bins, on rows whose best label is
 known; labels that tie for first share the outcome. "top-pick error" is the same for each row's likeliest label alone.
@@ -52,9 +51,7 @@ class Work:
 SMALL = ["wide:rows100", "linear:rows10", "wine:rows10", "iris:rows10", "vehicle:rows10", "vowel:rows10", "wine"]
 WORKS = {
     "aslib": Work(family("aslib"), ("forest-per-label", "trees-on-rows"), ("tau", "gap closed")),
-    "aslib-further": Work(family("aslib-further"), ("forest-per-label", "trees-on-rows"), ("tau", "gap closed")),
     "plates": Work(family("reactions"), CELL_FORESTS, ("tau", "regret")),
-    "sparse-plates": Work([f"{name}:3" for name in family("reactions")], CELL_FORESTS, ("tau", "regret")),
     "unseen": Work(["tuning:unseen"], ("trees-on-cells",)),
     "game": Work(["game"], ("trees-on-cells", "plackett-luce")),
     "kebi": Work(family("semi-synthetic"), ("lightgbm", "catboost"), folds=10, first_only=True),

@@ -2,13 +2,14 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import product, takewhile
 from math import inf, isnan, nan
 from typing import Any, NamedTuple
 
 from sgpnn_cli.experiment.jobs import Job, Outcome
 from sgpnn_cli.experiment.plan import PlannedModel, probabilities_for
 from sgpnn_cli.experiment.scorer import Scorer
+from sgpnn_cli.rankings.metrics import RANKING_METRICS, needs_scores
 
 NOT_RUN: Outcome = {"cause": "not run"}
 
@@ -46,7 +47,7 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
     """
     job, method, folds = model.job, model.method, model.dataset.scheme.search_folds
     splits = [replace(job.split, inner=(fold, folds), known=None) for fold in range(folds)] if method.stages() else []
-    probabilities = probabilities_for(model.search_metrics)
+    probabilities = probabilities_for(list(takewhile(_may_yield_to_chances, model.search_metrics)))
     trials: list[SearchRow] = []
     chosen: dict[str, Any] = {}
     seconds: dict[int, float] = {}  # by outcome: the store has one object per job, so a job that is reused counts once
@@ -76,6 +77,11 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
         seconds |= {id(outcome): outcome["fit_seconds"] + outcome["predict_seconds"] for outcome in finished}
     [outcome] = yield [replace(job, learner=job.learner.with_params(chosen).resolved(model.sizes))]
     return Tuned(outcome, trials, sum(seconds.values()))
+
+
+def _may_yield_to_chances(metric: str) -> bool:
+    """A metric of ranks alone has a value wherever one of probabilities has, so no such metric after it is reached."""
+    return metric not in RANKING_METRICS or needs_scores(metric)
 
 
 def _cause(candidate: dict[str, Any], fits: list[tuple[Job, Outcome]]) -> str:

@@ -54,7 +54,8 @@ def experiment_without_spec(
             entry.evaluation = entry.evaluation.model_copy(update=changes)
     if not methods:
         _add_default_methods(experiment, loaded, baselines)
-    _apply_settings(spec.methods, settings)
+    if settings:
+        _apply_settings(spec.methods, settings)
     if not metric_names:
         spec.metrics = default_metrics(loaded.values(), spec.predicts_ties(), bounded_metrics)
     return experiment

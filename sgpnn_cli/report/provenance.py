@@ -12,7 +12,7 @@ from sgpnn_cli.report.document import Block, Command, Items, Paragraph, SectionH
 from sgpnn_cli.report.parameters import fixed_note
 from sgpnn_cli.report.targets import Target, base_name
 
-PAPER_RHO_NOTE = (
+_PAPER_RHO_NOTE = (
     "paper_rho is no measure of accuracy: it counts an unranked label as a 0 to predict, and rewards outputs near the "
     "middle rank, so a constant can score high. It scores every test row, and not only those under Rows."
 )
@@ -47,7 +47,7 @@ def remarks(targets: Sequence[Target]) -> list[str]:
             names_by_remark.setdefault(remark, {})[base_name(target.dataset, target.about)] = None
     texts = [f"{listed(list(names), most=3)}: {remark}" for remark, names in names_by_remark.items()]
     if any("paper_rho" in target.metrics for target in targets):
-        texts.append(PAPER_RHO_NOTE)
+        texts.append(_PAPER_RHO_NOTE)
     if fixed := fixed_note(targets):
         texts.append(fixed)
     return texts

@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from specs import linear, write_spec
 
 from sgpnn_cli import PlackettLuce, ScoreForest, compare, load_dataset, metrics
+from sgpnn_cli.experiment import jobs
 from sgpnn_cli.experiment.results import load_run
 from sgpnn_cli.training.splits import Split
 
@@ -123,3 +124,11 @@ def test_a_split_fails_if_every_candidate_does(sgpnn, tmp_path):
     spec = write_spec(tmp_path, methods=[linear(search={"fault": ["raise", "nan"]})])
     assert "every candidate of the search failed, the first with fault=raise" in sgpnn("cv", spec, status=1).stderr
     assert len(load_run(OUT).failures) == 2
+
+
+def test_a_search_by_ranks_asks_for_no_probabilities(monkeypatch):
+    scored, real = [], jobs._probability_scores
+    monkeypatch.setattr(jobs, "_probability_scores", lambda *given: scored.append(given) or real(*given))
+    method = {"name": "rpc", "search": {"C": [1.0, 10.0]}}
+    compare("iris", [method], metrics=["tau", "brier"], test_size=0.2, repeats=1, jobs=1)
+    assert len(scored) == 2  # the final fits of rpc and constant

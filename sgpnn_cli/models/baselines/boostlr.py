@@ -60,10 +60,11 @@ class BoostLR(Ranker):
 
     def check_params(self) -> None:
         super().check_params()
-        self.member().check_params()
-        if not self.member().uses_weights:
+        member = self.member()
+        member.check_params()
+        if not member.uses_weights:
             raise InputError(f"base={self.base!r} is not valid: that method cannot use weights.")
-        if self.member()._codes_as_paper():
+        if member._codes_as_paper():
             raise InputError(
                 "base_params is not valid: with the paper's coding, a label may have no rank to vote with."
             )

@@ -1,6 +1,7 @@
 """The paper's printed figures, and what its tables share."""
 
 from collections.abc import Iterable
+from functools import cache
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -19,6 +20,7 @@ AUTHORS_TAU = (
 )
 
 
+@cache
 def printed(part: str) -> Any:
     """One part of the paper's figures. Numbers are text, as printed."""
     return yaml.safe_load(PAPER_FILE.read_bytes())[part]

@@ -98,7 +98,7 @@ def _legend(rows: Sequence[Row], grid: Sequence[Sequence[Cell]]) -> list[str]:
     return scores.legend(grid, [row.target for row in rows if row.target])
 
 
-def _scores(rows: Sequence[Row], metric: str) -> ReportTable:
+def _scores(rows: Sequence[Row], metric: str, data: pd.DataFrame) -> ReportTable:
     grid = [
         [
             Cell(row.name),
@@ -127,7 +127,7 @@ def _scores(rows: Sequence[Row], metric: str) -> ReportTable:
         "The paper's own averages cover every row that it prints.",
     ]
     caption = f"{_METRICS[metric]} on the test rows"
-    return ReportTable(caption, columns, grid, totals=2, notes=notes, name=f"table4-{metric}", data=_data(rows))
+    return ReportTable(caption, columns, grid, totals=2, notes=notes, name=f"table4-{metric}", data=data)
 
 
 def _protocol_cells(row: Row) -> list[Cell]:
@@ -284,7 +284,8 @@ def document(run: Run) -> Document:
     rows, targets = rows_of(run), targets_of(run)
     metrics = [metric for metric in _METRICS if metric in run.record["metrics"]]
     blocks = [*_findings(rows, metrics), _picture(rows), *provenance.protocol(run)]
-    blocks += [_scores(rows, metric) for metric in metrics]
+    data = _data(rows)
+    blocks += [_scores(rows, metric, data) for metric in metrics]
     if relation := scores.side_by_side([target for target in targets if target.dataset == "emotions"], ["accuracy"]):
         blocks += [
             Paragraph("The relation between the two kinds of emotion is ordinal, and has no printed row."),
@@ -293,7 +294,7 @@ def document(run: Run) -> Document:
     blocks += [_by_protocol(run, rows), SectionHeading("Notes"), Items([*_NOTES, _ties_note()])]
     blocks += [SectionHeading("Hyperparameters"), _at_printed_settings(run, rows, "tau"), _hyperparameters(run, rows)]
     blocks += provenance.gaps(run, targets) + provenance.rerun(run)
-    return Document(_TITLE, blocks, _data(rows), provenance.flags(run))
+    return Document(_TITLE, blocks, data, provenance.flags(run))
 
 
 def brief(run: Run, command: str) -> Document | None:
@@ -339,4 +340,4 @@ def brief(run: Run, command: str) -> Document | None:
         Paragraph("The full report has the spreads, the other methods and the hyperparameters:"),
         Command(command),
     ]
-    return Document(_TITLE, blocks, _data(rows), provenance.flags(run))
+    return Document(_TITLE, blocks, pd.DataFrame(), provenance.flags(run))
