@@ -55,13 +55,13 @@ def experiment_without_spec(
     if not methods:
         _add_default_methods(experiment, loaded, baselines)
     if settings:
-        _apply_settings(spec.methods, settings)
+        _apply_settings(spec.methods, settings, spec.metrics)
     if not metric_names:
         spec.metrics = default_metrics(loaded.values(), spec.predicts_ties(), bounded_metrics)
     return experiment
 
 
-def _apply_settings(methods: Sequence[MethodEntry], settings: Mapping[str, Any]) -> None:
+def _apply_settings(methods: Sequence[MethodEntry], settings: Mapping[str, Any], metrics: list[str] | None) -> None:
     try:
         settings = TypeAdapter(dict[str, JsonValue]).validate_python(settings)
     except ValidationError:
@@ -71,7 +71,9 @@ def _apply_settings(methods: Sequence[MethodEntry], settings: Mapping[str, Any])
         if not any(method.learner().has_parameter(key) for method in asked_for):
             known = sorted({name for method in asked_for for name in method.learner().parameters})
             raise InputError(f"--set: none of the methods has a parameter '{key}'. {suggest(key, known)}")
-        for method in methods:
+        # The constant in the paper's coding may rank nothing, so it is a yardstick for paper_rho alone.
+        spares_constant = key == "coding" and not (metrics and metrics[0] == "paper_rho")
+        for method in asked_for if spares_constant else methods:
             if method.learner().has_parameter(key):
                 method.params = method.params | {key: value}
     for method in asked_for:

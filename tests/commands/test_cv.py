@@ -247,6 +247,14 @@ def test_a_mistake_in_set_is_refused_before_any_fit(sgpnn, arguments, message):
     assert not Path("results").exists()
 
 
+@pytest.mark.parametrize(("metric", "of_constant"), [("tau", None), ("paper_rho", {"coding": "paper"})])
+def test_the_constant_takes_the_papers_coding_only_where_paper_rho_judges(sgpnn, metric, of_constant):
+    settings = ("--set", "coding=paper", "--set", "epochs=2", "--metric", metric)
+    sgpnn("cv", "wine", "--model", "pnn", *settings, "--repeats", 1, "-j", 1, "--out", "out")
+    constant, pnn = load_run(Path("out")).record["spec"]["methods"]
+    assert (constant.get("params"), pnn["params"]["coding"]) == (of_constant, "paper")
+
+
 def test_a_run_of_table4_ends_with_the_papers_rows_and_the_command_for_the_report(sgpnn):
     result = sgpnn("cv", "table4", "--quick", "--only", "iris-wine", "--only", "iris-wine-leaking", "-j", 1)
     [row] = [line.split() for line in result.stdout.splitlines() if line.startswith("| iris-wine / wine")]
