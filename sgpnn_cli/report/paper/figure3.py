@@ -49,6 +49,7 @@ def figure3(run: Run, figure: "Figure") -> None:
     below.axes[0].set_ylabel("Sum of output weights")
     note = (
         "Circles: the values that the paper's text quotes. On the left, each line is the median of one setting's fits. "
+        "The counts interpolate between the recorded epochs. "
         f"Panels (a) to (d): of {_SEEDS} more fits on all rows, with the tuned settings that most splits chose, the "
         "one with the median rho at the earlier epoch."
     )
