@@ -140,7 +140,7 @@ def test_a_shortlist_shows_only_what_the_model_knows():
     assert list(train(data, "iblr").predict(data.X, top=9)) == ["top1", "top2", "top3", "top4"]
 
 
-def test_rows_outside_the_training_data_are_named_and_get_no_figures(sgpnn):
+def test_rows_outside_the_training_data_are_named_and_lose_only_their_confidence(sgpnn):
     data = dataset(rows=200)
     model = train(data, fast=True)
     model.save("m")
@@ -149,7 +149,7 @@ def test_rows_outside_the_training_data_are_named_and_get_no_figures(sgpnn):
     new.to_csv("new.csv", index=False)
     result = sgpnn("predict", "m", "new.csv", "--confidence", "--top", 1)
     assert "3 rows outside the training data, in x1 (3)" in result.stderr
-    assert written(result).isna().sum().to_dict() == {"top1": 0, "top1_chance": 3, "expected_tau": 3}
+    assert written(result).isna().sum().to_dict() == {"top1": 0, "top1_chance": 0, "expected_tau": 3}
     with pytest.warns(UserWarning, match="3 rows outside"):
         model.predict(new)
     with warnings.catch_warnings(action="error"):

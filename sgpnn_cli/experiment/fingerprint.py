@@ -19,7 +19,7 @@ from sgpnn_cli.training.own_code import INSTALLED
 
 # These only choose, check or store. A job knows its data by content, and does not import the code that read it.
 _IRRELEVANT = re.compile(
-    r"__main__|pydantic|sgpnn_cli(\.(errors|files|training\.own_code|models\.(registry|saving|format\d+))(\..*)?)?"
+    r"__main__|pydantic|sgpnn_cli(\.(errors|files|training\.own_code|stored|models\.(registry|saving))(\..*)?)?"
 )
 _distributions = cache(metadata.packages_distributions)
 

@@ -18,7 +18,6 @@ from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.schema import Schema
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
-_KEPT_OUTSIDE = 0.05  # outside the training data, the chances of being first keep their order and little else
 _INTERVAL_TAIL = 0.05  # what a 90% interval leaves out at each end
 
 
@@ -35,7 +34,6 @@ class Prediction:
     utilities: np.ndarray | None = None
     unseen: dict[str, int] = field(default_factory=dict)  # each feature's rows with a category that is new
     outside: dict[str, np.ndarray] = field(default_factory=dict)  # each feature's rows that leave the training data
-    rescaled: list[str] = field(default_factory=list)  # the features that look as if they were in other units
 
 
 @dataclass
@@ -115,7 +113,7 @@ class Fitted:
     ) -> Prediction:
         """All of `wanted` in one pass; `costs` gives the ranks.
 
-        Rows outside the training data get no confidence, and nearly even chances. `judge` finds them in any case.
+        Rows outside the training data get no confidence. `judge` finds them in any case.
         """
         rows = self._read(X, offer, reader)
         posterior = None if history is None else self.posterior(history)
@@ -131,7 +129,7 @@ class Fitted:
                     setattr(result, name, np.empty((count, *values.shape[1:]), values.dtype))
                 getattr(result, name)[block] = values
         result.unseen = rows.values.unseen | (rows.line_values.unseen if rows.line_values else {})
-        if judge or wanted & {"confidence", "first"}:
+        if judge or "confidence" in wanted:
             self._judge(rows, result)
         return result
 
@@ -169,7 +167,10 @@ class Fitted:
         return _Rows(values, replace(offer, lines=lines), line_values)
 
     def _encode(self, values: Values, offer: Offer) -> Inputs:
-        return replace(self.encoder.encode(values), offer=widened(offer, self._widths(offer.sizes)))
+        inputs = self.encoder.encode(values)
+        if self.region is not None:
+            self.region.hold_at_edges(inputs.X)
+        return replace(inputs, offer=widened(offer, self._widths(offer.sizes)))
 
     def _forecast(
         self, inputs: Inputs, wanted: Set[Output], posterior: Posterior | None = None, ids: np.ndarray | None = None
@@ -238,21 +239,15 @@ class Fitted:
         return np.hstack(blocks, dtype=np.float64)
 
     def _judge(self, rows: _Rows, result: Prediction) -> None:
-        """Note which rows lie outside the training data, and take back what was promised for them."""
+        """Note which rows lie outside the training data, and take back their confidence."""
         count = len(rows.values)
         if self.region is not None:
             _note_outside(result, self.region, self.schema, self.encoder, rows.values, np.arange(count), count)
         if self.lines is not None and rows.line_values is not None and rows.offer.lines is not None:
             lines, line_rows = self.lines, rows.offer.lines.rows
             _note_outside(result, lines.region, lines.schema, lines.encoder, rows.line_values, line_rows, count)
-        if not result.outside:
-            return
-        outside = np.any(list(result.outside.values()), axis=0)
-        if result.confidence is not None:
-            result.confidence[outside] = np.nan
-        if result.first is not None:
-            even = rows.offer.shares(np.ones_like(result.first))[outside]
-            result.first[outside] = even + _KEPT_OUTSIDE * (result.first[outside] - even)
+        if result.outside and result.confidence is not None:
+            result.confidence[np.any(list(result.outside.values()), axis=0)] = np.nan
 
 
 def _note_outside(
@@ -263,7 +258,6 @@ def _note_outside(
     for column in np.flatnonzero(cells.any(axis=0)):
         feature = (schema.numeric + schema.categorical)[column]
         result.outside[feature.name] = np.bincount(rows[cells[:, column]], minlength=count) > 0
-    result.rescaled += [schema.numeric[column].name for column in region.rescaled(values, encoder.scale)]
 
 
 def _ranks_on_offer(costs: np.ndarray, offered: np.ndarray | None, ties: bool) -> np.ndarray:

@@ -13,13 +13,10 @@ from sgpnn_cli.models.region import Region
 from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.tables.schema import Schema
 
-# Of the training range. A scenario raises a price past the levels that were tested, and a slope still holds there.
-_LEAST_MARGIN = 0.5
-
 
 @dataclass
 class LineEncoder:
-    """The line features' kinds, encoding and training region.
+    """The line features' kinds, encoding and training region. They are not held within it: a price keeps its slope.
 
     `columns` is set where `fit` was given the line features as columns of `X`: their places among its numbers, as line
     features × labels. New rows then hold them there too.
@@ -36,7 +33,7 @@ class LineEncoder:
         schema = Schema.fit(lines.values)
         values = read_values(schema, lines.values)
         encoder = Encoder.of(values, schema, "plain")  # a straight scale, so that a slope is one in the user's units
-        region = Region.of(values, encoder.scale, None, _LEAST_MARGIN)
+        region = Region.of(values, encoder.scale)
         return cls(schema, encoder, region, columns), replace(lines, values=encoder.encode(values).X)
 
     def read(self, lines: Lines | None) -> tuple[Lines, Values]:

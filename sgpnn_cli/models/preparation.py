@@ -88,7 +88,7 @@ class Preparation(Checked):
         ids = copy_groups(X, ranks) if rows.ids is None else pd.factorize(rows.ids)[0]
         blocks = [ranks[:, at] for at in slices(sizes)]
         levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
-        fitted, values, offer = self._fit_encoding(rows, ids, levels, line_features)
+        fitted, values, offer = self._fit_encoding(rows, levels, line_features)
         if scores is not None and "first" in self.state.offers:
             fitted.pick_scores = arguments.pick_scores(scores, sizes)
             scores = None if fitted.pick_scores else scores  # the ranks then say all that the scores do
@@ -152,7 +152,6 @@ class Preparation(Checked):
     def _fit_encoding(
         self,
         rows: arguments.FitRows,
-        ids: np.ndarray,
         levels: list[np.ndarray | None],
         line_features: LineFeatures | None,
     ) -> tuple[Fitted, Values, Offer]:
@@ -174,7 +173,7 @@ class Preparation(Checked):
         fitted = Fitted(
             schema=schema,
             encoder=encoder,
-            region=Region.of(values, encoder.scale, ids) if promises else None,
+            region=Region.of(values, encoder.scale) if promises else None,
             sizes=tuple(offer.sizes),
             levels=levels,
             native_ordinal=self.native_ordinal,

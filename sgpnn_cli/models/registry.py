@@ -59,13 +59,13 @@ METHODS = {
 }
 
 # What else a method's state may be. Each has a `kind`, by which a model file tells it from the usual state.
-OTHER_STATES: dict[str, tuple[str, ...]] = {"sgpnn-plus": ("format1.voting.VotingBlend", "choice.state.LineBlend")}
+OTHER_STATES = {"sgpnn-plus": (".stored.format1.voting.VotingBlend", "choice.state.LineBlend")}
 
 
 def located(path: str) -> Any:
-    """What a path under `sgpnn_cli.models` names."""
+    """What a path under `sgpnn_cli.models` names. One that starts with a dot starts a folder higher."""
     module, _, attribute = path.rpartition(".")
-    return getattr(import_module(f"sgpnn_cli.models.{module}"), attribute)
+    return getattr(import_module(f".{module}", "sgpnn_cli.models"), attribute)
 
 
 def _method(name: str) -> Method:

@@ -71,5 +71,4 @@ def _joined(predictions: Sequence[Prediction]) -> Prediction:
     for prediction in predictions:
         result.unseen |= prediction.unseen
         result.outside |= prediction.outside
-        result.rescaled += prediction.rescaled
     return result

@@ -58,8 +58,7 @@ class Predictions:
 
     def cautions(self) -> list[str]:
         """What to beware of, a sentence each."""
-        has_figures = bool(self.is_long or self._request.top or self._request.confidence)
-        lines = [*dict.fromkeys(self._notes), *self._cautions.lines(has_figures)]
+        lines = [*dict.fromkeys(self._notes), *self._cautions.lines(self._request.confidence)]
         if unranked := _unranked_labels(self._model):
             lines.append(f"No training row ranked {listed(unranked)}, so no data of their own supports their places.")
         return lines
@@ -186,8 +185,6 @@ class Predictions:
             rank_by_scores(self._model, prediction, rows.offer, matches)
         if measured:
             rank_as_measured(prediction, measured, rows.offer.sizes)
-        _empty_outside(prediction)
-        if measured:
             put_measured_scores(prediction, measured)
         self._cautions.add(prediction)
         self._scores.add(rows, prediction, matches.rows if matches else None, measured.cells if measured else None)
@@ -203,14 +200,6 @@ def _unranked_labels(model: ModelContents) -> list[str]:
         return []
     names = label_columns(model.subgroups)
     return [names[label] for label in unranked]
-
-
-def _empty_outside(prediction: Prediction) -> None:
-    """Rows outside the training data keep their ranks, but no figure: none was measured on such rows."""
-    for rows in prediction.outside.values():
-        for figures in (prediction.confidence, prediction.first, prediction.scores, prediction.interval):
-            if figures is not None:
-                figures[rows] = np.nan
 
 
 def _break_ties(prediction: Prediction, sizes: Sequence[int]) -> None:

@@ -24,7 +24,6 @@ class Cautions:
         self._outside: Counter[str] = Counter()
         self._outside_rows = 0
         self._rows_without_offer = 0
-        self._rescaled: dict[str, None] = {}
 
     def add(self, prediction: Prediction) -> None:
         assert prediction.ranks is not None
@@ -32,10 +31,9 @@ class Cautions:
         self._unseen.update(prediction.unseen)
         self._outside.update({feature: int(rows.sum()) for feature, rows in prediction.outside.items()})
         self._outside_rows += int(np.any(list(prediction.outside.values()), axis=0).sum())
-        self._rescaled |= dict.fromkeys(prediction.rescaled)
 
-    def lines(self, has_figures: bool) -> list[str]:
-        """A sentence for each kind. `has_figures` says whether the table has more than ranks."""
+    def lines(self, has_confidence: bool) -> list[str]:
+        """A sentence for each kind. `has_confidence` says whether the table has `expected_tau`."""
         lines = [
             f"{feature}: {counted(count, 'row')} with a category that training did not see, taken as empty."
             for feature, count in self._unseen.items()
@@ -46,14 +44,9 @@ class Cautions:
             features = listed([f"{feature} ({count:,})" for feature, count in self._outside.most_common()])
             line = f"{counted(self._outside_rows, 'row')} outside the training data, in {features}. "
             line += "The model has learnt nothing about such values."
-            if has_figures:
-                line += " Their confidence, chances and expected scores are left empty."
+            if has_confidence:
+                line += " Their expected_tau is left empty."
             lines.append(line)
-        if self._rescaled:
-            lines.append(
-                f"{listed(list(self._rescaled))}: the values as a whole are much smaller or larger than in training. "
-                "Check that their unit is the same."
-            )
         return lines
 
 

@@ -122,14 +122,14 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
             return _from_format1(archive)
         stored = archive.manifest["model"]
         if archive.manifest["format"] == 2:
-            from sgpnn_cli.models.format2.core import migrate
+            from sgpnn_cli.stored.format2.core import migrate
 
             stored = migrate(stored, archive)
         return archive.decode(stored, TrainedModel)
 
 
 def _from_format1(archive: saving.Archive) -> TrainedModel:
-    from sgpnn_cli.models.format1.core import migrate, plain
+    from sgpnn_cli.stored.format1.core import migrate, plain
 
     old = plain(archive.manifest["content"], archive)
     parts = [migrate(old["method"], estimator) for estimator in old["estimators"]]

@@ -19,6 +19,7 @@ LAYERS = [
     "reading",
     "datasets",
     "models",
+    "stored",
     "training",
     "experiment",
     "explanation",

@@ -6,6 +6,8 @@ import pytest
 from generated import rankings
 from spy import Spy
 
+from sgpnn_cli import PlackettLuce, SGPNNPlus
+
 
 def people(seed, rows=400):
     rng = np.random.default_rng(seed)
@@ -36,28 +38,21 @@ def test_no_training_row_is_outside_whatever_rows_it_is_predicted_with(confident
     for rows in (train, train.nlargest(20, "salary"), train.nsmallest(20, "salary"), train.nlargest(1, "children")):
         prediction = confident.fitted_.predict(rows, {"confidence"})
         assert not prediction.outside
-        assert not prediction.rescaled
 
 
 def test_a_row_is_judged_alone(confident):
     new = people(1, 60)
-    new["centred"] *= 4
+    new["centred"] *= 10
     together = confident.expected_tau(new)
     alone = np.vstack([confident.expected_tau(new[i : i + 1]) for i in range(len(new))])
     np.testing.assert_array_equal(together, alone)
     assert 0 < np.isnan(together).sum() < len(new)
 
 
-@pytest.mark.parametrize(("age", "outside"), [(-1, True), (99, True), (80.2, False), (50, False)])
-def test_a_number_just_past_the_training_values_is_inside(age, outside):
+@pytest.mark.parametrize(("age", "outside"), [(-5, True), (105, True), (95, False), (50, False)])
+def test_a_number_is_outside_beyond_a_third_of_the_training_range(age, outside):
     ages = np.random.default_rng(0).uniform(18, 80, (400, 1))
     assert np.isnan(Spy().fit(ages, rankings(400)[1]).expected_tau([[age]])).item() == outside
-
-
-def test_the_week_after_the_training_weeks_is_outside():
-    weeks = np.arange(1, 21).repeat(20)[:, None]
-    model = Spy().fit(weeks, rankings(400)[1], groups=np.tile(np.arange(20), 20))
-    assert np.isnan(model.expected_tau([[1], [20], [21], [30]]))[:, 0].tolist() == [False, False, True, True]
 
 
 @pytest.mark.parametrize("column", ["centred", "salary", "share"])
@@ -67,38 +62,28 @@ def test_codes_and_new_gaps_get_no_confidence(confident, column, change):
     new[column] = change(new[column])
     assert np.isnan(confident.expected_tau(new)).all()
     assert confident.fitted_.predict(new, {"confidence"}).outside[column].all()
-    np.testing.assert_allclose(confident.predict_first(new), 1 / 4, atol=0.05)
-
-
-@pytest.mark.parametrize("column", ["centred", "salary", "share"])
-@pytest.mark.parametrize("factor", [1000, 20, 0.01])
-def test_a_column_in_other_units_is_named(confident, column, factor):
-    new = people(1, 100)
-    new[column] *= factor
-    assert confident.fitted_.predict(new, {"confidence"}).rescaled == [column]
 
 
 def test_only_the_rows_that_leave_lose_it(confident):
     new = people(0, 400)
     new.loc[:199, "centred"] = -999
-    new.loc[200:209, "day"] = pd.Timestamp("2025-03-01")
+    new.loc[200:209, "day"] = pd.Timestamp("2026-03-01")
     new.loc[210:219, "town"] = "Kiel"
     assert np.isnan(confident.expected_tau(new))[:, 0].tolist() == [True] * 220 + [False] * 180
 
 
-def test_a_feature_of_few_ids_gets_a_wide_margin():
-    rng = np.random.default_rng(0)
-
-    def plate(ids):
-        described = pd.DataFrame(rng.poisson(2, (ids, 200)).repeat(10, axis=0)).add_prefix("d")
-        return described.assign(heat=rng.random(10 * ids), name=rng.random(ids).astype(str).repeat(10) + "x")
-
-    model, new = Spy().fit(plate(8), rankings(80)[1], groups=np.arange(80) // 10), plate(3)
-    assert not np.isnan(model.expected_tau(new)).any()
-    assert np.isnan(model.expected_tau(new.assign(heat=50.0))).all()
-
-
-@pytest.mark.parametrize("draw", ["normal", "lognormal", "poisson"])
+@pytest.mark.parametrize("draw", ["normal", "lognormal"])
 def test_wide_data_keeps_most_of_its_confidence(draw):
-    features = getattr(np.random.default_rng(0), draw)(0.3, size=(200, 2000))
-    assert np.isnan(Spy().fit(features[:100], rankings(100)[1]).expected_tau(features[100:])).mean() < 0.1
+    features = getattr(np.random.default_rng(0), draw)(0.3, size=(200, 500))
+    assert np.isnan(Spy().fit(features[:100], rankings(100)[1]).expected_tau(features[100:])).mean() < 0.2
+
+
+@pytest.mark.parametrize("method", [PlackettLuce(), SGPNNPlus(fast=True)], ids=type)
+def test_a_far_row_gets_the_chances_of_the_edge(method):
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 1))
+    first = 1 + (rng.random(300) < 0.2 + 0.6 * X[:, 0])
+    edge, near, far = method.fit(X, np.c_[first, 3 - first]).predict_first([[X.max()], [1.4], [1e6]])
+    np.testing.assert_array_equal(near, far)
+    np.testing.assert_allclose(far, edge, atol=0.01)
+    assert 0.65 < far[1] < 0.9

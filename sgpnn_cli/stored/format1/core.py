@@ -45,7 +45,7 @@ def migrate(method: str, old: dict[str, Any]) -> Fitted:
         deviation = np.divide(1, factor, out=np.zeros_like(factor), where=factor > 0)
         scale = Scale(mean, mean + old["scale_"]["centre"] * deviation, factor * old["scale_"]["factor"], 3.0)
         low, high = (scale.apply(mean + sign * _FAR * deviation) for sign in (-1, 1))
-        region = Region(low, high, np.zeros_like(mean), np.full_like(mean, np.inf), np.zeros(len(fields), bool))
+        region = Region(low, high, np.zeros(len(fields), bool))
     migration = import_module(f"{__package__}.{'plus' if method == 'sgpnn-plus' else 'baselines'}")
     levels = list(map(len, encoder["categories_"]))
     return Fitted(

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sgpnn_cli.models.format2 import plus
+from sgpnn_cli.stored.format2 import plus
 from sgpnn_cli.models.saving import Archive
 from sgpnn_cli.models.trees import joined_splits
 
-_OTHER_UNITS = 3  # format 2 kept a size that nine in ten values exceed; today's bound lies this factor below
 
 
 def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
@@ -36,12 +35,10 @@ def _with_new_forests(value: Any, archive: Archive) -> Any:
 
 def _region(support: dict[str, Any], archive: Archive) -> dict[str, Any]:
     """Format 2 let a row pass the limits that only a few ids had set. Such features get no limits."""
-    low, high, small, per_id = (archive.array(support[name]["array"]) for name in ("low", "high", "small", "per_id"))
+    low, high, per_id = (archive.array(support[name]["array"]) for name in ("low", "high", "per_id"))
     unlimited = per_id & (support["tolerated"] > 0)
     return {
         "low": np.where(unlimited, -np.inf, low),
         "high": np.where(unlimited, np.inf, high),
-        "smallest": small / _OTHER_UNITS,
-        "largest": np.full(len(small), np.inf),
         "complete": support["complete"],
     }

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sgpnn_cli.models.format1.voting import Smoother, StepNetwork, Vote, VotingBlend, VotingHead
+from sgpnn_cli.stored.format1.voting import Smoother, StepNetwork, Vote, VotingBlend, VotingHead
 from sgpnn_cli.models.plus.members import Ramps
 
 
