@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from difflib import get_close_matches
+from typing import Any
 
 IN_SHELL = ContextVar("in_shell", default=False)  # set by the command line
 
@@ -23,6 +24,17 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return for_caller(super().__str__())
+
+
+class Question(InputError):
+    """Input with two readings. The message is the `problem`, then the `advice`, which names the option that settles it.
+
+    `answer` holds data options that would settle it. With them, a reader can go on to find the file's other questions.
+    """
+
+    def __init__(self, problem: str, advice: str = "", **answer: Any) -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem, self.answer = problem, answer
 
 
 class DataUnavailable(Exception):

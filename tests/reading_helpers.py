@@ -1,16 +1,21 @@
 """Shared by the tests of the file reader."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.forms import readable
-from sgpnn_cli.reading.new_rows import Expected, open_new_file
+from sgpnn_cli.reading.expected import Expected
+from sgpnn_cli.reading.new_answers import NewAnswers
+from sgpnn_cli.reading.new_rows import open_new_file
 from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.reading.read import read_dataset
+from sgpnn_cli.stored.recipes import recipe_of
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.schema import Schema
+from sgpnn_cli.training.new_blocks import file_blocks
 
 
 def read(path, content=None, **options):
@@ -36,10 +41,13 @@ def expected_of(dataset, recipe=None):
     """What a model of the dataset would expect, with its recipe stored and loaded."""
     recipe = json.loads(json.dumps(recipe or dataset.recipe))
     schema = Schema.fit(dataset.X).as_written(recipe.get("kinds", {}), recipe.get("units", {}))
-    return Expected(schema, dataset.subgroups, recipe)
+    return Expected(schema.fields, dataset.subgroups, recipe_of(recipe))
 
 
 def new_rows(dataset, source, join=(), history=False, recipe=None):
-    """The blocks of new rows for a model of the dataset, and their file."""
-    with open_new_file(source, Dialect(), expected_of(dataset, recipe), join, history=history) as file:
-        return list(file), file
+    """The blocks of new rows for a model of the dataset, each with the fields of its rows too, and their file."""
+    with open_new_file(source, Dialect(), expected_of(dataset, recipe), join) as file:
+        answers = NewAnswers(file, history)
+        blocks = [SimpleNamespace(**block._asdict(), **vars(block.rows)) for block in file_blocks(file, answers, True)]
+    file.unscored = answers.unscored
+    return blocks, file

@@ -1,5 +1,6 @@
 """Data from what a user names: a catalogue entry, a file, or a prepared folder."""
 
+import warnings
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,8 @@ from sgpnn_cli.datasets import aslib, catalogue
 from sgpnn_cli.datasets.conjoint import Conjoint, Data
 from sgpnn_cli.datasets.prepared import read_prepared
 from sgpnn_cli.datasets.unification import unify
-from sgpnn_cli.errors import InputError, suggest
+from sgpnn_cli.errors import IN_SHELL, InputError, suggest
+from sgpnn_cli.reading.notes import LEFT_OUT
 from sgpnn_cli.reading.options import LabelOptions, parse_options
 from sgpnn_cli.reading.read import read_dataset
 
@@ -27,7 +29,8 @@ def read(source: Any, *, name: str | None = None, unify: bool = False, **options
 
     Returns
     -------
-    A `Dataset`, with `X`, `Y`, `scores`, `groups`, `weights` and `label_features`.
+    A `Dataset`, with `X`, `Y`, `scores`, `groups`, `weights` and `label_features`. Rows and columns that are left out
+    give a warning.
 
     Examples
     --------
@@ -41,7 +44,7 @@ def read(source: Any, *, name: str | None = None, unify: bool = False, **options
     data = (
         open_file(Path(source).expanduser(), parsed)
         if isinstance(source, str | PathLike)
-        else read_dataset(source, parsed)
+        else _read_table(source, parsed)
     )
     data = renamed(data, name) if name else data
     return unified(data) if unify else data
@@ -68,12 +71,21 @@ def load_dataset(name: str) -> Data:
 
 def open_file(path: Path, options: LabelOptions) -> Data:
     if not path.is_dir():
-        return read_dataset(path, options)
+        return _read_table(path, options)
     is_scenario = aslib.is_scenario(path)
     if options.given():
         kind = "An ASlib scenario" if is_scenario else "Prepared data"
         raise InputError(f"{path} is a folder. {kind} knows its labels, and takes no label options.")
     return aslib.read_scenario(path) if is_scenario else read_prepared(path)
+
+
+def _read_table(source: Any, options: LabelOptions) -> Data:
+    """The command line describes the data. In Python, what was left out gives a warning."""
+    data = read_dataset(source, options)
+    if not IN_SHELL.get():
+        for note in (note for note in data.notes if note.startswith(LEFT_OUT)):
+            warnings.warn(f"{data.name}: {note}", stacklevel=4 if isinstance(source, Path) else 3)
+    return data
 
 
 def open_data(name: str, options: LabelOptions) -> Data:

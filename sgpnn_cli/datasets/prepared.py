@@ -21,7 +21,7 @@ from sgpnn_cli.files import refuse_overwrite, replacing, sync
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.spreadsheet import to_csv
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "dataset.json"
 
 

@@ -1,7 +1,7 @@
 """One dataset as the tables of a prepared folder with its entry in the manifest, and back.
 
-An entry of an older format lacks some keys. Format 2 has no offers, and holds line features as columns of the features,
-as `Dataset.wide` does. Format 1 has nothing but features, ranks, scores and ids.
+An entry of an older format lacks some keys. Format 3 has no `people`. Format 2 has no offers, and holds line
+features as columns of the features, as `Dataset.wide` does. Format 1 has only features, ranks, scores and ids.
 """
 
 from collections.abc import Iterable, Sequence
@@ -36,7 +36,7 @@ def files_of(entry: Entry) -> dict[str, Kinds]:
         main.append((name, "category" if levels else "number"))
     if entry["ids"]:
         main.append((id_column(recipe.get("id", ())), "id"))
-    main += [(entry[key], "number") for key in ("weights", "folds") if entry.get(key)]
+    main += [(entry[key], "number") for key in ("weights", "folds", "people") if entry.get(key)]
     files = {entry["file"]: main}
     if entry["scores"]:
         files[entry["scores"]] = [(name, "number") for name in labels]
@@ -51,7 +51,8 @@ def files_of(entry: Entry) -> dict[str, Kinds]:
 
 def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame]]:
     """A source's entry in the manifest, and its tables under their file names."""
-    per_row = [pd.Series(values) for values in (source.groups, source.weights, source.folds) if values is not None]
+    optional = (source.groups, source.weights, source.folds, source.people)
+    per_row = [pd.Series(values) for values in optional if values is not None]
     tables = {f"{stem}.csv": pd.concat([source.X.reset_index(drop=True), label_table(source), *per_row], axis=1)}
     entry: Entry = {
         "name": source.name,
@@ -62,6 +63,7 @@ def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame
         "ids": source.groups is not None,
         "weights": None if source.weights is None else _free_name(source, "weight"),
         "folds": None if source.folds is None else _free_name(source, "fold"),
+        "people": None if source.people is None else _free_name(source, "person"),
         "scores": None,
         "line_features": source.line_features,
         "feature_sets": source.feature_sets,
@@ -133,6 +135,7 @@ def from_tables(folder: Path, entry: Entry) -> Dataset:
     groups = next(main).to_numpy(object, na_value="") if entry["ids"] else None
     weights = next(main).to_numpy(float, copy=True) if entry.get("weights") else None
     folds = next(main).to_numpy(np.int64) if entry.get("folds") else None
+    people = next(main).to_numpy(np.int64) if entry.get("people") else None
     label_features = offered = lines = None
     if part := entry.get("label_features"):
         names, *values = read(part["file"], len(labels))
@@ -151,6 +154,7 @@ def from_tables(folder: Path, entry: Entry) -> Dataset:
         subgroups,
         raw_scores=np.column_stack(read(entry["scores"], rows)) if entry["scores"] else None,
         groups=groups,
+        people=people,
         recipe=entry["recipe"],
         weights=weights,
         folds=folds,

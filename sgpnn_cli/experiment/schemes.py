@@ -11,7 +11,7 @@ from sgpnn_cli.datasets.conjoint import Conjoint, Data, sources_of
 from sgpnn_cli.errors import InputError, counted, suggest
 from sgpnn_cli.experiment.spec import DatasetEntry, Evaluation, Spec
 from sgpnn_cli.rankings.forms import ranked_count
-from sgpnn_cli.training.splits import Split, group_count, groups_of
+from sgpnn_cli.training.splits import Split, declared_ids, group_count
 
 MAX_SPLITS = 100_000
 _TEST_SIZE = 0.2
@@ -130,7 +130,7 @@ def _require_rest(data: Data, known: int) -> None:
     """Refuse a history that leaves no id anything to score."""
     if isinstance(data, Conjoint):
         raise InputError(f"--known needs rows that belong together, and '{data.name}' is a product of datasets.")
-    ids = np.arange(len(data)) if data.groups is None else groups_of(data)
+    ids = declared_ids(data)
     rows_of_id = np.bincount(ids)[ids]
     fewest_to_score = min(2, *data.sizes)  # two labels, or an ordinal target
     left = np.where(rows_of_id == 1, ranked_count(data.ranks) >= known + fewest_to_score, rows_of_id > known)

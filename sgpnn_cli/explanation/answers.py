@@ -26,6 +26,7 @@ from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.metrics import is_pick_one
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.training.out_of_fold import FOLDS
+from sgpnn_cli.training.splits import repeated_people
 
 Progress = Callable[[float, float], None]  # is told how much is done, and of how much
 
@@ -72,7 +73,8 @@ class Explanation:
     ordinal: tuple[str, ...]  # the targets that were left out
     rows: int
     ids: int
-    has_ids: bool  # otherwise rows stand for themselves, or for a person who seems to repeat
+    has_ids: bool  # otherwise rows stand for themselves
+    people_may_repeat: bool  # though there are no ids
     people: int | None  # where the weights are counts
     picks: bool  # whether each row just picks one label, and marks it with a score of 1
     has_row_features: bool
@@ -129,7 +131,9 @@ class Explanation:
         predicts = held_out is not None and held_out.better
         leading = those_that_matter(losses) if predicts else []
 
-        tree = SegmentTree(persons, line_terms)
+        # The segments' test takes each row for a person. If they may be copies, only held-out rows can vouch for it.
+        people_may_repeat = not sample.counted and bool(repeated_people(sample.data))
+        tree = SegmentTree(persons, line_terms, may_split=predicts or not people_may_repeat)
         segments = tree.segments(rng)
         tell(_AFTER_SEGMENTS)
         rows_predict = predicts and (data.lines is None or any(name in row_features(data) for name in leading))
@@ -140,6 +144,7 @@ class Explanation:
             rows=len(sample),
             ids=sample.id_count,
             has_ids=data.groups is not None,
+            people_may_repeat=people_may_repeat,
             people=round(sample.weights.sum()) if sample.counted else None,
             picks=_are_picks(sample.data),
             has_row_features=bool(data.X.shape[1]),

@@ -1,7 +1,7 @@
 """Whether the features predict the rankings of rows that the model has not seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class ScoredFold:
 
 def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
     """Each fold, split as in `train`. There is none without features, or with too few ids to hold some out."""
-    data = replace(sample.data, groups=sample.ids)
+    data = sample.data
     if not (data.X.shape[1] or line_features(data)) or sample.id_count < FEWEST_IDS:
         return
     learner = Learner("sgpnn-plus", {"fast": True, "n_jobs": -1})

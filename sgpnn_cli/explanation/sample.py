@@ -10,7 +10,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 from sgpnn_cli.rankings.offers import Lines
 from sgpnn_cli.reading.dataset import Dataset, label_columns
-from sgpnn_cli.training.splits import groups_of
+from sgpnn_cli.training.splits import declared_ids
 
 _MOST_PEOPLE = 200_000  # that a table of counts is spelt out into; more would add time and no visible precision
 _CLEAR_ABSENCE = 4  # where chance would give this many pairs of equal rows, a table with none was aggregated
@@ -42,7 +42,7 @@ class Sample:
         weights = np.ones(len(data)) if data.weights is None else data.weights.astype(float)
         if _holds_counts(data):
             return cls(data, np.arange(len(data)), weights, counted=True)
-        return cls(data, groups_of(data), weights * (weights.sum() / (weights @ weights)))
+        return cls(data, declared_ids(data), weights * (weights.sum() / (weights @ weights)))
 
     def __len__(self) -> int:
         return len(self.data)
@@ -78,7 +78,8 @@ class Sample:
             counts = rng.multinomial(_MOST_PEOPLE, self.weights / total)
         data = self.data.take(np.repeat(np.arange(len(self)), counts))
         people = np.arange(len(data))
-        return Sample(replace(data, weights=np.full(len(data), total / len(data))), people, np.ones(len(data)))
+        data = replace(data, weights=np.full(len(data), total / len(data)), groups=people)
+        return Sample(data, people, np.ones(len(data)))
 
 
 def _holds_preference(data: Dataset) -> np.ndarray:

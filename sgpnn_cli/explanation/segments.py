@@ -38,11 +38,13 @@ class _Step:
 class SegmentTree:
     """The search for segments. It needs a feature that leaves enough ids on two sides, or it is not `testable`."""
 
-    def __init__(self, sample: Sample, line_terms: LineTerms) -> None:
+    def __init__(self, sample: Sample, line_terms: LineTerms, may_split: bool = True) -> None:
         self.sample, self.line_terms = sample, line_terms
         self.fewest = max(_FEWEST_IDS, int(_SMALLEST_SHARE * sample.id_count))
         variables = (_without_rare(variable(sample.data, column), sample.ids) for _, column in sample.data.X.items())
-        self.variables = [feature for feature in variables if _can_divide(feature, sample.ids, self.fewest)]
+        self.variables = [
+            feature for feature in variables if may_split and _can_divide(feature, sample.ids, self.fewest)
+        ]
         self.binned = [BinnedFeature.of(feature) for feature in self.variables]
 
     @property

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.encoding import FeatureEncoder
-from sgpnn_cli.models.features import Features, Table, as_table, column_names, positions, take
+from sgpnn_cli.models.features import Features, Table, as_table, column_names, take
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.forms import canonical, check_rankings, ranked_count, slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_LEVELS
-from sgpnn_cli.tables.schema import Schema
 from sgpnn_cli.tables.text import fold_name
 
 LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
@@ -177,7 +177,7 @@ def read_label_features(label_features: Features, names: list[Any] | None, label
 
 def read_line_features(line_features: LineFeatures, schema: Schema, labels: int) -> np.ndarray:
     """Line features × labels: the places among the numeric features."""
-    places: dict[str | int, int] = {feature: place for place, feature in enumerate(positions(schema)[0].tolist())}
+    places: dict[str | int, int] = {feature: place for place, feature in enumerate(schema.positions[0].tolist())}
     if schema.named:
         places |= {field.name: place for place, field in enumerate(schema.numeric)}
     for name, columns in line_features.items():

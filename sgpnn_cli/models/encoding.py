@@ -8,10 +8,10 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Inputs
-from sgpnn_cli.models.features import Features, Values, as_table, positions, read_values
+from sgpnn_cli.models.features import Features, Values, as_table
 from sgpnn_cli.models.scaling import Scale
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.tables.schema import Schema
 
 Standardise = bool | Literal["plain"]
 
@@ -67,7 +67,7 @@ class Encoder:
 
     def origins(self, schema: Schema) -> np.ndarray:
         """The raw feature behind each encoded column. Empty where the only column is the filler of zeros."""
-        (numeric, categorical), widths = positions(schema), np.multiply(self.levels, self.one_hot).astype(int)
+        (numeric, categorical), widths = schema.positions, np.multiply(self.levels, self.one_hot).astype(int)
         return np.concatenate([numeric, numeric[self.gaps], np.repeat(categorical, widths)])
 
     def encode(self, values: Values) -> Inputs:
@@ -100,8 +100,8 @@ class FeatureEncoder:
     def fit(self, X: Features) -> Self:
         table = as_table(X)
         self.schema = Schema.fit(table)
-        self.encoder = Encoder.of(read_values(self.schema, table), self.schema, self.standardise)
+        self.encoder = Encoder.of(self.schema.read(table), self.schema, self.standardise)
         return self
 
     def transform(self, X: Features, reader: str = "the model") -> np.ndarray:
-        return self.encoder.encode(read_values(self.schema, X, reader)).X
+        return self.encoder.encode(self.schema.read(X, reader)).X

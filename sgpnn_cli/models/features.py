@@ -1,4 +1,4 @@
-"""A user's `X`, whatever holds it, as numbers and category codes."""
+"""A user's `X`, whatever holds it, as a table; and the numbers and category codes that a `Schema` makes of it."""
 
 from dataclasses import dataclass
 from math import prod
@@ -11,12 +11,9 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
-from sgpnn_cli.tables.schema import Schema
 
 Features = Any  # a data frame of pandas or another library, a sparse matrix, or anything that converts to an array
 Table: TypeAlias = pd.DataFrame | np.ndarray
-
-MAX_MAGNITUDE = 1e100  # so that sums of squares stay finite
 
 
 def column_names(table: Any) -> list[str] | None:
@@ -86,27 +83,3 @@ class Values:
                 cells = np.nan_to_num(table[rows].astype(np.float64), nan=np.inf)  # NaNs may differ in their bits
                 hashes[rows] += pd.util.hash_array(cells.ravel()).reshape(cells.shape) @ column_factors
         return hashes
-
-
-def read_values(schema: Schema, X: Features, reader: str = "the model") -> Values:
-    table, width = as_table(X), len(schema.fields)
-    if not width:
-        return Values(np.empty((len(table), 0)), np.empty((len(table), 0), np.int32), {})
-    if table.shape[1] != width and not (schema.named and column_names(table)):
-        raise InputError(f"X has {table.shape[1]} features, but {reader} is expecting {width} features as input.")
-    numbers, codes, unseen = schema.encode(table)
-    if numbers.dtype.kind != "f":
-        numbers = numbers.astype(np.float64)
-    if numbers.size and max(abs(float(end.reduce(numbers, axis=None))) for end in (np.fmin, np.fmax)) > MAX_MAGNITUDE:
-        row, column = np.argwhere(np.abs(numbers, dtype=float) > MAX_MAGNITUDE)[0]
-        raise InputError(
-            f"Feature {schema.numeric[column].name} is {numbers[row, column]} in row {row}; "
-            f"the limit is ±{MAX_MAGNITUDE}. Leave a value that is not known empty."
-        )
-    return Values(numbers, codes, unseen)
-
-
-def positions(schema: Schema) -> tuple[np.ndarray, np.ndarray]:
-    """The columns of `X` that are numeric, and those that are categorical."""
-    categorical = np.array([field.kind == "category" for field in schema.fields], bool)
-    return np.flatnonzero(~categorical), np.flatnonzero(categorical)

@@ -9,13 +9,13 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output, State
 from sgpnn_cli.models.deviations.state import NEEDED, Deviations, Posterior
 from sgpnn_cli.models.encoding import Encoder
-from sgpnn_cli.models.features import Features, Values, read_values
+from sgpnn_cli.models.features import Features, Values
 from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
 from sgpnn_cli.models.region import Region
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import canonical, permutation, slices
 from sgpnn_cli.rankings.offers import Offer
-from sgpnn_cli.tables.schema import Schema
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
 _INTERVAL_TAIL = 0.05  # what a 90% interval leaves out at each end
@@ -154,7 +154,7 @@ class Fitted:
         )
 
     def _read(self, X: Features, offer: Offer | None, reader: str = "the model") -> _Rows:
-        values = read_values(self.schema, X, reader)
+        values = self.schema.read(X, reader)
         offer = offer or Offer(self.sizes)
         offer.check(len(values))
         if tuple(offer.sizes) != self.sizes and not (self.takes_new_labels and len(offer.sizes) == len(self.sizes)):

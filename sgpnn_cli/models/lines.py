@@ -8,10 +8,10 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.encoding import Encoder
-from sgpnn_cli.models.features import Values, read_values
+from sgpnn_cli.models.features import Values
 from sgpnn_cli.models.region import Region
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.offers import Lines, Offer
-from sgpnn_cli.tables.schema import Schema
 
 
 @dataclass
@@ -31,7 +31,7 @@ class LineEncoder:
     def of(cls, lines: Lines, columns: np.ndarray | None) -> tuple[Self, Lines]:
         """The encoder that fits these lines, and the lines with encoded values."""
         schema = Schema.fit(lines.values)
-        values = read_values(schema, lines.values)
+        values = schema.read(lines.values)
         encoder = Encoder.of(values, schema, "plain")  # a straight scale, so that a slope is one in the user's units
         region = Region.of(values, encoder.scale)
         return cls(schema, encoder, region, columns), replace(lines, values=encoder.encode(values).X)
@@ -43,7 +43,7 @@ class LineEncoder:
                 f"The model has learnt from the line features {', '.join(self.schema.names)}. "
                 "Pass the new rows' offer too, as in predict(data.X, offer=data.offer)."
             )
-        values = read_values(self.schema, lines.values)
+        values = self.schema.read(lines.values)
         return replace(lines, values=self.encoder.encode(values).X), values
 
 

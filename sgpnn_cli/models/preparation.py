@@ -18,16 +18,15 @@ from sgpnn_cli.models.features import (
     as_table,
     column_labels,
     column_names,
-    read_values,
 )
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
 from sgpnn_cli.models.parameters import Checked
 from sgpnn_cli.models.region import Region
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.offers import Offer
-from sgpnn_cli.tables.schema import Schema
 
 
 class Preparation(Checked):
@@ -157,7 +156,7 @@ class Preparation(Checked):
     ) -> tuple[Fitted, Values, Offer]:
         """A model that lacks only its state, the rows' values, and their offer with encoded lines."""
         offer, schema = rows.offer, Schema.fit(rows.X)
-        values = read_values(schema, rows.X)
+        values = schema.read(rows.X)
         columns, on_one_scale, line_encoder = None, [], None
         if line_features:
             columns = arguments.read_line_features(line_features, schema, sum(offer.sizes))

@@ -15,7 +15,7 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 
-PER_ROW = ("ranks", "raw_scores", "groups", "weights", "folds", "offered")  # the arrays that travel with the rows
+PER_ROW = ("ranks", "raw_scores", "groups", "people", "weights", "folds", "offered")  # they travel with the rows
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Dataset:
     Y : a column of ranks per label, subgroups side by side. 1 is best, equal values tie, NaN is unranked.
     scores : like `Y`, but higher is better, so costs are negated. None without scores.
     groups : each row's id, or None. Rows of one group stay on one side of every split.
+    people : without ids, a number for each row's person if a column suggests that people repeat. It only decides folds.
     weights : how many rows each row stands for, or None.
     folds : each row's given fold, counted from 0, or None.
     label_features : a row per column of `Y`, or None.
@@ -81,6 +82,7 @@ class Dataset:
     offered: np.ndarray | None = None
     lines: Lines | None = None
     remarks: tuple[str, ...] = ()
+    people: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -151,7 +153,7 @@ class Dataset:
         for table in (table for table in tables if table is not None):
             for _, column in table.items():
                 digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
-        groups = None if self.groups is None else pd.factorize(self.groups)[0]
+        groups = self.people if self.groups is None else pd.factorize(self.groups)[0]
         for array in (self.ranks, self.raw_scores, groups, self.weights, self.folds, self.offered):
             if array is not None and array.dtype.kind == "f":
                 array = np.where(np.isnan(array), np.nan, array)  # pandas 2 tells NaNs apart by their bits

@@ -108,6 +108,10 @@ class DeclaredOptions:
     fold: Annotated[
         Names | None, Help(COLUMNS, "Use these folds instead of random ones. Not a feature.", "COL", repeatable=False)
     ] = None
+    features: Annotated[
+        Names | None,
+        Help(COLUMNS, "Only these are row features. '*' is all that no other option names: the usual default.", "COLS"),
+    ] = None
     ignore: Annotated[Names | None, Help(COLUMNS, "Columns that are not features.", "COLS")] = None
     categorical: Annotated[
         Names | None, Help(COLUMNS, "Features that are categories, whatever they look like.", "COLS")
@@ -131,6 +135,7 @@ class DeclaredOptions:
 DIALECT_HELP = {  # for the fields of `Dialect`, which are data options too
     "sheet": Help(FILE, "The sheet of a workbook, where several have the columns.", "NAME", repeatable=False),
     "encoding": Help(FILE, "The text encoding, where the file is not read correctly.", "NAME", repeatable=False),
+    "header_rows": Help(FILE, "Whether a second row holds the questions, where the file leaves it open."),
     "decimal": Help(FILE, "The decimal mark, where the file leaves it open (1,234)."),
     "parentheses": Help(FILE, "What a number in parentheses is, such as (92)."),
     "dates": Help(FILE, "The order in dates, where the file leaves it open (01/02/2024)."),

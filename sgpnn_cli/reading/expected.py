@@ -1,87 +1,81 @@
 """What a model expects of new rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Subgroup, id_column, label_columns
 from sgpnn_cli.reading.layout import NUMBER_FORMS, GroupColumns, Layout
 from sgpnn_cli.reading.recipe import Recipe
-from sgpnn_cli.tables.schema import Schema
+from sgpnn_cli.tables.field import Field
 
 
 @dataclass(frozen=True, eq=False)
 class Expected:
     """A model's features, subgroups and stored recipe. It keeps what it derives, so a model should keep one."""
 
-    features: Schema
+    features: Sequence[Field]
     subgroups: Sequence[Subgroup]
-    stored_recipe: Mapping[str, Any]
+    stored: Recipe
 
     @cached_property
-    def recipe(self) -> Recipe:
-        """The recipe, with the columns of each of the model's subgroups."""
-        recipe = Recipe.from_json(self.stored_recipe)
-        layout = recipe.layout
+    def layout(self) -> Layout:
+        """The layout, with the columns of each of the model's subgroups."""
+        layout = self.stored.layout
         if len(layout.groups) == len(self.subgroups):
             pairs = zip(layout.groups, self.subgroups, strict=True)
-            groups = [_with_all_labels(group, subgroup, layout) for group, subgroup in pairs]
-        elif layout.long_key or layout.shown:  # unified data, whose subgroups no column holds
-            groups = [GroupColumns("ranks", (), per_shown=True)] * len(self.subgroups)
-        else:  # catalogue data and prepared folders have a column of ranks for each label
-            names = label_columns(self.subgroups)
-            parts = slices([len(subgroup.labels) for subgroup in self.subgroups])
-            groups = [
-                GroupColumns("ordinal" if subgroup.levels else "ranks", names[part], subgroup.labels)
-                for subgroup, part in zip(self.subgroups, parts, strict=True)
-            ]
-            layout = replace(layout, zero=None)
-        return replace(recipe, layout=replace(layout, groups=groups))
+            return replace(layout, groups=[_with_all_labels(group, subgroup, layout) for group, subgroup in pairs])
+        if layout.long_key or layout.shown:  # unified data, whose subgroups no column holds
+            return replace(layout, groups=[GroupColumns("ranks", (), per_shown=True)] * len(self.subgroups))
+        # Catalogue data and prepared folders have a column of ranks for each label.
+        names, parts = label_columns(self.subgroups), slices([len(subgroup.labels) for subgroup in self.subgroups])
+        groups = [
+            GroupColumns("ordinal" if subgroup.levels else "ranks", names[part], subgroup.labels)
+            for subgroup, part in zip(self.subgroups, parts, strict=True)
+        ]
+        return replace(layout, groups=groups, zero=None)
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return [field.name for field in self.features]
 
     @cached_property
     def listed_labels(self) -> list[str]:
         """The labels of the subgroups whose rows list them."""
-        layout = self.recipe.layout
-        pairs = zip(layout.groups, self.subgroups, strict=True)
-        labels = (label for group, subgroup in pairs if layout.is_listed(group) for label in subgroup.labels)
+        pairs = zip(self.layout.groups, self.subgroups, strict=True)
+        labels = (label for group, subgroup in pairs if self.layout.is_listed(group) for label in subgroup.labels)
         return list(dict.fromkeys(labels))
-
-    @cached_property
-    def feature_names(self) -> pd.Index:
-        return pd.Index(self.features.names, dtype=object)
 
     @cached_property
     def wide_names(self) -> set[str]:
         """The features that are a line feature of one label, such as `price.bus`. Some methods need these."""
         labels = [label for subgroup in self.subgroups for label in subgroup.labels]
-        return {name for step in self.recipe.lines for name in step.wide_names(labels)} & set(self.features.names)
+        return {name for step in self.stored.lines for name in step.wide_names(labels)} & set(self.feature_names)
 
     @cached_property
-    def other_names(self) -> list[str]:
-        """The columns that could be of use, besides the features."""
-        recipe, layout = self.recipe, self.recipe.layout
-        sources = [*(step.name for step in recipe.molecules), *(join.key for join in recipe.joins)]
-        sources += [column for step in recipe.lines for column in step.columns]
-        return list(dict.fromkeys([*sources, *layout.id, *layout.long_key, *layout.weight, *layout.label_columns()]))
+    def column_names(self) -> list[str]:
+        """All columns that could be of use."""
+        layout, stored = self.layout, self.stored
+        of_steps = [*stored.sources, *stored.feature_columns, *stored.line_columns]
+        return list(dict.fromkeys([*layout.row_columns(), *layout.label_columns(), *of_steps, *self.feature_names]))
 
-    @cached_property
-    def is_plain_number(self) -> np.ndarray:
-        """For each feature, whether any finite number is a right value for it, and its column has no other part."""
-        others = set(self.other_names)
-        fields = self.features.fields
-        return np.array([f.kind == "number" and f.unit != "%" and f.name not in others for f in fields], bool)
+    def recipe_for(self, columns: Set[str]) -> Recipe:
+        """The recipe for a table with these columns. A feature that has one of its own needs no step to make it."""
+        stored = self.stored
+        molecules = [step for step in stored.molecules if not columns >= set(step.feature_names)]
+        lines = () if self.wide_names and self.wide_names <= columns else stored.lines
+        derived = {name for step in molecules for name in step.feature_names}.union(self.wide_names if lines else ())
+        fields = [field for field in self.features if field.name not in derived]
+        recipe = Recipe(self.layout, fields, (), molecules, lines, stored.rdkit)
+        joins = [join.only(set(recipe.sources).difference(columns)) for join in stored.joins]
+        return replace(recipe, joins=[join for join in joins if join.columns])
 
     def in_prepared_data(self) -> "Expected":
         """The same for the table of a prepared folder: a line for each row, plain numbers, and ranks."""
-        old = self.recipe.layout
-        layout = Layout(id=[id_column(old.id)], weight=old.weight, keep_case=old.keep_case)
-        features = replace(self.features, fields=[replace(field, unit="") for field in self.features.fields])
-        return Expected(features, self.subgroups, Recipe(layout, lines=self.recipe.lines).to_json())
+        layout = Layout(id=[id_column(self.layout.id)], weight=self.layout.weight, keep_case=self.layout.keep_case)
+        features = [replace(field, unit="") for field in self.features]
+        return Expected(features, self.subgroups, Recipe(layout, lines=self.stored.lines))
 
 
 def _with_all_labels(group: GroupColumns, subgroup: Subgroup, layout: Layout) -> GroupColumns:

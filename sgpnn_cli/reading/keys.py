@@ -1,56 +1,71 @@
 """Long form has a line for each key and label. The lines of a key become one row, in the order of their first lines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.tables.column import Column, combined, first, first_rows
-from sgpnn_cli.tables.features import Feature
-from sgpnn_cli.tables.values import EXACT_UP_TO
 
 
 class Grouping:
-    """Lines that belong together, such as those of a key.
+    """The lines that have the same cells in some `columns`. Those in `by_value` take 0.5 and 0.50 for one number.
 
     `codes` has each line's group, numbered in order of appearance, and `first_lines` each group's first line.
     """
 
-    def __init__(self, codes: np.ndarray) -> None:
-        self.codes = codes
-        self.first_lines = first_rows(codes)
+    def __init__(self, columns: Sequence[Column], keep_case: bool, by_value: Collection[Column] = ()) -> None:
+        self._columns, self._keep_case = columns, keep_case
+        self.codes = combined([self._cells(column, column in by_value) for column in columns])
+        self.first_lines = first_rows(self.codes)
 
     def __len__(self) -> int:
         return len(self.first_lines)
 
-    @classmethod
-    def by_text(cls, columns: Sequence[Column], keep_case: bool) -> "Grouping":
-        """The lines that have the same cells in these columns."""
-        return cls(combined([column.identities(keep_case) for column in columns]))
+    def is_described_by(self, column: Column) -> bool:
+        """Whether each group has one value in a column.
 
-    def varies(self, values: np.ndarray) -> np.ndarray:
-        """Which lines differ from the first line of their group."""
-        return values != values[self.first_lines][self.codes]
+        A few of its lines may be empty. If many are, the value may stand only where something happened, as a price
+        paid does.
+        """
+        cells = self._cells(column)
+        is_unlike = cells != cells[self._filled_lines(cells)][self.codes]
+        has_few_gaps = 2 * is_unlike.sum() <= (cells >= 0).sum()
+        return column in self._columns or (has_few_gaps and not is_unlike[cells >= 0].any())
 
-    def require_constant(self, column: Column, values: np.ndarray) -> None:
-        """Refuse a column whose `values` differ between the lines of a key."""
-        varies = self.varies(values)
-        if varies.any():
-            line = first(varies)
-            other = column.place(self.first_lines[self.codes[line]])
-            raise column.row_error(line, f"differs from {other}, which has the same key. Make them equal.")
+    def one_cell_each(self, column: Column) -> Column:
+        """The column with a cell for each group. Two different values in a group are refused."""
+        cells = self._cells(column)
+        lines = self._filled_lines(cells)
+        differs = (cells >= 0) & (cells != cells[lines][self.codes])
+        if differs.any() and column not in self._columns:
+            other = column.place(lines[self.codes[first(differs)]])
+            raise column.row_error(first(differs), f"differs from {other}, which has the same key. Make them equal.")
+        return column.take(lines)
+
+    def _cells(self, column: Column, by_value: bool = False) -> np.ndarray:
+        """A code for each cell, and -1 for an empty one."""
+        if by_value:
+            codes, texts = column.distinct
+            with suppress(ValueError):  # not all cells are numbers
+                return np.append(pd.factorize(pd.to_numeric(texts))[0], -1)[codes]
+        return column.identities(self._keep_case)
+
+    def _filled_lines(self, cells: np.ndarray) -> np.ndarray:
+        """Each group's first line that is not empty, if it has one."""
+        lines, filled = self.first_lines.copy(), np.flatnonzero(cells >= 0)[::-1]
+        lines[self.codes[filled]] = filled  # the last assignment stays
+        return lines
 
 
-def read_keys(columns: Sequence[Column], features: Mapping[str, Feature], keep_case: bool) -> Grouping:
-    """The lines of each key. An empty cell is a value too.
-
-    `features` has the key columns that are features. Those are compared by value, so that 0.5 and 0.50 are one key.
-    """
-    parts = []
-    for column in columns:
-        feature = features.get(column.name)
-        if feature is None or (feature.kind == "number" and (np.abs(feature.values) >= EXACT_UP_TO).any()):
-            parts.append(column.identities(keep_case))
-        else:
-            parts.append(pd.factorize(feature.comparable)[0])
-    return Grouping(combined(parts))
+def read_keys(columns: Mapping[str, Column], layout: Layout, features: Collection[str]) -> Grouping:
+    """The lines of each key. A key of several columns may have empty cells, unless that leaves a line alone."""
+    parts = [columns[name] for name in layout.long_key]
+    keys = Grouping(parts, layout.keep_case, [columns[name] for name in layout.long_key if name in features])
+    sizes = np.bincount(keys.codes)
+    for part in parts if len(parts) == 1 or sizes.min() == 1 < sizes.max() else ():
+        if (is_empty := part.identities(layout.keep_case) < 0).any():
+            raise part.row_error(first(is_empty), "the key is empty. Fill it in on each line, or write none.")
+    return keys

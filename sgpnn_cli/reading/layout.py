@@ -18,7 +18,7 @@ class GroupColumns:
     form: Form
     columns: Sequence[str]
     labels: Sequence[str] = ()  # of each column, where labels are not called after their columns
-    per_shown: bool = False  # each column holds the value of the label in the same place of `--shown`
+    per_shown: bool = False  # each column is about the label in the same place of `--shown`
     optional: Sequence[str] = ()  # columns that new rows need not have to be scored
 
 
@@ -33,6 +33,7 @@ class Layout:
     long_key: Sequence[str] = ()
     long_label: Sequence[str] = ()
     shown: Sequence[str] = ()
+    smiles: Sequence[str] = ()
     pick_by: str | None = None
     pick_codes: Sequence[str] = ()
     tie: Sequence[str] = ()
@@ -56,9 +57,13 @@ class Layout:
         """The columns that name labels or hold their values."""
         return [*(column for group in self.groups for column in group.columns), *self.long_label, *self.shown]
 
+    def row_columns(self) -> list[str]:
+        """The columns that say which row it is, and how it counts."""
+        return [*self.id, *self.long_key, *self.weight, *self.fold]
+
     def text_columns(self) -> set[str]:
         """The columns whose cells must be kept as typed, even if they look like numbers or like empty cells."""
         last_looks_empty = not EMPTY.isdisjoint(self.last)  # such as `--last -`
         groups = [group for group in self.groups if group.form not in NUMBER_FORMS or last_looks_empty]
         holding_labels = [column for group in groups for column in group.columns]
-        return {*holding_labels, *self.id, *self.fold, *self.long_key, *self.long_label, *self.shown}
+        return {*holding_labels, *self.id, *self.fold, *self.long_key, *self.long_label, *self.shown, *self.smiles}

@@ -1,8 +1,7 @@
-"""The words in the names of columns and labels."""
+"""What the names of some columns share, and what tells them apart."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 
 from sgpnn_cli.tables.text import fold_name
@@ -28,42 +27,16 @@ def distinct_parts(names: Sequence[str]) -> list[str]:
     return [name[start : len(name) - end].strip() for name in folded]
 
 
-def named_by_initials(columns: Collection[str], initials: Sequence[str]) -> list[list[str]]:
-    """The series of columns whose names differ only in one letter, which is each of the initials in turn.
-
-    >>> named_by_initials(["HTHG", "HTAG", "HTR"], ["H", "A"])
-    [['HTHG', 'HTAG']]
-    """
-    possible = (
-        [column[:at] + initial + column[at + 1 :] for initial in initials]
-        for column in columns
-        for at, letter in enumerate(column)
-        if letter == initials[0]
-    )
-    return [series for series in possible if all(name in columns for name in series)]
-
-
 def named_after(columns: Iterable[str], originals: Sequence[str]) -> list[list[str]]:
-    """The series of columns that have one column named after each of the originals, in their order.
+    """The series of columns whose names differ from each other just as the originals do, in the originals' order.
 
     >>> named_after(["away_goals", "home_goals", "home_crowd"], ["home_team", "away_team"])
     [['home_goals', 'away_goals']]
     """
-    words = [words_of(name) for name in originals]
-    shared = frozenset.intersection(*words)
-    marks = [original - shared for original in words]
-    if not all(marks):
-        return []
-    series: dict[frozenset[str], dict[int, str]] = defaultdict(dict)  # by the words that stand beside the mark
-    column_words = {column: words_of(column) for column in columns}
-    for column, found in column_words.items():
-        for position, mark in enumerate(marks):
-            if mark <= found:
-                series[found - mark][position] = column
-    # x1 and x2 are not named after team1 and team2 if there is an x3.
-    next_number = str(len(originals) + 1)
-    return [
-        [members[position] for position in range(len(originals))]
-        for stem, members in series.items()
-        if len(members) == len(originals) and stem | {next_number} not in column_words.values()
-    ]
+    parts, by_name = distinct_parts(originals), {fold_name(column): column for column in columns}
+    possible = (
+        [name[: found.start()] + part + name[found.end() :] for part in parts]
+        for name in by_name
+        for found in re.finditer(re.escape(parts[0]), name)
+    )
+    return [[by_name[name] for name in series] for series in possible if by_name.keys() >= set(series)]

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from sgpnn_cli.errors import listed
 
+LEFT_OUT = "left out"  # how each note starts that speaks of rows or columns which are not in the data
+
 
 class Notes:
     """Sentences, and remarks that each hold for several columns."""
@@ -17,6 +19,9 @@ class Notes:
 
     def about(self, column: str, remark: str) -> None:
         self._columns[remark].append(column)
+
+    def leave_out(self, column: str, reason: str) -> None:
+        self.about(column, f"{LEFT_OUT}, since {reason}")
 
     def lines(self) -> tuple[str, ...]:
         remarks = [f"{remark}: {listed(columns)}" for remark, columns in self._columns.items()]

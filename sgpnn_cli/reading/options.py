@@ -56,7 +56,7 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
 
     model_config = ConfigDict(extra="forbid")
 
-    _texts = field_validator("sheet", "encoding", mode="before")(_as_strings)
+    _texts = field_validator("sheet", "encoding", "header_rows", mode="before")(_as_strings)
 
     @field_validator(*SHEETS, mode="before")
     @classmethod
@@ -103,7 +103,6 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
             "--pick-codes name positions, so leave out --pick-by": self.pick_codes and self.pick_by == "name",
             "--tie needs --shown and --best": self.tie and not self.best,
             "--last needs --ranks, --scores or --costs": self.last and not has_numbers,
-            "--line-features needs --long-key or --shown": self.line_features and not (self.long_key or self.shown),
             "--aggregate needs --long-key and --long-label": self.aggregate and not self.long_label,
             "--label-features needs labels with names, so give --long-label": (
                 self.label_features and self.long_key and not self.long_label
@@ -151,6 +150,11 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
             return str(folder / Path(sheet).expanduser()) if isinstance(sheet, str) else sheet
 
         return self.model_copy(update={key: list(map(moved, getattr(self, key))) for key in SHEETS})
+
+    def assuming(self, answer: Mapping[str, Any]) -> Self:
+        """The options with a question's answer. Its lists add to those that were given."""
+        lists = {key: split_names(getattr(self, key)) + more for key, more in answer.items() if isinstance(more, list)}
+        return self.model_copy(update={**answer, **lists})
 
     def given(self) -> list[str]:
         """The options that are not at their defaults."""

@@ -1,19 +1,26 @@
-"""What a model or prepared data keeps of its file, so that `predict` reads new files in the same way.
+"""How a file's columns become rows. Training fits a recipe, which then reads training rows, new rows and histories.
 
-It holds names and settings, and never the values of a row.
+A model and prepared data keep it. It holds names and settings, and never the values of a row.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from sgpnn_cli.errors import InputError
+import pandas as pd
+
 from sgpnn_cli.reading.features.joins import Join
 from sgpnn_cli.reading.features.lines import LineFeature
 from sgpnn_cli.reading.features.molecules import Molecules
+from sgpnn_cli.reading.features.sheets import Sheet
+from sgpnn_cli.reading.keys import read_keys
+from sgpnn_cli.reading.labels.listing import read_listing
 from sgpnn_cli.reading.layout import GroupColumns, Layout
+from sgpnn_cli.reading.rows import Rows
+from sgpnn_cli.tables.field import Field
+from sgpnn_cli.tables.table import Columns
 
-VERSION = 3
+VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -24,61 +31,74 @@ class Recipe:
 
     Attributes
     ----------
-    kinds : `yes/no` or `date`, for the features that a model sees as numbers.
-    units : the unit of each feature that had one.
+    fields : the rows' features that stand in a column of the data or a sheet. Only their kinds and units are stored.
     rdkit : the version that computed any descriptors.
     """
 
     layout: Layout
+    fields: Sequence[Field] = ()
     joins: Sequence[Join] = ()
     molecules: Sequence[Molecules] = ()
     lines: Sequence[LineFeature] = ()
-    kinds: dict[str, str] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)
     rdkit: str = ""
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns of the data and of its sheets from which the rows' features come."""
+        return [field.name for field in self.fields] + [step.name for step in self.molecules]
+
+    @property
+    def feature_columns(self) -> list[str]:
+        """The data's own columns that those need."""
+        joined = {name for join in self.joins for name in join.columns}
+        return [name for name in self.sources if name not in joined] + [join.key for join in self.joins]
+
+    @property
+    def line_columns(self) -> list[str]:
+        """The columns that say what is on offer."""
+        layout = self.layout
+        return [*layout.long_label, *layout.shown, *(column for step in self.lines for column in step.columns)]
+
+    def transform(self, columns: Columns, sheets: Sequence[Sheet], labels: Sequence[str], is_new: bool) -> Rows:
+        """The rows that some lines of a file make. There is a sheet for each join.
+
+        `labels` has all that the lines may list, or else nothing. New rows may list others too. They may also lack
+        the columns of the offer, and then those of the key, as a dataset's `X` does.
+        """
+        layout, keys, listing = self.layout, None, None
+        if layout.long_key and columns.keys() >= set(layout.long_key):
+            keys = read_keys(columns, layout, [field.name for field in self.fields])
+        if self.line_columns and columns.keys() >= set(self.line_columns):
+            listing = read_listing(columns, layout, keys, labels, is_new)
+
+        of_rows = {name: columns[name] for name in (*self.feature_columns, *layout.row_columns()) if name in columns}
+        if keys:
+            of_rows = {name: keys.one_cell_each(column) for name, column in of_rows.items()}
+        for join, sheet in zip(self.joins, sheets, strict=True):
+            of_rows |= join.transform(of_rows, sheet)
+        features = {field.name: field.read(of_rows[field.name], layout.keep_case) for field in self.fields}
+        for step in self.molecules:
+            features |= step.transform(of_rows[step.name])
+
+        X = pd.DataFrame(features, pd.RangeIndex(len(keys or next(iter(columns.values())).cells)), copy=False)
+        line_values = {step.name: step.transform(columns, layout.keep_case) for step in self.lines}
+        return Rows(layout, columns, of_rows, X, listing, line_values)
 
     def to_json(self) -> dict[str, Any]:
         stored = asdict(self, dict_factory=lambda items: {name: value for name, value in items if value})
-        return {"version": VERSION, **stored.pop("layout", {}), **stored}
+        written = [*stored.pop("fields", ()), *stored.get("lines", ())]
+        kinds = {each["name"]: each["kind"] for each in written if each["kind"] in ("date", "yes/no")}
+        units = {each["name"]: each["unit"] for each in written if "unit" in each}
+        return {"version": VERSION, **stored.pop("layout", {}), **stored, "kinds": kinds, "units": units}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
-        """The recipe of any format. Catalogue data has an empty one."""
-        try:
-            values = _migrated(dict(stored))
-            joins = [Join(**join) for join in values.pop("joins", ())]
-            molecules = [Molecules(**step) for step in values.pop("molecules", ())]
-            lines = [LineFeature(**step) for step in values.pop("lines", ())]
-            kinds, units = dict(values.pop("kinds", {})), dict(values.pop("units", {}))
-            rdkit = values.pop("rdkit", "")
-            groups = [GroupColumns(**group) for group in values.pop("groups", ())]
-            layout = Layout(groups, **values)
-            layout.text_columns()  # fails unless the columns are lists
-        except (TypeError, ValueError, AttributeError):
-            raise InputError("The model's record of its training file is damaged. Train it again.") from None
-        return cls(layout, joins, molecules, lines, kinds, units, rdkit)
-
-
-def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    """A stored recipe in today's fields, with what its release took for granted spelt out."""
-    version = stored.pop("version", 1 if stored else VERSION)
-    if version == 1:
-        stored.setdefault("parentheses", "negative")
-    if version <= 2:
-        stored.pop("notes", None)
-        kinds, units = stored.get("kinds", {}), stored.get("units", {})
-        stored["molecules"] = [
-            {"name": name, "descriptors": descriptors, "one_tautomer": False}
-            for name, descriptors in stored.get("molecules", {}).items()
-        ]
-        stored["lines"] = [
-            {
-                "name": name,
-                "columns": [name],
-                "kind": "category" if categories else kinds.get(name, "number"),
-                "unit": units.get(name, ""),
-                "categories": categories,
-            }
-            for name, categories in stored.get("lines", {}).items()
-        ]
-    return stored
+        """A recipe of today's version, without its fields. Catalogue data has an empty one."""
+        values = {name: value for name, value in stored.items() if name not in ("version", "kinds", "units")}
+        joins = [Join(**join) for join in values.pop("joins", ())]
+        molecules = [Molecules(**step) for step in values.pop("molecules", ())]
+        lines = [LineFeature(**step) for step in values.pop("lines", ())]
+        rdkit = values.pop("rdkit", "")
+        layout = Layout([GroupColumns(**group) for group in values.pop("groups", ())], **values)
+        layout.text_columns()  # fails unless the columns are lists
+        return cls(layout, (), joins, molecules, lines, rdkit)

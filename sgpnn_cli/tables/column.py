@@ -3,26 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, Question
 from sgpnn_cli.tables.text import EMPTY, all_tidy, fold, shown, tidy
-from sgpnn_cli.tables.values import Cells, Formatted, Places, text_of
-
-# A column in which this many of the first cells differ holds ids, which may never be compared.
-_FIRST_CELLS = 1000
-_DISTINCT_IN_IDS = 900
-
-
-class Ambiguous(InputError):
-    """Input with two readings. The message is the `problem`, then advice, which names the option that settles it."""
-
-    def __init__(self, problem: str, advice: str = "") -> None:
-        super().__init__(f"{problem} {advice}".strip())
-        self.problem = problem
+from sgpnn_cli.tables.values import Formatted, Places, text_of
 
 
 @dataclass
@@ -70,24 +58,6 @@ class Column:
     conventions: Conventions
     declared: Declared = NOTHING_DECLARED
 
-    @classmethod
-    def of(cls, name: str, parts: list[Cells], lines: np.ndarray, conventions: Conventions, declared: Declared) -> Self:
-        """A column from blocks of cells."""
-        if len(parts) == 1 and isinstance(parts[0], np.ndarray):
-            return cls(name, parts[0], lines, conventions, declared)
-        if not all(isinstance(part, pd.Series) for part in parts):
-            return cls(name, _concatenated(parts), lines, conventions, declared)
-        series = pd.concat(parts, ignore_index=True) if len(parts) > 1 else cast(pd.Series, parts[0])
-        is_text = isinstance(series.dtype, pd.StringDtype)
-        if is_text and (len(series) < _FIRST_CELLS or series.iloc[:_FIRST_CELLS].nunique() > _DISTINCT_IN_IDS):
-            return cls(name, _as_objects(series), lines, conventions, declared)
-        # pandas finds the distinct cells of its own arrays far quicker than those of an array of objects.
-        codes, values = series.array.factorize()
-        texts = np.asarray(values, object)
-        column = cls(name, np.append(texts, np.nan)[codes], lines, conventions, declared)
-        column._factorized = codes, texts
-        return column
-
     @property
     def is_numeric(self) -> bool:
         return self.cells.dtype.kind in "iuf"
@@ -95,10 +65,6 @@ class Column:
     @property
     def is_dates(self) -> bool:
         return self.cells.dtype.kind == "M"
-
-    @property
-    def is_text(self) -> bool:
-        return self.cells.dtype == object and not self._values_besides_text
 
     @property
     def where(self) -> str:
@@ -170,12 +136,19 @@ class Column:
         return merged(codes, [fold(text, keep_case or self.declared.keep_case) for text in texts])
 
     def identities(self, keep_case: bool) -> np.ndarray:
-        """The codes of `folded`, found quickly for a million ids that folding would keep apart anyway."""
+        """The codes of `folded`, found quickly for numbers, and for a million ids that folding would keep apart."""
+        if self.cells.dtype != object:
+            return self._factorized[0]
         codes, texts = self.distinct
         joined = "".join(texts)
         is_plain = joined.isascii() and "." not in joined and "," not in joined
         is_in_one_case = joined in (joined.lower(), joined.upper())
         return codes if is_plain and is_in_one_case else self.folded(keep_case)[0]
+
+    def has_one_value(self, keep_case: bool) -> bool:
+        """Whether all cells are the same, or all are empty. The first few mostly settle it."""
+        parts = (column.identities(keep_case) for column in (self.take(np.arange(len(self.cells[:100]))), self))
+        return all(codes.min() == codes.max() for codes in parts)
 
     def per_row(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
         """A value for each row, from one for each distinct cell."""
@@ -194,6 +167,10 @@ class Column:
         """The column with the cells of some rows emptied. `rows` is a mask."""
         return replace(self, cells=pd.Series(self.cells, dtype=self.cells.dtype).mask(rows).to_numpy())
 
+    def rewritten(self, codes: np.ndarray, texts: Sequence[str]) -> "Column":
+        """The column with the text `texts[code]` in each row. Code -1 is an empty cell."""
+        return replace(self, cells=np.array([*texts, np.nan], dtype=object)[codes])
+
     def place(self, row: int) -> str:
         """Such as `line 7`."""
         return f"{self.conventions.row} {self.lines[row]}"
@@ -206,23 +183,17 @@ class Column:
         codes, texts = self.distinct
         return self.row_error(first(codes == index), f"{shown(texts[index])} {problem}")
 
-    def ambiguous(self, index: int, problem: str, advice: str) -> Ambiguous:
-        """`cell_error` for a cell with two readings, and the option that settles it."""
-        return Ambiguous(self.cell_error(index, problem).args[0], advice)
+    def question(self, index: int, problem: str, advice: str, **answer: Any) -> Question:
+        """`cell_error` for a cell with two readings."""
+        return Question(self.cell_error(index, problem).args[0], advice, **answer)
 
 
-def _as_objects(part: Cells) -> np.ndarray:
-    if isinstance(part, np.ndarray) and part.dtype.kind != "M":
-        return part.astype(object, copy=False)
-    return pd.Series(part).to_numpy(object, na_value=np.nan)
-
-
-def _concatenated(parts: list[Cells]) -> np.ndarray:
+def concatenated(blocks: Sequence[np.ndarray]) -> np.ndarray:
     """Blocks of numbers stay numbers, and blocks of dates stay dates. A mixture becomes objects."""
-    kinds = {part.dtype.kind for part in parts}
-    if kinds <= set("iuf") or kinds == {"M"}:
-        return np.concatenate(parts)
-    return np.concatenate([_as_objects(part) for part in parts])
+    kinds = {block.dtype.kind for block in blocks}
+    if len(kinds) > 1 and not kinds <= set("iuf"):
+        blocks = [pd.Series(block).to_numpy(object, na_value=np.nan) for block in blocks]
+    return np.concatenate(blocks)
 
 
 def first(mask: np.ndarray) -> int:

@@ -83,21 +83,21 @@ class DateCells:
         return self.column.per_row(days)
 
     def _day_first(self, dates: list[re.Match[str]]) -> bool:
-        """Whether 01/02/2024 is in February, as an option or another date in the column shows."""
+        """Whether 01/02/2024 is in February, as an option or another date in the column shows. With dots, it is."""
         conventions, name = self.column.conventions, self.column.name
         if conventions.day_first is not None:
             return conventions.day_first
         doubtful = []
         for index, date in enumerate(dates):
-            if date["mark"] in ("-", "/"):
+            if date["mark"]:
                 one, two = int(date["one"]), int(date["two"])
                 if max(one, two) > 12:
                     return conventions.day_first_in.setdefault(name, one > 12)
-                if one != two:
+                if one != two and "." not in date["mark"]:
                     doubtful.append(index)
         if doubtful and name not in conventions.day_first_in:
             advice = "Give --dates day-first or --dates month-first."
-            raise self.column.ambiguous(doubtful[0], "may have the day or the month first.", advice)
+            raise self.column.question(doubtful[0], "may have the day or the month first.", advice, dates="day-first")
         return conventions.day_first_in.get(name, True)
 
 
@@ -118,7 +118,7 @@ def _day_text(date: re.Match[str], day_first: bool) -> str:
         year = ("20" if 2000 + int(year) <= LAST_SHORT_YEAR else "19") + year
     if date["named"]:
         return date["named"] + year
-    if day_first or "." in date["mark"]:  # nobody writes the month first with dots
+    if day_first:
         return f"{year}-{date['two']}-{date['one']}"
     return f"{year}-{date['one']}-{date['two']}"
 

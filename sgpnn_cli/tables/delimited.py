@@ -1,10 +1,16 @@
-"""A table in delimited text, streamed in blocks of rows."""
+"""A table in delimited text, streamed in blocks of rows.
+
+pandas parses the cells, but it pads a short row without a word, and cannot say which line a row came from. So the `csv`
+module finds the rows first.
+"""
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,13 +20,12 @@ from sgpnn_cli.tables.column import first
 from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
-from sgpnn_cli.tables.header import Rows, refuse_data_as_header
-from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit
-from sgpnn_cli.tables.records import Records, scan, without_filler
+from sgpnn_cli.tables.header import Rows, check_header
+from sgpnn_cli.tables.limits import MAX_COLUMNS, MAX_LINE, check_limit
 from sgpnn_cli.tables.table import Block, Table
 from sgpnn_cli.tables.text import EMPTY
 from sgpnn_cli.tables.text_layout import find_layout
-from sgpnn_cli.tables.values import Cells, cells_of
+from sgpnn_cli.tables.values import cells_of
 
 # What `read_csv` needs to give the nearest float. From pandas 3.1 it always does.
 EXACT_FLOATS = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
@@ -30,52 +35,57 @@ _COLUMNS_PER_BLOCK = 100
 _MOST_BLOCKS = 8
 _MOST_CELLS = 2 * MAX_COLUMNS  # in a line, with the empty ones at its end
 
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+
+
+class Records(NamedTuple):
+    """Whole rows: the text of each, its first line in the file, and its number of cells."""
+
+    texts: np.ndarray
+    lines: np.ndarray
+    widths: np.ndarray
+
 
 class DelimitedTable(Table):
     def __init__(self, file: str, blocks: Iterator[str], dialect: Dialect, wanted: Sequence[str]) -> None:
         head = next(blocks, "")
-        layout = find_layout(head, wanted)
+        layout = find_layout(head, wanted, dialect.header_rows)
         if layout is None:
             raise InputError(f"{file} is empty.")
-        names = layout.header.names
-        check_limit(len(names), _MOST_CELLS, file, "cells in its header")
-        self._layout, self._header_text = layout, head[layout.start : layout.end]
-        self._header_line = head.count("\n", 0, layout.start) + 1
+        width = len(layout.header.names)
+        check_limit(width, _MOST_CELLS, file, "cells in its header")
+        self._layout, self._header_line = layout, head.count("\n", 0, layout.start) + 1
         conventions = find_conventions(file, layout.sample, dialect, layout.delimiter)
         super().__init__(layout.header, conventions, self._header_line)
-        refuse_data_as_header(names, layout.sample, wanted, self.where)
-        self._digits_as_text: set[int] = set()  # the positions of text columns that pandas would take for numbers
-        together = min(max(len(names) // _COLUMNS_PER_BLOCK, 1), _MOST_BLOCKS)
-        body = _joined(chain([head[layout.body :]], blocks), together)
-        self._records = scan(body, layout.delimiter, head.count("\n", 0, layout.body) + 1, file)
+        check_header(layout.header, layout.sample, wanted, dialect.header_rows, self.where)
+        body = _joined(chain([head[layout.body :]], blocks), min(width // _COLUMNS_PER_BLOCK + 1, _MOST_BLOCKS))
+        self._records = split_records(body, layout.delimiter, head.count("\n", 0, layout.body) + 1, file)
 
     def _sample(self) -> Rows:
         return self._layout.sample
 
     def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[Block]:
-        for row in self._layout.sample[:1]:  # spares reading the first block twice
-            self._digits_as_text = {i for i in texts if i < len(row) and row[i].isdecimal()}
-        filled = self._filled()
-        records = next(filled, None)
-        while records is not None:
-            following = next(filled, None)
+        filled = (records for records in map(self._without_filler, self._records) if len(records.lines))
+        for records, following in pairwise(chain(filled, [None])):
+            assert records is not None
             self._check_widths(records)
             if following is None:
-                self._refuse_summary(records)
+                last = csv.reader(records.texts[-LAST_ROWS:], delimiter=self._layout.delimiter, skipinitialspace=True)
+                refuse_summary(list(last), records.lines[-LAST_ROWS:].tolist(), self.conventions)
             yield Block(records.lines, self._parsed(records, positions, texts))
-            records = following
 
-    def _filled(self) -> Iterator[Records]:
-        """The blocks without their filler. Empty rows are counted, but not the bare line ends after the last row."""
-        trailing = 0
-        for records in self._records:
-            kept, empty = without_filler(records, self._layout.delimiter, self._header_text, self._layout.named_width)
-            self.empty_rows += empty
-            is_bare = records.ends - records.starts == 1
-            trailing = trailing + len(is_bare) if is_bare.all() else first(~is_bare[::-1])
-            if len(kept.ends):
-                yield kept
-        self.empty_rows -= trailing
+    def _without_filler(self, records: Records) -> Records:
+        """Without empty rows, which are counted, and without ruled lines, comment lines and repeats of the header."""
+        layout = self._layout
+        blanks = f" \t\xa0{layout.delimiter}"
+        others = []
+        if layout.named_width > 1:  # in a single column, "" is an empty cell, and any text may be data
+            blanks += '"'
+            others = [f"#[^{layout.delimiter}]*"] + [re.escape(layout.header_text)] * (not layout.header.may_be_data)
+        filler = re.compile("|".join([rf"(?:[{blanks}]|[-=_]{{3,}}+|```)*+", *others]))
+        is_filler = np.fromiter(map(filler.fullmatch, records.texts), bool)
+        self.empty_rows += sum(not text.strip(blanks) for text in records.texts[is_filler])
+        return Records(*(array[~is_filler] for array in records))
 
     def _check_widths(self, records: Records) -> None:
         fits = np.isin(records.widths, self._layout.widths)
@@ -91,50 +101,61 @@ class DelimitedTable(Table):
             f"in line {self._header_line} names {counted(expected, 'column')}. {fix}"
         )
 
-    def _refuse_summary(self, records: Records) -> None:
-        last = range(len(records.ends))[-LAST_ROWS:]
-        texts = (records.row(index).decode() for index in last)
-        with suppress(csv.Error):  # a huge cell
-            rows = list(csv.reader(texts, delimiter=self._layout.delimiter, skipinitialspace=True))
-            refuse_summary(rows, records.lines[-LAST_ROWS:].tolist(), self.conventions)
-
-    def _parsed(self, records: Records, positions: list[int], texts: set[int]) -> dict[int, Cells]:
+    def _parsed(self, records: Records, positions: list[int], texts: set[int]) -> dict[int, np.ndarray]:
         width = int(records.widths.max())
         check_limit(width, _MOST_CELLS, self.file, "cells in a row")
         # Under semicolons, 1.234 may well be a thousand, so without a known mark nothing is taken for a number yet.
         if not (self.conventions.decimal_mark or self.conventions.point_is_usual):
             texts = set(positions)
         used = [*positions, *self._unnamed(width)]
-        is_spaced = f"{self._layout.delimiter} " in self._header_text or records.loose_quotes
         frame = pd.read_csv(
-            io.BytesIO(records.text),
+            io.BytesIO("\n".join(records.texts).encode()),
             sep=self._layout.delimiter,
             header=None,
             names=range(width),
             usecols=used,
-            dtype=dict.fromkeys(self._digits_as_text, object) or None,
-            na_values={i: {""} if i in texts else EMPTY for i in used} if texts else EMPTY,
+            dtype=dict.fromkeys(texts, object),
+            na_values={i: {""} if i in texts else EMPTY for i in used},
             keep_default_na=False,
             decimal=self.conventions.decimal_mark or ".",
-            skipinitialspace=is_spaced,  # it is slow, and `tidy` takes stray spaces off
+            skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
             **EXACT_FLOATS,
         )
-        # pandas reads text fastest unasked, but then takes 007 for 7. Such a column is read again, and asked for.
-        if converted := {i for i in texts - self._digits_as_text if not isinstance(frame[i].dtype, pd.StringDtype)}:
-            self._digits_as_text |= converted
-            return self._parsed(records, positions, texts)
-        return {i: frame[i].to_numpy() if i in self._digits_as_text else _narrowed(cells_of(frame[i])) for i in used}
+        return {i: frame[i].to_numpy() if i in texts else cells_of(frame[i]) for i in used}
+
+
+def split_records(blocks: Iterator[str], delimiter: str, line: int, file: str) -> Iterator[Records]:
+    """The rows in blocks of whole lines, the first of which has the number `line`."""
+    rest: list[str] = []  # the lines of a row whose quoted cell goes on in the next block
+    for block in blocks:
+        lines = rest + block.split("\n")[:-1]
+        if rest or '"' in block:
+            starts, widths = _quoted_rows(lines, delimiter)
+            texts = ["\n".join(lines[start:end]) for start, end in pairwise(starts)]
+        else:  # counting is four times as quick as parsing
+            starts, widths, texts = range(len(lines) + 1), [text.count(delimiter) + 1 for text in lines], lines
+        yield Records(np.array(texts, object), line + np.array(starts[:-1], int), np.array(widths))
+        rest, line = lines[starts[-1] :], line + starts[-1]
+        if sum(map(len, rest)) > MAX_LINE:
+            break
+    if rest:
+        raise InputError(f'{file}, line {line}: a quote (") opens a cell and is never closed. Close or remove it.')
+
+
+def _quoted_rows(lines: list[str], delimiter: str) -> tuple[Sequence[int], list[int]]:
+    """The line at which each whole row starts, and then that after the last; and each row's number of cells."""
+    reader = csv.reader([*lines, ""], delimiter=delimiter, skipinitialspace=True)  # an open quote swallows the ""
+    starts, widths = [0], []
+    with suppress(csv.Error):  # a cell beyond the limit
+        for cells in reader:
+            if reader.line_num <= len(lines):
+                starts.append(reader.line_num)
+                widths.append(len(cells))
+    return starts, widths
 
 
 def _joined(blocks: Iterator[str], count: int) -> Iterator[str]:
     while some := list(islice(blocks, count)):
         yield "".join(some)
-
-
-def _narrowed(cells: Cells) -> Cells:
-    """Small whole numbers, such as ranks, in an eighth of the memory."""
-    if cells.dtype.kind == "i" and cells.min() >= 0 and cells.max() <= np.iinfo(np.int8).max:
-        return cells.astype(np.int8)
-    return cells

@@ -13,6 +13,7 @@ class Dialect:
 
     sheet: str | None = None
     encoding: str | None = None
+    header_rows: Literal["1", "2"] | None = None
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     parentheses: Literal["negative", "positive"] | None = None

@@ -1,6 +1,6 @@
 """The typing rule: which kind of feature a column is. The reader and the estimators share it."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,13 @@ from sgpnn_cli.tables.numbers import SECONDS, UNLIKE_PERCENTAGES, NumberCells, a
 from sgpnn_cli.tables.text import YES_NO, fold, shown
 
 Kind = Literal["number", "yes/no", "date", "category"]
+Values: TypeAlias = np.ndarray | pd.Categorical
 
 # A column has few different cells if it has up to 5, or up to 20 that fill two rows each on average. The second
 # condition keeps a slip among a small file's measurements from making them categories.
 _SHORT_SCALE = 5
 _LONG_SCALE = 20
 
-_OR_CATEGORIES = ", or name the column in --categorical or --ignore"
 _ANSWERS = YES_NO | {"1": 1.0, "0": 0.0}
 _MOST_SPELLINGS = 100  # of yes and no; a column of ids is turned down without folding each
 
@@ -28,20 +28,14 @@ class Feature(NamedTuple):
     """Categories are folded text. Every other kind is float64."""
 
     kind: Kind
-    values: np.ndarray | pd.Categorical
+    values: Values
     unit: str = ""
-
-    @property
-    def comparable(self) -> np.ndarray:
-        """Numbers that are equal where the values are, empty cells included."""
-        if isinstance(self.values, pd.Categorical):
-            return self.values.codes
-        return np.where(np.isnan(self.values), np.inf, self.values)
 
 
 def categories(codes: np.ndarray, texts: list[str]) -> Feature:
-    """A categorical feature from each row's index into its distinct texts."""
-    return Feature("category", pd.Categorical.from_codes(codes, pd.Index(texts, dtype="str")))
+    """A categorical feature from each row's index into its distinct texts. It sorts those."""
+    values = pd.Categorical.from_codes(codes, pd.Index(texts, dtype="str"))
+    return Feature("category", values.set_categories(values.categories.sort_values()))
 
 
 def is_yes_no(column: Column) -> bool:
@@ -52,18 +46,20 @@ def is_yes_no(column: Column) -> bool:
     return words <= _ANSWERS.keys() and not words.isdisjoint(YES_NO) and words not in ({"y"}, {"n"})
 
 
-def infer_feature(column: Column, keep_case: bool, fix: str = _OR_CATEGORIES) -> Feature:
+def infer_feature(column: Column, keep_case: bool, fix: str) -> Feature:
     """A column as numbers or dates if at least half of its cells are such, and otherwise as categories.
 
     A word among numbers or dates makes categories too if the column has few different cells, as in `0, 1, 2, 3+`.
     Among many it is an error, whose message ends with `fix`.
     """
+    if column.declared.category:
+        return categories(*column.folded(keep_case))
     if column.is_numeric:
         return Feature("number", *read_numbers(column))
     if column.is_dates:
         return Feature("date", read_days(column))
     if is_yes_no(column):
-        return _answers(column)
+        return Feature("yes/no", read_yes_no(column))
     is_category = column.declared.levels or column.holds_lists or _lists_boxes(column)
     feature = None if is_category else _dates_or_numbers(column, fix)
     return feature or categories(*column.folded(keep_case))
@@ -97,17 +93,11 @@ def _lists_boxes(column: Column) -> bool:
         return False
     pair = next(index for index, text in enumerate(texts) if "," in text)
     advice = "Give --decimal comma, or name the column in --categorical."
-    raise column.ambiguous(pair, "may be a number or two ticked boxes.", advice)
+    raise column.question(pair, "may be a number or two ticked boxes.", advice)
 
 
-def read_feature(column: Column, kind: Kind, unit: str, keep_case: bool) -> Feature:
-    """A column as a feature whose kind and unit are known."""
-    if kind == "category":
-        return categories(*column.folded(keep_case))
-    if kind == "date":
-        return Feature(kind, read_days(column))
-    if kind == "yes/no":
-        return _answers(column)
+def read_in_unit(column: Column, unit: str) -> np.ndarray:
+    """The numbers of a feature whose unit is known."""
     values, written = read_numbers(column, hours_first=unit != SECONDS)
     if written and not same_unit(written, unit):
         index = first(np.array([written in text for text in column.distinct[1]]))
@@ -116,11 +106,11 @@ def read_feature(column: Column, kind: Kind, unit: str, keep_case: bool) -> Feat
         raise column.row_error(first(column.distinct[0] == index), problem)
     if unit == "%" and not written and are_fractions(values):
         raise column.row_error(first(np.abs(values) > 0), f"the number {UNLIKE_PERCENTAGES}")
-    return Feature(kind, values, unit)
+    return values
 
 
-def _answers(column: Column) -> Feature:
+def read_yes_no(column: Column) -> np.ndarray:
     values = np.array([_ANSWERS.get(fold(text), np.nan) for text in column.distinct[1]])
     if np.isnan(values).any():
         raise column.cell_error(first(np.isnan(values)), "is neither yes nor no. Correct it or leave it empty.")
-    return Feature("yes/no", column.per_row(values))
+    return column.per_row(values)

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.tables import surveys
-from sgpnn_cli.tables.column import NOTHING_DECLARED, Conventions, Declared
+from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, Conventions, Declared
 from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
-from sgpnn_cli.tables.header import HEADER_WITHIN, Header, Rows, find_header, header_cell
+from sgpnn_cli.tables.header import HEADER_WITHIN, Header, Rows, check_header, find_header, header_cell
 from sgpnn_cli.tables.headings import count_matches
 from sgpnn_cli.tables.limits import MAX_COLUMNS, SAMPLE_ROWS, check_limit
 from sgpnn_cli.tables.table import Block, Table
-from sgpnn_cli.tables.values import Cells, cell_of, cells_of, text_of
+from sgpnn_cli.tables.values import cell_of, cells_of, text_of
 
 _BLOCK_CELLS = 1 << 22
 _SUMMARY_WITHIN = 100  # columns; the word `Total` stands at the start of its row
@@ -67,6 +67,9 @@ class FrameTable(Table):
     def _sample(self) -> Rows:
         return _texts(self._frame.iloc[:SAMPLE_ROWS], self.conventions.decimal_mark)
 
+    def as_given(self, column: Column) -> Any:
+        return self._frame.iloc[np.searchsorted(self._lines, column.lines), self._positions[column.name]].array
+
     def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[Block]:
         used = [*positions, *self._unnamed(self._frame.shape[1])]
         step = _BLOCK_CELLS // len(used) + 1
@@ -75,10 +78,10 @@ class FrameTable(Table):
             yield Block(self._lines[rows], _cells(self._frame.iloc[rows], used))
 
 
-def _cells(frame: pd.DataFrame, positions: list[int]) -> dict[int, Cells]:
+def _cells(frame: pd.DataFrame, positions: list[int]) -> dict[int, np.ndarray]:
     """Columns of plain numbers are taken out together, since pandas needs many microseconds for each call."""
     dtypes = frame.dtypes.tolist()
-    cells: dict[int, Cells] = {}
+    cells: dict[int, np.ndarray] = {}
     by_dtype = defaultdict(list)
     for position in positions:
         dtype = dtypes[position]
@@ -121,7 +124,7 @@ def frame_table(
     text_columns = [position for position, dtype in enumerate(dtypes) if dtype.kind == "O"]
     start = 0
     if header is None:
-        header, start = _header(frame, wanted, bool(text_columns))
+        header, start = _header(frame, name, wanted, dialect.header_rows)
     sample = _texts(frame.iloc[start : start + SAMPLE_ROWS, text_columns], only_text=True) if text_columns else []
     conventions = replace(find_conventions(name, sample, dialect), row="row", in_memory=True)
     lines = np.arange(start, len(frame))
@@ -144,33 +147,25 @@ def _with_wanted_index(frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFra
     return frame.reset_index(named) if named else frame
 
 
-def _header(frame: pd.DataFrame, wanted: Sequence[str], has_text: bool) -> tuple[Header, int]:
+def _header(frame: pd.DataFrame, name: str, wanted: Sequence[str], header_rows: str | None) -> tuple[Header, int]:
     """The header, and the position of the first row below it.
 
     `read_csv` leaves a second header row among the data, and takes a title for the header.
     """
-    levels = [list(map(str, frame.columns.get_level_values(level).tolist())) for level in range(frame.columns.nlevels)]
-    if len(levels) == 1 and not (has_text and _may_continue_header(frame)):
-        return Header(surveys.single(list(map(header_cell, levels[0])), in_use=())), 0
-    levels = [list(map(header_cell, level)) for level in levels]
+    levels = [frame.columns.get_level_values(level).tolist() for level in range(frame.columns.nlevels)]
+    names, *second = ([header_cell(str(cell)) for cell in level] for level in levels)
+    if second:
+        are_questions = len(set(names)) < len(names) or not all(second[0])
+        return Header((surveys.spanned if are_questions else surveys.described)(names, second[0])), 0
+    typed = (at for at, dtype in enumerate(frame.dtypes) if dtype.kind != "O")
+    if all(names[1:]) and any(frame.iloc[:1, at].count() for at in typed):  # a row with a number or a date is data
+        return Header(surveys.single(names, in_use=())), 0
     rows = {position: row for position, row in enumerate(_texts(frame.iloc[: 2 * HEADER_WITHIN])) if any(row)}
-    if len(levels) > 1:
-        repeats_questions = all(levels[0]) and len(set(levels[0])) < len(levels[0])
-        if repeats_questions:
-            return Header(surveys.spanned(levels[0], levels[1])), 0
-        return find_header([*levels, *rows.values()], wanted), 0
-    header = find_header([levels[0], *rows.values()], wanted)
-    if header.first > 0 and all(levels[0][1:]):  # a title would have left columns without a name
-        return Header.of(levels[0]), 0
+    header = find_header([names, *rows.values()], wanted, header_rows)
+    if header.first > 0 and all(names[1:]):  # a title would have left columns without a name
+        return Header.of(names), 0
+    check_header(replace(header, may_be_data=False), list(rows.values())[header.last :], wanted, header_rows, name)
     return header, list(rows)[header.last - 1] + 1 if header.last else 0
-
-
-def _may_continue_header(frame: pd.DataFrame) -> bool:
-    """Whether a column has no name, or the first row has no number. Otherwise the data starts at once."""
-    if any(not header_cell(str(name)) for name in frame.columns[1:].tolist()):
-        return True
-    values = frame.iloc[:1].to_numpy(object).ravel().tolist()
-    return not any(isinstance(value, int | float) and not np.isnan(value) for value in values)
 
 
 def _texts(frame: pd.DataFrame, decimal_mark: str | None = None, only_text: bool = False) -> list[list[str]]:

@@ -3,30 +3,34 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import zip_longest
 
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, Question
 from sgpnn_cli.tables import surveys
-from sgpnn_cli.tables.headings import Heading, count_matches, is_glob
-from sgpnn_cli.tables.text import EMPTY, shown, tidy
+from sgpnn_cli.tables.headings import Heading, count_matches
+from sgpnn_cli.tables.text import shown, tidy
 
 HEADER_WITHIN = 50  # rows that are not empty
 
 Rows = Sequence[Sequence[str]]
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
-_UNIT = re.compile(r"[-%$€£]|°[CF]|[(\[][^\d,;>=]{1,12}[)\]]")
+_UNIT = re.compile(r"[-%$€£]?|°[CF]|[(\[][^\d,;>=]{1,12}[)\]]")
 _UNNAMED = re.compile(r"Unnamed: \d+(?:_level_\d)?")  # what pandas calls an empty header cell
-_SENTENCE = 3  # words
+_ENOUGH_ROWS = 5  # to show that the first is unlike the others
 
 
 @dataclass
 class Header:
-    """A heading, perhaps without a name, for each cell. It takes up the rows from `first` to `last`."""
+    """A heading, perhaps without a name, for each cell. It takes up the rows from `first` to `last`.
+
+    If it `may_be_data`, the rows below have all its words, as they do below `1,2,3`. A row that equals it is then data.
+    """
 
     headings: list[Heading]
     first: int = 0
     last: int = 0
+    may_be_data: bool = False
 
     @classmethod
     def of(cls, names: Sequence[str]) -> "Header":
@@ -39,150 +43,110 @@ class Header:
 
 
 def header_cell(cell: str) -> str:
-    return "" if cell.startswith("Unnamed") and _UNNAMED.fullmatch(cell) else tidy(cell)
+    return "" if _UNNAMED.fullmatch(cell) else tidy(cell)
 
 
-def find_header(rows: Rows, wanted: Sequence[str]) -> Header:
+def find_header(rows: Rows, wanted: Sequence[str], header_rows: str | None) -> Header:
     """The header among some rows, none of which is empty. The `wanted` names tell it from a title."""
     rows = [[header_cell(cell) for cell in row] for row in rows[:HEADER_WITHIN]]
-    header = _header_around(rows, _main_row(rows, wanted))
-    if header.last + 1 < len(rows) and len(header.headings) > 1:
-        below = [cell for cell in rows[header.last + 1] if cell]
-        if below and all(map(_UNIT.fullmatch, below)):
-            header.last += 1
+    main = _main_row(rows, wanted)
+    header = _two_rows(rows, main, header_rows) or _one_row(rows, main)
+    below = rows[header.last + 1 :]
+    if below and (surveys.are_import_ids(below[0]) or _are_units(below[0], below[1:])):
+        header.last += 1
+    names = rows[header.first]
+    header.may_be_data = not any(_has_new_word(names, [row for row in below if row != names]))
     return header
+
+
+def check_header(header: Header, below: Rows, wanted: Sequence[str], header_rows: str | None, where: str) -> None:
+    """Refuse a header that is rather data, and ask about a first row of data that is rather part of the header."""
+    names, below = header.names, below[:HEADER_WITHIN]
+    are_numbered = names == [str(i) for i in range(len(names))]  # as pandas names columns
+    if header.may_be_data and not (are_numbered or count_matches(names, wanted)):
+        raise InputError(
+            f"{where}: the header is missing, for {shown(', '.join(names))} is a row of data. Add a first line with a "
+            "name for each column, and separate the cells by commas or tabs."
+        )
+    if header_rows or header.first < header.last or len(below) <= _ENOUGH_ROWS:
+        return
+    stand_out = (all(_has_new_word(row, [*below[:at], *below[at + 1 :]])) for at, row in enumerate(below))
+    if next(stand_out) and not any(stand_out):
+        raise Question(
+            f"{where}: the row below the header, {shown(', '.join(below[0]))}, is unlike all others.",
+            "Give --header-rows 2 if it holds the questions, or --header-rows 1 if it is data.",
+            header_rows="2",
+        )
 
 
 def _main_row(rows: Rows, wanted: Sequence[str]) -> int:
     """The row with the most wanted names, or else the first that is about as wide as the table.
 
-    A title or a note fills fewer cells than the table does, so the search ends at the first of the fullest rows.
+    A title or a note fills fewer cells than the table does, so the search ends at the first of the fullest rows, or
+    at the rows of mere words below it.
     """
     filled = [sum(map(bool, row)) for row in rows]
     most = max(filled)
+    end = filled.index(most) + 1
+    while end < len(rows) and not count_matches(rows[end - 1], wanted) and not _has_number(rows[end]):
+        end += 1
 
     def is_wide(at: int) -> bool:
-        if 2 * filled[at] > most or any(map(surveys.is_id, rows[at])):  # a survey's questions may fill few cells
-            return True
         lacks_only_the_index = not rows[at][0] and filled[at] == most - 1
-        return lacks_only_the_index and _has_number(rows[at + 1])
+        return 2 * filled[at] > most or lacks_only_the_index or any(map(surveys.is_id, rows[at]))
 
-    best = max(range(filled.index(most) + 1), key=lambda at: (count_matches(rows[at], wanted), is_wide(at)))
-    if count_matches(rows[best], wanted):
-        return best
-    # A later row may have the names, with only words above it.
-    names = [name for name in wanted if not is_glob(name)]
-    rows_of_words = takewhile(lambda at: not _has_number(rows[at]), range(best, len(rows)))
-    return next((at for at in rows_of_words if count_matches(rows[at], names)), best)
+    return max(range(end), key=lambda at: (count_matches(rows[at], wanted), is_wide(at)))
 
 
-def _header_around(rows: Rows, main: int) -> Header:
-    """The main row, alone or with the row above or below it. Qualtrics' row of import ids may follow."""
-    tops = range(max(main - 1, 0), min(main + 1, len(rows) - 1))
-    for top in tops:
-        if _are_spanning_questions(rows[top], rows[top + 1], rows[top + 2 :]):
-            return Header(surveys.spanned(rows[top], rows[top + 1]), top, top + 1)
-    import_ids = next((at for at in range(main, len(rows))[:3] if surveys.are_import_ids(rows[at])), None)
-    last = main if import_ids is None else import_ids
-    for top in tops:
-        names, texts = rows[top], rows[top + 1]
-        if import_ids == top + 2:
-            return Header(surveys.described(names, texts, is_export=True), top, last)
-        may_be_title = top != main and not all(names)
-        below = rows[max(last, top + 1) + 1 :]
-        if surveys.repeats_tool_fields(names, texts) or (not may_be_title and _are_question_texts(names, texts, below)):
-            return Header(surveys.described(names, texts), top, max(last, top + 1))
-    in_use = [bool(_filled(rows[last + 1 :], column)) for column in range(len(rows[main]))]
-    return Header(surveys.single(rows[main], in_use), main, last)
+def _two_rows(rows: Rows, main: int, header_rows: str | None) -> Header | None:
+    """The main row with that above or below it: in a survey tool's export, where the user says so, or with spans."""
+    if header_rows == "1":
+        return None
+    for top in range(max(main - 1, 0), min(main + 1, len(rows) - 1)):
+        names, second, *below = rows[top:]
+        if _are_spanning_questions(names, second, below, is_header=top < main):
+            return Header(surveys.spanned(names, second), top, top + 1)
+        is_export = surveys.are_export_texts(names, second) or any(map(surveys.are_import_ids, below[:1]))
+        if is_export or (header_rows == "2" and len(names) == len(second) and all(names[1:])):
+            return Header(surveys.described(names, second, is_export), top, top + 1)
+    return None
 
 
-def _are_spanning_questions(top: Sequence[str], second: Sequence[str], below: Rows) -> bool:
-    """Whether each question in the top row spans the columns up to the next one, with their items in the second."""
+def _one_row(rows: Rows, main: int) -> Header:
+    in_use = [any(column) for column in zip_longest(*rows[main + 1 :])][: len(rows[main])]
+    return Header(surveys.single(rows[main], in_use), main, main)
+
+
+def _are_spanning_questions(top: Sequence[str], second: Sequence[str], below: Rows, is_header: bool) -> bool:
+    """Whether each question in the top row spans the columns up to the next one, with their items in the second.
+
+    Outside SurveyMonkey's exports, the second row must be known to belong to the header, or be unable to be data.
+    """
     if len(top) < len(second) or sum(map(bool, top)) < 2:
         return False
-    second = [*second, *[""] * (len(top) - len(second))]
-    spanned = [i for i in range(1, len(top)) if not top[i] and _filled(below, i)]
-    without_item = [i for i in range(len(top)) if top[i] and not second[i] and _filled(below, i)]
-    if not all(second[i] for i in spanned):
-        return False
-    if any(surveys.is_id(top[i]) for i in without_item) and (spanned or any(map(surveys.is_no_item, second))):
+    cells = list(zip_longest(top, second))
+    if any(surveys.is_id(question) and not item for question, item in cells):
         return True
-    if not spanned or _has_number([*top, *second]):
-        return False
-    return bool(without_item) or any(_holds_numbers(below, i) for i in spanned)
+    has_spans = any(item and not question for question, item in cells[1:])
+    items = list(filter(None, second))
+    return has_spans and not _has_number([*top, *items]) and (is_header or all(_has_new_word(items, below)))
 
 
-def _are_question_texts(names: Sequence[str], second: Sequence[str], below: Rows) -> bool:
-    """Whether the second row has a text for each name, and not an answer.
-
-    All its cells are words that do not come again. One is a question; or two (of a single column, the one) stand out
-    from their columns, and half of those are sentences.
-    """
-    if len(names) != len(second) or len(set(names)) < len(names) or not all(second) or _has_number(second):
-        return False
-    columns = [_filled(below, i) for i in range(len(names))]
-    if any(text in column for text, column in zip(second, columns, strict=True)):
-        return False
-    known_words = {word for column in columns for cell in column for word in _words(cell)}
-    unlike = [text for text, column in zip(second, columns, strict=True) if _stands_out(text, column, known_words)]
-    if any(text.endswith("?") and len(_words(text)) >= _SENTENCE for text in unlike):
-        return True
-    if len(unlike) < min(2, len(second)) or len(set(unlike)) < len(unlike):
-        return False
-    sentences = sum(len(text.split()) >= _SENTENCE for text in unlike)
-    return 2 * sentences >= len(unlike) or any(map(surveys.is_id, second))
+def _are_units(row: Sequence[str], below: Rows) -> bool:
+    """Whether a row has only cells such as `(kg)`, and one of them stands above a number."""
+    above_numbers = (unit for other in below for unit, cell in zip(row, other, strict=False) if _NUMBER.fullmatch(cell))
+    return all(map(_UNIT.fullmatch, row)) and any(unit not in ("", "-") for unit in above_numbers)
 
 
-def _stands_out(text: str, column: Sequence[str], known_words: set[str]) -> bool:
-    """Whether text stands above numbers, or has mostly new words above cells whose words recur."""
-    if all(map(_NUMBER.fullmatch, column)):
-        return bool(column)
-    words_below = [word for cell in column for word in _words(cell)]
-    new_words = [word for word in _words(text) if word not in known_words]
-    return 2 * len(set(words_below)) <= len(words_below) and 2 * len(new_words) >= len(_words(text)) > 0
+def _has_new_word(row: Sequence[str], others: Rows) -> list[bool]:
+    """For each cell, whether it has a word that none of the other rows has. A number has none."""
+    known = _words(" ".join(map(" ".join, others)))
+    return [not _words(cell) <= known for cell in row]
 
 
-def refuse_data_as_header(names: Sequence[str], below: Rows, wanted: Sequence[str], where: str) -> None:
-    if not count_matches(names, wanted) and _is_data(names, below[:HEADER_WITHIN]):
-        raise InputError(
-            f"{where}: the header is missing, for {shown(', '.join(names))} is a row of data. Add a first line with a "
-            "name for each column, and separate the cells by commas or tabs."
-        )
-
-
-def _is_data(names: Sequence[str], below: Rows) -> bool:
-    """Whether a header is rather the first row: it has a number above each column of numbers, and no new word."""
-    if len(names) == 1:  # perhaps separated by spaces
-        names, below = names[0].split(), [row[0].split() for row in below]
-    if list(names) == [str(i) for i in range(len(names))]:  # as pandas names columns
-        return False
-    below = [row for row in below if list(row) != list(names)]
-    numbers = [i for i, name in enumerate(names) if _NUMBER.fullmatch(name)]
-    words = [i for i, name in enumerate(names) if not _NUMBER.fullmatch(name) and name not in EMPTY]
-    if not all(_holds_numbers(below, i) for i in numbers) or any(_holds_numbers(below, i) for i in words):
-        return False
-    if numbers and len(set(names)) < len(names):
-        return True
-    return all(_shape(names[i]) in map(_shape, _filled(below, i)) for i in words)
-
-
-def _shape(cell: str) -> list[str]:
-    """What `r1` shares with `r2`, and `a>b` with `b>a`."""
-    return sorted(re.findall(r"\w+", re.sub(r"\d+", "0", cell)))
-
-
-def _words(cell: str) -> list[str]:
-    return re.findall(r"[^\W\d]+", cell.casefold())
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.casefold()))
 
 
 def _has_number(row: Sequence[str]) -> bool:
     return any(map(_NUMBER.fullmatch, row))
-
-
-def _filled(rows: Rows, column: int) -> list[str]:
-    return [cell for row in rows if column < len(row) and (cell := row[column].strip()) not in EMPTY]
-
-
-def _holds_numbers(rows: Rows, column: int) -> bool:
-    cells = _filled(rows, column)
-    return bool(cells) and all(map(_NUMBER.fullmatch, cells))

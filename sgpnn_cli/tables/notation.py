@@ -14,7 +14,6 @@ _NUMBER = re.compile(
     (?P<sign> [+-]? ) (?P<currency> [$€£¥₹]? ) [ ]? (?P<late_sign> -? )
     (?P<digits> [.,]? \d (?: [\d.,] | [ '](?=\d{3}) )*+ )
     (?P<exponent> [eE][+-]?\d+ )?
-    (?P<trailing_sign> -? )
     (?:
         (?: st|nd|rd|th ) (?i: [ ]choice | [ ]place )?
       | (?P<unit>
@@ -67,7 +66,7 @@ def parse_number(cell: str) -> WrittenNumber | None:
         return None
     return WrittenNumber(
         readings,
-        is_negative="-" in (parts["sign"], parts["late_sign"], parts["trailing_sign"]),
+        is_negative="-" in (parts["sign"], parts["late_sign"]),
         in_parentheses=bool(parts["open"]),
         is_money=bool(parts["currency"]),
         bound=parts["bound"] or "",

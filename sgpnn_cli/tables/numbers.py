@@ -109,7 +109,7 @@ class NumberCells:
             value = float(number.readings[self._mark])
         else:
             advice = "Give --decimal comma or --decimal point."
-            raise self.column.ambiguous(index, f"could be {' or '.join(readings)}.", advice)
+            raise self.column.question(index, f"could be {' or '.join(readings)}.", advice, decimal="point")
         if number.is_negative or (number.in_parentheses and self._parentheses_negate(index, number)):
             value = -value
         gap = _BOUND_GAP * (abs(value) or _BOUND_GAP)
@@ -133,7 +133,8 @@ class NumberCells:
         if number.is_money:
             return True
         problem = "is a negative number in accounts, but elsewhere a number with a remark, such as an isolated yield."
-        raise self.column.ambiguous(index, problem, "Give --parentheses negative or --parentheses positive.")
+        advice = "Give --parentheses negative or --parentheses positive."
+        raise self.column.question(index, problem, advice, parentheses="positive")
 
     def _one_unit(self, units: dict[int, str], fix: str) -> str:
         unit = next(iter(units.values()), "")

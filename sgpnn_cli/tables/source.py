@@ -13,8 +13,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from sgpnn_cli.errors import InputError, missing_extra
 from sgpnn_cli.tables.limits import MAX_LINE, check_unpacked
 from sgpnn_cli.tables.suffixes import PACKED
@@ -102,10 +100,11 @@ def text_blocks(path: Path, encoding: str | None, notes: list[str], stack: ExitS
                     f"{path}, line {line}: a zero byte. The file is damaged, is not a text table, "
                     "or needs --encoding utf-16-le."
                 )
-            line += int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))  # faster than count
+            line += block.count("\n")
             if len(block) - block.rfind("\n") > MAX_LINE:
                 raise InputError(f"{path}, line {line}: longer than the limit of {MAX_LINE:,} characters.")
-            yield block if block.endswith("\n") else block + "\n"
+            is_last = len(block) < BLOCK - 1  # its bare line ends are no empty rows
+            yield (block.rstrip("\n") if is_last else block.removesuffix("\n")) + "\n"
     except UnicodeError as error:
         raise InputError(
             f"{path}, line {line} or later: this is not {getattr(error, 'encoding', encoding)} text. "

@@ -29,9 +29,9 @@ _TOOL_FIELD = re.compile(
     """,
     re.VERBOSE,
 )
-# What Qualtrics appends to a question's code for its display order, its timing and the respondent's browser.
+# What Qualtrics adds to a question's code for its display order, its timing and the respondent's browser.
 _ADDED_TO_QUESTION = re.compile(
-    r".+_(?:DO(?:_\w+)?|(?i:(?:First|Last)[ _]Click|Page[ _]Submit|Click[ _]Count"
+    r"DO-(?:Q|BL|BR)-.+|.+_(?:DO(?:_\w+)?|(?i:(?:First|Last)[ _]Click|Page[ _]Submit|Click[ _]Count"
     r"|Browser|Version|Operating[ _]System|Resolution))"
 )
 _IMPORT_ID = re.compile(r"""\{["']ImportId""")
@@ -44,21 +44,15 @@ def is_id(name: str) -> bool:
     return bool(_ID.fullmatch(_bare(name)))
 
 
-def is_no_item(cell: str) -> bool:
-    return cell.lower() in _NO_ITEM
-
-
 def are_import_ids(row: Sequence[str]) -> bool:
     """Whether a row is the third of Qualtrics' header. An index may stand in front."""
     return any(map(_IMPORT_ID.match, row[:2]))
 
 
-def repeats_tool_fields(names: Sequence[str], second: Sequence[str]) -> bool:
-    """Whether the second row spells out a field of the tool, as `Start Date` does below `StartDate`."""
-    if len(names) != len(second) or len(set(names)) < len(names) or list(names) == list(second):
-        return False
-    pairs = zip(names, second, strict=True)
-    return any(_is_tool_field(name) and _bare(name) == _bare(text) for name, text in pairs)
+def are_export_texts(names: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether the second row spells out a field that only a tool has, as `Start Date` does below `StartDate`."""
+    are_names = len(set(names)) == len(names) == len(second) and all(names[1:]) and names != second
+    return are_names and not _SIGNATURES.isdisjoint(map(_bare, second))
 
 
 def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
@@ -70,7 +64,7 @@ def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
     for position, cell in enumerate(top):
         question = cell or question
         item = second[position] if position < len(second) else ""
-        if cell and is_no_item(item):
+        if cell and item.lower() in _NO_ITEM:
             item = ""
         text = f"{question} - {item}" if question and item not in ("", question) else item or cell
         headings.append(Heading(item or cell, question, item, text))

@@ -2,23 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError, counted, suggest
+from sgpnn_cli.spreadsheet import as_typed
 from sgpnn_cli.tables import surveys
-from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, Conventions, Declared, first
+from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, Conventions, Declared, concatenated, first
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.header import Header, Rows
 from sgpnn_cli.tables.headings import glob_columns, glob_matches, in_numbered_order, is_glob
 from sgpnn_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from sgpnn_cli.tables.text import fold_name, shown, tidy
-from sgpnn_cli.tables.values import Cells
 
 Columns = dict[str, Column]
 
@@ -27,7 +26,7 @@ class Block(NamedTuple):
     """Some rows: the line that each starts in, and their cells by the column's position."""
 
     lines: np.ndarray
-    cells: dict[int, Cells]
+    cells: dict[int, np.ndarray]
 
 
 class Table:
@@ -150,51 +149,28 @@ class Table:
         sample = self._sample()
         cells = list(zip_longest(*sample, fillvalue=""))
         cells += [("",) * len(sample)] * (len(self._all_names) - len(cells))
-        lines, conventions = np.arange(len(sample)), replace(self.conventions, day_first_in={})
         return {
-            name: Column(name, np.array(cells[position], object), lines, conventions, self._declared_of(name))
+            name: self._column(name, np.array(cells[position], object), np.arange(len(sample)))
             for name, position in self._positions.items()
-            if name != self.weight
         }
 
     def blocks(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[Columns]:
         """Some columns, a block of rows at a time. Those in `as_text` keep their cells as typed."""
-        for lines, cells in self._checked_blocks(names, as_text):
-            yield {name: self._column(name, [cells[self._positions[name]]], lines) for name in names}
-
-    def read(self, names: Sequence[str], as_text: Collection[str]) -> Columns:
-        """`blocks`, put together."""
-        parts: dict[str, list[Cells]] = {name: [] for name in names}
-        lines: list[np.ndarray] = []
-        for block in self._checked_blocks(names, as_text):
-            for name, earlier in parts.items():
-                earlier.append(block.cells[self._positions[name]])
-            lines.append(block.lines)
-            check_limit(sum(map(len, lines)) * len(names), MAX_CELLS, self.file, "cells or more")
-        all_lines = np.concatenate(lines)
-        return {name: self._column(name, parts.pop(name), all_lines) for name in list(parts)}
-
-    def _declared_of(self, name: str) -> Declared:
-        return self._declared.get(name, NOTHING_DECLARED)
-
-    def _column(self, name: str, parts: list[Cells], lines: np.ndarray) -> Column:
-        return Column.of(name, parts, lines, self.conventions, self._declared_of(name))
-
-    def _checked_blocks(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[Block]:
         self._refuse_repeated(names)
-        positions = [self._positions[name] for name in names] or [0]
-        if self._status and self._status not in names:
-            positions.append(self._positions[self._status])
-        texts = {self._positions[name] for name in names if name in as_text}
+        positions = {name: self._positions[name] for name in (*names, *filter(None, [self._status]))}
+        texts = {positions[name] for name in names if name in as_text}
         kept, trials = 0, 0
-        for block in self._blocks(positions, texts):
+        for block in self._blocks(list(positions.values()), texts):
             self._refuse_strays(block)
-            rows = len(block.lines)
-            block = self._without_trials(block)
-            kept += len(block.lines)
-            trials += rows - len(block.lines)
-            if len(block.lines):
-                yield block
+            columns = {name: self._column(name, block.cells[at], block.lines) for name, at in positions.items()}
+            rows = np.arange(len(block.lines))
+            if self._status and not self.keeps_trials:
+                rows = np.flatnonzero(~surveys.trial_responses(columns[self._status]))
+                columns = {name: columns[name].take(rows) for name in names}
+            kept += len(rows)
+            trials += len(block.lines) - len(rows)
+            if len(rows):
+                yield columns
         if trials:
             what = f"{counted(trials, 'response')} that the survey tool marks as a preview, a test or spam"
             if not kept:
@@ -203,12 +179,27 @@ class Table:
         elif not kept:
             raise InputError(f"{self.where}: there are no rows below its header.")
 
-    def _without_trials(self, block: Block) -> Block:
-        if not self._status or self.keeps_trials:
-            return block
-        status = self._column(self._status, [block.cells[self._positions[self._status]]], block.lines)
-        is_real = ~surveys.trial_responses(status)
-        return Block(block.lines[is_real], {position: cells[is_real] for position, cells in block.cells.items()})
+    def read(self, names: Sequence[str], as_text: Collection[str]) -> Columns:
+        """`blocks`, put together."""
+        cells: dict[str, list[np.ndarray]] = {name: [] for name in names}
+        lines = []
+        for block in self.blocks(names, as_text):
+            for name, earlier in cells.items():
+                earlier.append(block[name].cells)
+            lines.append(block[names[0]].lines)
+            check_limit(sum(map(len, lines)) * len(names), MAX_CELLS, self.file, "cells or more")
+        all_lines = np.concatenate(lines)
+        return {name: self._column(name, concatenated(cells.pop(name)), all_lines) for name in list(cells)}
+
+    def as_given(self, column: Column) -> Any:
+        """Some rows of one of its columns, as the user gave them. A file's cells are text."""
+        if self.conventions.in_memory:
+            return column.cells
+        codes, texts = column.as_typed
+        return np.array([*map(as_typed, texts), ""], object)[codes]
+
+    def _column(self, name: str, cells: np.ndarray, lines: np.ndarray) -> Column:
+        return Column(name, cells, lines, self.conventions, self._declared.get(name, NOTHING_DECLARED))
 
     def _refuse_repeated(self, names: Sequence[str]) -> None:
         if len(self._positions) < len(self._all_names):
@@ -223,7 +214,7 @@ class Table:
 
     def _refuse_strays(self, block: Block) -> None:
         for position in self._unnamed(max(block.cells) + 1):
-            column = Column.of("", [block.cells[position]], block.lines, self.conventions, NOTHING_DECLARED)
+            column = Column("", block.cells[position], block.lines, self.conventions)
             codes, texts = column.distinct
             if texts:
                 raise InputError(

@@ -18,12 +18,12 @@ _SAMPLE_CHARACTERS = 1 << 20
 
 @dataclass
 class TextLayout:
-    """The header's first row takes up the text from `start` to `end`, and the data starts at `body`."""
+    """The header's first row is `header_text`, at the position `start`, and the data starts at `body`."""
 
     delimiter: str
     header: Header
+    header_text: str
     start: int
-    end: int
     body: int
     sample: list[list[str]]
 
@@ -47,7 +47,7 @@ class _Fit(NamedTuple):
     earliness: int
 
 
-def find_layout(text: str, wanted: Sequence[str]) -> TextLayout | None:
+def find_layout(text: str, wanted: Sequence[str], header_rows: str | None) -> TextLayout | None:
     """The layout under which the header has the wanted names, and most rows are as long as it. None if no text."""
 
     def fit(layout: TextLayout) -> _Fit:
@@ -60,11 +60,11 @@ def find_layout(text: str, wanted: Sequence[str]) -> TextLayout | None:
     head = text if end_of_sample < 0 else text[: end_of_sample + 1]
     # The tab is always tried: it leaves a single column whole.
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in head or delimiter == "\t"]
-    layouts = [_layout(head, wanted, delimiter) for delimiter in delimiters]
+    layouts = [_layout(head, wanted, header_rows, delimiter) for delimiter in delimiters]
     return max(filter(None, layouts), key=fit, default=None)
 
 
-def _layout(text: str, wanted: Sequence[str], delimiter: str) -> TextLayout | None:
+def _layout(text: str, wanted: Sequence[str], header_rows: str | None, delimiter: str) -> TextLayout | None:
     stream = io.StringIO(text)
     rows, starts, ends, start = [], [], [], 0
     with suppress(csv.Error):  # a huge cell ends the sample
@@ -78,10 +78,9 @@ def _layout(text: str, wanted: Sequence[str], delimiter: str) -> TextLayout | No
                 break
     if not rows:
         return None
-    header = find_header(rows, wanted)
+    header = find_header(rows, wanted, header_rows)
     if not any(header.names):
         return None
-    sample = rows[header.last + 1 :]
-    return TextLayout(
-        delimiter, header, starts[header.first], ends[header.first], body=ends[header.last], sample=sample
-    )
+    start = starts[header.first]
+    header_text = text[start : ends[header.first] - 1]
+    return TextLayout(delimiter, header, header_text, start, body=ends[header.last], sample=rows[header.last + 1 :])

@@ -10,7 +10,6 @@ import pandas as pd
 
 from sgpnn_cli.tables.text import tidy
 
-Cells: TypeAlias = np.ndarray | pd.Series  # a block of a column: a Series only for text
 Places: TypeAlias = tuple[tuple[str, ...], ...]  # a list in a cell: its items in order, where each may be several names
 
 EXACT_UP_TO = 2**53  # a float holds every whole number up to this one; longer ids would lose digits
@@ -67,7 +66,7 @@ def _names(items: Any) -> tuple[str, ...]:
     return tuple(name for name in map(tidy, texts) if name)
 
 
-def cells_of(column: pd.Series) -> Cells:
+def cells_of(column: pd.Series) -> np.ndarray:
     """A data frame's column as cells: numbers, dates in UTC, or objects. A duration is its seconds."""
     kind = column.dtype.kind
     if kind == "M":
@@ -78,11 +77,10 @@ def cells_of(column: pd.Series) -> Cells:
         return column.to_numpy()
     if kind == "f" or (kind in "iu" and not (column.abs() > EXACT_UP_TO).any()):
         return column.to_numpy(np.float64, na_value=np.nan)
-    if isinstance(column.dtype, pd.StringDtype):
-        return column
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.inferred_type == "string":
-        return column
-    return _objects(column.astype(object).to_numpy(na_value=np.nan))
+    values = column.astype(object).to_numpy(na_value=np.nan)
+    if pd.api.types.infer_dtype(values) in _PLAIN:
+        return values
+    return np.fromiter(map(cell_of, values), object, len(values))
 
 
 def cells_from(values: Sequence[Any]) -> np.ndarray:
@@ -104,9 +102,3 @@ def _in_utc(value: date | None) -> date | None:
     if pd.isna(value):
         return None
     return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) and value.tzinfo else value
-
-
-def _objects(values: np.ndarray) -> np.ndarray:
-    if pd.api.types.infer_dtype(values) in _PLAIN:
-        return values
-    return np.fromiter(map(cell_of, values), object, len(values))

@@ -13,7 +13,7 @@ from sgpnn_cli.errors import InputError, counted, suggest
 from sgpnn_cli.tables.column import Conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
-from sgpnn_cli.tables.header import HEADER_WITHIN, find_header, refuse_data_as_header
+from sgpnn_cli.tables.header import HEADER_WITHIN, check_header, find_header
 from sgpnn_cli.tables.headings import count_matches
 from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit, check_unpacked
 from sgpnn_cli.tables.rows import Row, RowsTable
@@ -51,11 +51,12 @@ def sheet_table(
         raise InputError(f"{file} is empty.")
     width = max(len(row.values) for row in filled)
     texts = [row.texts() + [""] * (width - len(row.values)) for row in filled]
-    header = find_header(texts, wanted)
+    header = find_header(texts, wanted, dialect.header_rows)
     header_row, last_line = filled[header.first], filled[header.last].line
-    refuse_data_as_header(header.names, texts[header.last + 1 :], wanted, f"{file}, line {header_row.line}")
+    check_header(header, texts[header.last + 1 :], wanted, dialect.header_rows, f"{file}, line {header_row.line}")
+    repeat = header_row.values if width > 1 and not header.may_be_data else None
     body = chain((row for row in top if row.line > last_line), rows)
-    return RowsTable(file, header, _data_rows(body, header_row, file), dialect, header_row.line)
+    return RowsTable(file, header, _data_rows(body, repeat, file), dialect, header_row.line)
 
 
 def _named_sheet(book: Book, name: str, path: Path) -> str:
@@ -115,13 +116,13 @@ def _first_filled(rows: Iterator[Row]) -> list[Row]:
     return taken
 
 
-def _data_rows(rows: Iterator[Row], header: Row, file: str) -> Iterator[Row]:
-    """Without ruled lines and repeats of the header. A summary at the end is refused."""
+def _data_rows(rows: Iterator[Row], repeat: Sequence[Any] | None, file: str) -> Iterator[Row]:
+    """Without ruled lines and the `repeat` of the header. A summary at the end is refused."""
     last: deque[Row] = deque(maxlen=LAST_ROWS)
     for row in rows:
         if row.values:
             is_rule = all(value is None or (isinstance(value, str) and _RULE.fullmatch(value)) for value in row.values)
-            if is_rule or (len(row.values) > 1 and row.values == header.values):
+            if is_rule or row.values == repeat:
                 continue
             last.append(row)
         yield row

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from sgpnn_cli.models.fitted import Fitted
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.reading.dataset import Subgroup
-from sgpnn_cli.reading.new_rows import Expected
-from sgpnn_cli.tables.schema import Schema
+from sgpnn_cli.reading.expected import Expected
+from sgpnn_cli.stored.recipes import recipe_of
 from sgpnn_cli.training.held_out_scores import HeldOut
 
 
@@ -47,7 +48,7 @@ class ModelContents:
     @cached_property
     def expected(self) -> Expected:
         """What the reader of new rows needs. It caches what it derives, so a model keeps one."""
-        return Expected(self.schema, self.subgroups, self.recipe)
+        return Expected(self.schema.fields, self.subgroups, recipe_of(self.recipe))
 
 
 def _as_written(schema: Schema, recipe: dict[str, Any]) -> Schema:

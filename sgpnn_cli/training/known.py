@@ -7,7 +7,7 @@ import pandas as pd
 
 from sgpnn_cli.rankings.forms import canonical, slices
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.splits import Split, derive_seed, groups_of, with_ranks
+from sgpnn_cli.training.splits import Split, declared_ids, derive_seed, with_ranks
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,10 @@ def divide_test_rows(source: Dataset, rows: np.ndarray, split: Split) -> TestSid
 
     They are drawn at random, and a larger number adds to a smaller one's. `groups` of the result number the ids.
     """
-    if not split.known:
-        return TestSide(replace(source.take(rows), groups=groups_of(source)[rows]), rows)
-    # Rows that merely look like one person are not each other's history: they may be copies.
-    ids = rows if source.groups is None else groups_of(source)[rows]
+    ids = declared_ids(source)[rows]
     test = replace(source.take(rows), groups=ids)
+    if not split.known:
+        return TestSide(test, rows)
     rng = np.random.default_rng(derive_seed("known", split.seed, split.repeat, split.fold))
     answered = ~np.isnan(test.ranks)
 

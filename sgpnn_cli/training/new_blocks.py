@@ -1,8 +1,8 @@
 """A block of rows to predict for, from the reader of new files or from a `Dataset`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,27 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, id_column, spread_lines
-from sgpnn_cli.reading.new_rows import Expected, FileLines, NewRows
+from sgpnn_cli.reading.expected import Expected
+from sgpnn_cli.reading.features.molecules import structure
+from sgpnn_cli.reading.labels.listing import Listing
+from sgpnn_cli.reading.labels.subgroup import Labels
+from sgpnn_cli.reading.layout import Layout
+from sgpnn_cli.reading.new_answers import NewAnswers
+from sgpnn_cli.reading.new_rows import NewFile
+from sgpnn_cli.reading.row_identity import joined_texts
+from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.text import fold
 from sgpnn_cli.training.rows import PredictionRows
+
+_LINES_NAMED = 3  # in a message about a new label
+
+
+class FileLines(NamedTuple):
+    """For each line of long form that names a label, in file order: its row, its label and its position, from 0."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    positions: np.ndarray
 
 
 class NewBlock(NamedTuple):
@@ -23,41 +41,76 @@ class NewBlock(NamedTuple):
     ----------
     subgroups : the model's, with the labels that training did not see at their ends.
     new_labels : where each of those stands. Further places of nameless alternatives are not among them.
-    echo : the id and key columns, as typed.
+    echo : the id and key columns, as the user gave them.
     file_lines : the row and label of each line, if the file is long form.
     """
 
     rows: PredictionRows
     subgroups: Sequence[Subgroup]
     new_labels: dict[str, str]
-    echo: dict[str, np.ndarray]
+    echo: dict[str, Any]
     file_lines: FileLines | None = None
 
 
-def file_block(read: NewRows, expected: Expected, with_ids: bool) -> NewBlock:
-    """A block that the reader gave. Ids and keys take time to fold, and only a history needs them."""
-    ranks, scores = _answers(read)
-    ids, keys = (read.ids, read.keys) if with_ids else (None, None)
-    if expected.recipe.layout.id and not read.id_columns:
-        ids = None  # the key must not stand in, or trip 7 would get the history of person 7
-    rows = PredictionRows(read.X, read.offer, ranks, scores, read.weights, ids, keys)
-    subgroups = [replace(group, labels=labels) for group, labels in zip(expected.subgroups, read.labels, strict=True)]
-    return NewBlock(rows, subgroups, read.new_labels, read.echo, read.file_lines)
+def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool) -> Iterator[NewBlock]:
+    """Ids and keys take time to fold, and only a history needs them."""
+    expected, layout = file.expected, file.expected.layout
+    for read, echo in file:
+        listing, subgroups = read.listing, list(expected.subgroups)
+        new_labels, file_lines = {}, None
+        if listing:
+            for index in np.flatnonzero(list(map(layout.is_listed, layout.groups))):
+                labels = tuple(dict.fromkeys([*subgroups[index].labels, *listing.names]))
+                subgroups[index] = replace(subgroups[index], labels=labels)
+            new = np.unique(listing.labels[listing.labels >= len(expected.listed_labels)])
+            new_labels = {} if layout.nameless else {listing.names[label]: _places(listing, label) for label in new}
+        if listing and layout.long_key and len(named := np.flatnonzero(listing.labels >= 0)):
+            file_lines = FileLines(listing.rows[named], listing.labels[named], named)
+            if len(named) < len(listing.labels):
+                file.notes.append(f"{file.table.file}: no label stands in {_places(listing, -1)}.")
+        offer = read.offer(subgroups)
+        truth, weights = answers.of(read, subgroups)
+        ranks, scores = _side_by_side(truth, len(read.X), offer.sizes)
+        keys = _comparable(read, layout.long_key) if with_ids else None
+        # The key does not stand in for an absent id, or trip 7 would get the history of person 7.
+        ids = _comparable(read, layout.id) if with_ids and layout.id else keys
+        rows = PredictionRows(_features(read.X, offer, subgroups, expected), offer, ranks, scores, weights, ids, keys)
+        yield NewBlock(rows, subgroups, new_labels, echo, file_lines)
 
 
-def _answers(read: NewRows) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """The true ranks and scores of all subgroups, side by side. None if the file has none."""
-    if not read.truth:
+def _places(listing: Listing, label: int) -> str:
+    """Where a label stands in the file, such as `lines 7, 9`."""
+    numbers = [str(line) for line in np.unique(listing.column.lines[listing.labels == label])]
+    plural = "s" if len(numbers) > 1 else ""
+    return f"{listing.column.conventions.row}{plural} {listed(numbers, _LINES_NAMED)}"
+
+
+def _comparable(read: Rows, names: Sequence[str]) -> np.ndarray | None:
+    """Each row's cells in some columns, as text that is the same in every file. None if the file lacks one."""
+    if not names or not read.of_rows.keys() >= set(names):
+        return None
+    columns = [(name, *read.of_rows[name].distinct) for name in names]
+    return joined_texts([(codes, _as_keys(texts, name, read.layout)) for name, codes, texts in columns])
+
+
+def _as_keys(texts: Sequence[str], column: str, layout: Layout) -> list[str]:
+    """A molecule is known by its structure."""
+    if column in layout.smiles:
+        return [structure(text) or text for text in texts]
+    return [fold(text, layout.keep_case) for text in texts]
+
+
+def _side_by_side(
+    truth: Mapping[int, Labels], rows: int, sizes: Sequence[int]
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The true ranks and scores of all subgroups. None if the file has none."""
+    if not truth:
         return None, None
-    ranks, scores = [], []
-    for index, size in enumerate(read.offer.sizes):
-        unknown = np.broadcast_to(np.nan, (len(read.X), size))
-        truth = read.truth.get(index)
-        ranks.append(unknown if truth is None else truth.ranks)
-        scores.append(unknown if truth is None or truth.scores is None else truth.scores)
-    if len(ranks) == 1:  # no copy: with hundreds of labels, these are the largest arrays of all
-        return ranks[0], scores[0]
-    return np.hstack(ranks), np.hstack(scores)
+    ranks, scores = np.full((2, rows, sum(sizes)), np.nan)
+    for index, labels in truth.items():
+        at = slices(sizes)[index]
+        ranks[:, at], scores[:, at] = labels.ranks, np.nan if labels.scores is None else labels.scores
+    return ranks, scores
 
 
 def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
@@ -85,14 +138,13 @@ def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
     if data.raw_scores is not None:
         scores[:, columns] = data.raw_scores
 
-    layout = expected.recipe.layout
     ids, echo = None, {}
     if data.groups is not None:
-        ids = np.array([fold(str(name), layout.keep_case) for name in data.groups.tolist()], object)
-        echo = {id_column(layout.id): data.groups}
-    rows = PredictionRows(
-        _features(data, offer, subgroups, expected), offer, ranks, scores, data.weights, ids, keys=None
-    )
+        name = id_column(expected.layout.id)
+        ids = np.array(_as_keys(data.groups.astype(str).tolist(), name, expected.layout), object)
+        echo = {name: data.groups}
+    X = _features(data.X, offer, subgroups, expected)
+    rows = PredictionRows(X, offer, ranks, scores, data.weights, ids, keys=None)
     return NewBlock(rows, subgroups, new_labels, echo)
 
 
@@ -104,12 +156,12 @@ def _columns_among(given: Sequence[Subgroup], subgroups: Sequence[Subgroup]) -> 
     return np.concatenate(columns)
 
 
-def _features(data: Dataset, offer: Offer, subgroups: Sequence[Subgroup], expected: Expected) -> pd.DataFrame:
+def _features(X: pd.DataFrame, offer: Offer, subgroups: Sequence[Subgroup], expected: Expected) -> pd.DataFrame:
     """The model's features. A method that does not read lines has a column for each line feature and label."""
-    X, names = data.X, expected.features.names
+    names = expected.feature_names
     if offer.lines is not None and expected.wide_names:
-        wide_columns, _ = spread_lines(offer.lines, len(data), subgroups)
+        wide_columns, _ = spread_lines(offer.lines, len(X), subgroups)
         X = pd.concat([X, pd.DataFrame(wide_columns, X.index)], axis=1)
     if missing := [name for name in names if name not in X.columns]:
-        raise InputError(f"{data.name} lacks features that the model needs: {listed(missing)}.")
+        raise InputError(f"The data lacks features that the model needs: {listed(missing)}.")
     return X[names].reset_index(drop=True)

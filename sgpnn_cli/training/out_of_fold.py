@@ -16,7 +16,7 @@ from sgpnn_cli.rankings.pairs import consensus
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.known import divide_test_rows
 from sgpnn_cli.training.learners import RANKS, Learner, piece_of, predict, product_features
-from sgpnn_cli.training.splits import Split, fold_count, group_count, groups_of, repeated_people
+from sgpnn_cli.training.splits import Split, declared_ids, fold_count, group_count, groups_of, repeated_people
 
 FOLDS = 5
 
@@ -25,9 +25,9 @@ FOLDS = 5
 class Fold:
     """A `model` that was fitted on `train`, and the `test` rows that it has not seen.
 
-    `rows` are the test rows' numbers in the source. In both datasets, `groups` number the ids or repeated people.
-    `history` holds the test ids' answers that are known. Where the model learnt a product of sources, there is a fold
-    for each: `product` has the features of all sources for its rows, and `product_labels` are its own columns.
+    `rows` are the test rows' numbers in the source. `groups` number the ids, and in `train` also the people who seem
+    to repeat. `history` holds the test ids' answers that are known. Where the model learnt a product of sources, there
+    is a fold for each: `product` has the features of all sources for its rows, and `product_labels` are its columns.
     """
 
     number: int
@@ -107,7 +107,7 @@ def _unfitted_fold(source: Dataset, subgroup: int | None, split: Split) -> Fold:
     if split.known and repeated_people(source):  # a model would learn from copies that people never change their minds
         train = replace(train, groups=None)
     if split.inner:  # a search is judged on what training may see
-        test, history = replace(visible.take(test_rows), groups=groups_of(source)[test_rows]), None
+        test, history = replace(visible.take(test_rows), groups=declared_ids(source)[test_rows]), None
     else:
         side = divide_test_rows(source, test_rows, split)
         test, test_rows = side.scored, side.rows

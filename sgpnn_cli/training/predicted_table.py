@@ -11,8 +11,7 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Subgroup, label_columns
-from sgpnn_cli.reading.new_rows import FileLines
-from sgpnn_cli.spreadsheet import as_typed
+from sgpnn_cli.training.new_blocks import FileLines
 
 _DECIMALS = 3  # of a confidence, and of a chance in a shortlist
 _DIGITS = 6  # of an expected score, which may be of any size, and of the chances that are added up to shares
@@ -23,11 +22,11 @@ Column = tuple[str, Any]
 
 @dataclass(frozen=True)
 class Predicted:
-    """Some rows' ids and keys as typed, and their prediction. `scored` says which subgroups have scores or costs."""
+    """Some rows' ids and keys, and their prediction. `scored` says which subgroups have scores or costs."""
 
     subgroups: Sequence[Subgroup]
     scored: Sequence[bool]
-    echo: Mapping[str, np.ndarray]
+    echo: Mapping[str, Any]
     prediction: Prediction
 
     @property
@@ -148,17 +147,6 @@ def _named_apart(columns: Sequence[Column], taken: set[str]) -> dict[str, Any]:
         taken.add(name)
         named[name] = values
     return named
-
-
-def echoed(cells: np.ndarray) -> np.ndarray:
-    """A column of ids or keys as the text that was typed."""
-    return np.array(list(map(_as_typed, cells.tolist())), object)
-
-
-def _as_typed(cell: object) -> str:
-    if isinstance(cell, str):
-        return as_typed(cell)
-    return "" if pd.isna(cell) else str(cell)
 
 
 def _rank_columns(ranks: np.ndarray) -> list[Any]:

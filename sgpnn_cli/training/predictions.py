@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +16,15 @@ from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, label_columns
-from sgpnn_cli.reading.new_rows import FileLines, open_new_file
+from sgpnn_cli.reading.new_answers import NewAnswers
+from sgpnn_cli.reading.new_rows import open_new_file
 from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.history import KnownAnswers
 from sgpnn_cli.training.measured import measured_in, put_measured_scores, rank_as_measured
-from sgpnn_cli.training.new_blocks import NewBlock, dataset_block, file_block
+from sgpnn_cli.training.new_blocks import FileLines, NewBlock, dataset_block, file_blocks
 from sgpnn_cli.training.on_offer import narrowed, with_all_labels, with_labels
 from sgpnn_cli.training.parts import predict_parts, rank_by_scores
-from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, echoed, long_table, wide_table
+from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, long_table, wide_table
 from sgpnn_cli.training.remarks import Cautions, RunningScores
 from sgpnn_cli.training.request import Request, Source
 from sgpnn_cli.training.rows import PredictionRows
@@ -41,6 +43,7 @@ class Predictions:
         self._cautions, self._scores = Cautions(), RunningScores(model)
         self._unscored: dict[int, str] = {}
         self._notes: list[str] = []
+        self._new_labels: dict[str, str] = {}  # that were ranked, each with its place in the file
         self._rows_done = 0
         self._history: KnownAnswers | None = None
 
@@ -59,6 +62,9 @@ class Predictions:
     def cautions(self) -> list[str]:
         """What to beware of, a sentence each."""
         lines = [*dict.fromkeys(self._notes), *self._cautions.lines(self._request.confidence)]
+        if self._new_labels:
+            names = listed(list(self._new_labels.values()))
+            lines.append(f"Training never saw {names}. A new label is ranked by its line features alone.")
         if unranked := _unranked_labels(self._model):
             lines.append(f"No training row ranked {listed(unranked)}, so no data of their own supports their places.")
         return lines
@@ -67,7 +73,7 @@ class Predictions:
         """The line on how many ids had a history, if one was given."""
         if self._history is None or (only_if_partial and self._history.covers_all):
             return []
-        return [self._history.coverage("Ids" if self._model.expected.recipe.layout.id else "Keys")]
+        return [self._history.coverage("Ids" if self._model.expected.layout.id else "Keys")]
 
     def scores(self) -> list[str]:
         """A line for each subgroup whose true labels the rows had."""
@@ -76,21 +82,24 @@ class Predictions:
     def _blocks(self, source: Source, out: Path | None, is_history: bool = False) -> Iterator[NewBlock]:
         """The blocks of any source. What the reader has to say is kept for later."""
         request, expected = self._request, self._model.expected
-        prepared = None
-        if isinstance(source, str | PathLike):
-            prepared = prepared_table(Path(source))
-            source = prepared_with_offers(Path(source)) or source
+        if isinstance(source, str | PathLike) and (table := prepared_table(Path(source))):
+            if (data := prepared_with_offers(Path(source))) is None:
+                source, expected = table, expected.in_prepared_data()
+            else:
+                source = data
         if isinstance(source, Dataset):
             if request.history or source.offered is not None or source.lines is not None:
                 yield dataset_block(source, expected)
                 return
-            source = source.X  # features are all that it needs, whatever its own labels are
-        with open_new_file(source, request.dialect, expected, request.join, prepared, is_history) as file:
+            source, expected = source.X, expected.in_prepared_data()  # it needs no more, whatever its own labels are
+        with open_new_file(source, request.dialect, expected, request.join) as file:
             if out:
-                refuse_overwrite(out, file.sheets)  # those that the reader found by itself
-            for read in file:
-                yield file_block(read, expected, with_ids=bool(request.history))
-            self._unscored |= file.unscored
+                refuse_overwrite(out, file.found_sheets)
+            if not (request.labels or request.all_labels):
+                file.require(expected.layout.shown)
+            answers = NewAnswers(file, is_history)
+            yield from file_blocks(file, answers, with_ids=bool(request.history))
+            self._unscored |= answers.unscored
             self._notes += file.notes
 
     def _read_history(self, out: Path | None) -> KnownAnswers:
@@ -108,7 +117,7 @@ class Predictions:
 
     def _require_ids(self, block: NewBlock, who_lacks: str) -> None:
         if block.rows.ids is None:
-            layout = self._model.expected.recipe.layout
+            layout = self._model.expected.layout
             raise InputError(f"--history is matched by {listed(layout.id or layout.long_key)}, which {who_lacks}.")
 
     def _table(self, predicted: Predicted) -> pd.DataFrame:
@@ -139,11 +148,11 @@ class Predictions:
             yield numbers, Predicted(subgroups, scored, self._echo(block, numbers), self._predict(rows))
             self._rows_done += len(rows)
 
-    def _echo(self, block: NewBlock, numbers: slice) -> dict[str, np.ndarray]:
+    def _echo(self, block: NewBlock, numbers: slice) -> dict[str, Any]:
         """The ids and keys of some rows. Without any, the lines of a long table name their row by its number."""
         if self.is_long and not block.echo:
             return {"row": self._rows_done + 1 + np.arange(numbers.stop - numbers.start)}
-        return {name: echoed(cells[numbers]) for name, cells in block.echo.items()}
+        return {name: cells[numbers] for name, cells in block.echo.items()}
 
     def _with_offer(self, rows: PredictionRows, subgroups: Sequence[Subgroup]) -> PredictionRows:
         """The rows with what `--labels` or `--all-labels` puts on offer."""
@@ -157,14 +166,18 @@ class Predictions:
 
     def _with_rankable_labels(self, rows: PredictionRows, block: NewBlock) -> PredictionRows:
         """The rows without new labels that the model cannot rank. It refuses those that are still on offer."""
-        if not block.new_labels or all(part.takes_new_labels for part in self._model.parts):
+        if not block.new_labels:
             return rows
         names = [label for group in block.subgroups for label in group.labels]
         on_offer = {names[label] for label in np.flatnonzero(rows.offer.cells(len(rows)).any(axis=0))}
-        if refused := [f"'{label}' ({where})" for label, where in block.new_labels.items() if label in on_offer]:
+        new = {label: f"'{label}' ({where})" for label, where in block.new_labels.items() if label in on_offer}
+        if all(part.takes_new_labels for part in self._model.parts):
+            self._new_labels = new | self._new_labels
+            return rows
+        if new:
             raise InputError(
-                f"Training never saw {listed(refused, 5)}. To rank a new label, train with --label-features that "
-                "describe it, or with --line-features and sgpnn-plus or plackett-luce. To leave it out, list the "
+                f"Training never saw {listed(list(new.values()), 5)}. To rank a new label, train with --label-features "
+                "that describe it, or with --line-features and sgpnn-plus or plackett-luce. To leave it out, list the "
                 "others in --labels."
             )
         return rows.resized(self._model.sizes)

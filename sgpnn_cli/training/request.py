@@ -8,7 +8,7 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.models.contract import Output
-from sgpnn_cli.tables.dialect import Dialect
+from sgpnn_cli.tables.dialect import Dialect, split_names
 from sgpnn_cli.training.contents import ModelContents
 
 Source = Any  # a path, a data frame, a dict or a list of dicts
@@ -67,7 +67,7 @@ def _check_history(model: ModelContents) -> None:
         raise InputError(f"--history needs a model of {' or '.join(_HISTORY_METHODS)}, but this one is {model.method}.")
     if not all(part.takes_history for part in model.parts):
         raise InputError("--history needs a model that was trained by sgpnn 0.3 or later. Train this one again.")
-    layout = model.expected.recipe.layout
+    layout = model.expected.layout
     if not (layout.id or layout.long_key):
         raise InputError("--history is matched by the id or the key, and this model has neither. Train with --id.")
 
@@ -85,8 +85,6 @@ def as_labels(given: str | Sequence[object] | None) -> list[str]:
     """The names in `a,b,c`, or in a list."""
     if given is None:
         return []
-    from sgpnn_cli.reading.options import split_names  # it brings pydantic, which is slow to import
-
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
     names = list(map(str, given)) if is_list else split_names(str(given))
     if not names:
@@ -97,11 +95,12 @@ def as_labels(given: str | Sequence[object] | None) -> list[str]:
 def as_dialect(written: Mapping[str, Any]) -> Dialect:
     """The keywords on how a file is written, checked."""
     hints = get_type_hints(Dialect) if written else {}
+    written = {key: str(value) if isinstance(value, int) else value for key, value in written.items()}
     for key, value in written.items():
         if key not in hints:
             raise InputError(f"predict has no keyword '{key}'. {suggest(key, hints)}")
         choices = get_args(get_args(hints[key])[0])
         is_valid = value in choices if choices else isinstance(value, str)
         if value is not None and not is_valid:
-            raise InputError(f"--{key} must be {' or '.join(choices) or 'text'}, not {value!r}.")
+            raise InputError(f"--{key.replace('_', '-')} must be {' or '.join(choices) or 'text'}, not {value!r}.")
     return Dialect(**written)

@@ -25,6 +25,8 @@ def groups_of(source: Dataset) -> np.ndarray:
     if source not in _GROUPS:
         if source.groups is not None:
             _GROUPS[source] = pd.factorize(source.groups, use_na_sentinel=False)[0]
+        elif source.people is not None:
+            _GROUPS[source] = pd.factorize(source.people)[0]
         elif source.published:
             _GROUPS[source] = np.arange(len(source))
         else:
@@ -32,16 +34,21 @@ def groups_of(source: Dataset) -> np.ndarray:
     return _GROUPS[source]
 
 
+def declared_ids(source: Dataset) -> np.ndarray:
+    """For each row, the number of its id, or else its own. Intervals and counts go by these alone."""
+    return np.arange(len(source)) if source.groups is None else groups_of(source)
+
+
 def group_count(source: Dataset) -> int:
     return int(groups_of(source).max()) + 1
 
 
 def repeated_people(source: Dataset) -> str | None:
-    """The sentence that tells the user that rows were grouped by their features. None where they were not."""
+    """The sentence that tells the user that rows were grouped on a suspicion. None where they were not."""
     if source.groups is not None or source.folds is not None or group_count(source) == len(source):
         return None
     return (
-        f"People seem to repeat in {source.name}, so rows with the same features are held out together: "
+        f"People seem to repeat in {source.name}, so the rows that look like one person's are held out together: "
         f"{len(source):,} rows in {group_count(source):,} groups. To say who is who yourself, give --id."
     )
 

@@ -14,11 +14,11 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.models.registry import method_name
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings import metrics
 from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.tables.schema import Schema
 from sgpnn_cli.training.bounds import Bound, GivenBounds, enforce, parse_bounds, require_matches
 from sgpnn_cli.training.held_out_scores import summary_of
 from sgpnn_cli.training.holdout import held_out_check

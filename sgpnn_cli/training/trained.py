@@ -12,8 +12,9 @@ import pandas as pd
 from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.models import saving
 from sgpnn_cli.models.registry import METHODS
+from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
-from sgpnn_cli.tables.schema import Field, Schema
+from sgpnn_cli.tables.field import Field
 from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.predictions import Predictions
 from sgpnn_cli.training.request import Request, Source, as_dialect, as_labels, as_sources
@@ -54,8 +55,8 @@ class TrainedModel(ModelContents):
     ) -> pd.DataFrame:
         """The table that `sgpnn predict` writes: ids, a rank per label on offer, and each ordering as text.
 
-        New categories, rows outside the training data, labels that training never ranked, and ids without a history
-        each give a warning.
+        Ids and keys keep their types. New labels and categories, rows outside the training data, labels that training
+        never ranked, and ids without a history each give a warning.
 
         Parameters
         ----------
@@ -69,7 +70,7 @@ class TrainedModel(ModelContents):
         all_labels : every label is on offer, whatever the rows name.
         history : answers that are already known, in the layout of the training file: one source, or a list of them.
         join : sheets with more features, as in training.
-        written : `sheet`, `encoding`, `decimal`, `dates` or `parentheses`, where the file leaves them open.
+        written : `sheet`, `encoding`, `header_rows`, `decimal`, `dates` or `parentheses`, as the file needs.
 
         Examples
         --------

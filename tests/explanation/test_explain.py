@@ -29,7 +29,8 @@ def test_a_planted_feature_leads_and_its_effect_is_shown():
 def test_repeated_rows_of_noise_explain_nothing(with_ids):
     data = simulate(0, ids=60, repeats=5)[0]
     found = explain(data if with_ids else replace(data, groups=None))
-    assert not found.held_out.better and found.effects.empty and len(found.segments) == 1 and found.ids == 60
+    assert not found.held_out.better and found.effects.empty and len(found.segments) == 1
+    assert found.ids == (60 if with_ids else 300)
     assert "do not beat the constant ranking" in repr(found)
     assert not [name for name in document(found).parts() if name.startswith(("importance", "effect"))]
 

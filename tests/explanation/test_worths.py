@@ -55,10 +55,11 @@ def test_counted_ballots_give_the_intervals_of_single_ones():
     pd.testing.assert_frame_equal(counted, single, atol=1e-4)
 
 
-def test_neither_copies_nor_the_scale_of_survey_weights_narrow_an_interval():
+def test_neither_the_copies_of_an_id_nor_the_scale_of_survey_weights_narrow_an_interval():
     data = simulate(0, weights="survey")[0]
     se = worths_of(data)["se"]
-    for changed in (data.take(np.tile(np.arange(len(data)), 3)), replace(data, weights=data.weights.round() * 1000)):
+    copies = replace(data, groups=np.arange(len(data))).take(np.tile(np.arange(len(data)), 3))
+    for changed in (copies, replace(data, weights=data.weights.round() * 1000)):
         np.testing.assert_allclose(worths_of(changed)["se"], se, rtol=0.01)
 
 

@@ -74,8 +74,8 @@ def test_only_the_rows_that_leave_lose_it(confident):
 
 @pytest.mark.parametrize("draw", ["normal", "lognormal"])
 def test_wide_data_keeps_most_of_its_confidence(draw):
-    features = getattr(np.random.default_rng(0), draw)(0.3, size=(200, 500))
-    assert np.isnan(Spy().fit(features[:100], rankings(100)[1]).expected_tau(features[100:])).mean() < 0.2
+    features = getattr(np.random.default_rng(0), draw)(0.3, size=(200, 100))
+    assert np.isnan(Spy().fit(features[:100], rankings(100)[1]).expected_tau(features[100:])).mean() < 0.1
 
 
 @pytest.mark.parametrize("method", [PlackettLuce(), SGPNNPlus(fast=True)], ids=type)

@@ -197,8 +197,8 @@ def test_traits_are_subgroups_or_left_out(file, marks):
     for best, worst in (("taste_best", "taste_worst"), ("look_best", "look_worst"), ("q7", "q8")):
         table[[best, worst]] = [rng.permutation(list(marks))[:2] for _ in range(40)]
     text = table.assign(children=rng.integers(1, 4, 40)).to_csv(index=False)
-    one = read(file, text, shown="v*", best="taste_best", worst="taste_worst")
-    both = read(file, shown="v*", best="*_best", worst="look_worst,taste_worst")
+    one = read(file, text, shown="v*", best="taste_best", worst="taste_worst", features="children")
+    both = read(file, shown="v*", best="*_best", worst="look_worst,taste_worst", features="children")
     assert list(one.X) == list(both.X) == ["children"]
     assert [group.name for group in both.subgroups] == ["taste", "look"]
     np.testing.assert_array_equal(both.subgroup(0).ranks, one.ranks)

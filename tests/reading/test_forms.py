@@ -150,11 +150,11 @@ def test_numeric_levels_are_in_numeric_order(file):
 
 
 def test_long_form_leaves_out_what_varies_within_a_key(file):
-    text = "k,label,y,site,purity,note\n0.5,a,1,N,9,1\n0.50,b,2,n,8,\n,a,4,S,7,odd\n,b,3,S,7,2\n"
+    text = "k,label,y,site,purity,note\n0.5,a,1,N,9,1\n0.50,b,2,n,8,\n2,a,4,S,7,odd\n2,b,3,S,7,2\n"
     dataset = read(file, text.replace("odd", "3"), scores="y", **LONG)
     assert list(dataset.X) == ["k", "site"]
-    np.testing.assert_array_equal(dataset.X["k"], [0.5, nan])
-    assert "vary within a key and could give the label away (see --line-features): note, purity" in describe(dataset)
+    np.testing.assert_array_equal(dataset.X["k"], [0.5, 2])
+    assert "vary within a key and could give the label away (see --line-features): purity, note" in describe(dataset)
     assert_same(read(file, text, scores="y", **LONG), dataset)
 
 
@@ -178,17 +178,17 @@ def test_features_that_only_resemble_the_answer_are_kept(file):
     assert list(read(file, text, ranks="a,b").X) == ["a_price", "b_price", "usual"]
 
 
-def test_similar_names_are_labels_and_are_pointed_out(file):
-    dataset = read(file, "o\n" + "ethanol>water\n" * 10 + "methanol>water\n", ordering="o")
+def test_similar_names_are_labels_and_a_rare_one_is_pointed_out(file):
+    dataset = read(file, "o\n" + "ethanol>water\n" * 12 + "methanol>water\n", ordering="o")
     assert dataset.subgroups[0].labels == ("ethanol", "methanol", "water")
-    assert dataset.notes[0].endswith("nearly as a common one: methanol (ethanol)")
+    assert "hardly ever ranked against another label: methanol" in describe(dataset)
 
 
 def test_with_one_line_per_key_a_property_of_the_label_is_left_out(file):
     text = "k,label,y,price,age\n1,a,1,5,30\n2,b,1,7,40\n3,a,1,5,50\n"
     dataset = read(file, text, ranks="y", top_k=True, id="k", **LONG)
     assert list(dataset.X) == ["age"]
-    assert "no outcomes: price" in describe(dataset)
+    assert "(see --line-features): price" in describe(dataset)
 
 
 @pytest.mark.parametrize(
@@ -242,22 +242,20 @@ REFUSED = [
         "line 3.*If 'CO' is another label than 'Co'.*--keep-case",
     ),
     ("k,label,y\n1,a,1\n,b,2\n2,a,3\n,b,1\n", {"scores": "y", "aggregate": "mean", **LONG}, "line 3.*key is empty"),
-    ("y,y_text\n" + "1,bad\n2,good\n" * 10, {"ordinal": "y"}, "'y_text' is the target in other words"),
+    ("y,y_text\n" + "1,bad\n2,good\n" * 10, {"ordinal": "y"}, "y_text would give the answer away"),
     ('x,o\n41.132,"1,2"\n7.500,"2,1"\n', {"ordering": "o"}, "line 2, column 'x': '41.132' could be"),
-    ("x,a,b,best\n" + "1,1,2,a\n2,2,1,B\n" * 10, {"ranks": "a,b"}, "'best' names the best or the worst label"),
-    ("a,b,best\n" + "1,2,a\n2,1,b\n" * 10 + "1,2,b\n", {"ranks": "a,b"}, "'best' names the best or the worst"),
-    ("a,b,c,z\n" + "1,2,3,c\n3,1,2,a\n" * 10, {"ranks": "a,b,c"}, "'z' names the best or the worst"),
-    ("x,a,b,o\n" + "1,1,2,a>b\n2,2,1,b>a\n" * 10, {"ordering": "o"}, "the columns a, b order the labels as"),
-    ("a_rank,b_rank,a %,b %\n" + "1,2,9,4\n2,1,0,7\n" * 10, {"ranks": "*rank"}, "the columns a %, b % order"),
+    ("x,a,b,best\n" + "1,1,2,a\n2,2,1,B\n" * 10, {"ranks": "a,b"}, "best would give the answer away"),
+    ("a,b,best\n" + "1,2,a\n2,1,b\n" * 10 + "1,2,b\n", {"ranks": "a,b"}, "best would give the"),
+    ("a,b,c,z\n" + "1,2,3,c\n3,1,2,a\n" * 10, {"ranks": "a,b,c"}, "z would give"),
+    ("x,a,b,o\n" + "1,1,2,a>b\n2,2,1,b>a\n" * 10, {"ordering": "o"}, "a, b would give"),
+    ("a_rank,b_rank,a %,b %\n" + "1,2,9,4\n2,1,0,7\n" * 10, {"ranks": "*rank"}, "a %, b % would give"),
     ("x,o\n1,a>b\n2,a>z\n", {"ordering": "o", "labels": "a,b"}, "line 3.*'z', which is not one of the labels"),
     ("x,y\n1,low\n2,high\n", {"ordinal": "y"}, "--levels. They are: low, high"),
     ("x,y\n1,low\n2,hihg\n", {"ordinal": "y", "levels": "low,high"}, "line 3.*Did you mean 'high'"),
     ("k,label,y\n1,a,1\n1,b,2\n1,A,3\n", {"scores": "y", **LONG}, "line 4.*as in line 2.*--aggregate mean"),
     ("k,label,y\n1,a,1\n1,,2\n1,b,3\n", {"scores": "y", **LONG}, "line 3, column 'label': the label is empty"),
     ("k,label,y,i\n1,a,1,u\n1,b,2,v\n", {"scores": "y", "id": "i", **LONG}, "line 3, column 'i': differs from line 2"),
-    ("x,a,b,o\n" + "1,1,2,a > b\n2,2,1,b > a\n" * 2, {"ranks": "a,b"}, "'o' spells out the ranking"),
-    ("x,a,b,c\n" + "1.5,1,3,2\n7,2,3,1\n" * 10, {"ranks": "a,b"}, "'c' .* one more column for --ranks"),
-    ("x,p,q,r\n" + "1,a,b,c\n2,c,a,b\n" * 10, {"ordering": "p,q"}, "'r' looks like one more choice"),
+    ("x,a,b,o\n" + "1,1,2,a > b\n2,2,1,b > a\n" * 10, {"ranks": "a,b"}, "o would give"),
     ("", {"long_key": "k", "scores": "y"}, "--long-key needs --long-label or"),
     ("", {"ranks": "a,b", "zero": "last"}, "--zero: "),
     ("", {"ranks": []}, "--ranks: expected a name"),

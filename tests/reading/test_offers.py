@@ -57,14 +57,15 @@ def test_alternatives_without_names_are_places_and_a_new_row_may_have_more(trips
     dataset = read(trips, **NAMELESS)
     assert (dataset.subgroups[0].nameless, orderings(dataset)) == (True, ["1 > 2", "2 > 1 = 3"])
     rows = new_rows(dataset, pd.DataFrame({"trip": 7, "cost": [1, 2, 3, 4], "seat": ["bed", "SOFT"] * 2}))[0][0]
-    assert (rows.offer.sizes, rows.new_labels, rows.truth) == ((4,), {}, {})
+    assert (rows.offer.sizes, rows.new_labels, rows.ranks) == ((4,), {}, None)
     assert rows.offer.lines.values["seat"].cat.codes.tolist() == [2, 1, 2, 1]
 
 
 def test_a_key_that_only_counts_is_no_feature():
     table = pd.MultiIndex.from_product([["p", "q"], [1, 2, 3], ["a", "b"]], names=["who", "task", "label"])
-    table = table.to_frame(index=False).assign(y=[1, 0] * 6)
-    options = {"long_key": "who,task", "id": "who", "long_label": "label", "scores": "y"}
+    table = table.to_frame(index=False).assign(y=[1, 0] * 6, price=range(12))
+    options = {"long_key": "who,task", "id": "who", "long_label": "label", "scores": "y", "line_features": "price"}
+    assert list(read(table, **options | {"line_features": None}).X) == ["task"]  # a dose may be 1, 2 or 3
     assert list(read(table, **options).X) == []
     assert list(read(table.assign(task=20 * table.task), **options).X) == ["task"]
 
@@ -73,7 +74,7 @@ def test_new_rows_offer_what_they_name_and_report_new_labels(trips, tmp_path):
     path = tmp_path / "new.csv"
     path.write_text("trip,mode,cost,seat\n9,tram,1,soft\n8,Bus,2,hard\n9,rail,3,hard\n8,tram,4,hard\n")
     rows = new_rows(read(trips, **TRIPS), path)[0][0]
-    assert (rows.labels, rows.new_labels) == ((("bus", "car", "rail", "tram"),), {"tram": "lines 2, 5"})
+    assert (rows.subgroups[0].labels, rows.new_labels) == (("bus", "car", "rail", "tram"), {"tram": "lines 2, 5"})
     assert rows.offer.offered.astype(int).tolist() == [[0, 0, 1, 1], [1, 0, 0, 1]]
     assert [part.tolist() for part in rows.file_lines] == [[0, 1, 0, 1], [3, 0, 2, 3], [0, 1, 2, 3]]
     assert rows.ids.tolist() == ["9", "8"]
@@ -95,14 +96,14 @@ def test_a_history_may_hold_a_single_value():
     dataset = read(pd.DataFrame({"who": ["p", "q"], "a": [1, 2], "b": [2, 1], "c": [3, 3]}), scores="a,b,c", id="who")
     known = pd.DataFrame({"who": ["P"], "b": [99]})
     rows = new_rows(dataset, known, history=True)[0][0]
-    np.testing.assert_array_equal(rows.truth[0].scores, [[np.nan, 99, np.nan]])
+    np.testing.assert_array_equal(rows.scores, [[np.nan, 99, np.nan]])
     assert rows.ids.tolist() == ["p"]
     assert "lacks a, c" in new_rows(dataset, known)[1].unscored[0]
     with pytest.raises(InputError, match="none of the columns that hold answers"):
         new_rows(dataset, known[["who"]], history=True)
 
 
-def test_plain_numbers_of_a_data_frame_keep_their_rows_and_names():
+def test_the_features_of_a_data_frame_keep_their_rows_and_names():
     table = pd.DataFrame({"x": [1.5, 2], "town": ["u", "v"], "a": [3, 4], "who": [7, 8], "o": "p>q"}, index=[5, 2])
     dataset = read(table, ordering="o", id="who")
     pd.testing.assert_frame_equal(
@@ -140,34 +141,59 @@ def test_columns_for_each_shown_label_are_outcomes_unless_they_are_named_as_line
     assert dataset.wide().X.loc[0, f"Form.{table.home[0]}"] == table.HomeForm[0]
 
 
-def test_the_result_may_not_be_a_feature_under_any_name(matches):
-    options = {"shown": "home,away", "best": "result", "pick_codes": "H,A", "tie": "D"}
-    with pytest.raises(InputError, match="'hg' and 'ag' would give away"):
-        read(matches, **options)
-    with pytest.raises(InputError, match="'margin' would give away"):
-        read(matches.assign(margin=matches.hg - matches.ag), **options, ignore="hg,ag")
-    with pytest.raises(InputError, match="'won' would give away"):
-        read(matches.assign(won=matches.result == "H"), shown="home,away", scores="hg,ag", ignore="result")
-    as_text = matches.hg.astype(str) + "-" + matches.ag.astype(str)
-    with pytest.raises(InputError, match="'score' would give away"):
-        read(matches.assign(score=as_text), **options, ignore="hg,ag")
-    assert "score" in read(matches.assign(score=as_text[::-1].to_numpy()), **options, ignore="hg,ag").X
+@pytest.mark.parametrize(
+    "form", [{"shown": "home,away", "best": "result", "pick_codes": "H,A", "tie": "D"}, {"ordering": "home,away"}]
+)
+def test_in_a_file_of_results_only_named_columns_are_features(matches, form):
+    matches["wind"] = np.arange(80) % 7
+    dataset = read(matches, **form)
+    assert dataset.X.empty and "--features does not name them: hg, ag" in dataset.notes[0]
+    assert list(read(matches, **form, features="wind").X) == ["wind"]
+    assert list(read(matches, **form, features="?g", categorical="wind").X) == ["ag", "hg", "wind"]
+    assert {"ag", "hg", "wind"} <= set(read(matches, **form, features="*").X)
 
 
-def test_what_describes_the_winner_and_the_loser_is_an_outcome(matches):
-    table = pd.DataFrame({"winner": matches.home, "loser": matches.away, "winner_age": 30, "loser_age": 20, "wind": 3})
-    assert list(read(table, ordering="winner,loser").X) == ["wind"]
-    numbered = table.set_axis(["choice1", "choice2", "x1", "x2", "wind"], axis=1)
-    assert list(read(numbered, ordering="choice*").X) == ["wind", "x1", "x2"]
+@pytest.mark.parametrize("names", ["*_age", "loser_age,winner_age"])
+def test_winner_and_loser_may_have_line_features(matches, names):
+    table = pd.DataFrame({"winner": matches.home, "loser": matches.away, "loser_age": 20.0, "winner_age": 30.0})
+    dataset = read(table, ordering="winner,loser", line_features=names)
+    assert orderings(dataset) == (table.winner + " > " + table.loser).tolist()
+    lines = dataset.lines
+    np.testing.assert_array_equal(lines.values["age"], 40 - 10 * dataset.ranks[lines.rows, lines.labels])
+    pd.testing.assert_frame_equal(new_rows(dataset, table)[0][0].offer.lines.values, lines.values)
 
 
-def test_a_results_file_names_its_outcomes_by_initials(matches):
-    table = matches.rename(columns={"home": "HomeTeam", "away": "AwayTeam", "hg": "FTHG", "ag": "FTAG"})
-    table = table.assign(HTHG=table.FTHG // 2, HTAG=table.FTAG // 2, HTR=table.result[::-1].to_numpy(), Heat=20)
-    by_result = read(table, shown="*Team", best="result", pick_codes="H,A", tie="D")
-    by_goals = read(table, shown="*Team", scores="FTHG,FTAG")
-    assert list(by_result.X) == list(by_goals.X) == ["Heat"]
-    np.testing.assert_array_equal(by_result.ranks, by_goals.ranks)
+@pytest.mark.parametrize("shape", ["{}_{}", "{1}{0}"])
+def test_globs_pair_by_what_they_match(matches, shape):
+    name = shape.format
+    columns = {name("home", "team"): matches.home, name("away", "team"): matches.away}
+    table = pd.DataFrame(columns | {name("away", "goals"): matches.ag, name("home", "goals"): matches.hg})
+    dataset = read(table, shown=name("*", "team"), scores=name("*", "goals"))
+    np.testing.assert_array_equal(dataset.raw_scores, read(matches, shown="home,away", scores="hg,ag").raw_scores)
+
+
+@pytest.mark.parametrize("option", [{"scores": "?g"}, {"best": "home2", "line_features": "?g"}])
+def test_a_glob_that_cannot_be_paired_is_refused(matches, option):
+    with pytest.raises(InputError, match=r"has hg, ag\. List them in the order of home, away"):
+        read(matches.assign(home2=matches.home), shown="home,away", **option)
+
+
+def test_an_empty_cell_leaves_a_row_feature_but_a_value_for_picks_alone_is_none():
+    table = pd.DataFrame({"k": np.arange(30).repeat(2), "label": ["a", "b"] * 30, "y": [1, 0, 0, 1] * 15})
+    table = table.assign(income=table.k * 1.5, paid=(table.k * 2.5).where(table.y == 1))
+    table.loc[4, "income"] = np.nan
+    dataset = read(table, long_key="k", id="k", long_label="label", scores="y")
+    assert dataset.X.to_dict("list") == {"income": (np.arange(30) * 1.5).tolist()}
+    assert new_rows(dataset, table)[0][0].X.equals(dataset.X)
+
+
+@pytest.mark.parametrize("key", ["trip", "day,trip"])
+def test_an_empty_key_is_refused(trips, key):
+    options, trips = TRIPS | {"long_key": key}, trips.assign(day=1)
+    slip = trips.assign(trip=trips.trip.mask(trips.index == 3))
+    for attempt in (lambda: read(slip, **options), lambda: new_rows(read(trips, **options), slip)):
+        with pytest.raises(InputError, match="row 3, column 'trip': the key is empty"):
+            attempt()
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
@@ -181,17 +207,10 @@ def test_new_lines_make_the_same_rows_wherever_blocks_end(tmp_path, monkeypatch,
     monkeypatch.setattr("sgpnn_cli.tables.source.BLOCK", 200)
     [rows], _ = new_rows(dataset, tmp_path / "trips.csv")
     pd.testing.assert_frame_equal(rows.X.astype(object), dataset.X.astype(object), check_column_type=False)
-    np.testing.assert_array_equal(rows.truth[0].ranks, dataset.ranks)
-    table.iloc[100, 1] = 7
+    np.testing.assert_array_equal(rows.ranks, dataset.ranks)
+    table.iloc[table["km"].argmax(), 1] = 7
     with pytest.raises(InputError, match="'km': differs from row"):
         new_rows(dataset, table)
-
-
-def test_other_results_in_the_same_codes_are_outcomes_but_yes_and_no_are_not(matches):
-    table = matches.drop(columns=["hg", "ag"]).assign(half=matches.result[::-1].to_numpy(), wet=[0, 1] * 40)
-    assert list(read(table, shown="home,away", best="result", pick_codes="H,A", tie="D").X) == ["wet"]
-    table = table.drop(columns="half").assign(result=(table.result == "A").astype(int), dry=1 - table.wet)
-    assert list(read(table, shown="home,away", best="result", pick_codes="0,1").X) == ["dry", "wet"]
 
 
 def test_a_missing_line_feature_may_not_give_the_answer_away():
@@ -204,9 +223,9 @@ def test_a_missing_line_feature_may_not_give_the_answer_away():
     table = pd.DataFrame(lines, columns=["k", "label", "rank"]).assign(price=rng.random(120))
     options = {"long_key": "k", "long_label": "label", "ranks": "rank", "top_k": True, "line_features": "price"}
     assert (np.sort(read(table, **options).ranks) == [1, 2, 3, 3]).all()
-    with pytest.raises(InputError, match="Add a line with an empty rank"):
+    with pytest.raises(InputError, match="Give each label on offer a line"):
         read(table.dropna(), **options)
-    with pytest.raises(InputError, match="'price' is empty for just those labels that come last"):
+    with pytest.raises(InputError, match="price is missing for just those labels that come last"):
         read(table.assign(price=table.price.where(table["rank"].notna())), **options)
     answers_only = read(table.dropna().drop(columns="price"), **options | {"line_features": None})
     assert answers_only.offered is None and new_rows(answers_only, table.dropna())[0][0].offer.offered is None
@@ -229,23 +248,8 @@ def test_new_rows_of_many_labels_come_in_smaller_blocks(matches, monkeypatch):
     [whole], _ = new_rows(dataset, matches)
     monkeypatch.setattr("sgpnn_cli.reading.new_rows._BLOCK_CELLS", 6 * 30)
     pieces, _ = new_rows(dataset, matches)
-    assert [len(piece.X) for piece in pieces] == [30, 30, 20]
-    assert all(piece.labels == whole.labels and piece.new_labels == whole.new_labels for piece in pieces)
+    assert [len(piece.X) for piece in pieces] == [27, 27, 26]
+    assert all(piece.subgroups == whole.subgroups for piece in pieces)
+    assert pieces[-1].new_labels == whole.new_labels == {"newcomer": "row 79"}
     np.testing.assert_array_equal(np.vstack([piece.offer.offered for piece in pieces]), whole.offer.offered)
-    np.testing.assert_array_equal(np.vstack([piece.truth[0].scores for piece in pieces]), whole.truth[0].scores)
-
-
-def test_a_column_that_only_numbers_the_tasks_of_an_id_is_no_feature():
-    rng = np.random.default_rng(0)
-    tasks = pd.DataFrame([rng.permutation(list("vwxyz"))[:3] for _ in range(80)], columns=["i1", "i2", "i3"])
-    person = np.arange(80) // 4
-    tasks = tasks.assign(most=np.where(rng.random(80) < 0.5, tasks.i1, tasks.i2), id=person, children=person % 4)
-    tasks["set"] = np.arange(80) % 4 + 1
-    options = {"shown": "i1,i2,i3", "best": "most", "id": "id"}
-    assert list(read(tasks, **options).X) == ["children"]
-    assert list(read(tasks, **options, categorical="set").X) == ["children", "set"]
-    assert list(read(tasks.assign(id=range(80)), **options).X) == ["children", "set"]
-
-    lines = tasks.melt(["id", "set", "children", "most"], value_name="item")
-    lines = lines.assign(chosen=(lines.item == lines.most).astype(int)).drop(columns=["most", "variable"])
-    assert list(read(lines, long_key="id,set", long_label="item", scores="chosen", id="id").X) == ["children"]
+    np.testing.assert_array_equal(np.vstack([piece.scores for piece in pieces]), whole.scores)

@@ -53,7 +53,7 @@ def assert_read_again(dataset, source, join=(), scored=True):
     X = pd.concat([rows.X.astype(object) for rows in blocks], ignore_index=True)
     pd.testing.assert_frame_equal(X, dataset.X.astype(object), check_column_type=False)
     if scored:
-        np.testing.assert_array_equal(np.vstack([rows.truth[0].ranks for rows in blocks]), dataset.ranks)
+        np.testing.assert_array_equal(np.vstack([rows.ranks for rows in blocks]), dataset.ranks)
     return file
 
 
@@ -108,7 +108,7 @@ def test_a_label_that_only_the_sheet_names_is_ranked(write):
     assert dataset.label_features.to_numpy().tolist() == [[1, 1], [3.5, 0], [0, 1]]
     assert_read_again(dataset, "data.csv")
     rows = new_rows(dataset, pd.DataFrame({"site": ["Ulm"], "tea": [2], "milk": [3], "cocoa": [1]}))[0][0]
-    assert rows.truth[0].ranks.tolist() == [[1, 3, 2]]
+    assert rows.ranks.tolist() == [[1, 3, 2]]
 
 
 def test_long_form_describes_rows_labels_and_lines(plate, write):
@@ -152,7 +152,7 @@ def test_two_first_columns_without_a_name_match(write):
     data = write("perf.csv", ",fast,safe\np0,1,4\np1,3,2\np2,5,1\n")
     dataset = read(data, costs="fast,safe", join=write("feats.csv", ",size\np2,20\np0,0\np1,10\n"))
     assert dataset.X.to_dict("list") == {"size": [0, 10, 20]}
-    assert [sheet.name for sheet in assert_read_again(dataset, data).sheets] == ["feats.csv"]
+    assert [sheet.name for sheet in assert_read_again(dataset, data).found_sheets] == ["feats.csv"]
 
 
 def test_the_key_of_a_sheet_may_stand_anywhere(plate):
@@ -166,7 +166,7 @@ def test_the_key_of_a_sheet_may_stand_anywhere(plate):
 
 
 @pytest.mark.parametrize(
-    "smiles", ["CC(=O)Nc1ccccc1", "Cc1c[nH]cn1", "Cc1cnc[nH]1", "Oc1ccccn1", "C[C@H](N)C(N)=O", "CC(C)=O"]
+    "smiles", ["CC(=O)Nc1ccccc1", "CC(=O)NO", "NC(N)=S", "O=c1cccc[nH]1", "C[C@H](N)C(N)=O", "CC(C)=O"]
 )
 def test_a_molecule_is_the_same_as_inchi_and_as_smiles(smiles):
     chem = pytest.importorskip("rdkit.Chem")
@@ -175,15 +175,36 @@ def test_a_molecule_is_the_same_as_inchi_and_as_smiles(smiles):
     np.testing.assert_array_equal(X.iloc[0], X.iloc[1])
 
 
-def test_an_old_model_describes_a_molecule_as_written_and_another_rdkit_is_pointed_out():
+def test_a_molecule_is_described_as_drawn_except_by_the_models_that_chose_a_tautomer():
     pytest.importorskip("rdkit")
-    table = pd.DataFrame({"m": ["CC(=O)NC", "CC(O)=NC", "C"], "o": "a>b"})
+    table = pd.DataFrame({"m": ["CC(=O)NC", "CC(O)=NC", "InChI=1S/C3H7NO/c1-3(5)4-2/h1-2H3,(H,4,5)", "C"], "o": "a>b"})
     dataset = read(table, ordering="o", smiles="m")
-    old = dataset.recipe | {"version": 2, "molecules": {"m": dataset.recipe["molecules"][0]["descriptors"]}}
-    X = new_rows(dataset, table, recipe=old)[0][0].X
-    assert X.iloc[0].equals(dataset.X.iloc[0]) and not X.iloc[1].equals(dataset.X.iloc[1])
+    step, recipe = dataset.recipe["molecules"][0], dataset.recipe | {"smiles": []}
+    for stored, drawings in (
+        (dataset.recipe, [0, 1, 0]),
+        (recipe | {"version": 3, "molecules": [step | {"one_tautomer": True}]}, [0, 0, 0]),
+        (recipe | {"version": 2, "molecules": {"m": step["descriptors"]}}, [0, 1, 1]),
+    ):
+        np.testing.assert_array_equal(new_rows(dataset, table, recipe=stored)[0][0].X[:3], dataset.X.iloc[drawings])
+    assert not dataset.X.iloc[0].equals(dataset.X.iloc[1])
     assert not new_rows(dataset, table)[1].notes
     assert "RDKit 2019.3" in new_rows(dataset, table, recipe=dataset.recipe | {"rdkit": "2019.3"})[1].notes[0]
+
+
+def test_a_molecule_is_a_key_by_its_structure():
+    pytest.importorskip("rdkit")
+    lines = [("CCO", "CN", 1), ("OCC", "ClC", 2), ("c1ccccc1", "NC", 4), ("C1=CC=CC=C1", "CCl", 3)]
+    table = pd.DataFrame(lines, columns=["m", "base", "y"])
+    sheets = {
+        "join": pd.DataFrame({"m": ["C(O)C", "InChI=1S/C6H6/c1-2-4-6-5-3-1/h1-6H"], "cost": [5, 6]}),
+        "label_features": pd.DataFrame({"base": ["C(Cl)", "C(N)"], "pKa": [1, 10]}),
+    }
+    dataset = read(table, long_key="m", id="m", long_label="base", scores="y", smiles="m,base", **sheets)
+    assert (dataset.groups.tolist(), dataset.X["cost"].tolist()) == (["CCO", "c1ccccc1"], [5, 6])
+    assert dataset.label_features["pKa"].to_dict() == {"ClC": 1, "CN": 10}
+    [rows], _ = new_rows(dataset, table[::-1], [sheets["join"]])
+    np.testing.assert_array_equal(rows.scores[::-1], dataset.raw_scores)
+    assert rows.ids.tolist() == ["c1ccccc1", "CCO"] and list(rows.echo["m"]) == ["C1=CC=CC=C1", "OCC"]
 
 
 def test_molecules_of_rows_and_labels(write):

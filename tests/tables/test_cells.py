@@ -5,7 +5,6 @@ import pytest
 from reading_helpers import read
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.column import Ambiguous
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -58,13 +57,15 @@ def column(tmp_path):
         ("5 mol%|2.5 mol %", {}, [5, 2.5]),
         ("2h|24 h", {}, [2, 24]),
         ("5 kg|6kg|7", {}, [5, 6, 7]),
-        ("−1|２|3-|1e3|2nd", {}, [-1, 2, -3, 1000, 2]),
+        ("−1|２|1e3|2nd", {}, [-1, 2, 1000, 2]),
         ("Yes|no |TRUE|n|", {}, [1, 0, 1, 0, nan]),
         ("True|False|", {}, [1, 0, nan]),
         ("2024-01-31|2024/2/1|31.01.2024|1 Feb 2024|January 31, 2024", {}, [JAN_31, FEB_1, JAN_31, FEB_1, JAN_31]),
         ("31/01/2024|01/02/2024", {}, [JAN_31, FEB_1]),
         ("1/31/24|2/1/24 12:00 PM", {}, [JAN_31, FEB_1 + 0.5]),
-        ("02/01/2024", {"dates": "month-first"}, [FEB_1]),
+        ("02/01/2024|02.01.2024|01.31.2024", {"dates": "month-first"}, [FEB_1, FEB_1, JAN_31]),
+        ("02.01.2024|01.31.2024", {}, [FEB_1, JAN_31]),
+        ("01.02.2024|", {}, [FEB_1, nan]),
         ("2024-02-01T06:00:00Z|2024-02-01 08:00+02:00", {}, [FEB_1 + 0.25] * 2),
     ],
 )
@@ -75,7 +76,7 @@ def test_values(column, cells, options, expected):
 @pytest.mark.parametrize(
     ("cells", "options", "expected"),
     [
-        ("New  York| new york|NEW YORK.", {}, ["new york"] * 3),
+        ("New  York| new york|NEW YORK.|Ulm", {}, ["new york"] * 3 + ["ulm"]),
         ("Na|None|N", {}, ["na", "none", "n"]),
         ("c1ccccc1|C1CCCCC1", {}, ["c1ccccc1", "C1CCCCC1"]),
         ("CO|Co", {"keep_case": True}, ["CO", "Co"]),
@@ -89,6 +90,7 @@ def test_values(column, cells, options, expected):
         ("1st|2nd|3rd|Crew", {}, ["1st", "2nd", "3rd", "crew"]),
         ("0|1|2|3|4|5|6+|" * 2 + "0", {}, ["0", "1", "2", "3", "4", "5", "6+"] * 2 + ["0"]),
         ("5 mW|20 mW|5 MW", {}, ["5 mw", "20 mw", "5 MW"]),
+        ("1|1-|2+|2|2-", {}, ["1", "1-", "2+", "2", "2-"]),
         ("yes|no|maybe", {}, ["yes", "no", "maybe"]),
     ],
 )
@@ -140,11 +142,3 @@ def test_scores_in_per_cent(tmp_path):
 def test_times_of_labels_are_minutes_and_seconds_in_every_column(tmp_path):
     data = read(tmp_path / "data.csv", "x,a,b,c\n1,19:10,1:01:30,48:05\n", costs="a,b,c")
     assert data.raw_scores.tolist() == [[-1150, -3690, -2885]]
-
-
-def test_an_ambiguous_cell_has_its_place_and_advice_as_fields(column):
-    with pytest.raises(Ambiguous) as caught:
-        column("1|1,234")
-    error = caught.value
-    assert error.args[0] == f"{error.problem} Give --decimal comma or --decimal point."
-    assert error.problem.endswith("could be 1.234 or 1234.")

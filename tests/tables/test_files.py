@@ -21,8 +21,8 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.tables import limits, source
+from sgpnn_cli.tables.delimited import split_records
 from sgpnn_cli.tables.opening import open_table
-from sgpnn_cli.tables.records import scan
 
 pytestmark = pytest.mark.usefixtures("in_shell")
 
@@ -126,8 +126,9 @@ def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
         book.active.append(row)
     for cells in ("A1:A2", "B1:C1", "D1:D2", "A3:A4", "D3:D5"):
         book.active.merge_cells(cells)
+    book.active.append(["Bonn", 1, 2, "S"])
     book.save(tmp_path / "data.xlsx")
-    X = read(tmp_path / "data.xlsx", ranks="a,b").X
+    X = read(tmp_path / "data.xlsx", ranks="a,b").X[:3]
     assert X.astype(object).fillna("").to_numpy().tolist() == [["n", "ulm"], ["n", "ulm"], ["n", ""]]
 
 
@@ -143,16 +144,18 @@ def test_blocks_give_what_the_whole_file_does(tmp_path, monkeypatch, encoding):
 
 
 @given(st.lists(st.text('a," \n', max_size=40), min_size=1, max_size=4))
-def test_the_scan_agrees_with_the_csv_module(parts):
+def test_rows_are_the_same_wherever_blocks_end(parts):
     blocks = [part + "\n" for part in parts]
     reader = csv.reader(io.StringIO("".join(blocks) + "end\n"), skipinitialspace=True)
     rows = [(row, reader.line_num) for row in reader]
     if rows[-1][0] != ["end"]:
         with pytest.raises(InputError, match="never closed"):
-            list(scan(blocks, ",", 1, "file"))
+            list(split_records(iter(blocks), ",", 1, "file"))
         return
-    scanned = list(scan(blocks, ",", 1, "file"))
-    assert [width for records in scanned for width in records.widths] == [max(len(row), 1) for row, _ in rows[:-1]]
+    scanned = list(split_records(iter(blocks), ",", 1, "file"))
+    assert [max(width, 1) for records in scanned for width in records.widths] == [
+        max(len(row), 1) for row, _ in rows[:-1]
+    ]
     assert [line for records in scanned for line in records.lines] == [1, *(last + 1 for _, last in rows[:-2])]
 
 
@@ -194,6 +197,21 @@ def test_refusals(tmp_path, name, content, message):
 def test_a_last_row_that_adds_up_by_chance_is_data(tmp_path, rows):
     text = "x,a,b\n" + "".join(f"{i},{row}\n" for i, row in enumerate(rows.split()))
     assert len(read(tmp_path / "data.csv", text, scores="a,b").ranks) == len(rows.split())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("rows", "options", "count"),
+    [
+        ([[1, 2, 3], [3, 1, 2], [1, 2, 3]], {"ranks": "1,2,3"}, 2),
+        ([["a", "b", "c"], ["c", "a", "b"], ["a", "b", "c"]], {"ordering": "a,b,c"}, 2),
+        ([["x", 1, 2], [5, 2, 1], ["x", 1, 2]], {"ranks": "1,2"}, 1),
+        ([["top", "next", "end"], ["c", "a", "b"], ["top", "next", "end"]], {"ordering": "top,next,end"}, 1),
+    ],
+)
+def test_a_repeat_of_the_header_is_data_if_it_can_be(tmp_path, suffix, rows, options, count):
+    content = workbook(one=rows) if suffix == "xlsx" else "".join(",".join(map(str, row)) + "\n" for row in rows)
+    assert len(read(tmp_path / f"data.{suffix}", content, **options)) == count
 
 
 def test_limits_on_labels_and_unpacked_size(tmp_path, monkeypatch):

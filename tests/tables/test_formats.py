@@ -17,7 +17,7 @@ from reading_helpers import assert_same, read
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.features import infer_feature, read_feature
+from sgpnn_cli.tables.features import infer_feature
 from sgpnn_cli.tables.frames import typed_table
 from sgpnn_cli.tables.numbers import read_numbers
 from sgpnn_cli.tables.opening import open_table
@@ -36,8 +36,7 @@ def features(source, content=None, options=None, **keywords):
     with open_table(source, options, **keywords) as table:
         found = {}
         for name, column in table.read(table.names + [table.weight] * bool(table.weight), ()).items():
-            declared = column.declared.category
-            feature = read_feature(column, "category", "", False) if declared else infer_feature(column, False)
+            feature = infer_feature(column, False, "")
             found[name] = [None if pd.isna(value) else value for value in feature.values.tolist()]
     return found, table
 

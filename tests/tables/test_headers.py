@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.features import infer_feature
 from sgpnn_cli.tables.opening import open_table
 
@@ -29,19 +30,21 @@ VOTES = "100,7,Ulm,Up,,1,2\n101,7,Bonn,Up,Cars,2,1\n"
 def opened(request, tmp_path):
     """Open some text as a file, as a workbook, or as what `read_csv` makes of it."""
 
-    def open_text(text, wanted=()):
+    def open_text(text, wanted=(), header_rows=None):
         path = tmp_path / f"data.{request.param}"
         if request.param == "xlsx":
             pd.read_csv(io.StringIO(text), header=None).to_excel(path, header=False, index=False, engine="openpyxl")
         else:
             path.write_text(text)
-        return open_table(pd.read_csv(path) if request.param == "frame" else path, None, wanted)
+        return open_table(
+            pd.read_csv(path) if request.param == "frame" else path, Dialect(header_rows=header_rows), wanted
+        )
 
     return open_text
 
 
 def values(table, names):
-    return [infer_feature(column, False).values.tolist() for column in table.read(names, ()).values()]
+    return [infer_feature(column, False, "").values.tolist() for column in table.read(names, ()).values()]
 
 
 @pytest.mark.parametrize("ids", ["", IDS, IDS.replace('""', "'")])
@@ -56,8 +59,9 @@ def test_qualtrics(opened, ids, wanted):
 
 
 def test_qualtrics_with_numbered_columns(opened):
-    with opened("V1,V2,Q1_1,Q1_2\nResponseID,StartDate,Rank-Tea,Rank-Coffee\nR_1,2024-03-01,1,2\n") as table:
-        assert (table.export_fields, table.items) == ({"V1", "V2"}, {"Q1_1": "Tea", "Q1_2": "Coffee"})
+    header = "V1,V2,Q1_1,Q1_2,DO-Q-Q1\nResponseID,StartDate,Rank-Tea,Rank-Coffee,Display Order: Rank\n"
+    with opened(header + "R_1,2024-03-01,1,2,2|1\n") as table:
+        assert (table.export_fields, table.items) == ({"V1", "V2", "DO-Q-Q1"}, {"Q1_1": "Tea", "Q1_2": "Coffee"})
 
 
 @pytest.mark.parametrize("wanted", [(), ("Rank*",), ("Respondent ID",), ("Up", "Cars")])
@@ -159,8 +163,8 @@ def test_any_header_ends_in_a_table_or_one_error(tmp_path):
                 assert all(table.names) and set(table.peek()) - {""} == set(table.names)
                 with suppress(InputError):
                     assert set(table.find(wanted, "--ranks")) <= set(table.names)
-                columns = table.read(table.names, ())
-                assert len({len(infer_feature(column, False).values) for column in columns.values()}) <= 1
+                columns = table.read(table.names or [""], ())
+                assert len({len(infer_feature(column, False, "").values) for column in columns.values()}) <= 1
 
 
 def test_semicolons_within_one_column_are_no_delimiter(tmp_path):
@@ -204,15 +208,17 @@ def test_previews_tests_and_spam_are_left_out_and_counted(opened, statuses):
 BALLOTS = "Ulm,tea,mate\nBonn,mate,tea\nUlm,tea,cola\nBonn,cola,tea\nUlm,mate,cola\nUlm,tea,mate\n"
 
 
-@pytest.mark.parametrize(
-    ("second", "rows"),
-    [
-        ("Town,Your first choice,Your second choice\n", 6),
-        ("Where do you live?,First,Second\n", 6),
-        ("Frankfurt am Main,tea,fresh orange juice\n", 7),
-        ("Kiel,milk,juice\n", 7),
-    ],
-)
-def test_question_texts_are_no_ballot(opened, second, rows):
-    with opened("Q1,Q2,Q3\n" + second + BALLOTS) as table:
-        assert len(values(table, ["Q2"])[0]) == rows
+@pytest.mark.parametrize("second", ["Town,Your first choice,Your second choice\n", "Where do you live?,First,Second\n"])
+def test_a_first_row_that_is_unlike_all_others_is_asked_about(opened, second):
+    text = "Q1,Q2,Q3\n" + second + BALLOTS
+    with pytest.raises(InputError, match=r"--header-rows 2.*--header-rows 1"), opened(text):
+        pass
+    for header_rows, rows in (("1", 7), ("2", 6)):
+        with opened(text, header_rows=header_rows) as table:
+            assert len(values(table, ["Q2"])[0]) == rows
+
+
+@pytest.mark.parametrize("first", ["How do I reset my password?,tea,cola\n", "(none),(none),tea\n", "Kiel,,juice\n"])
+def test_a_first_row_that_can_be_data_is_data(opened, first):
+    with opened("Q1,Q2,Q3\n" + first + BALLOTS) as table:
+        assert len(values(table, ["Q2"])[0]) == 7

@@ -52,7 +52,7 @@ def test_the_long_table_has_the_lines_of_the_file_in_their_order(model, monkeypa
     new = trips(40, seed=1).sample(frac=1, random_state=0)
     table = model.predict(new, long=True)
     assert list(table) == ["trip", "label", "rank", "chance"]
-    assert table["trip"].tolist() == new["trip"].astype(str).tolist()
+    assert table["trip"].tolist() == new["trip"].tolist()
     assert table["label"].tolist() == new["mode"].tolist()
     worths = np.exp(WORTHS[np.searchsorted(MODES, new["mode"])] - new["cost"])
     true_chances = worths / worths.groupby(new["trip"]).transform("sum")
@@ -148,6 +148,8 @@ def test_all_labels_gives_chances_where_a_line_feature_is_a_category():
 def test_the_chances_of_a_users_pipeline_cover_the_offer():
     shown = np.random.default_rng(0).random((60, 4)).argsort(axis=1)[:, :2].astype(str)
     rows = pd.DataFrame(np.char.add("team", shown), columns=["home", "away"]).assign(rain=np.arange(60) % 7)
-    data = read(rows.assign(winner=rows[["home", "away"]].min(axis=1)), shown="home,away", best="winner")
+    data = read(
+        rows.assign(winner=rows[["home", "away"]].min(axis=1)), shown="home,away", best="winner", features="rain"
+    )
     table = train(data, make_pipeline(StandardScaler(), PlackettLuce())).predict(rows, long=True)
     np.testing.assert_allclose(table.groupby("row")["chance"].sum(), 1, atol=1e-5)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import Question
 from sgpnn_cli.reading.checks.two_readings import far_codes
 from sgpnn_cli.reading.labels.special_cells import rows_with
 from sgpnn_cli.reading.labels.subgroup import Labels
@@ -112,8 +112,8 @@ def check_fillers(labels: Labels) -> None:
             raise _error(labels, position, f"seems to stand for no choice. {fix}")
 
 
-def _error(labels: Labels, position: int, problem: str) -> InputError:
-    """An error about a label, at the first row that names it."""
+def _error(labels: Labels, position: int, problem: str) -> Question:
+    """A question about a label, at the first row that names it."""
     name, row = labels.subgroup.labels[position], first(~np.isnan(labels.written[:, position]))
     column = next((column for column in labels.columns if rows_with(column, [name])[row]), labels.columns[0])
-    return column.row_error(row, f"{shown(name)} {problem}")
+    return Question(column.row_error(row, f"{shown(name)} {problem}").args[0])

@@ -1,7 +1,6 @@
 """What is worth a look, but has one reading. It goes into the description of the data."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.text import fold_name
 
 _COUNT_WORDS = {"count", "counts", "weight", "weights", "freq", "frequency", "votes", "voters", "ballots", "n"}
-_RARE, _COMMON = 2, 10  # rows that rank a label
-_SIMILARITY = 0.8  # of difflib: cofee and coffee have 0.91
 _NEAR_SUM = 1e-4  # of the sum
 _NEAR_MEAN = 0.05  # standard deviations, since means are often saved rounded
 _SAMPLE_ROWS = 1000
@@ -25,18 +22,6 @@ def remark_on_counts(features: Iterable[str], notes: Notes) -> None:
     for name in features:
         if fold_name(name) in _COUNT_WORDS:
             notes.add(f"{name} is a feature; if it says how many rows each stands for, name it in --weight")
-
-
-def remark_on_similar_labels(labels: Labels, notes: Notes) -> None:
-    """A rare label that is spelt nearly as a common one may be a slip."""
-    if np.count_nonzero(~np.isnan(labels.written[:_SAMPLE_ROWS]), axis=0).min() > _RARE:  # spares counting all rows
-        return
-    counts = np.count_nonzero(~np.isnan(labels.written), axis=0)
-    counted = [(name, count) for name, count in zip(labels.subgroup.labels, counts, strict=True) if name.isalpha()]
-    common = [name for name, count in counted if count >= _COMMON]
-    for name, count in counted:
-        if 0 < count <= _RARE and (similar := get_close_matches(name, common, n=1, cutoff=_SIMILARITY)):
-            notes.about(f"{name} ({similar[0]})", "rare labels that are spelt nearly as a common one")
 
 
 def remark_on_summary_row(labels: Labels, notes: Notes) -> None:

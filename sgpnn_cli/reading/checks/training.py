@@ -1,17 +1,17 @@
 """All checks of a file to learn from, in the order in which a user should hear of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference
-from sgpnn_cli.reading.checks import leaks, offer_leaks, remarks, two_readings
+from sgpnn_cli.reading.checks import leaks, remarks, two_readings
 from sgpnn_cli.reading.checks.orderings import check_orderings
-from sgpnn_cli.reading.features.typed import Typed, Values
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.roles import Roles
+from sgpnn_cli.reading.rows import Rows
 
 _FIRST_ROWS = 1000  # which nearly always show a preference, and spare looking at the rest
 
@@ -27,40 +27,20 @@ def check_labels(subgroups: Sequence[Labels], listing: Listing | None, roles: Ro
         if not is_listed:
             two_readings.check_columns_are_labels(labels)
             remarks.remark_on_summary_row(labels, notes)
-        if roles.subgroups[labels.subgroup.name]:  # the user or the file has said what the labels are
-            continue
-        if labels.form == "ordering" and not labels.columns[0].holds_lists:
+        has_given_labels = roles.subgroups[labels.subgroup.name] or is_listed or labels.columns[0].holds_lists
+        if labels.form == "ordering" and not has_given_labels:
             check_orderings(labels, layout)
-        if labels.form == "ordering" or is_listed:
-            remarks.remark_on_similar_labels(labels, notes)
     _require_preference(subgroups, layout)
 
 
-def check_features(
-    features: Mapping[str, Typed],
-    line_values: Mapping[str, Values],
-    subgroups: Sequence[Labels],
-    listing: Listing | None,
-    roles: Roles,
-    notes: Notes,
-) -> None:
-    """Refuse features that give the labels away. A feature that the user calls `--categorical` is trusted."""
-    layout = roles.layout
-    doubted = {name: typed for name, typed in features.items() if typed.column.name not in roles.categorical}
-    for labels, group in zip(subgroups, layout.groups, strict=True):
-        leaks.check_copies(doubted, labels)
-        for name, typed in doubted.items():
-            leaks.check_feature(name, typed, labels)
-        if listing is None or not layout.is_listed(group):
-            continue
-        if layout.shown:
-            offer_leaks.check_result_columns(doubted, labels, listing, layout)
-        if layout.long_label and line_values:
-            offer_leaks.check_top_k_has_lines(labels, listing, layout)
-        for name, values in line_values.items():
-            offer_leaks.check_line_is_filled(name, values, labels, listing)
-    if not layout.weight:
-        remarks.remark_on_counts(features, notes)
+def check_features(rows: Rows, subgroups: Sequence[Labels], doubted: list[str], notes: Notes) -> None:
+    """Ask about the `doubted` row features, and the line features, if they spell out the answer."""
+    for labels, group in zip(subgroups, rows.layout.groups, strict=True):
+        leaks.check_row_features(rows.X[doubted], labels)
+        if rows.listing and rows.layout.is_listed(group):
+            leaks.check_line_features(rows.line_values, labels, rows.listing, rows.layout.top_k)
+    if not rows.layout.weight:
+        remarks.remark_on_counts(doubted, notes)
 
 
 def _require_preference(subgroups: Sequence[Labels], layout: Layout) -> None:

@@ -1,19 +1,16 @@
 """Numbers among the labels that could be read in two ways."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
-from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.errors import Question, counted, listed
 from sgpnn_cli.rankings.forms import counts_from_zero
-from sgpnn_cli.reading.keys import Grouping
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.labels.values import ORDINAL
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.tables.column import Ambiguous, Column
 from sgpnn_cli.tables.text import fold_name
 
 _SAMPLE_CELLS = 200_000
@@ -38,15 +35,15 @@ def check_codes(labels: Labels, layout: Layout) -> None:
     numbers = np.where(np.isinf(labels.numbers), np.nan, labels.numbers) if layout.last else labels.numbers
     ends = [np.fmin.reduce(numbers, axis=None), np.fmax.reduce(numbers, axis=None)]
     sample = _first_rows(numbers).ravel()
-    codes = far_codes(np.append(sample, [end for end in ends if end not in sample]).astype(numbers.dtype))
+    codes = far_codes(np.append(sample, [end for end in ends if end not in sample]))
     if not codes:
         return
-    row, position = np.argwhere(numbers == numbers.dtype.type(codes[0]))[0]
+    row, position = np.argwhere(numbers == float(codes[0]))[0]
     problem = labels.columns[position].row_error(row, f"{codes[0]} lies far from all other values, like a code.")
     way_through = f"Give --no-answer {','.join([*layout.no_answer, *codes])} if it means no answer,"
     if labels.form != "ordinal":
         way_through += f" --last {codes[0]} if it means worse than every other,"
-    raise Ambiguous(problem.args[0], f"{way_through} or --no-answer {_NO_CODES} if it is a value.")
+    raise Question(problem.args[0], f"{way_through} or --no-answer {_NO_CODES} if it is a value.", no_answer=codes)
 
 
 def far_codes(numbers: np.ndarray) -> list[str]:
@@ -100,9 +97,10 @@ def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: 
     else:
         notes.add(f"{counted(int((labels.numbers == 0).sum()), 'rank')} of 0 taken as unranked (see --zero)")
         return
-    raise Ambiguous(
+    raise Question(
         f"{labels.columns[0].conventions.file}: {rows} holds a rank of 0, so the ranks may count from 0.",
         "Give --zero first if 0 is the best rank, or --zero unranked if it marks a label that was not ranked.",
+        zero="first",
     )
 
 
@@ -122,9 +120,9 @@ def check_ranks_are_places(labels: Labels) -> None:
         problem = f"among {count} labels, several rows share a place as late as {rows[:, 1:][is_shared].max():g}"
     else:
         return
-    raise InputError(
-        f"{labels.columns[0].conventions.file}: {problem}, so these do not look like --ranks. "
-        "Use --scores if higher is better, or --costs if lower is better, as with places in a large field."
+    raise Question(
+        f"{labels.columns[0].conventions.file}: {problem}, so these do not look like --ranks.",
+        "Use --scores if higher is better, or --costs if lower is better, as with places in a large field.",
     )
 
 
@@ -134,24 +132,8 @@ def check_columns_are_labels(labels: Labels) -> None:
     if labels.form != "ranks" or len(names) < 2 or not all(map(_NAMES_A_CHOICE.fullmatch, names)):
         return
     if len({re.sub(rf"{ORDINAL}|\d+", "", name) for name in names}) == 1:  # they differ only in the place
-        raise InputError(
+        raise Question(
             f"{labels.columns[0].conventions.file}: {listed([column.name for column in labels.columns], 4)} are called "
             "after places, so their cells seem to name labels. Use --ordering in place of --ranks. If each column is "
             "a label and holds its place, call the columns after the labels."
         )
-
-
-def check_keys_are_repeated(keys: Grouping, columns: Sequence[Column]) -> None:
-    """If each key has one line and most lines have none, a key may also hold for the lines below it.
-
-    The key's `columns` have a cell for each key.
-    """
-    line_counts = np.bincount(keys.codes)
-    largest = int(line_counts.argmax())
-    other_lines = len(keys.codes) - line_counts[largest]
-    others_have_one_line = other_lines == len(keys) - 1 > 1
-    if not others_have_one_line or other_lines > line_counts[largest]:
-        return
-    if not any(column.take(np.array([largest])).distinct[1] for column in columns):
-        problem = "the key is empty, as in every line but a key's first. Repeat it on each line."
-        raise columns[0].row_error(largest, problem)

@@ -1,7 +1,7 @@
 """`--join`: more features for the rows, from a sheet that a model names but does not store."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sgpnn_cli.errors import InputError, suggest
@@ -23,6 +23,19 @@ class Join:
     heading: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
 
+    def taking(self, columns: Sequence[str], names_in_use: Sequence[str]) -> "Join":
+        """The join that takes some of the sheet's columns. A feature is called `site.rain` if `rain` is in use."""
+        taken, features = set(map(fold_name, names_in_use)), {}
+        for column in columns:
+            name, prefix = column, self.key or Path(self.file).stem
+            while fold_name(name) in taken:
+                name, prefix = f"{prefix}.{column}", f"{Path(self.file).stem}.{prefix}"
+            features[name] = column
+        return replace(self, columns=features)
+
+    def only(self, features: Collection[str]) -> "Join":
+        return replace(self, columns={name: column for name, column in self.columns.items() if name in features})
+
     def transform(self, rows: Columns, sheet: Sheet) -> Columns:
         """The sheet's cells for each row, under the features' names."""
         joined = sheet.joined(rows[self.key])
@@ -36,12 +49,13 @@ class Join:
         return next(filter(None, found), None)
 
 
-def match_join(data: Table, sheet: Columns, heading: str, label_columns: Collection[str], notes: Notes) -> Join:
+def match_join(data: Table, sheet: Columns, label_columns: Collection[str], notes: Notes) -> Join:
     """The two columns on which a sheet is joined.
 
-    The sheet's first column, `heading`, matches the data's column of the same name, or else the only one that has
+    The sheet's first column matches the data's column of the same name, or else the only one that has
     its keys. Failing that, the key is the only other column that both have.
     """
+    heading = next(iter(sheet))
     file = sheet[heading].conventions.file
     key = data.lookup(heading) if heading else None
     if not heading and has_unnamed_key(data):
@@ -74,11 +88,3 @@ def _columns_with_keys(data: Table, keys: Sequence[str]) -> list[str]:
         if name and matches > len(texts) / 2 and not all(map(str.isdecimal, texts)):
             found.append(name)
     return found
-
-
-def feature_name(column: str, join: Join, taken: Collection[str]) -> str:
-    """What a sheet's column is called as a feature: `site.rain` if `rain` is among the folded names `taken`."""
-    name, prefix = column, join.key or Path(join.file).stem
-    while fold_name(name) in taken:
-        name, prefix = f"{prefix}.{column}", f"{Path(join.file).stem}.{prefix}"
-    return name

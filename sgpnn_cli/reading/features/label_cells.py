@@ -7,6 +7,7 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.reading.features.sheets import Sheet, keyed
 from sgpnn_cli.reading.labels.listing import EMPTY_PART, JOINER, label_name, spell_labels, texts_at
 from sgpnn_cli.reading.layout import Layout
+from sgpnn_cli.tables.column import first_rows
 from sgpnn_cli.tables.table import Columns
 from sgpnn_cli.tables.text import fold_name
 
@@ -22,7 +23,7 @@ class LabelCells:
         self._cells: dict[str, dict[str, str | None]] = {}  # by folded label, then by column
         if self.parts:
             alike, spellings = spell_labels([columns[name] for name in self.parts])
-            texts = {name: texts_at(columns[name], alike.first_lines) for name in (*self.parts, *of_labels)}
+            texts = {name: texts_at(columns[name], first_rows(alike)) for name in (*self.parts, *of_labels)}
             for i, spelling in enumerate(spellings):
                 self._cells.setdefault(self.folded(spelling), {name: cells[i] for name, cells in texts.items()})
 

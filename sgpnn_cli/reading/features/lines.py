@@ -9,13 +9,14 @@ import pandas as pd
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.reading.dataset import Subgroup
-from sgpnn_cli.reading.features.typed import Values, feature_of
+from sgpnn_cli.reading.features.fields import fit_field, refuse_addresses
 from sgpnn_cli.reading.labels.listing import Listing, stacked
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.roles import Roles
 from sgpnn_cli.tables.column import Column
+from sgpnn_cli.tables.features import Values
+from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.limits import check_limit
-from sgpnn_cli.tables.schema import Field
 
 MAX_LINE_CATEGORIES = 100
 
@@ -31,23 +32,19 @@ class LineFeature:
     categories: Sequence[str] = ()
 
     @classmethod
-    def fit(cls, name: str, columns: Sequence[Column], roles: Roles) -> "LineFeature":
-        names, column = [column.name for column in columns], stacked(columns)
-        feature = feature_of(replace(column, name=names[0]), roles)  # under a name that --categorical can have
-        if pd.isna(feature.values).all():
+    def fit(cls, name: str, names: Sequence[str], columns: Mapping[str, Column], roles: Roles) -> "LineFeature":
+        column = replace(stacked(columns, names), name=names[0])  # under a name that --categorical can have
+        if column.identities(False).max() < 0:
             raise InputError(f"{column.where} is empty, so it cannot be one of the --line-features.")
-        categories = sorted(feature.values.categories) if isinstance(feature.values, pd.Categorical) else []
-        check_limit(len(categories), MAX_LINE_CATEGORIES, column.where, "categories for --line-features")
-        return cls(name, names, feature.kind, feature.unit, categories)
+        feature = fit_field(name, column, roles)
+        refuse_addresses(feature, column, roles)
+        check_limit(len(feature.categories), MAX_LINE_CATEGORIES, column.where, "categories for --line-features")
+        return cls(name, names, feature.kind, feature.unit or "", feature.categories)
 
     def transform(self, columns: Mapping[str, Column], keep_case: bool) -> Values:
-        """A value for each entry of the listing. Categories that training did not see follow those that it did."""
-        column = stacked([columns[name] for name in self.columns])
-        values = Field(self.name, self.kind, self.unit, list(self.categories)).read(column, keep_case).values
-        if isinstance(values, pd.Categorical):
-            unseen = sorted(set(values.categories).difference(self.categories))
-            return values.set_categories(pd.Index([*self.categories, *unseen], dtype="str"))
-        return values
+        """A value for each entry of the listing."""
+        column = stacked(columns, self.columns)
+        return Field(self.name, self.kind, self.unit, list(self.categories)).read(column, keep_case)
 
     def wide_names(self, labels: Sequence[str]) -> list[str]:
         """The columns that `Dataset.wide` makes of it."""
@@ -64,8 +61,8 @@ def make_offer(
     if listing is None or (layout.long_key and layout.top_k and not values):
         return Offer(sizes)
     listed = listing.offered
-    if not values and (listing.labels < 0).any():
-        listed = listed | ~listed.any(axis=1, keepdims=True)  # a row that names no label offers all
+    if layout.long_key and not values:
+        listed = listed | ~listed.any(axis=1, keepdims=True)  # a key that names no label offers all
     offered = np.ones((listing.row_count, sum(sizes)), bool)
     columns_of_names = []  # for each listed subgroup, the column of the ranks that each of the listing's labels has
     start = 0

@@ -10,17 +10,18 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.reading.dataset import label_columns
+from sgpnn_cli.reading.features.fields import first_spellings, fit_field, refuse_addresses
 from sgpnn_cli.reading.features.label_cells import WHOLE, LabelCells
 from sgpnn_cli.reading.features.molecules import Molecules
 from sgpnn_cli.reading.features.sheets import Sheet
-from sgpnn_cli.reading.features.typed import Values, feature_of, first_spellings, with_sorted_categories
 from sgpnn_cli.reading.keys import Grouping
 from sgpnn_cli.reading.labels.listing import spell_labels
 from sgpnn_cli.reading.labels.naming import label_numbers
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.roles import Roles
-from sgpnn_cli.tables.column import Column, Conventions, Declared
+from sgpnn_cli.tables.column import Column, Conventions, Declared, first_rows
+from sgpnn_cli.tables.features import Values
 from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
 from sgpnn_cli.tables.table import Columns
 from sgpnn_cli.tables.text import name_order, shown
@@ -149,12 +150,14 @@ class _Source:
         column, keep_case = self.columns[name], self.roles.layout.keep_case
         followed, parts = WHOLE, [self.columns[part] for part in self.cells.parts]
         for part in parts:
-            if not Grouping.by_text([part], keep_case).varies(column.identities(keep_case)).any():
+            if Grouping([part], keep_case).is_described_by(column):
                 followed, parts = part.name, [part]
                 break
         alike, spellings = spell_labels(parts)
         positions = label_numbers(self.cells.of(self.labels, followed), [text or "" for text in spellings], keep_case)
-        return self._typed(name, column.take(alike.first_lines).take(np.array(positions)))
+        groups = Grouping(parts, keep_case)
+        of_spellings = groups.one_cell_each(column).take(groups.codes[first_rows(alike)])
+        return self._typed(name, of_spellings.take(np.array(positions)))
 
     def of_sheet(self, sheet: Sheet, column: str, prefix: str, elsewhere: Collection[str]) -> Features:
         """A sheet's column whose name stands `elsewhere` too is called after what it describes: `base.mass`."""
@@ -169,10 +172,12 @@ class _Source:
         if column.name in self.roles.smiles:
             yield from Molecules.fit(name, column).transform(column).items()
             return
-        feature = feature_of(column, self.roles)
-        if feature.kind == "category":
-            self.spellings[name] = first_spellings(column, self.roles.layout.keep_case)
-        yield name, feature.values
+        feature, keep_case = fit_field(name, column, self.roles), self.roles.layout.keep_case
+        if len(feature.categories) < len(set(self.labels)):  # otherwise it is left out
+            refuse_addresses(feature, column, self.roles)
+        if feature.categories:
+            self.spellings[name] = first_spellings(column, keep_case)
+        yield name, feature.read(column, keep_case)
 
 
 def _collect(features: dict[str, Values], new: Features, prefix: str, labels: list[str], notes: Notes) -> None:
@@ -189,4 +194,4 @@ def _collect(features: dict[str, Values], new: Features, prefix: str, labels: li
         if filled.empty or (isinstance(values, pd.Categorical) and filled.is_unique):
             notes.about(name, _USELESS)
         else:
-            features[name] = with_sorted_categories(values)
+            features[name] = values

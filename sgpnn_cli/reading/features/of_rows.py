@@ -1,135 +1,145 @@
-"""The features of the rows: the columns that no option names, those of joined sheets, and molecules."""
+"""Which columns become features of the rows. Fixed rules leave some out, and a guess only asks."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import InputError
-from sgpnn_cli.reading.features.joins import Join, feature_name
-from sgpnn_cli.reading.features.mere_names import PEOPLE, reasons_to_leave_out
+from sgpnn_cli.errors import InputError, Question, listed
+from sgpnn_cli.reading.features.fields import fit_field, refuse_addresses
 from sgpnn_cli.reading.features.molecules import Molecules
-from sgpnn_cli.reading.features.personal import number_people
-from sgpnn_cli.reading.features.sheets import Sheet
-from sgpnn_cli.reading.features.typed import Typed, feature_of, with_sorted_categories
-from sgpnn_cli.reading.keys import Grouping
+from sgpnn_cli.reading.features.personal import holds_addresses, is_named_after_people
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.reading.roles import Roles
-from sgpnn_cli.tables.features import Feature
+from sgpnn_cli.reading.roles import UNNAMED, Roles
+from sgpnn_cli.tables.column import Column, combined
+from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.limits import MAX_CATEGORIES, check_limit
 from sgpnn_cli.tables.table import Columns
-from sgpnn_cli.tables.text import fold_name, name_order, shown
 
-_EMPTY = "left out, since they are empty"
-_ONE_MOLECULE = "left out, since all rows have the same molecule"
-_LIKE_SMILES = "not read as molecules (see --smiles)"
-_RESPELT = "spellings that differ only in case or form are one category (see --keep-case) in"
+_FEW_VALUES = 10  # up to which text is a category, however few rows share each value and however long it is
+_SENTENCE = re.compile(r"(?:\S+ ){3}|[\u3040-\u9fff]{8}")  # four words, or as much in Chinese or Japanese
+
+_ONE_VALUE = "they are empty or have one value"
+_ADDRESSES = "they hold e-mail addresses or phone numbers"
+_COUNTING = "they only number the tasks (see --categorical)"
+_LINK = "they only link each row to a sheet (see --categorical)"
+_ALIAS = "they only name a molecule"
+_OR_ELSE = "in --ignore to leave it out, or in --categorical if it is a feature."
+_UNSHARED = "hardly any rows or ids share a value (see --id and --categorical)"
 
 
-@dataclass(frozen=True)
+@dataclass
 class RowFeatures:
-    """`X`, those of its features that stand in a column of the data or a sheet, and the steps that made the rest.
+    """Fits the features of the rows.
 
-    `people` numbers each row's person, where a column that was left out shows that people repeat.
+    Attributes
+    ----------
+    ids : each row's id, or None.
+    links : the columns on which sheets are joined.
+    people : numbers each row's person, where a column suggests that people repeat. It may decide folds, and no more.
     """
 
-    X: pd.DataFrame
-    typed: dict[str, Typed]
-    joins: list[Join]
-    molecules: list[Molecules]
-    people: np.ndarray | None
+    roles: Roles
+    ids: np.ndarray | None
+    links: Sequence[str]
+    notes: Notes
+    fields: list[Field] = field(default_factory=list)
+    molecules: list[Molecules] = field(default_factory=list)
+    people: np.ndarray | None = None
+
+    def fit(self, columns: Columns) -> None:
+        """`columns` have a cell for each row. All that is unclear about them is asked at once."""
+        unclear = {}
+        for name, column in columns.items():
+            try:
+                if reason := self._add(name, column, columns):
+                    self.notes.leave_out(name, reason)
+            except InputError as error:
+                if isinstance(error, Question) and error.answer:  # an option for the whole file
+                    raise
+                unclear[column.name] = error.args[0]
+        if unclear:
+            raise Question("\n".join(unclear.values()), ignore=list(unclear))
+
+    def _add(self, name: str, column: Column, columns: Columns) -> str:
+        """Make a column a feature, or return why it is none."""
+        roles = self.roles
+        if not roles.allows(column.name):
+            return UNNAMED
+        if column.has_one_value(roles.layout.keep_case):
+            return _ONE_VALUE
+        if column.name in roles.smiles:
+            self.molecules.append(Molecules.fit(name, column))
+            if clash := columns.keys() & self.molecules[-1].feature_names:
+                raise InputError(f"The columns {listed(sorted(clash))} have the names of descriptors. Rename them.")
+            return ""
+        is_named = column.name in roles.named
+        is_personal = column.name not in roles.categorical and holds_addresses(column)
+        if is_personal or is_named_after_people(name, column):
+            self._suspect_people(column)
+        if is_personal and not is_named:
+            return _ADDRESSES
+        feature = fit_field(name, column, roles)
+        if not is_named and (reason := self._only_names(feature, column, columns)):
+            return reason
+        if feature.categories:
+            self._review_text(feature, column, may_ask=not (is_named or roles.takes_all))
+        self.fields.append(feature)
+        return ""
+
+    def _only_names(self, feature: Field, column: Column, columns: Columns) -> str:
+        """Why a column says nothing about new rows, if it only names a task, a row or a molecule."""
+        roles, name = self.roles, feature.name
+        is_key = name in roles.layout.long_key
+        if is_key and roles.line_features and feature.kind == "number" and _counts(np.asarray(feature.read(column))):
+            return _COUNTING
+        if name in self.links and pd.Index(self._codes(column)).is_unique:
+            return _LINK
+        if not feature.categories:
+            return ""
+        codes, count = self._codes(column), len(feature.categories)
+        molecules = (self._codes(other) for other in columns.values() if other.name in roles.smiles)
+        if count > 2 and any(np.array_equal(codes, each) for each in molecules):  # any yes/no would fit two molecules
+            return _ALIAS
+        # With nothing but the key to go by, a model can still complete the rankings of the keys that it has seen.
+        is_all_there_is = is_key and len(columns) == 1 and not roles.line_features and self.ids is None
+        most = MAX_CATEGORIES if is_all_there_is and not is_named_after_people(name, column) else _FEW_VALUES
+        if count <= most:
+            return ""
+        owners = np.arange(len(codes)) if self.ids is None else pd.factorize(self.ids)[0]
+        holders = combined([codes[codes >= 0], owners[codes >= 0]]).max() + 1
+        return _UNSHARED if holders <= (count if is_key else 2 * count - 1) else ""
+
+    def _review_text(self, feature: Field, column: Column, may_ask: bool) -> None:
+        name, texts = feature.name, feature.categories
+        refuse_addresses(feature, column, self.roles)
+        if may_ask and is_named_after_people(name, column):
+            raise Question(f"{column.where} may identify people.", f"Name it in --id if it does, {_OR_ELSE}")
+        if may_ask and len(texts) > _FEW_VALUES and np.mean([bool(_SENTENCE.search(text)) for text in texts]) > 0.5:
+            advice = f"Name it in --id to hold each text out with all its rows, {_OR_ELSE}"
+            raise Question(f"{column.where} may be free text, whose new sentences a model would not know.", advice)
+        check_limit(len(texts), MAX_CATEGORIES, column.where, "categories", "Name it in --id or --ignore.")
+        if re.search("(?i)smiles|inchi", name):
+            self.notes.about(name, "not read as molecules (see --smiles)")
+        if len(texts) < len(column.distinct[1]):
+            self.notes.about(name, "spellings that differ only in case or form are one category (see --keep-case) in")
+
+    def _suspect_people(self, column: Column) -> None:
+        """Take a column's values for people if they are many and repeat. An empty cell is a person of its own."""
+        codes, layout = self._codes(column), self.roles.layout
+        is_guess_needed = self.people is None and not (layout.id or layout.fold or column.name in self.roles.named)
+        if is_guess_needed and _FEW_VALUES <= codes.max() < np.count_nonzero(codes >= 0) - 1:
+            self.people = np.where(codes >= 0, codes, codes.max() + np.cumsum(codes < 0))
+
+    def _codes(self, column: Column) -> np.ndarray:
+        return column.identities(self.roles.layout.keep_case)
 
 
-def join_sheet(
-    join: Join, sheet: Sheet, columns: Columns, keys: Grouping | None, roles: Roles, taken: Collection[str]
-) -> tuple[Join, dict[str, Typed]]:
-    """The fitted join, and the features that it takes from the sheet.
-
-    `keys` groups the lines of long form into rows. A sheet's column is renamed if its name is already `taken`.
-    """
-    matched_on = columns[join.key]
-    if keys:
-        if keys.varies(matched_on.identities(roles.layout.keep_case)).any():
-            raise InputError(
-                f"{matched_on.where} varies within a key, so --join cannot match {sheet.file} on it. "
-                "If the sheet describes the labels, give it as --label-features."
-            )
-        matched_on = matched_on.take(keys.first_lines)
-    # A sheet may repeat the data's labels or ids under the same names. As features, those would leak.
-    no_features = set(columns).difference(roles.features)
-    names_in_use = set(map(fold_name, (*columns, *taken)))
-    names = {feature_name(column, join, names_in_use): column for column in sheet.columns if column not in no_features}
-    join = replace(join, columns=names)
-    joined = join.transform({join.key: matched_on}, sheet)
-    return join, {name: Typed(column, feature_of(column, roles)) for name, column in joined.items()}
-
-
-def fit_row_features(
-    candidates: dict[str, Typed], joins: Sequence[Join], ids: np.ndarray | None, rows: int, roles: Roles, notes: Notes
-) -> RowFeatures:
-    """Turn molecules into descriptors, and leave out the candidates that say nothing about new rows.
-
-    Where a column that names people is left out, and nothing else groups the rows, the result numbers those people.
-    """
-    typed, of_molecules = {}, {}
-    for name, (column, feature) in candidates.items():
-        if pd.isna(feature.values[:1]).all() and pd.isna(feature.values).all():  # one cell mostly settles it
-            notes.about(name, _EMPTY)
-        elif column.name in roles.smiles:
-            of_molecules[name] = Typed(column, feature)
-        else:
-            typed[name] = Typed(column, feature._replace(values=with_sorted_categories(feature.values)))
-    features = {name: feature for name, (_, feature) in typed.items()}
-    reasons = reasons_to_leave_out(typed, [feature for _, feature in of_molecules.values()], joins, ids, roles)
-    people = None
-    if ids is None and not roles.layout.fold:
-        people = _people({name: features[name] for name, reason in reasons.items() if reason == PEOPLE}, notes)
-    for name in features:
-        if re.search("(?i)smiles|inchi", name) and typed[name].feature.kind == "category":
-            notes.about(name, _LIKE_SMILES)
-        if reason := reasons.get(name):
-            notes.about(name, reason)
-            del typed[name]
-        elif typed[name].feature.kind == "category":
-            _review_categories(name, typed[name], notes)
-
-    values = {name: feature.values for name, (_, feature) in typed.items()}
-    molecules = []
-    for name, (column, _) in of_molecules.items():
-        step = Molecules.fit(name, column)
-        if clash := values.keys() & step.feature_names:
-            raise InputError(f"The column {shown(min(clash))} has the name of a descriptor. Rename it.")
-        if step.descriptors:
-            molecules.append(step)
-            values |= step.transform(column)
-        else:
-            notes.about(name, _ONE_MOLECULE)
-    names = list(values)
-    X = pd.DataFrame({names[i]: values[names[i]] for i in name_order(names)}, pd.RangeIndex(rows), copy=False)
-    used = {*typed, *(step.name for step in molecules)}
-    joins = [
-        replace(join, columns={name: join.columns[name] for name in join.columns if name in used}) for join in joins
-    ]
-    return RowFeatures(X, typed, joins, molecules, people)
-
-
-def _people(personal: Mapping[str, Feature], notes: Notes) -> np.ndarray | None:
-    """Each row's person, by the column that tells most people apart, so that no split parts one person's rows."""
-    if not personal:
-        return None
-    name = max(personal, key=lambda name: len(pd.unique(personal[name].comparable)))
-    people = number_people(pd.Categorical(personal[name].values))
-    if people is not None:
-        notes.add(f"rows with the same {name} count as one person, and are held out together (see --id)")
-    return people
-
-
-def _review_categories(name: str, typed: Typed, notes: Notes) -> None:
-    column, feature = typed
-    assert isinstance(feature.values, pd.Categorical)
-    count = len(feature.values.categories)
-    check_limit(count, MAX_CATEGORIES, column.where, "categories", "Name it in --id or --ignore.")
-    if count < len(column.distinct[1]):
-        notes.about(name, _RESPELT)
+def _counts(values: np.ndarray) -> bool:
+    """Whether the values are 1, 2, 3, ..., with few gaps. They start at 0 or 1, unless they run through all rows."""
+    numbers = np.unique(values)
+    if (numbers % 1).any() or numbers.tolist() == [0, 1]:
+        return False
+    return np.median(np.diff(numbers)) == 1 and (numbers[0] in (0, 1) or len(numbers) == len(values))

@@ -51,7 +51,7 @@ def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
     """Open a file, written as the data is, or a data frame. An index of names is its first column."""
     if isinstance(source, pd.DataFrame) and (source.index.name or source.index.inferred_type == "string"):
         source = source.reset_index(drop=source.index.name in source.columns)
-    return open_table(source, dialect.but(sheet=None))
+    return open_table(source, dialect.but(sheet=None, header_rows="1"))
 
 
 def has_unnamed_key(table: Table) -> bool:

@@ -13,7 +13,7 @@ from sgpnn_cli.reading.keys import Grouping
 from sgpnn_cli.reading.labels.naming import find_labels, label_numbers, with_new_labels
 from sgpnn_cli.reading.labels.special_cells import emptied
 from sgpnn_cli.reading.layout import Layout
-from sgpnn_cli.tables.column import Column, combined, first
+from sgpnn_cli.tables.column import Column, combined, first, first_rows
 from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS, check_limit
 from sgpnn_cli.tables.text import shown
 
@@ -58,17 +58,6 @@ class Listing:
     def has_repeats(self) -> bool:
         """Whether some row lists a label twice."""
         return bool(np.count_nonzero(self.offered) < np.count_nonzero(self.labels >= 0))
-
-    def of_rows(self, rows: slice) -> "Listing":
-        """The entries of a run of rows, which are numbered from 0 again. All labels stay."""
-        entries = np.flatnonzero((self.rows >= rows.start) & (self.rows < rows.stop))
-        return replace(
-            self,
-            row_count=rows.stop - rows.start,
-            rows=self.rows[entries] - rows.start,
-            labels=self.labels[entries],
-            column=self.column.take(entries),
-        )
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A value for each entry as rows × labels: NaN where there is none, and the mean where there are several."""
@@ -120,7 +109,7 @@ def read_listing(
     which keep their positions, and any others follow them.
     """
     if keys is None:
-        parts = [stacked([emptied(columns[name], layout.no_answer) for name in layout.shown])]
+        parts = [emptied(stacked(columns, layout.shown), layout.no_answer)]
         row_count = len(columns[layout.shown[0]].cells)
         rows = np.repeat(np.arange(row_count), len(layout.shown))
     else:
@@ -150,24 +139,24 @@ def _named_labels(
     """The labels, and each entry's position among them."""
     alike, spellings = spell_labels(parts)
     counts: Counter[str] = Counter()
-    for spelling, count in zip(spellings, np.bincount(alike.codes).tolist(), strict=True):
+    for spelling, count in zip(spellings, np.bincount(alike).tolist(), strict=True):
         if spelling:
             counts[spelling] += count
 
     def error_at(spelling: str, problem: str) -> InputError:
-        return parts[0].row_error(alike.first_lines[spellings.index(spelling)], problem)
+        return parts[0].row_error(first(alike == spellings.index(spelling)), problem)
 
     if allow_new:
         names = with_new_labels(known, counts, keep_case)
     else:
         names = find_labels(counts, known, keep_case, parts[0].where, error_at)
-    return names, np.array(label_numbers(spellings, names, keep_case))[alike.codes]
+    return names, np.array(label_numbers(spellings, names, keep_case))[alike]
 
 
-def spell_labels(parts: Sequence[Column]) -> tuple[Grouping, list[str | None]]:
-    """The lines that spell their label alike, and each such spelling. It is None where all parts are empty."""
-    alike = Grouping(combined([column.distinct[0] for column in parts]))
-    cells = zip(*(texts_at(column, alike.first_lines) for column in parts), strict=True)
+def spell_labels(parts: Sequence[Column]) -> tuple[np.ndarray, list[str | None]]:
+    """Each line's index into the spellings of labels, and those. One is None where all parts are empty."""
+    alike = combined([column.distinct[0] for column in parts])
+    cells = zip(*(texts_at(column, first_rows(alike)) for column in parts), strict=True)
     return alike, [label_name(label_parts) if any(label_parts) else None for label_parts in cells]
 
 
@@ -181,19 +170,10 @@ def texts_at(column: Column, rows: np.ndarray) -> list[str | None]:
     return [texts[code] if code >= 0 else None for code in codes[rows].tolist()]
 
 
-def stacked(columns: Sequence[Column]) -> Column:
-    """Columns side by side as one column, row by row, so that it has a cell for each entry of a listing."""
-    if len(columns) == 1:
-        return columns[0]
-    name, lines = ", ".join(column.name for column in columns), np.repeat(columns[0].lines, len(columns))
-    if not all(column.is_text for column in columns):
-        cells = np.column_stack([column.cells for column in columns]).ravel()
-        return replace(columns[0], name=name, cells=cells, lines=lines)
-    # Text is slow to compare, and each column knows its distinct cells already.
-    texts = pd.Index([text for column in columns for text in column.as_typed[1]], object).unique()
-    codes = []
-    for column_codes, column_texts in (column.as_typed for column in columns):
-        positions = texts.get_indexer(pd.Index(column_texts, object))
-        codes.append(np.append(positions, -1)[column_codes])
-    coded = pd.Series(pd.Categorical.from_codes(np.column_stack(codes).ravel(), texts))
-    return Column.of(name, [coded], lines, columns[0].conventions, columns[0].declared)
+def stacked(columns: Mapping[str, Column], names: Sequence[str]) -> Column:
+    """Some columns as one, row by row, so that it has a cell for each entry of a listing."""
+    column = columns[names[0]]
+    if len(names) == 1:
+        return column
+    cells = np.column_stack([columns[name].cells for name in names]).ravel()
+    return replace(column, name=", ".join(names), cells=cells, lines=np.repeat(column.lines, len(names)))

@@ -11,7 +11,6 @@ from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.reading.labels.known_names import split_at_names
 from sgpnn_cli.reading.labels.naming import find_labels, label_numbers
 from sgpnn_cli.reading.labels.ordering_cells import OrderingCells
-from sgpnn_cli.reading.labels.special_cells import rewritten
 from sgpnn_cli.reading.labels.splitting import BEFORE, BREAK, SIGNS, TIED, split_at_signs, split_choices
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
@@ -90,4 +89,4 @@ def _with_breaks(column: Column) -> Column:
     for cell in typed:
         lines = re.sub(f"[{BEFORE}{TIED}]", " ", cell).splitlines()
         cells.append(BREAK.join(filter(None, map(tidy, lines))))
-    return rewritten(column, codes, cells)
+    return column.rewritten(codes, cells)

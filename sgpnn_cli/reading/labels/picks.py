@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.errors import InputError, Question, counted, listed
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.special_cells import emptied, rows_with
 from sgpnn_cli.reading.layout import Layout
@@ -45,11 +45,6 @@ class Picker:
             positions[rows_with(pick, [code])] = position
         picked_label = self.shown[np.arange(len(positions)), positions.clip(0)]
         return np.where((positions >= 0) & (picked_label < 0), _WRONG, positions)
-
-    def count_picks(self, column: Column) -> int:
-        """How many cells pick a label or a draw, in the reading that explains more of them."""
-        readings = (self.by_name(column), self.by_position(column))
-        return max(int(((positions >= 0) | (positions == _TIE)).sum()) for positions in readings)
 
     def _looked_up(self, pick: Column, meanings: Mapping[str, int], keep_case: bool) -> np.ndarray:
         """The meaning of each row's folded cell."""
@@ -108,10 +103,8 @@ def _positions(columns: Sequence[Column], listing: Listing, layout: Layout) -> n
     way = "position" if layout.pick_codes else layout.pick_by
     if way is None:
         if not any(mistakes.values()) and (readings["name"] != readings["position"]).any():
-            raise InputError(
-                f"{columns[0].where} could give the name of a label, or its position among the shown columns. "
-                "Give --pick-by name or --pick-by position."
-            )
+            problem = f"{columns[0].where} could give the name of a label, or its position among the shown columns."
+            raise Question(problem, "Give --pick-by name or --pick-by position.", pick_by="name")
         way = min(mistakes, key=mistakes.__getitem__)
     for column, positions in zip(columns, readings[way], strict=True):
         if (positions == _WRONG).any():

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -35,8 +34,3 @@ def numbers_among(words: Sequence[str]) -> list[float]:
 def emptied(column: Column, words: Sequence[str]) -> Column:
     """The column with an empty cell in place of each of the words."""
     return column.without(rows_with(column, words)) if words else column
-
-
-def rewritten(column: Column, codes: np.ndarray, texts: Sequence[str]) -> Column:
-    """The column with the text `texts[code]` in each row. Code -1 is an empty cell."""
-    return replace(column, cells=np.array([*texts, np.nan], dtype=object)[codes])

@@ -77,6 +77,10 @@ class LabelReader:
             levels, places, numbers = read_ordinal(columns[0], known, self.layout)
             subgroup = Subgroup(name, (group.columns[0],), levels)
             return Labels(subgroup, group.form, places[:, None], places[:, None], columns, numbers[:, None])
+        if group.form == "ordering" and group.per_shown:
+            assert self.listing is not None
+            places = self.listing.spread(np.tile([1.0, 2.0], self.listing.row_count))
+            return Labels(Subgroup(name, self.listing.names), group.form, places, canonical(places), columns)
         if group.form == "ordering":
             labels, places = read_orderings(columns, known, self.layout, self.notes)
             return Labels(Subgroup(name, labels), group.form, places, self._ranks(places), columns)

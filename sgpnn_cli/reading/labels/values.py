@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgpnn_cli.errors import InputError
-from sgpnn_cli.reading.labels.special_cells import emptied, numbers_among, rewritten, rows_with
+from sgpnn_cli.errors import InputError, listed
+from sgpnn_cli.reading.labels.special_cells import emptied, numbers_among, rows_with
 from sgpnn_cli.reading.layout import Form, Layout
 from sgpnn_cli.tables.column import Column, first
-from sgpnn_cli.tables.features import is_yes_no, read_feature
+from sgpnn_cli.tables.features import is_yes_no, read_yes_no
 from sgpnn_cli.tables.notation import same_unit
 from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, NumberCells, Numbers, are_fractions, read_numbers
 from sgpnn_cli.tables.text import ORDINALS, plain, shown
@@ -30,7 +30,6 @@ _PLACE = re.compile(
 _LIKED = "(?:preferred|important|favou?rite|liked)"
 _BEST = re.compile(rf"\b(?:best|highest|most {_LIKED})\b")
 _WORST = re.compile(rf"\b(?:worst|lowest|least {_LIKED})\b")
-_SMALL_RANK = 1e4  # ranks below it fit single precision, which halves the work
 _MAX_WORDED_CELLS = 1000  # a column with more different cells is no worded scale
 _MAX_WORDED_LENGTH = 200
 
@@ -40,9 +39,7 @@ def read_label_values(columns: Sequence[Column], form: Form, layout: Layout) -> 
     special = [*layout.no_answer, *layout.last]
     numbers = [_numbers(emptied(column, special), form) for column in columns]
     _require_one_unit(columns, numbers)
-    arrays = [column.values for column in numbers]
-    are_small = form == "ranks" and all(map(_is_small, arrays))
-    table: np.ndarray = np.array(arrays, np.float32 if are_small else np.float64).T
+    table = np.array([column.values for column in numbers]).T
     # A code may also show only now, as 99 does in `99 (refused)`.
     if layout.last:
         is_last = np.column_stack([rows_with(column, layout.last) for column in columns])
@@ -54,10 +51,6 @@ def read_label_values(columns: Sequence[Column], form: Form, layout: Layout) -> 
         fix = "Name it in --no-answer if it means no answer, or use --scores or --costs if these are no places."
         raise columns[position].row_error(row, f"a rank cannot be negative. {fix}")
     return table
-
-
-def _is_small(values: np.ndarray) -> bool:
-    return bool(-_SMALL_RANK < np.fmin.reduce(values) <= np.fmax.reduce(values) < _SMALL_RANK)
 
 
 def _require_one_unit(columns: Sequence[Column], numbers: Sequence[Numbers]) -> None:
@@ -73,20 +66,25 @@ def _require_one_unit(columns: Sequence[Column], numbers: Sequence[Numbers]) -> 
 
 
 def _numbers(column: Column, form: Form) -> Numbers:
-    if column.cells.dtype.kind == "i":
-        return Numbers(column.cells)
+    if column.is_numeric:
+        return read_numbers(column)
     if form != "ranks" and is_yes_no(column):
-        return Numbers(np.asarray(read_feature(column, "yes/no", "", False).values))
+        return Numbers(read_yes_no(column))
     column = _in_digits(column, form)
-    if form == "ranks" and not column.is_numeric and column.distinct[1][1:] and not NumberCells(column).found.any():
+    cells, texts = NumberCells(column), column.distinct[1]
+    if form == "ranks" and texts[1:] and not cells.found.any():
         problem = "is not a place. If the cells name labels, and the columns are choices, use --ordering."
         raise column.cell_error(0, problem)
-    return read_numbers(column, ", or name it in --no-answer or --last if it means no answer or the last place")
+    if words := [texts[index] for index in np.flatnonzero(~cells.found)]:
+        problem = "is not a number." + (f" Nor is: {listed(words[1:], 5)}." if words[1:] else "")
+        advice = "Correct it, or name it in --no-answer or --last if it means no answer or the last place."
+        raise column.question(first(~cells.found), problem, advice, no_answer=words)
+    return cells.numbers("")
 
 
 def _in_digits(column: Column, form: Form) -> Column:
     """The column with 4 for `4 (worst)` and, among ranks, with 1 for `First choice`."""
-    if column.is_numeric or column.declared.codes or len(column.distinct[1]) > _MAX_WORDED_CELLS:
+    if column.declared.codes or len(column.distinct[1]) > _MAX_WORDED_CELLS:
         return column
     codes, texts = column.distinct
     folded = [plain(text).casefold() for text in texts]
@@ -94,7 +92,7 @@ def _in_digits(column: Column, form: Form) -> Column:
     if not any(digits):
         return column
     _require_direction(column, form, folded, digits)
-    return rewritten(column, codes, [number or text for number, text in zip(digits, texts, strict=True)])
+    return column.rewritten(codes, [number or text for number, text in zip(digits, texts, strict=True)])
 
 
 def _number_in(text: str, form: Form) -> str:

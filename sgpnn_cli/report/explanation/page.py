@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from sgpnn_cli.errors import counted, listed
+from sgpnn_cli.errors import counted, for_caller, listed
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.segments import LEVEL
 from sgpnn_cli.report.document import (
@@ -70,12 +70,10 @@ def _basis(found: Explanation) -> Paragraph:
     text = f"From {counted(found.rows, 'row')}"
     if found.people:
         text += f", whose weights count {found.people:,} independent rankings"
-    elif found.ids < found.rows and found.has_ids:
-        text += f" of {counted(found.ids, 'id')}. The intervals count each id as one observation"
     elif found.ids < found.rows:
-        text += (
-            f". People seem to repeat, so rows with the same features count as one observation: {found.ids:,} in all"
-        )
+        text += f" of {counted(found.ids, 'id')}. The intervals count each id as one observation"
+    elif found.people_may_repeat:
+        text += for_caller(". People seem to repeat, but the intervals count each row. If they do repeat, give --id")
     one = "alternative" if found.nameless else "label"
     return Paragraph(
         f"{text}. A worth is the strength of one {one} against the others, on the log scale of a Plackett–Luce model: "

@@ -10,7 +10,8 @@ from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.saving import Archive
 from sgpnn_cli.models.scaling import Scale
-from sgpnn_cli.tables.schema import Field, Schema
+from sgpnn_cli.models.schema import Schema
+from sgpnn_cli.tables.field import Field
 
 _FAR = 10.0  # deviations from the mean; the format kept nothing else about where the training rows lay
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sgpnn_cli.stored.format1.voting import Smoother, StepNetwork, Vote, VotingBlend, VotingHead
 from sgpnn_cli.models.plus.members import Ramps
+from sgpnn_cli.stored.format1.voting import Smoother, StepNetwork, Vote, VotingBlend, VotingHead
 
 
 def migrate(method: str, old: dict[str, Any]) -> VotingBlend:

@@ -11,8 +11,9 @@ import pytest
 from reading_helpers import read
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.models.schema import Schema
+from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.opening import open_table
-from sgpnn_cli.tables.schema import Field, Schema
 
 nan = np.nan
 TEXT = """age,day,early,gene,region,share,zip,a,b
@@ -39,45 +40,46 @@ def test_every_source_gives_the_same_arrays(sources, fitted_on):
     new = [X, frame, frame.iloc[:, ::-1].rename(columns=str.upper), frame.convert_dtypes()]
     for source in (path, frame, X):
         with open_table(source) as table:
-            new.append(schema.read(table.read(schema.names, [own.name for own in schema.categorical])))
+            columns = table.read(schema.names, [own.name for own in schema.categorical])
+        new.append(pd.DataFrame({field.name: field.read(columns[field.name]) for field in schema.fields}))
     for source in new:
-        numbers, codes, unseen = schema.encode(source)
-        np.testing.assert_array_equal(numbers, NUMBERS)
-        assert (codes.tolist(), unseen) == ([[2, 0, 0], [1, 0, 1], [0, 1, 0]], {})
+        values = schema.read(source)
+        np.testing.assert_array_equal(values.numbers, NUMBERS)
+        assert (values.codes.tolist(), values.unseen) == ([[2, 0, 0], [1, 0, 1], [0, 1, 0]], {})
 
 
 def test_a_few_rows_are_read_as_training_was(sources):
     frame = sources[2]
     schema = Schema.fit(frame)
     again = Schema([Field(**own) for own in asdict(schema)["fields"]])
-    np.testing.assert_array_equal(again.encode(frame.iloc[[1]]).numbers, [[nan, 19754, 0, 7, 80]])
+    np.testing.assert_array_equal(again.read(frame.iloc[[1]]).numbers, [[nan, 19754, 0, 7, 80]])
 
 
 def test_other_data_frames_are_matched_by_name(sources):
     polars = pytest.importorskip("polars")
     path, X, _ = sources
     other = polars.read_csv(path)
-    np.testing.assert_array_equal(Schema.fit(X).encode(other.select(other.columns[::-1])).numbers, NUMBERS)
+    np.testing.assert_array_equal(Schema.fit(X).read(other.select(other.columns[::-1])).numbers, NUMBERS)
 
 
 def test_declared_categories_stay_apart_and_unseen_ones_are_counted():
     schema = Schema.fit(pd.DataFrame({"k": pd.Categorical(["CO", "Co", "na", "Ni"])}))
-    _, codes, unseen = schema.encode(pd.DataFrame({"k": ["Co", "CO", "Na", "NA", None, " NI", "Pd"]}))
-    assert (codes.ravel().tolist(), unseen) == ([1, 0, 3, -1, -1, 2, -1], {"k": 1})
+    values = schema.read(pd.DataFrame({"k": ["Co", "CO", "Na", "NA", None, " NI", "Pd"]}))
+    assert (values.codes.ravel().tolist(), values.unseen) == ([1, 0, 3, -1, -1, 2, -1], {"k": 1})
 
 
 def test_dates_and_durations_of_a_frame():
     days = pd.to_datetime(["2024-01-31 01:00", None]).tz_localize("Europe/Berlin")
     frame = pd.DataFrame({"day": days, "time": pd.to_timedelta(["1h", None]), "ok": [True, False]})
     schema, expected = Schema.fit(frame), [[19753, 3600, 1], [nan, nan, 0]]
-    np.testing.assert_array_equal(schema.encode(frame).numbers, expected)
-    np.testing.assert_array_equal(schema.encode(pd.read_csv(io.StringIO(frame.to_csv()))).numbers, expected)
+    np.testing.assert_array_equal(schema.read(frame).numbers, expected)
+    np.testing.assert_array_equal(schema.read(pd.read_csv(io.StringIO(frame.to_csv()))).numbers, expected)
 
 
 def test_numbers_are_not_copied():
     X = np.ones((3, 2), np.float32)
-    assert Schema.fit(X).encode(X).numbers is X
-    assert Schema.fit(np.ones((3, 0))).encode(pd.DataFrame(index=range(4))).numbers.shape == (4, 0)
+    assert Schema.fit(X).read(X).numbers is X
+    assert Schema.fit(np.ones((3, 0))).read(pd.DataFrame(index=range(4))).numbers.shape == (4, 0)
 
 
 def test_a_few_mixed_answers_are_categories_but_a_slip_among_numbers_is_refused():
@@ -97,11 +99,11 @@ def test_a_few_mixed_answers_are_categories_but_a_slip_among_numbers_is_refused(
 )
 def test_refusals(X, message):
     with pytest.raises(InputError, match=message):
-        Schema.fit(pd.DataFrame({"x": [1.0]})).encode(X)
+        Schema.fit(pd.DataFrame({"x": [1.0]})).read(X)
 
 
 def test_the_import_is_light():
-    code = "import sys, sgpnn_cli.tables.schema, sgpnn_cli.tables.opening; print(*sys.modules)"
+    code = "import sys, sgpnn_cli.models.schema, sgpnn_cli.tables.opening; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "pydantic", "openpyxl", "charset_normalizer", "scipy"}.intersection(loaded)
 
@@ -110,12 +112,12 @@ def test_a_spreadsheet_s_serial_numbers_are_no_days():
     with open_table(pd.DataFrame({"day": [45296.0, nan]}), keep_empty=True) as table:
         columns = table.read(["day"], ())
     with pytest.raises(InputError, match="'45296' is not a date"):
-        Schema([Field("day", "date")]).read(columns)
+        Field("day", "date").read(columns["day"])
 
 
 @pytest.mark.parametrize(("trained", "seconds"), [(["45:10", "1:07:45"], 1150), (["08:30", "17:00:00"], 69_000)])
 def test_a_new_time_is_read_as_those_of_training_were(trained, seconds):
-    assert Schema.fit(pd.DataFrame({"t": trained})).encode(pd.DataFrame({"t": ["19:10"]})).numbers == [[seconds]]
+    assert Schema.fit(pd.DataFrame({"t": trained})).read(pd.DataFrame({"t": ["19:10"]})).numbers == [[seconds]]
 
 
 @pytest.mark.parametrize("cells", [["0", "1", "3+"], ["1 Poor", "2 Fair"], ["5 kg", "7"], ["5 mW", "5 MW"], ["y", "n"]])
@@ -128,4 +130,4 @@ def test_an_estimator_and_the_reader_type_alike(cells):
 @pytest.mark.parametrize(("known", "codes"), [(["5 mM", "5 mm"], [0, 1]), (["10 mm", "5 mm"], [1, 1])])
 def test_a_unit_keeps_its_capital_unless_an_older_model_has_lost_it(known, codes):
     schema = Schema([Field("k", "category", categories=known)])
-    assert schema.encode(pd.DataFrame({"k": ["5 mM", "5 mm"]})).codes.ravel().tolist() == codes
+    assert schema.read(pd.DataFrame({"k": ["5 mM", "5 mm"]})).codes.ravel().tolist() == codes

@@ -1,0 +1,159 @@
+"""The columns that hold each subgroup, and how they pair: picks with each other, and values with the shown labels."""
+
+from collections.abc import Sequence
+
+from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.reading.layout import NUMBER_FORMS, Form, GroupColumns, Layout
+from sgpnn_cli.reading.names import distinct_parts, named_after, shared_ends, words_of
+from sgpnn_cli.reading.options import Group, LabelOptions
+from sgpnn_cli.tables.dialect import Names, split_names
+from sgpnn_cli.tables.headings import is_glob
+from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
+from sgpnn_cli.tables.table import Table
+from sgpnn_cli.tables.text import fold_name, name_order, shown
+
+
+def find_shown(table: Table, options: LabelOptions, taken: set[str]) -> list[str]:
+    """A glob such as `team*` passes over the columns of picks and values, such as `team1_goals`."""
+    if not options.shown:
+        return []
+    values = [table.find(group.columns, f"--{group.form}", taken) for group in options.groups()]
+    return table.find(options.shown, "--shown", taken.union(*values))
+
+
+def find_groups(
+    table: Table, options: LabelOptions, shown_columns: list[str], taken: set[str]
+) -> dict[str, GroupColumns]:
+    """Each subgroup's columns, under its name."""
+    declared = [Group(name if len(table.rankings) > 1 else "ranking", "ordering", [name]) for name in table.rankings]
+    traits, groups = _traits(table, options, taken), []
+    for name, form, names in options.groups() or declared:
+        if form == "best":
+            continue
+        columns = table.find(names, f"--{form}", taken)
+        if shown_columns and _are_per_shown(form, len(columns) == len(shown_columns), bool(traits)):
+            if len(columns) == len(shown_columns) and (_has_glob(names) or _has_glob(options.shown)):
+                [columns] = _paired(columns, shown_columns, f"--{form}", names)
+            groups.append((name, GroupColumns(form, columns, per_shown=True)))
+        elif form in NUMBER_FORMS and not options.long_key:
+            groups.append((name, GroupColumns(form, columns, _item_names(table, columns))))
+        else:
+            groups.append((name, GroupColumns(form, columns)))
+    is_alone = len(traits) == 1 and not groups
+    for given_name, columns in traits:
+        name = given_name or ("ranking" if is_alone else _trait_name(columns))
+        groups.append((name, GroupColumns("best", columns)))
+    if len({name.casefold() for name, _ in groups}) < len(groups):
+        raise InputError("Two subgroups have the same name. Name each, as in --best taste=taste_best.")
+    return dict(groups)
+
+
+def _are_per_shown(form: Form, one_for_each: bool, has_picks: bool) -> bool:
+    """Whether columns of numbers belong to the shown labels. Beside picks, they may have labels of their own."""
+    if has_picks:
+        return form in ("scores", "costs") and one_for_each
+    return form in NUMBER_FORMS
+
+
+def _has_glob(names: Names | None) -> bool:
+    return any(map(is_glob, split_names(names)))
+
+
+def _paired(columns: list[str], shown_columns: Sequence[str], option: str, names: Names | None) -> list[list[str]]:
+    """Series with a column for each shown column: by name, as `home_elo` for `home_team`, or else in their order.
+
+    A glob among the option's `names` says nothing of an order, unless its columns are numbered.
+    """
+    count, by_name = len(shown_columns), named_after(columns, shown_columns)
+    if len(by_name) * count == len(columns):
+        return by_name
+    in_order = [columns[start : start + count] for start in range(0, len(columns), count)]
+    if _has_glob(names) and not all(part.isdecimal() for series in in_order for part in distinct_parts(series)):
+        raise InputError(f"{option} has {listed(columns)}. List them in the order of {listed(shown_columns)}.")
+    return in_order
+
+
+def _item_names(table: Table, columns: list[str]) -> list[str]:
+    """The items that a survey's second header row gives the columns, if it tells them apart: `Bus` for `Q2_1`."""
+    items = [table.items.get(column, column) for column in columns]
+    are_distinct = len(set(map(fold_name, items))) == len(items)
+    return items if are_distinct and items != columns else []
+
+
+def _traits(table: Table, options: LabelOptions, taken: set[str]) -> list[tuple[str | None, list[str]]]:
+    """Each best column with its worst: the one given the same subgroup name, or else with the most in common."""
+    traits = [(name, [column]) for name, column in _pick_columns(table, options, "best", taken)]
+    for name, column in _pick_columns(table, options, "worst", taken):
+        unpaired = [(trait, columns) for trait, columns in traits if len(columns) == 1]
+        if not unpaired:
+            raise InputError(f"--worst has {shown(column)}, for which --best has no column.")
+        likeness = [
+            (name is not None and trait == name, sum(map(len, shared_ends([columns[0], column]))))
+            for trait, columns in unpaired
+        ]
+        _, partner = unpaired[likeness.index(max(likeness))]
+        partner.append(column)
+    return traits
+
+
+def _pick_columns(table: Table, options: LabelOptions, option: str, taken: set[str]) -> list[tuple[str | None, str]]:
+    """The columns of `--best` or `--worst`, each with the name that the user gave its subgroup, if any."""
+    found = []
+    for name, names in options.uses(option):
+        columns = table.find(names, f"--{option}", taken)
+        # The command line calls an unnamed subgroup after its column.
+        is_given = name is not None and len(columns) == 1 and fold_name(name) != fold_name(columns[0])
+        found += [(name if is_given else None, column) for column in columns]
+    return found
+
+
+def _trait_name(columns: Sequence[str]) -> str:
+    """`taste` for `taste_best` and `taste_worst`, or for `best taste` and `worst taste`."""
+    start, end = shared_ends(columns)
+    for shared in (start, end, end.partition("_")[2]):  # `winner_age` and `loser_age` end in `er_age`
+        name = shared.strip(" _.-:")
+        if name and words_of(name) <= words_of(columns[0]):  # whole words, not the `st` of best and worst
+            return name
+    return columns[0]
+
+
+def pair_line_features(columns: list[str], layout: Layout, names: Names | None) -> dict[str, list[str]]:
+    """Each line feature's columns, in the order of the features' names."""
+    if layout.long_key or not columns:
+        features = {column: [column] for column in columns}
+    elif not layout.shown:
+        raise InputError("--line-features needs --long-key, --shown, or an --ordering of two columns.")
+    elif len(columns) % len(layout.shown) or not all(map(layout.is_listed, layout.groups)):
+        raise InputError(
+            f"Each of the --line-features needs a column for each of {listed(layout.shown)}, and each subgroup must "
+            "rank the labels in those."
+        )
+    else:
+        features = {_trait_name(series): series for series in _paired(columns, layout.shown, "--line-features", names)}
+        if len(features) * len(layout.shown) < len(columns):
+            raise InputError(f"Two of the --line-features have the same name: {listed(columns)}. Rename one.")
+    in_order = list(features)
+    return {in_order[i]: features[in_order[i]] for i in name_order(in_order)}
+
+
+def check_column_counts(table: Table, layout: Layout) -> None:
+    if len(layout.shown) == 1:
+        raise InputError(f"--shown needs a column for each label on offer, but has only {shown(layout.shown[0])}.")
+    for_each_shown = f"for each of the {counted(len(layout.shown), 'column')} of --shown, in the same order"
+    if layout.pick_codes and len(layout.pick_codes) != len(layout.shown):
+        raise InputError(f"--pick-codes needs one code {for_each_shown}. A code for a draw goes in --tie.")
+    for group in layout.groups:
+        count, option = len(group.columns), f"--{group.form}"
+        check_limit(count, MAX_LABELS, table.file, f"columns for one {option}")
+        if group.per_shown and count != len(layout.shown):
+            raise InputError(f"{option} needs one column {for_each_shown}, but has {listed(group.columns)}.")
+        if count > 1 and layout.long_key:
+            raise InputError(f"{option} takes one column in long form, not {listed(group.columns)}.")
+        if count > 1 and group.form == "ordinal":
+            raise InputError(f"{option} takes one column, not {listed(group.columns)}.")
+        if count == 1 and not layout.long_key and group.form in NUMBER_FORMS:
+            raise InputError(
+                f"{option} needs a column for each of at least two labels, as in {option} a,b,c, but has only "
+                f"{shown(group.columns[0])}. For one line per label, add --long-key and --long-label. "
+                "For text such as a>b>c, use --ordering. For one ordered target, use --ordinal."
+            )
