@@ -80,7 +80,8 @@ class Recipe:
         for step in self.molecules:
             features |= step.transform(of_rows[step.name])
 
-        X = pd.DataFrame(features, pd.RangeIndex(len(keys or next(iter(columns.values())).cells)), copy=False)
+        count = len(keys or next(iter(columns.values())).cells)
+        X = pd.DataFrame(features, pd.RangeIndex(count), copy=is_new)  # a copy is one block, which predicts sooner
         line_values = {step.name: step.transform(columns, layout.keep_case) for step in self.lines}
         return Rows(layout, columns, of_rows, X, listing, line_values)
 

@@ -7,6 +7,7 @@ module finds the rows first.
 import csv
 import io
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, pairwise
@@ -131,12 +132,15 @@ def split_records(blocks: Iterator[str], delimiter: str, line: int, file: str) -
     rest: list[str] = []  # the lines of a row whose quoted cell goes on in the next block
     for block in blocks:
         lines = rest + block.split("\n")[:-1]
+        # Counting is four times as quick as parsing, and right for a line without a quote.
+        starts, widths = np.arange(len(lines) + 1), np.array([text.count(delimiter) + 1 for text in lines])
         if rest or '"' in block:
-            starts, widths = _quoted_rows(lines, delimiter)
-            texts = ["\n".join(lines[start:end]) for start, end in pairwise(starts)]
-        else:  # counting is four times as quick as parsing
-            starts, widths, texts = range(len(lines) + 1), [text.count(delimiter) + 1 for text in lines], lines
-        yield Records(np.array(texts, object), line + np.array(starts[:-1], int), np.array(widths))
+            starts, parsed = _parsed_rows([text if '"' in text else "" for text in lines], delimiter)
+            widths = np.where(parsed > 0, parsed, widths[starts[:-1]])
+        texts = np.array(lines, object)[starts[:-1]]
+        for row in np.flatnonzero(np.diff(starts) > 1):
+            texts[row] = "\n".join(lines[starts[row] : starts[row + 1]])
+        yield Records(texts, line + starts[:-1], widths)
         rest, line = lines[starts[-1] :], line + starts[-1]
         if sum(map(len, rest)) > MAX_LINE:
             break
@@ -144,16 +148,16 @@ def split_records(blocks: Iterator[str], delimiter: str, line: int, file: str) -
         raise InputError(f'{file}, line {line}: a quote (") opens a cell and is never closed. Close or remove it.')
 
 
-def _quoted_rows(lines: list[str], delimiter: str) -> tuple[Sequence[int], list[int]]:
+def _parsed_rows(lines: list[str], delimiter: str) -> tuple[np.ndarray, np.ndarray]:
     """The line at which each whole row starts, and then that after the last; and each row's number of cells."""
     reader = csv.reader([*lines, ""], delimiter=delimiter, skipinitialspace=True)  # an open quote swallows the ""
     starts, widths = [0], []
     with suppress(csv.Error):  # a cell beyond the limit
-        for cells in reader:
-            if reader.line_num <= len(lines):
-                starts.append(reader.line_num)
-                widths.append(len(cells))
-    return starts, widths
+        for width in map(len, reader):
+            starts.append(reader.line_num)
+            widths.append(width)
+    whole = bisect_right(starts, len(lines))
+    return np.array(starts[:whole]), np.array(widths[: whole - 1])
 
 
 def _joined(blocks: Iterator[str], count: int) -> Iterator[str]:

@@ -162,6 +162,9 @@ def _features(X: pd.DataFrame, offer: Offer, subgroups: Sequence[Subgroup], expe
     if offer.lines is not None and expected.wide_names:
         wide_columns, _ = spread_lines(offer.lines, len(X), subgroups)
         X = pd.concat([X, pd.DataFrame(wide_columns, X.index)], axis=1)
-    if missing := [name for name in names if name not in X.columns]:
+    positions = {name: position for position, name in enumerate(X.columns.tolist())}
+    if missing := [name for name in names if name not in positions]:
         raise InputError(f"The data lacks features that the model needs: {listed(missing)}.")
-    return X[names].reset_index(drop=True)
+    if list(positions) != names:
+        X = X.take([positions[name] for name in names], axis=1)
+    return X.reset_index(drop=True)
