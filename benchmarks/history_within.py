@@ -57,9 +57,7 @@ def trial(train, test, method, rng):
     before = fitted.predict(test.X, wanted, offer=offer)
     after = fitted.predict(test.X, wanted, offer=offer, history=History(test.X, ranks, scores, None, ids, ids))
 
-    inside = ~np.any([np.zeros(len(test), bool), *after.outside.values()], axis=0)  # others get no chances
     left, wins = ~np.isnan(rest), (rest == 1) / np.maximum((rest == 1).sum(axis=1, keepdims=True), 1)
-    judged = left & inside[:, None]
     figures = {
         "tau": metrics.tau(rest, before.ranks),
         "tau gain": metrics.tau(rest, after.ranks) - metrics.tau(rest, before.ranks),
@@ -69,7 +67,7 @@ def trial(train, test, method, rng):
         figures["error"] = np.abs(before.scores[left] - truth).mean()
         figures["error with history"] = np.abs(after.scores[left] - truth).mean()
         figures["coverage"] = np.mean((low <= truth) & (truth <= high))
-    return figures, np.array([after.first[judged], wins[judged]])
+    return figures, np.array([after.first[left], wins[left]])
 
 
 def main():
