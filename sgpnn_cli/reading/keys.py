@@ -61,11 +61,13 @@ class Grouping:
 
 
 def read_keys(columns: Mapping[str, Column], layout: Layout, features: Collection[str]) -> Grouping:
-    """The lines of each key. A key of several columns may have empty cells, unless that leaves a line alone."""
+    """The lines of each key. Text in a key of several columns may be empty, unless that leaves a line alone."""
     parts = [columns[name] for name in layout.long_key]
     keys = Grouping(parts, layout.keep_case, [columns[name] for name in layout.long_key if name in features])
     sizes = np.bincount(keys.codes)
-    for part in parts if len(parts) == 1 or sizes.min() == 1 < sizes.max() else ():
-        if (is_empty := part.identities(layout.keep_case) < 0).any():
+    may_have_gaps = len(parts) > 1 and not sizes.min() == 1 < sizes.max()
+    for part in parts:
+        is_empty = part.identities(layout.keep_case) < 0
+        if is_empty.any() and (not may_have_gaps or "".join(part.distinct[1]).isdecimal()):
             raise part.row_error(first(is_empty), "the key is empty. Fill it in on each line, or write none.")
     return keys

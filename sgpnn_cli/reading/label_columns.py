@@ -68,9 +68,18 @@ def _paired(columns: list[str], shown_columns: Sequence[str], option: str, names
     if len(by_name) * count == len(columns):
         return by_name
     in_order = [columns[start : start + count] for start in range(0, len(columns), count)]
-    if _has_glob(names) and not all(part.isdecimal() for series in in_order for part in distinct_parts(series)):
-        raise InputError(f"{option} has {listed(columns)}. List them in the order of {listed(shown_columns)}.")
+    is_numbered = all(part.isdecimal() for series in in_order for part in distinct_parts(series))
+    if (_has_glob(names) and not is_numbered) or any(_names_another(series, shown_columns) for series in in_order):
+        raise InputError(f"{option} has {listed(columns)}. List a column for each of {listed(shown_columns)}, in turn.")
     return in_order
+
+
+def _names_another(series: Sequence[str], shown_columns: Sequence[str]) -> bool:
+    """Whether a column has a word of another shown column and none of its own, as `winner_age` for `loser` has."""
+    words = list(map(words_of, shown_columns))
+    marks = frozenset.union(*words) - frozenset.intersection(*words)
+    found = [{word for word in words_of(column) & marks if word.isalpha()} for column in series]
+    return any(each and not each & own for each, own in zip(found, words, strict=True))
 
 
 def _item_names(table: Table, columns: list[str]) -> list[str]:
@@ -131,12 +140,14 @@ def pair_line_features(columns: list[str], layout: Layout, names: Names | None) 
     else:
         features = {_trait_name(series): series for series in _paired(columns, layout.shown, "--line-features", names)}
         if len(features) * len(layout.shown) < len(columns):
-            raise InputError(f"Two of the --line-features have the same name: {listed(columns)}. Rename one.")
+            raise InputError(f"Two --line-features have the same name: {listed(columns)}. Reorder or rename them.")
     in_order = list(features)
     return {in_order[i]: features[in_order[i]] for i in name_order(in_order)}
 
 
 def check_column_counts(table: Table, layout: Layout) -> None:
+    if layout.shown and not any(map(layout.is_listed, layout.groups)):
+        raise InputError("Beside --shown, an --ordering must have the same two columns, in the same order.")
     if len(layout.shown) == 1:
         raise InputError(f"--shown needs a column for each label on offer, but has only {shown(layout.shown[0])}.")
     for_each_shown = f"for each of the {counted(len(layout.shown), 'column')} of --shown, in the same order"

@@ -95,7 +95,7 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
             ),
             "--best needs --shown": self.best and not self.shown,
             "--shown needs --best, or a --scores or --costs column for each shown column": (
-                self.shown and not (self.best or has_numbers)
+                self.shown and not (self.best or has_numbers or self.ordering)
             ),
             "--worst needs --shown and --best": self.worst and not self.best,
             "--pick-by needs --shown and --best": self.pick_by and not self.best,

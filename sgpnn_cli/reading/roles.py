@@ -70,9 +70,11 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     # A file of results has columns that are known only afterwards, under any name.
     pairs = [group.columns for group in groups.values() if group.form == "ordering" and len(group.columns) == 2]
     holds_results = bool(shown_columns or pairs)
-    if pairs and options.line_features and not shown_columns:
-        shown_columns = list(pairs[0])
-        groups = {name: replace(group, per_shown=group.columns == pairs[0]) for name, group in groups.items()}
+    if pairs and options.line_features:
+        shown_columns = shown_columns or list(pairs[0])
+    groups = {
+        name: replace(each, per_shown=True) if each.columns == shown_columns else each for name, each in groups.items()
+    }
     layout = _layout(table, options, list(groups.values()), shown_columns, sorted(smiles))
     of_lines = table.find(options.line_features, "--line-features", taken.union(layout.label_columns()))
 

@@ -24,10 +24,14 @@ class Cautions:
         self._outside: Counter[str] = Counter()
         self._outside_rows = 0
         self._rows_without_offer = 0
+        self._rows_without_choice = 0
 
     def add(self, prediction: Prediction) -> None:
         assert prediction.ranks is not None
-        self._rows_without_offer += int((~prediction.ranks.any(axis=1)).sum())
+        on_offer = np.count_nonzero(prediction.ranks, axis=1)
+        self._rows_without_offer += int((on_offer == 0).sum())
+        if prediction.ranks.shape[1] > 1:  # not just an ordinal target
+            self._rows_without_choice += int((on_offer == 1).sum())
         self._unseen.update(prediction.unseen)
         self._outside.update({feature: int(rows.sum()) for feature, rows in prediction.outside.items()})
         self._outside_rows += int(np.any(list(prediction.outside.values()), axis=0).sum())
@@ -40,6 +44,8 @@ class Cautions:
         ]
         if self._rows_without_offer:
             lines.append(f"{counted(self._rows_without_offer, 'row')} with no label left to rank.")
+        if self._rows_without_choice:
+            lines.append(f"{counted(self._rows_without_choice, 'row')} with only one label on offer.")
         if self._outside_rows:
             features = listed([f"{feature} ({count:,})" for feature, count in self._outside.most_common()])
             line = f"{counted(self._outside_rows, 'row')} outside the training data, in {features}. "

@@ -95,8 +95,8 @@ class TrainedModel(ModelContents):
         table = tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
         frame = rows.X if isinstance(rows, Dataset) else rows
         is_long = predictions.is_long or self.recipe.get("long_key")
-        if isinstance(frame, pd.DataFrame) and len(frame) == len(table) and not is_long:
-            table.index = frame.index
+        if isinstance(frame, pd.DataFrame) and not is_long:
+            table.index = frame.index[-len(table) :]  # a title or a second header row may stand above the rows
         for caution in predictions.cautions() + predictions.coverage(only_if_partial=True):
             warnings.warn(for_caller(caution), stacklevel=2)
         return table

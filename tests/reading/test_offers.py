@@ -163,6 +163,20 @@ def test_winner_and_loser_may_have_line_features(matches, names):
     pd.testing.assert_frame_equal(new_rows(dataset, table)[0][0].offer.lines.values, lines.values)
 
 
+def test_a_line_feature_may_not_be_that_of_the_other_side(matches):
+    table = pd.DataFrame({"winner": matches.home, "loser": matches.away, "winner_age": 30, "winner_rank": 2})
+    with pytest.raises(InputError, match="a column for each of winner, loser"):
+        read(table, ordering="winner,loser", line_features="winner_age,winner_rank")
+
+
+def test_winner_and_loser_are_the_offer_if_they_are_shown(matches):
+    dataset = read(matches, ordering="home,away", shown="home,away")
+    np.testing.assert_array_equal(dataset.ranks, read(matches, ordering="home,away").ranks)
+    assert new_rows(dataset, matches[["away", "home"]])[0][0].offer.offered.sum(axis=1).tolist() == [2] * 80
+    with pytest.raises(InputError, match="the same two columns"):
+        read(matches, ordering="result", shown="home,away")
+
+
 @pytest.mark.parametrize("shape", ["{}_{}", "{1}{0}"])
 def test_globs_pair_by_what_they_match(matches, shape):
     name = shape.format
@@ -174,7 +188,7 @@ def test_globs_pair_by_what_they_match(matches, shape):
 
 @pytest.mark.parametrize("option", [{"scores": "?g"}, {"best": "home2", "line_features": "?g"}])
 def test_a_glob_that_cannot_be_paired_is_refused(matches, option):
-    with pytest.raises(InputError, match=r"has hg, ag\. List them in the order of home, away"):
+    with pytest.raises(InputError, match=r"has hg, ag.*a column for each of home, away"):
         read(matches.assign(home2=matches.home), shown="home,away", **option)
 
 
@@ -187,10 +201,13 @@ def test_an_empty_cell_leaves_a_row_feature_but_a_value_for_picks_alone_is_none(
     assert new_rows(dataset, table)[0][0].X.equals(dataset.X)
 
 
-@pytest.mark.parametrize("key", ["trip", "day,trip"])
-def test_an_empty_key_is_refused(trips, key):
-    options, trips = TRIPS | {"long_key": key}, trips.assign(day=1)
-    slip = trips.assign(trip=trips.trip.mask(trips.index == 3))
+@pytest.mark.parametrize(("key", "lines"), [("trip", [3]), ("day,trip", [3]), ("day,trip", [3, 8])])
+def test_an_empty_key_is_refused(trips, key, lines):
+    options, trips = (
+        TRIPS | {"long_key": key},
+        pd.concat([trips, trips.assign(trip=trips.trip + 2)], ignore_index=True).assign(day=1),
+    )
+    slip = trips.assign(trip=trips.trip.mask(trips.index.isin(lines)))
     for attempt in (lambda: read(slip, **options), lambda: new_rows(read(trips, **options), slip)):
         with pytest.raises(InputError, match="row 3, column 'trip': the key is empty"):
             attempt()

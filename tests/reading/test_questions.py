@@ -78,6 +78,15 @@ def test_absent_shown_columns_are_refused_unless_the_offer_is_given():
     with pytest.raises(InputError, match="lacks 2 columns that the model needs: home, away"):
         model.predict(fixtures)
     assert model.predict(fixtures, all_labels=True)["ranking"][0] == "a > b > c"
+    with pytest.warns(UserWarning, match="2 rows with only one label on offer"):
+        model.predict(pd.DataFrame({"home": ["a", None], "away": ["a", "b"]}))
+
+
+@pytest.mark.filterwarnings("ignore:.*survey tool added")
+def test_predictions_keep_their_index_below_a_second_header_row():
+    rows = [["Response ID", "Age?", "Rank - x", "Rank - y"], ["R_1", 20, 1, 2], ["R_2", 60, 2, 1]]
+    export = pd.DataFrame(rows, columns=["ResponseId", "Q1", "Q2_1", "Q2_2"])
+    assert train(read(export, ranks="Q2_*"), "constant").predict(export).index.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(
