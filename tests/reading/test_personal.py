@@ -18,7 +18,8 @@ def survey(people, repeats, name):
 
 
 @pytest.mark.parametrize(
-    ("people", "name"), [(3, "ann{}@example.org"), (3, "+44 7700 90012{}"), (3, "(202) 555-010{}")]
+    ("people", "name"),
+    [(3, "ann{}@example.org"), (3, "+44 7700 90012{}"), (3, "(202) 555-010{}"), (3, "07700 90012{}")],
 )
 def test_addresses_are_left_out_unless_they_are_called_categories(people, name):
     table = survey(people, 9, name)

@@ -7,7 +7,11 @@ import numpy as np
 from sgpnn_cli.tables.column import Column
 
 _EMAIL = r"[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[^\W\d]{2,}\b"  # `Au@TiO2.H2O` is a catalyst
-_PHONE = r"\+\d[\d ()-]{8,}|(?:\(\d{3}\) ?|\b\d{3}-)\d{3}-\d{4}\b"
+_PHONE = (
+    r"\+\d[\d ()-]{8,}"  # +44 7700 900123
+    r"|(?:\(\d{3}\) ?|\b\d{3}[-.])\d{3}[-.]\d{4}\b"  # (202) 555-0101
+    r"|\b0\d{2,4} \d{3,4} ?\d{3,4}\b"  # 07700 900123
+)
 ADDRESS = re.compile(f"{_EMAIL}|{_PHONE}")
 
 # These are matched against the letters of a column's name: `sysrespnum` for `sys_RespNum`.
