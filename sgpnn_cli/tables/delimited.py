@@ -82,7 +82,7 @@ class DelimitedTable(Table):
         others = []
         if layout.named_width > 1:  # in a single column, "" is an empty cell, and any text may be data
             blanks += '"'
-            others = [f"#[^{layout.delimiter}]*"] + [re.escape(layout.header_text)] * (not layout.header.may_be_data)
+            others = [f"#[^{layout.delimiter}]*", *map(re.escape, layout.repeats)]
         filler = re.compile("|".join([rf"(?:[{blanks}]|[-=_]{{3,}}+|```)*+", *others]))
         is_filler = np.fromiter(map(filler.fullmatch, records.texts), bool)
         self.empty_rows += sum(not text.strip(blanks) for text in records.texts[is_filler])

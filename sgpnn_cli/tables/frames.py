@@ -164,7 +164,7 @@ def _header(frame: pd.DataFrame, name: str, wanted: Sequence[str], header_rows: 
     header = find_header([names, *rows.values()], wanted, header_rows)
     if header.first > 0 and all(names[1:]):  # a title would have left columns without a name
         return Header.of(names), 0
-    check_header(replace(header, may_be_data=False), list(rows.values())[header.last :], wanted, header_rows, name)
+    check_header(replace(header, like_data=()), list(rows.values())[header.last :], wanted, header_rows, name)
     return header, list(rows)[header.last - 1] + 1 if header.last else 0
 
 

@@ -24,13 +24,13 @@ _ENOUGH_ROWS = 5  # to show that the first is unlike the others
 class Header:
     """A heading, perhaps without a name, for each cell. It takes up the rows from `first` to `last`.
 
-    If it `may_be_data`, the rows below have all its words, as they do below `1,2,3`. A row that equals it is then data.
+    Those of its rows are `like_data` whose words all occur further down, as they do below `1,2,3`.
     """
 
     headings: list[Heading]
     first: int = 0
     last: int = 0
-    may_be_data: bool = False
+    like_data: Sequence[int] = ()
 
     @classmethod
     def of(cls, names: Sequence[str]) -> "Header":
@@ -40,6 +40,11 @@ class Header:
     @property
     def names(self) -> list[str]:
         return [heading.name for heading in self.headings]
+
+    @property
+    def unlike_data(self) -> list[int]:
+        """Its rows that cannot be data. Their repeats, where files were put together, are passed over."""
+        return [at for at in range(self.first, self.last + 1) if at not in self.like_data]
 
 
 def header_cell(cell: str) -> str:
@@ -54,8 +59,9 @@ def find_header(rows: Rows, wanted: Sequence[str], header_rows: str | None) -> H
     below = rows[header.last + 1 :]
     if below and (surveys.are_import_ids(below[0]) or _are_units(below[0], below[1:])):
         header.last += 1
-    names = rows[header.first]
-    header.may_be_data = not any(_has_new_word(names, [row for row in below if row != names]))
+    own = rows[header.first : header.last + 1]
+    others = [row for row in below if row not in own]
+    header.like_data = [at for at, row in enumerate(own, header.first) if not any(_has_new_word(row, others))]
     return header
 
 
@@ -63,7 +69,7 @@ def check_header(header: Header, below: Rows, wanted: Sequence[str], header_rows
     """Refuse a header that is rather data, and ask about a first row of data that is rather part of the header."""
     names, below = header.names, below[:HEADER_WITHIN]
     are_numbered = names == [str(i) for i in range(len(names))]  # as pandas names columns
-    if header.may_be_data and not (are_numbered or count_matches(names, wanted)):
+    if header.first in header.like_data and not (are_numbered or count_matches(names, wanted)):
         raise InputError(
             f"{where}: the header is missing, for {shown(', '.join(names))} is a row of data. Add a first line with a "
             "name for each column, and separate the cells by commas or tabs."

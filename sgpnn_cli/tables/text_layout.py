@@ -18,11 +18,11 @@ _SAMPLE_CHARACTERS = 1 << 20
 
 @dataclass
 class TextLayout:
-    """The header's first row is `header_text`, at the position `start`, and the data starts at `body`."""
+    """The header starts at the position `start`, and the data at `body`. `repeats` are header rows to pass over."""
 
     delimiter: str
     header: Header
-    header_text: str
+    repeats: list[str]
     start: int
     body: int
     sample: list[list[str]]
@@ -81,6 +81,5 @@ def _layout(text: str, wanted: Sequence[str], header_rows: str | None, delimiter
     header = find_header(rows, wanted, header_rows)
     if not any(header.names):
         return None
-    start = starts[header.first]
-    header_text = text[start : ends[header.first] - 1]
-    return TextLayout(delimiter, header, header_text, start, body=ends[header.last], sample=rows[header.last + 1 :])
+    repeats = [text[starts[at] : ends[at] - 1] for at in header.unlike_data]
+    return TextLayout(delimiter, header, repeats, starts[header.first], ends[header.last], rows[header.last + 1 :])

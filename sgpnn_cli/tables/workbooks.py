@@ -54,9 +54,9 @@ def sheet_table(
     header = find_header(texts, wanted, dialect.header_rows)
     header_row, last_line = filled[header.first], filled[header.last].line
     check_header(header, texts[header.last + 1 :], wanted, dialect.header_rows, f"{file}, line {header_row.line}")
-    repeat = header_row.values if width > 1 and not header.may_be_data else None
+    repeats = [filled[at].values for at in header.unlike_data if width > 1]
     body = chain((row for row in top if row.line > last_line), rows)
-    return RowsTable(file, header, _data_rows(body, repeat, file), dialect, header_row.line)
+    return RowsTable(file, header, _data_rows(body, repeats, file), dialect, header_row.line)
 
 
 def _named_sheet(book: Book, name: str, path: Path) -> str:
@@ -116,13 +116,13 @@ def _first_filled(rows: Iterator[Row]) -> list[Row]:
     return taken
 
 
-def _data_rows(rows: Iterator[Row], repeat: Sequence[Any] | None, file: str) -> Iterator[Row]:
-    """Without ruled lines and the `repeat` of the header. A summary at the end is refused."""
+def _data_rows(rows: Iterator[Row], repeats: list[Sequence[Any]], file: str) -> Iterator[Row]:
+    """Without ruled lines and the `repeats` of the header. A summary at the end is refused."""
     last: deque[Row] = deque(maxlen=LAST_ROWS)
     for row in rows:
         if row.values:
             is_rule = all(value is None or (isinstance(value, str) and _RULE.fullmatch(value)) for value in row.values)
-            if is_rule or row.values == repeat:
+            if is_rule or row.values in repeats:
                 continue
             last.append(row)
         yield row

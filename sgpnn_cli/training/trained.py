@@ -55,8 +55,8 @@ class TrainedModel(ModelContents):
     ) -> pd.DataFrame:
         """The table that `sgpnn predict` writes: ids, a rank per label on offer, and each ordering as text.
 
-        Ids and keys keep their types. New labels and categories, rows outside the training data, labels that training
-        never ranked, and ids without a history each give a warning.
+        Ids, keys and numbered labels keep their types. New labels and categories, rows outside the training data,
+        labels that training never ranked, and ids without a history each give a warning.
 
         Parameters
         ----------
@@ -97,6 +97,8 @@ class TrainedModel(ModelContents):
         is_long = predictions.is_long or self.recipe.get("long_key")
         if isinstance(frame, pd.DataFrame) and not is_long:
             table.index = frame.index[-len(table) :]  # a title or a second header row may stand above the rows
+        if isinstance(frame, pd.DataFrame) and predictions.is_long:
+            table = _with_numbered_labels(table, frame, self.expected.layout.long_label)
         for caution in predictions.cautions() + predictions.coverage(only_if_partial=True):
             warnings.warn(for_caller(caution), stacklevel=2)
         return table
@@ -106,6 +108,14 @@ class TrainedModel(ModelContents):
         if self.method not in METHODS:
             raise InputError(f"A model file holds only sgpnn's own methods, not {self.method}. Use pickle for it.")
         saving.save(Path(path), self)
+
+
+def _with_numbered_labels(table: pd.DataFrame, frame: pd.DataFrame, long_label: Sequence[str]) -> pd.DataFrame:
+    """Labels that the frame gave as numbers come back as numbers, so that the two can be merged."""
+    if len(long_label) != 1 or long_label[0] not in frame.select_dtypes("number"):
+        return table
+    numbers = pd.to_numeric(table["label"], errors="coerce")
+    return table if numbers.hasnans else table.assign(label=numbers)
 
 
 def load_model(path: str | PathLike[str]) -> TrainedModel:

@@ -107,3 +107,11 @@ def test_ids_and_keys_come_back_with_their_types(ids):
     model = train(read(table, long_key="k", id="k", long_label="label", scores="y"), "constant")
     pd.testing.assert_series_equal(model.predict(table)["k"], ids, check_names=False)
     assert len(table.merge(model.predict(table, long=True), on=["k", "label"])) == 4
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [0.5, 20.0], ["1", "2"]])
+def test_numbered_labels_come_back_as_they_were_given(labels):
+    table = pd.DataFrame({"k": ["p", "q"]}).merge(pd.DataFrame({"alt": labels, "y": [1, 2]}), how="cross")
+    predicted = train(read(table, long_key="k", long_label="alt", scores="y"), "constant").predict(table, long=True)
+    merged = table.merge(predicted, left_on=["k", "alt"], right_on=["k", "label"])
+    assert merged["rank"].tolist() == [2, 1, 2, 1]

@@ -207,6 +207,8 @@ def test_a_last_row_that_adds_up_by_chance_is_data(tmp_path, rows):
         ([["a", "b", "c"], ["c", "a", "b"], ["a", "b", "c"]], {"ordering": "a,b,c"}, 2),
         ([["x", 1, 2], [5, 2, 1], ["x", 1, 2]], {"ranks": "1,2"}, 1),
         ([["top", "next", "end"], ["c", "a", "b"], ["top", "next", "end"]], {"ordering": "top,next,end"}, 1),
+        ([["ResponseId", "Q_1", "Q_2"], ["Response ID", "Tea", "Milk"], ["R_1", 1, 2]] * 2, {"ranks": "Tea,Milk"}, 2),
+        ([["a", "b", "c"], [1, 2, 3], [3, 1, 2], [1, 2, 3]], {"ranks": "a,b,c", "header_rows": 2}, 2),
     ],
 )
 def test_a_repeat_of_the_header_is_data_if_it_can_be(tmp_path, suffix, rows, options, count):
