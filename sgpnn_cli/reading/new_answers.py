@@ -14,6 +14,7 @@ from sgpnn_cli.reading.new_rows import NewFile
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.dialect import Dialect
+from sgpnn_cli.tables.text import fold_name, shown
 
 
 class NewAnswers:
@@ -34,6 +35,8 @@ class NewAnswers:
             needed += [*layout.long_label, *layout.shown] if layout.is_listed(group) else []
             if present and (absent := [name for name in needed if name not in file.found]):
                 self._give_up(index, f"{file.table.file} lacks {listed(absent)}.")
+            elif renamed := _renamed_items(file, group):
+                self._give_up(index, f"{file.table.file} has other items than training had: {listed(renamed)}.")
             elif present:
                 labels = [group.labels[i] for i in present] if group.labels else []
                 self._groups[index] = replace(group, columns=[group.columns[i] for i in present], labels=labels)
@@ -69,3 +72,16 @@ class NewAnswers:
         if self._is_history:
             raise InputError(reason)
         self.unscored[index] = reason
+
+
+def _renamed_items(file: NewFile, group: GroupColumns) -> list[str]:
+    """The columns whose code stands for another item now, since the survey was edited.
+
+    Among fewer columns an item may be shorter, as it is only what their texts do not share.
+    """
+    items = (file.table.items.get(file.found.get(column, ""), "") for column in group.columns)
+    return [
+        f"{column} is {shown(item)}, not {shown(label)}"
+        for column, label, item in zip(group.columns, group.labels, items, strict=False)
+        if not fold_name(label).endswith(fold_name(item))
+    ]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sgpnn_cli.errors import InputError, counted, suggest
+from sgpnn_cli.errors import InputError, counted, listed, suggest
 from sgpnn_cli.spreadsheet import as_typed
 from sgpnn_cli.tables import surveys
 from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, Conventions, Declared, concatenated, first
@@ -159,7 +159,7 @@ class Table:
         self._refuse_repeated(names)
         positions = {name: self._positions[name] for name in (*names, *filter(None, [self._status]))}
         texts = {positions[name] for name in names if name in as_text}
-        kept, trials = 0, 0
+        kept, trials = 0, []
         for block in self._blocks(list(positions.values()), texts):
             self._refuse_strays(block)
             columns = {name: self._column(name, block.cells[at], block.lines) for name, at in positions.items()}
@@ -168,14 +168,15 @@ class Table:
                 rows = np.flatnonzero(~surveys.trial_responses(columns[self._status]))
                 columns = {name: columns[name].take(rows) for name in names}
             kept += len(rows)
-            trials += len(block.lines) - len(rows)
+            trials += np.delete(block.lines, rows).tolist()
             if len(rows):
                 yield columns
         if trials:
-            what = f"{counted(trials, 'response')} that the survey tool marks as a preview, a test or spam"
+            what = f"{counted(len(trials), 'response')} that the survey tool marks as a preview, a test or spam"
             if not kept:
                 raise InputError(f"{self.file} has only {what}. To use those, delete the column {self._status}.")
-            self.notes.append(f"left out: {what}")
+            places = [f"{self.conventions.row} {line}" for line in trials]
+            self.notes.append(f"left out: {what} ({listed(places)})")
         elif not kept:
             raise InputError(f"{self.where}: there are no rows below its header.")
 

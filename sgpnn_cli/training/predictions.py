@@ -177,8 +177,8 @@ class Predictions:
         if new:
             raise InputError(
                 f"Training never saw {listed(list(new.values()), 5)}. To rank a new label, train with --label-features "
-                "that describe it, or with --line-features and sgpnn-plus or plackett-luce. To leave it out, list the "
-                "others in --labels."
+                "that describe it, or with --line-features and sgpnn-plus or plackett-luce. To leave it out, delete it "
+                "from the file, or list in --labels those that every row offers."
             )
         return rows.resized(self._model.sizes)
 

@@ -115,3 +115,20 @@ def test_numbered_labels_come_back_as_they_were_given(labels):
     predicted = train(read(table, long_key="k", long_label="alt", scores="y"), "constant").predict(table, long=True)
     merged = table.merge(predicted, left_on=["k", "alt"], right_on=["k", "label"])
     assert merged["rank"].tolist() == [2, 1, 2, 1]
+
+
+def test_picks_of_a_team_that_did_not_play_are_listed_without_advice_that_would_erase_it():
+    games = pd.DataFrame({"home": list("xyzx"), "away": list("yzxz"), "winner": list("xxzy")})
+    with pytest.raises(InputError, match=r"\(y, z\)\. Correct or empty the wrong picks: row 1, row 3\.$"):
+        read(games, shown="home,away", best="winner")
+
+
+@pytest.mark.filterwarnings("ignore:.*survey tool added")
+def test_answers_are_not_used_if_their_codes_stand_for_other_items_now():
+    def export(*items):
+        rows = [["Response ID", *(f"Rank - {item}" for item in items)], ["R_1", 1, 2], ["R_2", 1, 2], ["R_3", 2, 1]]
+        return pd.DataFrame(rows, columns=["ResponseId", "Q2_1", "Q2_2"])
+
+    model = train(read(export("tea", "milk"), ranks="Q2_*", id="ResponseId"), "plackett-luce")
+    with pytest.raises(InputError, match="Q2_1 is 'milk', not 'tea', Q2_2 is 'tea', not 'milk'"):
+        model.predict(export("tea", "milk"), history=export("milk", "tea"))

@@ -11,7 +11,7 @@ from sgpnn_cli.reading.labels.special_cells import emptied, rows_with
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.names import distinct_parts
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.text import fold_name, shown
 
 # A pick is read as the position of a shown column, from 0, or as one of these.
@@ -108,22 +108,24 @@ def _positions(columns: Sequence[Column], listing: Listing, layout: Layout) -> n
         way = min(mistakes, key=mistakes.__getitem__)
     for column, positions in zip(columns, readings[way], strict=True):
         if (positions == _WRONG).any():
-            row = first(positions == _WRONG)
-            offered = [listing.names[label] for label in picker.shown[row] if label >= 0]
             names_labels = way == "name" and bool((positions >= 0).any())
-            raise _wrong_pick(column, row, offered, layout, names_labels)
+            raise _wrong_picks(column, np.flatnonzero(positions == _WRONG), listing, layout, names_labels)
     return readings[way]
 
 
-def _wrong_pick(column: Column, row: int, offered: Sequence[str], layout: Layout, names_labels: bool) -> InputError:
+def _wrong_picks(column: Column, rows: np.ndarray, listing: Listing, layout: Layout, names_labels: bool) -> InputError:
     """`--no-answer` is advised only once the other cells are understood: dropping the 0 of 0/1 would invert all."""
     codes, texts = column.distinct
-    problem = f"{shown(texts[codes[row]])} picks none of the labels that the row was shown ({listed(offered)})."
-    if names_labels or layout.pick_codes:
+    pick = texts[codes[rows[0]]]
+    offered = [listing.names[label] for label in listing.labels[listing.rows == rows[0]] if label >= 0]
+    problem = f"{shown(pick)} picks none of the labels that the row was shown ({listed(offered)})."
+    if names_labels and fold_name(pick) in map(fold_name, listing.names):  # an option would hit its other rows too
+        advice = f"Correct or empty the wrong picks: {listed([column.place(row) for row in rows])}."
+    elif names_labels or layout.pick_codes:
         advice = "Correct it, or name it in --tie if it means a draw, or in --no-answer if the row gave no answer."
     else:
         advice = (
             f"The column holds {listed(sorted(texts))}. In --pick-codes, list the cells that mean "
             f"{listed(layout.shown)}, in that order. Name any that mean a draw in --tie."
         )
-    return column.row_error(row, f"{problem} {advice}")
+    return column.row_error(rows[0], f"{problem} {advice}")
