@@ -18,7 +18,7 @@ class Grouping:
 
     def __init__(self, columns: Sequence[Column], keep_case: bool, by_value: Collection[Column] = ()) -> None:
         self._columns, self._keep_case = columns, keep_case
-        self.codes = combined([self._cells(column, column in by_value) for column in columns])
+        self.codes = combined([_codes(column, keep_case, column in by_value) for column in columns])
         self.first_lines = first_rows(self.codes)
 
     def __len__(self) -> int:
@@ -30,34 +30,37 @@ class Grouping:
         A few of its lines may be empty. If many are, the value may stand only where something happened, as a price
         paid does.
         """
-        cells = self._cells(column)
-        is_unlike = cells != cells[self._filled_lines(cells)][self.codes]
-        has_few_gaps = 2 * is_unlike.sum() <= (cells >= 0).sum()
-        return column in self._columns or (has_few_gaps and not is_unlike[cells >= 0].any())
+        lines, is_filled, differs = self._compared(column)
+        gaps = np.count_nonzero(is_filled[lines][self.codes] & ~is_filled)
+        return 2 * gaps <= is_filled.sum() and not differs.any()
 
     def one_cell_each(self, column: Column) -> Column:
         """The column with a cell for each group. Two different values in a group are refused."""
-        cells = self._cells(column)
-        lines = self._filled_lines(cells)
-        differs = (cells >= 0) & (cells != cells[lines][self.codes])
-        if differs.any() and column not in self._columns:
+        lines, _, differs = self._compared(column)
+        if differs.any():
             other = column.place(lines[self.codes[first(differs)]])
             raise column.row_error(first(differs), f"differs from {other}, which has the same key. Make them equal.")
         return column.take(lines)
 
-    def _cells(self, column: Column, by_value: bool = False) -> np.ndarray:
-        """A code for each cell, and -1 for an empty one."""
-        if by_value:
-            codes, texts = column.distinct
-            with suppress(ValueError):  # not all cells are numbers
-                return np.append(pd.factorize(pd.to_numeric(texts))[0], -1)[codes]
-        return column.identities(self._keep_case)
-
-    def _filled_lines(self, cells: np.ndarray) -> np.ndarray:
-        """Each group's first line that is not empty, if it has one."""
-        lines, filled = self.first_lines.copy(), np.flatnonzero(cells >= 0)[::-1]
+    def _compared(self, column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each group's first filled line, if it has one; which lines are filled; and which differ from that one."""
+        if column.is_numeric:
+            cells, is_filled = column.cells, ~np.isnan(column.cells)
+        else:
+            cells = column.identities(self._keep_case)
+            is_filled = cells >= 0
+        lines, filled = self.first_lines.copy(), np.flatnonzero(is_filled)[::-1]
         lines[self.codes[filled]] = filled  # the last assignment stays
-        return lines
+        return lines, is_filled, is_filled & (cells != cells[lines][self.codes]) & (column not in self._columns)
+
+
+def _codes(column: Column, keep_case: bool, by_value: bool) -> np.ndarray:
+    """A code for each cell, and -1 for an empty one."""
+    if by_value:
+        codes, texts = column.distinct
+        with suppress(ValueError):  # not all cells are numbers
+            return np.append(pd.factorize(pd.to_numeric(texts))[0], -1)[codes]
+    return column.identities(keep_case)
 
 
 def read_keys(columns: Mapping[str, Column], layout: Layout, features: Collection[str]) -> Grouping:

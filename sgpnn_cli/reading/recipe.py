@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sgpnn_cli.reading.features.joins import Join
@@ -81,7 +82,11 @@ class Recipe:
             features |= step.transform(of_rows[step.name])
 
         count = len(keys or next(iter(columns.values())).cells)
-        X = pd.DataFrame(features, pd.RangeIndex(count), copy=is_new)  # a copy is one block, which predicts sooner
+        if is_new and features and not any(field.kind == "category" for field in self.fields):
+            # pandas takes longer to gather 400 columns than a model takes to predict a row.
+            X = pd.DataFrame(np.column_stack(list(features.values())), columns=list(features))
+        else:
+            X = pd.DataFrame(features, pd.RangeIndex(count), copy=is_new)  # a copy is one block, which predicts sooner
         line_values = {step.name: step.transform(columns, layout.keep_case) for step in self.lines}
         return Rows(layout, columns, of_rows, X, listing, line_values)
 

@@ -10,7 +10,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -133,7 +133,8 @@ def split_records(blocks: Iterator[str], delimiter: str, line: int, file: str) -
     for block in blocks:
         lines = rest + block.split("\n")[:-1]
         # Counting is four times as quick as parsing, and right for a line without a quote.
-        starts, widths = np.arange(len(lines) + 1), np.array([text.count(delimiter) + 1 for text in lines])
+        widths = np.fromiter(map(str.count, lines, repeat(delimiter)), int) + 1
+        starts = np.arange(len(lines) + 1)
         if rest or '"' in block:
             starts, parsed = _parsed_rows([text if '"' in text else "" for text in lines], delimiter)
             widths = np.where(parsed > 0, parsed, widths[starts[:-1]])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from unicodedata import normalize
 
 from sgpnn_cli.spreadsheet import as_typed
@@ -62,6 +63,7 @@ def _needs_its_case(text: str) -> bool:
     return len(text) < _LONGEST_MOLECULE and bool(_RING.fullmatch(text))
 
 
+@lru_cache(1 << 14)  # more than a table has columns: a server folds the same names for every row
 def fold_name(name: str, keep_case: bool = False) -> str:
     """`fold` for the name of a column or a label, where an underscore is as good as a space."""
     return fold(tidy(name.replace("_", " ")) or name, keep_case)
