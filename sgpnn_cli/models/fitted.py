@@ -98,7 +98,7 @@ class Fitted:
         return self.nameless or (self.lines is not None and self.lines.columns is None)
 
     def inputs(self, X: Features, offer: Offer | None = None) -> Inputs:
-        """Raw rows as the state reads them."""
+        """Raw rows, encoded for the state."""
         rows = self._read(X, offer)
         return self._encode(rows.values, rows.offer)
 
@@ -167,10 +167,7 @@ class Fitted:
         return _Rows(values, replace(offer, lines=lines), line_values)
 
     def _encode(self, values: Values, offer: Offer) -> Inputs:
-        inputs = self.encoder.encode(values)
-        if self.region is not None:
-            self.region.hold_at_edges(inputs.X)
-        return replace(inputs, offer=widened(offer, self._widths(offer.sizes)))
+        return replace(self.encoder.encode(values), offer=widened(offer, self._widths(offer.sizes)))
 
     def _forecast(
         self, inputs: Inputs, wanted: Set[Output], posterior: Posterior | None = None, ids: np.ndarray | None = None
@@ -180,9 +177,11 @@ class Fitted:
             wanted = wanted | {"first"}
         if self.state is None:
             return _even_forecast(len(inputs), inputs.offer.sizes)
+        # History needs the true values: held at the edge, next week's row would pass for last week's.
+        held = inputs if self.region is None else replace(inputs, X=self.region.held_at_edges(inputs.X))
         if posterior is None or ids is None or self.deviations is None:
-            return self.state.forecast(inputs, wanted)
-        population = self.state.forecast(inputs, wanted | NEEDED)
+            return self.state.forecast(held, wanted)
+        population = self.state.forecast(held, wanted | NEEDED)
         return self.deviations.applied(population, inputs, wanted, posterior, ids, self.ties)
 
     def _outputs(self, forecast: Forecast, wanted: Set[Output], offer: Offer) -> dict[str, np.ndarray]:

@@ -51,8 +51,11 @@ class Region:
         cells[:, : len(self.low)] |= (scaled < self.low) | (scaled > self.high)
         return cells
 
-    def hold_at_edges(self, encoded: np.ndarray) -> None:
-        """Clip the numbers of encoded rows, which come first, to the training range."""
-        if self.edges is not None:
-            numbers = encoded[:, : len(self.low)]
-            numbers.clip(self.edges[0], self.edges[1], out=numbers)
+    def held_at_edges(self, encoded: np.ndarray) -> np.ndarray:
+        """Encoded rows with their numbers, which come first, clipped to the training range."""
+        if self.edges is None:
+            return encoded
+        held = encoded.copy(order="K")
+        numbers = held[:, : len(self.low)]
+        numbers.clip(self.edges[0], self.edges[1], out=numbers)
+        return held

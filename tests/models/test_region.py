@@ -6,7 +6,7 @@ import pytest
 from generated import rankings
 from spy import Spy
 
-from sgpnn_cli import PlackettLuce, SGPNNPlus
+from sgpnn_cli import PlackettLuce, SGPNNPlus, read, train
 
 
 def people(seed, rows=400):
@@ -34,8 +34,8 @@ def test_ordinary_new_rows_keep_their_confidence(confident):
 
 
 def test_no_training_row_is_outside_whatever_rows_it_is_predicted_with(confident):
-    train = people(0)
-    for rows in (train, train.nlargest(20, "salary"), train.nsmallest(20, "salary"), train.nlargest(1, "children")):
+    seen = people(0)
+    for rows in (seen, seen.nlargest(20, "salary"), seen.nsmallest(20, "salary"), seen.nlargest(1, "children")):
         prediction = confident.fitted_.predict(rows, {"confidence"})
         assert not prediction.outside
 
@@ -87,3 +87,18 @@ def test_a_far_row_gets_the_chances_of_the_edge(method):
     np.testing.assert_array_equal(near, far)
     np.testing.assert_allclose(far, edge, atol=0.01)
     assert 0.65 < far[1] < 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*outside the training data")
+def test_two_far_rows_of_an_id_are_not_taken_for_one():
+    rng = np.random.default_rng(0)
+    ids, weeks = np.repeat(np.arange(100), 8), np.tile(np.arange(8.0), 100)
+    level_of_week = 3 * rng.normal(size=(800, 1))
+    scores = np.arange(4) + rng.normal(size=(100, 4))[ids] + level_of_week + 0.3 * rng.normal(size=(800, 4))
+    table = pd.DataFrame(scores, columns=list("abcd")).assign(id=ids, week=weeks)
+    model = train(read(table[weeks < 6], scores="a,b,c,d", id="id"), fast=True)
+
+    new = table[weeks == 7]
+    predicted = model.predict(new[["id", "week"]], history=table[weeks < 7], long=True, confidence=True)
+    predicted = predicted.merge(new.melt("id", list("abcd"), var_name="label"))
+    assert 0.8 < predicted["value"].between(predicted["low"], predicted["high"]).mean() < 0.97
