@@ -65,7 +65,8 @@ def test_a_key_that_only_counts_is_no_feature():
     table = pd.MultiIndex.from_product([["p", "q"], [1, 2, 3], ["a", "b"]], names=["who", "task", "label"])
     table = table.to_frame(index=False).assign(y=[1, 0] * 6, price=range(12))
     options = {"long_key": "who,task", "id": "who", "long_label": "label", "scores": "y", "line_features": "price"}
-    assert list(read(table, **options | {"line_features": None}).X) == ["task"]  # a dose may be 1, 2 or 3
+    assert list(read(table, **options | {"line_features": None}).X) == []  # as in a MaxDiff study
+    assert list(read(table, **options, features="task").X) == ["task"]  # a dose may be 1, 2 or 3
     assert list(read(table, **options).X) == []
     assert list(read(table.assign(task=20 * table.task), **options).X) == ["task"]
 

@@ -93,7 +93,8 @@ class RowFeatures:
         """Why a column says nothing about new rows, if it only names a task, a row or a molecule."""
         roles, name = self.roles, feature.name
         is_key = name in roles.layout.long_key
-        if is_key and roles.line_features and feature.kind == "number" and _counts(np.asarray(feature.read(column))):
+        has_tasks = roles.layout.id or roles.line_features
+        if is_key and has_tasks and feature.kind == "number" and _counts(np.asarray(feature.read(column))):
             return _COUNTING
         if name in self.links and pd.Index(self._codes(column)).is_unique:
             return _LINK
