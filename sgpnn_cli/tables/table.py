@@ -159,24 +159,26 @@ class Table:
         self._refuse_repeated(names)
         positions = {name: self._positions[name] for name in (*names, *filter(None, [self._status]))}
         texts = {positions[name] for name in names if name in as_text}
-        kept, trials = 0, []
+        kept = 0
+        trials: list[str] = []
         for block in self._blocks(list(positions.values()), texts):
             self._refuse_strays(block)
             columns = {name: self._column(name, block.cells[at], block.lines) for name, at in positions.items()}
             rows = np.arange(len(block.lines))
             if self._status and not self.keeps_trials:
-                rows = np.flatnonzero(~surveys.trial_responses(columns[self._status]))
+                status = columns[self._status]
+                is_trial = surveys.trial_responses(status)
+                trials += map(status.place, np.flatnonzero(is_trial).tolist())
+                rows = np.flatnonzero(~is_trial)
                 columns = {name: columns[name].take(rows) for name in names}
             kept += len(rows)
-            trials += np.delete(block.lines, rows).tolist()
             if len(rows):
                 yield columns
         if trials:
             what = f"{counted(len(trials), 'response')} that the survey tool marks as a preview, a test or spam"
             if not kept:
                 raise InputError(f"{self.file} has only {what}. To use those, delete the column {self._status}.")
-            places = [f"{self.conventions.row} {line}" for line in trials]
-            self.notes.append(f"left out: {what} ({listed(places)})")
+            self.notes.append(f"left out: {what} ({listed(trials)})")
         elif not kept:
             raise InputError(f"{self.where}: there are no rows below its header.")
 

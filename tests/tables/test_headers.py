@@ -2,7 +2,6 @@
 
 import io
 import random
-import re
 from contextlib import suppress
 
 import pandas as pd
@@ -203,9 +202,10 @@ def test_previews_tests_and_spam_are_left_out_and_counted(opened, statuses):
     rows = "".join(f"2024-03-01,{status},1,{age},0.5,Safari\n" for age, status in enumerate(statuses))
     with opened(names + texts + rows) as table:
         assert (set(table.names) - table.export_fields, values(table, ["Q1"])) == ({"Q1"}, [[0, 3]])
-        [note] = table.notes
-        assert note.startswith("left out: 3 responses that the survey tool marks as a preview, a test or spam")
-        assert len(re.findall(r"(?:line|row) \d", note)) == 3
+        places = "row 2, row 3, row 5" if table.conventions.in_memory else "line 4, line 5, line 7"
+        assert table.notes == [
+            f"left out: 3 responses that the survey tool marks as a preview, a test or spam ({places})"
+        ]
 
 
 BALLOTS = "Ulm,tea,mate\nBonn,mate,tea\nUlm,tea,cola\nBonn,cola,tea\nUlm,mate,cola\nUlm,tea,mate\n"
