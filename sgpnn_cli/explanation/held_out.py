@@ -10,7 +10,7 @@ from sgpnn_cli.explanation.variables import line_features
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.intervals import Interval, mean_with_interval
+from sgpnn_cli.stats.by_id import Interval, mean_with_interval
 from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgpnn_cli.explanation.model import WorthModel
-from sgpnn_cli.explanation.sums import summing
 from sgpnn_cli.explanation.variables import Variable, quantile_bins
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import midranks, slices
-from sgpnn_cli.rankings.likelihood import Likelihood
+from sgpnn_cli.stats.likelihood import Likelihood
+from sgpnn_cli.stats.sums import summing
 
 _DRAWS = 499
 _BLOCKS = 64  # ids change sign in this many random blocks, so that the draws cost the same for any number of rows

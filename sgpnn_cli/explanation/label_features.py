@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.sums import summing
 from sgpnn_cli.explanation.terms import Term, terms_of
 from sgpnn_cli.explanation.variables import Variable, variable
 from sgpnn_cli.explanation.worths import coefficient_table
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.stats.sums import summing
 
 _LABELS_PER_PARAMETER = 2  # with fewer, a joint fit leaves too little scatter to judge it by
 

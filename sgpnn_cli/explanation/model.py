@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.sums import summing
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, Likelihood
+from sgpnn_cli.stats.likelihood import WEAK_PRECISION, Likelihood
+from sgpnn_cli.stats.sums import summing
 
 _FLAT_PRECISION = 1e-3  # on a standardised number's slope: finite even if the number predicts every choice
 _STEP = 1e-6  # of the finite differences that give the information matrix

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array, hstack
 
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.sums import summing
 from sgpnn_cli.explanation.variables import YES_NO, Variable, line_numbers, variable
-from sgpnn_cli.rankings.likelihood import Likelihood
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.stats.likelihood import Likelihood
+from sgpnn_cli.stats.sums import summing
 
 _NEGLIGIBLE = 1e-8  # of a term's sum of squares: what rounding leaves of a term that repeats others
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from sgpnn_cli.explanation.model import WorthModel
-from sgpnn_cli.training.intervals import reach
+from sgpnn_cli.stats.by_id import t_multiplier
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def estimates(model: WorthModel) -> Estimates:
         return Estimates(worths, pd.DataFrame(index=no_labels, columns=no_labels, dtype=bool), coefficients)
     centred = model.likelihood.centred
     of_worths = centred(centred(covariance[constants, constants]).T)
-    margins = reach(freedom[constants])
+    margins = t_multiplier(freedom[constants])
     return Estimates(_worths(model, of_worths, margins), _separated(model, of_worths, margins), coefficients)
 
 
@@ -39,7 +39,7 @@ def coefficient_table(
     names: list[str], values: np.ndarray, errors: np.ndarray, freedom: np.ndarray | int, kind: str, model: str
 ) -> pd.DataFrame:
     """Rows of `Explanation.coefficients`, from estimates, their standard errors and their degrees of freedom."""
-    margin = reach(freedom) * errors
+    margin = t_multiplier(freedom) * errors
     with np.errstate(divide="ignore", invalid="ignore"):  # labels that lie exactly on a line leave no error
         p = 2 * stdtr(np.maximum(freedom, 1), -np.abs(values) / errors)
     columns = {"coefficient": values, "se": errors, "low": values - margin, "high": values + margin, "p": p}

@@ -15,6 +15,7 @@ import sgpnn_cli
 ROOT = Path(__file__).parents[2]
 LAYERS = [
     "rankings",
+    "stats",
     "tables",
     "reading",
     "datasets",

@@ -6,7 +6,7 @@ import numpy as np
 
 from sgpnn_cli.models.baselines.states import Neighbourhoods
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.likelihood import Likelihood
+from sgpnn_cli.stats.likelihood import Likelihood
 
 # Always so many, so that no row's prediction depends on the other rows. With 100, tau moves by 0.001.
 _STEPS = 10

@@ -10,7 +10,7 @@ from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.log_worths import LogWorths
 from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.parameters import Count, Positive
-from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, Likelihood
+from sgpnn_cli.stats.likelihood import WEAK_PRECISION, Likelihood
 
 _TOLERANCE = 1e-5  # with features; far below the error of any estimate
 _MOST_AXES = 1000

@@ -16,9 +16,9 @@ from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.plus.intervals import fit_intervals
 from sgpnn_cli.models.plus.state import Blend
 from sgpnn_cli.rankings.forms import canonical, slices
-from sgpnn_cli.rankings.likelihood import CellLikelihood, GaussianLikelihood, Likelihood
 from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.rankings.offers import Lines
+from sgpnn_cli.stats.likelihood import CellLikelihood, GaussianLikelihood, Likelihood
 
 FitBlend = Callable[[Training], tuple[Blend, Forecast]]
 

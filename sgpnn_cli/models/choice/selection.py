@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator
 
 from sgpnn_cli.models.choice.terms import ONE, ChoiceTerm, Factor, LineModel, Variables
-from sgpnn_cli.rankings.likelihood import WEAK_PRECISION, CellLikelihood
+from sgpnn_cli.stats.likelihood import WEAK_PRECISION, CellLikelihood
 
 _FALSE_TERMS = 0.05  # the chance that a round takes a term for which there is no cause
 _ROUNDS = 6  # of adding terms; each can only find what the earlier ones have left

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from simulated import draw
 
-from sgpnn_cli.rankings.likelihood import Likelihood
+from sgpnn_cli.stats.likelihood import Likelihood
 
 
 def by_enumeration(ranks, log_worths):

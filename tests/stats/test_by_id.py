@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sgpnn_cli.training.intervals import mean_with_interval
+from sgpnn_cli.stats.by_id import mean_with_interval
 
 
 @pytest.mark.parametrize("count", [2, 5, 300])

@@ -1,0 +1,1 @@
+"""The statistics that methods, scores and explanations share, each written once."""
