@@ -1,4 +1,4 @@
-"""The Plackett–Luce likelihood, which the method `plackett-luce` and `explain` both maximise.
+"""The Plackett–Luce likelihood, and the one solver that maximises it.
 
 Each label of a ranking has a log-worth θ. The first is drawn with probability exp θ / Σ exp θ, the second likewise from
 the rest, and so on. An unranked label takes no part. A tie is an order that was not observed, so its probability is
@@ -132,6 +132,8 @@ class Likelihood(CellLikelihood):
         starts = np.flatnonzero(opens)
         sizes = np.diff(starts, append=cells)
         self._bucket, self._staged = np.cumsum(opens) - 1, staged
+        self._only_picks = all(depth == 1 for _, _, depth in self._blocks)
+        self._picks_before = sizes[self._bucket - 1]  # the size of the bucket before each cell's
         self._single = starts[staged[starts] & (sizes == 1)]
         self._tied = []  # stages × their cells
         for size in np.unique(sizes[staged[starts] & (sizes > 1)]).tolist():
@@ -139,8 +141,27 @@ class Likelihood(CellLikelihood):
             self._tied += np.array_split(stages, min(len(stages), 1 + stages.size // _BLOCK_CELLS))
 
     def evaluate(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
-        if all(depth == 1 for _, _, depth in self._blocks):
+        if self._only_picks:
             return self._evaluate_picks(log_worths)
+        total, worths, slopes, hazards = self._stages(log_worths)
+        return total, slopes - worths * self._over_earlier_stages(hazards)
+
+    def derivatives(self, log_worths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The slope in each log-worth, and minus the second derivative, which is approximate beside a tie."""
+        if self._only_picks:
+            slopes = self._evaluate_picks(log_worths)[1]
+            return slopes, np.abs(slopes) - slopes**2
+        _, worths, slopes, hazards = self._stages(log_worths)
+        # Over the stages that a label lost: the sum of its chances to win them, and of their squares.
+        chances = worths * self._over_earlier_stages(hazards)
+        squares = worths**2 * self._over_earlier_stages(hazards**2 / self._picks_before)
+        return slopes - chances, np.maximum(slopes - slopes**2 + chances - squares, 0)
+
+    def _stages(self, log_worths: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        """The log-likelihood, the worths, each cell's slope in its own stage, and the stages' hazards.
+
+        A hazard stands in the first cell after its stage. Times a later label's worth, it is that label's chance to win.
+        """
         worths, tails = np.empty((2, len(log_worths)))
         for at, length, depth in self._blocks:
             block = np.exp(_in_range(log_worths[at].reshape(-1, length)), out=worths[at].reshape(-1, length))
@@ -159,13 +180,16 @@ class Likelihood(CellLikelihood):
             logs, slopes[cells] = _tie(worths[cells] / tails[rest, None])
             total += self.weights[rest] @ logs
             hazards[rest] = slopes[cells].sum(axis=1) / tails[rest]
+        return float(total), worths, slopes, hazards
+
+    def _over_earlier_stages(self, hazards: np.ndarray) -> np.ndarray:
+        """For each cell, the sum over the stages before its own."""
+        sums = np.empty(len(hazards))
         for at, length, depth in self._blocks:
-            sums = _running_sums(hazards[at].reshape(-1, length)[:, : depth + 1])
-            block = worths[at].reshape(-1, length)
-            block[:, : depth + 1] *= sums
-            block[:, depth + 1 :] *= sums[:, -1:]
-        slopes -= worths
-        return float(total), slopes
+            block = sums[at].reshape(-1, length)
+            block[:, : depth + 1] = _running_sums(hazards[at].reshape(-1, length)[:, : depth + 1])
+            block[:, depth + 1 :] = block[:, depth, None]
+        return sums
 
     def _evaluate_picks(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
         """`evaluate` where each ranking is one pick, which is a softmax and four times as quick."""
