@@ -25,8 +25,9 @@ def label_options(command: Command) -> Command:
 
 
 def file_options(command: Command) -> Command:
-    """Add only the options on how a file is written. The command gets those that were given as `written`."""
-    return _collected(command, _FILE_OPTIONS, "written")
+    """Add the options on how a new file is written. The command gets those that were given as `cells` and `written`."""
+    of_cells = {key: _LABEL_OPTIONS[key] for key in ("aggregate", "last", "no_answer")}
+    return _collected(_collected(command, _FILE_OPTIONS, "written"), of_cells, "cells")
 
 
 def _collected(command: Command, options: Declarations, argument: str) -> Command:

@@ -43,6 +43,13 @@ _TABLE, _OFFER, _MORE = "The table", "What is on offer", "More about the rows"
     metavar="FILE",
     help="Known answers or results, laid out as in training. They are matched by the id, or else the key.",
 )
+@option(
+    "--people",
+    group=_MORE,
+    type=_FILE,
+    metavar="FILE",
+    help="Write shares: each row's mean chances among these people, with their features, weights and history.",
+)
 @option("--join", group=_MORE, type=_FILE, multiple=True, metavar="FILE", help="More features, as in training.")
 @file_options
 def predict(
@@ -62,10 +69,12 @@ def predict(
     from sgpnn_cli.training.request import Request, as_dialect, as_labels
     from sgpnn_cli.training.trained import load_model
 
+    options |= options.pop("cells")
     request = Request(labels=as_labels(",".join(labels) if labels else None), dialect=as_dialect(written), **options)
     out = None if out == Path("-") else out
     if out:
-        data_files = [path for source in (file, *request.history) for path in input_files(source)]
+        sources = filter(None, [file, request.people, *request.history])
+        data_files = [path for source in sources for path in input_files(source)]
         refuse_overwrite(out, [model_file, *data_files, *request.join])
         if out.suffix.lower() in NOT_CSV:
             raise InputError(f"predict writes plain CSV, so --out cannot end in {out.suffix}. Use .csv.")

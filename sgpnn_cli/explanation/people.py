@@ -1,4 +1,4 @@
-"""How the ids differ from each other, by the model that also learns from history (`models/deviations`)."""
+"""How the ids differ from each other, by the model that also learns from history (`models/random_effects`)."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -11,18 +11,17 @@ from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.deviations.population import Population, fit_population
+from sgpnn_cli.models.random_effects.population import Population, fit_population
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.reading.dataset import id_column
 
 _SEED = 0  # fixed, so that shares and utilities depend on the data alone
-_NEVER = 1000.0  # a log-worth this far below the others is never first
 _FEWEST_DECISIONS = 1.5  # of an average id: one answer must be able to predict another
 
 
 class People:
-    """The ids' deviations from a fitted model. They are estimated when something first needs them."""
+    """The ids' random effects around a fitted model. They are estimated when something first needs them."""
 
     def __init__(self, sample: Sample, model: WorthModel) -> None:
         self.sample, self.model = sample, model
@@ -46,10 +45,10 @@ class People:
         """Each label's chance to be first when all are on offer, each with its average line features."""
         ranked = ~np.isnan(self.sample.data.ranks)
         usual = self.sample.weights @ (self._utilities * ranked) / np.maximum(self.sample.weights @ ranked, 1e-12)
-        usual[np.isnan(self.model.worths)] = -_NEVER
+        usual[np.isnan(self.model.worths)] = np.nan
         if self._population is not None and self._population.differs:
-            return self._population.first_shares(usual[None])[0]
-        return np.concatenate([chances(usual[at]) for at in slices(self.sample.data.sizes)])
+            return self._population.first_shares(usual)
+        return np.concatenate([chances(usual[at], ~np.isnan(usual[at])) for at in slices(self.sample.data.sizes)])
 
     def differences(self, held_out: tuple[Sample, list[ScoredFold]] | None) -> pd.DataFrame | None:
         """The table of `Explanation.differences`. With `held_out` rows, it measures from their predictions."""
@@ -65,17 +64,17 @@ class People:
             population = _fitted(sample, self.model.line_terms, utilities)
         if population is None:
             return None
-        means = np.concatenate(population.means(self.worths, self.slopes))
-        spreads = np.concatenate(population.spreads(self.worths, self.slopes))
+        means = population.means(self.worths, self.slopes)
+        spreads = population.spreads(self.worths, self.slopes)
         table = self._named(np.array([means, spreads])).T.set_axis(["mean", "spread"], axis=1)
         return table if population.differs else table.iloc[:0]
 
     def individuals(self) -> pd.DataFrame:
         """The table of `Explanation.individuals`."""
-        if self._population is None:
+        if self._population is None or not self._population.differs:
             utilities = np.tile(np.concatenate([self.worths, self.slopes]), (self.sample.id_count, 1))
         else:
-            utilities = np.hstack(self._population.individuals(self.worths, self.slopes))
+            utilities = self._population.individuals(self.worths, self.slopes)
         data, first_rows = self.sample.data, np.unique(self.sample.ids, return_index=True)[1]
         if data.groups is None:
             names = pd.Index(data.X.index[first_rows], name="row")
@@ -101,7 +100,7 @@ def _decisions_per_id(sample: Sample) -> float:
 
 
 def _fitted(sample: Sample, line_terms: LineTerms, utilities: np.ndarray) -> Population | None:
-    """How the ids' rankings deviate from rows × labels of log-worths, which are NaN in rows to leave out."""
+    """How the ids' rankings differ from rows × labels of log-worths, which are NaN in rows to leave out."""
     data, lines = sample.data, None
     if line_terms.terms and data.lines is not None:
         lines = replace(data.lines, values=line_terms.of_lines(data).toarray())

@@ -104,7 +104,7 @@ class Known:
     inputs: Inputs
     forecast: Forecast
     ranks: np.ndarray
-    scores: np.ndarray | None
+    scores: np.ndarray  # NaN where there is none
     ids: np.ndarray  # equal numbers mean one id
 
 

@@ -84,13 +84,14 @@ class Core(Preparation):
         """
         fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features, offer)
         if data is not None and self.learns_history and history:
-            from sgpnn_cli.models.deviations.fitting import fit_deviations
+            from sgpnn_cli.models.random_effects.fitting import fit_random_effects
 
             fitted.state, held_out = self._fit_with_forecast(data)
             ids = np.arange(len(data)) if groups is None else data.groups  # copies of a row are not one person
-            fitted.deviations = fit_deviations(replace(data, groups=ids), held_out, np.random.default_rng(0))
+            fitted.random_effects = fit_random_effects(replace(data, groups=ids), held_out, np.random.default_rng(0))
         elif data is not None:
             fitted.state = self._fit(data)
+        fitted.takes_history = self.learns_history and history
         self.fitted_ = fitted
         return self
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output, State
-from sgpnn_cli.models.deviations.state import NEEDED, Deviations, Posterior
 from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Features, Values
 from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
+from sgpnn_cli.models.random_effects.state import NEEDED, Past, RandomEffects
 from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.blocks import row_blocks
@@ -32,6 +32,7 @@ class Prediction:
     scores: np.ndarray | None = None
     interval: np.ndarray | None = None  # rows × labels × 2
     utilities: np.ndarray | None = None
+    informed: np.ndarray | None = None  # with a history: the rows whose id had answers that were used
     unseen: dict[str, int] = field(default_factory=dict)  # each feature's rows with a category that is new
     outside: dict[str, np.ndarray] = field(default_factory=dict)  # each feature's rows that leave the training data
 
@@ -41,6 +42,7 @@ class History:
     """Rows whose answers are known, in the form that `fit` takes, and whose they are.
 
     `ids` has a number for each of these rows, and `new_ids` one for each row to predict. Equal numbers mean one id.
+    `measured` has the scores that are known of the rows to predict: NaN where open, and −∞ for a last place.
     """
 
     X: Features
@@ -49,6 +51,7 @@ class History:
     offer: Offer | None
     ids: np.ndarray
     new_ids: np.ndarray
+    measured: np.ndarray | None = None
 
 
 @dataclass
@@ -80,17 +83,14 @@ class Fitted:
     nameless: bool = False
     lines: LineEncoder | None = None
     pick_scores: tuple[float, float] | None = None  # where scores only marked one pick a row: the others', the pick's
-    deviations: Deviations | None = None
+    random_effects: RandomEffects | None = None
+    takes_history: bool = False
     costs_are_ranks: bool = False  # the paper's coding: they may skip a number, and 0 is an unranked label
 
     @property
     def widths(self) -> tuple[int, ...]:
         """The subgroups' columns as the method sees them."""
         return self._widths(self.sizes)
-
-    @property
-    def takes_history(self) -> bool:
-        return self.deviations is not None
 
     @property
     def takes_new_labels(self) -> bool:
@@ -116,14 +116,13 @@ class Fitted:
         Rows outside the training data get no confidence. `judge` finds them in any case.
         """
         rows = self._read(X, offer, reader)
-        posterior = None if history is None else self.posterior(history)
         count = len(rows.values)
+        past = None if history is None else self._past(history, rows.offer)
         blocks = list(row_blocks(count, max(self.encoder.width, sum(self._widths(rows.offer.sizes))), _BATCH_CELLS))
-        result = Prediction()
+        result = Prediction(informed=np.zeros(count, bool) if past is None else np.isin(past.ids, past.posterior.ids))
         for block in blocks:
             block_offer = rows.offer if len(blocks) == 1 else rows.offer.take(np.arange(block.start, block.stop))
-            inputs = self._encode(rows.values[block], block_offer)
-            forecast = self._forecast(inputs, wanted, posterior, None if history is None else history.new_ids[block])
+            forecast = self._forecast(self._encode(rows.values[block], block_offer), wanted, past and past.take(block))
             for name, values in self._outputs(forecast, wanted, block_offer).items():
                 if block.start == 0:
                     setattr(result, name, np.empty((count, *values.shape[1:]), values.dtype))
@@ -133,19 +132,24 @@ class Fitted:
             self._judge(rows, result)
         return result
 
-    def posterior(self, history: History) -> Posterior:
-        """What the known answers say about each of their ids."""
-        if self.deviations is None:
+    def _past(self, history: History, new_offer: Offer) -> Past | None:
+        """What the known answers say about the new rows. None where training learnt nothing about how ids differ."""
+        if not self.takes_history:
             raise InputError("This model cannot use --history. Train an sgpnn-plus or plackett-luce model.")
+        if self.random_effects is None:
+            return None
         rows = self._read(history.X, history.offer)
         inputs = self._encode(rows.values, rows.offer)
-        sizes = rows.offer.sizes
-        label_of_column = labels_of_columns(sizes, self._widths(sizes))
-        is_ranked = np.repeat([levels is None for levels in self.levels], sizes)
-        ranks = np.where(is_ranked, history.ranks, np.nan)[:, label_of_column]
-        scores = None if history.scores is None or self.pick_scores else history.scores[:, label_of_column]
-        forecast = self._forecast(inputs, NEEDED)
-        return self.deviations.posterior(Known(inputs, forecast, ranks, scores, history.ids))
+        ranks = self._per_column(history.ranks, len(inputs), rows.offer)
+        scores = self._per_column(history.scores, len(inputs), rows.offer)
+        known = Known(inputs, self._base_forecast(inputs, NEEDED), ranks, scores, history.ids)
+        measured = self._per_column(history.measured, len(history.new_ids), new_offer)
+        return Past(self.random_effects.posterior(known), history.new_ids, measured)
+
+    def _per_column(self, values: np.ndarray | None, rows: int, offer: Offer) -> np.ndarray:
+        """Rows × labels as the method sees them, where an ordinal target has several columns. None becomes NaN."""
+        labels = labels_of_columns(offer.sizes, self._widths(offer.sizes))
+        return np.broadcast_to(np.nan, (rows, len(labels))) if values is None else values[:, labels]
 
     def _widths(self, sizes: Sequence[int]) -> tuple[int, ...]:
         return tuple(
@@ -169,20 +173,24 @@ class Fitted:
     def _encode(self, values: Values, offer: Offer) -> Inputs:
         return replace(self.encoder.encode(values), offer=widened(offer, self._widths(offer.sizes)))
 
-    def _forecast(
-        self, inputs: Inputs, wanted: Set[Output], posterior: Posterior | None = None, ids: np.ndarray | None = None
-    ) -> Forecast:
-        assert inputs.offer is not None
+    def _forecast(self, inputs: Inputs, wanted: Set[Output], past: Past | None) -> Forecast:
+        """The base forecast plus the random effects."""
         if self.pick_scores and wanted & {"scores", "interval"}:
             wanted = wanted | {"first"}
+        effects = self.random_effects
+        if effects is None or not (past or effects.mixes or "interval" in wanted):
+            return self._base_forecast(inputs, wanted)
+        forecast = self._base_forecast(inputs, wanted | NEEDED)
+        effects.apply(forecast, inputs, wanted, past, self.ties)
+        return forecast
+
+    def _base_forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
+        assert inputs.offer is not None
         if self.state is None:
             return _even_forecast(len(inputs), inputs.offer.sizes)
-        # History needs the true values: held at the edge, next week's row would pass for last week's.
+        # Only the base is held at the edge: for the random effects, next week's row would pass for last week's.
         held = inputs if self.region is None else replace(inputs, X=self.region.held_at_edges(inputs.X))
-        if posterior is None or ids is None or self.deviations is None:
-            return self.state.forecast(held, wanted)
-        population = self.state.forecast(held, wanted | NEEDED)
-        return self.deviations.applied(population, inputs, wanted, posterior, ids, self.ties)
+        return self.state.forecast(held, wanted)
 
     def _outputs(self, forecast: Forecast, wanted: Set[Output], offer: Offer) -> dict[str, np.ndarray]:
         """The fields of a `Prediction`, as far as they are wanted and the method gives them."""
@@ -216,7 +224,7 @@ class Fitted:
             elif levels is None:
                 offered = None if offer.offered is None else offer.offered[:, labels]
                 # Nothing but their place tells equal nameless alternatives apart, and that must not count.
-                blocks.append(_ranks_on_offer(costs[:, columns], offered, self.ties or self.nameless))
+                blocks.append(ranks_on_offer(costs[:, columns], offered, self.ties or self.nameless))
             else:
                 place = np.rint(costs[:, columns]) if self.native_ordinal else permutation(costs[:, columns])[:, :1]
                 blocks.append(levels[place.clip(1, len(levels)).astype(int) - 1])
@@ -259,7 +267,8 @@ def _note_outside(
         result.outside[feature.name] = np.bincount(rows[cells[:, column]], minlength=count) > 0
 
 
-def _ranks_on_offer(costs: np.ndarray, offered: np.ndarray | None, ties: bool) -> np.ndarray:
+def ranks_on_offer(costs: np.ndarray, offered: np.ndarray | None, ties: bool) -> np.ndarray:
+    """Ranks from 1 for the lowest cost, and 0 for a label that is not on offer."""
     if offered is not None:
         costs = np.where(offered, costs, np.inf)
     ranks = canonical(costs).astype(int) if ties else permutation(costs)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 BLOCK_CELLS = 1 << 20  # a few megabytes: NumPy's cost per call vanishes, and the block still fits the processor's cache
 
 
@@ -14,3 +16,11 @@ def row_blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Itera
     step = max(1, cells // max(cells_per_row, 1))
     for start in range(0, rows, step):
         yield slice(start, min(start + step, rows))
+
+
+def by_set_size(present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each number of labels that rows have `present`: those rows, and rows × that number of their labels."""
+    sizes = present.sum(axis=1)
+    for size in np.unique(sizes):
+        rows = np.flatnonzero(sizes == size)
+        yield rows, np.nonzero(present[rows])[1].reshape(len(rows), size)

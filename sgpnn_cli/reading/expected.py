@@ -3,6 +3,7 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Subgroup, id_column, label_columns
@@ -70,6 +71,30 @@ class Expected:
         recipe = Recipe(self.layout, fields, (), molecules, lines, stored.rdkit)
         joins = [join.only(set(recipe.sources).difference(columns)) for join in stored.joins]
         return replace(recipe, joins=[join for join in joins if join.columns])
+
+    def with_layout(self, **changes: Any) -> "Expected":
+        return replace(self, stored=replace(self.stored, layout=replace(self.stored.layout, **changes)))
+
+    def only(self, features: Set[str]) -> "Expected":
+        """The same for a file that gives only some of the features."""
+        molecules = [step for step in self.stored.molecules if features >= set(step.feature_names)]
+        kept = [field for field in self.features if field.name in features]
+        return Expected(kept, self.subgroups, replace(self.stored, molecules=molecules))
+
+    def of_people(self, columns: Set[str]) -> "Expected":
+        """The same for a table of people with these columns: the features that it gives, the id and the weight."""
+        layout, stored = self.layout, self.stored
+        sources = columns | {name for join in stored.joins if join.key in columns for name in join.columns}
+        described = {name for step in stored.molecules if step.name in sources for name in step.feature_names}
+        people = self.only(sources | described)
+        people = replace(people, subgroups=(), stored=replace(people.stored, lines=()))
+        return people.with_layout(groups=(), id=layout.id or layout.long_key, long_key=(), long_label=(), shown=())
+
+    def of_scenarios(self, columns: Set[str]) -> "Expected":
+        """The same for rows that are put to other people, and so need no id in their key."""
+        layout = self.layout
+        key = [name for name in layout.long_key if name in columns or name not in layout.id]
+        return self.with_layout(long_key=key or layout.long_key)
 
     def in_prepared_data(self) -> "Expected":
         """The same for the table of a prepared folder: a line for each row, plain numbers, and ranks."""

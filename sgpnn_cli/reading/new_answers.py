@@ -46,7 +46,7 @@ class NewAnswers:
 
     def of(self, rows: Rows, subgroups: Sequence[Subgroup]) -> tuple[dict[int, Labels], np.ndarray | None]:
         """The true labels of each subgroup that can be scored, and the rows' weights."""
-        truth, weights = {}, None
+        truth, weights = {}, None if self._layout.groups else rows.weights()  # a table of people has no answers
         for index, group in self._groups.items():
             subgroup, is_listed = subgroups[index], self._layout.is_listed(group)
             if index in self.unscored or (is_listed and rows.listing is None):
@@ -54,7 +54,9 @@ class NewAnswers:
             try:
                 weights = rows.weights()
                 labels = rows.answers(subgroup.name, group, subgroup.levels or subgroup.labels, Notes())
-                if not self._is_history:
+                if self._is_history:  # its few results do not show how bad the worst is
+                    labels = labels.with_infinite_last()
+                else:
                     check_codes(labels, self._layout)
                     if self._is_first_block:  # a last, small block may hold zeros by chance
                         check_zeros(labels, self._layout, rows.listing if is_listed else None, Notes())

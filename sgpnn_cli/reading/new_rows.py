@@ -1,6 +1,6 @@
 """A file or data frame to predict for. Its columns are matched to the model's by name, and its recipe reads them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -24,6 +24,8 @@ from sgpnn_cli.tables.text import shown
 
 _HEADER_NAMES = 100  # that help to tell the header from the lines above it
 _BLOCK_CELLS = 1 << 19  # rows × labels. Reading makes a dozen tables of that shape, however few columns the file has
+
+Adapt = Callable[[Expected, Set[str]], Expected]  # what to expect of a table that has these of the model's columns
 
 
 class NewFile:
@@ -154,10 +156,14 @@ def match_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
 
 
 @contextmanager
-def open_new_file(source: Any, options: Dialect, expected: Expected, join: Sequence[Any] = ()) -> Iterator[NewFile]:
+def open_new_file(
+    source: Any, options: Dialect, expected: Expected, join: Sequence[Any] = (), adapt: Adapt | None = None
+) -> Iterator[NewFile]:
     """Open a file, a data frame or dicts. Columns that the model does not know are ignored."""
     dialect = options.but(parentheses=options.parentheses or expected.layout.parentheses)
     if isinstance(source, str | PathLike) and preflib.is_preflib(Path(source)):
         source, _ = preflib.read_preflib(Path(source), dialect.encoding)
     with open_table(source, dialect, expected.column_names[:_HEADER_NAMES], keep_empty=True) as table:
+        if adapt is not None:
+            expected = adapt(expected, match_columns(table, expected.column_names).keys())
         yield NewFile(table, expected, join, dialect)

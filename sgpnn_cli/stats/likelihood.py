@@ -160,7 +160,7 @@ class Likelihood(CellLikelihood):
     def _stages(self, log_worths: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
         """The log-likelihood, the worths, each cell's slope in its own stage, and the stages' hazards.
 
-        A hazard stands in the first cell after its stage. Times a later label's worth, it is that label's chance to win.
+        A hazard stands in the first cell after its stage. Times a later label's worth, it is its chance to win.
         """
         worths, tails = np.empty((2, len(log_worths)))
         for at, length, depth in self._blocks:

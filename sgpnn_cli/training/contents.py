@@ -25,6 +25,7 @@ class ModelContents:
     parts: list[Fitted]
     pick_one: list[bool] = field(default_factory=list)
     held_out: list[HeldOut] = field(default_factory=list)
+    one_row_per_id: bool = True
 
     def __post_init__(self) -> None:
         self.pick_one = self.pick_one or [False] * len(self.subgroups)

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.errors import counted
 from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.training.contents import ModelContents
+from sgpnn_cli.training.measured import Measured, measured_in
 from sgpnn_cli.training.rows import PredictionRows, stacked_rows
 
 
@@ -16,38 +19,53 @@ class Matches(NamedTuple):
     rows: PredictionRows
     ids: np.ndarray
     new_ids: np.ndarray
+    measured: Measured
 
 
 class KnownAnswers:
     """The rows of all history files. It also counts the ids that it is asked about."""
 
-    def __init__(self, blocks: Sequence[PredictionRows]) -> None:
+    def __init__(self, blocks: Sequence[PredictionRows], model: ModelContents) -> None:
         sizes = np.max([block.offer.sizes for block in blocks], axis=0).tolist()
         rows = stacked_rows([block.resized(sizes) for block in blocks])
         assert rows.ranks is not None and rows.ids is not None
-        usable = np.flatnonzero((ranked_count(rows.ranks) > 0) & (rows.ids != ""))
-        self._rows = rows.take(usable)
-        self._numbers, distinct = pd.factorize(rows.ids[usable])
+        named = np.flatnonzero(rows.ids != "")
+        self._model, self._rows = model, rows.take(named)
+        self._numbers, distinct = pd.factorize(rows.ids[named])
         self._ids = pd.Index(distinct, object)
+        self._answered = set(rows.ids[ranked_count(rows.ranks) > 0].tolist())
         self._asked: set[str] = set()
+        self._informed: set[str] = set()
+        self._shrinkages = [part.random_effects.shrinkage for part in model.parts if part.random_effects]
 
     def matches(self, new: PredictionRows) -> Matches | None:
         """The known rows of the ids of `new`. None if there is none."""
         assert new.ids is not None
-        self._asked.update(new.ids.tolist())
+        self._asked.update(new.ids[new.ids != ""].tolist())
         new_numbers = self._ids.get_indexer(pd.Index(new.ids, object))
         known = np.flatnonzero(np.isin(self._numbers, new_numbers))
         if not len(known):
             return None
         new_numbers[new_numbers < 0] = len(self._ids)  # a number that no known row has
-        return Matches(self._rows.take(known), self._numbers[known], new_numbers)
+        rows = self._rows.take(known)
+        return Matches(rows, self._numbers[known], new_numbers, measured_in(rows, new, self._model))
 
-    @property
-    def covers_all(self) -> bool:
-        """Whether each id that was asked about had a history."""
-        return self._asked.issubset(self._ids)
+    def count_as_informed(self, ids: np.ndarray) -> None:
+        self._informed.update(ids.tolist())
 
-    def coverage(self, matched_by: str) -> str:
-        """The line on how many had a history. `matched_by` is `Ids` or `Keys`."""
-        asked = self._asked - {""}
-        return f"{matched_by} with a history: {len(asked.intersection(self._ids)):,} of {len(asked):,}."
+    def cautions(self, matched_by: str) -> list[str]:
+        """Why some answers changed nothing. `matched_by` is `id` or `key`."""
+        lines = []
+        if not any(shrinkage.all() for shrinkage in self._shrinkages):
+            lines.append("In training, known answers did not help to order other labels, so the history does not.")
+        if self._shrinkages and (silent := (self._asked & self._answered) - self._informed):
+            lines.append(
+                f"The history of {counted(len(silent), matched_by)} tells the model nothing: no row puts one label "
+                "before another. A log of purchases needs lines for what was on offer and was not bought."
+            )
+        return lines
+
+    def coverage(self) -> tuple[int, int]:
+        """How many ids had answers that were used, and how many were asked about."""
+        is_used = any(shrinkage.any() for shrinkage in self._shrinkages)
+        return len(self._informed) if is_used else 0, len(self._asked)

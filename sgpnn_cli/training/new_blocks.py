@@ -53,7 +53,7 @@ class NewBlock(NamedTuple):
 
 
 def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool) -> Iterator[NewBlock]:
-    """Ids and keys take time to fold, and only a history needs them."""
+    """Ids and keys take time to fold, and only a history and people need them."""
     expected, layout = file.expected, file.expected.layout
     for read, echo in file:
         listing, subgroups = read.listing, list(expected.subgroups)
@@ -115,6 +115,14 @@ def _side_by_side(
 
 def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
     """A whole dataset, with its labels moved to the model's columns."""
+    ids, echo = None, {}
+    if data.groups is not None:
+        name = id_column(expected.layout.id)
+        ids = np.array(_as_keys(data.groups.astype(str).tolist(), name, expected.layout), object)
+        echo = {name: data.groups}
+    if not expected.subgroups:  # a table of people
+        X = _features(data.X, Offer(()), (), expected)
+        return NewBlock(PredictionRows(X, Offer(()), weights=data.weights, ids=ids), (), {}, echo)
     if len(data.subgroups) != len(expected.subgroups):
         raise InputError(
             f"{data.name} has {len(data.subgroups)} subgroups, but the model has {len(expected.subgroups)}."
@@ -138,13 +146,8 @@ def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
     if data.raw_scores is not None:
         scores[:, columns] = data.raw_scores
 
-    ids, echo = None, {}
-    if data.groups is not None:
-        name = id_column(expected.layout.id)
-        ids = np.array(_as_keys(data.groups.astype(str).tolist(), name, expected.layout), object)
-        echo = {name: data.groups}
     X = _features(data.X, offer, subgroups, expected)
-    rows = PredictionRows(X, offer, ranks, scores, data.weights, ids, keys=None)
+    rows = PredictionRows(X, offer, ranks, scores, data.weights, ids)
     return NewBlock(rows, subgroups, new_labels, echo)
 
 

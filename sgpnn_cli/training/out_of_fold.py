@@ -89,7 +89,9 @@ def fit_split(learner: Learner, pieces: Sequence[tuple[Dataset, int | None]], sp
     unfitted = [_unfitted_fold(source, subgroup, split) for source, subgroup in pieces]
     if not all(len(fold.train) and len(fold.test) for fold in unfitted):
         return []
-    model = learner.fit([fold.train for fold in unfitted], split.model_seed(), history=bool(split.known))
+    # Without known answers, random effects matter only where ids choose from changing offers.
+    history = bool(split.known) or any(_has_ids_and_offers(source) for source, _ in pieces)
+    model = learner.fit([fold.train for fold in unfitted], split.model_seed(), history)
     if len(unfitted) == 1:
         return [replace(unfitted[0], model=model)]
     product = _side_by_side([fold.test for fold in unfitted])
@@ -98,6 +100,10 @@ def fit_split(learner: Learner, pieces: Sequence[tuple[Dataset, int | None]], sp
         replace(fold, model=model, product=product[: len(fold.test)], product_labels=labels)
         for fold, labels in zip(unfitted, columns, strict=True)
     ]
+
+
+def _has_ids_and_offers(source: Dataset) -> bool:
+    return source.groups is not None and (source.offered is not None or source.lines is not None)
 
 
 def _unfitted_fold(source: Dataset, subgroup: int | None, split: Split) -> Fold:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -24,27 +23,9 @@ def predict_parts(
     predictions = []
     for part, subgroups in zip(model.parts, slices([len(part.sizes) for part in model.parts]), strict=True):
         offer = _offer_for(part, rows.offer, subgroups)
-        history = None if matches is None else _history_for(part, matches, subgroups)
+        history = None if matches is None else _history_for(part, matches, subgroups, rows.offer)
         predictions.append(part.predict(rows.X, wanted, judge=True, offer=offer, history=history))
     return predictions[0] if len(predictions) == 1 else _joined(predictions)
-
-
-def rank_by_scores(model: ModelContents, prediction: Prediction, offer: Offer, matches: Matches) -> None:
-    """Order the labels by their expected scores, in the rows and parts whose scores a history has moved.
-
-    History moves the order and the scores each as far as it helped in training, so the two can disagree. A shortlist
-    is for the best results, and follows the scores.
-    """
-    ranks, scores = prediction.ranks, prediction.scores
-    if ranks is None or scores is None:
-        return
-    rows = np.isin(matches.new_ids, matches.ids)
-    moves_scores = [bool(part.deviations and part.deviations.trust.scores) for part in model.parts]
-    is_moved = np.repeat(moves_scores, [len(part.sizes) for part in model.parts]) & model.has_results
-    for at in compress(slices(offer.sizes), is_moved):
-        on_offer = ranks[rows, at] > 0
-        order = np.lexsort((ranks[rows, at], -scores[rows, at], ~on_offer), axis=1)
-        ranks[rows, at] = np.where(on_offer, np.argsort(order, axis=1) + 1, 0)
 
 
 def _offer_for(part: Fitted, offer: Offer, subgroups: slice) -> Offer:
@@ -52,18 +33,20 @@ def _offer_for(part: Fitted, offer: Offer, subgroups: slice) -> Offer:
     return (offer if part.reads_lines else replace(offer, lines=None)).subgroups(subgroups)
 
 
-def _history_for(part: Fitted, matches: Matches, subgroups: slice) -> History:
+def _history_for(part: Fitted, matches: Matches, subgroups: slice, new_offer: Offer) -> History:
     known = matches.rows
     assert known.ranks is not None and known.scores is not None
     columns = known.offer.labels_of(subgroups)
-    scores = None if np.isnan(known.scores[:, columns]).all() else known.scores[:, columns]
     offer = _offer_for(part, known.offer, subgroups)
-    return History(known.X, known.ranks[:, columns], scores, offer, matches.ids, matches.new_ids)
+    measured = matches.measured.scores[:, new_offer.labels_of(subgroups)]
+    return History(
+        known.X, known.ranks[:, columns], known.scores[:, columns], offer, matches.ids, matches.new_ids, measured
+    )
 
 
 def _joined(predictions: Sequence[Prediction]) -> Prediction:
     """An output that some part lacks is left out."""
-    result = Prediction()
+    result = Prediction(informed=np.any([np.asarray(prediction.informed) for prediction in predictions], axis=0))
     for name in _SIDE_BY_SIDE:
         blocks = [getattr(prediction, name) for prediction in predictions]
         if all(block is not None for block in blocks):

@@ -10,24 +10,26 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.prepared import prepared_table, prepared_with_offers
-from sgpnn_cli.errors import InputError, listed
+from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.files import refuse_overwrite
-from sgpnn_cli.models.fitted import Prediction
+from sgpnn_cli.models.fitted import Prediction, ranks_on_offer
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.forms import permutation, slices
+from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, label_columns
+from sgpnn_cli.reading.expected import Expected
 from sgpnn_cli.reading.new_answers import NewAnswers
-from sgpnn_cli.reading.new_rows import open_new_file
+from sgpnn_cli.reading.new_rows import Adapt, open_new_file
 from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.history import KnownAnswers
-from sgpnn_cli.training.measured import measured_in, put_measured_scores, rank_as_measured
+from sgpnn_cli.training.measured import Measured
 from sgpnn_cli.training.new_blocks import FileLines, NewBlock, dataset_block, file_blocks
-from sgpnn_cli.training.on_offer import narrowed, with_all_labels, with_labels
-from sgpnn_cli.training.parts import predict_parts, rank_by_scores
+from sgpnn_cli.training.on_offer import with_all_labels, with_labels
+from sgpnn_cli.training.parts import predict_parts
+from sgpnn_cli.training.people import People
 from sgpnn_cli.training.predicted_table import Predicted, cells_by_rank, cells_of_lines, long_table, wide_table
 from sgpnn_cli.training.remarks import Cautions, RunningScores
 from sgpnn_cli.training.request import Request, Source
-from sgpnn_cli.training.rows import PredictionRows
+from sgpnn_cli.training.rows import PredictionRows, stacked_rows
 
 _BATCH_CELLS = 1 << 19  # rows × labels that are held at a time; more are no faster
 
@@ -46,13 +48,21 @@ class Predictions:
         self._new_labels: dict[str, str] = {}  # that were ranked, each with its place in the file
         self._rows_done = 0
         self._history: KnownAnswers | None = None
+        self._people: People | None = None
+        self._expected = request.expected(model)
+        self._matched_by = "id" if self._expected.layout.id else "key"
 
     def tables(self, source: Source, out: Path | None = None) -> Generator[pd.DataFrame, None, None]:
         """The table in pieces, so that memory does not grow with the file. `out` is where it will be written."""
         if self._request.history:
             self._history = self._read_history(out)
-        for block in self._blocks(source, out):
-            if self._history:
+        expected, adapt = self._expected, None
+        if self._request.people is not None:
+            self._people = self._read_people(out)
+            expected = expected.only(set(expected.feature_names).difference(self._people.X.columns))
+            adapt = Expected.of_scenarios
+        for block in self._blocks(source, out, expected, adapt):
+            if self._history and not self._people:
                 self._require_ids(block, "the rows to predict lack")
             if self.is_long and block.file_lines is not None and not self._request.top:
                 yield self._table_in_file_order(block, block.file_lines)
@@ -62,6 +72,8 @@ class Predictions:
     def cautions(self) -> list[str]:
         """What to beware of, a sentence each."""
         lines = [*dict.fromkeys(self._notes), *self._cautions.lines(self._request.confidence)]
+        if self._history:
+            lines += self._history.cautions(self._matched_by)
         if self._new_labels:
             names = listed(list(self._new_labels.values()))
             lines.append(f"Training never saw {names}. A new label is ranked by its line features alone.")
@@ -71,49 +83,61 @@ class Predictions:
 
     def coverage(self, only_if_partial: bool = False) -> list[str]:
         """The line on how many ids had a history, if one was given."""
-        if self._history is None or (only_if_partial and self._history.covers_all):
+        if self._history is None:
             return []
-        return [self._history.coverage("Ids" if self._model.expected.layout.id else "Keys")]
+        used, asked = self._history.coverage()
+        line = f"{self._matched_by.capitalize()}s with a history: {used:,} of {asked:,}."
+        return [] if only_if_partial and used == asked else [line]
 
     def scores(self) -> list[str]:
         """A line for each subgroup whose true labels the rows had."""
         return self._scores.lines(self._unscored)
 
-    def _blocks(self, source: Source, out: Path | None, is_history: bool = False) -> Iterator[NewBlock]:
+    def _blocks(
+        self, source: Source, out: Path | None, expected: Expected, adapt: Adapt | None = None, is_history: bool = False
+    ) -> Iterator[NewBlock]:
         """The blocks of any source. What the reader has to say is kept for later."""
-        request, expected = self._request, self._model.expected
+        request = self._request
+        with_ids = bool(request.history) or request.people is not None
         if isinstance(source, str | PathLike) and (table := prepared_table(Path(source))):
             if (data := prepared_with_offers(Path(source))) is None:
                 source, expected = table, expected.in_prepared_data()
             else:
                 source = data
         if isinstance(source, Dataset):
-            if request.history or source.offered is not None or source.lines is not None:
-                yield dataset_block(source, expected)
+            if with_ids or source.offered is not None or source.lines is not None:
+                yield dataset_block(source, adapt(expected, set(source.X.columns)) if adapt else expected)
                 return
             source, expected = source.X, expected.in_prepared_data()  # it needs no more, whatever its own labels are
-        with open_new_file(source, request.dialect, expected, request.join) as file:
+        with open_new_file(source, request.dialect, expected, request.join, adapt) as file:
             if out:
                 refuse_overwrite(out, file.found_sheets)
             if not (request.labels or request.all_labels):
-                file.require(expected.layout.shown)
+                file.require(file.expected.layout.shown)
             answers = NewAnswers(file, is_history)
-            yield from file_blocks(file, answers, with_ids=bool(request.history))
+            yield from file_blocks(file, answers, with_ids)
             self._unscored |= answers.unscored
             self._notes += file.notes
 
     def _read_history(self, out: Path | None) -> KnownAnswers:
         blocks = []
         for source in self._request.history:
-            for block in self._blocks(source, out, is_history=True):
+            for block in self._blocks(source, out, self._expected, is_history=True):
                 self._require_ids(block, "its file lacks")
                 if block.new_labels:
                     names = listed(list(block.new_labels))
                     self._notes.append(f"The history's answers on {names} are not used: training never saw them.")
                 blocks.append(block.rows.resized(self._model.sizes) if block.new_labels else block.rows)
-        if not any(part.deviations and part.deviations.helps for part in self._model.parts):
-            self._notes.append("The history moves no prediction: in training, known answers did not help.")
-        return KnownAnswers(blocks)
+        return KnownAnswers(blocks, self._model)
+
+    def _read_people(self, out: Path | None) -> People:
+        blocks = list(self._blocks(self._request.people, out, self._expected, Expected.of_people))
+        if self._history:
+            self._require_ids(blocks[0], "--people lacks")
+        people = People.of(stacked_rows([block.rows for block in blocks]))
+        features = f", with their {listed(list(people.X.columns))}" if people.X.shape[1] else ""
+        self._notes.append(f"The chances are means over {len(people.shares):,} people{features}.")
+        return people
 
     def _require_ids(self, block: NewBlock, who_lacks: str) -> None:
         if block.rows.ids is None:
@@ -183,27 +207,39 @@ class Predictions:
         return rows.resized(self._model.sizes)
 
     def _predict(self, rows: PredictionRows) -> Prediction:
-        """What goes into the table. It is counted and scored on the way."""
-        matches = self._history.matches(rows) if self._history else None
-        measured = None
-        if matches and any(self._model.has_results):
-            measured = measured_in(matches.rows, rows, self._model.has_results)
-        if measured and self._request.top:  # a shortlist says what to try next
-            rows = replace(rows, offer=narrowed(rows.offer, rows.offer.cells(len(rows)) & ~measured.cells))
-
-        prediction = predict_parts(self._model, rows, self._wanted, matches)
-        if self._request.confidence and prediction.confidence is None:
-            raise InputError(f"--confidence needs an sgpnn-plus model, but this one is {self._model.method}.")
-        if matches and self._request.top:
-            rank_by_scores(self._model, prediction, rows.offer, matches)
-        if measured:
-            rank_as_measured(prediction, measured, rows.offer.sizes)
-            put_measured_scores(prediction, measured)
-        self._cautions.add(prediction)
-        self._scores.add(rows, prediction, matches.rows if matches else None, measured.cells if measured else None)
+        """What goes into the table."""
+        if self._people:
+            prediction = self._people.mean_prediction(rows, self._expected.feature_names, self._own_prediction)
+        else:
+            prediction = self._own_prediction(rows)
         if self._request.top:  # after the scores, which count a tie as a tie
             _break_ties(prediction, rows.offer.sizes)
         return prediction
+
+    def _own_prediction(self, rows: PredictionRows) -> Prediction:
+        """The prediction for each row's own id. It is counted and scored on the way."""
+        matches = self._history.matches(rows) if self._history else None
+        prediction = predict_parts(self._model, rows, self._wanted, matches)
+        if self._request.confidence and prediction.confidence is None:
+            raise InputError(f"--confidence needs an sgpnn-plus model, but this one is {self._model.method}.")
+        self._scores.add(rows, prediction, matches)
+        if self._history and rows.ids is not None:
+            self._history.count_as_informed(rows.ids[prediction.informed])
+        if matches and self._request.top:
+            self._skip_tried(prediction, matches.measured)
+        self._cautions.add(prediction)
+        return prediction
+
+    def _skip_tried(self, prediction: Prediction, measured: Measured) -> None:
+        """A shortlist says what to try next. Empty lines for all that is left are a plan, and are not under way."""
+        assert prediction.ranks is not None
+        untried = (prediction.ranks > 0) & np.isnan(measured.scores)
+        is_plan = ~(untried & ~measured.running).any(axis=1, keepdims=True)
+        running = untried & measured.running & ~is_plan
+        if running.any():
+            lines = counted(int(running.sum()), "line")
+            self._notes.append(f"The history has {lines} without a result, which --top skips as under way.")
+        prediction.ranks *= untried & ~running
 
 
 def _unranked_labels(model: ModelContents) -> list[str]:
@@ -223,5 +259,5 @@ def _break_ties(prediction: Prediction, sizes: Sequence[int]) -> None:
             continue
         ranks = prediction.ranks[:, at]
         chances = 0 if prediction.first is None else np.nan_to_num(prediction.first[:, at])
-        costs = np.where(ranks > 0, ranks - chances / 2, np.inf)  # half a chance never passes the next rank
-        prediction.ranks[:, at] = np.where(ranks > 0, permutation(costs), 0)
+        costs = ranks - chances / 2  # half a chance never passes the next rank
+        prediction.ranks[:, at] = ranks_on_offer(costs, ranks > 0, ties=False)

@@ -10,6 +10,7 @@ from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.metrics import evaluate, pooled
 from sgpnn_cli.training.contents import ModelContents
+from sgpnn_cli.training.history import Matches
 from sgpnn_cli.training.measured import answered_in
 from sgpnn_cli.training.rows import PredictionRows
 
@@ -66,18 +67,17 @@ class RunningScores:
         self._incomplete: set[int] = set()  # subgroups where the table ranks labels that have no true rank
         self._has_measured = False
 
-    def add(
-        self, rows: PredictionRows, prediction: Prediction, history: PredictionRows | None, measured: np.ndarray | None
-    ) -> None:
-        """Labels that are not on offer are left out, and so are those that the `history` has `measured`."""
+    def add(self, rows: PredictionRows, prediction: Prediction, history: Matches | None) -> None:
+        """Labels that are not on offer are left out, and so are those that the `history` has measured."""
         if rows.ranks is None or rows.scores is None or prediction.ranks is None:
             return
         predicted = rows.offer.cells(len(rows))
-        if measured is not None:
-            predicted = predicted & ~measured
-            self._has_measured |= bool(measured.any())
+        if history is not None:
+            is_open = np.isnan(history.measured.scores)
+            predicted = predicted & is_open
+            self._has_measured |= not is_open.all()
         truth, scores = np.where(predicted, rows.ranks, np.nan), np.where(predicted, rows.scores, np.nan)
-        answered = None if history is None else answered_in(history, rows)
+        answered = None if history is None else answered_in(history.rows, rows)
         for index, at in enumerate(slices(rows.offer.sizes)):
             first = None if prediction.first is None else prediction.first[:, at]
             result = evaluate(truth[:, at], prediction.ranks[:, at], scores[:, at], rows.weights, _SHOWN, first)
@@ -85,7 +85,7 @@ class RunningScores:
             is_scored = has_preference(truth[:, at])
             if (predicted[:, at] & np.isnan(truth[:, at]))[is_scored].any():
                 self._incomplete.add(index)
-            if answered is not None and not self._model.has_results[index]:
+            if answered is not None and not (self._has_measured and self._model.has_results[index]):
                 self._answered[index] += int(answered[is_scored, index].sum())
 
     def lines(self, unscored: Mapping[int, str]) -> list[str]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.models.contract import Output
-from sgpnn_cli.tables.dialect import Dialect, split_names
+from sgpnn_cli.reading.expected import Expected
+from sgpnn_cli.tables.dialect import Dialect, Names, split_names
 from sgpnn_cli.training.contents import ModelContents
 
 Source = Any  # a path, a data frame, a dict or a list of dicts
@@ -26,12 +27,16 @@ class Request:
     labels: Sequence[str] = ()
     all_labels: bool = False
     history: Sequence[Source] = ()
+    people: Source | None = None
     join: Sequence[Source] = ()
+    aggregate: str | None = None
+    last: Names | None = None
+    no_answer: Names | None = None
     dialect: Dialect = field(default_factory=Dialect)
 
     def is_long(self, model: ModelContents) -> bool:
-        """Whether the table has a line per row and label. Alternatives without names cannot head columns."""
-        return self.long or (model.nameless and not self.top)
+        """Whether the table has a line per row and label. Shares and alternatives without names need that."""
+        return self.long or ((model.nameless or self.people is not None) and not self.top)
 
     def outputs(self, model: ModelContents) -> set[Output]:
         """What the table needs of the method."""
@@ -42,9 +47,18 @@ class Request:
             wanted |= {"first", "scores", "interval"} if any(model.has_results) else {"first"}
         elif self.top:
             wanted |= {"first", "scores"} if any(model.scored) else {"first"}
-        if self.history and any(model.has_results):
-            wanted |= {"scores", "interval"}  # to place measured results among them
-        return wanted
+        return wanted if self.people is None else wanted - {"interval"}
+
+    def expected(self, model: ModelContents) -> Expected:
+        """What the model expects of new rows and histories. The options on their cells add to training's."""
+        if not (self.aggregate or self.last or self.no_answer):
+            return model.expected
+        layout = model.expected.stored.layout
+        return model.expected.with_layout(
+            aggregate=layout.aggregate or bool(self.aggregate),
+            last=[*layout.last, *split_names(self.last)],
+            no_answer=[*layout.no_answer, *split_names(self.no_answer)],
+        )
 
     def check(self, model: ModelContents) -> None:
         """Raise `InputError` for what the model cannot give, before any file is read."""
@@ -58,6 +72,10 @@ class Request:
             raise InputError("This model's alternatives have no names, so each row offers just the lines that it has.")
         if model.nameless and self.long and self.top:
             raise InputError("Lines without names are known by their order, so --long keeps them all. Leave out --top.")
+        if self.aggregate not in (None, "mean"):
+            raise InputError(f"--aggregate must be mean, not {self.aggregate!r}.")
+        if self.people is not None and (self.confidence or any(group.levels for group in model.subgroups)):
+            raise InputError("--people gives mean chances. It takes neither --confidence nor an ordinal target.")
         if self.history:
             _check_history(model)
 

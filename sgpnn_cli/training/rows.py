@@ -24,11 +24,11 @@ class PredictionRows:
 
     X: pd.DataFrame
     offer: Offer
-    ranks: np.ndarray | None
-    scores: np.ndarray | None
-    weights: np.ndarray | None
-    ids: np.ndarray | None
-    keys: np.ndarray | None
+    ranks: np.ndarray | None = None
+    scores: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    keys: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.X)

@@ -117,6 +117,7 @@ def train_learner(
         parts=parts,
         pick_one=[picks for source in sources for picks in _are_picks(source)],
         held_out=held_out,
+        one_row_per_id=all(source.groups is None or pd.Index(source.groups).is_unique for source in sources),
     )
 
 

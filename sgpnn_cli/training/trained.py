@@ -14,6 +14,7 @@ from sgpnn_cli.models import saving
 from sgpnn_cli.models.registry import METHODS
 from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
+from sgpnn_cli.tables.dialect import Names
 from sgpnn_cli.tables.field import Field
 from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.predictions import Predictions
@@ -35,6 +36,7 @@ class TrainedModel(ModelContents):
     parts : the fitted method: once for all subgroups, or once for each.
     pick_one : for each subgroup, whether each training row just picked one label.
     held_out : after `train(..., check=True)`, each subgroup's scores on held-out rows.
+    one_row_per_id : whether no id had several training rows, so that a score in a history is the id's only one.
     """
 
     def __repr__(self) -> str:
@@ -50,7 +52,11 @@ class TrainedModel(ModelContents):
         labels: str | Sequence[str] | None = None,
         all_labels: bool = False,
         history: Source | Sequence[Source] = (),
+        people: Source | None = None,
         join: Source | Sequence[Source] = (),
+        aggregate: str | None = None,
+        last: Names | None = None,
+        no_answer: Names | None = None,
         **written: Any,
     ) -> pd.DataFrame:
         """The table that `sgpnn predict` writes: ids, a rank per label on offer, and each ordering as text.
@@ -69,7 +75,10 @@ class TrainedModel(ModelContents):
         labels : only these labels are on offer. By default, those that the rows name are, or else all.
         all_labels : every label is on offer, whatever the rows name.
         history : answers that are already known, in the layout of the training file: one source, or a list of them.
+        people : put each row to everybody in this table, with their features, weights and history. The chances are
+            then their means, which are market shares. It implies `long`, unless `top` is given.
         join : sheets with more features, as in training.
+        aggregate, last, no_answer : as in `read`, for a history that needs more of them than training did.
         written : `sheet`, `encoding`, `header_rows`, `decimal`, `dates` or `parentheses`, as the file needs.
 
         Examples
@@ -87,7 +96,11 @@ class TrainedModel(ModelContents):
             labels=as_labels(labels),
             all_labels=all_labels,
             history=as_sources(history),
+            people=people,
             join=as_sources(join),
+            aggregate=aggregate,
+            last=last,
+            no_answer=no_answer,
             dialect=as_dialect(written),
         )
         predictions = Predictions(self, request)
@@ -136,6 +149,10 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
             from sgpnn_cli.stored.format2.core import migrate
 
             stored = migrate(stored, archive)
+        if any("deviations" in part for part in stored["parts"]):
+            from sgpnn_cli.stored.format3 import with_random_effects
+
+            stored = with_random_effects(stored, archive)
         return archive.decode(stored, TrainedModel)
 
 

@@ -21,8 +21,8 @@ JOINER, EMPTY_PART = " + ", "(empty)"  # in the name of a label of several colum
 
 _MEAN_DIGITS = 13  # few enough that the mean of 0.1 and 0.2 ties with 0.15
 _ONCE_IN_NEW_ROWS = (
-    "A key can offer a label only once. If both lines are meant, train a model without --long-label, "
-    "and name that column in --line-features."
+    "For repeated results, give --aggregate mean. For two alternatives of one name, train a model without "
+    "--long-label, and name that column in --line-features."
 )
 
 

@@ -45,6 +45,13 @@ class Labels:
             return 0.0 - self.written  # which, unlike a minus sign, leaves no -0
         return self.written if self.form == "scores" else None
 
+    def with_infinite_last(self) -> "Labels":
+        """The same where a `--last` cell is infinitely bad, and not just worse than the file's other values."""
+        if self.numbers is None or not np.isinf(self.numbers).any():
+            return self
+        is_last = self.written == _last_value(self.numbers, self.form)
+        return replace(self, written=np.where(is_last, -np.inf if self.form == "scores" else np.inf, self.written))
+
     def over(self, names: Sequence[str]) -> "Labels":
         """The same rankings among more labels, or in another order. No row ranks the new ones."""
         if tuple(names) == self.subgroup.labels:

@@ -1,10 +1,11 @@
-"""Which of training's rows the deviations are learnt from, so that a fit takes about as long on any amount of data."""
+"""Which rows the random effects are learnt from, so that a fit takes about as long on any amount of data."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Training
+from sgpnn_cli.models.random_effects.design import DesignRows
 
 _MOST_ROWS_PER_ID = 200
 _MOST_COPIED = 20_000_000  # rows × labels, known or not
@@ -23,7 +24,7 @@ class Effort:
 
 
 # Data with one row per id is common, and rarely used with history, so its fit must hardly be noticed.
-QUICK = Effort(ids=600, cells=12_000, columns=32, passes=3, trial_steps=())
+QUICK = Effort(ids=600, cells=12_000, columns=32, passes=6, trial_steps=())
 THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=10, trial_steps=(0.6, 0.5))
 
 
@@ -33,7 +34,7 @@ class HeldOutRows:
     def __init__(self, data: Training, held_out: Forecast, rng: np.random.Generator) -> None:
         assert held_out.utilities is not None
         self._data, self._held_out = data, held_out
-        # Shuffled, since data may be sorted by its answers, and a trial shows an id's first rows to predict the rest.
+        # Shuffled, since data may be sorted by its answers, and only an id's first rows are used.
         rows = rng.permutation(np.flatnonzero(~np.isnan(held_out.utilities).all(axis=1)))
         self._rows = rows[np.argsort(data.groups[rows], kind="stable")]
         counts = np.bincount(data.groups[rows])
@@ -68,5 +69,25 @@ class HeldOutRows:
         rows = self._rows[np.arange(counts.sum()) + np.repeat(self._starts[ids] - (counts.cumsum() - counts), counts)]
         data, outputs = self._data, vars(self._held_out)
         forecast = Forecast(**{name: table[rows] for name, table in outputs.items() if isinstance(table, np.ndarray)})
-        scores = None if data.scores is None else data.scores[rows]
+        scores = np.full((len(rows), data.ranks.shape[1]), np.nan) if data.scores is None else data.scores[rows]
         return Known(Inputs.take(data, rows), forecast, data.ranks[rows], scores, np.arange(len(ids)).repeat(counts))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows that are learnt from, with their answers. An id that a weight made several of has one origin."""
+
+    rows: DesignRows
+    ranks: np.ndarray
+    scores: np.ndarray
+    origins: np.ndarray  # each row's id in training
+    units: np.ndarray  # each row's unit
+    owners: np.ndarray  # each unit's id
+    folds: np.ndarray  # each id's fold
+
+    def repeated(self, times: int) -> "Sample":
+        """Each id so many times, as further ids."""
+        rows, copies = np.tile(np.arange(len(self.ranks)), times), np.arange(times)[:, None]
+        units, owners = self.units + copies * len(self.owners), self.owners + copies * len(self.folds)
+        answers = self.ranks[rows], self.scores[rows], self.origins[rows]
+        return Sample(self.rows.take(rows), *answers, units.ravel(), owners.ravel(), np.tile(self.folds, times))

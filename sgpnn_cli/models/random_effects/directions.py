@@ -1,0 +1,106 @@
+"""Choosing the columns of the design: one for each label and line feature, or a few that stand for many."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sgpnn_cli.models.contract import Forecast, Known, Training
+from sgpnn_cli.models.random_effects.design import Design
+from sgpnn_cli.models.random_effects.evidence import Answers
+from sgpnn_cli.models.random_effects.scale import QuantileScale
+from sgpnn_cli.rankings.forms import slices
+
+_RANK = 16  # directions that stand for many labels
+_POWER_STEPS = 6  # the directions need only span the leading ones, since their covariance is fitted afterwards
+_LABEL_FEATURE_AXES = 12  # molecules have hundreds of descriptors
+
+
+class Columns(NamedTuple):
+    """A design, each column's block of like columns, and whether it is the level of a subgroup's scores."""
+
+    design: Design
+    blocks: np.ndarray
+    is_level: np.ndarray
+
+
+def base_design(data: Training, held_out: Forecast) -> Design:
+    """The design whose only columns are each subgroup's base forecast."""
+    subgroups = len(data.widths)
+    scales: list[QuantileScale | None] = [None] * subgroups
+    for subgroup, at in enumerate(slices(data.widths)):
+        if data.scores is None or held_out.scores is None or data.ordinal[subgroup]:
+            continue
+        if _are_measures(data.scores[:, at], data.ranks[:, at]):
+            scales[subgroup] = QuantileScale.of(data.scores[:, at])
+    attributes = 0 if data.offered_lines is None else data.offered_lines.values.shape[1]
+    labels, of_attributes = np.zeros((sum(data.widths) + subgroups, subgroups)), np.zeros((attributes, subgroups))
+    return Design(data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes)
+
+
+def _are_measures(scores: np.ndarray, ranks: np.ndarray) -> bool:
+    """Whether scores do more than mark places: as negated ranks, or each row's one best and its worst as 1, 0, −1."""
+    if np.array_equal(scores, -ranks, equal_nan=True):
+        return False
+    scores = scores[~np.isnan(scores).all(axis=1)]
+    values = np.unique(scores[~np.isnan(scores)])
+    return len(values) > 3 or not ((scores == values.max(initial=-np.inf)).sum(axis=1) == 1).all()
+
+
+def free_directions(data: Training, base: Design) -> np.ndarray:
+    """For the rows of a design's `labels` and then its `attributes`: which an id can like or dislike for itself."""
+    nameless = data.offer is not None and data.offer.nameless
+    named = np.repeat(np.logical_not(data.ordinal), data.widths) & (not nameless)
+    return np.r_[named, np.zeros(len(data.widths), bool), np.ones(len(base.attributes), bool)]
+
+
+def full_blocks(is_free: np.ndarray, base: Design) -> list[np.ndarray]:
+    """A block with a column for each label of a subgroup, and one for each line feature. Rows are as in `is_free`."""
+    identity = np.eye(len(is_free))
+    of_labels = [identity[:, at][:, is_free[at]] for at in slices(base.widths)]
+    return of_labels + [column[:, None] for column in identity[len(base.labels) :]]
+
+
+def leading_block(is_free: np.ndarray, base: Design, known: Known, rng: np.random.Generator) -> np.ndarray:
+    """The few directions along which the known ids' residuals vary most, by subspace iteration."""
+    rows = base.rows(known.inputs, known.forecast)
+    answers = Answers(rows, known.ranks, known.scores, known.ids)
+    residuals = answers.slopes(np.ones((base.size, 1)), np.ones(len(base.labels)))[0]
+    residuals *= answers.signs
+    cells = np.arange(len(residuals))
+    of_labels = sparse.csr_array((np.ones(len(cells)), (cells, answers.labels)), (len(cells), len(base.labels)))
+    columns = sparse.hstack([of_labels, sparse.csr_array(rows.attributes(answers.rows, answers.labels))], "csr")
+    by_id = sparse.csr_array((residuals, (known.ids[answers.rows], cells)), (len(known.ids), len(cells))) @ columns
+
+    # A label's own squares mostly say how often it was shown. The products of two labels carry the signal.
+    squares = by_id.power(2).sum(axis=0)
+    excess = (squares - np.median(squares[is_free]))[:, None]
+    directions = rng.standard_normal((len(is_free), _RANK))
+    for _ in range(_POWER_STEPS):
+        directions = np.linalg.qr(is_free[:, None] * (by_id.T @ (by_id @ directions) - excess * directions))[0]
+    return directions
+
+
+def assemble(data: Training, base: Design, free_blocks: list[np.ndarray]) -> Columns:
+    """The columns of the base, the `free_blocks`, a taste for each label feature, and a level for scores.
+
+    The last two let few ids teach what many labels have in common.
+    """
+    subgroups, rows = len(data.widths), len(base.labels) + len(base.attributes)
+    blocks = [np.zeros((rows, 1))] * subgroups + free_blocks
+    if data.label_features is not None:
+        axes = _principal_components(data.label_features)
+        blocks.append(np.pad(axes, ((0, rows - len(axes)), (0, 0))))
+    subgroup_of_row = np.r_[np.repeat(range(subgroups), data.widths), range(subgroups), [-1] * len(base.attributes)]
+    levels = [(subgroup_of_row == index)[:, None] for index, scale in enumerate(base.scales) if scale is not None]
+    widths = [block.shape[1] for block in blocks + levels if block.shape[1]]
+    labels, attributes = np.split(np.hstack(blocks + levels, dtype=float), [len(base.labels)])
+    is_level = np.arange(sum(widths)) >= sum(widths) - len(levels)
+    return Columns(replace(base, labels=labels, attributes=attributes), np.repeat(range(len(widths)), widths), is_level)
+
+
+def _principal_components(features: np.ndarray) -> np.ndarray:
+    axes, lengths, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
+    kept = np.flatnonzero(lengths > 1e-4 * lengths.max(initial=0))[:_LABEL_FEATURE_AXES]
+    return axes[:, kept] * lengths[kept]

@@ -1,0 +1,134 @@
+"""What known scores and rankings say about their unit's coefficients.
+
+Scores are Gaussian, so their evidence is exact. The log-likelihood of rankings is replaced by the quadratic with the
+same mean slope and curvature over draws from the posterior, again and again (conjugate-computation variational
+inference: Khan and Lin 2017).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sgpnn_cli.models.random_effects.design import DesignRows
+from sgpnn_cli.models.random_effects.gaussians import Evidence, Gaussian, Posteriors, normal_pairs, posteriors, times
+from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.stats.likelihood import Likelihood
+from sgpnn_cli.stats.sums import summing
+
+_DRAW_PAIRS = 8
+_WEIGHT_ROUNDS = 3  # enough to predict as well as the exact curvature does
+_MOST_SHARE = 0.95  # of a ranking's weight in one cell; only rounding gives more
+
+
+def telling_rows(rows: DesignRows, ranks: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The rows that have a score, or order two labels."""
+    has_base = ~np.isnan(rows.base)
+    ranks = np.where(has_base & ~rows.is_scored, ranks, np.nan)
+    order_two = np.any([has_preference(ranks[:, at]) for at in slices(rows.offer.sizes)], axis=0)
+    return np.flatnonzero(order_two | (has_base & rows.is_scored & ~np.isnan(scores)).any(axis=1))
+
+
+def _from_both_ends(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One subgroup's rankings, and a second ranking where one label comes last, after a tie.
+
+    That label is a worst pick. As in MaxDiff studies, it is picked from the tie and itself, by negated latent values.
+    """
+    last = np.fmax.reduce(ranks, axis=1, keepdims=True)
+    before_last = np.fmax.reduce(np.where(ranks < last, ranks, np.nan), axis=1, keepdims=True)
+    has_worst = ((ranks == last).sum(axis=1) == 1) & ((ranks == before_last).sum(axis=1) > 1)
+    rest = has_worst[:, None] & (ranks >= before_last)
+    return np.where(rest, before_last, ranks), np.where(rest, 1.0 + (ranks < last), np.nan)
+
+
+class Answers:
+    """The answered cells of some rows: the `ranked` ones, and then the `scored` ones. Each row has one of the `units`.
+
+    Cell c is the label `labels[c]` in the row `rows[c]`, and `matrix` has its row of the design, times its sign.
+    """
+
+    def __init__(self, rows: DesignRows, ranks: np.ndarray, scores: np.ndarray, units: np.ndarray) -> None:
+        has_base = ~np.isnan(rows.base)
+        ranks = np.where(has_base & ~rows.is_scored, ranks, np.nan)
+        forwards, backwards = zip(*(_from_both_ends(ranks[:, at]) for at in slices(rows.offer.sizes)), strict=True)
+        self._likelihood = Likelihood(np.hstack(forwards + backwards), tuple(rows.offer.sizes) * 2)
+        is_backwards, ranked_labels = np.divmod(self._likelihood.labels, ranks.shape[1])
+        score_rows, score_labels = np.nonzero(has_base & rows.is_scored & ~np.isnan(scores))
+        self.rows = np.append(self._likelihood.rows, score_rows)
+        self.labels = np.append(ranked_labels, score_labels)
+        self.ranked, self.scored = slice(len(self._likelihood.rows)), slice(len(self._likelihood.rows), None)
+        self.noise_rows = rows.label_rows[score_labels]
+
+        self.normal_scores = scores[score_rows, score_labels]
+        for subgroup, scale in enumerate(rows.design.scales):
+            if scale is not None:
+                cells = rows.subgroups[score_labels] == subgroup
+                self.normal_scores[cells] = scale.to_normal(self.normal_scores[cells])
+        rankings = (2 * self.rows[self.ranked] + is_backwards) * len(rows.offer.sizes) + rows.subgroups[ranked_labels]
+        self._rankings = np.cumsum(np.diff(rankings, prepend=-1) != 0) - 1  # a ranking's cells are adjacent
+        self.has_rankings = len(rankings) > 0
+
+        self.signs = np.append(1 - 2 * is_backwards, np.ones(len(score_rows)))
+        self.matrix = rows.matrix(self.rows, self.labels) * self.signs[:, None]
+        self._shape = units.max() + 1, rows.design.size
+        # Cells × the coefficients of all units, so that one product serves them all.
+        sparse = csr_array(self.matrix)
+        columns = sparse.indices + np.repeat(units[self.rows] * rows.design.size, np.diff(sparse.indptr))
+        self._of_all_units = csr_array((sparse.data, columns, sparse.indptr), (len(self.rows), np.prod(self._shape)))
+
+    def latent(self, coefficients: np.ndarray) -> np.ndarray:
+        """Cells × draws of latent values, from units × coefficients × draws. One set may stand for all units."""
+        of_units = np.broadcast_to(coefficients, (*self._shape, coefficients.shape[-1]))
+        return self._of_all_units @ of_units.reshape(-1, coefficients.shape[-1])
+
+    def slopes(self, draws: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log-likelihood's slope and curvature in each cell's latent value, as means over `draws`."""
+        latent = self.latent(draws)
+        of_rankings = np.mean([self._likelihood.derivatives(draw) for draw in latent[self.ranked].T.copy()], axis=0)
+        precisions = 1 / noise[self.noise_rows]
+        errors = self.normal_scores - latent[self.scored].mean(axis=1)
+        return np.append(of_rankings[0], errors * precisions), np.append(of_rankings[1], precisions)
+
+    def evidence(self, around: Gaussian, noise: np.ndarray, normals: np.ndarray) -> Evidence:
+        """The quadratic that matches the log-likelihood on average over `around`. `normals` end in the draws' axis."""
+        draws = around.mean[..., None]
+        if self.has_rankings:
+            draws = draws + np.linalg.cholesky(around.covariance) @ normals
+        slopes, weights = self.slopes(draws, noise)
+        centred = self.matrix.copy()
+        if self.has_rankings:  # only the differences within a ranking count
+            weights[self.ranked], shares = self._centring_weights(weights[self.ranked])
+            centres = summing(self._rankings, self._rankings[-1] + 1, shares) @ self.matrix[self.ranked]
+            centred[self.ranked] -= centres[self._rankings]
+        centred *= weights[:, None]
+        precision = (self._of_all_units.T @ centred).reshape(*self._shape, -1)
+        slope = (self._of_all_units.T @ slopes).reshape(self._shape)
+        return Evidence(slope + times(precision, around.mean), precision)
+
+    def posteriors(
+        self, owners: np.ndarray, prior: Gaussian, within: np.ndarray | None, noise: np.ndarray, steps: Sequence[float]
+    ) -> Posteriors:
+        """Each of the `steps` moves the evidence that far towards that of new draws.
+
+        All units get the same draws, so that none depends on which others there are.
+        """
+        first, *later = normal_pairs(np.random.default_rng(0), (1 + len(steps), self._shape[1], _DRAW_PAIRS))
+        evidence = self.evidence(prior.take(owners).widened(within), noise, first)
+        for step, normals in zip(steps, later, strict=True) if self.has_rankings else ():
+            units = posteriors(evidence, owners, prior, within).units
+            evidence = evidence.towards(self.evidence(units, noise, normals), step)
+        return posteriors(evidence, owners, prior, within)
+
+    def _centring_weights(self, curvatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Weights w, and their shares s of each ranking's sum, such that diag(w) − w sᵀ has about the given diagonal.
+
+        The exact curvature of one pick has that form. Using it for any ranking keeps the time in line with its length.
+        """
+
+        def shares(weights: np.ndarray) -> np.ndarray:
+            return weights / (np.bincount(self._rankings, weights) + np.finfo(float).tiny)[self._rankings]
+
+        weights = curvatures
+        for _ in range(_WEIGHT_ROUNDS):
+            weights = curvatures / (1 - np.minimum(shares(weights), _MOST_SHARE))
+        return weights, shares(weights)

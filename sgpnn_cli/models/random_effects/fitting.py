@@ -1,0 +1,79 @@
+"""The steps of fitting the random effects: sample ids, choose the directions, estimate, and test on hidden answers."""
+
+import numpy as np
+
+from sgpnn_cli.models.contract import Forecast, Training
+from sgpnn_cli.models.random_effects import directions
+from sgpnn_cli.models.random_effects.covariance import estimate
+from sgpnn_cli.models.random_effects.design import numbered_units
+from sgpnn_cli.models.random_effects.evidence import Answers
+from sgpnn_cli.models.random_effects.gaussians import Gaussian
+from sgpnn_cli.models.random_effects.sampling import QUICK, THOROUGH, Effort, HeldOutRows, Sample
+from sgpnn_cli.models.random_effects.state import RandomEffects
+from sgpnn_cli.models.random_effects.trials import Trials
+from sgpnn_cli.rankings.forms import has_preference, slices
+
+_FOLDS = 8  # so that a trial's covariance lacks few ids
+
+
+def fit_random_effects(
+    data: Training, held_out: Forecast, rng: np.random.Generator, effort: Effort | None = None
+) -> RandomEffects | None:
+    """How ids differ from the method's `held_out` forecast, which is NaN in rows that it did not hold out.
+
+    None where no such row has an answer.
+    """
+    if held_out.utilities is None:
+        return None
+    usable = HeldOutRows(data, held_out, rng)
+    if not len(usable.ids):
+        return None
+    effort = effort or (THOROUGH if usable.rows_per_id >= 2 else QUICK)
+    base, ids = directions.base_design(data, held_out), rng.permutation(usable.ids)
+    is_free = directions.free_directions(data, base)
+    if is_free.sum() <= effort.columns:
+        free_blocks = directions.full_blocks(is_free, base)
+    elif len(ids) >= 2 * effort.columns:
+        # Directions from the ids of the trials would look better there than they are.
+        ids, others = np.split(ids, [min(effort.ids, len(ids) // 2)])
+        free_blocks = [directions.leading_block(is_free, base, usable.of_ids(usable.affordable(others)), rng)]
+    else:
+        free_blocks = []
+    design, blocks, is_level = directions.assemble(data, base, free_blocks)
+
+    ids = usable.drawn(ids, effort, rng)
+    known = usable.of_ids(ids)
+    rows = design.rows(known.inputs, known.forecast)
+    _, units, owners = numbered_units(known.inputs, known.ids, nested=bool(rows.is_scored.any()))
+    ranks = np.where(np.isnan(rows.base), np.nan, known.ranks)
+    folds = np.unique(ids, return_inverse=True)[1] % _FOLDS  # the copies of an id stay in one fold
+    sample = Sample(rows, ranks, known.scores, ids[known.ids], units, owners, folds)
+    answers = Answers(rows, ranks, known.scores, units)
+    if not len(answers.rows):
+        return None
+
+    found = estimate(answers, design, blocks, owners, folds, effort.passes, rng)
+    trials = Trials(sample, found, effort.trial_steps, rng)
+    shrinkage, z_score = trials.shrinkage(is_level)
+    return RandomEffects(
+        design=design,
+        prior=Gaussian(found.mean, found.between[0]),
+        within=None if found.within is None else found.within[0],
+        noise=found.noise,
+        shrinkage=shrinkage,
+        multipliers=trials.multipliers(shrinkage),
+        picks_only=[not rows.is_scored[at.start] and _picks_only(ranks[:, at]) for at in slices(data.widths)],
+        mixes=bool(shrinkage.all() and usable.rows_per_id >= 2 and _offers_vary(data)),
+        z_score=z_score,
+    )
+
+
+def _picks_only(ranks: np.ndarray) -> bool:
+    """Whether no ranking orders more than one pick."""
+    ranks = ranks[has_preference(ranks)]
+    return bool(np.all((ranks == 1).sum(axis=1) == 1) and not (ranks > 2).any())
+
+
+def _offers_vary(data: Training) -> bool:
+    """Whether rows offer different sets. If not, the base's chances already are the population's."""
+    return data.offered_lines is not None or (data.offered is not None and not data.offered.all())

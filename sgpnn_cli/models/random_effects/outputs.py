@@ -1,0 +1,81 @@
+"""Writing a predictive distribution into a forecast, so that its order, chances and scores tell one story."""
+
+import numpy as np
+
+from sgpnn_cli.models.contract import Forecast
+from sgpnn_cli.models.random_effects.design import dealt
+from sgpnn_cli.models.random_effects.predictive import Predictive
+from sgpnn_cli.rankings.pairs import logistic
+
+_MOST_PLACES = 32  # the expected tau of a longer ranking is that of about so many evenly spaced labels
+
+
+def write_chances(forecast: Forecast, predictive: Predictive, measured: np.ndarray) -> None:
+    """Replace the chances of the predictive's cells. `measured` has those cells' known scores."""
+    assert forecast.first is not None
+    if predictive.scale is None:
+        forecast.first[predictive.cells] = predictive.chances_of_ranks()
+    else:
+        forecast.first[predictive.cells] = predictive.chances_of_scores(forecast.first[predictive.cells], measured)
+
+
+def write_order(forecast: Forecast, predictive: Predictive, measured: np.ndarray, picks_only: bool, ties: bool) -> None:
+    """Replace the order, and the scores, pairs and confidence that go with it.
+
+    Where answers are `picks_only`, the order is that of the forecast's chances. With `ties`, a row keeps their sizes.
+    """
+    assert forecast.costs is not None and forecast.utilities is not None
+    cells, scale, utilities = predictive.cells, predictive.scale, predictive.utilities
+    if picks_only:
+        assert forecast.first is not None
+        utilities = np.log(forecast.first[cells].astype(float))
+    costs = -utilities
+
+    if forecast.scores is not None and scale is None:  # scores that only mark places follow the order
+        forecast.scores[cells] = -dealt(-forecast.scores[cells], costs)
+    elif forecast.scores is not None and scale is not None:
+        expected = scale.expected(predictive.means, predictive.deviations)
+        costs = _with_measured(costs, expected, measured)
+        forecast.scores[cells] = np.where(np.isfinite(measured), measured, expected)
+
+    forecast.costs[cells] = dealt(forecast.costs[cells], costs) if ties else costs
+    forecast.utilities[cells] = utilities
+    if forecast.pairwise is not None:
+        places = predictive.labels - sum(len(table[0]) for table in forecast.pairwise[: predictive.subgroup])
+        pairs = predictive.rows[:, None, None], places[:, :, None], places[:, None]
+        forecast.pairwise[predictive.subgroup][pairs] = logistic(utilities[:, :, None] - utilities[:, None])
+    if forecast.confidence is not None:
+        best_first = -np.sort(-utilities, axis=1)
+        tau = _tau_of_pick(best_first) if picks_only else _tau_of_ranking(best_first)
+        forecast.confidence[predictive.rows, predictive.subgroup] = tau
+
+
+def write_interval(forecast: Forecast, predictive: Predictive, multipliers: np.ndarray, measured: np.ndarray) -> None:
+    """The scores so many standard deviations around the mean, widened to hold the expected score."""
+    if forecast.interval is None or forecast.scores is None or predictive.scale is None:
+        return
+    margins, expected = multipliers * predictive.deviations, forecast.scores[predictive.cells]
+    low = np.minimum(predictive.scale.to_score(predictive.means - margins), expected)
+    high = np.maximum(predictive.scale.to_score(predictive.means + margins), expected)
+    forecast.interval[predictive.cells] = np.dstack(
+        [np.where(np.isfinite(measured), measured, end) for end in (low, high)]
+    )
+
+
+def _with_measured(costs: np.ndarray, expected: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Costs in which each measured score stands among the expected ones. The open labels keep their order."""
+    is_open = np.isnan(measured)
+    in_order = dealt(np.where(is_open, -expected, np.inf), np.where(is_open, costs, np.inf))
+    return np.lexsort((costs, np.where(is_open, in_order, -measured)), axis=1).argsort(axis=1)
+
+
+def _tau_of_pick(log_chances: np.ndarray) -> np.ndarray:
+    """The expected tau where the truth is one pick: right against the later labels, and wrong against the earlier."""
+    return np.exp(log_chances) @ np.linspace(1, -1, log_chances.shape[1])
+
+
+def _tau_of_ranking(best_first: np.ndarray) -> np.ndarray:
+    """The expected tau where the truth orders all pairs."""
+    utilities = best_first[:, :: 1 + best_first.shape[1] // _MOST_PLACES]
+    earlier, later = np.triu_indices(utilities.shape[1], 1)
+    return np.tanh((utilities[:, earlier] - utilities[:, later]) / 2).sum(axis=1) / max(len(earlier), 1)

@@ -1,0 +1,84 @@
+"""How the ids of some data differ, for explaining it: their utilities, and the shares that follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgpnn_cli.models.contract import Forecast, Inputs, Known, Training
+from sgpnn_cli.models.random_effects.fitting import fit_random_effects
+from sgpnn_cli.models.random_effects.predictive import predictives
+from sgpnn_cli.models.random_effects.sampling import THOROUGH, HeldOutRows
+from sgpnn_cli.models.random_effects.state import RandomEffects
+from sgpnn_cli.rankings.forms import slices
+
+_SURE = 2.5  # the z-score at which the user is told that people differ
+
+
+@dataclass(frozen=True)
+class Population:
+    """The random effects around `utilities`, which are rows × labels of a Plackett–Luce model's log-worths for `data`.
+
+    The methods take that model's `worths` of the labels and its `slopes` of the encoded line features. They answer on
+    a larger scale than those have, since differences between ids no longer count as noise.
+    """
+
+    data: Training
+    utilities: np.ndarray
+    effects: RandomEffects
+
+    @property
+    def differs(self) -> bool:
+        """Whether an id's answers predict its other ones. If not, the spreads are not to be believed."""
+        return self.effects.z_score > _SURE
+
+    def means(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The mean utility of each label, and then of each line feature."""
+        return self._loadings(worths, slopes) @ self.effects.prior.mean
+
+    def spreads(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The standard deviation of those utilities between ids."""
+        loadings = self._loadings(worths, slopes)
+        return np.sqrt(np.vecdot(loadings @ self.effects.prior.covariance, loadings))
+
+    def individuals(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """Each id's posterior mean of those utilities, for the ids in rising order."""
+        data, no_scores = self.data, np.full(self.data.ranks.shape, np.nan)
+        known = Known(data, Forecast(utilities=self.utilities), data.ranks, no_scores, data.groups)
+        posterior = self.effects.posterior(known)
+        coefficients = posterior.coefficients.mean[posterior.ids.get_indexer(np.unique(data.groups))]
+        return coefficients @ self._loadings(worths, slopes).T
+
+    def first_shares(self, utilities: np.ndarray) -> np.ndarray:
+        """Each label's chance to be first, over all ids, where those with `utilities` are on offer with equal lines.
+
+        It is the mean over the ids' posteriors, which show camps that one Gaussian would hide.
+        """
+        effects, rng = self.effects, np.random.default_rng(0)
+        usable = HeldOutRows(self.data, Forecast(utilities=self.utilities), rng)
+        posterior = effects.posterior(usable.of_ids(usable.drawn(rng.permutation(usable.ids), THOROUGH, rng)))
+        ids = np.arange(len(posterior.ids))
+        no_features = np.zeros((len(ids), 0))
+        rows = effects.design.rows(
+            Inputs(no_features, no_features), Forecast(utilities=np.tile(utilities, (len(ids), 1)))
+        )
+        shares, cells = np.zeros(rows.base.shape), np.ones(rows.base.shape, bool)
+        for predictive in predictives(rows, cells, posterior.coefficients, effects.population, ids, effects.noise):
+            shares[predictive.cells] = predictive.chances_of_ranks()
+        return shares.mean(axis=0)
+
+    def _loadings(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """From an id's coefficients to its utilities of the labels, centred in each subgroup, and of line features."""
+        design = self.effects.design
+        labels = []
+        for column, at in zip(design.base_columns, slices(design.widths), strict=True):
+            labels.append(design.labels[at] - design.labels[at].mean(axis=0))
+            labels[-1][:, column] = worths[at]
+        attributes = design.attributes.copy()
+        attributes[:, design.base_columns] = slopes[:, None] / len(design.widths)
+        return np.vstack([*labels, attributes])
+
+
+def fit_population(data: Training, utilities: np.ndarray, rng: np.random.Generator) -> Population | None:
+    """How the ids' rankings differ from rows × labels of `utilities`. None where no row with utilities has one."""
+    effects = fit_random_effects(data, Forecast(utilities=utilities), rng, THOROUGH)
+    return None if effects is None else Population(data, utilities, effects)

@@ -1,0 +1,131 @@
+"""The predictive distribution of some rows' labels, and every output that is read from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sgpnn_cli.models.random_effects.design import DesignRows
+from sgpnn_cli.models.random_effects.gaussians import Gaussian, even_normals
+from sgpnn_cli.models.random_effects.scale import LOGISTIC_SLOPE, QuantileScale
+from sgpnn_cli.rankings.blocks import by_set_size, row_blocks
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import chances
+
+_DRAWS = 256  # chances are then within about 0.01
+_GUMBEL_VARIANCE = LOGISTIC_SLOPE**2 / 2  # of the normal noise that acts most like the Plackett–Luce model's
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """Some `rows` that offer equally many `labels` of one `subgroup`. Tables are those rows × that many labels.
+
+    A latent value is its row of the `matrix` times the row's `coefficients`. A score adds `noise`, on a `scale`.
+    """
+
+    subgroup: int
+    rows: np.ndarray
+    labels: np.ndarray
+    base_utilities: np.ndarray
+    matrix: np.ndarray
+    coefficients: Gaussian
+    population: Gaussian
+    noise: np.ndarray
+    scale: QuantileScale | None
+
+    @property
+    def cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """The index of these cells in a table of all rows × all labels."""
+        return self.rows[:, None], self.labels
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        return np.vecdot(self.matrix, self.coefficients.mean[..., None, :])
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        """The standard deviation of each score on the normal scale."""
+        return np.sqrt(np.vecdot(self.matrix @ self.coefficients.covariance, self.matrix) + self.noise)
+
+    @cached_property
+    def moves(self) -> np.ndarray:
+        """How far the history moves each label's log-worth."""
+        return self._log_worths(self.coefficients) - self._log_worths(self.population)
+
+    @property
+    def utilities(self) -> np.ndarray:
+        """Log-worths, whose differences are about a pair's log-odds."""
+        return self.base_utilities + self.moves
+
+    def _log_worths(self, coefficients: Gaussian) -> np.ndarray:
+        """Each label's lead in latent value, over the typical deviation of a difference between two labels."""
+        centred = self.matrix - self.matrix.mean(axis=1, keepdims=True)
+        variance = np.vecdot(centred @ coefficients.covariance, centred).sum(axis=1) / max(centred.shape[1] - 1, 1)
+        variance += _GUMBEL_VARIANCE if self.scale is None else self.noise.mean(axis=1)
+        return np.vecdot(centred, coefficients.mean[..., None, :]) * LOGISTIC_SLOPE / np.sqrt(2 * variance)[:, None]
+
+    def chances_of_ranks(self) -> np.ndarray:
+        """Each label's chance to be picked: the mean softmax over draws of the coefficients."""
+        worths = self._draws()
+        worths -= worths.max(axis=1, keepdims=True)
+        np.exp(worths, out=worths)
+        worths /= worths.sum(axis=1, keepdims=True)
+        return worths.mean(axis=2).astype(float) + np.finfo(np.float32).tiny
+
+    def chances_of_scores(self, base_chances: np.ndarray, measured: np.ndarray) -> np.ndarray:
+        """Each label's chance to score highest. `measured` has the scores that are known, and NaN for the open labels.
+
+        The best measured label wins if all open ones fall short of it. Those share the rest by their moved chances.
+        """
+        from scipy.special import ndtr  # slow to import, and only a history needs it
+
+        assert self.scale is not None
+        is_open = np.isnan(measured)
+        log_chances = np.log(base_chances.astype(float) + np.finfo(float).tiny) + self.moves
+        if is_open.all():
+            return chances(log_chances)
+        best = np.fmax.reduce(measured, axis=1, keepdims=True)
+        margins = self.scale.edge(best, "right")[:, :, None] - self._draws()
+        falls_short = ndtr(margins / np.sqrt(self.noise)[:, :, None])
+        holds = np.nan_to_num(falls_short.prod(axis=1, where=is_open[:, :, None]).mean(axis=1, keepdims=True))
+        is_best = measured == best
+        return holds * is_best / is_best.sum(axis=1, keepdims=True).clip(1) + (1 - holds) * chances(
+            log_chances, is_open
+        )
+
+    def _draws(self) -> np.ndarray:
+        """Rows × labels × draws of the latent values."""
+        normals = even_normals(self.matrix.shape[2], _DRAWS)
+        loadings = self.matrix @ np.linalg.cholesky(self.coefficients.covariance)
+        draws = (loadings.reshape(-1, len(normals)).astype(np.float32) @ normals).reshape(*self.labels.shape, -1)
+        draws += self.means.astype(np.float32)[:, :, None]
+        return draws
+
+
+def predictives(
+    rows: DesignRows,
+    cells: np.ndarray,
+    coefficients: Gaussian,
+    population: Gaussian,
+    owners: np.ndarray,
+    noise: np.ndarray,
+) -> Iterator[Predictive]:
+    """The distribution of some of the rows' `cells`, in blocks. Row r has the Gaussians numbered `owners[r]`."""
+    cells = cells & ~np.isnan(rows.base)
+    for subgroup, at in enumerate(slices(rows.offer.sizes)):
+        for alike, places in by_set_size(cells[:, at]):
+            numbers_per_row = max(places.shape[1] * _DRAWS, rows.design.size**2)
+            for block in row_blocks(len(alike) if places.size else 0, numbers_per_row):
+                some, labels = alike[block], at.start + places[block]
+                yield Predictive(
+                    subgroup=subgroup,
+                    rows=some,
+                    labels=labels,
+                    base_utilities=rows.utilities[some[:, None], labels],
+                    matrix=rows.matrix(some[:, None], labels),
+                    coefficients=coefficients.take(owners[some]),
+                    population=population.take(owners[some]),
+                    noise=noise[rows.label_rows[labels]],
+                    scale=rows.design.scales[subgroup],
+                )

@@ -1,0 +1,129 @@
+"""The held-out test: each of training's ids shows some of its answers, and the others are predicted."""
+
+from collections.abc import Iterator
+from math import ceil
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.models.random_effects.covariance import Estimate
+from sgpnn_cli.models.random_effects.evidence import Answers
+from sgpnn_cli.models.random_effects.gaussians import Gaussian
+from sgpnn_cli.models.random_effects.predictive import Predictive, predictives
+from sgpnn_cli.models.random_effects.sampling import Sample
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.stats.by_id import credit, z_score
+
+COVERAGE, _MOST_COVERAGE = 0.9, 0.93
+_LEAST_UNITS, _MOST_REPEATS = 128, 16  # few units are tried several times, with other answers hidden
+_SHRINKAGES = (0.3, 0.6, 1.0)  # that are tried. Finer steps are lost in the noise
+_PAIRS_PER_CELL = 4  # more pairs of the same ids would add little
+_POOLED_CELLS = 20  # the multiplier of all labels counts as this many ids for each label's
+_MOST_MULTIPLIER = 6.0  # the normal scale ends near ±3
+
+
+class Trials:
+    """The sample's rows, with a prior for each id that was fitted without it, and the posterior from what it showed."""
+
+    def __init__(self, sample: Sample, found: Estimate, steps: tuple[float, ...], rng: np.random.Generator) -> None:
+        self._sample = sample = sample.repeated(min(ceil(_LEAST_UNITS / len(sample.owners)), _MOST_REPEATS))
+        self._noise = found.noise
+        prior = Gaussian(np.tile(found.mean, (len(sample.folds), 1)), found.between[1 + sample.folds])
+        within = None if found.within is None else found.within[1 + sample.folds[sample.owners]]
+        self._prior = prior.take(sample.owners).widened(within)
+
+        shown = _shown(sample, rng)
+        self._hidden = ~np.isnan(sample.ranks) & ~shown
+        # The labels that a ranking does not show come after those that it does.
+        ranks = np.where(self._hidden, sample.ranks.shape[1] + 1, sample.ranks)
+        answers = Answers(sample.rows, ranks, np.where(shown, sample.scores, np.nan), sample.units)
+        self._posterior = answers.posteriors(sample.owners, prior, within, found.noise, steps).units
+        self._pairs = _hidden_pairs(sample, self._hidden, rng)
+
+    def shrinkage(self, is_level: np.ndarray) -> tuple[np.ndarray, float]:
+        """The factor on each coefficient's move that best predicts hidden pairs, and the z-score of its gain.
+
+        That ids differ in the level of their scores needs no proof, and could not change a pair.
+        """
+        ids = self._sample.origins[self._pairs[0]]
+        without = self._log_chances(self._sample.rows.utilities)
+        gains = [self._log_chances(self._utilities(np.maximum(factor, is_level))) - without for factor in _SHRINKAGES]
+        best = int(np.argmax(np.sum(gains, axis=1)))
+        return np.maximum(_SHRINKAGES[best] * credit(gains[best], ids), is_level), z_score(gains[best], ids)
+
+    def multipliers(self, shrinkage: np.ndarray) -> np.ndarray:
+        """How many standard deviations a 90% interval must reach: without and with history × the design's labels."""
+        is_scored = ~np.isnan(self._sample.scores) & self._sample.rows.is_scored
+        without = self._multipliers(np.zeros_like(shrinkage), is_scored)
+        return np.array([without, self._multipliers(shrinkage, is_scored & self._hidden)])
+
+    def _predictives(self, shrinkage: np.ndarray, cells: np.ndarray) -> Iterator[Predictive]:
+        coefficients = self._posterior.shrunk(self._prior, shrinkage)
+        return predictives(self._sample.rows, cells, coefficients, self._prior, self._sample.units, self._noise)
+
+    def _utilities(self, shrinkage: np.ndarray) -> np.ndarray:
+        utilities = np.zeros(self._hidden.shape)
+        for predictive in self._predictives(shrinkage, self._hidden):
+            utilities[predictive.cells] = predictive.utilities
+        return utilities
+
+    def _log_chances(self, utilities: np.ndarray) -> np.ndarray:
+        """The log of the chance that each hidden pair gets for its true order."""
+        rows, winners, losers = self._pairs
+        return -np.logaddexp(0, utilities[rows, losers] - utilities[rows, winners])
+
+    def _multipliers(self, shrinkage: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """The split-conformal multiplier of each label, pulled towards that of all."""
+        sample, needed = self._sample, np.full(cells.shape, np.nan)
+        for predictive in self._predictives(shrinkage, cells):
+            assert predictive.scale is not None
+            truth, means = sample.scores[predictive.cells], predictive.means
+            above, below = predictive.scale.edge(truth, "left") - means, means - predictive.scale.edge(truth, "right")
+            needed[predictive.cells] = (np.maximum(above, below) / predictive.deviations).clip(0, _MOST_MULTIPLIER)
+        rows, labels = np.nonzero(~np.isnan(needed))
+        if not len(rows):
+            return np.full(len(self._noise), _MOST_MULTIPLIER)
+        table = pd.DataFrame({"needed": needed[rows, labels], "id": sample.origins[rows]})
+        # Conformal prediction adds COVERAGE / ids, for a new id. Half of that will do, as an id has several cells.
+        coverage = min(COVERAGE * (1 + 0.5 / table["id"].nunique()), _MOST_COVERAGE)
+        pooled = table["needed"].quantile(coverage)
+        by_label = table.groupby(labels)
+        own, ids = by_label["needed"].quantile(coverage), by_label["id"].nunique()
+        multipliers = (ids * own + _POOLED_CELLS * pooled) / (ids + _POOLED_CELLS)
+        return multipliers.reindex(range(len(self._noise)), fill_value=pooled).to_numpy()
+
+
+def _shown(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """Rows × labels: each unit's first answers, from one to all but one. Given its effects, the others are independent.
+
+    A unit answers its subgroups and rows in a random order: a ranking from the top, and scores at random.
+    """
+    rows, ranks = sample.rows, sample.ranks
+    starts = [at.start for at in slices(rows.offer.sizes)]
+    last = np.fmax.reduceat(ranks, starts, axis=1)[:, rows.subgroups]
+    at_row, at_label = np.nonzero(np.where(rows.is_scored, ~np.isnan(ranks), ranks < last))
+    turns = rng.permutation(len(ranks) * len(starts)).reshape(len(ranks), -1)[at_row, rows.subgroups[at_label]]
+    within_turn = np.where(rows.is_scored[at_label], rng.random(len(at_row)), (ranks / last)[at_row, at_label])
+    units = sample.units[at_row]
+    places = pd.Series(turns + within_turn).groupby(units).rank(method="dense").to_numpy()
+
+    answers = np.ones(len(sample.owners))
+    np.maximum.at(answers, units, places)
+    draws = rng.random(len(answers))
+    # Of scores, few are likelier to be known than many. Where an id has several units, a new one may have none.
+    counts = answers ** (draws**1.5) if rows.is_scored.any() else 1 + draws * (answers - 1)
+    counts[(np.bincount(sample.owners)[sample.owners] > 1) & (rng.random(len(counts)) < 0.5)] = 0
+    shown = np.zeros(ranks.shape, bool)
+    shown[at_row, at_label] = places <= counts[units]
+    return shown
+
+
+def _hidden_pairs(sample: Sample, hidden: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Random pairs of hidden cells of one row and subgroup that do not tie: their rows, winners and losers."""
+    rows, labels = np.nonzero(hidden)
+    lists = rows * len(sample.rows.offer.sizes) + sample.rows.subgroups[labels]
+    one = np.arange(len(rows)).repeat(_PAIRS_PER_CELL)
+    other = rng.integers(np.searchsorted(lists, lists)[one], np.searchsorted(lists, lists, "right")[one])
+    ranks = sample.ranks[rows, labels]
+    winners, losers = np.where(ranks[one] < ranks[other], [one, other], [other, one])[:, ranks[one] != ranks[other]]
+    return rows[winners], labels[winners], labels[losers]

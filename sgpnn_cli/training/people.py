@@ -1,0 +1,65 @@
+"""`predict --people`: each row is put to everybody, and gets the mean of their predictions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.models.fitted import Prediction, ranks_on_offer
+from sgpnn_cli.rankings.blocks import row_blocks
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.training.rows import PredictionRows
+
+_BATCH_CELLS = 1 << 19  # people × rows × labels that are held at a time
+
+
+@dataclass(frozen=True)
+class People:
+    """Each person's features, share of all weight, and id. `ids` is None where the file has none."""
+
+    X: pd.DataFrame
+    shares: np.ndarray
+    ids: np.ndarray | None
+
+    @classmethod
+    def of(cls, rows: PredictionRows) -> "People":
+        """One person for each id, or else for each row. A feature that varies within an id does not describe people."""
+        ids = np.full(len(rows), "") if rows.ids is None else rows.ids
+        person = pd.factorize(np.where(ids == "", np.arange(len(rows)), ids.astype(object)))[0]
+        by_person = rows.X.groupby(person)
+        is_personal = (by_person.nunique() <= 1).all()
+        weights = pd.Series(np.ones(len(rows)) if rows.weights is None else rows.weights).groupby(person).mean()
+        if not weights.sum():
+            raise InputError("--people has nobody with a weight above 0.")
+        first_rows = np.unique(person, return_index=True)[1]
+        return cls(
+            X=by_person.first().loc[:, is_personal],
+            shares=weights.to_numpy() / weights.sum(),
+            ids=None if rows.ids is None else rows.ids[first_rows],
+        )
+
+    def mean_prediction(
+        self, rows: PredictionRows, features: Sequence[str], predict: Callable[[PredictionRows], Prediction]
+    ) -> Prediction:
+        """The mean chances and expected scores over all people, and ranks by those chances."""
+        offered = rows.offer.cells(len(rows))
+        first, scores = np.zeros(offered.shape), np.zeros(offered.shape)
+        for batch in row_blocks(len(self.shares), offered.size, _BATCH_CELLS):
+            shares = self.shares[batch]
+            own = predict(self._put_to(rows, np.arange(batch.start, batch.stop), features))
+            if own.first is None:
+                raise InputError("--people needs a model that gives chances, such as sgpnn-plus or plackett-luce.")
+            first += (shares @ own.first.reshape(len(shares), -1)).reshape(offered.shape)
+            if own.scores is not None:
+                scores += (shares @ own.scores.reshape(len(shares), -1)).reshape(offered.shape)
+        ranks = [ranks_on_offer(-first[:, at], offered[:, at], rows.offer.nameless) for at in slices(rows.offer.sizes)]
+        return Prediction(np.hstack(ranks), first=first, scores=None if own.scores is None else scores)
+
+    def _put_to(self, rows: PredictionRows, people: np.ndarray, features: Sequence[str]) -> PredictionRows:
+        """All `rows` for the first of the `people`, then all for the second, and so on."""
+        person, row = np.repeat(people, len(rows)), np.tile(np.arange(len(rows)), len(people))
+        halves = [self.X.take(person).reset_index(drop=True), rows.X.take(row).reset_index(drop=True)]
+        X = pd.concat(halves, axis=1)[list(features)]
+        return PredictionRows(X, rows.offer.take(row), ids=None if self.ids is None else self.ids[person])
