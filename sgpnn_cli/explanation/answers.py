@@ -64,7 +64,8 @@ class Explanation:
         of its labels, the rule's `conditions` by feature, its last split's `p`, `worth.<label>` for each label, and
         `coefficient.<name>` for the line features.
     differences : a row per label and line coefficient: the `mean` of the ids' utilities, and their standard deviation
-        `spread` beyond what the features explain. Empty if the ids do not differ, and None if the data cannot tell.
+        `spread` beyond what the features explain, which is 0 where it could be chance. Empty if the ids do not differ,
+        and None if the data cannot tell.
     individuals : a row per id, and a column per label and line coefficient: that id's utilities.
     """
 

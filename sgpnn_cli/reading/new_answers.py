@@ -62,7 +62,7 @@ class NewAnswers:
                         check_zeros(labels, self._layout, rows.listing if is_listed else None, Notes())
                 truth[index] = labels if subgroup.levels else labels.over(subgroup.labels)
             except Question as question:
-                can_follow = question.answer.keys() & vars(Dialect())  # `predict` lacks the other options
+                can_follow = question.answer.keys() & {"no_answer", *vars(Dialect())}  # the options of `predict`
                 advice = "Write the labels as the training file did."
                 self._give_up(index, str(question) if can_follow else f"{question.problem} {advice}")
             except InputError as error:

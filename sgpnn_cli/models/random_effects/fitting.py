@@ -53,7 +53,7 @@ def fit_random_effects(
         return None
 
     found = estimate(answers, design, blocks, owners, folds, effort.passes, rng)
-    trials = Trials(sample, found, effort.trial_steps, rng)
+    trials = Trials(sample, found, effort, rng)
     shrinkage, z_score = trials.shrinkage(is_level)
     return RandomEffects(
         design=design,

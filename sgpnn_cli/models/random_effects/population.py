@@ -1,6 +1,7 @@
 """How the ids of some data differ, for explaining it: their utilities, and the shares that follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from sgpnn_cli.models.contract import Forecast, Inputs, Known, Training
 from sgpnn_cli.models.random_effects.fitting import fit_random_effects
 from sgpnn_cli.models.random_effects.predictive import predictives
 from sgpnn_cli.models.random_effects.sampling import THOROUGH, HeldOutRows
-from sgpnn_cli.models.random_effects.state import RandomEffects
+from sgpnn_cli.models.random_effects.state import Posterior, RandomEffects
 from sgpnn_cli.rankings.forms import slices
 
 _SURE = 2.5  # the z-score at which the user is told that people differ
@@ -36,9 +37,19 @@ class Population:
         return self._loadings(worths, slopes) @ self.effects.prior.mean
 
     def spreads(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        """The standard deviation of those utilities between ids."""
-        loadings = self._loadings(worths, slopes)
-        return np.sqrt(np.vecdot(loadings @ self.effects.prior.covariance, loadings))
+        """The standard deviation of those utilities between ids, or 0 where most of it could be chance.
+
+        Among many directions, some seem to vary by luck. A clear one has a reliability, which is the share of its
+        variance that an id's answers reveal, beyond the Marchenko–Pastur edge for noise.
+        """
+        root = np.linalg.cholesky(self.effects.prior.covariance)
+        whiten, posteriors = np.linalg.inv(root), self._posterior.coefficients.covariance[:-1]
+        unrevealed, directions = np.linalg.eigh(whiten @ posteriors.mean(axis=0) @ whiten.T)
+        is_clear = unrevealed < 1 / (1 + np.sqrt(len(root) / len(posteriors))) ** 2
+        is_clear[0] = True  # the held-out test has shown that some direction is real
+        variances = np.square(self._loadings(worths, slopes) @ root @ directions)
+        total = variances.sum(axis=1)
+        return np.sqrt(total) * (variances @ is_clear >= total / 2)
 
     def individuals(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """Each id's posterior mean of those utilities, for the ids in rising order."""
@@ -53,9 +64,7 @@ class Population:
 
         It is the mean over the ids' posteriors, which show camps that one Gaussian would hide.
         """
-        effects, rng = self.effects, np.random.default_rng(0)
-        usable = HeldOutRows(self.data, Forecast(utilities=self.utilities), rng)
-        posterior = effects.posterior(usable.of_ids(usable.drawn(rng.permutation(usable.ids), THOROUGH, rng)))
+        effects, posterior = self.effects, self._posterior
         ids = np.arange(len(posterior.ids))
         no_features = np.zeros((len(ids), 0))
         rows = effects.design.rows(
@@ -65,6 +74,13 @@ class Population:
         for predictive in predictives(rows, cells, posterior.coefficients, effects.population, ids, effects.noise):
             shares[predictive.cells] = predictive.chances_of_ranks()
         return shares.mean(axis=0)
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        """That of a sample of the ids, in which each comes as often as its weight says."""
+        rng = np.random.default_rng(0)
+        usable = HeldOutRows(self.data, Forecast(utilities=self.utilities), rng)
+        return self.effects.posterior(usable.of_ids(usable.drawn(rng.permutation(usable.ids), THOROUGH, rng)))
 
     def _loadings(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """From an id's coefficients to its utilities of the labels, centred in each subgroup, and of line features."""
@@ -81,4 +97,7 @@ class Population:
 def fit_population(data: Training, utilities: np.ndarray, rng: np.random.Generator) -> Population | None:
     """How the ids' rankings differ from rows × labels of `utilities`. None where no row with utilities has one."""
     effects = fit_random_effects(data, Forecast(utilities=utilities), rng, THOROUGH)
-    return None if effects is None else Population(data, utilities, effects)
+    if effects is None:
+        return None
+    # A description takes the posteriors whole. Only a forecast holds some of their move back.
+    return Population(data, utilities, replace(effects, shrinkage=np.ones(effects.design.size)))

@@ -20,12 +20,13 @@ class Effort:
     cells: int  # likewise
     columns: int  # up to so many labels and line features each get one of their own
     passes: int  # of the estimate
+    trials: int  # at least: few units are tried several times
     trial_steps: tuple[float, ...]  # towards a trial's posterior, after the first
 
 
 # Data with one row per id is common, and rarely used with history, so its fit must hardly be noticed.
-QUICK = Effort(ids=600, cells=12_000, columns=32, passes=6, trial_steps=())
-THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=10, trial_steps=(0.6, 0.5))
+QUICK = Effort(ids=600, cells=12_000, columns=32, passes=6, trials=128, trial_steps=())
+THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=25, trials=500, trial_steps=(0.6, 0.5))
 
 
 class HeldOutRows:

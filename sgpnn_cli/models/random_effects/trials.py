@@ -10,13 +10,13 @@ from sgpnn_cli.models.random_effects.covariance import Estimate
 from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.gaussians import Gaussian
 from sgpnn_cli.models.random_effects.predictive import Predictive, predictives
-from sgpnn_cli.models.random_effects.sampling import Sample
+from sgpnn_cli.models.random_effects.sampling import Effort, Sample
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.stats.by_id import credit, z_score
 
 COVERAGE, _MOST_COVERAGE = 0.9, 0.93
-_LEAST_UNITS, _MOST_REPEATS = 128, 16  # few units are tried several times, with other answers hidden
-_SHRINKAGES = (0.3, 0.6, 1.0)  # that are tried. Finer steps are lost in the noise
+_MOST_REPEATS = 16  # of one unit, with other answers hidden. More would mostly repeat each other
+_SHRINKAGES = (0.1, 0.3, 0.6, 1.0)  # that are tried. Finer steps are lost in the noise
 _PAIRS_PER_CELL = 4  # more pairs of the same ids would add little
 _POOLED_CELLS = 20  # the multiplier of all labels counts as this many ids for each label's
 _MOST_MULTIPLIER = 6.0  # the normal scale ends near ±3
@@ -25,8 +25,8 @@ _MOST_MULTIPLIER = 6.0  # the normal scale ends near ±3
 class Trials:
     """The sample's rows, with a prior for each id that was fitted without it, and the posterior from what it showed."""
 
-    def __init__(self, sample: Sample, found: Estimate, steps: tuple[float, ...], rng: np.random.Generator) -> None:
-        self._sample = sample = sample.repeated(min(ceil(_LEAST_UNITS / len(sample.owners)), _MOST_REPEATS))
+    def __init__(self, sample: Sample, found: Estimate, effort: Effort, rng: np.random.Generator) -> None:
+        self._sample = sample = sample.repeated(min(ceil(effort.trials / len(sample.owners)), _MOST_REPEATS))
         self._noise = found.noise
         prior = Gaussian(np.tile(found.mean, (len(sample.folds), 1)), found.between[1 + sample.folds])
         within = None if found.within is None else found.within[1 + sample.folds[sample.owners]]
@@ -37,19 +37,20 @@ class Trials:
         # The labels that a ranking does not show come after those that it does.
         ranks = np.where(self._hidden, sample.ranks.shape[1] + 1, sample.ranks)
         answers = Answers(sample.rows, ranks, np.where(shown, sample.scores, np.nan), sample.units)
-        self._posterior = answers.posteriors(sample.owners, prior, within, found.noise, steps).units
+        self._posterior = answers.posteriors(sample.owners, prior, within, found.noise, effort.trial_steps).units
         self._pairs = _hidden_pairs(sample, self._hidden, rng)
 
     def shrinkage(self, is_level: np.ndarray) -> tuple[np.ndarray, float]:
-        """The factor on each coefficient's move that best predicts hidden pairs, and the z-score of its gain.
+        """The factor on each coefficient's move that best predicts hidden pairs, and the z-score of moving at all.
 
         That ids differ in the level of their scores needs no proof, and could not change a pair.
         """
         ids = self._sample.origins[self._pairs[0]]
         without = self._log_chances(self._sample.rows.utilities)
         gains = [self._log_chances(self._utilities(np.maximum(factor, is_level))) - without for factor in _SHRINKAGES]
-        best = int(np.argmax(np.sum(gains, axis=1)))
-        return np.maximum(_SHRINKAGES[best] * credit(gains[best], ids), is_level), z_score(gains[best], ids)
+        best = _SHRINKAGES[np.argmax(np.sum(gains, axis=1))]
+        # The smallest move shows best whether its direction is right, as in a score test.
+        return np.maximum(best * credit(gains[0], ids), is_level), z_score(gains[0], ids)
 
     def multipliers(self, shrinkage: np.ndarray) -> np.ndarray:
         """How many standard deviations a 90% interval must reach: without and with history × the design's labels."""

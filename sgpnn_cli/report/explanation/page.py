@@ -280,7 +280,7 @@ def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
         f"The {one}s' utilities",
         [*labels("utility of"), ReportColumn("mean"), ReportColumn("spread")],
         [cells(row.Index, figure(row.mean), figure(row.spread)) for row in known.itertuples()],
-        notes=[f"Spread: the standard deviation among the {one}s{beyond}."],
+        notes=[f"Spread: the standard deviation among the {one}s{beyond}, or 0 where it could be chance."],
         name="differences",
         data=table.rename_axis("utility of").reset_index(),
         folded=len(known) > _OPEN_WORTHS,
