@@ -49,8 +49,8 @@ def xlogit_chances(train, test):
     return worths / worths.sum(axis=1, keepdims=True)
 
 
-def our_chances(model, train, test):
-    model.fit(train.X, train.Y, groups=train.groups, offer=train.offer, history=False)
+def our_chances(model, train, test, history=True):
+    model.fit(train.X, train.Y, groups=train.groups, offer=train.offer, history=history)
     return model.predict_first(test.X, test.offer)
 
 
@@ -71,7 +71,7 @@ if __name__ == "__main__":
         # Both start from the table of lines, so each has to encode its categories.
         _, theirs = timed(lambda data=data: xlogit_fit(*conditional_logit(data), data.lines))
         _, ours = timed(lambda data=data: PlackettLuce().fit(data.X, data.ranks, offer=data.offer, history=False))
-        gap = np.abs(xlogit_chances(data, data) - our_chances(PlackettLuce(), data, data)).max()
+        gap = np.abs(xlogit_chances(data, data) - our_chances(PlackettLuce(), data, data, history=False)).max()
         print(f"  plackett-luce {ours:.3f} s, {theirs / ours:.1f} times as fast as xlogit; chances within {gap:.0e}")
         start = time.process_time()
         SGPNNPlus(random_state=0).fit(data.X, data.Y, groups=data.groups, offer=data.offer)

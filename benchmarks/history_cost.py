@@ -1,4 +1,4 @@
-"""What learning the deviations adds to a fit, in CPU seconds on one thread; and with `--large`, many people and labels.
+"""What learning the random effects adds to a fit, in CPU seconds on one thread. `--large` has many people and labels.
 
 python benchmarks/history_cost.py [--large]
 """

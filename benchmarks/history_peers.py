@@ -29,8 +29,8 @@ _KEPT_DRAWS = 500  # the second half of the chain, thinned
 _XLOGIT_DRAWS = 600
 
 
-def bayesm(study, lines, draws):
-    """Hierarchical Bayes with one component and the default priors."""
+def bayesm_draws(study, lines, draws):
+    """Hierarchical Bayes with one component and the default priors: draws × attributes × people, and the seconds."""
     people, design, best = tasks_of(study, lines[~lines["held_out"]])
     alternatives, attributes = design.shape[1:]
     table = pd.DataFrame(design.reshape(-1, attributes)).add_prefix("x")
@@ -42,9 +42,13 @@ def bayesm(study, lines, draws):
         (folder / "fit.R").write_text(_BAYESM)
         command = ["Rscript", folder / "fit.R", folder, str(alternatives), str(draws)]
         seconds = float(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
-        coefficients = np.fromfile(folder / "draws.bin").reshape(_KEPT_DRAWS, attributes, -1)
+        return np.fromfile(folder / "draws.bin").reshape(_KEPT_DRAWS, attributes, -1), seconds
+
+
+def bayesm(study, lines, draws):
+    coefficients, seconds = bayesm_draws(study, lines, draws)
     new_people, new_design, _ = tasks_of(study, lines[lines["held_out"]])
-    theirs = coefficients[:, :, np.searchsorted(np.unique(people), new_people)]
+    theirs = coefficients[:, :, np.searchsorted(np.unique(lines[study.person]), new_people)]
     return softmax(np.einsum("tak,dkt->dta", new_design, theirs), axis=2).mean(axis=0), seconds
 
 

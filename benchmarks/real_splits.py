@@ -37,6 +37,13 @@ def load(name):
         conditions, substrate = "base_name,solvent_name,activator_name", "nucleophile_smiles"
         path = folder / "reactions/amidation.csv"
         return read(path, long_key=substrate, long_label=conditions, scores="yield", smiles=substrate)
+    if name == "suzuki":
+        conditions, substrate = "ligand_smiles,base_smiles,solvent_smiles", "electrophile_smiles,nucleophile_smiles"
+        path = folder / "reactions/suzuki.csv"
+        return read(path, long_key=substrate, long_label=conditions, scores="yield", smiles=substrate)
+    if name == "merck-cn":
+        columns = {"long_key": "electrophile,nucleophile", "long_label": "catalyst,base", "scores": "relative_count"}
+        return read(folder / "reactions/merck-cn.csv", features="electrophile,nucleophile", **columns)
     if name in ("wide", "linear"):
         return generated(500, 2000 if name == "wide" else 5, 5)
     return load_dataset(name).subgroup(0)

@@ -393,4 +393,8 @@ def test_a_job_does_not_depend_on_the_code_that_reads_or_reports():
     assert {"sgpnn_cli.training.splits", "sgpnn_cli.models.base", "numpy"} < modules
     irrelevant = (".reading.read", ".reading.labels", ".report", ".catalogue", ".spec")
     assert not [name for name in modules if any(part in name for part in irrelevant)]
-    assert {"sgpnn_cli.training.known", "sgpnn_cli.rankings.copies", "sgpnn_cli.models.deviations.fitting"} < modules
+    assert {
+        "sgpnn_cli.training.known",
+        "sgpnn_cli.rankings.copies",
+        "sgpnn_cli.models.random_effects.fitting",
+    } < modules

@@ -34,7 +34,8 @@ def test_a_shortlist_follows_the_results_and_leaves_them_out(model):
     assert set(table.loc[0, ["top1", "top2"]]) == {"b", "c"}
     assert set(table.loc[1, ["top1", "top2", "top3"]]) == {"d", "e", "f"}
     assert table.filter(regex=r"top\d$").count(axis=1).tolist() == [4, 5]
-    np.testing.assert_allclose(table.filter(like="chance").sum(axis=1), 1, atol=0.005)
+    chances = model.predict(NEW, long=True, history=KNOWN).set_index(["substrate", "label"])["chance"]
+    assert table["top1_chance"][0] == pytest.approx(chances["x", table["top1"][0]], abs=1e-3)
 
 
 def test_a_measured_value_comes_back_for_that_row_alone(model):
@@ -55,7 +56,8 @@ def test_ranks_and_chances_agree_with_results_that_the_model_did_not_expect():
     with warnings.catch_warnings(action="ignore"):
         table = model.predict([{"run": 100}, {"run": 101}], long=True, history=known)
     assert "".join(table["label"]) == "bdca" + "dbca"
-    np.testing.assert_allclose(table["chance"], [1, 0, 0, 0] * 2, atol=0.05)
+    np.testing.assert_allclose(table["chance"][3:], [0, 1, 0, 0, 0], atol=0.01)
+    assert table["chance"][0] > 0.6  # a 0 in place of 80 may also mean that all of this row's yields are low
 
 
 def test_a_key_does_not_stand_in_for_a_missing_id():
@@ -118,10 +120,61 @@ def test_a_row_with_nothing_left_to_try_is_counted(model):
         assert model.predict(plate(2), top=1, history=plate(2))["top1"].isna().all()
 
 
-def test_a_shortlist_with_a_history_follows_the_expected_scores(model, monkeypatch):
-    monkeypatch.setattr(model.parts[0].deviations.trust, "shift", 0.0)  # the history moves the scores alone
-    rows = [*NEW, {"substrate": "z", "heat": 40}]
-    with pytest.warns(UserWarning, match="with a history: 2 of 3"):
-        table = model.predict(rows, top=4, history=KNOWN)
-    assert (np.diff(table.filter(like="expected_score")[:2]) <= 0).all()
-    pd.testing.assert_frame_equal(table[2:], model.predict(rows, top=4)[2:])
+def long_plate(count):
+    return plate(count).melt(["substrate", "heat"], var_name="ligand", value_name="yield")
+
+
+@pytest.fixture(scope="module")
+def long_model():
+    return train(
+        read(long_plate(60), long_key="substrate", long_label="ligand", scores="yield", id="substrate"), fast=True
+    )
+
+
+def results(*pairs):
+    return [NEW[0] | {"ligand": ligand, "yield": value} for ligand, value in pairs]
+
+
+def test_after_a_perfect_yield_nothing_else_has_a_chance(long_model):
+    assert long_model.predict(NEW[0], top=1, history=results(("a", 100)))["top1_chance"].item() < 0.01
+
+
+def test_a_running_reaction_is_not_recommended_but_a_plan_is(long_model):
+    with pytest.warns(UserWarning, match="1 line without a result"):
+        table = long_model.predict(NEW[0], top=1, history=results(("a", 77), ("b", None)))
+    assert table["top1"].item() == "c"
+    plan = results(("a", 77), *((label, None) for label in "bcdef"))
+    assert long_model.predict(NEW[0], top=1, history=plan)["top1"].item() in "bc"
+
+
+def test_a_history_may_need_options_that_training_did_not(sgpnn, long_model):
+    long_model.save("m")
+    pd.DataFrame(NEW[:1]).to_csv("new.csv", index=False)
+    pd.DataFrame(results(("a", 70), ("a", 80), ("d", "trace"))).to_csv("known.csv", index=False)
+    command = ("predict", "m", "new.csv", "--history", "known.csv", "--long")
+    assert "--last" in sgpnn(*command, status=2).stderr
+    assert "--aggregate mean" in sgpnn(*command, "--last", "trace", status=2).stderr
+    sgpnn(*command, "--last", "trace", "--aggregate", "mean", "--out", "out.csv")
+    table = pd.read_csv("out.csv", index_col="label")
+    assert table.loc["a", "expected_score"] == 75
+    assert table.loc["d", "rank"] == 6 and table.loc["d", "expected_score"] < 30
+
+
+def test_last_months_ratings_are_not_next_months():
+    rng = np.random.default_rng(0)
+    ratings = pd.DataFrame(rng.normal(size=(300, 3)).repeat(3, axis=0) + rng.normal(size=(900, 3)), columns=list("abc"))
+    ratings["id"] = np.arange(300).repeat(3)
+    model = train(read(ratings[:300], scores="a,b,c", id="id"), fast=True)
+    past, coming = ratings[300:].drop(index=range(302, 900, 3)), ratings[302::3]
+    table = model.predict(coming[["id"]], long=True, history=past).merge(coming.melt("id", var_name="label"))
+    assert table["value"].between(table["low"], table["high"]).mean() == pytest.approx(0.9, abs=0.05)
+    assert model.predict(coming[["id"]], top=1, history=past)["top1"].notna().all()
+
+
+def test_purchases_alone_are_no_history():
+    lines = long_plate(60).assign(bought=lambda lines: lines.groupby("substrate")["yield"].rank("first") // 6)
+    data = read(lines, long_key="substrate", long_label="ligand", scores="bought", id="substrate", ignore="yield")
+    with pytest.warns(UserWarning) as caught:
+        train(data, "plackett-luce").predict(lines, history=lines.query("bought == 1"))
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "60 ids tells the model nothing" in said and "with a history: 0 of 60" in said

@@ -1,5 +1,6 @@
 """History through a fitted method, on generated people whose tastes are known."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 
@@ -7,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sgpnn_cli import PlackettLuce, SGPNNPlus, metrics
+from sgpnn_cli import PlackettLuce, SGPNNPlus, explain, metrics, read
 from sgpnn_cli.models.contract import Forecast, Known, Training
-from sgpnn_cli.models.deviations.fitting import fit_deviations
-from sgpnn_cli.models.deviations.population import fit_population
 from sgpnn_cli.models.fitted import History
-from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.models.random_effects.fitting import fit_random_effects
+from sgpnn_cli.models.random_effects.population import fit_population
+from sgpnn_cli.models.random_effects.state import Past
+from sgpnn_cli.rankings.forms import canonical, has_preference, slices
 from sgpnn_cli.rankings.offers import Lines, Offer, chances
 
 ORDER = {"costs", "first", "pairwise", "utilities"}
@@ -120,7 +122,7 @@ def test_the_first_three_labels_inform_the_rest_with_few_labels_and_with_many(la
     rest = canonical(np.where(ranks[300:] > 3, ranks[300:], np.nan))
     found = given(model, np.minimum(ranks[300:], 4), {"costs"})
     assert metrics.tau(rest, found.ranks) > metrics.tau(rest, model.predict(nothing(300))) + 0.1
-    assert model.fitted_.deviations.model.design.size < 20
+    assert model.fitted_.random_effects.design.size < 20
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -184,14 +186,14 @@ def test_scores_that_only_mark_best_and_worst_are_read_as_picks():
     ranks = ranked(rng, two_camps(rng, 100, 4)[ids])
     scores = 1.0 * (ranks == 1) - (ranks == 4)
     model = SGPNNPlus(target="scores", fast=True, random_state=0).fit(nothing(500), scores, groups=ids)
-    assert model.fitted_.deviations.model.picks_only
+    assert model.fitted_.random_effects.design.scales == [None]
     found = given(model, canonical(-scores[:20]), {"costs", "scores"}, scores[:20])
     assert (found.ranks.argmin(axis=1) == found.scores.argmax(axis=1)).all()
 
 
 def test_too_few_ids_leave_the_prediction_as_it_is():
     model = PlackettLuce().fit(nothing(2), [[1, 2, 3], [1, 3, 2]])
-    assert not model.fitted_.deviations.helps
+    assert not model.fitted_.random_effects.shrinkage.any()
     assert given(model, np.array([[3.0, 2, 1]])).first == pytest.approx(model.predict_first(nothing(1)))
 
 
@@ -204,10 +206,10 @@ def test_a_population_says_whether_and_how_people_differ(strength):
     data = model._prepare(nothing(800), ranks, groups=ids)[1]
     population = fit_population(data, np.tile(model.worths_, (800, 1)), rng)
     assert population.differs == bool(strength)
-    assert population.first_shares(model.worths_[None])[0] == pytest.approx((ranks == 1).mean(axis=0), abs=0.04)
+    assert population.first_shares(model.worths_) == pytest.approx((ranks == 1).mean(axis=0), abs=0.04)
     if strength:
-        assert population.spreads(model.worths_, np.zeros(0))[0] == pytest.approx(2, abs=0.6)
-        assert np.corrcoef(population.individuals(model.worths_, np.zeros(0))[0][:, 0], utilities[:, 0])[0, 1] > 0.85
+        assert population.spreads(model.worths_, np.zeros(0)) == pytest.approx(2, abs=0.6)
+        assert np.corrcoef(population.individuals(model.worths_, np.zeros(0))[:, 0], utilities[:, 0])[0, 1] > 0.85
 
 
 @pytest.mark.filterwarnings("error")
@@ -238,10 +240,15 @@ def test_any_small_data_gives_a_finite_forecast(seed):
         label_features=rng.integers(rng.choice([1, 2]), size=(shape[1], 3)).astype(float) if seed % 4 == 1 else None,
     )
     forecast = Forecast(-base, None, np.zeros((rows, len(widths))), chances(base), base, np.dstack([base] * 2), base)
-    deviations = fit_deviations(data, Forecast(utilities=base, scores=base), rng)
-    posterior = deviations.posterior(Known(data, forecast, ranks, data.scores, ids))
-    found = deviations.applied(forecast, data, {"costs", "first", "scores"}, posterior, ids, ties=seed % 7 == 0)
-    assert all(np.isfinite(output).all() for output in vars(found).values() if output is not None)
+    forecast = deepcopy(replace(forecast, scores=base.copy()))
+    effects = fit_random_effects(data, Forecast(utilities=base, scores=base), rng)
+    if effects is None:
+        assert not any(has_preference(ranks[:, at]).any() for at in slices(widths))
+        return
+    posterior = effects.posterior(Known(data, forecast, ranks, scores, ids))
+    past = Past(posterior, ids, np.where(rng.random(shape) < 0.3, scores, np.nan))
+    effects.apply(forecast, data, {"costs", "first", "scores", "interval"}, past, ties=seed % 7 == 0)
+    assert all(np.isfinite(output).all() for output in vars(forecast).values() if output is not None)
 
 
 @pytest.mark.parametrize("people", [8, 100])
@@ -251,3 +258,36 @@ def test_people_who_never_waver_get_their_own_label(people):
     model = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids)
     history = History(nothing(24), ranks[:24], None, None, ids[:24], np.arange(4))
     assert (model.fitted_.predict(nothing(4), {"first"}, history=history).first.diagonal() > 0.9).all()
+
+
+def test_a_copy_of_an_alternative_takes_its_share_mostly_from_the_original():
+    """The red bus and the blue bus: people differ on the first attribute, and nobody is average."""
+    rng = np.random.default_rng(0)
+    tastes = np.column_stack([3 * rng.normal(size=300), np.full(300, -1)])
+    ids, offer, ranks, _ = tasks(rng, tastes, 8)
+    model = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids, offer=offer)
+    shelf = np.array([[1.0, 0], [-1, 0], [-1, 0]])
+    lines = Lines(np.zeros(3, int), np.arange(3), pd.DataFrame(shelf).add_prefix("x"))
+    truth = chances(tastes @ shelf.T).mean(axis=0)
+    assert truth[0] > 0.42  # where one average person would give a third
+    assert model.predict_first(nothing(1), Offer((3,), None, lines, True))[0] == pytest.approx(truth, abs=0.03)
+
+
+def test_a_spread_is_found_in_the_one_slope_that_varies():
+    rng = np.random.default_rng(0)
+    tastes = np.ones((300, 5)) * [1, 0.5, -0.5, 0, 0.2] + rng.normal(size=(300, 1)) * [0.7, 0, 0, 0, 0]
+    ids, offer, ranks, _ = tasks(rng, tastes, 10)
+    lines = offer.lines.values.assign(task=offer.lines.rows, id=ids.repeat(3), chosen=2 - ranks.ravel())
+    spreads = explain(read(lines, long_key="task", id="id", scores="chosen", line_features="x*")).differences["spread"]
+    assert spreads["x0"] == pytest.approx(0.7, abs=0.2)
+    assert not spreads.drop("x0").any()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_where_people_do_not_differ_a_history_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    ids, offer, ranks, _ = tasks(rng, np.ones((120, 3)), 4)
+    fitted = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids, offer=offer).fitted_
+    history = History(nothing(len(ids)), ranks, None, offer, ids, ids)
+    found = fitted.predict(nothing(len(ids)), {"first"}, offer=offer, history=history).first
+    assert (found == fitted.predict(nothing(len(ids)), {"first"}, offer=offer).first).all()

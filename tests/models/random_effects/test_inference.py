@@ -3,28 +3,29 @@
 import numpy as np
 import pytest
 
-from sgpnn_cli.models.deviations.answers import as_picks, read_cells
-from sgpnn_cli.models.deviations.design import Design, DesignRows, batches
-from sgpnn_cli.models.deviations.evidence import Picks
-from sgpnn_cli.models.deviations.gaussians import Evidence, Gaussian
-from sgpnn_cli.models.deviations.nesting import posterior_levels
-from sgpnn_cli.models.deviations.scale import QuantileScale
-from sgpnn_cli.models.deviations.spread import Spread
+from sgpnn_cli.models.random_effects.design import Design, DesignRows
+from sgpnn_cli.models.random_effects.evidence import Answers
+from sgpnn_cli.models.random_effects.gaussians import Evidence, Gaussian, posteriors
+from sgpnn_cli.models.random_effects.scale import QuantileScale
+from sgpnn_cli.rankings.offers import Offer
 
 nan = np.nan
 
 
-def picks_of(ranks):
-    ranks = np.array(ranks, float)
-    return as_picks(read_cells(-ranks, np.zeros(ranks.shape[1], int), np.zeros(len(ranks), int)))
-
-
-def batch_of(ranks):
+def answers_of(ranks):
     """One id's rankings, with a base of 0 and a coefficient for each label."""
-    rows, labels = np.shape(ranks)
-    design = Design((labels,), np.eye(labels + 1, k=1), np.zeros((0, labels + 1)))
-    (batch,) = batches(picks_of(ranks), DesignRows(np.zeros((rows, labels)), (labels,), None), design, centred=True)
-    return batch
+    ranks = np.array(ranks, float)
+    rows, labels = ranks.shape
+    design = Design((labels,), (False,), [None], np.zeros(1, int), np.eye(labels + 1, k=1), np.zeros((0, labels + 1)))
+    zeros = np.zeros(ranks.shape)
+    return Answers(DesignRows(design, Offer((labels,)), zeros, zeros), ranks, zeros + nan, np.zeros(rows, int))
+
+
+def slope_at(ranks, utilities):
+    around = Gaussian(np.append(1, utilities)[None], np.eye(len(utilities) + 1)[None])
+    evidence = answers_of(ranks).evidence(around, np.ones(1), np.zeros((len(utilities) + 1, 1)))
+    assert np.linalg.eigvalsh(evidence.precision[0]).min() > -1e-9
+    return (evidence.slope[0] - evidence.precision[0] @ around.mean[0])[1:]
 
 
 def log_likelihood(ranks, utilities):
@@ -36,20 +37,10 @@ def log_likelihood(ranks, utilities):
     return total
 
 
-@pytest.mark.parametrize(
-    ("ranks", "expected"),
-    [
-        ([2, 1, 3, nan], [(1, 1), (0, 1)]),
-        ([2, 2, 1, 2], [(2, 1)]),
-        ([2, 3, 1, 2], [(2, 1), (1, -1)]),
-        ([1, 1, 1, 2], [(3, -1)]),
-        ([1, 1, 2, 2], [(0, 1), (1, 1)]),
-        ([1, 1, 1, nan], []),
-    ],
-)
-def test_a_ranking_is_picks_from_both_ends(ranks, expected):
-    answers = picks_of([ranks])
-    assert list(zip(answers.labels[answers.answered], answers.signs[answers.answered], strict=True)) == expected
+def test_a_worst_pick_is_a_pick_among_the_rest_by_negated_utilities():
+    at = np.random.default_rng(0).normal(size=4)
+    expected = slope_at([[2, 2, 1, 2]], at) - slope_at([[2, 1, nan, 2]], -at)
+    assert slope_at([[2, 3, 1, 2]], at) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("labels", [4, 40])
@@ -58,19 +49,14 @@ def test_the_slope_is_that_of_the_plackett_luce_likelihood(labels):
     ranks = np.minimum(rng.random((3, labels)).argsort() + 1.0, [[2], [3], [labels]])
     ranks[2, 0] = nan
     at, step = rng.normal(size=labels), 1e-5 * np.eye(labels)
-    around = Gaussian(np.append(1, at)[None], np.eye(labels + 1)[None])
-    evidence = Picks(batch_of(ranks)).evidence(around, np.zeros((1, labels + 1)))
-    slope = evidence.slope[0] - evidence.precision[0] @ around.mean[0]
-    assert slope[1:] == pytest.approx(
-        (log_likelihood(ranks, at + step) - log_likelihood(ranks, at - step)) / 2e-5, abs=1e-6
-    )
-    assert np.linalg.eigvalsh(evidence.precision[0]).min() > -1e-9
+    expected = (log_likelihood(ranks, at + step) - log_likelihood(ranks, at - step)) / 2e-5
+    assert slope_at(ranks, at) == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_posterior_of_picks_is_near_the_exact_one():
     ranks = [[1, 2, 2, 2], [2, nan, 1, 3], [1, 2, 3, 3], [nan, 2, nan, 1]]
     prior = Gaussian(np.eye(5)[0], 2 * np.eye(5))
-    found = Spread(prior, None, None).posteriors([batch_of(ranks)], np.zeros(1, int)).ids
+    found = answers_of(ranks).posteriors(np.zeros(1, int), prior, None, np.ones(1), [0.7, 0.6, 0.5, 0.4, 0.3, 0.25]).ids
     draws = np.sqrt(2) * np.random.default_rng(0).normal(size=(100_000, 4))
     weights = np.exp(log_likelihood(ranks, draws))
     assert found.mean[0, 1:] == pytest.approx(np.average(draws, 0, weights), abs=0.1)
@@ -81,9 +67,7 @@ def test_two_levels_agree_with_one_joint_gaussian():
     rng = np.random.default_rng(0)
     between, within, *precisions = (root @ root.T for root in rng.normal(size=(5, 2, 2)))
     mean, slopes = rng.normal(size=2), rng.normal(size=(3, 2))
-    levels = posterior_levels(
-        Evidence(slopes, np.array(precisions)), np.array([0, 1, 0]), Gaussian(mean, between), within
-    )
+    levels = posteriors(Evidence(slopes, np.array(precisions)), np.array([0, 1, 0]), Gaussian(mean, between), within)
 
     zero, one = np.zeros((2, 2)), np.eye(2)
     prior_precision = np.linalg.inv(np.block([[between, zero, zero], [zero, within, zero], [zero, zero, within]]))
