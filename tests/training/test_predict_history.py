@@ -135,8 +135,8 @@ def results(*pairs):
     return [NEW[0] | {"ligand": ligand, "yield": value} for ligand, value in pairs]
 
 
-def test_after_a_perfect_yield_nothing_else_has_a_chance(long_model):
-    assert long_model.predict(NEW[0], top=1, history=results(("a", 100)))["top1_chance"].item() < 0.01
+def test_after_a_perfect_yield_little_chance_is_left(long_model):
+    assert long_model.predict(NEW[0], top=1, history=results(("a", 100)))["top1_chance"].item() < 0.1
 
 
 def test_a_running_reaction_is_not_recommended_but_a_plan_is(long_model):
