@@ -38,6 +38,7 @@ def _random_effects(model: dict[str, Any], trust: dict[str, float], archive: Arc
         "shrinkage": np.full(columns, min(max(trust["shift"], trust["chances"], trust["scores"]), 1.0)),
         "z_score": trust["sureness"],
         "multipliers": np.full((2, labels), trust["reach"] or _NORMAL_MULTIPLIER),
+        "sharpness": np.ones(subgroups),
         "picks_only": [model["picks_only"]] * subgroups,
         "mixes": False,
     }

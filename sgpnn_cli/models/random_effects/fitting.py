@@ -55,6 +55,7 @@ def fit_random_effects(
     found = estimate(answers, design, blocks, owners, folds, effort.passes, rng)
     trials = Trials(sample, found, effort, rng)
     shrinkage, z_score = trials.shrinkage(is_level)
+    picks_only = [not rows.is_scored[at.start] and _picks_only(ranks[:, at]) for at in slices(data.widths)]
     return RandomEffects(
         design=design,
         prior=Gaussian(found.mean, found.between[0]),
@@ -62,7 +63,8 @@ def fit_random_effects(
         noise=found.noise,
         shrinkage=shrinkage,
         multipliers=trials.multipliers(shrinkage),
-        picks_only=[not rows.is_scored[at.start] and _picks_only(ranks[:, at]) for at in slices(data.widths)],
+        sharpness=trials.sharpness(shrinkage, picks_only),
+        picks_only=picks_only,
         mixes=bool(shrinkage.all() and usable.rows_per_id >= 2 and _offers_vary(data)),
         z_score=z_score,
     )

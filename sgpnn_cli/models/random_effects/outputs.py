@@ -10,13 +10,14 @@ from sgpnn_cli.rankings.pairs import logistic
 _MOST_PLACES = 32  # the expected tau of a longer ranking is that of about so many evenly spaced labels
 
 
-def write_chances(forecast: Forecast, predictive: Predictive, measured: np.ndarray) -> None:
+def write_chances(forecast: Forecast, predictive: Predictive, sharpness: float, measured: np.ndarray) -> None:
     """Replace the chances of the predictive's cells. `measured` has those cells' known scores."""
     assert forecast.first is not None
     if predictive.scale is None:
-        forecast.first[predictive.cells] = predictive.chances_of_ranks()
+        forecast.first[predictive.cells] = predictive.chances_of_ranks(sharpness)
     else:
-        forecast.first[predictive.cells] = predictive.chances_of_scores(forecast.first[predictive.cells], measured)
+        base_chances = forecast.first[predictive.cells]
+        forecast.first[predictive.cells] = predictive.chances_of_scores(base_chances, sharpness, measured)
 
 
 def write_order(forecast: Forecast, predictive: Predictive, measured: np.ndarray, picks_only: bool, ties: bool) -> None:

@@ -72,7 +72,7 @@ class Population:
         )
         shares, cells = np.zeros(rows.base.shape), np.ones(rows.base.shape, bool)
         for predictive in predictives(rows, cells, posterior.coefficients, effects.population, ids, effects.noise):
-            shares[predictive.cells] = predictive.chances_of_ranks()
+            shares[predictive.cells] = predictive.chances_of_ranks(effects.sharpness[predictive.subgroup])
         return shares.mean(axis=0)
 
     @cached_property

@@ -65,15 +65,16 @@ class Predictive:
         variance += _GUMBEL_VARIANCE if self.scale is None else self.noise.mean(axis=1)
         return np.vecdot(centred, coefficients.mean[..., None, :]) * LOGISTIC_SLOPE / np.sqrt(2 * variance)[:, None]
 
-    def chances_of_ranks(self) -> np.ndarray:
+    def chances_of_ranks(self, sharpness: float) -> np.ndarray:
         """Each label's chance to be picked: the mean softmax over draws of the coefficients."""
         worths = self._draws()
+        worths *= sharpness
         worths -= worths.max(axis=1, keepdims=True)
         np.exp(worths, out=worths)
         worths /= worths.sum(axis=1, keepdims=True)
         return worths.mean(axis=2).astype(float) + np.finfo(np.float32).tiny
 
-    def chances_of_scores(self, base_chances: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    def chances_of_scores(self, base_chances: np.ndarray, sharpness: float, measured: np.ndarray) -> np.ndarray:
         """Each label's chance to score highest. `measured` has the scores that are known, and NaN for the open labels.
 
         The best measured label wins if all open ones fall short of it. Those share the rest by their moved chances.
@@ -82,7 +83,7 @@ class Predictive:
 
         assert self.scale is not None
         is_open = np.isnan(measured)
-        log_chances = np.log(base_chances.astype(float) + np.finfo(float).tiny) + self.moves
+        log_chances = np.log(base_chances.astype(float) + np.finfo(float).tiny) + sharpness * self.moves
         if is_open.all():
             return chances(log_chances)
         best = np.fmax.reduce(measured, axis=1, keepdims=True)

@@ -64,6 +64,7 @@ class RandomEffects:
     shrinkage : for each coefficient, how much of the move to its posterior is taken. The held-out test sets it.
     z_score : of the gain in that test.
     multipliers : the standard deviations that each label's 90% interval reaches: without a history, and with one.
+    sharpness : for each subgroup, the factor on log-worths that calibrates the chances of being first.
     picks_only : for each subgroup, whether each training row just picked one label.
     mixes : whether the chances for an unknown id are the mean over the population. If not, they are the base's.
     """
@@ -75,6 +76,7 @@ class RandomEffects:
     shrinkage: np.ndarray
     z_score: float
     multipliers: np.ndarray
+    sharpness: np.ndarray
     picks_only: list[bool]
     mixes: bool
 
@@ -120,7 +122,7 @@ class RandomEffects:
             for predictive in predictives(rows, cells, coefficients, self.population, numbers, self.noise):
                 known_scores, picks_only = measured[predictive.cells], self.picks_only[predictive.subgroup]
                 if picks_only or ("first" in wanted and (has_history or predictive.scale is None)):
-                    outputs.write_chances(forecast, predictive, known_scores)
+                    outputs.write_chances(forecast, predictive, self.sharpness[predictive.subgroup], known_scores)
                 if picks_only or has_history:
                     outputs.write_order(forecast, predictive, known_scores, picks_only, ties)
                 if predictive.scale is not None:

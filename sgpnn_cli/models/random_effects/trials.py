@@ -11,13 +11,15 @@ from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.gaussians import Gaussian
 from sgpnn_cli.models.random_effects.predictive import Predictive, predictives
 from sgpnn_cli.models.random_effects.sampling import Effort, Sample
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import canonical, slices
 from sgpnn_cli.stats.by_id import credit, z_score
+from sgpnn_cli.stats.calibration import fit_first_factors
 
 COVERAGE, _MOST_COVERAGE = 0.9, 0.93
 _MOST_REPEATS = 16  # of one unit, with other answers hidden. More would mostly repeat each other
 _SHRINKAGES = (0.1, 0.3, 0.6, 1.0)  # that are tried. Finer steps are lost in the noise
 _PAIRS_PER_CELL = 4  # more pairs of the same ids would add little
+_RIDGE = 2  # the precision of the sharpness around 1. Where only first places are careful, it can reach 2
 _POOLED_CELLS = 20  # the multiplier of all labels counts as this many ids for each label's
 _MOST_MULTIPLIER = 6.0  # the normal scale ends near ±3
 
@@ -26,7 +28,8 @@ class Trials:
     """The sample's rows, with a prior for each id that was fitted without it, and the posterior from what it showed."""
 
     def __init__(self, sample: Sample, found: Estimate, effort: Effort, rng: np.random.Generator) -> None:
-        self._sample = sample = sample.repeated(min(ceil(effort.trials / len(sample.owners)), _MOST_REPEATS))
+        self._repeats = min(ceil(effort.trials / len(sample.owners)), _MOST_REPEATS)
+        self._sample = sample = sample.repeated(self._repeats)
         self._noise = found.noise
         prior = Gaussian(np.tile(found.mean, (len(sample.folds), 1)), found.between[1 + sample.folds])
         within = None if found.within is None else found.within[1 + sample.folds[sample.owners]]
@@ -51,6 +54,20 @@ class Trials:
         best = _SHRINKAGES[np.argmax(np.sum(gains, axis=1))]
         # The smallest move shows best whether its direction is right, as in a score test.
         return np.maximum(best * credit(gains[0], ids), is_level), z_score(gains[0], ids)
+
+    def sharpness(self, shrinkage: np.ndarray, picks_only: list[bool]) -> np.ndarray:
+        """For each subgroup, the factor on log-worths that best predicts hidden first places. Picks need none."""
+        sample, factors = self._sample, np.ones(len(picks_only))
+        if all(picks_only) or not shrinkage.all():
+            return factors
+        utilities, hidden_ranks = self._utilities(shrinkage), np.where(self._hidden, sample.ranks, np.nan)
+        weights = np.full(len(utilities), 1 / self._repeats)
+        for subgroup, at in enumerate(slices(sample.rows.offer.sizes)):
+            # Of any scores, one is the highest. The rest of a ranking has no first place.
+            ranks = canonical(hidden_ranks[:, at]) if sample.rows.is_scored[at.start] else hidden_ranks[:, at]
+            if not picks_only[subgroup]:
+                [factors[subgroup]] = fit_first_factors(utilities[:, at, None], ranks, weights, np.ones(1), _RIDGE)
+        return factors
 
     def multipliers(self, shrinkage: np.ndarray) -> np.ndarray:
         """How many standard deviations a 90% interval must reach: without and with history × the design's labels."""
