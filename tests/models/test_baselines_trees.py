@@ -6,9 +6,9 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.models.baselines.grower import Grower
 from sgpnn_cli.models.baselines.pairwise import RPC, PairwiseForest
 from sgpnn_cli.models.baselines.trees import RankingTree
+from sgpnn_cli.models.growing.classic import Grower
 from sgpnn_cli.rankings.forms import permutation
 
 

@@ -14,9 +14,9 @@ from sklearn.linear_model import LogisticRegression
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.baselines.grower import FeatureShare, Grower
 from sgpnn_cli.models.baselines.states import Logistic, PairClassifiers, PairQuestion, SignForest
 from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.growing.classic import FeatureShare, Grower
 from sgpnn_cli.models.parameters import Count, Positive, Seed
 from sgpnn_cli.rankings.forms import has_ties
 from sgpnn_cli.rankings.pairs import pair_signs, pair_wins, tie_chances, win_chances

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 
 from sgpnn_cli.models.base import Ranker
-from sgpnn_cli.models.baselines.grower import FeatureShare, Grower
 from sgpnn_cli.models.baselines.states import LeafRankings, RankingTrees, Trees
 from sgpnn_cli.models.baselines.targets import centred_ranks
 from sgpnn_cli.models.baselines.votes import Prior
 from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.growing.classic import FeatureShare, Grower
 from sgpnn_cli.models.parameters import Count, Seed
 from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.forms import has_ties

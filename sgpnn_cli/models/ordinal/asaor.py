@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgpnn_cli.models.baselines.grower import Grower
+from sgpnn_cli.models.growing.classic import Grower
 from sgpnn_cli.models.ordinal.method import OrdinalRanker
 from sgpnn_cli.models.ordinal.states import Decision, Predictor, TreePerThreshold
 from sgpnn_cli.models.parameters import Count, Seed

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgpnn_cli.models.plus import tree_kernels
+from sgpnn_cli.models.growing import kernels
+from sgpnn_cli.models.growing.joining import Tree, joined
+from sgpnn_cli.models.growing.kernels import BEYOND_CHANCE, BY_CHANCE, Examples, NodeMeans, Workspace
 from sgpnn_cli.models.plus.members import ForestMember
-from sgpnn_cli.models.plus.tree_kernels import BEYOND_CHANCE, BY_CHANCE, FEATURE, LEFT, Examples, NodeMeans, Workspace
 
 ROWS_PER_BIN = 4  # cuts lie on a grid that is coarser than the rows, so they do not trace a row's values
 _LEAST_BINS, _MOST_BINS = 12, 255  # a bin number is one byte
 _MOST_AXES = 8  # principal axes of the targets that cuts are judged on; more cost time and gain nothing
 _POWER_ITERATIONS = 4  # the axes need not be exact
 _JUDGED_ROWS = 256  # of a node: enough to tell a good cut from a bad one
+_MIN_VARIANCE = 1e-5  # of the guide's total. Less is the rounding of float32, so such a node is not cut
 _FREE_WORK = 8000  # rows × tries that a node may always spend, so that few rows can search many features
 
 _LEAST_TREES = 4
@@ -103,37 +105,33 @@ def grow_forest(
     trees = max(_LEAST_TREES, round(settings.trees * effort**_TREES_POWER))
     tree_rows = min(len(values), round(settings.most_rows * effort))
     examples = Examples(
-        bins=features.bins,
+        columns=features.bins,
         guide=_weighted_guide(values if guide is None else guide, weights),
         tries=_tries(settings, len(features.bins), tree_rows),
         min_leaf=_min_leaf(settings, tree_rows, values.shape[1]),
+        min_variance=_MIN_VARIANCE,
     )
     leaf_filler = _LeafFiller(values, weights, settings.shrinkage, tree_rows)
-    work = Workspace(
-        node_bins=np.zeros(_JUDGED_ROWS, np.uint8),
-        side=np.zeros(tree_rows + 1, np.uint32),
-        totals=np.zeros(examples.guide.shape[1]),
-        seeds=np.zeros(2 * tree_rows, np.uint64),
-    )
-    nodes = np.zeros((2 * tree_rows, LEFT + 1), np.int64)
-    records = np.zeros((len(features.bins), 2))
+    work = Workspace.of(examples, tree_rows, _JUDGED_ROWS)
     chances = features.chances * (np.ptp(features.bins, axis=1) > 0) + 1e-9
     feature_draws = _feature_draws(chances)
 
     rows_twice = np.tile(np.arange(len(values), dtype=np.uint32), 2)
-    splits, leaves = [], []
+    grown, leaves = [], []
     for tree, tree_seed in enumerate(rng.integers(2**63, size=trees, dtype=np.uint64)):
         if tree and cancelled and cancelled.is_set():
             break
         if tree in _REFOCUS_AFTER and settings.focus:
-            feature_draws = _feature_draws(_focused(chances, records, settings))
+            feature_draws = _feature_draws(_focused(chances, work.records, settings))
         # Each tree starts at another place among the rows, and so is judged on others.
         start = tree * len(values) // trees
         rows = rows_twice[start : start + tree_rows].copy()
-        count = tree_kernels.grow(examples, rows, feature_draws, tree_seed, nodes, records, work)
-        leaves.append(leaf_filler.leaves(nodes[:count], rows))
-        splits.append(nodes[:count, FEATURE:].astype(np.int32))
-    return _joined(splits, features.bounds, np.vstack(leaves), leaf_filler.offset, leaf_filler.unit)
+        count = kernels.grow(examples, rows, feature_draws, tree_seed, work, None)
+        leaves.append(leaf_filler.leaves(work.nodes[:count], rows))
+        grown.append(Tree.of(work, count))
+    splits = joined(grown)
+    splits.cut = np.where(splits.child < 0, 0, features.bounds[splits.feature, splits.cut])
+    return ForestMember(**vars(splits), leaves=np.vstack(leaves), offset=leaf_filler.offset, unit=leaf_filler.unit)
 
 
 def _weighted_guide(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -170,7 +168,7 @@ class _LeafFiller:
 
     def leaves(self, nodes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         leaves = np.empty((len(nodes) // 2 + 1, len(self.offset)), np.int16)
-        tree_kernels.fill_leaves(nodes, rows, self._weighted, self._weights, self._shrinkage, self._means, leaves)
+        kernels.fill_leaves(nodes, rows, self._weighted, self._weights, self._shrinkage, self._means, leaves)
         return leaves
 
 
@@ -187,17 +185,3 @@ def _feature_draws(chances: np.ndarray) -> np.ndarray:
     length = max(_LEAST_DRAWS, _DRAWS_PER_FEATURE * len(chances))
     evenly_spaced = (np.arange(length) + 0.5) / length * chances.sum()
     return np.searchsorted(np.cumsum(chances), evenly_spaced).astype(np.uint32)
-
-
-def _joined(
-    splits: list[np.ndarray], bounds: np.ndarray, leaves: np.ndarray, offset: np.ndarray, unit: float
-) -> ForestMember:
-    """One forest from each tree's nodes × (feature, bin of the cut, left child), with nodes numbered through."""
-    sizes = [len(tree) for tree in splits]
-    roots = np.cumsum([0, *sizes[:-1]])
-    feature, cut_bin, left = np.vstack(splits).T
-    is_leaf = left == 0
-    leaf_numbers = np.cumsum(is_leaf) - 1  # `leaves` has them in the order of the nodes
-    child = np.where(is_leaf, -1 - leaf_numbers, left + np.repeat(roots, sizes)).astype(np.int32)
-    cut = np.where(is_leaf, 0, bounds[feature, cut_bin])
-    return ForestMember(roots, np.where(is_leaf, 0, feature), cut, child, leaves, offset, unit)

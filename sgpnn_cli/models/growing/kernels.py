@@ -1,0 +1,376 @@
+"""The compiled loops that grow one tree and fill its leaves.
+
+Indices are cast to `uint64` in the inner loops, since numba checks signed ones for being negative.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sgpnn_cli.compiled import lean_kernel, lean_step
+
+f32, u64 = np.float32, np.uint64
+
+# The columns of a tree's nodes. A node holds rows[START:STOP]. Its right child follows the left; a leaf's LEFT is 0.
+START, STOP, PARENT, DEPTH, FEATURE, LEFT = range(6)
+# The columns of a feature's record: the variance that its cuts explained beyond chance, and what chance would explain.
+BEYOND_CHANCE, BY_CHANCE = range(2)
+WEIGHT = 0  # the column of the guide that holds each row's weight
+
+_DRAWS_PER_TRY, _SPARE_DRAWS = 4, 16  # a drawn cut may leave too few rows on one side; after so many, the node gives up
+_TINY_WEIGHT = f32(1e-6)
+
+
+class Examples(NamedTuple):
+    """What the trees of a forest are grown on."""
+
+    columns: np.ndarray  # features × rows, of bin numbers or of floats
+    guide: np.ndarray  # rows × columns: each row's weight, and then the weighted targets that cuts should explain
+    tries: int  # cuts that a node compares
+    min_leaf: int
+    min_variance: float  # a node with less is not cut
+
+
+class Classic(NamedTuple):
+    """What the published algorithms add: a node draws no feature twice, and explains its own residuals."""
+
+    targets: np.ndarray  # rows × targets, with NaN for a gap
+    means: np.ndarray  # room for nodes × targets, and then a row of 0, which stands for the root's parent
+    max_depth: int
+    best_cuts: bool  # or random ones
+    ranks: np.ndarray  # for best cuts, features × rows: the number of rows with a smaller value
+    sorting: np.ndarray  # room for 3 × (rows + 1) numbers
+    left_sums: np.ndarray  # room for a row of the guide
+
+
+class Workspace(NamedTuple):
+    values: np.ndarray  # of one feature, for a node's first rows. Cuts are judged on only as many as this holds
+    side: np.ndarray  # the rows on one side of a cut
+    totals: np.ndarray  # the sum of each column of the guide over the judged rows
+    seeds: np.ndarray  # of each node. It follows from the path to the node, so a change elsewhere leaves it alone
+    nodes: np.ndarray
+    cuts: np.ndarray  # of each node: the largest value that goes left
+    records: np.ndarray  # of each feature
+
+    @classmethod
+    def of(cls, examples: Examples, rows: int, judged_rows: int) -> Self:
+        """Room for trees on so many `rows`."""
+        return cls(
+            values=np.zeros(judged_rows, examples.columns.dtype),
+            side=np.zeros(rows + 1, np.uint32),
+            totals=np.zeros(examples.guide.shape[1]),
+            seeds=np.zeros(2 * rows, np.uint64),
+            nodes=np.zeros((2 * rows, LEFT + 1), np.int64),
+            cuts=np.zeros(2 * rows, examples.columns.dtype),
+            records=np.zeros((len(examples.columns), 2)),
+        )
+
+
+@lean_kernel
+def grow(
+    examples: Examples,
+    rows: np.ndarray,
+    feature_draws: np.ndarray,
+    seed: np.uint64,
+    work: Workspace,
+    classic: Classic | None,
+) -> int:
+    """Grow a regression tree into `work.nodes` and `work.cuts`, and return the number of its nodes.
+
+    A node draws features from `feature_draws`, cuts each, and keeps the cut that explains most. Every cut that is
+    tried adds to its feature's record. `rows` must be shuffled unless all are judged, and ends up sorted by leaf.
+    Where `classic` is None, the cuts are random, and numba compiles none of the code that reads it.
+    """
+    nodes, records = work.nodes, work.records
+    nodes[0, STOP], nodes[0, PARENT] = len(rows), -1
+    work.seeds[0] = seed
+    count, node = 1, -1
+    while node + 1 < count:
+        node += 1
+        start, stop = nodes[node, START], nodes[node, STOP]
+        nodes[node, LEFT] = 0
+        draws = _DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS
+        if classic is not None:
+            _centre(examples.guide, rows[start:stop], classic, node, nodes[node, PARENT])
+            draws = len(feature_draws) if nodes[node, DEPTH] < classic.max_depth else 0
+        if stop - start < 2 * examples.min_leaf:
+            continue
+        judged = rows[start : min(stop, start + len(work.values))]
+        # `min_leaf` in proportion to the share of the node's rows that is judged, rounded up
+        min_side = (examples.min_leaf * len(judged) + stop - start - 1) // (stop - start)
+        spread = _sum_of_squares(examples.guide, judged, work.totals)
+        if spread < examples.min_variance * work.totals[WEIGHT]:
+            continue
+
+        best_gain, tried, random = 0.0, 0, work.seeds[node]
+        for draw in range(draws):
+            random = _next_random(random)
+            if classic is None:
+                feature = feature_draws[_random_index(random, len(feature_draws))]
+            else:
+                feature = _draw_unused(feature_draws[draw:], random)
+            if classic is not None and classic.best_cuts:
+                cut, gain = _best_cut(examples, feature, judged, work.totals[WEIGHT], classic)
+            else:
+                cut = _random_cut(examples.columns[feature], judged, random, work.values)
+                gain = _gain(examples.guide, judged, cut, min_side, work)
+            if gain < 0:
+                continue
+            by_chance = spread / (len(judged) - 1)  # a meaningless cut explains one degree of freedom
+            records[feature, BEYOND_CHANCE] += gain - by_chance
+            records[feature, BY_CHANCE] += by_chance
+            if gain > best_gain or not tried:
+                best_gain, nodes[node, FEATURE], work.cuts[node] = gain, feature, cut
+            tried += 1
+            if tried == examples.tries:
+                break
+
+        if tried:
+            middle = start + _partition(rows[start:stop], examples.columns[nodes[node, FEATURE]], work.cuts[node], work)
+            nodes[node, LEFT] = count
+            nodes[count, START], nodes[count, STOP] = start, middle
+            nodes[count + 1, START], nodes[count + 1, STOP] = middle, stop
+            for side in range(2):
+                nodes[count + side, PARENT], nodes[count + side, DEPTH] = node, nodes[node, DEPTH] + 1
+                work.seeds[count + side] = _child_seed(work.seeds[node], side)
+            count += 2
+    return count
+
+
+@lean_step
+def _next_random(state: np.uint64) -> np.uint64:
+    """The next state of Knuth's linear congruential generator. Its high bits are the good ones."""
+    return state * u64(6364136223846793005) + u64(1442695040888963407)
+
+
+@lean_step
+def _random_index(random: np.uint64, length: int) -> np.uint64:
+    """A number below `length`: the top 32 bits of `random`, as a fraction of 2³², times the length."""
+    return ((random >> u64(32)) * u64(length)) >> u64(32)
+
+
+@lean_step
+def _draw_unused(unused: np.ndarray, random: np.uint64) -> int:
+    """Swap a random entry to the front, and return it: one step of Fisher and Yates's shuffle."""
+    pick = _random_index(random, len(unused))
+    unused[0], unused[pick] = unused[pick], unused[0]
+    return unused[0]
+
+
+@lean_step
+def _child_seed(seed: np.uint64, side: int) -> np.uint64:
+    """The seed of a node's left (0) or right (1) child.
+
+    Folding the high bits into the low ones leaves the parent's own sequence. Any shift near 32 does that, and the two
+    sides have different ones.
+    """
+    return _next_random(seed ^ (seed >> u64(29 + side)))
+
+
+@lean_step
+def _centre(guide: np.ndarray, rows: np.ndarray, classic: Classic, node: int, parent: int) -> None:
+    """Find a node's means, and put its rows' weighted residuals into the guide.
+
+    A gap has the residual 0, so it favours no cut. A target that none of the rows holds keeps the parent's mean.
+    """
+    for k in range(classic.targets.shape[1]):
+        total = weight = 0.0
+        for i in range(len(rows)):
+            value = classic.targets[rows[i], k]
+            if not np.isnan(value):
+                total += np.float64(guide[rows[i], WEIGHT]) * value
+                weight += guide[rows[i], WEIGHT]
+        mean = classic.means[node, k] = f32(total / weight) if weight else classic.means[parent, k]
+        for i in range(len(rows)):
+            residual = classic.targets[rows[i], k] - mean
+            guide[rows[i], k + 1] = f32(0) if np.isnan(residual) else guide[rows[i], WEIGHT] * residual
+
+
+@lean_step
+def _sum_of_squares(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> float:
+    """The weighted sum of squares of some rows' targets around their means. It also fills `totals`."""
+    squares = 0.0
+    for column in range(guide.shape[1]):
+        total = 0.0
+        for i in range(len(rows)):
+            value = guide[rows[i], column]
+            total += value
+            squares += value * value / guide[rows[i], WEIGHT]
+        totals[column] = total
+        squares -= total * total / totals[WEIGHT]
+    return squares
+
+
+@lean_step
+def _gather(column: np.ndarray, rows: np.ndarray, values: np.ndarray) -> tuple[float, float]:
+    """Copy some rows of a column into `values`, and return the lowest and the highest."""
+    low = high = column[rows[0]]
+    for i in range(len(rows)):
+        found = values[i] = column[rows[i]]
+        low = found if found < low else low
+        high = found if found > high else high
+    return low, high
+
+
+@lean_step
+def _between(low: float, high: float, fraction: float) -> float:
+    """The point at a fraction of the way from `low` to `high`. It never rounds up to `high`."""
+    point = low + fraction * (high - low)
+    return point if point < high else low
+
+
+@lean_step
+def _random_cut(column: np.ndarray, rows: np.ndarray, random: np.uint64, values: np.ndarray) -> float:
+    """A cut between the lowest and the highest value that some rows have. It also gathers their `values`."""
+    low, high = _gather(column, rows, values)
+    fraction = ((random >> u64(16)) & u64(0xFFFF)) / 0x10000
+    return column.dtype.type(_between(low, high, fraction))
+
+
+@lean_step
+def _best_cut(
+    examples: Examples, feature: int, rows: np.ndarray, weight: float, classic: Classic
+) -> tuple[float, float]:
+    """The cut of a feature that explains most of the rows' residuals, and its gain, which is −1 if there is none."""
+    ranks, in_order, sums = classic.sorting[0], classic.sorting[1], classic.left_sums
+    low, high = _gather(classic.ranks[feature], rows, ranks)
+    if low == high:
+        return 0.0, -1.0
+    _sort(rows, classic.ranks[feature], low, high, classic.sorting[2], in_order)
+    best_gain, last_left, left_weight = -1.0, 0, 0.0
+    for k in range(len(sums)):
+        sums[k] = 0
+    column = examples.columns[feature]
+    for i in range(len(rows) - examples.min_leaf):
+        row, squares = in_order[i], f32(0)
+        left_weight += examples.guide[row, WEIGHT]
+        for k in range(1, len(sums)):
+            sums[k] += examples.guide[row, k]
+            squares += sums[k] * sums[k]
+        allowed = (column[row] < column[in_order[i + 1]]) & (i + 1 >= examples.min_leaf)
+        gain = squares * weight / (left_weight * (weight - left_weight)) if allowed else -1.0
+        if gain > best_gain:
+            best_gain, last_left = gain, i
+    return _between(column[in_order[last_left]], column[in_order[last_left + 1]], 0.5), best_gain
+
+
+@lean_step
+def _sort(rows: np.ndarray, ranks: np.ndarray, low: int, high: int, starts: np.ndarray, in_order: np.ndarray) -> None:
+    """Bucket sort: ranks are spread evenly, so with a bucket for each row, little is left for insertion to mend."""
+    scale = (len(rows) - 1) / (high - low)
+    for i in range(len(rows) + 1):
+        starts[i] = 0
+    for i in range(len(rows)):
+        starts[u64((ranks[rows[i]] - low) * scale) + u64(1)] += 1
+    for i in range(len(rows)):
+        starts[i + 1] += starts[i]
+    for i in range(len(rows)):
+        bucket = u64((ranks[rows[i]] - low) * scale)
+        in_order[starts[bucket]] = rows[i]
+        starts[bucket] += 1
+    for i in range(1, len(rows)):
+        row, at = in_order[i], i
+        while at and ranks[in_order[u64(at - 1)]] > ranks[row]:
+            in_order[u64(at)] = in_order[u64(at - 1)]
+            at -= 1
+        in_order[u64(at)] = row
+
+
+@lean_step
+def _gain(guide: np.ndarray, rows: np.ndarray, cut: float, min_side: int, work: Workspace) -> float:
+    """The sum of squares that a cut of `work.values` explains, or −1 if a side has fewer than `min_side` rows."""
+    left = 0
+    for i in range(len(rows)):
+        left += work.values[i] <= cut
+    if left < min_side or len(rows) - left < min_side:
+        return -1.0
+    # Only the smaller side is summed. Every row is written, and kept by counting it, which avoids a branch.
+    left_is_smaller, size = 2 * left < len(rows), 0
+    for i in range(len(rows)):
+        work.side[u64(size)] = rows[i]
+        size += (work.values[i] <= cut) == left_is_smaller
+    squares = weight = 0.0
+    for column in range(guide.shape[1]):
+        total = f32(0)
+        for i in range(size):
+            total += guide[work.side[i], column]
+        if column == WEIGHT:
+            weight = float(total)
+        squares += (total - work.totals[column] * weight / work.totals[WEIGHT]) ** 2
+    return squares * work.totals[WEIGHT] / (weight * (work.totals[WEIGHT] - weight) + 1e-12)
+
+
+@lean_step
+def _partition(rows: np.ndarray, column: np.ndarray, cut: float, work: Workspace) -> int:
+    """Move the rows whose value is at most `cut` to the front, and return their number. Both sides stay shuffled."""
+    left = right = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        rows[u64(left)] = work.side[u64(right)] = row
+        goes_left = int(column[row] <= cut)
+        left += goes_left
+        right += 1 - goes_left
+    for i in range(right):
+        rows[u64(left + i)] = work.side[i]
+    return left
+
+
+class NodeMeans(NamedTuple):
+    """Room for nodes × targets."""
+
+    plain: np.ndarray  # first the weighted sums, and then the means
+    weights: np.ndarray  # of the rows that know the target
+    shrunk: np.ndarray
+
+
+@lean_kernel
+def fill_leaves(
+    nodes: np.ndarray,
+    rows: np.ndarray,
+    weighted: np.ndarray,
+    weights: np.ndarray,
+    shrinkage: np.float32,
+    means: NodeMeans,
+    leaves: np.ndarray,
+) -> None:
+    """Fill `leaves` with each leaf's mean targets, shrunk towards its ancestors' (Agarwal et al., ICML 2022).
+
+    `weighted` and `weights` are rows × targets, with 0 for an unknown target. The step from the mean of a node of
+    weight n to that of its child counts n / (n + `shrinkage`).
+    """
+    _sum_over_nodes(nodes, rows, weighted, means.plain)
+    _sum_over_nodes(nodes, rows, weights, means.weights)
+    targets, leaf = weighted.shape[1], 0
+    for k in range(targets):
+        means.shrunk[0, k] = means.plain[0, k] = means.plain[0, k] / (means.weights[0, k] + _TINY_WEIGHT)
+    for node in range(len(nodes)):
+        left = nodes[node, LEFT]
+        if not left:
+            for k in range(targets):
+                leaves[leaf, k] = min(max(means.shrunk[node, k], f32(-32767)), f32(32767))
+            leaf += 1
+            continue
+        for child in range(u64(left), u64(left + 2)):
+            for k in range(targets):
+                parent_mean = means.plain[node, k]  # a child without this target inherits it
+                mean = (means.plain[child, k] + _TINY_WEIGHT * parent_mean) / (means.weights[child, k] + _TINY_WEIGHT)
+                share = means.weights[node, k] / (means.weights[node, k] + shrinkage + _TINY_WEIGHT)
+                means.plain[child, k] = mean
+                means.shrunk[child, k] = means.shrunk[node, k] + share * (mean - parent_mean)
+
+
+@lean_step
+def _sum_over_nodes(nodes: np.ndarray, rows: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """Fill `sums` with each node's total of rows × targets of `values`, from the leaves up."""
+    for node in range(len(nodes) - 1, -1, -1):
+        left = nodes[node, LEFT]
+        if left:
+            for k in range(values.shape[1]):
+                sums[node, k] = sums[u64(left), k] + sums[u64(left + 1), k]
+            continue
+        for k in range(values.shape[1]):
+            sums[node, k] = 0
+        for i in range(nodes[node, START], nodes[node, STOP]):
+            row = rows[i]
+            for k in range(values.shape[1]):
+                sums[node, k] += values[row, k]
