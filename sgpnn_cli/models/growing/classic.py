@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.growing.joining import Tree, joined
-from sgpnn_cli.models.growing.kernels import LEFT, START, STOP, WEIGHT, Classic, Examples, Workspace, grow
+from sgpnn_cli.models.growing.kernels import LEFT, WEIGHT, Classic, Examples, Workspace, grow
 
 FeatureShare = Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)]
 
@@ -63,31 +63,33 @@ class Grower:
         examples = Examples(self.columns, guide, self.tries, self.min_leaf, _MIN_VARIANCE)
         work = Workspace.of(examples, size, size)
         classic = Classic(
-            targets=np.array(targets, np.float32, order="C"),
+            targets=np.nan_to_num(targets).astype(np.float32, order="C"),
+            known=(~np.isnan(targets)).astype(np.float32, order="C"),
             means=np.zeros((2 * size, outputs), np.float32),
+            row_nodes=np.zeros(size, np.int32),
             max_depth=self.max_depth,
             best_cuts=self.best_cuts,
             ranks=self.ranks,
-            sorting=np.zeros((3, size + 1), np.uint32),
+            sorting=np.zeros((4, size + 1), np.uint32),
             left_sums=np.zeros(1 + outputs, np.float32),
         )
-        known = np.flatnonzero(~np.isnan(targets).all(axis=1))
+        known = np.flatnonzero(classic.known.any(axis=1))
         features = np.arange(len(self.columns), dtype=np.uint32)
-        grown, values, first_leaf = [], [], 0
+        grown, values = [], []
         for tree, seed in enumerate(self.rng.integers(2**63, size=trees, dtype=np.uint64)):
             drawn = known[self.rng.integers(len(known), size=len(known))] if self.bootstrap else known
             copies = np.bincount(drawn, minlength=size)
             guide[:, WEIGHT] = self.weights * copies
             rows = copies.nonzero()[0].astype(np.uint32)
+            classic.row_nodes[:] = -1
             count = grow(examples, rows, features, seed, work, classic)
             grown.append(Tree.of(work, count))
-            leaves = (work.nodes[:count, LEFT] == 0).nonzero()[0]
-            means = classic.means.take(leaves, axis=0)
+            means = classic.means[:count].compress(work.nodes[:count, LEFT] == 0, axis=0)
             values.append(means if projection is None else means @ projection)
             if row_leaves is not None:
-                starts, stops = work.nodes[leaves, START], work.nodes[leaves, STOP]
-                order = starts.argsort()
-                row_leaves[tree] = -1
-                row_leaves[tree, rows] = np.repeat(first_leaf + order, (stops - starts)[order])
-            first_leaf += len(leaves)
-        return Forest(**vars(joined(grown)), value=np.vstack(values))
+                row_leaves[tree] = classic.row_nodes
+        forest = Forest(**vars(joined(grown)), value=np.vstack(values))
+        if row_leaves is not None:
+            nodes = forest.roots[:, None] + row_leaves
+            row_leaves[:] = np.where(row_leaves < 0, -1, -1 - forest.child[nodes])
+        return forest

@@ -34,12 +34,14 @@ class Examples(NamedTuple):
 class Classic(NamedTuple):
     """What the published algorithms add: a node draws no feature twice, and explains its own residuals."""
 
-    targets: np.ndarray  # rows × targets, with NaN for a gap
+    targets: np.ndarray  # rows × targets
+    known: np.ndarray  # rows × targets: 1, or 0 for a gap
     means: np.ndarray  # room for nodes × targets, and then a row of 0, which stands for the root's parent
+    row_nodes: np.ndarray  # room for the last node that holds each row, which is its leaf
     max_depth: int
     best_cuts: bool  # or random ones
     ranks: np.ndarray  # for best cuts, features × rows: the number of rows with a smaller value
-    sorting: np.ndarray  # room for 3 × (rows + 1) numbers
+    sorting: np.ndarray  # room for 4 × (rows + 1) numbers
     left_sums: np.ndarray  # room for a row of the guide
 
 
@@ -89,18 +91,18 @@ def grow(
         node += 1
         start, stop = nodes[node, START], nodes[node, STOP]
         nodes[node, LEFT] = 0
-        draws = _DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS
-        if classic is not None:
-            _centre(examples.guide, rows[start:stop], classic, node, nodes[node, PARENT])
-            draws = len(feature_draws) if nodes[node, DEPTH] < classic.max_depth else 0
-        if stop - start < 2 * examples.min_leaf:
-            continue
         judged = rows[start : min(stop, start + len(work.values))]
+        too_small = stop - start < 2 * examples.min_leaf
+        if classic is None:
+            spread = 0.0 if too_small else _sum_of_squares(examples.guide, judged, work.totals)
+            draws = _DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS
+        else:
+            spread = _centre(examples.guide, judged, work.totals, classic, node, nodes[node, PARENT])
+            draws = len(feature_draws) if nodes[node, DEPTH] < classic.max_depth else 0
+        if too_small or spread < examples.min_variance * work.totals[WEIGHT]:
+            continue
         # `min_leaf` in proportion to the share of the node's rows that is judged, rounded up
         min_side = (examples.min_leaf * len(judged) + stop - start - 1) // (stop - start)
-        spread = _sum_of_squares(examples.guide, judged, work.totals)
-        if spread < examples.min_variance * work.totals[WEIGHT]:
-            continue
 
         best_gain, tried, random = 0.0, 0, work.seeds[node]
         for draw in range(draws):
@@ -168,22 +170,29 @@ def _child_seed(seed: np.uint64, side: int) -> np.uint64:
 
 
 @lean_step
-def _centre(guide: np.ndarray, rows: np.ndarray, classic: Classic, node: int, parent: int) -> None:
-    """Find a node's means, and put its rows' weighted residuals into the guide.
+def _centre(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray, classic: Classic, node: int, parent: int) -> float:
+    """Find a node's means, put its rows' weighted residuals into the guide, and return their sum of squares.
 
     A gap has the residual 0, so it favours no cut. A target that none of the rows holds keeps the parent's mean.
+    Residuals add up to 0, so only the weight goes into `totals`.
     """
+    squares = node_weight = 0.0
+    for row in rows:
+        node_weight += guide[row, WEIGHT]
+        classic.row_nodes[row] = node
+    totals[WEIGHT] = node_weight
     for k in range(classic.targets.shape[1]):
         total = weight = 0.0
         for i in range(len(rows)):
-            value = classic.targets[rows[i], k]
-            if not np.isnan(value):
-                total += np.float64(guide[rows[i], WEIGHT]) * value
-                weight += guide[rows[i], WEIGHT]
+            known_weight = np.float64(guide[rows[i], WEIGHT]) * classic.known[rows[i], k]
+            total += known_weight * classic.targets[rows[i], k]
+            weight += known_weight
         mean = classic.means[node, k] = f32(total / weight) if weight else classic.means[parent, k]
         for i in range(len(rows)):
-            residual = classic.targets[rows[i], k] - mean
-            guide[rows[i], k + 1] = f32(0) if np.isnan(residual) else guide[rows[i], WEIGHT] * residual
+            residual = (classic.targets[rows[i], k] - mean) * classic.known[rows[i], k]
+            weighted = guide[rows[i], k + 1] = guide[rows[i], WEIGHT] * residual
+            squares += weighted * residual
+    return squares
 
 
 @lean_step
@@ -232,48 +241,56 @@ def _best_cut(
     examples: Examples, feature: int, rows: np.ndarray, weight: float, classic: Classic
 ) -> tuple[float, float]:
     """The cut of a feature that explains most of the rows' residuals, and its gain, which is −1 if there is none."""
-    ranks, in_order, sums = classic.sorting[0], classic.sorting[1], classic.left_sums
-    low, high = _gather(classic.ranks[feature], rows, ranks)
-    if low == high:
+    in_order, ranks, sums = classic.sorting[0], classic.sorting[1], classic.left_sums
+    if not _sort(rows, classic.ranks[feature], in_order, ranks, classic.sorting[2:]):
         return 0.0, -1.0
-    _sort(rows, classic.ranks[feature], low, high, classic.sorting[2], in_order)
     best_gain, last_left, left_weight = -1.0, 0, 0.0
     for k in range(len(sums)):
         sums[k] = 0
-    column = examples.columns[feature]
     for i in range(len(rows) - examples.min_leaf):
         row, squares = in_order[i], f32(0)
         left_weight += examples.guide[row, WEIGHT]
         for k in range(1, len(sums)):
             sums[k] += examples.guide[row, k]
             squares += sums[k] * sums[k]
-        allowed = (column[row] < column[in_order[i + 1]]) & (i + 1 >= examples.min_leaf)
+        allowed = (ranks[i] < ranks[i + 1]) & (i + 1 >= examples.min_leaf)
         gain = squares * weight / (left_weight * (weight - left_weight)) if allowed else -1.0
         if gain > best_gain:
             best_gain, last_left = gain, i
+    column = examples.columns[feature]
     return _between(column[in_order[last_left]], column[in_order[last_left + 1]], 0.5), best_gain
 
 
 @lean_step
-def _sort(rows: np.ndarray, ranks: np.ndarray, low: int, high: int, starts: np.ndarray, in_order: np.ndarray) -> None:
-    """Bucket sort: ranks are spread evenly, so with a bucket for each row, little is left for insertion to mend."""
-    scale = (len(rows) - 1) / (high - low)
+def _sort(rows: np.ndarray, column: np.ndarray, in_order: np.ndarray, ranks: np.ndarray, room: np.ndarray) -> bool:
+    """Sort rows by a column of ranks into `in_order`, with their `ranks`. Return False instead if all are equal.
+
+    Bucket sort: ranks are spread evenly, so with a bucket for each row, little is left for insertion to mend.
+    """
+    unsorted, starts = room[0], room[1]
+    low, high = _gather(column, rows, unsorted)
+    if low == high:
+        return False
+    scale = ((len(rows) - 1) << 32) // int(high - low)
     for i in range(len(rows) + 1):
         starts[i] = 0
     for i in range(len(rows)):
-        starts[u64((ranks[rows[i]] - low) * scale) + u64(1)] += 1
+        starts[u64((int(unsorted[i] - low) * scale >> 32) + 1)] += 1
+    before = 0
     for i in range(len(rows)):
-        starts[i + 1] += starts[i]
+        before += starts[i]
+        starts[i] = before
     for i in range(len(rows)):
-        bucket = u64((ranks[rows[i]] - low) * scale)
-        in_order[starts[bucket]] = rows[i]
-        starts[bucket] += 1
+        bucket = u64(int(unsorted[i] - low) * scale >> 32)
+        at = starts[bucket]
+        in_order[at], ranks[at], starts[bucket] = rows[i], unsorted[i], at + 1
     for i in range(1, len(rows)):
-        row, at = in_order[i], i
-        while at and ranks[in_order[u64(at - 1)]] > ranks[row]:
-            in_order[u64(at)] = in_order[u64(at - 1)]
-            at -= 1
-        in_order[u64(at)] = row
+        row, rank, at = in_order[i], ranks[i], u64(i)
+        while at and ranks[at - u64(1)] > rank:
+            in_order[at], ranks[at] = in_order[at - u64(1)], ranks[at - u64(1)]
+            at -= u64(1)
+        in_order[at], ranks[at] = row, rank
+    return True
 
 
 @lean_step
