@@ -28,6 +28,26 @@ def test_a_tree_equals_that_of_scikit_learn(rows, outputs, min_leaf):
     np.testing.assert_allclose(ours.predict(new), theirs.predict(new).reshape(300, -1), atol=1e-5)
 
 
+def test_a_weighted_tree_on_skewed_and_tied_features_equals_that_of_scikit_learn():
+    X, T = regression(2000)
+    X = np.exp(3 * X.clip(0)).astype(np.float32)  # half of each column ties
+    weights = np.random.default_rng(0).uniform(0.1, 5, len(X))
+    ours = Grower(X, 0, weights, min_leaf=10).forest(T, 1)
+    theirs = DecisionTreeRegressor(min_samples_leaf=10, random_state=0).fit(X, T, weights)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("random_cuts", [False, True])
+def test_each_drawn_row_is_given_the_leaf_that_it_reaches(random_cuts):
+    X, T = regression(500)
+    leaves = np.empty((8, 500), np.int32)
+    forest = Grower(X, 0, min_leaf=3, bootstrap=True, random_cuts=random_cuts).forest(T, 8, row_leaves=leaves)
+    drawn = leaves >= 0
+    assert drawn.mean() == pytest.approx(1 - 1 / np.e, abs=0.02)
+    assert (leaves == forest.leaves_reached(X))[drawn].all()
+    assert np.bincount(leaves[drawn]).min() == 3
+
+
 @pytest.mark.parametrize(
     ("settings", "peer"),
     [

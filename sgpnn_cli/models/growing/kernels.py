@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sgpnn_cli.compiled import lean_kernel, lean_step
+from sgpnn_cli.models.growing.cuts import WEIGHT, best_cut, cut_gain, random_cut
 
 f32, u64 = np.float32, np.uint64
 
@@ -15,7 +16,6 @@ f32, u64 = np.float32, np.uint64
 START, STOP, PARENT, DEPTH, FEATURE, LEFT = range(6)
 # The columns of a feature's record: the variance that its cuts explained beyond chance, and what chance would explain.
 BEYOND_CHANCE, BY_CHANCE = range(2)
-WEIGHT = 0  # the column of the guide that holds each row's weight
 
 _DRAWS_PER_TRY, _SPARE_DRAWS = 4, 16  # a drawn cut may leave too few rows on one side; after so many, the node gives up
 _TINY_WEIGHT = f32(1e-6)
@@ -46,11 +46,13 @@ class Classic(NamedTuple):
 
 
 class Workspace(NamedTuple):
+    """The tree that is being grown, and the room for growing it. A lean kernel cannot allocate."""
+
     values: np.ndarray  # of one feature, for a node's first rows. Cuts are judged on only as many as this holds
     side: np.ndarray  # the rows on one side of a cut
     totals: np.ndarray  # the sum of each column of the guide over the judged rows
     seeds: np.ndarray  # of each node. It follows from the path to the node, so a change elsewhere leaves it alone
-    nodes: np.ndarray
+    nodes: np.ndarray  # nodes × the columns from START to LEFT
     cuts: np.ndarray  # of each node: the largest value that goes left
     records: np.ndarray  # of each feature
 
@@ -111,11 +113,21 @@ def grow(
                 feature = feature_draws[_random_index(random, len(feature_draws))]
             else:
                 feature = _draw_unused(feature_draws[draw:], random)
+            column = examples.columns[feature]
             if classic is not None and classic.best_cuts:
-                cut, gain = _best_cut(examples, feature, judged, work.totals[WEIGHT], classic)
+                cut, gain = best_cut(
+                    column,
+                    classic.ranks[feature],
+                    examples.guide,
+                    judged,
+                    min_side,
+                    work.totals[WEIGHT],
+                    classic.sorting,
+                    classic.left_sums,
+                )
             else:
-                cut = _random_cut(examples.columns[feature], judged, random, work.values)
-                gain = _gain(examples.guide, judged, cut, min_side, work)
+                cut = random_cut(column, judged, random, work.values)
+                gain = cut_gain(examples.guide, judged, cut, min_side, work.values, work.totals, work.side)
             if gain < 0:
                 continue
             by_chance = spread / (len(judged) - 1)  # a meaningless cut explains one degree of freedom
@@ -208,113 +220,6 @@ def _sum_of_squares(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> 
         totals[column] = total
         squares -= total * total / totals[WEIGHT]
     return squares
-
-
-@lean_step
-def _gather(column: np.ndarray, rows: np.ndarray, values: np.ndarray) -> tuple[float, float]:
-    """Copy some rows of a column into `values`, and return the lowest and the highest."""
-    low = high = column[rows[0]]
-    for i in range(len(rows)):
-        found = values[i] = column[rows[i]]
-        low = found if found < low else low
-        high = found if found > high else high
-    return low, high
-
-
-@lean_step
-def _between(low: float, high: float, fraction: float) -> float:
-    """The point at a fraction of the way from `low` to `high`. It never rounds up to `high`."""
-    point = low + fraction * (high - low)
-    return point if point < high else low
-
-
-@lean_step
-def _random_cut(column: np.ndarray, rows: np.ndarray, random: np.uint64, values: np.ndarray) -> float:
-    """A cut between the lowest and the highest value that some rows have. It also gathers their `values`."""
-    low, high = _gather(column, rows, values)
-    fraction = ((random >> u64(16)) & u64(0xFFFF)) / 0x10000
-    return column.dtype.type(_between(low, high, fraction))
-
-
-@lean_step
-def _best_cut(
-    examples: Examples, feature: int, rows: np.ndarray, weight: float, classic: Classic
-) -> tuple[float, float]:
-    """The cut of a feature that explains most of the rows' residuals, and its gain, which is −1 if there is none."""
-    in_order, ranks, sums = classic.sorting[0], classic.sorting[1], classic.left_sums
-    if not _sort(rows, classic.ranks[feature], in_order, ranks, classic.sorting[2:]):
-        return 0.0, -1.0
-    best_gain, last_left, left_weight = -1.0, 0, 0.0
-    for k in range(len(sums)):
-        sums[k] = 0
-    for i in range(len(rows) - examples.min_leaf):
-        row, squares = in_order[i], f32(0)
-        left_weight += examples.guide[row, WEIGHT]
-        for k in range(1, len(sums)):
-            sums[k] += examples.guide[row, k]
-            squares += sums[k] * sums[k]
-        allowed = (ranks[i] < ranks[i + 1]) & (i + 1 >= examples.min_leaf)
-        gain = squares * weight / (left_weight * (weight - left_weight)) if allowed else -1.0
-        if gain > best_gain:
-            best_gain, last_left = gain, i
-    column = examples.columns[feature]
-    return _between(column[in_order[last_left]], column[in_order[last_left + 1]], 0.5), best_gain
-
-
-@lean_step
-def _sort(rows: np.ndarray, column: np.ndarray, in_order: np.ndarray, ranks: np.ndarray, room: np.ndarray) -> bool:
-    """Sort rows by a column of ranks into `in_order`, with their `ranks`. Return False instead if all are equal.
-
-    Bucket sort: ranks are spread evenly, so with a bucket for each row, little is left for insertion to mend.
-    """
-    unsorted, starts = room[0], room[1]
-    low, high = _gather(column, rows, unsorted)
-    if low == high:
-        return False
-    scale = ((len(rows) - 1) << 32) // int(high - low)
-    for i in range(len(rows) + 1):
-        starts[i] = 0
-    for i in range(len(rows)):
-        starts[u64((int(unsorted[i] - low) * scale >> 32) + 1)] += 1
-    before = 0
-    for i in range(len(rows)):
-        before += starts[i]
-        starts[i] = before
-    for i in range(len(rows)):
-        bucket = u64(int(unsorted[i] - low) * scale >> 32)
-        at = starts[bucket]
-        in_order[at], ranks[at], starts[bucket] = rows[i], unsorted[i], at + 1
-    for i in range(1, len(rows)):
-        row, rank, at = in_order[i], ranks[i], u64(i)
-        while at and ranks[at - u64(1)] > rank:
-            in_order[at], ranks[at] = in_order[at - u64(1)], ranks[at - u64(1)]
-            at -= u64(1)
-        in_order[at], ranks[at] = row, rank
-    return True
-
-
-@lean_step
-def _gain(guide: np.ndarray, rows: np.ndarray, cut: float, min_side: int, work: Workspace) -> float:
-    """The sum of squares that a cut of `work.values` explains, or −1 if a side has fewer than `min_side` rows."""
-    left = 0
-    for i in range(len(rows)):
-        left += work.values[i] <= cut
-    if left < min_side or len(rows) - left < min_side:
-        return -1.0
-    # Only the smaller side is summed. Every row is written, and kept by counting it, which avoids a branch.
-    left_is_smaller, size = 2 * left < len(rows), 0
-    for i in range(len(rows)):
-        work.side[u64(size)] = rows[i]
-        size += (work.values[i] <= cut) == left_is_smaller
-    squares = weight = 0.0
-    for column in range(guide.shape[1]):
-        total = f32(0)
-        for i in range(size):
-            total += guide[work.side[i], column]
-        if column == WEIGHT:
-            weight = float(total)
-        squares += (total - work.totals[column] * weight / work.totals[WEIGHT]) ** 2
-    return squares * work.totals[WEIGHT] / (weight * (work.totals[WEIGHT] - weight) + 1e-12)
 
 
 @lean_step

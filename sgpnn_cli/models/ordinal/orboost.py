@@ -55,10 +55,11 @@ def _stumps(model: str) -> Forest:
     stumps = [lines[i] for i in at[1:]] or [lines[at[0]]]
     weights = np.array(lines[at[-1] + 1] if at[1:] else [0], float)
     count = len(stumps)
-    feature, threshold = np.full((count, 3), -1, np.int32), np.zeros((count, 3))
+    feature, threshold = np.zeros((count, 3), np.int32), np.zeros((count, 3))  # a root and its two leaves
     feature[:, 0] = [int(stump[0]) for stump in stumps]
     threshold[:, 0] = np.nextafter([(float(stump[1]) + float(stump[2])) / 2 for stump in stumps], -np.inf)
     heights = count * weights * [1 if stump[3] == "P" else -1 for stump in stumps]
     value = np.outer(heights, [-1, 1]).reshape(-1, 1)
-    child = np.tile(np.array([1, 0, 1], np.int32), count)
-    return Forest.joined(feature.ravel(), threshold.ravel(), child, value, np.outer(np.arange(count), [3, 2]))
+    roots, first_leaves = 3 * np.arange(count), 2 * np.arange(count)
+    child = np.column_stack([roots + 1, -1 - first_leaves, -2 - first_leaves]).astype(np.int32)
+    return Forest(roots, feature.ravel(), threshold.ravel(), child.ravel(), value)
