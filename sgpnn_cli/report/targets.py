@@ -1,7 +1,7 @@
 """A run's scores, arranged by what was predicted: one `Target` for each subgroup of each dataset."""
 
 from dataclasses import dataclass, field
-from math import nan, sqrt
+from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import counted
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, gap_closed, lower_is_better, weight_key
+from sgpnn_cli.stats.by_id import mean_with_interval
 
 _GAP_TERMS = ("regret", "regret_best_label")
 _WEIGHTS = ("n_scored", "weight", "weight_with_ties", "weight_of_all")  # of a split
@@ -183,8 +184,9 @@ class Target:
         if not self.leave_one_out:
             return float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else nan
         repeats = self.repeats[splits]
-        pooled = [_pool(values[repeats == repeat], weights[repeats == repeat]) for repeat in np.unique(repeats)]
-        mean, error = np.mean(pooled, axis=0)
+        rows_by_repeat = (np.flatnonzero(repeats == repeat) for repeat in np.unique(repeats))
+        pooled = [mean_with_interval(values[rows], weights[rows], ids=rows) for rows in rows_by_repeat]
+        mean, error, _, _ = np.mean(pooled, axis=0)
         return float(mean), float(error)
 
 
@@ -199,13 +201,6 @@ def fixed_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
         if entry["name"] == method and dataset in (entry.get("datasets") or [dataset]):
             return dict(entry.get("params", {}))
     return {}
-
-
-def _pool(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """A weighted mean and its standard error."""
-    shares, count = weights / weights.sum(), len(values)
-    mean = shares @ values
-    return mean, sqrt(((shares * (values - mean)) ** 2).sum() * count / (count - 1)) if count > 1 else nan
 
 
 def targets_of(run: Run) -> list[Target]:

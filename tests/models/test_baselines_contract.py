@@ -66,7 +66,8 @@ def test_one_extreme_cell_does_not_erase_a_feature(name):
     X = rng.normal(size=(400, 3))
     Y, spoilt = permutation(X[:, :1] * [-1, 0, 1] + X[:, 1:2] * [0, 0.2, 0]), X.copy()
     spoilt[0, 0], spoilt[1, 0] = 1e12, nan
-    clean, dirty = (make(name).fit(rows[:200], Y[:200]).score(X[200:], Y[200:]) for rows in (X, spoilt))
+    params = {"trees": 300} if name == "score-forest" else {}  # it tries one feature per node, so a few trees are noisy
+    clean, dirty = (make(name, **params).fit(rows[:200], Y[:200]).score(X[200:], Y[200:]) for rows in (X, spoilt))
     assert dirty > clean - 0.05
 
 
