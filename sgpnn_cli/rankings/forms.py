@@ -21,20 +21,16 @@ def slices(sizes: Sequence[int]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
-def _sorted_runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The order that sorts each row (NaN last), and where in that order a new value starts."""
+def _dense_by_sorting(values: np.ndarray) -> np.ndarray:
+    """`canonical` for many labels. Reading needs it, and would wait longer for the import of `scipy.stats`."""
     order = np.argsort(values, axis=1)
     ordered = np.take_along_axis(values, order, axis=1)
     starts = np.ones(values.shape, dtype=bool)
     starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    return order, starts
-
-
-def _unsorted(ranks: np.ndarray, order: np.ndarray, values: np.ndarray) -> np.ndarray:
-    result = np.empty(values.shape)
-    np.put_along_axis(result, order, ranks, axis=1)
-    result[np.isnan(values)] = np.nan
-    return result
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, np.cumsum(starts, axis=1, dtype=np.int32), axis=1)
+    ranks[np.isnan(values)] = np.nan
+    return ranks
 
 
 def canonical(values: np.ndarray) -> np.ndarray:
@@ -44,8 +40,7 @@ def canonical(values: np.ndarray) -> np.ndarray:
     array([[ 1., nan,  2.,  2.]])
     """
     if not 0 < values.shape[1] <= 32:
-        order, starts = _sorted_runs(values)
-        return _unsorted(np.cumsum(starts, axis=1, dtype=np.int32), order, values)
+        return _dense_by_sorting(values)
     ranks = np.empty(values.shape)  # for few labels, comparing all pairs of columns is several times faster
     for rows in row_blocks(len(values), 1, _CACHED_ROWS):
         block = np.ascontiguousarray(values[rows].T)
@@ -61,12 +56,9 @@ def canonical(values: np.ndarray) -> np.ndarray:
 
 def midranks(values: np.ndarray) -> np.ndarray:
     """Ranks in which tied labels share the mean of their places."""
-    order, starts = _sorted_runs(values)
-    places = np.arange(1, values.shape[1] + 1, dtype=np.int32)
-    first = np.maximum.accumulate(np.where(starts, places, 0), axis=1)
-    ends = np.roll(starts, -1, axis=1)
-    last = np.minimum.accumulate(np.where(ends, places, places[-1])[:, ::-1], axis=1)[:, ::-1]
-    return _unsorted((first + last) / 2, order, values)
+    from scipy.stats import rankdata  # slow to import, and most commands do without
+
+    return rankdata(values, axis=1, nan_policy="omit").astype(float, copy=False)
 
 
 def ranked_count(ranks: np.ndarray) -> np.ndarray:
