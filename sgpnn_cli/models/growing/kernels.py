@@ -1,23 +1,22 @@
-"""The compiled loops that grow one tree and fill its leaves. Prediction does not need them.
+"""The compiled loops that grow one tree and fill its leaves.
 
 Indices are cast to `uint64` in the inner loops, since numba checks signed ones for being negative.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sgpnn_cli.compiled import lean_kernel, lean_step
+from sgpnn_cli.models.growing.cuts import WEIGHT, best_cut, cut_gain, random_cut
 
 f32, u64 = np.float32, np.uint64
 
 # The columns of a tree's nodes. A node holds rows[START:STOP]. Its right child follows the left; a leaf's LEFT is 0.
-START, STOP, FEATURE, CUT, LEFT = range(5)
+START, STOP, PARENT, DEPTH, FEATURE, LEFT = range(6)
 # The columns of a feature's record: the variance that its cuts explained beyond chance, and what chance would explain.
 BEYOND_CHANCE, BY_CHANCE = range(2)
-WEIGHT = 0  # the column of the guide that holds each row's weight
 
-_PURE = 1e-5  # a node with less variance than this is not cut
 _DRAWS_PER_TRY, _SPARE_DRAWS = 4, 16  # a drawn cut may leave too few rows on one side; after so many, the node gives up
 _TINY_WEIGHT = f32(1e-6)
 
@@ -25,17 +24,50 @@ _TINY_WEIGHT = f32(1e-6)
 class Examples(NamedTuple):
     """What the trees of a forest are grown on."""
 
-    bins: np.ndarray  # features × rows of bin numbers
+    columns: np.ndarray  # features × rows, of bin numbers or of floats
     guide: np.ndarray  # rows × columns: each row's weight, and then the weighted targets that cuts should explain
     tries: int  # cuts that a node compares
     min_leaf: int
+    min_variance: float  # a node with less is not cut
+
+
+class Classic(NamedTuple):
+    """What the published algorithms add: a node draws no feature twice, and explains its own residuals."""
+
+    targets: np.ndarray  # rows × targets
+    known: np.ndarray  # rows × targets: 1, or 0 for a gap
+    means: np.ndarray  # room for nodes × targets, and then a row of 0, which stands for the root's parent
+    row_nodes: np.ndarray  # room for the last node that holds each row, which is its leaf
+    max_depth: int
+    best_cuts: bool  # or random ones
+    ranks: np.ndarray  # for best cuts, features × rows: the number of rows with a smaller value
+    sorting: np.ndarray  # room for 4 × (rows + 1) numbers
+    left_sums: np.ndarray  # room for a row of the guide
 
 
 class Workspace(NamedTuple):
-    node_bins: np.ndarray  # one feature's bins for a node's first rows. Cuts are judged on only as many as this holds
+    """The tree that is being grown, and the room for growing it. A lean kernel cannot allocate."""
+
+    values: np.ndarray  # of one feature, for a node's first rows. Cuts are judged on only as many as this holds
     side: np.ndarray  # the rows on one side of a cut
     totals: np.ndarray  # the sum of each column of the guide over the judged rows
     seeds: np.ndarray  # of each node. It follows from the path to the node, so a change elsewhere leaves it alone
+    nodes: np.ndarray  # nodes × the columns from START to LEFT
+    cuts: np.ndarray  # of each node: the largest value that goes left
+    records: np.ndarray  # of each feature
+
+    @classmethod
+    def of(cls, examples: Examples, rows: int, judged_rows: int) -> Self:
+        """Room for trees on so many `rows`."""
+        return cls(
+            values=np.zeros(judged_rows, examples.columns.dtype),
+            side=np.zeros(rows + 1, np.uint32),
+            totals=np.zeros(examples.guide.shape[1]),
+            seeds=np.zeros(2 * rows, np.uint64),
+            nodes=np.zeros((2 * rows, LEFT + 1), np.int64),
+            cuts=np.zeros(2 * rows, examples.columns.dtype),
+            records=np.zeros((len(examples.columns), 2)),
+        )
 
 
 @lean_kernel
@@ -44,54 +76,76 @@ def grow(
     rows: np.ndarray,
     feature_draws: np.ndarray,
     seed: np.uint64,
-    nodes: np.ndarray,
-    records: np.ndarray,
     work: Workspace,
+    classic: Classic | None,
 ) -> int:
-    """Grow an extremely randomised tree into `nodes`, and return their number.
+    """Grow a regression tree into `work.nodes` and `work.cuts`, and return the number of its nodes.
 
-    A node draws features from `feature_draws`, cuts each at random, and keeps the cut that explains most. Every cut
-    that is tried adds to its feature's row of `records`. `rows` must be shuffled, and ends up sorted by leaf.
+    A node draws features from `feature_draws`, cuts each, and keeps the cut that explains most. Every cut that is
+    tried adds to its feature's record. `rows` must be shuffled unless all are judged, and ends up sorted by leaf.
+    Where `classic` is None, the cuts are random, and numba compiles none of the code that reads it.
     """
-    nodes[0, START], nodes[0, STOP] = 0, len(rows)
+    nodes, records = work.nodes, work.records
+    nodes[0, STOP], nodes[0, PARENT] = len(rows), -1
     work.seeds[0] = seed
     count, node = 1, -1
     while node + 1 < count:
         node += 1
         start, stop = nodes[node, START], nodes[node, STOP]
         nodes[node, LEFT] = 0
-        if stop - start < 2 * examples.min_leaf:
+        judged = rows[start : min(stop, start + len(work.values))]
+        too_small = stop - start < 2 * examples.min_leaf
+        if classic is None:
+            spread = 0.0 if too_small else _sum_of_squares(examples.guide, judged, work.totals)
+            draws = _DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS
+        else:
+            spread = _centre(examples.guide, judged, work.totals, classic, node, nodes[node, PARENT])
+            draws = len(feature_draws) if nodes[node, DEPTH] < classic.max_depth else 0
+        if too_small or spread < examples.min_variance * work.totals[WEIGHT]:
             continue
-        judged = rows[start : min(stop, start + len(work.node_bins))]
         # `min_leaf` in proportion to the share of the node's rows that is judged, rounded up
         min_side = (examples.min_leaf * len(judged) + stop - start - 1) // (stop - start)
-        spread = _sum_of_squares(examples.guide, judged, work.totals)
-        if spread < _PURE * work.totals[WEIGHT]:
-            continue
 
         best_gain, tried, random = 0.0, 0, work.seeds[node]
-        for _ in range(_DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS):
+        for draw in range(draws):
             random = _next_random(random)
-            feature = feature_draws[_random_index(random, len(feature_draws))]
-            cut = _random_cut(examples.bins[feature], judged, random, work.node_bins)
-            gain = _gain(examples.guide, judged, cut, min_side, work)
+            if classic is None:
+                feature = feature_draws[_random_index(random, len(feature_draws))]
+            else:
+                feature = _draw_unused(feature_draws[draw:], random)
+            column = examples.columns[feature]
+            if classic is not None and classic.best_cuts:
+                cut, gain = best_cut(
+                    column,
+                    classic.ranks[feature],
+                    examples.guide,
+                    judged,
+                    min_side,
+                    work.totals[WEIGHT],
+                    classic.sorting,
+                    classic.left_sums,
+                )
+            else:
+                cut = random_cut(column, judged, random, work.values)
+                gain = cut_gain(examples.guide, judged, cut, min_side, work.values, work.totals, work.side)
             if gain < 0:
                 continue
             by_chance = spread / (len(judged) - 1)  # a meaningless cut explains one degree of freedom
             records[feature, BEYOND_CHANCE] += gain - by_chance
             records[feature, BY_CHANCE] += by_chance
             if gain > best_gain or not tried:
-                best_gain, nodes[node, FEATURE], nodes[node, CUT] = gain, feature, cut
+                best_gain, nodes[node, FEATURE], work.cuts[node] = gain, feature, cut
             tried += 1
             if tried == examples.tries:
                 break
 
         if tried:
-            middle = start + _partition(rows[start:stop], examples.bins[nodes[node, FEATURE]], nodes[node, CUT], work)
+            middle = start + _partition(rows[start:stop], examples.columns[nodes[node, FEATURE]], work.cuts[node], work)
             nodes[node, LEFT] = count
             nodes[count, START], nodes[count, STOP] = start, middle
             nodes[count + 1, START], nodes[count + 1, STOP] = middle, stop
             for side in range(2):
+                nodes[count + side, PARENT], nodes[count + side, DEPTH] = node, nodes[node, DEPTH] + 1
                 work.seeds[count + side] = _child_seed(work.seeds[node], side)
             count += 2
     return count
@@ -110,6 +164,14 @@ def _random_index(random: np.uint64, length: int) -> np.uint64:
 
 
 @lean_step
+def _draw_unused(unused: np.ndarray, random: np.uint64) -> int:
+    """Swap a random entry to the front, and return it: one step of Fisher and Yates's shuffle."""
+    pick = _random_index(random, len(unused))
+    unused[0], unused[pick] = unused[pick], unused[0]
+    return unused[0]
+
+
+@lean_step
 def _child_seed(seed: np.uint64, side: int) -> np.uint64:
     """The seed of a node's left (0) or right (1) child.
 
@@ -117,6 +179,32 @@ def _child_seed(seed: np.uint64, side: int) -> np.uint64:
     sides have different ones.
     """
     return _next_random(seed ^ (seed >> u64(29 + side)))
+
+
+@lean_step
+def _centre(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray, classic: Classic, node: int, parent: int) -> float:
+    """Find a node's means, put its rows' weighted residuals into the guide, and return their sum of squares.
+
+    A gap has the residual 0, so it favours no cut. A target that none of the rows holds keeps the parent's mean.
+    Residuals add up to 0, so only the weight goes into `totals`.
+    """
+    squares = node_weight = 0.0
+    for row in rows:
+        node_weight += guide[row, WEIGHT]
+        classic.row_nodes[row] = node
+    totals[WEIGHT] = node_weight
+    for k in range(classic.targets.shape[1]):
+        total = weight = 0.0
+        for i in range(len(rows)):
+            known_weight = np.float64(guide[rows[i], WEIGHT]) * classic.known[rows[i], k]
+            total += known_weight * classic.targets[rows[i], k]
+            weight += known_weight
+        mean = classic.means[node, k] = f32(total / weight) if weight else classic.means[parent, k]
+        for i in range(len(rows)):
+            residual = (classic.targets[rows[i], k] - mean) * classic.known[rows[i], k]
+            weighted = guide[rows[i], k + 1] = guide[rows[i], WEIGHT] * residual
+            squares += weighted * residual
+    return squares
 
 
 @lean_step
@@ -135,50 +223,13 @@ def _sum_of_squares(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> 
 
 
 @lean_step
-def _random_cut(bins: np.ndarray, rows: np.ndarray, random: np.uint64, node_bins: np.ndarray) -> int:
-    """A bin between the lowest and the highest that some rows have. It also copies their bins into `node_bins`."""
-    low, high = 255, 0
-    for i in range(len(rows)):
-        found = int(bins[rows[i]])
-        node_bins[i] = found
-        low = found if found < low else low
-        high = found if found > high else high
-    fraction = int((random >> u64(16)) & u64(0xFFFF))  # of 2¹⁶
-    return low + ((fraction * (high - low)) >> 16)
-
-
-@lean_step
-def _gain(guide: np.ndarray, rows: np.ndarray, cut: int, min_side: int, work: Workspace) -> float:
-    """The sum of squares that a cut of `work.node_bins` explains, or −1 if a side has fewer than `min_side` rows."""
-    left = 0
-    for i in range(len(rows)):
-        left += work.node_bins[i] <= cut
-    if left < min_side or len(rows) - left < min_side:
-        return -1.0
-    # Only the smaller side is summed. Every row is written, and kept by counting it, which avoids a branch.
-    left_is_smaller, size = 2 * left < len(rows), 0
-    for i in range(len(rows)):
-        work.side[u64(size)] = rows[i]
-        size += (work.node_bins[i] <= cut) == left_is_smaller
-    squares = weight = 0.0
-    for column in range(guide.shape[1]):
-        total = f32(0)
-        for i in range(size):
-            total += guide[work.side[i], column]
-        if column == WEIGHT:
-            weight = float(total)
-        squares += (total - work.totals[column] * weight / work.totals[WEIGHT]) ** 2
-    return squares * work.totals[WEIGHT] / (weight * (work.totals[WEIGHT] - weight) + 1e-12)
-
-
-@lean_step
-def _partition(rows: np.ndarray, bins: np.ndarray, cut: int, work: Workspace) -> int:
-    """Move the rows whose bin is at most `cut` to the front, and return their number. Both sides stay shuffled."""
+def _partition(rows: np.ndarray, column: np.ndarray, cut: float, work: Workspace) -> int:
+    """Move the rows whose value is at most `cut` to the front, and return their number. Both sides stay shuffled."""
     left = right = 0
     for i in range(len(rows)):
         row = rows[i]
         rows[u64(left)] = work.side[u64(right)] = row
-        goes_left = int(bins[row] <= cut)
+        goes_left = int(column[row] <= cut)
         left += goes_left
         right += 1 - goes_left
     for i in range(right):
