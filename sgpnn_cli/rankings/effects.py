@@ -2,28 +2,9 @@
 
 import numpy as np
 
-from sgpnn_cli.rankings.forms import has_preference, ranked_count
+from sgpnn_cli.rankings.forms import ranked_count
 
 _PSEUDO_ROWS = 0.1  # hold a label that few rows have near the middle
-_PSEUDO_WINS = 0.5  # for each label, so that none has a chance of 0
-_WORTH_STEPS = 30  # of Hunter's (2004) iteration; by then the chances move by less than their sampling error
-
-
-def first_place_worths(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """Log-worths whose softmax over a row's ranked labels best predicts its first. Tied winners share the win.
-
-    Where every row ranks every label, the chances are the shares of first places.
-    """
-    weights = (np.ones(len(ranks)) if weights is None else weights) * has_preference(ranks)
-    winners, ranked = ranks == 1, ~np.isnan(ranks)
-    wins = (weights / winners.sum(axis=1).clip(1)) @ winners + _PSEUDO_WINS
-    if ranked.all():
-        return np.log(wins)
-    worths, contests = np.ones(len(wins)), ranked.astype(float)
-    for _ in range(_WORTH_STEPS):
-        expected_per_worth = (weights / (contests @ worths).clip(1e-12)) @ contests
-        worths = wins / (expected_per_worth + 2 * _PSEUDO_WINS / (1 + worths))  # as if it had drawn with a worth of 1
-    return np.log(worths)
 
 
 def row_centred(values: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,6 @@ from copy import copy
 from typing import Self, TypeAlias
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator
@@ -69,6 +68,8 @@ class CellLikelihood:
 
         `squares` is roughly each design column's weighted sum of squares. It only puts the search on one scale.
         """
+        from scipy.optimize import minimize  # predicting does without
+
         prior_mean = np.zeros(len(precision)) if mean is None else mean
         total = self.weights.sum()
         if not total:

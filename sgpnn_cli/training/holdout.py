@@ -9,11 +9,12 @@ import numpy as np
 
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings import metrics
-from sgpnn_cli.rankings.effects import best_label_costs, first_place_worths
+from sgpnn_cli.rankings.effects import best_label_costs
 from sgpnn_cli.rankings.forms import slices, zeros_last
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.stats.by_id import mean_with_interval
+from sgpnn_cli.stats.consensus import first_place_worths
 from sgpnn_cli.training.held_out_scores import HeldOut
 from sgpnn_cli.training.learners import Learner
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold

@@ -12,8 +12,8 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.effects import median_level
 from sgpnn_cli.rankings.forms import permutation, slices
-from sgpnn_cli.rankings.pairs import consensus
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.stats.consensus import consensus
 from sgpnn_cli.training.known import divide_test_rows
 from sgpnn_cli.training.learners import RANKS, Learner, piece_of, predict, product_features
 from sgpnn_cli.training.splits import Split, declared_ids, fold_count, group_count, groups_of, repeated_people

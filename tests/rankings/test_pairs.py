@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from sgpnn_cli.rankings.forms import canonical, delete_labels
-from sgpnn_cli.rankings.pairs import consensus, pair_signs, pair_wins, strengths, win_chances
+from sgpnn_cli.rankings.pairs import pair_signs, pair_wins
+from sgpnn_cli.stats.consensus import consensus, strengths, win_chances
 
 nan = np.nan
 

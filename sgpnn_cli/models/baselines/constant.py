@@ -9,9 +9,10 @@ from sgpnn_cli.models.baselines.states import Consensus, OneOrder
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.parameters import Coding
 from sgpnn_cli.rankings.buckets import best_buckets
-from sgpnn_cli.rankings.effects import best_label_costs, first_place_worths, median_level, row_centred
+from sgpnn_cli.rankings.effects import best_label_costs, median_level, row_centred
 from sgpnn_cli.rankings.forms import has_ties, rank_targets
-from sgpnn_cli.rankings.pairs import before_chances, majority_order, pair_wins, strengths, win_chances
+from sgpnn_cli.rankings.pairs import pair_wins
+from sgpnn_cli.stats.consensus import before_chances, first_place_worths, majority_order, strengths, win_chances
 
 
 class Constant(Ranker):

@@ -19,7 +19,8 @@ from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.growing.classic import FeatureShare, Grower
 from sgpnn_cli.models.parameters import Count, Positive, Seed
 from sgpnn_cli.rankings.forms import has_ties
-from sgpnn_cli.rankings.pairs import pair_signs, pair_wins, tie_chances, win_chances
+from sgpnn_cli.rankings.pairs import pair_signs, pair_wins
+from sgpnn_cli.stats.consensus import tie_chances, win_chances
 
 MAX_TREE_ROWS = 1_000_000_000
 

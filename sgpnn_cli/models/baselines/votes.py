@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sgpnn_cli.compiled import kernel
-from sgpnn_cli.rankings.pairs import before_chances
 
 PRIOR_SHARE = 0.02  # enough that no probability is 0 or 1, and too little to turn a vote
 
@@ -36,6 +35,8 @@ class Prior:
 
     @classmethod
     def of(cls, ranks: np.ndarray, weights: np.ndarray | None) -> Self:
+        from sgpnn_cli.stats.consensus import before_chances  # predicting does without its solver
+
         return cls(before_chances(ranks, weights).astype(np.float32), PRIOR_SHARE)
 
     def vote(self, rankings: np.ndarray, blocs: Blocs, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:

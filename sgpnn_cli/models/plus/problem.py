@@ -13,7 +13,8 @@ from sgpnn_cli.models.plus import comparisons
 from sgpnn_cli.models.plus.draws import RowKeys
 from sgpnn_cli.models.plus.score_scales import normal_scores, score_scale
 from sgpnn_cli.rankings.forms import rank_targets
-from sgpnn_cli.rankings.pairs import pair_wins, strengths
+from sgpnn_cli.rankings.pairs import pair_wins
+from sgpnn_cli.stats.consensus import strengths
 
 Aim = Literal["ranks", "scores", "both", "normal scores"]  # what a member that regresses tries to predict
 
