@@ -255,7 +255,7 @@ def test_a_history_without_answers_is_told_only_the_columns_that_it_lacks(trips)
 
 
 def test_a_label_twice_in_a_new_key_gets_advice_that_predict_can_follow(trips):
-    with pytest.raises(InputError, match=r"only once.*train a model without --long-label") as refusal:
+    with pytest.raises(InputError, match=r"--aggregate mean.*train a model without --long-label") as refusal:
         new_rows(read(trips, **TRIPS), pd.concat([trips, trips[:1]]))
     assert "--aggregate" not in str(refusal.value)
 

@@ -1,12 +1,11 @@
 """The regression forest that every tree baseline stores and predicts with."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from sgpnn_cli.compiled import kernel
-from sgpnn_cli.models.trees import Splits, joined_splits
+from sgpnn_cli.models.trees import Splits
 from sgpnn_cli.rankings.blocks import row_blocks
 
 _PATHS_PER_CALL = 5_000_000  # Python sees Ctrl-C only between calls of a kernel
@@ -17,13 +16,6 @@ class Forest(Splits):
     """Trees whose leaves are the rows of `value`."""
 
     value: np.ndarray
-
-    @classmethod
-    def joined(
-        cls, feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, value: np.ndarray, starts: np.ndarray
-    ) -> Self:
-        """From trees in the form that `joined_splits` takes."""
-        return cls(**vars(joined_splits(feature, threshold, child, starts)), value=value)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The mean of the trees' leaf values: rows × outputs. It is compiled, since these trees are deep and many."""

@@ -12,6 +12,7 @@ from sgpnn_cli.models.contract import State
 from sgpnn_cli.models.ordinal import states as ordinal
 from sgpnn_cli.models.ordinal.networks import Networks
 from sgpnn_cli.models.sgpnn.state import StairNetwork
+from sgpnn_cli.stored.trees import joined_splits
 
 # The parts that have kept their fields, by the class name that format 1 gave them.
 _PARTS: dict[str, Any] = {
@@ -54,7 +55,8 @@ def _part(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if value["class"].endswith(".Forest"):
-        return Forest.joined(*(value[name] for name in ("feature", "threshold", "child", "value", "starts")))
+        splits = joined_splits(*(value[name] for name in ("feature", "threshold", "child", "starts")))
+        return Forest(**vars(splits), value=value["value"])
     kind = _PARTS[value["class"].rpartition(".")[2]]
     return kind(*(_part(value[field.name]) for field in fields(kind)))
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from sgpnn_cli.models.saving import Archive
-from sgpnn_cli.models.trees import joined_splits
 from sgpnn_cli.stored.format2 import plus
+from sgpnn_cli.stored.trees import joined_splits
 
 
 def migrate(stored: dict[str, Any], archive: Archive) -> dict[str, Any]:
