@@ -17,6 +17,7 @@ from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
 
 _DRAW_PAIRS = 8
+_LONGEST_STEP = 10  # in log-odds. A very surprising answer has a slope but no curvature, and would send an id far astray
 _WEIGHT_ROUNDS = 3  # enough to predict as well as the exact curvature does
 _MOST_SHARE = 0.95  # of a ranking's weight in one cell; only rounding gives more
 
@@ -84,10 +85,11 @@ class Answers:
     def slopes(self, draws: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood's slope and curvature in each cell's latent value, as means over `draws`."""
         latent = self.latent(draws)
-        of_rankings = np.mean([self._likelihood.derivatives(draw) for draw in latent[self.ranked].T.copy()], axis=0)
+        slopes, curvatures = np.mean([self._likelihood.derivatives(draw) for draw in latent[self.ranked].T.copy()], 0)
+        curvatures = np.maximum(curvatures, np.abs(slopes) / _LONGEST_STEP)
         precisions = 1 / noise[self.noise_rows]
         errors = self.normal_scores - latent[self.scored].mean(axis=1)
-        return np.append(of_rankings[0], errors * precisions), np.append(of_rankings[1], precisions)
+        return np.append(slopes, errors * precisions), np.append(curvatures, precisions)
 
     def evidence(self, around: Gaussian, noise: np.ndarray, normals: np.ndarray) -> Evidence:
         """The quadratic that matches the log-likelihood on average over `around`. `normals` end in the draws' axis."""
