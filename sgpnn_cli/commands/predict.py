@@ -50,6 +50,7 @@ _TABLE, _OFFER, _MORE = "The table", "What is on offer", "More about the rows"
     metavar="FILE",
     help="Write shares: each row's mean chances among these people, with their features, weights and history.",
 )
+@option("--weight", group=_MORE, metavar="COL", help="The weights in --people. Default: the column that training had.")
 @option("--join", group=_MORE, type=_FILE, multiple=True, metavar="FILE", help="More features, as in training.")
 @file_options
 def predict(

@@ -10,6 +10,7 @@ from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output, State
 from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Features, Values
 from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
+from sgpnn_cli.models.random_effects.outputs import marked_scores
 from sgpnn_cli.models.random_effects.state import NEEDED, Past, RandomEffects
 from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.schema import Schema
@@ -18,7 +19,6 @@ from sgpnn_cli.rankings.forms import canonical, permutation, slices
 from sgpnn_cli.rankings.offers import Offer
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
-_INTERVAL_TAIL = 0.05  # what a 90% interval leaves out at each end
 
 
 @dataclass
@@ -178,7 +178,7 @@ class Fitted:
         if self.pick_scores and wanted & {"scores", "interval"}:
             wanted = wanted | {"first"}
         effects = self.random_effects
-        if effects is None or not (past or effects.mixes or "interval" in wanted):
+        if effects is None or not (past or effects.mixes or wanted & {"scores", "interval"}):
             return self._base_forecast(inputs, wanted)
         forecast = self._base_forecast(inputs, wanted | NEEDED)
         effects.apply(forecast, inputs, wanted, past, self.ties)
@@ -203,7 +203,9 @@ class Fitted:
             is_ranking = [levels is None for levels in self.levels]
             outputs["confidence"] = np.where(is_ranking, forecast.confidence, np.nan).astype(np.float64)
         if self.pick_scores and forecast.first is not None:
-            forecast = _with_pick_scores(forecast, forecast.first, *self.pick_scores)
+            other, picked = self.pick_scores
+            scores, interval = marked_scores(forecast.first, np.zeros_like(forecast.first), [other, other, picked])
+            forecast = replace(forecast, scores=scores, interval=interval)
         for name in ("first", "scores", "interval", "utilities"):
             if name in wanted and (values := getattr(forecast, name)) is not None:
                 outputs[name] = self._per_label(values, offer.sizes)
@@ -273,13 +275,6 @@ def ranks_on_offer(costs: np.ndarray, offered: np.ndarray | None, ties: bool) ->
         costs = np.where(offered, costs, np.inf)
     ranks = canonical(costs).astype(int) if ties else permutation(costs)
     return ranks if offered is None else ranks * offered
-
-
-def _with_pick_scores(forecast: Forecast, chances: np.ndarray, other: float, picked: float) -> Forecast:
-    """Where the score only says which label was picked, its expectation and interval follow from the chance."""
-    low = np.where(chances > 1 - _INTERVAL_TAIL, picked, other)
-    high = np.where(chances < _INTERVAL_TAIL, other, picked)
-    return replace(forecast, scores=other + (picked - other) * chances, interval=np.dstack([low, high]))
 
 
 def _even_forecast(rows: int, widths: Sequence[int]) -> Forecast:

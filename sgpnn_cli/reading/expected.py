@@ -81,16 +81,20 @@ class Expected:
         kept = [field for field in self.features if field.name in features]
         return Expected(kept, self.subgroups, replace(self.stored, molecules=molecules))
 
-    def of_people(self, columns: Set[str]) -> "Expected":
-        """The same for a table of people with these columns: the features that it gives, the id and the weight."""
-        layout, stored = self.layout, self.stored
+    def features_given_by(self, columns: Set[str]) -> set[str]:
+        """The features that these columns give: by themselves, through a joined sheet, or as molecules."""
+        stored = self.stored
         sources = columns | {name for join in stored.joins if join.key in columns for name in join.columns}
         described = {name for step in stored.molecules if step.name in sources for name in step.feature_names}
-        people = self.only(sources | described)
+        return set(self.feature_names) & (sources | described)
+
+    def of_people(self, columns: Set[str]) -> "Expected":
+        """The same for a table of people with these columns: the features that it gives, the id and the weight."""
+        layout, people = self.layout, self.only(self.features_given_by(columns))
         people = replace(people, subgroups=(), stored=replace(people.stored, lines=()))
         return people.with_layout(groups=(), id=layout.id or layout.long_key, long_key=(), long_label=(), shown=())
 
-    def of_scenarios(self, columns: Set[str]) -> "Expected":
+    def without_id_in_key(self, columns: Set[str]) -> "Expected":
         """The same for rows that are put to other people, and so need no id in their key."""
         layout = self.layout
         key = [name for name in layout.long_key if name in columns or name not in layout.id]

@@ -33,7 +33,7 @@ def read_weights(column: Column) -> np.ndarray:
     if not (weights >= 0).all():
         raise column.row_error(first(~(weights >= 0)), "a weight cannot be empty or negative. Write 0 to leave it out.")
     if not weights.any():
-        raise InputError(f"{column.where}: every weight is 0, so there is nothing to learn.")
+        raise InputError(f"{column.where}: every weight is 0, so no row counts.")
     return weights
 
 

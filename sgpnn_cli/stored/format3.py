@@ -40,5 +40,6 @@ def _random_effects(model: dict[str, Any], trust: dict[str, float], archive: Arc
         "multipliers": np.full((2, labels), trust["reach"] or _NORMAL_MULTIPLIER),
         "sharpness": np.ones(subgroups),
         "picks_only": [model["picks_only"]] * subgroups,
+        "marks": [None] * subgroups,
         "mixes": False,
     }

@@ -57,7 +57,7 @@ class KnownAnswers:
         """Why some answers changed nothing. `matched_by` is `id` or `key`."""
         lines = []
         if not any(shrinkage.all() for shrinkage in self._shrinkages):
-            lines.append("In training, known answers did not help to order other labels, so the history does not.")
+            lines.append("The history does not change the order of other labels, since in training that did not help.")
         if self._shrinkages and (silent := (self._asked & self._answered) - self._informed):
             lines.append(
                 f"The history of {counted(len(silent), matched_by)} tells the model nothing: no row puts one label "

@@ -1,15 +1,16 @@
 """`predict --people`: each row is put to everybody, and gets the mean of their predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import InputError
+from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.fitted import Prediction, ranks_on_offer
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.reading.expected import Expected
 from sgpnn_cli.training.rows import PredictionRows
 
 _BATCH_CELLS = 1 << 19  # people × rows × labels that are held at a time
@@ -22,6 +23,7 @@ class People:
     X: pd.DataFrame
     shares: np.ndarray
     ids: np.ndarray | None
+    is_weighted: bool
 
     @classmethod
     def of(cls, rows: PredictionRows) -> "People":
@@ -31,14 +33,31 @@ class People:
         by_person = rows.X.groupby(person)
         is_personal = (by_person.nunique() <= 1).all()
         weights = pd.Series(np.ones(len(rows)) if rows.weights is None else rows.weights).groupby(person).mean()
-        if not weights.sum():
-            raise InputError("--people has nobody with a weight above 0.")
         first_rows = np.unique(person, return_index=True)[1]
         return cls(
             X=by_person.first().loc[:, is_personal],
             shares=weights.to_numpy() / weights.sum(),
             ids=None if rows.ids is None else rows.ids[first_rows],
+            is_weighted=rows.weights is not None,
         )
+
+    def summary(self) -> str:
+        """The sentence that says whom the shares are about."""
+        count = f"{np.count_nonzero(self.shares):,} people"
+        features = f", with their {listed(list(self.X.columns))}" if self.X.shape[1] else ""
+        return f"The chances are {'weighted' if self.is_weighted else 'unweighted'} means over {count}{features}."
+
+    def of_scenarios(self, expected: Expected, columns: Set[str], notes: list[str]) -> Expected:
+        """What to expect of rows with these `columns`: the features that the people do not give."""
+        own, of_rows = set(self.X.columns), expected.features_given_by(columns) | expected.wide_names
+        if missing := [name for name in expected.feature_names if name not in own | of_rows]:
+            raise InputError(
+                f"The model needs {listed(missing)}, which neither the rows nor --people give. In --people, a feature "
+                "must be the same in all lines of an id."
+            )
+        if both := [name for name in self.X.columns if name in columns]:
+            notes.append(f"The rows' own {listed(both)} is not used. To set it for everybody, take it out of --people.")
+        return expected.only(of_rows - own).without_id_in_key(columns)
 
     def mean_prediction(
         self, rows: PredictionRows, features: Sequence[str], predict: Callable[[PredictionRows], Prediction]

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -56,12 +57,11 @@ class Predictions:
         """The table in pieces, so that memory does not grow with the file. `out` is where it will be written."""
         if self._request.history:
             self._history = self._read_history(out)
-        expected, adapt = self._expected, None
+        adapt = None
         if self._request.people is not None:
             self._people = self._read_people(out)
-            expected = expected.only(set(expected.feature_names).difference(self._people.X.columns))
-            adapt = Expected.of_scenarios
-        for block in self._blocks(source, out, expected, adapt):
+            adapt = partial(self._people.of_scenarios, notes=self._notes)
+        for block in self._blocks(source, out, self._expected, adapt):
             if self._history and not self._people:
                 self._require_ids(block, "the rows to predict lack")
             if self.is_long and block.file_lines is not None and not self._request.top:
@@ -131,12 +131,14 @@ class Predictions:
         return KnownAnswers(blocks, self._model)
 
     def _read_people(self, out: Path | None) -> People:
-        blocks = list(self._blocks(self._request.people, out, self._expected, Expected.of_people))
+        at_most = self._expected.of_people(set(self._expected.column_names))  # by which a header or a sheet is found
+        blocks = list(self._blocks(self._request.people, out, at_most, Expected.of_people))
         if self._history:
             self._require_ids(blocks[0], "--people lacks")
         people = People.of(stacked_rows([block.rows for block in blocks]))
-        features = f", with their {listed(list(people.X.columns))}" if people.X.shape[1] else ""
-        self._notes.append(f"The chances are means over {len(people.shares):,} people{features}.")
+        if self._request.weight and not people.is_weighted:
+            raise InputError(f"--people has no column '{self._request.weight}' for --weight.")
+        self._notes.append(people.summary())
         return people
 
     def _require_ids(self, block: NewBlock, who_lacks: str) -> None:

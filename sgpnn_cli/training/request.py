@@ -28,6 +28,7 @@ class Request:
     all_labels: bool = False
     history: Sequence[Source] = ()
     people: Source | None = None
+    weight: str | None = None
     join: Sequence[Source] = ()
     aggregate: str | None = None
     last: Names | None = None
@@ -51,10 +52,11 @@ class Request:
 
     def expected(self, model: ModelContents) -> Expected:
         """What the model expects of new rows and histories. The options on their cells add to training's."""
-        if not (self.aggregate or self.last or self.no_answer):
+        if not (self.weight or self.aggregate or self.last or self.no_answer):
             return model.expected
         layout = model.expected.stored.layout
         return model.expected.with_layout(
+            weight=[self.weight] if self.weight else layout.weight,
             aggregate=layout.aggregate or bool(self.aggregate),
             last=[*layout.last, *split_names(self.last)],
             no_answer=[*layout.no_answer, *split_names(self.no_answer)],
@@ -74,6 +76,8 @@ class Request:
             raise InputError("Lines without names are known by their order, so --long keeps them all. Leave out --top.")
         if self.aggregate not in (None, "mean"):
             raise InputError(f"--aggregate must be mean, not {self.aggregate!r}.")
+        if self.weight and self.people is None:
+            raise InputError("--weight names a column of --people, so it needs that option.")
         if self.people is not None and (self.confidence or any(group.levels for group in model.subgroups)):
             raise InputError("--people gives mean chances. It takes neither --confidence nor an ordinal target.")
         if self.history:

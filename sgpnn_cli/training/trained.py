@@ -53,6 +53,7 @@ class TrainedModel(ModelContents):
         all_labels: bool = False,
         history: Source | Sequence[Source] = (),
         people: Source | None = None,
+        weight: str | None = None,
         join: Source | Sequence[Source] = (),
         aggregate: str | None = None,
         last: Names | None = None,
@@ -77,6 +78,7 @@ class TrainedModel(ModelContents):
         history : answers that are already known, in the layout of the training file: one source, or a list of them.
         people : put each row to everybody in this table, with their features, weights and history. The chances are
             then their means, which are market shares. It implies `long`, unless `top` is given.
+        weight : the column of `people` that has their weights. By default, that of training, if the table has it.
         join : sheets with more features, as in training.
         aggregate, last, no_answer : as in `read`, for a history that needs more of them than training did.
         written : `sheet`, `encoding`, `header_rows`, `decimal`, `dates` or `parentheses`, as the file needs.
@@ -97,6 +99,7 @@ class TrainedModel(ModelContents):
             all_labels=all_labels,
             history=as_sources(history),
             people=people,
+            weight=weight,
             join=as_sources(join),
             aggregate=aggregate,
             last=last,

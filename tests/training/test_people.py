@@ -50,8 +50,17 @@ def test_shares_are_the_weighted_mean_of_each_persons_own_chances(study, model, 
 
 
 def test_the_peoples_features_count_and_not_the_rows(model):
-    young, old = (model.predict(SHELF.assign(age=50), people={"age": age})["chance"][0] for age in (25, 75))
+    with pytest.warns(UserWarning, match="own age is not used"):
+        young, old = (model.predict(SHELF.assign(age=50), people={"age": age})["chance"][0] for age in (25, 75))
     assert old > young + 0.2
+
+
+def test_weights_may_stand_in_another_column(model):
+    people = [{"age": 25, "size": 0}, {"age": 75, "size": 3}]
+    found = model.predict(SHELF, people=people, weight="size")
+    pd.testing.assert_frame_equal(found, model.predict(SHELF, people=people[1]))
+    with pytest.raises(InputError, match="no column 'sise'"):
+        model.predict(SHELF, people=people, weight="sise")
 
 
 def test_the_command_says_whom_it_asked_and_spares_the_file(sgpnn, study, model):
@@ -60,13 +69,13 @@ def test_the_command_says_whom_it_asked_and_spares_the_file(sgpnn, study, model)
     SHELF.to_csv("shelf.csv", index=False)
     command = ("predict", "m", "shelf.csv", "--people", "study.csv")
     result = sgpnn(*command, "--top", 1)
-    assert "means over 150 people, with their age." in result.stderr
+    assert "are weighted means over 150 people, with their age." in result.stderr
     assert result.stdout.startswith("task,top1,top1_chance")
     assert "is an input" in sgpnn(*command, "--out", "study.csv", status=2).stderr
 
 
 def test_what_cannot_be_averaged_is_refused(study, model):
-    with pytest.raises(InputError, match=r"lacks 1 column .*: age"):
+    with pytest.raises(InputError, match="needs age, which neither"):
         model.predict(SHELF, people={"who": 1})
     with pytest.raises(InputError, match="matched by who"):
         model.predict(SHELF, people={"age": 30}, history=study)

@@ -157,7 +157,9 @@ def test_a_history_may_need_options_that_training_did_not(sgpnn, long_model):
     sgpnn(*command, "--last", "trace", "--aggregate", "mean", "--out", "out.csv")
     table = pd.read_csv("out.csv", index_col="label")
     assert table.loc["a", "expected_score"] == 75
-    assert table.loc["d", "rank"] == 6 and table.loc["d", "expected_score"] < 30
+    assert table.loc["d", "rank"] == 6 and table.loc["d", "low"] == table.loc["d", "high"] == plate(60)[LABELS].min(
+        axis=None
+    )
 
 
 def test_last_months_ratings_are_not_next_months():

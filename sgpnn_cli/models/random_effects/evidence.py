@@ -17,7 +17,9 @@ from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
 
 _DRAW_PAIRS = 8
-_LONGEST_STEP = 10  # in log-odds. A very surprising answer has a slope but no curvature, and would send an id far astray
+_LONGEST_STEP = (
+    10  # in log-odds. A very surprising answer has a slope but no curvature, and would send an id far astray
+)
 _WEIGHT_ROUNDS = 3  # enough to predict as well as the exact curvature does
 _MOST_SHARE = 0.95  # of a ranking's weight in one cell; only rounding gives more
 

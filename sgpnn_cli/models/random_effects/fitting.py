@@ -65,6 +65,7 @@ def fit_random_effects(
         multipliers=trials.multipliers(shrinkage),
         sharpness=trials.sharpness(shrinkage, picks_only),
         picks_only=picks_only,
+        marks=[None if data.scores is None else directions.marks_of(data.scores[:, at]) for at in slices(data.widths)],
         mixes=bool(shrinkage.all() and usable.rows_per_id >= 2 and _offers_vary(data)),
         z_score=z_score,
     )

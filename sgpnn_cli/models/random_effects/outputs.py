@@ -1,5 +1,7 @@
 """Writing a predictive distribution into a forecast, so that its order, chances and scores tell one story."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast
@@ -7,6 +9,7 @@ from sgpnn_cli.models.random_effects.design import dealt
 from sgpnn_cli.models.random_effects.predictive import Predictive
 from sgpnn_cli.rankings.pairs import logistic
 
+_TAIL = 0.05  # what a 90% interval leaves out at each end
 _MOST_PLACES = 32  # the expected tau of a longer ranking is that of about so many evenly spaced labels
 
 
@@ -32,12 +35,13 @@ def write_order(forecast: Forecast, predictive: Predictive, measured: np.ndarray
         utilities = np.log(forecast.first[cells].astype(float))
     costs = -utilities
 
-    if forecast.scores is not None and scale is None:  # scores that only mark places follow the order
-        forecast.scores[cells] = -dealt(-forecast.scores[cells], costs)
+    if forecast.scores is not None and scale is None:
+        forecast.scores[cells] = np.nan  # the base's no longer hold, and only `write_marks` has others
     elif forecast.scores is not None and scale is not None:
         expected = scale.expected(predictive.means, predictive.deviations)
         costs = _with_measured(costs, expected, measured)
-        forecast.scores[cells] = np.where(np.isfinite(measured), measured, expected)
+        last_is_lowest = np.where(np.isneginf(measured), scale.scores[0], measured)
+        forecast.scores[cells] = np.where(np.isnan(measured), expected, last_is_lowest)
 
     forecast.costs[cells] = dealt(forecast.costs[cells], costs) if ties else costs
     forecast.utilities[cells] = utilities
@@ -59,8 +63,29 @@ def write_interval(forecast: Forecast, predictive: Predictive, multipliers: np.n
     low = np.minimum(predictive.scale.to_score(predictive.means - margins), expected)
     high = np.maximum(predictive.scale.to_score(predictive.means + margins), expected)
     forecast.interval[predictive.cells] = np.dstack(
-        [np.where(np.isfinite(measured), measured, end) for end in (low, high)]
+        [np.where(np.isnan(measured), end, expected) for end in (low, high)]
     )
+
+
+def write_marks(forecast: Forecast, predictive: Predictive, sharpness: float, marks: np.ndarray) -> None:
+    """Where scores only mark the best and the worst, their expectation and interval follow from those two chances."""
+    assert forecast.first is not None and forecast.scores is not None
+    best = forecast.first[predictive.cells]
+    worst = np.minimum(predictive.chances_of_ranks(-sharpness), 1 - best)
+    forecast.scores[predictive.cells], interval = marked_scores(best, worst, marks)
+    if forecast.interval is not None:
+        forecast.interval[predictive.cells] = interval
+
+
+def marked_scores(
+    best: np.ndarray, worst: np.ndarray, marks: Sequence[float] | np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The expected scores and their intervals, from the chances to get the last and the first of three `marks`."""
+    lowest, middle, highest = marks
+    expected = middle + (highest - middle) * best + (lowest - middle) * worst
+    low = np.select([worst >= _TAIL, best > 1 - _TAIL], [lowest, highest], middle)
+    high = np.select([best >= _TAIL, worst > 1 - _TAIL], [highest, lowest], middle)
+    return expected, np.dstack([low, high])
 
 
 def _with_measured(costs: np.ndarray, expected: np.ndarray, measured: np.ndarray) -> np.ndarray:

@@ -14,6 +14,9 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
 
 _DRAWS = 256  # chances are then within about 0.01
+# For each draw, a factor on how far a row's scores spread. With one spread for all rows, six plates were given up too
+# early: an untried condition that had 1% was the best in 8% of cases.
+_ROW_SPREADS = np.random.default_rng(1).lognormal(0, 0.6, _DRAWS)
 _GUMBEL_VARIANCE = LOGISTIC_SLOPE**2 / 2  # of the normal noise that acts most like the Plackett–Luce model's
 
 
@@ -66,7 +69,7 @@ class Predictive:
         return np.vecdot(centred, coefficients.mean[..., None, :]) * LOGISTIC_SLOPE / np.sqrt(2 * variance)[:, None]
 
     def chances_of_ranks(self, sharpness: float) -> np.ndarray:
-        """Each label's chance to be picked: the mean softmax over draws of the coefficients."""
+        """Each label's chance to be picked: the mean softmax over draws. A negative `sharpness` picks the worst."""
         worths = self._draws()
         worths *= sharpness
         worths -= worths.max(axis=1, keepdims=True)
@@ -87,8 +90,9 @@ class Predictive:
         if is_open.all():
             return chances(log_chances)
         best = np.fmax.reduce(measured, axis=1, keepdims=True)
-        margins = self.scale.edge(best, "right")[:, :, None] - self._draws()
-        falls_short = ndtr(margins / np.sqrt(self.noise)[:, :, None])
+        means = self.means[:, :, None]
+        leads = (self.scale.edge(best, "right")[:, :, None] - means) / _ROW_SPREADS
+        falls_short = ndtr((leads - (self._draws() - means)) / np.sqrt(self.noise)[:, :, None])
         holds = np.nan_to_num(falls_short.prod(axis=1, where=is_open[:, :, None]).mean(axis=1, keepdims=True))
         is_best = measured == best
         return holds * is_best / is_best.sum(axis=1, keepdims=True).clip(1) + (1 - holds) * chances(

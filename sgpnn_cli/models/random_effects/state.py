@@ -66,6 +66,7 @@ class RandomEffects:
     multipliers : the standard deviations that each label's 90% interval reaches: without a history, and with one.
     sharpness : for each subgroup, the factor on log-worths that calibrates the chances of being first.
     picks_only : for each subgroup, whether each training row just picked one label.
+    marks : for each subgroup whose scores only mark a best and perhaps a worst: those of the worst, others and best.
     mixes : whether the chances for an unknown id are the mean over the population. If not, they are the base's.
     """
 
@@ -78,6 +79,7 @@ class RandomEffects:
     multipliers: np.ndarray
     sharpness: np.ndarray
     picks_only: list[bool]
+    marks: list[np.ndarray | None]
     mixes: bool
 
     @property
@@ -111,20 +113,25 @@ class RandomEffects:
             numbers, measured = past.posterior.numbers(inputs, past.ids), past.measured
         is_known = (numbers >= 0) | ~np.isnan(measured).all(axis=1)
         is_moved = is_known[:, None] & (rows.is_scored | self.shrinkage.all())
+        is_marked = np.array([marks is not None for marks in self.marks])[rows.subgroups]
         # Models of format 3 have intervals of their own for ids without a history.
-        lacks_interval = rows.is_scored & ("interval" in wanted and forecast.interval is None)
+        lacks_interval = (rows.is_scored | is_marked) & ("interval" in wanted and forecast.interval is None)
         if lacks_interval.any():
             forecast.interval = np.full((*rows.base.shape, 2), np.nan)
 
-        unknown = ~is_moved & np.where(rows.is_scored, lacks_interval, self.mixes)
-        for has_history, cells in enumerate([unknown, is_moved]):
+        unknown = ~is_moved & (lacks_interval | is_marked | (self.mixes & ~rows.is_scored))
+        for has_history, cells in [(False, unknown), (True, is_moved)]:
             coefficients = past.posterior.coefficients if past and has_history else self.population
             for predictive in predictives(rows, cells, coefficients, self.population, numbers, self.noise):
-                known_scores, picks_only = measured[predictive.cells], self.picks_only[predictive.subgroup]
-                if picks_only or ("first" in wanted and (has_history or predictive.scale is None)):
-                    outputs.write_chances(forecast, predictive, self.sharpness[predictive.subgroup], known_scores)
-                if picks_only or has_history:
-                    outputs.write_order(forecast, predictive, known_scores, picks_only, ties)
+                subgroup, known_scores = predictive.subgroup, measured[predictive.cells]
+                sharpness, picks_only, marks = self.sharpness[subgroup], self.picks_only[subgroup], self.marks[subgroup]
+                if has_history or (self.mixes and predictive.scale is None):
+                    if picks_only or wanted & {"first", "scores"}:
+                        outputs.write_chances(forecast, predictive, sharpness, known_scores)
+                    if picks_only or has_history:
+                        outputs.write_order(forecast, predictive, known_scores, picks_only, ties)
                 if predictive.scale is not None:
-                    multipliers = self.multipliers[has_history, rows.label_rows[predictive.labels]]
+                    multipliers = self.multipliers[int(has_history), rows.label_rows[predictive.labels]]
                     outputs.write_interval(forecast, predictive, multipliers, known_scores)
+                elif marks is not None and forecast.scores is not None and wanted & {"scores", "interval"}:
+                    outputs.write_marks(forecast, predictive, sharpness, marks)

@@ -279,8 +279,11 @@ def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
     yield ReportTable(
         f"The {one}s' utilities",
         [*labels("utility of"), ReportColumn("mean"), ReportColumn("spread")],
-        [cells(row.Index, figure(row.mean), figure(row.spread)) for row in known.itertuples()],
-        notes=[f"Spread: the standard deviation among the {one}s{beyond}, or 0 where it could be chance."],
+        [
+            cells(row.Index, figure(row.mean), figure(row.spread) if row.spread else "not clear")
+            for row in known.itertuples()
+        ],
+        notes=[f"Spread: the standard deviation among the {one}s{beyond}."],
         name="differences",
         data=table.rename_axis("utility of").reset_index(),
         folded=len(known) > _OPEN_WORTHS,

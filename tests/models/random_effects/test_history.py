@@ -187,8 +187,21 @@ def test_scores_that_only_mark_best_and_worst_are_read_as_picks():
     scores = 1.0 * (ranks == 1) - (ranks == 4)
     model = SGPNNPlus(target="scores", fast=True, random_state=0).fit(nothing(500), scores, groups=ids)
     assert model.fitted_.random_effects.design.scales == [None]
-    found = given(model, canonical(-scores[:20]), {"costs", "scores"}, scores[:20])
-    assert (found.ranks.argmin(axis=1) == found.scores.argmax(axis=1)).all()
+    known, new = np.flatnonzero(np.arange(500) % 5), np.arange(0, 500, 5)
+    history = History(nothing(400), canonical(-scores[known]), scores[known], None, ids[known], ids[new])
+    found = model.fitted_.predict(nothing(100), {"scores", "interval"}, history=history)
+    assert np.polyfit(found.scores.ravel(), scores[new].ravel(), 1) == pytest.approx([1, 0], abs=0.15)
+    assert np.mean((found.interval[:, :, 0] <= scores[new]) & (scores[new] <= found.interval[:, :, 1])) > 0.9
+
+
+def test_a_few_far_lines_do_not_blow_up_the_spread():
+    rng = np.random.default_rng(0)
+    tastes = 1 + rng.normal(size=(300, 2))
+    ids, offer, ranks, _ = tasks(rng, tastes, 8)
+    values = offer.lines.values
+    values.loc[(ids == 0).repeat(3) & (ranks.ravel() == 1) & (rng.random(len(values)) < 0.5), "x0"] = -25
+    fitted = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids, offer=offer).fitted_
+    assert np.sqrt(fitted.random_effects.prior.covariance.diagonal()).max() < 1.5
 
 
 def test_too_few_ids_leave_the_prediction_as_it_is():
@@ -248,7 +261,8 @@ def test_any_small_data_gives_a_finite_forecast(seed):
     posterior = effects.posterior(Known(data, forecast, ranks, scores, ids))
     past = Past(posterior, ids, np.where(rng.random(shape) < 0.3, scores, np.nan))
     effects.apply(forecast, data, {"costs", "first", "scores", "interval"}, past, ties=seed % 7 == 0)
-    assert all(np.isfinite(output).all() for output in vars(forecast).values() if output is not None)
+    assert all(np.isfinite(output).all() for output in (forecast.costs, forecast.first, forecast.confidence))
+    assert np.isfinite(forecast.scores[:, effects.design.rows(data, forecast).is_scored]).all()
 
 
 @pytest.mark.parametrize("people", [8, 100])
