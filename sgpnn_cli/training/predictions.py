@@ -109,7 +109,7 @@ class Predictions:
                 yield dataset_block(source, adapt(expected, set(source.X.columns)) if adapt else expected)
                 return
             source, expected = source.X, expected.in_prepared_data()  # it needs no more, whatever its own labels are
-        with open_new_file(source, request.dialect, expected, request.join, adapt) as file:
+        with open_new_file(source, request.dialect_for(source), expected, request.join, adapt) as file:
             if out:
                 refuse_overwrite(out, file.found_sheets)
             if not (request.labels or request.all_labels):

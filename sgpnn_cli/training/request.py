@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
@@ -10,6 +12,7 @@ from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.reading.expected import Expected
 from sgpnn_cli.tables.dialect import Dialect, Names, split_names
+from sgpnn_cli.tables.suffixes import WORKBOOKS
 from sgpnn_cli.training.contents import ModelContents
 
 Source = Any  # a path, a data frame, a dict or a list of dicts
@@ -49,6 +52,12 @@ class Request:
         elif self.top:
             wanted |= {"first", "scores"} if any(model.scored) else {"first"}
         return wanted if self.people is None else wanted - {"interval"}
+
+    def dialect_for(self, source: Source) -> Dialect:
+        """How a source is written. Among several, `--sheet` is for those that are workbooks."""
+        is_workbook = isinstance(source, str | PathLike) and Path(source).suffix.lower() in WORKBOOKS
+        is_alone = not self.history and self.people is None
+        return self.dialect if is_workbook or is_alone else self.dialect.but(sheet=None)
 
     def expected(self, model: ModelContents) -> Expected:
         """What the model expects of new rows and histories. The options on their cells add to training's."""

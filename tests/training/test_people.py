@@ -71,6 +71,11 @@ def test_the_command_says_whom_it_asked_and_spares_the_file(sgpnn, study, model)
     result = sgpnn(*command, "--top", 1)
     assert "are weighted means over 150 people, with their age." in result.stderr
     assert result.stdout.startswith("task,top1,top1_chance")
+    with pd.ExcelWriter("book.xlsx") as book:
+        study.to_excel(book, sheet_name="all", index=False)
+        study[:36].to_excel(book, sheet_name="pilot", index=False)
+    assert "Give --sheet" in sgpnn(*command[:-1], "book.xlsx", status=2).stderr
+    assert "over 2 people" in sgpnn(*command[:-1], "book.xlsx", "--sheet", "pilot").stderr
     assert "is an input" in sgpnn(*command, "--out", "study.csv", status=2).stderr
 
 
