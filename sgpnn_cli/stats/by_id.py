@@ -1,6 +1,6 @@
 """How exact a mean over held-out rows is, where only different ids are independent, and whether a gain beats luck."""
 
-from math import nan, sqrt
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
@@ -32,10 +32,14 @@ def mean_with_interval(values: np.ndarray, weights: np.ndarray, ids: np.ndarray)
     if not ids.any():
         return Interval(mean, nan, nan, nan)
     effective_ids = 1 / np.square(np.bincount(ids, shares)).sum()
-    squares = np.square(np.bincount(ids, shares * (values - mean))).sum()
-    se = sqrt(squares * effective_ids / (effective_ids - 1))
+    se = float(_standard_error(np.bincount(ids, shares * (values - mean)), effective_ids))
     margin = float(t_multiplier(effective_ids - 1)) * se
     return Interval(mean, se, mean - margin, mean + margin)
+
+
+def _standard_error(residuals: np.ndarray, ids: float) -> np.ndarray:
+    """The error of a sum over so many ids, from each id's residual along the first axis."""
+    return np.sqrt(np.square(residuals).sum(axis=0) * ids / (ids - 1))
 
 
 def t_multiplier(degrees_of_freedom: np.ndarray | float) -> np.ndarray:
@@ -47,6 +51,14 @@ def z_score(gains: np.ndarray, ids: np.ndarray) -> float:
     """How many standard errors the mean of some gains lies above 0. It is 0 with fewer than two ids."""
     found = mean_with_interval(gains, np.ones(len(gains)), ids)
     return float(np.nan_to_num(found.mean / np.maximum(found.se, 1e-12)))
+
+
+def z_scores(totals: np.ndarray, least_error: float) -> np.ndarray:
+    """The z-scores of many gains at once, from ids × gains of each id's total. No error counts as below the least."""
+    if len(totals) < 2:
+        return np.zeros(totals.shape[1])
+    errors = _standard_error(totals - totals.mean(axis=0), len(totals))
+    return totals.sum(axis=0) / np.maximum(errors, max(least_error, 1e-12))
 
 
 def credit(gains: np.ndarray, ids: np.ndarray) -> float:

@@ -155,7 +155,7 @@ def test_many_labels():
     assert fast(X[:150], Y[:150]).score(X[150:], Y[150:]) > Constant().fit(X, Y).score(X[150:], Y[150:]) + 0.4
 
 
-def test_many_rows_are_calibrated_on_the_final_networks():
+def test_confidence_from_brief_trials_holds_for_the_final_members_on_many_rows():
     model = fast(*curved(11_000, noise=1))
     X, Y = curved(5000, noise=1, seed=1)
     assert np.nanmean(model.expected_tau(X)) == pytest.approx(model.score(X, Y), abs=0.04)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import nnls
 
 from sgpnn_cli.models.plus import comparisons, draws, networks, weighing
 from sgpnn_cli.models.plus.growing import TreeSettings, binned, grow_forest
@@ -58,12 +57,20 @@ def test_no_single_move_improves_the_order(seed, labels):
         assert agreement(other) <= agreement(order) + 1e-4
 
 
-@given(SEEDS, st.integers(1, 12))
-def test_nonnegative_least_squares_agree_with_scipy(seed, size):
+@given(SEEDS)
+def test_no_other_weights_have_a_lower_brier_score(seed):
     rng = np.random.default_rng(seed)
-    design, wanted = rng.normal(size=(30, size)) + rng.normal(size=(30, 1)), rng.normal(size=30)
-    found = weighing.nonnegative_solve((design.T @ design)[None], design.T @ wanted)[0]
-    np.testing.assert_allclose(found, nnls(design, wanted)[0], atol=1e-8)
+    edges, shares = np.tanh(rng.normal(0.5, 1, (3, 40, 5))), rng.random((40, 5))
+    found = weighing.convex_weights(edges, shares, np.array([1.0, 0, 0]), groups=10**9)
+    scores = np.square(1 - np.tensordot([found, *rng.dirichlet(np.ones(3), 200)], edges, 1)).reshape(201, -1)
+    assert found.sum() == pytest.approx(1) and (scores @ shares.ravel()).argmin() == 0
+
+
+def test_the_best_scale_recovers_the_log_odds():
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(0, 2, (20_000, 1))
+    of_winners = np.where(rng.logistic(size=log_odds.shape) < log_odds, log_odds, -log_odds)
+    assert weighing.best_scale(of_winners / 7, np.ones_like(log_odds)) == pytest.approx(7, rel=0.1)
 
 
 def test_the_networks_gradient_matches_finite_differences():

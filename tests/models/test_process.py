@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 
 from sgpnn_cli.models.plus import process
-from sgpnn_cli.models.plus.variances import tune
 from sgpnn_cli.rankings.forms import midranks
 
 
 def fitted(X, targets, label_features=None, weights=None):
     X = X.astype(np.float32)
-    settings = tune(X, targets, label_features, np.arange(len(X)), seed=0)
     noise = np.ones(len(X)) if weights is None else weights.mean() / weights
-    return process.fit_process(settings, X, targets, label_features, noise)
+    return process.fit_process(X, targets, label_features, noise, seed=0)
 
 
 def agreement(utilities, scores):
@@ -87,15 +85,8 @@ def test_degenerate_data_gives_finite_utilities(rows, targets, varied):
         assert targets[0] != 2 or (utilities[:, 0] > utilities[:, 2]).all()
 
 
-def test_the_solver_agrees_with_a_direct_one(monkeypatch):
-    monkeypatch.setattr(process, "_TOLERANCE", 1e-9)
-    rng = np.random.default_rng(0)
-    root, target = rng.normal(size=(2, 12, 12))
-    matrix = root @ root.T + np.eye(12)
-    assert process.solve_symmetric(matrix.__matmul__, target) == pytest.approx(np.linalg.solve(matrix, target))
-
-
-def test_a_solver_that_does_not_converge_says_so(monkeypatch):
+def test_a_solver_that_does_not_converge_says_so(monkeypatch, plate):
+    X, Z, scores = plate
     monkeypatch.setattr(process, "_MOST_STEPS", 1)
     with pytest.warns(UserWarning, match="did not converge"):
-        process.solve_symmetric(np.diag([1.0, 10, 100]).__matmul__, np.ones(3))
+        fitted(X, scores, Z)

@@ -18,29 +18,29 @@ from sgpnn_cli.models.plus.state import Blend
 from sgpnn_cli.rankings.forms import canonical, slices
 from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.rankings.offers import Lines
+from sgpnn_cli.stats.by_id import credit
+from sgpnn_cli.stats.calibration import fit_factors, fit_first_factors
 from sgpnn_cli.stats.likelihood import CellLikelihood, GaussianLikelihood, Likelihood
 
 FitBlend = Callable[[Training], tuple[Blend, Forecast]]
 
-_WEIGHT_PRECISION = 4.0  # a weight is expected within ±0.5 of its usual value, which decides where rows are few
-_TOLERANCE = 1e-5  # of the solver: far below the error of any weight
-_LEAST_GAIN = 2.0  # of held-out log-likelihood, for the blend to take part: chance gives that in about 2% of fits
+_PRIOR_PRECISION = 4.0  # a weight is expected within ±0.5 of its prior value, which decides where rows are few
 
 
 def fit_choices(data: Training, fit_blend: FitBlend, ties: bool) -> tuple[LineBlend, Forecast]:
     """The state, and its utilities and scores for rows as if they had been held out."""
     assert data.offer is not None
     has_row_features = bool(np.ptp(data.X, axis=0).any() or data.code_levels)
-    blend, of_blend = None, Forecast()
+    blend, blend_forecast = None, Forecast()
     if any(data.ordinal) or (has_row_features and not data.offer.nameless):
-        blend, of_blend = fit_blend(replace(data, offer=replace(data.offer, lines=None)))
+        blend, blend_forecast = fit_blend(replace(data, offer=replace(data.offer, lines=None)))
 
     choices: list[Choice | None] = []
     held_out = []
     for index, labels in enumerate(slices(data.widths)):
         choice, forecast = None, Forecast()
         if not data.ordinal[index]:
-            choice, forecast = _Subgroup(data, index, of_blend.of_labels(labels)).fit(ties)
+            choice, forecast = _Subgroup(data, index, blend_forecast.of_labels(labels)).fit(ties)
         choices.append(choice)
         held_out.append(forecast)
     state = LineBlend(list(data.widths), choices, blend if any(map(_needs_blend, choices)) else None)
@@ -52,13 +52,13 @@ def _needs_blend(choice: Choice | None) -> bool:
 
 
 class _Subgroup:
-    """One subgroup's training data. Tables are rows × its labels, and `of_blend` is the blend's held-out forecast."""
+    """One subgroup's training data. Tables are rows × its labels, and `blend_forecast` is for held-out rows."""
 
-    def __init__(self, data: Training, index: int, of_blend: Forecast) -> None:
+    def __init__(self, data: Training, index: int, blend_forecast: Forecast) -> None:
         assert data.offer is not None
         labels, offer = slices(data.widths)[index], data.offer.subgroup(index)
         assert offer.lines is not None
-        self.data, self.of_blend, self.nameless = data, of_blend, offer.nameless
+        self.data, self.blend_forecast, self.nameless = data, blend_forecast, offer.nameless
         self.ranks = data.ranks[:, labels]
         self.scores = None if data.scores is None else data.scores[:, labels]
         self.weights = np.ones(len(data)) if data.weights is None else data.weights
@@ -70,7 +70,7 @@ class _Subgroup:
     def fit(self, ties: bool) -> tuple[Choice, Forecast]:
         scores, standardised = self._fit_scores()
         likelihood = Likelihood(self.ranks, self.ranks.shape[1:], self.weights)
-        stack, score_weight, utilities = self._fit_stack(likelihood, self.of_blend.utilities, standardised)
+        stack, score_weight, utilities = self._fit_stack(likelihood, self.blend_forecast.utilities, standardised)
         choice = Choice(self.variables.label_features, stack, scores, score_weight)
         choice.first_sharpness = self._first_sharpness(utilities)
         choice.tau_per_edge = self._tau_per_edge(utilities)
@@ -84,36 +84,43 @@ class _Subgroup:
             return None, None
         offset, unit = float(np.nanmean(self.scores)), float(np.nanstd(self.scores)) or 1.0
         likelihood = GaussianLikelihood((self.scores - offset) / unit, self.weights)
-        stack, _, held_out = self._fit_stack(likelihood, self.of_blend.scores, None)
+        stack, _, held_out = self._fit_stack(likelihood, self.blend_forecast.scores, None)
         scores = Scores(stack, offset, unit, float(np.nanmin(self.scores)), float(np.nanmax(self.scores)))
         expected = scores.expected(held_out)
         scores.intervals = fit_intervals(expected, self.scores, self.weights, scores.lowest, scores.highest)
         return scores, held_out
 
     def _fit_stack(
-        self, likelihood: CellLikelihood, of_blend: np.ndarray | None, of_scores: np.ndarray | None
+        self, likelihood: CellLikelihood, blend_values: np.ndarray | None, scores: np.ndarray | None
     ) -> tuple[Stack, float, np.ndarray]:
-        """The stack, the weight of the held-out scores `of_scores` beside it, and the table of held-out values.
+        """The stack, the weight of the held-out `scores` beside it, and the table of held-out values.
 
         Where the blend takes part, that table is NaN in the rows that it did not hold out.
         """
         line_fit = LineFit(self._cells(likelihood))
-        of_lines = self._table(line_fit.held_out(self.variables, self.data.groups))
-        tables = [of_lines, np.zeros_like(of_lines) if of_scores is None else np.nan_to_num(of_scores)]
-        weights, _ = _weigh(likelihood, tables)
-        blend_means = np.zeros(of_lines.shape[1])
-        if of_blend is not None and (rows := ~np.isnan(of_blend).any(axis=1)).any():
-            blend_means = of_blend[rows].mean(axis=0)
-            spread = float(np.std(of_blend[rows] - blend_means)) or 1.0
-            with_blend = [*tables, np.nan_to_num(of_blend - blend_means) / spread]
-            on_rows = likelihood.weighted(rows[likelihood.rows])
-            blended, log_likelihood = _weigh(on_rows, with_blend)
-            line_weight, score_weight, blend_weight = blended
-            if blend_weight > 0 and log_likelihood > _weigh(on_rows, tables)[1] + _LEAST_GAIN:
-                held_out = np.where(rows[:, None], np.tensordot(blended, with_blend, 1), np.nan)
-                return Stack(line_fit.model, line_weight, blend_weight / spread, blend_means), score_weight, held_out
-        line_weight, score_weight = weights
-        return Stack(line_fit.model, line_weight, 0.0, blend_means), score_weight, np.tensordot(weights, tables, 1)
+        line_values = self._table(line_fit.held_out(self.variables, self.data.groups))
+        tables = [line_values, np.zeros_like(line_values) if scores is None else np.nan_to_num(scores)]
+        line_weight, score_weight = weights = _weigh(likelihood, tables)
+        held_out = np.tensordot(weights, tables, 1)
+        blend_weight, blend_means = 0.0, np.zeros(held_out.shape[1])
+
+        if blend_values is not None and (rows := ~np.isnan(blend_values).any(axis=1)).any():
+            blend_means = blend_values[rows].mean(axis=0)
+            unit = float(np.std(blend_values[rows] - blend_means)) or 1.0
+            standardised = (blend_values - blend_means) / unit
+            if self._adds_to(likelihood, held_out, standardised):
+                tables.append(standardised)
+                weights = _weigh(likelihood.weighted(rows[likelihood.rows]), list(np.nan_to_num(tables)))
+                line_weight, score_weight, blend_weight = weights[0], weights[1], weights[2] / unit
+                held_out = np.tensordot(weights, tables, 1)
+        return Stack(line_fit.model, line_weight, blend_weight, blend_means), score_weight, held_out
+
+    def _adds_to(self, likelihood: CellLikelihood, values: np.ndarray, addition: np.ndarray) -> bool:
+        """The score test: whether the likelihood of `values` rises along `addition`, where known, by more than luck."""
+        cells = likelihood.rows, likelihood.labels
+        gains = likelihood.evaluate(values[cells])[1] * likelihood.weights * addition[cells]
+        known = ~np.isnan(gains)
+        return credit(gains[known], self.data.groups[likelihood.rows[known]]) > 0
 
     def _cells(self, likelihood: CellLikelihood) -> Cells:
         values = self.variables.lines.values[self.line_of_cell[likelihood.rows, likelihood.labels]]
@@ -121,16 +128,17 @@ class _Subgroup:
         named_labels = 0 if self.nameless else self.ranks.shape[1]
         return Cells(likelihood, replace(self.variables, lines=lines), self.data.groups[likelihood.rows], named_labels)
 
-    def _table(self, of_lines: np.ndarray) -> np.ndarray:
+    def _table(self, line_values: np.ndarray) -> np.ndarray:
         table = np.zeros(self.ranks.shape)
-        table[self.variables.lines.rows, self.variables.lines.labels] = of_lines
+        table[self.variables.lines.rows, self.variables.lines.labels] = line_values
         return table
 
     def _first_sharpness(self, utilities: np.ndarray) -> float:
-        """The factor that fits first places alone: people choose their favourite with more care than the rest."""
+        """The factor on the utilities in the chance of being first."""
         rows = ~np.isnan(utilities).any(axis=1)
-        likelihood = Likelihood(np.minimum(self.ranks[rows], 2), self.ranks.shape[1:], self.weights[rows])
-        return _weigh(likelihood, [utilities[rows]])[0][0]
+        predictors = utilities[rows, :, None]
+        (factor,) = fit_first_factors(predictors, self.ranks[rows], self.weights[rows], np.ones(1), _PRIOR_PRECISION)
+        return max(float(factor), 0.0)
 
     def _tau_per_edge(self, utilities: np.ndarray) -> float:
         rows = ~np.isnan(utilities).any(axis=1)
@@ -153,12 +161,6 @@ class _Subgroup:
         return float(np.append(0, gaps[by_gap])[best])
 
 
-def _weigh(likelihood: CellLikelihood, tables: list[np.ndarray]) -> tuple[list[float], float]:
-    """Weights of 0 or more for some tables, and their log-likelihood. Usually the first has 1, and the others 0."""
-    design = np.column_stack([table[likelihood.rows, likelihood.labels] for table in tables])
-    usual, precision = np.eye(len(tables))[0], np.full(len(tables), _WEIGHT_PRECISION)
-    weights = likelihood.maximise(
-        design, precision, likelihood.weights @ design**2, _TOLERANCE, start=usual, mean=usual
-    )
-    weights = weights.clip(0)
-    return weights.tolist(), likelihood.evaluate(design @ weights)[0]
+def _weigh(likelihood: CellLikelihood, tables: list[np.ndarray]) -> list[float]:
+    """Weights of 0 or more for some tables. The prior gives the first 1, and the others 0."""
+    return fit_factors(likelihood, np.dstack(tables), np.eye(len(tables))[0], _PRIOR_PRECISION).clip(0).tolist()

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import product
-from statistics import NormalDist
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator
+from scipy.special import stdtrit
 
 from sgpnn_cli.models.choice.terms import ONE, ChoiceTerm, Factor, LineModel, Variables
+from sgpnn_cli.stats.by_id import z_scores
 from sgpnn_cli.stats.likelihood import WEAK_PRECISION, CellLikelihood
+from sgpnn_cli.stats.sums import summing
 
 _FALSE_TERMS = 0.05  # the chance that a round takes a term for which there is no cause
 _ROUNDS = 6  # of adding terms; each can only find what the earlier ones have left
@@ -18,6 +19,7 @@ _MOST_OF_A_KIND = 16  # line features, row features, label features and labels t
 _KNOTS = (0.15, 0.5, 0.85)  # quantiles at which a line feature's slope may change
 _PRIOR_UPDATES = 3  # the priors' variances have settled to within their own error by then
 _TOLERANCE = 1e-4  # of the solver: far below the error of any coefficient
+_ROUNDING = 1e-3  # of the residuals' size: a term that cannot change a ranking has a smaller score, by rounding alone
 _FOLDS = 5
 
 
@@ -61,18 +63,18 @@ class LineFit:
         self._cells = cells
         variables = cells.variables
         first_row_feature, first_label_feature, first_label = variables.starts
-        of_lines = _straight(variables, range(first_row_feature))
-        of_labels = _straight(variables, range(first_label_feature, first_label))
-        self._terms = [ChoiceTerm(factor) for factor in of_lines + of_labels] or [ChoiceTerm(ONE)]
+        line_factors = _straight(variables, range(first_row_feature))
+        label_factors = _straight(variables, range(first_label_feature, first_label))
+        self._terms = [ChoiceTerm(factor) for factor in line_factors + label_factors] or [ChoiceTerm(ONE)]
         self._design = _Design(variables, cells.named_labels, self._terms)
         self._parameters = np.zeros(self._design.shape[1])
         self._precision = np.ones(self._design.shape[1])
         for _ in range(_PRIOR_UPDATES):
             self._solve()
-            self._update_priors(sizes=[cells.named_labels, len(of_lines), len(of_labels)])
+            self._update_priors(sizes=[cells.named_labels, len(line_factors), len(label_factors)])
         self._solve()
         for _ in range(_ROUNDS if len(cells.ids) else 0):
-            if not (found := self._further_terms(of_lines, of_labels)):
+            if not (found := self._further_terms(line_factors, label_factors)):
                 break
             self._add(found)
 
@@ -85,12 +87,12 @@ class LineFit:
         """Each line's value under coefficients that were fitted without the fold of its row's id."""
         likelihood, line_folds = self._cells.likelihood, ids[variables.lines.rows] % _FOLDS
         squares = self._design.squares(likelihood.weights)
-        of_lines = _Design(variables, self._cells.named_labels, self._terms)
+        line_design = _Design(variables, self._cells.named_labels, self._terms)
         values = np.zeros(len(line_folds))
         for fold in np.unique(line_folds):
             rest = likelihood.weighted(self._cells.ids % _FOLDS != fold)
             parameters = rest.maximise(self._design, self._precision, squares, _TOLERANCE, self._parameters)
-            values[line_folds == fold] = (of_lines @ parameters)[line_folds == fold]
+            values[line_folds == fold] = (line_design @ parameters)[line_folds == fold]
         return values
 
     def _solve(self) -> None:
@@ -118,22 +120,21 @@ class LineFit:
         self._precision = np.append(self._precision, np.full(len(terms), WEAK_PRECISION))
         self._solve()
 
-    def _further_terms(self, of_lines: list[Factor], of_labels: list[Factor]) -> list[ChoiceTerm]:
+    def _further_terms(self, line_factors: list[Factor], label_factors: list[Factor]) -> list[ChoiceTerm]:
         """The candidates whose score test passes Bonferroni's bound, with the ids as the independent units."""
-        factors, partners = self._candidates(of_lines, of_labels)
+        factors, partners = self._candidates(line_factors, label_factors)
         if not factors:
             return []
-        variables, ids = self._cells.variables, self._cells.ids
+        variables, ids = self._cells.variables, np.unique(self._cells.ids, return_inverse=True)[1]
         residuals = self._slopes * self._cells.likelihood.weights
         columns = np.array([factor.of(variables) for factor in factors], np.float32).T.copy()
-        noise_floor = 1e-6 * (residuals @ residuals)  # a term that cannot change a ranking has only rounding errors
-        by_id = csr_array((np.ones(len(ids), np.float32), (ids, np.arange(len(ids)))))
+        least_error = _ROUNDING * np.linalg.norm(residuals)
+        by_id = summing(ids, ids.max() + 1).astype(np.float32)
         statistics = np.empty((len(partners), len(factors)))
         for statistic, partner in zip(statistics, partners, strict=True):
             by_id.data = (residuals * partner.of(variables))[by_id.indices].astype(np.float32)
-            scores = by_id @ columns
-            statistic[:] = np.abs(scores.sum(axis=0)) / np.sqrt(np.square(scores).sum(axis=0) + noise_floor)
-        bound = NormalDist().inv_cdf(1 - _FALSE_TERMS / 2 / statistics.size)
+            statistic[:] = np.abs(z_scores(by_id @ columns, least_error))
+        bound = stdtrit(max(ids.max(), 1), 1 - _FALSE_TERMS / 2 / statistics.size)
 
         candidates = [ChoiceTerm(factor, partner) for partner, factor in product(partners, factors)]
         taken = {frozenset((term.first, term.second)) for term in self._terms}
@@ -145,19 +146,19 @@ class LineFit:
                 found.append(term)
         return found[:_TERMS_PER_ROUND]
 
-    def _candidates(self, of_lines: list[Factor], of_labels: list[Factor]) -> tuple[list[Factor], list[Factor]]:
+    def _candidates(self, line_factors: list[Factor], label_factors: list[Factor]) -> tuple[list[Factor], list[Factor]]:
         """The factors that differ among a row's lines, and those that each may be multiplied by."""
         variables, named_labels = self._cells.variables, self._cells.named_labels
         strengths = dict(zip(self._terms, np.abs(self._parameters[named_labels:]), strict=True))
-        of_lines, of_labels = (
+        line_factors, label_factors = (
             sorted(factors, key=lambda factor: -strengths[ChoiceTerm(factor)])[:_MOST_OF_A_KIND]
-            for factors in (of_lines, of_labels)
+            for factors in (line_factors, label_factors)
         )
         labels = range(named_labels if named_labels <= _MOST_OF_A_KIND else 0)
-        straight = of_lines + of_labels + _straight(variables, variables.starts[-1] + np.array(labels, int))
-        curves = [curve for factor in of_lines for curve in _curves(variables, factor.variable)]
-        of_rows = self._likeliest_row_features(straight)
-        return straight + curves + of_rows, [ONE, *of_lines, *of_rows]
+        straight = line_factors + label_factors + _straight(variables, variables.starts[-1] + np.array(labels, int))
+        curves = [curve for factor in line_factors for curve in _curves(variables, factor.variable)]
+        row_factors = self._likeliest_row_features(straight)
+        return straight + curves + row_factors, [ONE, *line_factors, *row_factors]
 
     def _likeliest_row_features(self, factors: list[Factor]) -> list[Factor]:
         """The few row features that go most with what the model has left unexplained along some factor."""

@@ -27,12 +27,12 @@ class Stack:
     blend_weight: float
     blend_means: np.ndarray  # of each label; the line model has constants of its own
 
-    def table(self, variables: Variables, labels: int, of_blend: np.ndarray | None) -> np.ndarray:
-        """Rows × labels. `of_blend` has training's labels."""
+    def table(self, variables: Variables, labels: int, blend_values: np.ndarray | None) -> np.ndarray:
+        """Rows × labels. `blend_values` has training's labels."""
         table = np.zeros((len(variables.X), labels))
         table[variables.lines.rows, variables.lines.labels] = self.line_weight * self.line_model.of(variables)
-        if self.blend_weight and of_blend is not None:
-            table += self.blend_weight * padded(of_blend - self.blend_means, labels)
+        if self.blend_weight and blend_values is not None:
+            table += self.blend_weight * padded(blend_values - self.blend_means, labels)
         return table
 
 
@@ -63,14 +63,16 @@ class Choice:
     tau_per_edge: float = 0.0  # the tau that held-out rows had, for each unit of `mean_edges`
     tie_gap: float = 0.0  # neighbours whose utilities are closer than this tie
 
-    def forecast(self, X: np.ndarray, lines: Lines, labels: int, of_blend: Forecast, wanted: Set[Output]) -> Forecast:
+    def forecast(
+        self, X: np.ndarray, lines: Lines, labels: int, blend_forecast: Forecast, wanted: Set[Output]
+    ) -> Forecast:
         variables = Variables(lines, X, self.label_features)
         offered = np.zeros((len(X), labels), bool)
         offered[lines.rows, lines.labels] = True
-        utilities = self.utilities.table(variables, labels, of_blend.utilities)
+        utilities = self.utilities.table(variables, labels, blend_forecast.utilities)
         result = Forecast()
         if self.scores:
-            standardised = self.scores.stack.table(variables, labels, of_blend.scores)
+            standardised = self.scores.stack.table(variables, labels, blend_forecast.scores)
             utilities += self.score_weight * standardised
             result.scores = self.scores.expected(standardised)
             if self.scores.intervals and "interval" in wanted:
@@ -103,17 +105,17 @@ class LineBlend(State):
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         offer = inputs.offer
         assert offer is not None
-        of_blend = Forecast()
+        blend_forecast = Forecast()
         if self.blend:
-            of_blend = self.blend.forecast(replace(inputs, offer=None), {"costs", "utilities", "scores"})
+            blend_forecast = self.blend.forecast(replace(inputs, offer=None), {"costs", "utilities", "scores"})
         forecasts = []
         for index, (choice, labels) in enumerate(zip(self.choices, slices(self.widths), strict=True)):
             lines = offer.subgroup(index).lines
             if choice is None or lines is None:
-                forecasts.append(Forecast(costs=of_blend.of_labels(labels).costs))
+                forecasts.append(Forecast(costs=blend_forecast.of_labels(labels).costs))
             else:
-                of_subgroup = of_blend.of_labels(labels)
-                forecasts.append(choice.forecast(inputs.X, lines, offer.sizes[index], of_subgroup, wanted))
+                subgroup_forecast = blend_forecast.of_labels(labels)
+                forecasts.append(choice.forecast(inputs.X, lines, offer.sizes[index], subgroup_forecast, wanted))
         return Forecast.side_by_side(forecasts, len(inputs), offer.sizes)
 
 

@@ -41,7 +41,7 @@ class LabelMeansDesign:
     def train(self, problem: Problem, assignment: Assignment) -> ConstantMember:
         if problem.label_features is not None and problem.labels <= MOST_LABELS:
             no_features = np.zeros((problem.rows, 1), np.float32)
-            process = posterior_mean(problem, no_features, self.aim, assignment.rows, settings_key=self)
+            process = posterior_mean(problem, no_features, self.aim, assignment.rows)
             return ConstantMember(process.utilities(no_features[:1])[0].astype(np.float32))
         targets, weights = problem.aims[self.aim][assignment.rows], problem.weights[assignment.rows]
         rows, labels = np.nonzero(~np.isnan(targets))

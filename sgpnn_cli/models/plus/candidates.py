@@ -24,22 +24,16 @@ _FOREST_SHARE_WHEN_EMPTY, _FOREST_SHARE_PER_DENSITY = 0.1, 2.5
 
 @dataclass(frozen=True)
 class Candidate:
-    """A design, with the weight and the scale that it has until held-out rows say otherwise."""
+    """A design, with the weight that it has until held-out rows say otherwise."""
 
     design: Design
     weight: float
-    scale: float
 
-    def usual_weight(self, problem: Problem) -> float:
-        """Its `weight`, less where the data does not suit it."""
-        weight = self.weight
-        if isinstance(self.design, BlindDesign):
-            return weight
-        if isinstance(self.design, NetworkDesign):  # it needs more rows than features
-            weight *= problem.rows / (problem.rows + problem.X.shape[1])
-        if not self.design.sees_labels:  # a gap costs more to a member that learns each label alone
-            weight *= problem.density
-        return weight
+    def prior_weight(self, problem: Problem) -> float:
+        """Its `weight`, less in a table with gaps if it must learn each label's use of the features alone."""
+        if isinstance(self.design, BlindDesign) or self.design.sees_labels:
+            return self.weight
+        return self.weight * problem.density
 
     def score_share(self, problem: Problem) -> float:
         """Its relative share of the expected scores. With label features, only members that use them have one."""
@@ -74,59 +68,45 @@ class CandidatePlan:
 
 
 CANDIDATES = {
-    "prior": Candidate(PriorDesign(), weight=0.05, scale=0.9),
-    "label-means": Candidate(LabelMeansDesign(aim="both"), weight=0.08, scale=2),
-    "score-means": Candidate(LabelMeansDesign(aim="scores"), weight=0.15, scale=1.4),
-    "linear": Candidate(
-        NetworkDesign(whitening_ridge=0.3, learning_rate=0.05, weight_decay=0.03), weight=0.35, scale=0.45
-    ),
-    "additive": Candidate(
-        NetworkDesign(ramps=8, ramp_gain=2, learning_rate=0.1, weight_decay=0.03), weight=0, scale=0.2
-    ),
+    "prior": Candidate(PriorDesign(), weight=0.05),
+    "label-means": Candidate(LabelMeansDesign(aim="both"), weight=0.08),
+    "score-means": Candidate(LabelMeansDesign(aim="scores"), weight=0.15),
+    "linear": Candidate(NetworkDesign(whitening_ridge=0.3, learning_rate=0.05, weight_decay=0.03), weight=0.35),
+    "additive": Candidate(NetworkDesign(ramps=8, ramp_gain=2, learning_rate=0.1, weight_decay=0.03), weight=0),
     "sparse": Candidate(
         NetworkDesign(
             hidden=(64,), ramps=8, ramp_gain=3, learning_rate=0.05, weight_decay=0.03, sparsity=1, dropout=0.15
         ),
         weight=0,
-        scale=0.2,
     ),
     "deep": Candidate(
         NetworkDesign(hidden=(64, 64), ramps=8, ramp_gain=0.7, whitening_ridge=0.003, weight_decay=0.1, widens=True),
         weight=0,
-        scale=0.1,
     ),
-    "forest": Candidate(
-        ForestDesign(TreeSettings(trees=48, feature_share=0.5, focus=0.3, shrinkage=3)), weight=0.2, scale=0.9
-    ),
+    "forest": Candidate(ForestDesign(TreeSettings(trees=48, feature_share=0.5, focus=0.3, shrinkage=3)), weight=0.2),
     "focused": Candidate(
         ForestDesign(
             TreeSettings(trees=48, feature_share=0.4, least_tries=3, focus=0.95, focus_power=1.6, shrinkage=14)
         ),
         weight=0.05,
-        scale=1.1,
     ),
     "smooth": Candidate(
-        ForestDesign(TreeSettings(trees=128, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)),
-        weight=0.05,
-        scale=1.2,
+        ForestDesign(TreeSettings(trees=128, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)), weight=0.05
     ),
-    "mixed-forest": Candidate(ForestDesign(TreeSettings(focus=0.3, shrinkage=1), aim="both"), weight=0.35, scale=1.8),
-    "score-forest": Candidate(
-        ForestDesign(TreeSettings(trees=96, focus=0.3, shrinkage=1), aim="scores"), weight=0, scale=1.3
-    ),
+    "mixed-forest": Candidate(ForestDesign(TreeSettings(focus=0.3, shrinkage=1), aim="both"), weight=0.35),
+    "score-forest": Candidate(ForestDesign(TreeSettings(trees=96, focus=0.3, shrinkage=1), aim="scores"), weight=0),
     "cell-forest": Candidate(
         CellForestDesign(
             TreeSettings(feature_share=0.02, least_tries=4, min_leaf=2, focus=0, shrinkage=4, most_rows=8000)
         ),
         weight=0.35,
-        scale=1.8,
     ),
-    "process": Candidate(ProcessDesign(), weight=0.45, scale=2),
-    "score-process": Candidate(ProcessDesign(aim="scores"), weight=0, scale=1.4),
+    "process": Candidate(ProcessDesign(), weight=0.45),
+    "score-process": Candidate(ProcessDesign(aim="scores"), weight=0),
     "skewed-forest": Candidate(
-        ForestDesign(TreeSettings(trees=48, focus=0.3, shrinkage=1), aim="normal scores"), weight=0, scale=2
+        ForestDesign(TreeSettings(trees=48, focus=0.3, shrinkage=1), aim="normal scores"), weight=0
     ),
-    "skewed-process": Candidate(ProcessDesign(aim="normal scores"), weight=0, scale=2),
+    "skewed-process": Candidate(ProcessDesign(aim="normal scores"), weight=0),
 }
 
 # One network and one forest stand for all of their kind.
@@ -134,9 +114,9 @@ _FAST_NETWORK = NetworkDesign(hidden=(32,), ramps=16, ramp_gain=1.5, weight_deca
 _FAST_FOREST = TreeSettings(feature_share=0.3, most_tries=8, min_leaf=2, focus=0.9, focus_power=1.7, shrinkage=8)
 _KEPT_IN_FAST = ("prior", "label-means", "score-means", "linear", "score-forest", "skewed-forest", "cell-forest")
 _FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
-    "shallow": Candidate(_FAST_NETWORK, weight=0, scale=0.2),
-    "focused": Candidate(ForestDesign(_FAST_FOREST), weight=0.2, scale=1.1),
-    "process": Candidate(ProcessDesign(most_rows=100), weight=0.45, scale=2),
+    "shallow": Candidate(_FAST_NETWORK, weight=0),
+    "focused": Candidate(ForestDesign(_FAST_FOREST), weight=0.2),
+    "process": Candidate(ProcessDesign(most_rows=100), weight=0.45),
 }
 
 FULL = CandidatePlan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.2)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.models.choice.fitting import fit_choices
 from sgpnn_cli.models.contract import Forecast, State, Training
 from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.parameters import Count, Seed
@@ -53,6 +54,4 @@ class PlusCore(Core):
         fit_rows = partial(fit_blend, rng=self._rng(), fast=self.fast, share=self.share, n_jobs=self.n_jobs)
         if data.offered_lines is None:
             return fit_rows(data, ties=self.ties)
-        from sgpnn_cli.models.choice.fitting import fit_choices  # it loads scipy.optimize
-
         return fit_choices(data, fit_rows, self.ties)

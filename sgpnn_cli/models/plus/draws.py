@@ -16,11 +16,6 @@ def hashed(keys: np.ndarray, salt: np.ndarray | int) -> np.ndarray:
     return mixed ^ (mixed >> np.uint64(31))
 
 
-def uniform(keys: np.ndarray, salt: np.ndarray | int) -> np.ndarray:
-    """A number strictly between 0 and 1 for each key and salt."""
-    return ((hashed(keys, salt) >> np.uint64(12)) + 0.5) / 2.0**52
-
-
 def seed_for(seed: int, *purpose: object) -> int:
     """A seed of its own for each purpose, so that no draw depends on how many were made before it."""
     return int(hashed(np.array([seed], np.uint64), zlib.crc32(repr(purpose).encode()))[0])
@@ -28,14 +23,13 @@ def seed_for(seed: int, *purpose: object) -> int:
 
 @dataclass(frozen=True)
 class RowKeys:
-    """For each row: a random key of the `row` itself, one of its `group`, and its group's `turn` in being held out."""
+    """For each row: a random key of the `row` itself, and its group's `turn` in being held out."""
 
     row: np.ndarray
-    group: np.ndarray
     turn: np.ndarray  # groups with a lower number are held out earlier
 
     def take(self, rows: np.ndarray) -> "RowKeys":
-        return RowKeys(self.row[rows], self.group[rows], self.turn[rows])
+        return RowKeys(self.row[rows], self.turn[rows])
 
     def positions(self) -> np.ndarray:
         """For each row, a number from 0 to 1. The groups are spread evenly over that range, in their turn."""
@@ -60,4 +54,4 @@ def row_keys(fingerprints: np.ndarray, groups: np.ndarray, priority: np.ndarray,
     np.maximum.at(highest_priority, groups, priority)
     group_keys = hashed(least_key, 1)  # hashed again, since the least key of a large group is small
     turns = np.argsort(np.lexsort((group_keys, -highest_priority)))  # each group's place in that order
-    return RowKeys(keys, group_keys[groups], turns[groups])
+    return RowKeys(keys, turns[groups])

@@ -22,7 +22,6 @@ _LEAST_GROUPS = 40  # held out, however large they are
 _FIRST_ROUND_ROWS = 64  # after so many held-out rows, candidates without a weight leave the trials
 _MANY_ROWS = 500  # from here on trials get a falling share of the final effort: they need only rank the candidates
 _EFFORT_POWER = 0.25  # 16 times the rows halve that share
-_SPARE_SHARE = 0.08  # of the rows: the final members do as well without so few
 
 
 @dataclass(frozen=True)
@@ -38,26 +37,11 @@ class TriedEnsemble:
 def fit_ensemble(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> TriedEnsemble:
     """Short trials decide the weights, and the final members learn from all rows."""
     verdict = _run_trials(problem, plan, n_jobs)
-    needed = {*_kept(verdict), *verdict.blind}
-    names = [name for name in verdict.trials.outputs if name in needed]
-
-    # Where the held-out rows can be spared, the final members are judged on them, which calibrates better.
-    held_out = verdict.trials.rows
-    can_spare = len(held_out) <= _SPARE_SHARE * problem.rows
-    rows = _other_rows(problem, held_out) if can_spare else problem.shuffled
-    (members,) = _train(problem, plan, names, {"final": rows}, plan.final_effort, n_jobs)
-    if can_spare:
-        verdict = Verdict(Trials(problem, held_out, outputs_of(members, problem.X[held_out])), plan)
-
-    ensemble = Ensemble({name: members[name] for name in _kept(verdict)}, verdict.board.mixture(verdict.weights()))
-    return TriedEnsemble(
-        ensemble, verdict.trials, verdict.score_shares(normal=False), verdict.score_shares(normal=True)
-    )
-
-
-def _kept(verdict: Verdict) -> list[str]:
-    """The members that the order or the expected scores need."""
-    return list(verdict.weights() | verdict.score_shares(normal=False) | verdict.score_shares(normal=True))
+    weights = verdict.weights()
+    shares, normal_shares = verdict.score_shares(normal=False), verdict.score_shares(normal=True)
+    needed = list(weights | shares | normal_shares)
+    (members,) = _train(problem, plan, needed, {"final": problem.shuffled}, plan.final_effort, n_jobs)
+    return TriedEnsemble(Ensemble(members, verdict.board.mixture(weights)), verdict.trials, shares, normal_shares)
 
 
 def _run_trials(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> Verdict:

@@ -6,27 +6,22 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.plus import categories
+from sgpnn_cli.models.plus.calibrating import calibrated
 from sgpnn_cli.models.plus.candidates import FAST, FULL, CandidatePlan
-from sgpnn_cli.models.plus.confidence import PlacePairs, fit_place_pairs
 from sgpnn_cli.models.plus.draws import RowKeys, row_keys, seed_for
 from sgpnn_cli.models.plus.ensemble import TriedEnsemble, fit_ensemble
-from sgpnn_cli.models.plus.first_chances import fit_first_factors
 from sgpnn_cli.models.plus.members import ConstantMember
-from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs, at_columns
+from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs
 from sgpnn_cli.models.plus.problem import Problem, Questions, Rankings
-from sgpnn_cli.models.plus.scoring import fit_scoring
 from sgpnn_cli.models.plus.sharing import Lender, fit_borrowing
 from sgpnn_cli.models.plus.state import (
     Blend,
     Borrowing,
     Ensemble,
     Part,
-    Ranking,
     lent_predictions,
-    offers,
     with_profiles,
 )
-from sgpnn_cli.models.plus.trials import Trials
 from sgpnn_cli.models.plus.workers import one_blas_thread
 from sgpnn_cli.rankings.forms import has_ties, ranked_count, slices
 from sgpnn_cli.rankings.offers import Offer
@@ -127,7 +122,7 @@ def _fit_subgroup(
     """One subgroup's ensemble on these `rows` and, with `ties`, a second one that learns which pairs tie."""
     data, rng = _one_subgroup(all_data, index, rows), np.random.default_rng(seed)
     if not data.groups.any():  # all rows have id 0. Nothing could be held out, so each row stands alone
-        data, keys = replace(data, groups=np.arange(len(data))), RowKeys(keys.row, keys.row, keys.row)
+        data, keys = replace(data, groups=np.arange(len(data))), RowKeys(keys.row, keys.row)
     truth: Questions | Rankings
     if data.ordinal[0]:
         # Column 0 is the row's level and the others are thresholds, so this is 1 above a threshold and −1 below.
@@ -193,34 +188,8 @@ def _finished(subgroup: _Subgroup, lenders: list[Lender]) -> tuple[Part, np.ndar
     if not is_ordinal and (borrowed := fit_borrowing(tried, lenders)):
         borrowing, trials = borrowed
     beliefs = Beliefs(borrowing.mixture if borrowing else tried.ensemble.mixture, trials.outputs)
-    ranking = None if is_ordinal else _calibrated(subgroup, trials, beliefs)
+    ranking = None if is_ordinal else calibrated(subgroup.data, tried, trials, beliefs, subgroup.ties)
     profiles = subgroup.profiles
     if not any(map(_reads_features, (tried.ensemble, borrowing, subgroup.ties))):
         profiles = [table[:, :0] for table in profiles]  # a rare category's profile is nearly one row's ranking
     return Part(profiles, tried.ensemble, borrowing, ranking), subgroup.rows[trials.rows], beliefs
-
-
-def _calibrated(subgroup: _Subgroup, trials: Trials, beliefs: Beliefs) -> Ranking:
-    """A subgroup's expected scores, confidence and chances of being first, from the beliefs about held-out rows."""
-    data, problem, rows = subgroup.data, trials.problem, trials.rows
-    weights, scoring = problem.weights[rows], None
-    if problem.scores is not None:
-        scoring = fit_scoring(trials, beliefs, subgroup.tried.score_shares, subgroup.tried.normal_score_shares)
-    leads = scoring.leads(beliefs) if scoring else None
-    return Ranking(
-        place_pairs=_place_pairs(trials, beliefs, None if data.offered is None else data.offered[rows]),
-        first_factors=fit_first_factors(beliefs, leads, data.ranks[rows], weights),
-        scoring=scoring,
-        ties=subgroup.ties,
-    )
-
-
-def _place_pairs(trials: Trials, beliefs: Beliefs, offered: np.ndarray | None) -> PlacePairs:
-    """The pairs of places that held-out rows ordered, in the offers of the most usual size."""
-    rows, labels = max(offers(beliefs, offered), key=lambda offer: len(offer[0]))
-    places = np.zeros((beliefs.rows, beliefs.labels), int)
-    places[rows[:, None], labels] = np.argsort(beliefs.among(rows, labels).order, axis=1)
-    judged = trials.judged
-    shares = judged.shares * np.isin(judged.rows, rows)[:, None]
-    winner_places, loser_places = (at_columns(places[judged.rows], side) for side in (judged.winners, judged.losers))
-    return fit_place_pairs(labels.shape[1], winner_places, loser_places, shares)

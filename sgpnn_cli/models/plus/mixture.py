@@ -22,7 +22,7 @@ class Mixture:
     """A weight for each candidate, and the scale that turns its margins into log-odds.
 
     A weighted mean of edges is too cautious, so its log-odds are multiplied by `sharpening`. The resulting edge is
-    multiplied by `trust`, which is below 1 where the held-out rows were too few to be sure of any skill.
+    multiplied by `trust`, which is below 1 only in models from earlier releases.
     """
 
     weights: dict[str, float]

@@ -1,21 +1,24 @@
 """A Gaussian process on the cells of the rows × labels table, for small data and for labels that have features.
 
-The covariance of two cells is Σ variance[a, b] · (row kernel a) · (label kernel b). On each side the kernels are a
-constant, similarity and identity. The product of the two identities is the noise.
+The covariance of two cells is that of their rows times that of their labels. On each side it is a sum of a constant, a
+similarity and the identity.
 """
 
 import warnings
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
 from sgpnn_cli.models.plus import similarity
 from sgpnn_cli.models.plus.members import ConstantMember, Process
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
-from sgpnn_cli.models.plus.variances import ProcessSettings, tune
 
+# Of the constant, the similarity and the identity of rows, for targets with a variance of 1. Fitting these and the
+# linear share to each dataset by marginal likelihood gains no tau on the benchmarks.
+_VARIANCES = (0.5, 0.6, 0.3)
+_LINEAR_SHARE = 0.2  # of row similarity. It is small, since the linear network covers straight effects
 _MOST_ROWS = 3000  # of one fit; beyond this the networks and trees leave little to gain
 _MOST_CELLS = 100_000  # rows × labels of one fit, which then takes about half a second
 MOST_LABELS = 400  # time grows with their cube
@@ -28,7 +31,7 @@ _MOST_STEPS = 1000  # of the solver, which usually needs a few dozen
 
 @dataclass(frozen=True)
 class ProcessDesign:
-    """The Gaussian process. Its settings are tuned once, and serve all folds."""
+    """The Gaussian process."""
 
     aim: Aim = "both"
     most_rows: int = _MOST_ROWS  # beyond this, it is tried only where it knows more of the labels than others do
@@ -41,79 +44,54 @@ class ProcessDesign:
         return problem.label_features is not None or problem.rows <= self.most_rows
 
     def train(self, problem: Problem, assignment: Assignment) -> Process | ConstantMember:
-        return posterior_mean(problem, problem.X, self.aim, assignment.rows, settings_key=self)
+        return posterior_mean(problem, problem.X, self.aim, assignment.rows)
 
 
-def posterior_mean(
-    problem: Problem, X: np.ndarray, aim: Aim, rows: np.ndarray, settings_key: Hashable
-) -> Process | ConstantMember:
-    """The process for some rows of a problem, with `X` as their features. Its settings are kept under the key."""
+def posterior_mean(problem: Problem, X: np.ndarray, aim: Aim, rows: np.ndarray) -> Process | ConstantMember:
+    """The process for some rows of a problem, with `X` as their features."""
     targets = problem.aims[aim]
     has_target = ~np.isnan(targets).all(axis=1)
     rows = rows[has_target[rows]][: min(_MOST_ROWS, _MOST_CELLS // problem.labels)]
     if not len(rows):
         return ConstantMember(np.zeros(problem.labels, np.float32))
-
-    def tuned() -> ProcessSettings:
-        sample = problem.shuffled[has_target[problem.shuffled]][:_MOST_ROWS]
-        return tune(X[sample], targets[sample], problem.label_features, problem.groups[sample], problem.seed)
-
     weights = problem.weights[rows]
     noise = problem.repeats * (weights.mean() / weights).clip(1 / _MOST_NOISE_RATIO, _MOST_NOISE_RATIO)
-    return fit_process(problem.cached(settings_key, tuned), X[rows], targets[rows], problem.label_features, noise)
+    return fit_process(X[rows], targets[rows], problem.label_features, noise, problem.seed)
 
 
 def fit_process(
-    settings: ProcessSettings, X: np.ndarray, targets: np.ndarray, label_features: np.ndarray | None, noise: np.ndarray
+    X: np.ndarray, targets: np.ndarray, label_features: np.ndarray | None, noise: np.ndarray, seed: int
 ) -> Process:
     """The posterior mean. `targets` is rows × labels, NaN where unknown. `noise` is a factor on each row's noise."""
     observed, known, mean, spread = similarity.standardised(targets)
     relevance = similarity.column_relevance(X, targets)
     parities = int(np.clip(_FEATURE_CELLS // len(X), _LEAST_PARITIES, _MOST_PARITIES))
-    features = similarity.draw_features(X, relevance, parities, np.random.default_rng(settings.seed))
+    features = similarity.draw_features(X, relevance, parities, np.random.default_rng(seed))
     values, means, scales = similarity.feature_values(features, X, relevance)
-    scales[: len(features.linear)] *= settings.linear_share**0.5
-    scales[len(features.linear) :] *= (1 - settings.linear_share) ** 0.5
+    scales[: len(features.linear)] *= _LINEAR_SHARE**0.5
+    scales[len(features.linear) :] *= (1 - _LINEAR_SHARE) ** 0.5
     values *= scales[:, None]
     row_similarity = values.T @ values if len(X) < 2 * len(values) else None  # else two thin products are quicker
 
     # Labels × labels: the covariance of what all rows share, of what similar rows share, and of a row's own noise.
-    label_kernels = similarity.label_kernels(label_features, targets.shape[1])
-    of_all, of_similar, of_noise = np.tensordot(settings.variances, label_kernels, 1).astype(np.float32)
+    label_kernel = similarity.label_kernel(label_features, targets.shape[1])
+    of_all, of_similar, of_noise = np.multiply.outer(_VARIANCES, label_kernel).astype(np.float32)
     row_noise = noise[:, None].astype(np.float32)
 
-    def times_covariance(cells: np.ndarray) -> np.ndarray:
+    def times_covariance(flat_cells: np.ndarray) -> np.ndarray:
+        cells = flat_cells.reshape(known.shape).astype(np.float32)
         from_similar = values.T @ (values @ cells) if row_similarity is None else row_similarity @ cells
         product = from_similar @ of_similar
         product += cells.sum(axis=0) @ of_all + row_noise * (cells @ of_noise)
         return product * known
 
-    cell_weights = solve_symmetric(times_covariance, observed) * spread
+    covariance = LinearOperator((known.size, known.size), times_covariance, dtype=np.float32)
+    solution, unfinished = cg(covariance, observed.ravel(), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
+    if unfinished:
+        warnings.warn(
+            "The Gaussian process of sgpnn-plus did not converge. It is still weighed by how well it predicts.",
+            stacklevel=2,
+        )
+    cell_weights = solution.reshape(known.shape) * spread
     feature_weights = (values @ cell_weights @ of_similar) * scales[:, None]
     return Process(features, feature_weights, mean + cell_weights.sum(axis=0) @ of_all - means @ feature_weights)
-
-
-def solve_symmetric(multiply: Callable[[np.ndarray], np.ndarray], target: np.ndarray) -> np.ndarray:
-    """The x with multiply(x) = target, by conjugate residuals. `multiply` is linear and positive definite.
-
-    scipy's `minres` takes the same steps, but importing it costs as much as a whole fit on 200 rows.
-    """
-    solution, direction, multiplied_direction = np.zeros((3, *target.shape), target.dtype)
-    residual, previous_size = target.copy(), np.inf
-    small_enough = _TOLERANCE**2 * np.vdot(target, target)
-    for _ in range(_MOST_STEPS):
-        if np.vdot(residual, residual) <= small_enough:
-            return solution
-        multiplied_residual = multiply(residual)
-        size = float(np.vdot(residual, multiplied_residual))
-        direction = residual + size / previous_size * direction
-        multiplied_direction = multiplied_residual + size / previous_size * multiplied_direction
-        previous_size = size
-        step = size / np.vdot(multiplied_direction, multiplied_direction)
-        solution += step * direction
-        residual -= step * multiplied_direction
-    warnings.warn(
-        "The Gaussian process of sgpnn-plus did not converge. Its weight follows from how it predicts all the same.",
-        stacklevel=2,
-    )
-    return solution

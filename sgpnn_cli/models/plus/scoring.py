@@ -1,19 +1,13 @@
 """Expected scores from the members' outputs, and the first pick that they argue for."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from sgpnn_cli.models.plus.intervals import Intervals, fit_intervals
+from sgpnn_cli.models.plus.intervals import Intervals
 from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, all_pairs, at_columns
 from sgpnn_cli.models.plus.ordering import moved
-from sgpnn_cli.models.plus.score_scales import ScoreScale, WayBack, fit_way_back, score_scale
-from sgpnn_cli.models.plus.trials import Trials
-from sgpnn_cli.models.plus.weighing import nonnegative_solve
-
-_AS_THEY_ARE_ROWS = 60  # the pull towards taking the members' scores as they are is worth this many rows
-_TAU_PER_UNIT = 0.3  # what a first pick with one deviation more of score is worth; more would chase rare extremes
+from sgpnn_cli.models.plus.score_scales import ScoreScale, WayBack
 
 
 @dataclass
@@ -72,61 +66,3 @@ class Scoring:
         tau_lost = 2 * edges_overturned / pairs  # an overturned pair adds minus its edge, in place of its edge
         gains = self.tau_per_unit * at_columns(leads, front) - tau_lost
         return moved(beliefs.order, gains.argmax(axis=1), 0)
-
-
-def fit_scoring(
-    trials: Trials, beliefs: Beliefs, shares: Mapping[str, float], normal_shares: Mapping[str, float]
-) -> Scoring:
-    """The scoring that best fits the held-out rows. The shares are the usual ones of the members on either scale."""
-    problem, rows = trials.problem, trials.rows
-    assert problem.scores is not None
-    scale, truth, weights = score_scale(problem.scores), problem.scores[rows], problem.weights[rows]
-    scoring = Scoring(scale, _fit_factors(beliefs, problem.aims["scores"][rows], weights, shares), _TAU_PER_UNIT)
-    if normal_shares:
-        normal, known = problem.aims["normal scores"][rows], ~np.isnan(truth)
-        factors = _fit_factors(beliefs, normal, weights, normal_shares)
-        predicted, plain = factors.predicted(beliefs)[known], scoring.expected(beliefs)[known]
-        way_back = fit_way_back(problem.scores, predicted, normal[known] - predicted, plain, truth[known])
-        scoring = replace(scoring, normal=factors, way_back=way_back)
-    ids = len(np.unique(problem.groups[rows]))
-    intervals = fit_intervals(scoring.expected(beliefs), truth, weights, scale.lowest, scale.highest, ids)
-    return replace(scoring, intervals=intervals)
-
-
-def _fit_factors(
-    beliefs: Beliefs, scores: np.ndarray, weights: np.ndarray, shares: Mapping[str, float]
-) -> ScoreFactors:
-    """The factors that best predict held-out `scores`, pulled towards the members' usual `shares`."""
-    known = ~np.isnan(scores)
-
-    def level(values: np.ndarray) -> np.ndarray:
-        """Each row's mean over its known cells, in every cell."""
-        means = np.where(known, values, 0).sum(axis=1) / known.sum(axis=1).clip(1)
-        return np.broadcast_to(means[:, None], scores.shape)
-
-    usual = np.array(list(shares.values())) / (sum(shares.values()) or 1)
-    outputs = [beliefs.outputs[name] for name in shares]
-    # In the leads the members keep their usual shares, since a trial's small forest looks worse than the final one is.
-    pooled = sum((share * output for share, output in zip(usual, outputs, strict=True)), np.zeros_like(scores))
-    predictors = [pooled - level(pooled), beliefs.mean_edges - level(beliefs.mean_edges)]
-    lead_factor, mean_edge_factor = _regression(predictors, scores - level(scores), weights, np.array([1.0, 0.0]))
-    level_factors = _regression(list(map(level, outputs)), np.where(known, level(scores), np.nan), weights, usual)
-    return ScoreFactors(
-        leads=dict(zip(shares, (lead_factor * usual).tolist(), strict=True)),
-        mean_edge=mean_edge_factor,
-        levels=dict(zip(shares, level_factors, strict=True)),
-    )
-
-
-def _regression(
-    predictors: list[np.ndarray], target: np.ndarray, weights: np.ndarray, usual: np.ndarray
-) -> list[float]:
-    """Non-negative factors on the `predictors` that fit the target's known cells, pulled towards the `usual` ones."""
-    if not predictors:
-        return []
-    known, root_weights = ~np.isnan(target), np.sqrt(weights[:, None], dtype=np.float64)
-    design = np.column_stack([(predictor * root_weights)[known] for predictor in predictors])
-    gram = design.T @ design
-    pull = _AS_THEY_ARE_ROWS * gram.diagonal() / (len(target) + 1) + 1e-9
-    products = design.T @ (target * root_weights)[known]
-    return nonnegative_solve((gram + np.diag(pull))[None], products + pull * usual)[0].tolist()

@@ -15,18 +15,12 @@ from sgpnn_cli.models.plus.ensemble import TriedEnsemble, fit_ensemble
 from sgpnn_cli.models.plus.members import Linear, Members
 from sgpnn_cli.models.plus.problem import Problem
 from sgpnn_cli.models.plus.state import Borrowing
-from sgpnn_cli.models.plus.trials import Scoreboard, Trials, Usual, between
+from sgpnn_cli.models.plus.trials import Scoreboard, Trials, between
 from sgpnn_cli.rankings.forms import slices
 
 _SCARCE = 2  # a subgroup is scarce beside one with this many times its rows
 _POOLED = "pooled"
-_POOLED_USUAL = Usual(weight=2, scale=1.5)  # the subgroup's own members have a weight of 1 together
-_STACKED_WEIGHT = 2
-
-# In standard errors:
-_LEAST_AGREEMENT = 1.0  # of the pooled predictions with the truth. With less, the labels are probably not the same
-_EVEN_GAIN = 1.5  # at this gain the weights move halfway to the best ones, and at half an error more all the way
-_EVEN_GAIN_IF_SCARCE = 0.0  # a few rows can prove little, and usually gain
+_BORROWED_WEIGHT = 2.0  # the prior weight of each way, where the subgroup's own members have 1 together
 
 
 class Lender(NamedTuple):
@@ -48,7 +42,7 @@ class _Borrowed(NamedTuple):
 
     members: Members
     trials: Trials
-    usual: dict[str, Usual]
+    prior: dict[str, float]
 
 
 def fit_borrowing(borrower: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[Borrowing, Trials] | None:
@@ -61,21 +55,20 @@ def fit_borrowing(borrower: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[B
 
     members: Members = {}
     trials = borrower.trials
-    usual = {name: Usual(weight, unaided.scales[name]) for name, weight in unaided.weights.items()}
+    prior = dict(unaided.weights)
     for borrowed in (_pooled(borrower.trials, lenders, lent), _stacked(problem, lenders, lent)):
         if borrowed:
             members |= borrowed.members
             trials = trials.joined(borrowed.trials)
-            usual |= borrowed.usual
+            prior |= borrowed.prior
     if not members:
         return None
 
-    board = Scoreboard(trials, usual)
-    best = board.best_weights(usual)
+    board = Scoreboard(trials, prior)
+    # A few rows can prove little, and usually gain.
     is_scarce = any(lender.rows >= _SCARCE * problem.rows for lender in lenders)
-    even_gain = _EVEN_GAIN_IF_SCARCE if is_scarce else _EVEN_GAIN
-    credit = float(np.clip(0.5 + board.gain(best, unaided.weights) - even_gain, 0, 1))
-    weights = between(best, unaided.weights, credit)
+    best = board.best_weights(prior)
+    weights = best if is_scarce else between(best, unaided.weights, board.credit(best, unaided.weights))
     kept = {name: members[name] for name in weights if name in members}
     if not kept:
         return None
@@ -102,10 +95,8 @@ def _pooled(borrower: Trials, lenders: Sequence[Lender], lent: np.ndarray) -> _B
     if not weights.any():
         return None
     member = Linear(weights / weights.sum(axis=0))
-    trials, usual = Trials(borrower.problem, rows, {_POOLED: member.utilities(lent[rows])}), {_POOLED: _POOLED_USUAL}
-    if Scoreboard(trials, usual).agreement({_POOLED: 1}) < _LEAST_AGREEMENT:
-        return None
-    return _Borrowed({_POOLED: [member]}, trials, usual)
+    trials = Trials(borrower.problem, rows, {_POOLED: member.utilities(lent[rows])})
+    return _Borrowed({_POOLED: [member]}, trials, {_POOLED: _BORROWED_WEIGHT})
 
 
 def _stacked(problem: Problem, lenders: Sequence[Lender], lent: np.ndarray) -> _Borrowed | None:
@@ -114,11 +105,11 @@ def _stacked(problem: Problem, lenders: Sequence[Lender], lent: np.ndarray) -> _
         return None
     stack = fit_ensemble(problem.with_numbers(lent), STACKING, n_jobs=1)
     mixture = stack.ensemble.mixture
-    members, outputs, usual = {}, {}, {}
+    members, outputs, prior = {}, {}, {}
     for name, weight in mixture.weights.items():
         if not STACKING.blind([name]):
             new_name = f"stacked {name}"
             members[new_name] = stack.ensemble.members[name]
             outputs[new_name] = stack.trials.outputs[name]
-            usual[new_name] = Usual(_STACKED_WEIGHT * weight, mixture.scales[name])
-    return _Borrowed(members, Trials(problem, stack.trials.rows, outputs), usual) if members else None
+            prior[new_name] = _BORROWED_WEIGHT * weight
+    return _Borrowed(members, Trials(problem, stack.trials.rows, outputs), prior) if members else None

@@ -37,9 +37,9 @@ def standardised(targets: np.ndarray) -> Standardised:
     return Standardised(np.where(known, (targets - mean) / spread, 0).astype(np.float32), known, mean, spread)
 
 
-def label_kernels(label_features: np.ndarray | None, labels: int) -> np.ndarray:
-    """Kernels × labels × labels: the constant; with features, an additive one and one with interactions; identity."""
-    kernels = [np.ones((labels, labels))]
+def label_kernel(label_features: np.ndarray | None, labels: int) -> np.ndarray:
+    """Labels × labels. Half is a constant. The identity shares the rest with two kernels of the features, if any."""
+    kernels = [np.eye(labels)]
     if label_features is not None and np.ptp(label_features, axis=0).any():
         distances = np.zeros((labels, labels))
         for column, weight in zip(label_features.T, _uniqueness(label_features), strict=True):
@@ -47,10 +47,10 @@ def label_kernels(label_features: np.ndarray | None, labels: int) -> np.ndarray:
             midranks = ordered.searchsorted(column) + ordered.searchsorted(column, "right")
             distances += weight * np.abs(midranks[:, None] - midranks)
         distances /= distances.mean()
-        for kernel in (-distances, np.exp(-distances)):
+        for kernel in (-distances, np.exp(-distances)):  # additive, and with interactions
             centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1, keepdims=True) + kernel.mean()
             kernels.append(centred / centred.diagonal().mean())
-    return np.array([*kernels, np.eye(labels)])
+    return (1 + np.mean(kernels, axis=0)) / 2
 
 
 def column_relevance(X: np.ndarray, targets: np.ndarray) -> np.ndarray:

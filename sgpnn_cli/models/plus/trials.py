@@ -11,19 +11,12 @@ from sgpnn_cli.models.plus import weighing
 from sgpnn_cli.models.plus.members import Outputs
 from sgpnn_cli.models.plus.mixture import Mixture, log_odds, margins
 from sgpnn_cli.models.plus.problem import Problem
+from sgpnn_cli.stats import by_id
 
 _JUDGED_COMPARISONS = 24_000  # more would not change a weight
 _LEAST_JUDGED_SLOTS = 8  # of each row
-_LEAST_TRUST = 0.1  # so that an order without evidence still shows in the probabilities
 
 Weights = dict[str, float]  # of the members that have one; they sum to 1
-
-
-class Usual(NamedTuple):
-    """The weight and the scale that a member has until held-out rows say otherwise."""
-
-    weight: float
-    scale: float
 
 
 class Judged(NamedTuple):
@@ -33,8 +26,7 @@ class Judged(NamedTuple):
     winners: np.ndarray  # those rows × slots
     losers: np.ndarray
     shares: np.ndarray  # each comparison's part of its row's weight
-    groups: np.ndarray  # of those rows, numbered from 0
-    group_keys: np.ndarray
+    groups: np.ndarray  # of those rows
 
 
 @dataclass(frozen=True)
@@ -59,53 +51,40 @@ class Trials:
         shares = compared.shares(self.rows, slots) * self.problem.weights[self.rows, None]
         used = np.flatnonzero(shares.any(axis=1))
         rows = self.rows[used]
-        group_keys, groups = np.unique(self.problem.keys.group[rows], return_inverse=True)
         winners, losers = compared.winners[rows, :slots], compared.losers[rows, :slots]
-        return Judged(used, winners, losers, shares[used], groups, group_keys)
+        return Judged(used, winners, losers, shares[used], self.problem.groups[rows])
 
 
 class Scoreboard:
-    """How the members that `usual` names did on the held-out comparisons, each at its best scale."""
+    """How the members that have a `prior` weight did on the held-out comparisons, each at its best scale."""
 
-    def __init__(self, trials: Trials, usual: Mapping[str, Usual]) -> None:
+    def __init__(self, trials: Trials, prior: Mapping[str, float]) -> None:
         self._judged = judged = trials.judged
-        self._usual = usual
-        self.groups = len(judged.group_keys)
+        self._prior = prior
         self._scales, self._edges = {}, {}
-        for name in usual:
+        for name in prior:
             found = margins(trials.outputs[name][judged.rows], judged.winners, judged.losers)
-            best_scale = weighing.best_scale(found, judged.shares)
-            self._scales[name] = weighing.pooled_scale(best_scale, usual[name].scale, self.groups)
+            self._scales[name] = weighing.best_scale(found, judged.shares)
             self._edges[name] = np.tanh(found * np.float32(self._scales[name] / 2))
 
     def best_weights(self, names: Collection[str]) -> Weights:
         """The best weights for some of the members."""
-        usual = np.array([self._usual[name].weight for name in names])
-        if len(names) > 1 and self.groups:
-            edges, judged = np.array([self._edges[name] for name in names]), self._judged
-            weights = weighing.convex_weights(edges, judged.shares, judged.groups, judged.group_keys, usual)
-        else:
-            weights = usual / usual.sum()
+        weights = np.array([self._prior[name] for name in names])
+        weights /= weights.sum()
+        if groups := len(np.unique(self._judged.groups)):
+            edges = np.array([self._edges[name] for name in names])
+            weights = weighing.convex_weights(edges, self._judged.shares, weights, groups)
         return {name: float(weight) for name, weight in zip(names, weights, strict=True) if weight}
 
-    def gain(self, weights: Weights, rival: Weights) -> float:
-        """By how many standard errors one set of weights does better than a `rival` set."""
-        improvement = np.square(1 - self._mean_edges(rival)) - np.square(1 - self._mean_edges(weights))
-        return weighing.z_score(np.vecdot(self._judged.shares, improvement), self._judged.groups)
-
-    def agreement(self, weights: Weights) -> float:
-        """By how many standard errors some weights agree with the truth more than chance does."""
-        return weighing.z_score(np.vecdot(self._judged.shares, self._mean_edges(weights)), self._judged.groups)
+    def credit(self, weights: Weights, rival: Weights) -> float:
+        """How far one set of weights beats a `rival` set by more than luck, from 0 to 1."""
+        gains = np.square(1 - self._mean_edges(rival)) - np.square(1 - self._mean_edges(weights))
+        return by_id.credit(np.vecdot(self._judged.shares, gains), self._judged.groups)
 
     def mixture(self, weights: Weights) -> Mixture:
         """The calibrated mixture with these weights."""
-        scales = {name: self._scales[name] for name in weights}
-        if not self.groups:
-            return Mixture(weights, scales)
-        sharpening = weighing.sharpening(log_odds(self._mean_edges(weights)), self._judged.shares)
-        # Trust is near 1 unless the rows are few or the rankings are noise, where skill can be luck.
-        evidence = max(self.agreement(weights), 0) ** 2
-        return Mixture(weights, scales, sharpening, trust=max(evidence / (evidence + 1), _LEAST_TRUST))
+        sharpening = weighing.best_scale(log_odds(self._mean_edges(weights)), self._judged.shares)
+        return Mixture(weights, {name: self._scales[name] for name in weights}, sharpening)
 
     def _mean_edges(self, weights: Weights) -> np.ndarray:
         return np.sum([np.float32(weight) * self._edges[name] for name, weight in weights.items()], axis=0)

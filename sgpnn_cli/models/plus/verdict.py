@@ -9,13 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from sgpnn_cli.models.plus.candidates import CandidatePlan
-from sgpnn_cli.models.plus.trials import Scoreboard, Trials, Usual, Weights, between
-from sgpnn_cli.models.plus.weighing import z_score
-
-# The gain, in standard errors, that counts as luck among so many held-out groups. On 200 rows of pure noise the best
-# mixture's gain has a spread of 1.3. Ten groups can prove little, and their blind ranking is a poor guess too.
-_LUCK_AT_GROUPS = {10: 0.3, 16: 1.3, 100: 2.4}
-_CLEAR_MARGIN = 0.6  # beyond luck; up to there, the weights move over from the blind members
+from sgpnn_cli.models.plus.trials import Scoreboard, Trials, Weights, between
+from sgpnn_cli.stats.by_id import credit
 
 
 class Verdict:
@@ -25,16 +20,12 @@ class Verdict:
         self.trials, self._plan = trials, plan
         problem, names = trials.problem, list(trials.outputs)
         candidates = {name: plan.candidates[name] for name in names}
-        usual = {name: Usual(each.usual_weight(problem), each.scale) for name, each in candidates.items()}
         self._score_shares = {name: share for name, each in candidates.items() if (share := each.score_share(problem))}
-        self.board = Scoreboard(trials, usual)
+        self.board = Scoreboard(trials, {name: each.prior_weight(problem) for name, each in candidates.items()})
         self.blind = plan.blind(names)
         self._best, self._best_blind = self.board.best_weights(names), self.board.best_weights(self.blind)
 
-        gain = max(self.board.gain(self._best, self._best_blind), self._gain_on_scores())
-        groups = len(np.unique(problem.groups[trials.rows]))
-        by_luck = np.interp(groups, list(_LUCK_AT_GROUPS), list(_LUCK_AT_GROUPS.values()))
-        self.credit = float(np.clip((gain - by_luck) / _CLEAR_MARGIN, 0, 1))
+        self.credit = max(self.board.credit(self._best, self._best_blind), self._credit_on_scores())
 
     def contenders(self) -> list[str]:
         """The candidates that stay for further trials."""
@@ -56,8 +47,8 @@ class Verdict:
             if (self._plan.candidates[name].design.aim == "normal scores") == normal and (name in self.blind) == blind
         }
 
-    def _gain_on_scores(self) -> float:
-        """By how many standard errors the members that read features have less squared error on the scores."""
+    def _credit_on_scores(self) -> float:
+        """How far the members that read features beat the blind ones by more than luck, in squared error on scores."""
         problem, rows = self.trials.problem, self.trials.rows
         with_features, without = self._shares(normal=False, blind=False), self._shares(normal=False, blind=True)
         if not with_features or not without:
@@ -68,4 +59,4 @@ class Verdict:
             predicted = np.average(outputs, axis=0, weights=list(shares.values()))
             return problem.weights[rows] * np.nansum(np.square(predicted - problem.aims["scores"][rows]), axis=1)
 
-        return z_score(row_errors(without) - row_errors(with_features), problem.groups[rows])
+        return credit(row_errors(without) - row_errors(with_features), problem.groups[rows])
