@@ -29,21 +29,20 @@ class PriorDesign:
 class LabelMeansDesign:
     """Each label's mean, allowing for the rows that it appears in. Labels with similar features inform each other."""
 
-    aim: Aim
-
+    aim: ClassVar[Aim] = "scores"  # or the ranks, where there are none
     sees_labels: ClassVar[bool] = True
 
     def suits(self, problem: Problem) -> bool:
-        if self.aim == "scores":
-            return problem.scores is not None
-        return problem.label_features is not None  # without them, the prior is the better summary of ranks
+        # With neither, the prior is the better summary of ranks.
+        return problem.scores is not None or problem.label_features is not None
 
     def train(self, problem: Problem, assignment: Assignment) -> ConstantMember:
+        aim: Aim = "ranks" if problem.scores is None else "scores"
         if problem.label_features is not None and problem.labels <= MOST_LABELS:
             no_features = np.zeros((problem.rows, 1), np.float32)
-            process = posterior_mean(problem, no_features, self.aim, assignment.rows)
+            process = posterior_mean(problem, no_features, aim, assignment.rows)
             return ConstantMember(process.utilities(no_features[:1])[0].astype(np.float32))
-        targets, weights = problem.aims[self.aim][assignment.rows], problem.weights[assignment.rows]
+        targets, weights = problem.aims[aim][assignment.rows], problem.weights[assignment.rows]
         rows, labels = np.nonzero(~np.isnan(targets))
         if not len(rows):
             return ConstantMember(np.zeros(problem.labels, np.float32))

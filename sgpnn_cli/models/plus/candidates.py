@@ -69,9 +69,8 @@ class CandidatePlan:
 
 CANDIDATES = {
     "prior": Candidate(PriorDesign(), weight=0.05),
-    "label-means": Candidate(LabelMeansDesign(aim="both"), weight=0.08),
-    "score-means": Candidate(LabelMeansDesign(aim="scores"), weight=0.15),
-    "linear": Candidate(NetworkDesign(whitening_ridge=0.3, learning_rate=0.05, weight_decay=0.03), weight=0.35),
+    "label-means": Candidate(LabelMeansDesign(), weight=0.15),
+    "linear": Candidate(NetworkDesign(learning_rate=0.05, weight_decay=0.03), weight=0.35),
     "additive": Candidate(NetworkDesign(ramps=8, ramp_gain=2, learning_rate=0.1, weight_decay=0.03), weight=0),
     "sparse": Candidate(
         NetworkDesign(
@@ -80,7 +79,7 @@ CANDIDATES = {
         weight=0,
     ),
     "deep": Candidate(
-        NetworkDesign(hidden=(64, 64), ramps=8, ramp_gain=0.7, whitening_ridge=0.003, weight_decay=0.1, widens=True),
+        NetworkDesign(hidden=(64, 64), ramps=8, ramp_gain=0.7, weight_decay=0.1, widens=True),
         weight=0,
     ),
     "forest": Candidate(ForestDesign(TreeSettings(trees=48, feature_share=0.5, focus=0.3, shrinkage=3)), weight=0.2),
@@ -112,7 +111,7 @@ CANDIDATES = {
 # One network and one forest stand for all of their kind.
 _FAST_NETWORK = NetworkDesign(hidden=(32,), ramps=16, ramp_gain=1.5, weight_decay=0.2, sparsity=0.25)
 _FAST_FOREST = TreeSettings(feature_share=0.3, most_tries=8, min_leaf=2, focus=0.9, focus_power=1.7, shrinkage=8)
-_KEPT_IN_FAST = ("prior", "label-means", "score-means", "linear", "score-forest", "skewed-forest", "cell-forest")
+_KEPT_IN_FAST = ("prior", "label-means", "linear", "score-forest", "skewed-forest", "cell-forest")
 _FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
     "shallow": Candidate(_FAST_NETWORK, weight=0),
     "focused": Candidate(ForestDesign(_FAST_FOREST), weight=0.2),

@@ -65,9 +65,8 @@ def fit_blend(
             for index, rows in enumerate(useful)
         ]
         lenders = _lenders(data, subgroups) if share and len(subgroups) > 1 else []
-        for index, (subgroup, labels) in enumerate(zip(subgroups, slices(data.widths), strict=True)):
-            others = [lender.for_rows(subgroup.rows) for lender in lenders if lender.subgroup != index]
-            part, rows, beliefs = _finished(subgroup, others)
+        for subgroup, labels in zip(subgroups, slices(data.widths), strict=True):
+            part, rows, beliefs = _finished(subgroup, [lender.for_rows(subgroup.rows) for lender in lenders])
             parts.append(part)
             if part.ranking:
                 costs[rows, labels] = np.argsort(beliefs.order, axis=1)

@@ -37,12 +37,12 @@ class Ramps:
     slope: np.ndarray
     height: float
 
-    def network_inputs(self, straight: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """Rows × inputs: a 1 for the bias, the `straight` features, and the ramps of `X`."""
-        first_ramp = 1 + straight.shape[1]
+    def network_inputs(self, X: np.ndarray) -> np.ndarray:
+        """Rows × inputs: a 1 for the bias, the features, and their ramps."""
+        first_ramp = 1 + X.shape[1]
         inputs = np.empty((len(X), first_ramp + len(self.feature)), np.float32)
         inputs[:, 0] = 1
-        inputs[:, 1:first_ramp] = straight
+        inputs[:, 1:first_ramp] = X
         ramps = X.take(self.feature, axis=1)
         ramps -= self.start
         ramps *= self.slope * np.float32(self.height)
@@ -61,7 +61,7 @@ class NetworkMember:
     kind: ClassVar[str] = "network"
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
-        activations = self.ramps.network_inputs(X, X)
+        activations = self.ramps.network_inputs(X)
         for layer in self.layers[:-1]:
             activations = np.maximum(activations @ layer, 0)
             activations[:, 0] = 1

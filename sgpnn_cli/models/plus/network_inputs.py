@@ -1,4 +1,4 @@
-"""What a network's first layer sees: the features, decorrelated if the design wants that, and ramps of the numbers."""
+"""What a network's first layer sees: the features, and ramps of the numbers."""
 
 from functools import partial
 
@@ -8,7 +8,6 @@ from sgpnn_cli.models.plus.members import Ramps
 from sgpnn_cli.models.plus.problem import Problem
 
 _MOST_RAMPS = 384  # over all features; on wide data, more cost time and gain nothing
-_MOST_WHITENED = 256  # numbers; the work grows with their cube
 _MOST_KEPT_CELLS = 24_000_000  # about 100 MB; larger inputs are made anew for each batch
 _EVEN_SHARE = 0.4  # knots lie between the quantiles (0) and even spacing (1), so that some reach into the tails
 _KNOT_GRID = 64  # steps per deviation: knots are rounded, so that none is a training row's value
@@ -17,38 +16,21 @@ _KNOT_GRID = 64  # steps per deviation: knots are rounded, so that none is a tra
 class NetworkInputs:
     """The inputs of one design for all rows of a problem. Its folds share them."""
 
-    def __init__(self, problem: Problem, ramps_per_number: int, ramp_gain: float, whitening_ridge: float) -> None:
+    def __init__(self, problem: Problem, ramps_per_number: int, ramp_gain: float) -> None:
         features, numbers = problem.X.shape[1], problem.n_numbers
         self.ramps = _ramps(problem, min(ramps_per_number, _MOST_RAMPS // max(numbers, 1)), ramp_gain)
-        self.whitening = None
-        if whitening_ridge and 2 <= numbers <= _MOST_WHITENED:
-            variances, axes = np.linalg.eigh(np.cov(problem.sample[:, :numbers].T, bias=True))
-            self.whitening = (axes / np.sqrt(variances.clip(0) + whitening_ridge) @ axes.T).astype(np.float32)
         self.width = 1 + features + len(self.ramps.feature)
         # For each input but the bias: the feature that it comes from, and roughly its variance.
         self.features = np.r_[np.arange(features), self.ramps.feature]
         self.variances = np.r_[np.ones(features), np.full(len(self.ramps.feature), self.ramps.height**2 / 4)]
         self._X = problem.X
-        self._kept = self._make(problem.X) if problem.rows * self.width <= _MOST_KEPT_CELLS else None
+        self._kept = self.ramps.network_inputs(problem.X) if problem.rows * self.width <= _MOST_KEPT_CELLS else None
 
     def of(self, batches: np.ndarray) -> np.ndarray:
         """Batches × rows × inputs, for batches × rows of row numbers."""
         if self._kept is not None:
             return self._kept.take(batches, axis=0)
-        return self._make(self._X.take(batches.ravel(), axis=0)).reshape(*batches.shape, -1)
-
-    def fold_whitening_into(self, first_layer: np.ndarray) -> None:
-        """Change a trained first layer in place, so that it reads the numbers as they are."""
-        if self.whitening is not None:
-            numbers = slice(1, 1 + len(self.whitening))
-            first_layer[numbers] = self.whitening @ first_layer[numbers]
-
-    def _make(self, X: np.ndarray) -> np.ndarray:
-        straight = X
-        if self.whitening is not None:
-            numbers = len(self.whitening)
-            straight = np.hstack([X[:, :numbers] @ self.whitening, X[:, numbers:]])
-        return self.ramps.network_inputs(straight, X)
+        return self.ramps.network_inputs(self._X.take(batches.ravel(), axis=0)).reshape(*batches.shape, -1)
 
 
 def _ramps(problem: Problem, count: int, gain: float) -> Ramps:

@@ -53,7 +53,6 @@ class NetworkDesign:
     hidden: tuple[int, ...] = ()
     ramps: int = 0  # per numeric feature, beside its straight weight
     ramp_gain: float = 1.0  # the size of the ramps against the straight inputs
-    whitening_ridge: float = 0.0  # the variance added before the numbers are decorrelated; 0 leaves them alone
     learning_rate: float = 0.02
     weight_decay: float = 1.0
     sparsity: float = 0.0  # how hard weak features are switched off
@@ -69,7 +68,7 @@ class NetworkDesign:
     def train(self, problem: Problem, assignment: Assignment) -> NetworkMember:
         """A network whose outputs start at the prior, and decay towards it."""
         rng = np.random.default_rng(assignment.seed)
-        shape = self.ramps, self.ramp_gain, self.whitening_ridge
+        shape = self.ramps, self.ramp_gain
         inputs: NetworkInputs = problem.cached(("inputs", shape), lambda: NetworkInputs(problem, *shape))
         is_wide = self.widens and problem.targets.size >= _MUCH_DATA
         hidden = [2 * units if is_wide else units for units in self.hidden]
@@ -98,7 +97,6 @@ class NetworkDesign:
 
         weights = [layer.copy() for layer in layers.weights[: layers.depth]]
         weights[-1][0] += assignment.prior
-        inputs.fold_whitening_into(weights[0])
         has_one_sharpness = len(loss.pair_numbers) == 1
         log_sharpness = adam.parameters[:1] if has_one_sharpness else adam.parameters[loss.pair_numbers]
         return NetworkMember(inputs.ramps, weights, np.exp(log_sharpness))

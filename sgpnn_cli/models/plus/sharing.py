@@ -1,8 +1,8 @@
-"""What a subgroup borrows from the others: their predictions for its rows, as far as held-out rows show a gain.
+"""What a scarce subgroup borrows from those with far more rows: their predictions, weighed on its held-out rows.
 
 There are two ways to use them. A subgroup with as many labels may have the same labels, so its predictions are tried as
-they are, which is like pooling the rows. A subgroup with far more rows has learnt more from the features, so its
-predictions are tried as further features of a second, small ensemble, which is stacking.
+they are, which is like pooling the rows. They are also tried as further features of a second, small ensemble, which is
+stacking.
 """
 
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ from sgpnn_cli.models.plus.ensemble import TriedEnsemble, fit_ensemble
 from sgpnn_cli.models.plus.members import Linear, Members
 from sgpnn_cli.models.plus.problem import Problem
 from sgpnn_cli.models.plus.state import Borrowing
-from sgpnn_cli.models.plus.trials import Scoreboard, Trials, between
+from sgpnn_cli.models.plus.trials import Scoreboard, Trials
 from sgpnn_cli.rankings.forms import slices
 
-_SCARCE = 2  # a subgroup is scarce beside one with this many times its rows
+_SCARCE = 2  # a lender has at least this many times the borrower's rows. Between equals, borrowing gains nothing
 _POOLED = "pooled"
 _BORROWED_WEIGHT = 2.0  # the prior weight of each way, where the subgroup's own members have 1 together
 
@@ -48,8 +48,9 @@ class _Borrowed(NamedTuple):
 def fit_borrowing(borrower: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[Borrowing, Trials] | None:
     """What to borrow, and the trials of the own and the borrowed members. None where nothing is gained."""
     problem, unaided = borrower.trials.problem, borrower.ensemble.mixture
-    lenders = [lender for lender in lenders if _can_pool(lender, borrower.trials) or _can_stack(lender, problem)]
-    if not lenders:
+    lenders = [lender for lender in lenders if lender.rows >= _SCARCE * problem.rows]
+    lenders = [lender for lender in lenders if _can_pool(lender, borrower.trials) or _can_stack(lender)]
+    if not lenders or not len(borrower.trials.judged.rows):
         return None
     lent = np.nan_to_num(np.hstack([lender.predictions for lender in lenders]))
 
@@ -61,14 +62,9 @@ def fit_borrowing(borrower: TriedEnsemble, lenders: Sequence[Lender]) -> tuple[B
             members |= borrowed.members
             trials = trials.joined(borrowed.trials)
             prior |= borrowed.prior
-    if not members:
-        return None
 
     board = Scoreboard(trials, prior)
-    # A few rows can prove little, and usually gain.
-    is_scarce = any(lender.rows >= _SCARCE * problem.rows for lender in lenders)
-    best = board.best_weights(prior)
-    weights = best if is_scarce else between(best, unaided.weights, board.credit(best, unaided.weights))
+    weights = board.best_weights(prior)
     kept = {name: members[name] for name in weights if name in members}
     if not kept:
         return None
@@ -80,8 +76,8 @@ def _can_pool(lender: Lender, borrower: Trials) -> bool:
     return lender.predictions.shape[1] == borrower.problem.labels and lender.covers()[borrower.rows].mean() > 0.5
 
 
-def _can_stack(lender: Lender, problem: Problem) -> bool:
-    return lender.reads_features and lender.rows >= _SCARCE * problem.rows and bool(lender.covers().all())
+def _can_stack(lender: Lender) -> bool:
+    return lender.reads_features and bool(lender.covers().all())
 
 
 def _pooled(borrower: Trials, lenders: Sequence[Lender], lent: np.ndarray) -> _Borrowed | None:
@@ -101,7 +97,7 @@ def _pooled(borrower: Trials, lenders: Sequence[Lender], lent: np.ndarray) -> _B
 
 def _stacked(problem: Problem, lenders: Sequence[Lender], lent: np.ndarray) -> _Borrowed | None:
     """The members of a small ensemble that has the lenders' predictions as further features."""
-    if not any(_can_stack(lender, problem) for lender in lenders):
+    if not any(_can_stack(lender) for lender in lenders):
         return None
     stack = fit_ensemble(problem.with_numbers(lent), STACKING, n_jobs=1)
     mixture = stack.ensemble.mixture

@@ -10,16 +10,17 @@ from scipy.optimize import minimize_scalar, nnls
 
 _LOG_SIZES = (-3, 5)  # the log of the log-odds' mean size, from a guess to a certainty
 _SCALE_TOLERANCE = 0.1  # a scale that is a tenth off changes a probability by 0.02 at most
+_UNTESTED_SCALE = 0.5  # where no held-out row has a margin, as in a fit on one row: half of what the member claims
 _PRIOR_GROUPS = 10  # the pull towards the prior weights is worth this many held-out groups
 _LEAST_WEIGHT = 0.04  # a member with less is not worth its training
 
 
 def best_scale(margins: np.ndarray, shares: np.ndarray) -> float:
-    """The factor that turns margins into the log-odds with the least Brier score. It is 1 if there are no margins."""
+    """The factor that turns margins into the log-odds with the least Brier score."""
     total = float(shares.sum())
     mean_size = float(np.vdot(np.abs(margins), shares)) / (total or 1)
     if mean_size < 1e-12:
-        return 1.0
+        return _UNTESTED_SCALE
 
     def brier_score(log_size: float) -> float:
         edges = np.tanh(margins * np.float32(np.exp(log_size) / mean_size / 2))

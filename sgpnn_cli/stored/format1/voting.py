@@ -30,7 +30,7 @@ class StepNetwork:
     kind: ClassVar[str] = "step-network"
 
     def logits(self, X: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-        values = self.ramps.network_inputs(X, X) @ self.layers[0]
+        values = self.ramps.network_inputs(X) @ self.layers[0]
         for layer in self.layers[1:]:
             height = (values / self.step_width).clip(0, self.steps)
             t = height - np.floor(height)
