@@ -24,7 +24,7 @@ def calibrated(
     """How a forecast follows from beliefs such as these, which are about the rows of the `trials`."""
     rows, scoring, leads = trials.rows, None, None
     if data.scores is not None:
-        scoring = fit_scoring(trials, beliefs, tried.score_shares, tried.normal_score_shares)
+        scoring = fit_scoring(trials, beliefs, tried.score_shares, tried.normal_members)
         leads = scoring.leads(beliefs)
     return Ranking(
         place_pairs=_place_pairs(trials, beliefs, None if data.offered is None else data.offered[rows]),

@@ -37,11 +37,11 @@ class Candidate:
 
     def score_share(self, problem: Problem) -> float:
         """Its relative share of the expected scores. With label features, only members that use them have one."""
-        if problem.scores is None:
+        if problem.scores is None or self.design.aim == "normal scores":
             return 0
         if problem.label_features is not None:
             return float(self.design.sees_labels)
-        if self.design.aim not in ("scores", "normal scores"):
+        if self.design.aim != "scores":
             return 0
         return 1 if self.design.sees_labels else _FOREST_SHARE_WHEN_EMPTY + _FOREST_SHARE_PER_DENSITY * problem.density
 
@@ -67,14 +67,15 @@ class CandidatePlan:
         return [name for name in names if isinstance(self.candidates[name].design, BlindDesign)]
 
 
+_FEW_ROWS = 5000  # per tree. On large data, `focused` finds the fine structure, and larger trees here only cost time
+
 CANDIDATES = {
     "prior": Candidate(PriorDesign(), weight=0.05),
     "label-means": Candidate(LabelMeansDesign(), weight=0.15),
     "linear": Candidate(NetworkDesign(learning_rate=0.05, weight_decay=0.03), weight=0.35),
-    "additive": Candidate(NetworkDesign(ramps=8, ramp_gain=2, learning_rate=0.1, weight_decay=0.03), weight=0),
     "sparse": Candidate(
         NetworkDesign(
-            hidden=(64,), ramps=8, ramp_gain=3, learning_rate=0.05, weight_decay=0.03, sparsity=1, dropout=0.15
+            hidden=(32,), ramps=8, ramp_gain=3, learning_rate=0.05, weight_decay=0.03, sparsity=1, dropout=0.15
         ),
         weight=0,
     ),
@@ -82,7 +83,9 @@ CANDIDATES = {
         NetworkDesign(hidden=(64, 64), ramps=8, ramp_gain=0.7, weight_decay=0.1, widens=True),
         weight=0,
     ),
-    "forest": Candidate(ForestDesign(TreeSettings(trees=48, feature_share=0.5, focus=0.3, shrinkage=3)), weight=0.2),
+    "forest": Candidate(
+        ForestDesign(TreeSettings(trees=48, feature_share=0.5, focus=0.3, shrinkage=3, most_rows=_FEW_ROWS)), weight=0.2
+    ),
     "focused": Candidate(
         ForestDesign(
             TreeSettings(trees=48, feature_share=0.4, least_tries=3, focus=0.95, focus_power=1.6, shrinkage=14)
@@ -90,7 +93,10 @@ CANDIDATES = {
         weight=0.05,
     ),
     "smooth": Candidate(
-        ForestDesign(TreeSettings(trees=128, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25)), weight=0.05
+        ForestDesign(
+            TreeSettings(trees=128, feature_share=0.15, min_leaf=2, focus=0, shrinkage=25, most_rows=_FEW_ROWS)
+        ),
+        weight=0.05,
     ),
     "mixed-forest": Candidate(ForestDesign(TreeSettings(focus=0.3, shrinkage=1), aim="both"), weight=0.35),
     "score-forest": Candidate(ForestDesign(TreeSettings(trees=96, focus=0.3, shrinkage=1), aim="scores"), weight=0),
@@ -105,7 +111,6 @@ CANDIDATES = {
     "skewed-forest": Candidate(
         ForestDesign(TreeSettings(trees=48, focus=0.3, shrinkage=1), aim="normal scores"), weight=0
     ),
-    "skewed-process": Candidate(ProcessDesign(aim="normal scores"), weight=0),
 }
 
 # One network and one forest stand for all of their kind.
@@ -118,7 +123,7 @@ _FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
     "process": Candidate(ProcessDesign(most_rows=100), weight=0.45),
 }
 
-FULL = CandidatePlan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.2)
+FULL = CandidatePlan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.0)
 FAST = CandidatePlan(_FAST_CANDIDATES, held_out_groups=150, trial_effort=0.25, final_effort=0.5)
 # For the few rows of a subgroup that stacks on others' predictions.
 _STACKING_CANDIDATES = {name: CANDIDATES[name] for name in ("prior", "label-means", "linear", "forest", "process")}

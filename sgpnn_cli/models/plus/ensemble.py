@@ -26,22 +26,22 @@ _EFFORT_POWER = 0.25  # 16 times the rows halve that share
 
 @dataclass(frozen=True)
 class TriedEnsemble:
-    """An ensemble with the trials behind it, and its members' shares of the expected scores on either scale."""
+    """An ensemble with the trials behind it, and its members' shares of the expected scores."""
 
     ensemble: Ensemble
     trials: Trials
     score_shares: dict[str, float]
-    normal_score_shares: dict[str, float]
+    normal_members: list[str]  # those that predict skewed scores as normal scores
 
 
 def fit_ensemble(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> TriedEnsemble:
     """Short trials decide the weights, and the final members learn from all rows."""
     verdict = _run_trials(problem, plan, n_jobs)
     weights = verdict.weights()
-    shares, normal_shares = verdict.score_shares(normal=False), verdict.score_shares(normal=True)
-    needed = list(weights | shares | normal_shares)
+    shares, normal = verdict.score_shares(), verdict.normal_members()
+    needed = dict.fromkeys([*weights, *shares, *normal])
     (members,) = _train(problem, plan, needed, {"final": problem.shuffled}, plan.final_effort, n_jobs)
-    return TriedEnsemble(Ensemble(members, verdict.board.mixture(weights)), verdict.trials, shares, normal_shares)
+    return TriedEnsemble(Ensemble(members, verdict.board.mixture(weights)), verdict.trials, shares, normal)
 
 
 def _run_trials(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> Verdict:

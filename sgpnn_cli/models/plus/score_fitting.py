@@ -16,17 +16,15 @@ _AS_THEY_ARE_ROWS = 60  # the pull towards taking the members' scores as they ar
 _TAU_PER_UNIT = 0.3  # what a first pick with one deviation more of score is worth; more would chase rare extremes
 
 
-def fit_scoring(
-    trials: Trials, beliefs: Beliefs, shares: Mapping[str, float], normal_shares: Mapping[str, float]
-) -> Scoring:
-    """The scoring that best fits the held-out rows. The shares are the prior ones of the members on either scale."""
+def fit_scoring(trials: Trials, beliefs: Beliefs, shares: Mapping[str, float], normal_members: list[str]) -> Scoring:
+    """The scoring that best fits the held-out rows. The `normal_members` predict skewed scores as normal scores."""
     problem, rows = trials.problem, trials.rows
     assert problem.scores is not None
     scale, truth, weights = score_scale(problem.scores), problem.scores[rows], problem.weights[rows]
     scoring = Scoring(scale, _fit_factors(beliefs, problem.aims["scores"][rows], weights, shares), _TAU_PER_UNIT)
-    if normal_shares:
+    if normal_members:
         normal, known = problem.aims["normal scores"][rows], ~np.isnan(truth)
-        factors = _fit_factors(beliefs, normal, weights, normal_shares)
+        factors = _fit_factors(beliefs, normal, weights, dict.fromkeys(normal_members, 1))
         predicted, plain = factors.predicted(beliefs)[known], scoring.expected(beliefs)[known]
         way_back = fit_way_back(problem.scores, predicted, normal[known] - predicted, plain, truth[known])
         scoring = replace(scoring, normal=factors, way_back=way_back)

@@ -17,10 +17,11 @@ class Verdict:
     """`credit` is how far the members that read features have proved themselves, from 0 to 1."""
 
     def __init__(self, trials: Trials, plan: CandidatePlan) -> None:
-        self.trials, self._plan = trials, plan
+        self.trials = trials
         problem, names = trials.problem, list(trials.outputs)
         candidates = {name: plan.candidates[name] for name in names}
         self._score_shares = {name: share for name, each in candidates.items() if (share := each.score_share(problem))}
+        self._normal = [name for name, each in candidates.items() if each.design.aim == "normal scores"]
         self.board = Scoreboard(trials, {name: each.prior_weight(problem) for name, each in candidates.items()})
         self.blind = plan.blind(names)
         self._best, self._best_blind = self.board.best_weights(names), self.board.best_weights(self.blind)
@@ -29,28 +30,28 @@ class Verdict:
 
     def contenders(self) -> list[str]:
         """The candidates that stay for further trials."""
-        staying = {*self._best, *self._score_shares, *self.blind}
+        staying = {*self._best, *self._score_shares, *self._normal, *self.blind}
         return [name for name in self.trials.outputs if name in staying]
 
     def weights(self) -> Weights:
         return between(self._best, self._best_blind, self.credit)
 
-    def score_shares(self, normal: bool) -> dict[str, float]:
-        """The members' relative shares of the expected scores: on the scale of `normal` scores, or the usual one."""
-        shares = self._shares(normal, blind=False) if self.credit else {}
-        return shares or self._shares(normal, blind=True)
+    def score_shares(self) -> dict[str, float]:
+        """The members' relative shares of the expected scores."""
+        shares = self._shares(blind=False) if self.credit else {}
+        return shares or self._shares(blind=True)
 
-    def _shares(self, normal: bool, blind: bool) -> dict[str, float]:
-        return {
-            name: share
-            for name, share in self._score_shares.items()
-            if (self._plan.candidates[name].design.aim == "normal scores") == normal and (name in self.blind) == blind
-        }
+    def normal_members(self) -> list[str]:
+        """The members that predict skewed scores as normal scores."""
+        return self._normal if self.credit else []
+
+    def _shares(self, blind: bool) -> dict[str, float]:
+        return {name: share for name, share in self._score_shares.items() if (name in self.blind) == blind}
 
     def _credit_on_scores(self) -> float:
         """How far the members that read features beat the blind ones by more than luck, in squared error on scores."""
         problem, rows = self.trials.problem, self.trials.rows
-        with_features, without = self._shares(normal=False, blind=False), self._shares(normal=False, blind=True)
+        with_features, without = self._shares(blind=False), self._shares(blind=True)
         if not with_features or not without:
             return 0.0
 

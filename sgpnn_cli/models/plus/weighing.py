@@ -12,7 +12,7 @@ _LOG_SIZES = (-3, 5)  # the log of the log-odds' mean size, from a guess to a ce
 _SCALE_TOLERANCE = 0.1  # a scale that is a tenth off changes a probability by 0.02 at most
 _UNTESTED_SCALE = 0.5  # where no held-out row has a margin, as in a fit on one row: half of what the member claims
 _PRIOR_GROUPS = 10  # the pull towards the prior weights is worth this many held-out groups
-_LEAST_WEIGHT = 0.04  # a member with less is not worth its training
+_LEAST_WEIGHT = 0.1  # a member with less is not worth its training
 
 
 def best_scale(margins: np.ndarray, shares: np.ndarray) -> float:
