@@ -7,11 +7,17 @@ from sgpnn_cli.stats.likelihood import CellLikelihood, Likelihood
 _TOLERANCE = 1e-5  # of the solver: far below the error of any factor
 
 
-def fit_factors(likelihood: CellLikelihood, predictors: np.ndarray, mean: np.ndarray, precision: float) -> np.ndarray:
+def fit_factors(
+    likelihood: CellLikelihood,
+    predictors: np.ndarray,
+    mean: np.ndarray,
+    precision: float,
+    start: np.ndarray | None = None,
+) -> np.ndarray:
     """The most probable factors on rows × labels × `predictors`, under normal priors of this `mean` and `precision`."""
     design = predictors[likelihood.rows, likelihood.labels]
     squares = likelihood.weights @ design**2
-    return likelihood.maximise(design, np.full(len(mean), precision), squares, _TOLERANCE, mean=mean)
+    return likelihood.maximise(design, np.full(len(mean), precision), squares, _TOLERANCE, start, mean)
 
 
 def fit_first_factors(
@@ -29,4 +35,4 @@ def fit_first_factors(
     # moves the prior's mean, so no row needs repeating for each of its winners.
     wins = is_first / is_first.sum(axis=1, keepdims=True).clip(1)
     shift = np.einsum("r,rl,rlp->p", weights, wins - is_pick, predictors) / precision
-    return fit_factors(Likelihood(picks, picks.shape[1:], weights), predictors, mean + shift, precision)
+    return fit_factors(Likelihood(picks, picks.shape[1:], weights), predictors, mean + shift, precision, start=mean)

@@ -22,3 +22,9 @@ def test_first_factors_maximise_the_posterior_of_shared_wins(levels):
 
     found = fit_first_factors(predictors, ranks, weights, mean, precision=4)
     assert found == pytest.approx(minimize(loss, mean).x, abs=1e-3)
+
+
+def test_thousands_of_rows_in_which_all_labels_tie_bring_the_factor_to_zero():
+    predictors = np.tile(np.linspace(10, -10, 30)[:, None], (5000, 1, 1))
+    found = fit_first_factors(predictors, np.ones((5000, 30)), np.ones(5000), np.ones(1), precision=4)
+    assert found == pytest.approx([0], abs=1e-3)

@@ -44,5 +44,5 @@ def convex_weights(edges: np.ndarray, shares: np.ndarray, prior: np.ndarray, gro
     equations = np.vstack([errors.T / np.sqrt(unit), np.sqrt(_PRIOR_GROUPS / groups) * from_prior, np.ones(members)])
     targets = np.append(np.zeros(len(equations) - 1), 1)
     weights = nnls(equations, targets)[0]
-    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
+    weights[weights < min(_LEAST_WEIGHT * weights.sum(), weights.max())] = 0
     return weights / weights.sum()
