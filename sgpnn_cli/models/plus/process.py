@@ -67,9 +67,10 @@ def fit_process(
     relevance = similarity.column_relevance(X, targets)
     parities = int(np.clip(_FEATURE_CELLS // len(X), _LEAST_PARITIES, _MOST_PARITIES))
     features = similarity.draw_features(X, relevance, parities, np.random.default_rng(seed))
-    values, means, scales = similarity.feature_values(features, X, relevance)
-    scales[: len(features.linear)] *= _LINEAR_SHARE**0.5
-    scales[len(features.linear) :] *= (1 - _LINEAR_SHARE) ** 0.5
+    values = features.of(X)
+    means = values.mean(axis=1)
+    values -= means[:, None]
+    scales = _feature_scales(values, relevance[features.linear])
     values *= scales[:, None]
     row_similarity = values.T @ values if len(X) < 2 * len(values) else None  # else two thin products are quicker
 
@@ -95,3 +96,11 @@ def fit_process(
     cell_weights = solution.reshape(known.shape) * spread
     feature_weights = (values @ cell_weights @ of_similar) * scales[:, None]
     return Process(features, feature_weights, mean + cell_weights.sum(axis=0) @ of_all - means @ feature_weights)
+
+
+def _feature_scales(values: np.ndarray, relevance: np.ndarray) -> np.ndarray:
+    """Factors that give centred features × rows a total variance of 1. The first are linear, with this `relevance`."""
+    linear, parities = np.split(np.vecdot(values, values) / values.shape[1], [len(relevance)])
+    linear_shares = _LINEAR_SHARE * relevance / max(relevance @ linear, 1e-6)
+    parity_shares = np.full(len(parities), (1 - _LINEAR_SHARE) / max(parities.sum(), 1e-6))
+    return np.sqrt(np.append(linear_shares, parity_shares), dtype=np.float32)

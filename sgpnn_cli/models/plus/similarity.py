@@ -90,7 +90,7 @@ def _uniqueness(X: np.ndarray) -> np.ndarray:
 
 
 def draw_features(X: np.ndarray, relevance: np.ndarray, parities: int, rng: np.random.Generator) -> RandomFeatures:
-    """So many parities of random cuts. A cut lies between two random values of a column that differ.
+    """So many parities of random cuts. A cut lies in a gap between a column's values, more often in a central one.
 
     Every draw is a quantile, and belongs to one cut of one parity, so one more row moves the cuts only a little.
     """
@@ -100,50 +100,15 @@ def draw_features(X: np.ndarray, relevance: np.ndarray, parities: int, rng: np.r
     with_exactly = np.cumprod(_CUTS_PER_PARITY / np.arange(1, _MOST_CUTS + 1))  # 1, 2, ... cuts
     with_at_least = np.cumsum(with_exactly[::-1])[::-1] / with_exactly.sum()
     layers = (parities * with_at_least).round().astype(int)
-    draws = rng.random((parities, _MOST_CUTS, 4))
-    for_column, for_one, for_other, for_cut = np.vstack([draws[:size, k] for k, size in enumerate(layers)]).T
+    draws = rng.random((parities, _MOST_CUTS, 2))
+    for_gap, for_cut = np.vstack([draws[:size, k] for k, size in enumerate(layers)]).T
 
-    rows, values = len(X), np.sort(X.T, axis=1)
-    run_starts, run_stops = _runs(values)
-    differ = 1 - (run_stops - run_starts).mean(axis=1) / rows  # the chance that two values of the column do
-    cumulative = np.cumsum(relevance * differ)
-    columns = np.searchsorted(cumulative, for_column * cumulative[-1], side="right")
-    one = (for_one * rows).astype(int)
-    start, stop = run_starts[columns, one], run_stops[columns, one]
-    other = (for_other * (rows - (stop - start))).astype(int)
-    other += (other >= start) * (stop - start)  # it skips the values that equal the first
+    values = np.sort(X.T, axis=1)
+    share_below = np.arange(1, len(X)) / len(X)
+    parted = (np.diff(values) > 0) * share_below * (1 - share_below)  # columns × gaps: pairs of rows that a cut parts
+    column_chances = relevance * parted.max(axis=1)
+    cumulative = np.cumsum(parted * (column_chances / parted.sum(axis=1).clip(1e-9))[:, None])
+    columns, gaps = np.divmod(np.searchsorted(cumulative, for_gap * cumulative[-1], side="right"), len(X) - 1)
     fractions = _CUT_CLEARANCE + for_cut * (1 - 2 * _CUT_CLEARANCE)
-    thresholds = (1 - fractions) * values[columns, one] + fractions * values[columns, other]
+    thresholds = (1 - fractions) * values[columns, gaps] + fractions * values[columns, gaps + 1]
     return RandomFeatures(linear, columns.astype(np.int32), thresholds.astype(np.float32), layers)
-
-
-def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each cell of sorted rows: where its run of equal values starts, and where it stops."""
-    length = values.shape[1]
-    changes = values[:, 1:] != values[:, :-1]
-    boundaries = np.arange(1, length, dtype=np.int32)
-    starts, stops = np.zeros(values.shape, np.int32), np.full(values.shape, length, np.int32)
-    starts[:, 1:] = np.maximum.accumulate(np.where(changes, boundaries, 0), axis=1)
-    stops[:, :-1] = np.minimum.accumulate(np.where(changes, boundaries, length)[:, ::-1], axis=1)[:, ::-1]
-    return starts, stops
-
-
-class FeatureValues(NamedTuple):
-    """The random features of some rows. Times `scales`, the linear ones and the parities each have a variance of 1."""
-
-    centred: np.ndarray  # features × rows
-    means: np.ndarray
-    scales: np.ndarray
-
-
-def feature_values(features: RandomFeatures, X: np.ndarray, relevance: np.ndarray) -> FeatureValues:
-    values = features.of(X)
-    means = values.mean(axis=1)
-    values -= means[:, None]
-    variances = np.einsum("fr,fr->f", values, values) / len(X)
-    linear, parities = slice(len(features.linear)), slice(len(features.linear), None)
-    shares = np.ones(len(values), np.float32)
-    shares[linear] = relevance[features.linear]
-    for kind in (linear, parities):
-        shares[kind] /= max(shares[kind] @ variances[kind], 1e-6)
-    return FeatureValues(values, means, np.sqrt(shares))
