@@ -106,7 +106,7 @@ CANDIDATES = {
         ),
         weight=0.35,
     ),
-    "process": Candidate(ProcessDesign(), weight=0.45),
+    "process": Candidate(ProcessDesign(), weight=0.3),
     "score-process": Candidate(ProcessDesign(aim="scores"), weight=0),
     "skewed-forest": Candidate(
         ForestDesign(TreeSettings(trees=48, focus=0.3, shrinkage=1), aim="normal scores"), weight=0
@@ -120,7 +120,7 @@ _KEPT_IN_FAST = ("prior", "label-means", "linear", "score-forest", "skewed-fores
 _FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
     "shallow": Candidate(_FAST_NETWORK, weight=0),
     "focused": Candidate(ForestDesign(_FAST_FOREST), weight=0.2),
-    "process": Candidate(ProcessDesign(most_rows=100), weight=0.45),
+    "process": Candidate(ProcessDesign(most_rows=100), weight=0.3),
 }
 
 FULL = CandidatePlan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.0)

@@ -16,9 +16,9 @@ from sgpnn_cli.models.plus.members import ConstantMember, Process
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
 
 # Of the constant, the similarity and the identity of rows, for targets with a variance of 1. Fitting these and the
-# linear share to each dataset by marginal likelihood gains no tau on the benchmarks.
-_VARIANCES = (0.5, 0.6, 0.3)
-_LINEAR_SHARE = 0.2  # of row similarity. It is small, since the linear network covers straight effects
+# linear share to each dataset by marginal likelihood gains less than the noise in the benchmarks' mean tau.
+_VARIANCES = (0.5, 0.4, 0.5)
+_LINEAR_SHARE = 0.3  # of row similarity: the lesser part, since the linear network covers straight effects
 _MOST_ROWS = 3000  # of one fit; beyond this the networks and trees leave little to gain
 _MOST_CELLS = 100_000  # rows × labels of one fit, which then takes about half a second
 MOST_LABELS = 400  # time grows with their cube
