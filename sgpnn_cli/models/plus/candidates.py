@@ -73,16 +73,14 @@ CANDIDATES = {
     "prior": Candidate(PriorDesign(), weight=0.05),
     "label-means": Candidate(LabelMeansDesign(), weight=0.15),
     "linear": Candidate(NetworkDesign(learning_rate=0.05, weight_decay=0.03), weight=0.35),
+    "additive": Candidate(NetworkDesign(ramps=8, ramp_gain=2, learning_rate=0.1, weight_decay=0.03), weight=0),
     "sparse": Candidate(
         NetworkDesign(
             hidden=(32,), ramps=8, ramp_gain=3, learning_rate=0.05, weight_decay=0.03, sparsity=1, dropout=0.15
         ),
         weight=0,
     ),
-    "deep": Candidate(
-        NetworkDesign(hidden=(64, 64), ramps=8, ramp_gain=0.7, weight_decay=0.1, widens=True),
-        weight=0,
-    ),
+    "deep": Candidate(NetworkDesign(hidden=(64, 64), ramps=8, ramp_gain=0.7, weight_decay=0.1, widens=True), weight=0),
     "forest": Candidate(
         ForestDesign(TreeSettings(trees=48, feature_share=0.5, focus=0.3, shrinkage=3, most_rows=_FEW_ROWS)), weight=0.2
     ),

@@ -25,7 +25,6 @@ class Verdict:
         self.board = Scoreboard(trials, {name: each.prior_weight(problem) for name, each in candidates.items()})
         self.blind = plan.blind(names)
         self._best, self._best_blind = self.board.best_weights(names), self.board.best_weights(self.blind)
-
         self.credit = max(self.board.credit(self._best, self._best_blind), self._credit_on_scores())
 
     def contenders(self) -> list[str]:
