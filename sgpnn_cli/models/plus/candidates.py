@@ -109,6 +109,7 @@ CANDIDATES = {
     "skewed-forest": Candidate(
         ForestDesign(TreeSettings(trees=48, focus=0.3, shrinkage=1), aim="normal scores"), weight=0
     ),
+    "skewed-process": Candidate(ProcessDesign(aim="normal scores"), weight=0),
 }
 
 # One network and one forest stand for all of their kind.
