@@ -17,7 +17,7 @@ class SGPNNPlus(PlusCore, Ranker):
     random_state : the seed.
     target : "scores" if y holds scores, where higher is better. Their sizes then count, too.
     ties : predict that labels tie, where that gives a higher expected `tau_x`.
-    share : let subgroups learn from each other's rows, where held-out rows show a gain.
+    share : let a subgroup learn from those with at least twice as many answered rows.
 
     Examples
     --------
