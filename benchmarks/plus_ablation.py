@@ -41,7 +41,8 @@ def borda_order(edges):
     return np.argsort(-edges.sum(axis=2), axis=1, kind="stable")
 
 
-PARTS = {name: without_member(name) for name in CANDIDATES if name != "prior"} | {
+# The members that ignore the features stay, since the test against luck needs them.
+PARTS = {name: without_member(name) for name in CANDIDATES if not FULL.blind([name])} | {
     "prior weights": patch.object(weighing, "_PRIOR_GROUPS", 0),
     "test against luck": patch.object(verdict.Scoreboard, "credit", return_value=1.0),
     "moving single labels": patch.object(mixture, "best_order", borda_order),

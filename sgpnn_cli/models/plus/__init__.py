@@ -2,7 +2,7 @@
 
 `fitting` has the steps of a fit, and `state` those of a prediction. These words mean the same in every file:
 
-- A *design* says how to train a *member*. A *candidate* is a design with its usual weight in the blend.
+- A *design* says how to train a *member*. A *candidate* is a design with its prior weight in the blend.
 - A *trial* is a briefly trained member's prediction for rows that it has not seen.
 - A *margin* is one label's utility minus another's.
 - An *edge* is 2 · P(one label precedes another) − 1: from −1 to 1, and 0 for a toss-up.
