@@ -96,7 +96,6 @@ CANDIDATES = {
         ),
         weight=0.05,
     ),
-    "mixed-forest": Candidate(ForestDesign(TreeSettings(focus=0.3, shrinkage=1), aim="both"), weight=0.35),
     "score-forest": Candidate(ForestDesign(TreeSettings(trees=96, focus=0.3, shrinkage=1), aim="scores"), weight=0),
     "cell-forest": Candidate(
         CellForestDesign(
