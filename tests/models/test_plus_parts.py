@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from sgpnn_cli.models.plus import comparisons, draws, networks, weighing
 from sgpnn_cli.models.plus.growing import TreeSettings, binned, grow_forest
-from sgpnn_cli.models.plus.intervals import fit_intervals
 from sgpnn_cli.models.plus.network_kernel import Loss, Schedule, descend
 from sgpnn_cli.models.plus.ordering import best_order, moved
 from sgpnn_cli.rankings.forms import canonical
@@ -130,15 +129,3 @@ def test_a_rows_keys_follow_its_content_and_not_its_position(seed):
 def test_equal_rows_get_keys_of_their_own_and_priority_comes_first():
     keys = draws.row_keys(np.zeros(50, np.uint64), np.arange(50), (np.arange(50) >= 40).astype(int), seed=0)
     assert len(set(keys.row)) == 50 and (keys.positions()[40:] < 0.2).all()
-
-
-@pytest.mark.parametrize("time_out", [3, np.inf])
-def test_intervals_follow_the_size_of_the_errors(time_out):
-    rng = np.random.default_rng(0)
-    expected = rng.uniform(0.1, 3, (2000, 4))
-    truth = np.minimum(expected * rng.exponential(size=expected.shape), time_out)
-    limits = truth.min(), truth.max()
-    low, high = fit_intervals(expected[:1000], truth[:1000], np.ones(1000), *limits).around(expected, *limits).T
-    covered = ((truth >= low.T) & (truth <= high.T))[1000:]
-    assert covered.mean() == pytest.approx(0.9, abs=0.02)
-    assert covered[expected[1000:] < 1].mean() == pytest.approx(0.9, abs=0.06)

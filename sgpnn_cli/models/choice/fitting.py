@@ -13,7 +13,6 @@ from sgpnn_cli.models.choice.selection import Cells, LineFit
 from sgpnn_cli.models.choice.state import Choice, LineBlend, Scores, Stack, mean_edges
 from sgpnn_cli.models.choice.terms import Variables
 from sgpnn_cli.models.contract import Forecast, Training
-from sgpnn_cli.models.plus.intervals import fit_intervals
 from sgpnn_cli.models.plus.state import Blend
 from sgpnn_cli.rankings.forms import canonical, slices
 from sgpnn_cli.rankings.metrics import row_metrics
@@ -86,8 +85,6 @@ class _Subgroup:
         likelihood = GaussianLikelihood((self.scores - offset) / unit, self.weights)
         stack, _, held_out = self._fit_stack(likelihood, self.blend_forecast.scores, None)
         scores = Scores(stack, offset, unit, float(np.nanmin(self.scores)), float(np.nanmax(self.scores)))
-        expected = scores.expected(held_out)
-        scores.intervals = fit_intervals(expected, self.scores, self.weights, scores.lowest, scores.highest)
         return scores, held_out
 
     def _fit_stack(

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import nnls
 
-from sgpnn_cli.models.plus.intervals import fit_intervals
 from sgpnn_cli.models.plus.mixture import Beliefs
 from sgpnn_cli.models.plus.score_scales import fit_way_back, score_scale
 from sgpnn_cli.models.plus.scoring import ScoreFactors, Scoring
@@ -28,9 +27,7 @@ def fit_scoring(trials: Trials, beliefs: Beliefs, shares: Mapping[str, float], n
         predicted, plain = factors.predicted(beliefs)[known], scoring.expected(beliefs)[known]
         way_back = fit_way_back(problem.scores, predicted, normal[known] - predicted, plain, truth[known])
         scoring = replace(scoring, normal=factors, way_back=way_back)
-    ids = len(np.unique(problem.groups[rows]))
-    intervals = fit_intervals(scoring.expected(beliefs), truth, weights, scale.lowest, scale.highest, ids)
-    return replace(scoring, intervals=intervals)
+    return scoring
 
 
 def _fit_factors(

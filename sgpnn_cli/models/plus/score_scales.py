@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgpnn_cli.models.plus.intervals import bands
-
 _GRID = np.linspace(-4, 4, 65)  # normal scores; one cell in 30,000 lies beyond either end
 _GRID_SHARES = np.array([NormalDist().cdf(value) for value in _GRID])
 _SKEWED_BELOW = 0.9  # the correlation with their normal scores: 0.98 for even yields, 0.76 for log-normal times
+_CELLS_PER_BAND, _MOST_BANDS = 100, 16  # a band needs enough cells to fit a weight of its own
 _ERROR_QUANTILES = (np.arange(100) + 0.5) / 100
 
 
@@ -79,8 +78,14 @@ def fit_way_back(
 
     difference = np.interp(predicted_normal, _GRID, means) - plain
     centres, weights = [], []
-    for band in bands(predicted_normal):
+    for band in _bands(predicted_normal):
         centres.append(np.median(predicted_normal[band]))
         weights.append(difference[band] @ (truth - plain)[band] / (difference[band] @ difference[band] or 1))
     # Squared, since the plain prediction gains more from the trials to the final members than this one does.
     return WayBack(_GRID, means, np.interp(_GRID, centres, np.clip(weights, 0, 1) ** 2))
+
+
+def _bands(values: np.ndarray) -> list[np.ndarray]:
+    """The positions of the values, from the lowest to the highest, in bands of equal size."""
+    count = np.clip(len(values) // _CELLS_PER_BAND, 1, _MOST_BANDS)
+    return np.array_split(np.argsort(values, kind="stable"), count)
