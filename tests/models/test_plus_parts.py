@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import nnls
 
 from sgpnn_cli.models.plus import comparisons, draws, networks, weighing
 from sgpnn_cli.models.plus.growing import TreeSettings, binned, grow_forest
-from sgpnn_cli.models.plus.intervals import fit_intervals
 from sgpnn_cli.models.plus.network_kernel import Loss, Schedule, descend
 from sgpnn_cli.models.plus.ordering import best_order, moved
 from sgpnn_cli.rankings.forms import canonical
@@ -58,12 +56,20 @@ def test_no_single_move_improves_the_order(seed, labels):
         assert agreement(other) <= agreement(order) + 1e-4
 
 
-@given(SEEDS, st.integers(1, 12))
-def test_nonnegative_least_squares_agree_with_scipy(seed, size):
+@given(SEEDS)
+def test_no_other_weights_have_a_lower_brier_score(seed):
     rng = np.random.default_rng(seed)
-    design, wanted = rng.normal(size=(30, size)) + rng.normal(size=(30, 1)), rng.normal(size=30)
-    found = weighing.nonnegative_solve((design.T @ design)[None], design.T @ wanted)[0]
-    np.testing.assert_allclose(found, nnls(design, wanted)[0], atol=1e-8)
+    edges, shares = np.tanh(rng.normal(0.5, 1, (3, 40, 5))), rng.random((40, 5))
+    found = weighing.convex_weights(edges, shares, np.array([1.0, 0, 0]), groups=10**9)
+    scores = np.square(1 - np.tensordot([found, *rng.dirichlet(np.ones(3), 200)], edges, 1)).reshape(201, -1)
+    assert found.sum() == pytest.approx(1) and (scores @ shares.ravel()).argmin() == 0
+
+
+def test_the_best_scale_recovers_the_log_odds():
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(0, 2, (20_000, 1))
+    of_winners = np.where(rng.logistic(size=log_odds.shape) < log_odds, log_odds, -log_odds)
+    assert weighing.best_scale(of_winners / 7, np.ones_like(log_odds)) == pytest.approx(7, rel=0.1)
 
 
 def test_the_networks_gradient_matches_finite_differences():
@@ -123,15 +129,3 @@ def test_a_rows_keys_follow_its_content_and_not_its_position(seed):
 def test_equal_rows_get_keys_of_their_own_and_priority_comes_first():
     keys = draws.row_keys(np.zeros(50, np.uint64), np.arange(50), (np.arange(50) >= 40).astype(int), seed=0)
     assert len(set(keys.row)) == 50 and (keys.positions()[40:] < 0.2).all()
-
-
-@pytest.mark.parametrize("time_out", [3, np.inf])
-def test_intervals_follow_the_size_of_the_errors(time_out):
-    rng = np.random.default_rng(0)
-    expected = rng.uniform(0.1, 3, (2000, 4))
-    truth = np.minimum(expected * rng.exponential(size=expected.shape), time_out)
-    limits = truth.min(), truth.max()
-    low, high = fit_intervals(expected[:1000], truth[:1000], np.ones(1000), *limits).around(expected, *limits).T
-    covered = ((truth >= low.T) & (truth <= high.T))[1000:]
-    assert covered.mean() == pytest.approx(0.9, abs=0.02)
-    assert covered[expected[1000:] < 1].mean() == pytest.approx(0.9, abs=0.06)
