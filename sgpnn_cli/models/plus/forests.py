@@ -28,8 +28,6 @@ class ForestDesign:
     sees_labels: ClassVar[bool] = False
 
     def suits(self, problem: Problem) -> bool:
-        if self.aim == "both":
-            return problem.scores is not None  # else it would repeat the forests on ranks
         return self.aim in problem.aims
 
     def train(self, problem: Problem, assignment: Assignment) -> ForestMember | PairForest:

@@ -3,7 +3,6 @@
 A margin is one label's utility minus another's. An edge is 2 · P(one label precedes another) − 1.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -94,14 +93,6 @@ class Beliefs:
         if self.labels > MANY_LABELS:
             return np.argsort(-self.mean_utilities, axis=1, kind="stable")
         return best_order(self.table)
-
-
-def by_set_size(present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each number of labels that rows have `present`: those rows, and rows × that number of their labels."""
-    sizes = present.sum(axis=1)
-    for size in np.unique(sizes):
-        rows = np.flatnonzero(sizes == size)
-        yield rows, np.nonzero(present[rows])[1].reshape(len(rows), size)
 
 
 @cache

@@ -12,8 +12,9 @@ from sgpnn_cli.models.plus.confidence import PlacePairs
 from sgpnn_cli.models.plus.first_chances import first_chances
 from sgpnn_cli.models.plus.forecasts import in_blocks
 from sgpnn_cli.models.plus.members import Members, outputs_of
-from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, Mixture, all_pairs, by_set_size
+from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, Mixture, all_pairs
 from sgpnn_cli.models.plus.scoring import Scoring
+from sgpnn_cli.rankings.blocks import by_set_size
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.forms import slices
 

@@ -9,8 +9,9 @@ import numpy as np
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
 from sgpnn_cli.models.plus.forecasts import in_blocks
 from sgpnn_cli.models.plus.members import Ramps
-from sgpnn_cli.models.plus.mixture import all_pairs, by_set_size, log_odds
+from sgpnn_cli.models.plus.mixture import all_pairs, log_odds
 from sgpnn_cli.models.plus.ordering import best_order
+from sgpnn_cli.rankings.blocks import by_set_size
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.rankings.pairs import pair_signs
