@@ -152,7 +152,7 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
             from sgpnn_cli.stored.format2.core import migrate
 
             stored = migrate(stored, archive)
-        if any("deviations" in part for part in stored["parts"]):
+        if any("deviations" in part for part in stored.get("parts", ())):
             from sgpnn_cli.stored.format3 import with_random_effects
 
             stored = with_random_effects(stored, archive)

@@ -61,11 +61,12 @@ def test_the_shortlist_has_the_conditions_that_the_generator_favours(sgpnn):
 
 
 def test_the_shares_are_those_that_the_page_describes(sgpnn):
-    trained, shares, next_choice = follow(sgpnn, "choices.md")
+    trained, shares, among_respondents, next_choice = follow(sgpnn, "choices.md")
     hit_rate, constant = re.search(r"hit rate ([\d.]+), constant choice ([\d.]+); log_loss", trained.output).groups()
     loss, constant_loss = re.search(r"log_loss ([\d.]+), constant choice ([\d.]+),", trained.output).groups()
     assert float(loss) < float(constant_loss) < 1.1  # even chances among three packs give 1.099
     assert float(hit_rate) > float(constant) + 0.05
     alba = table_of(shares).query("label == 'Alba'")
     assert alba["chance"].tolist() == pytest.approx([1 / 2, 1 / 3], abs=0.05)
+    assert table_of(among_respondents)["chance"].tolist() == pytest.approx(table_of(shares)["chance"], abs=0.02)
     assert table_of(next_choice)["top1"].tolist() == ["Corso", "Corso"]

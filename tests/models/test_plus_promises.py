@@ -58,7 +58,8 @@ def test_skewed_costs_are_expected_accurately_and_their_intervals_hold():
     X = rng.normal(size=(1400, 4))
     medians = np.exp(X @ rng.normal(size=(4, 8)))
     costs = medians * np.exp(0.3 * rng.normal(size=medians.shape))
-    predicted = fit(X[:400], -costs[:400], target="scores").fitted_.predict(X[400:], {"scores", "interval"})
+    model = SGPNNPlus(target="scores", random_state=0).fit(X[:400], -costs[:400])
+    predicted = model.fitted_.predict(X[400:], {"scores", "interval"})
     assert costs[:400].min() <= -predicted.scores.max() and -predicted.scores.min() <= costs[:400].max()
     assert np.median(np.abs(np.log(-predicted.scores / medians[400:]))) < 0.3
     low, high = np.moveaxis(predicted.interval, 2, 0)

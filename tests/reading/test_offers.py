@@ -255,9 +255,8 @@ def test_a_history_without_answers_is_told_only_the_columns_that_it_lacks(trips)
 
 
 def test_a_label_twice_in_a_new_key_gets_advice_that_predict_can_follow(trips):
-    with pytest.raises(InputError, match=r"--aggregate mean.*train a model without --long-label") as refusal:
+    with pytest.raises(InputError, match=r"--aggregate mean.*train a model without --long-label"):
         new_rows(read(trips, **TRIPS), pd.concat([trips, trips[:1]]))
-    assert "--aggregate" not in str(refusal.value)
 
 
 def test_new_rows_of_many_labels_come_in_smaller_blocks(matches, monkeypatch):
