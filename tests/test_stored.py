@@ -80,14 +80,16 @@ def test_a_result_folder_is_whole(sgpnn, folder):
 @pytest.mark.parametrize("model", sorted(CHOICES.glob("*/*.model")), ids=in_tests)
 @pytest.mark.filterwarnings("ignore::UserWarning")  # such as of rows that the history has measured in full
 def test_a_model_of_choices_gives_the_shortlist_that_it_did(model):
-    """From format 3 on, the stored shortlists are those with a history, which is now weighed a little differently."""
+    """From format 3 on, the stored shortlists have a history. That of format 3 is now weighed a little differently."""
     opened, rows = load_model(model), CHOICES / "generated.csv"
     takes_history = opened.parts[0].takes_history
     history = pd.read_csv(rows).query("task % 6 < 3") if takes_history else ()
     found, expected = opened.predict(rows, top=2, history=history), pd.read_csv(model.with_suffix(".csv.xz"))
     assert list(found) == list(expected)
     figures = expected.filter(regex="chance|score")
-    tolerance, differing = (0.08, 5) if takes_history else (2e-3, 1)  # processors round differently
+    tolerance, differing = (
+        (0.08, 5) if takes_history and model.parent.name == "3" else (2e-3, 1)
+    )  # processors round differently
     same = np.isclose(found[list(figures)].astype(float), figures, 1e-3, tolerance, equal_nan=True).all(axis=1)
     same &= found["top1"].fillna("").astype(str).to_numpy() == expected["top1"].fillna("").astype(str).to_numpy()
     assert (~same).sum() <= differing
