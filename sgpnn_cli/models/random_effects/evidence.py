@@ -87,7 +87,8 @@ class Answers:
     def slopes(self, draws: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood's slope and curvature in each cell's latent value, as means over `draws`."""
         latent = self.latent(draws)
-        slopes, curvatures = np.mean([self._likelihood.derivatives(draw) for draw in latent[self.ranked].T.copy()], 0)
+        each_draw = map(self._likelihood.derivatives, latent[self.ranked].T)
+        slopes, curvatures = (sum(tables) / draws.shape[-1] for tables in zip(*each_draw, strict=True))
         curvatures = np.maximum(curvatures, np.abs(slopes) / _LONGEST_STEP)
         precisions = 1 / noise[self.noise_rows]
         errors = self.normal_scores - latent[self.scored].mean(axis=1)

@@ -26,7 +26,7 @@ class Effort:
 
 # Data with one row per id is common, and rarely used with history, so its fit must hardly be noticed.
 QUICK = Effort(ids=600, cells=12_000, columns=32, passes=6, trials=128, trial_steps=())
-THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=25, trials=500, trial_steps=(0.6, 0.5))
+THOROUGH = Effort(ids=2000, cells=100_000, columns=64, passes=16, trials=500, trial_steps=(0.6, 0.5))
 
 
 class HeldOutRows:

@@ -14,7 +14,7 @@ from sgpnn_cli.models.random_effects.predictive import predictives
 
 # What the random effects need of the base forecast. It has scores only where the method learnt from some.
 NEEDED: frozenset[Output] = frozenset({"costs", "utilities", "first", "scores"})
-_STEPS = (0.7, 0.6, 0.5, 0.4, 0.3, 0.25)  # towards a posterior. Shrinking steps average out the noise of the draws
+_STEPS = (0.8, 0.7, 0.5, 0.4, 0.3)  # towards a posterior. Shrinking steps average out the noise of the draws
 
 
 @dataclass(frozen=True)

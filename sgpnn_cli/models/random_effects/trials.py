@@ -1,6 +1,7 @@
 """The held-out test: each of training's ids shows some of its answers, and the others are predicted."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -49,8 +50,8 @@ class Trials:
         That ids differ in the level of their scores needs no proof, and could not change a pair.
         """
         ids = self._sample.origins[self._pairs[0]]
-        without = self._log_chances(self._sample.rows.utilities)
-        gains = [self._log_chances(self._utilities(np.maximum(factor, is_level))) - without for factor in _SHRINKAGES]
+        base = self._sample.rows.utilities
+        gains = [self._log_chances(base + factor * self._moves) - self._log_chances(base) for factor in _SHRINKAGES]
         best = _SHRINKAGES[np.argmax(np.sum(gains, axis=1))]
         # The smallest move shows best whether its direction is right, as in a score test.
         return np.maximum(best * credit(gains[0], ids), is_level), z_score(gains[0], ids)
@@ -60,7 +61,8 @@ class Trials:
         sample, factors = self._sample, np.ones(len(picks_only))
         if all(picks_only) or not shrinkage.all():
             return factors
-        utilities, hidden_ranks = self._utilities(shrinkage), np.where(self._hidden, sample.ranks, np.nan)
+        utilities = np.nan_to_num(sample.rows.utilities) + shrinkage.min() * self._moves
+        hidden_ranks = np.where(self._hidden, sample.ranks, np.nan)
         weights = np.full(len(utilities), 1 / self._repeats)
         for subgroup, at in enumerate(slices(sample.rows.offer.sizes)):
             # Of any scores, one is the highest. The rest of a ranking has no first place.
@@ -72,6 +74,8 @@ class Trials:
     def multipliers(self, shrinkage: np.ndarray) -> np.ndarray:
         """How many standard deviations a 90% interval must reach: without and with history × the design's labels."""
         is_scored = ~np.isnan(self._sample.scores) & self._sample.rows.is_scored
+        if not is_scored.any():
+            return np.full((2, len(self._noise)), _MOST_MULTIPLIER)
         without = self._multipliers(np.zeros_like(shrinkage), is_scored)
         return np.array([without, self._multipliers(shrinkage, is_scored & self._hidden)])
 
@@ -79,11 +83,13 @@ class Trials:
         coefficients = self._posterior.shrunk(self._prior, shrinkage)
         return predictives(self._sample.rows, cells, coefficients, self._prior, self._sample.units, self._noise)
 
-    def _utilities(self, shrinkage: np.ndarray) -> np.ndarray:
-        utilities = np.zeros(self._hidden.shape)
-        for predictive in self._predictives(shrinkage, self._hidden):
-            utilities[predictive.cells] = predictive.utilities
-        return utilities
+    @cached_property
+    def _moves(self) -> np.ndarray:
+        """How far the whole posterior moves each hidden cell's log-worth. A shrunk one moves it about in proportion."""
+        moves = np.zeros(self._hidden.shape)
+        for predictive in self._predictives(np.ones(self._sample.rows.design.size), self._hidden):
+            moves[predictive.cells] = predictive.moves
+        return moves
 
     def _log_chances(self, utilities: np.ndarray) -> np.ndarray:
         """The log of the chance that each hidden pair gets for its true order."""
