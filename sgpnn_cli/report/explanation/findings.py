@@ -164,7 +164,9 @@ def _differences(found: Explanation) -> str:
     if table.empty:
         return f"The {who} show no clear tastes of their own{beyond}."
     is_label = np.arange(len(table)) < len(found.worths)
-    spreads = table["spread"][is_label].dropna()
+    spreads = table["spread"][is_label & (table["spread"] > 0)]
+    if not table["spread"].any():
+        return f"The {who} differ{beyond}, but it is not clear on what."
     if len(spreads):
         return (
             f"The {who} differ{beyond}, most on {_name(spreads.idxmax())}. A label's utility typically varies by "
