@@ -102,11 +102,21 @@ def pick_scores(scores: np.ndarray, sizes: Sequence[int]) -> tuple[float, float]
     other, picked = float(np.fmin.reduce(scores, axis=None)), float(np.fmax.reduce(scores, axis=None))
     if not other < picked or ((other < scores) & (scores < picked)).any():
         return None
-    for labels in slices(sizes):
-        picks = np.count_nonzero(scores[:, labels] == picked, axis=1)
-        if (picks != (ranked_count(scores[:, labels]) > 0)).any():
-            return None
-    return other, picked
+    return (other, picked) if all(_once_in_each_row(scores[:, labels], picked) for labels in slices(sizes)) else None
+
+
+def marks_of(scores: np.ndarray) -> np.ndarray | None:
+    """The scores of the worst, the others and the best, if they only mark each row's one best, or also its worst."""
+    values = np.unique(scores[~np.isnan(scores)])
+    if len(values) not in (2, 3):
+        return None
+    marked = values[[0, 2]] if len(values) == 3 else values[1:]
+    return values[[0, -2, -1]] if all(_once_in_each_row(scores, mark) for mark in marked) else None
+
+
+def _once_in_each_row(scores: np.ndarray, mark: float) -> bool:
+    """Whether each row that has any score has this one exactly once."""
+    return bool((np.count_nonzero(scores == mark, axis=1) == (ranked_count(scores) > 0)).all())
 
 
 def ordinal_levels(column: np.ndarray) -> np.ndarray:

@@ -178,7 +178,7 @@ class Fitted:
         if self.pick_scores and wanted & {"scores", "interval"}:
             wanted = wanted | {"first"}
         effects = self.random_effects
-        if effects is None or not (past or effects.mixes or wanted & {"scores", "interval"}):
+        if effects is None or not (past or effects.add_without_history(wanted)):
             return self._base_forecast(inputs, wanted)
         forecast = self._base_forecast(inputs, wanted | NEEDED)
         effects.apply(forecast, inputs, wanted, past, self.ties)

@@ -46,7 +46,8 @@ class NewAnswers:
 
     def of(self, rows: Rows, subgroups: Sequence[Subgroup]) -> tuple[dict[int, Labels], np.ndarray | None]:
         """The true labels of each subgroup that can be scored, and the rows' weights."""
-        truth, weights = {}, None if self._layout.groups else rows.weights()  # a table of people has no answers
+        truth = {}
+        weights = None if self._layout.groups else rows.weights()  # a table of people has no answers
         for index, group in self._groups.items():
             subgroup, is_listed = subgroups[index], self._layout.is_listed(group)
             if index in self.unscored or (is_listed and rows.listing is None):

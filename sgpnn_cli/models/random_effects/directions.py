@@ -25,35 +25,20 @@ class Columns(NamedTuple):
     is_level: np.ndarray
 
 
-def base_design(data: Training, held_out: Forecast) -> Design:
-    """The design whose only columns are each subgroup's base forecast."""
+def base_design(data: Training, held_out: Forecast, marks: list[np.ndarray | None]) -> Design:
+    """The design whose only columns are each subgroup's base forecast. A subgroup with `marks` is read as ranks."""
     subgroups = len(data.widths)
     scales: list[QuantileScale | None] = [None] * subgroups
     for subgroup, at in enumerate(slices(data.widths)):
         if data.scores is None or held_out.scores is None or data.ordinal[subgroup]:
             continue
-        if _are_measures(data.scores[:, at], data.ranks[:, at], subgroups):
+        # Beside a subgroup of scores, one of ranks comes as their negatives.
+        are_ranks = subgroups > 1 and np.array_equal(data.scores[:, at], -data.ranks[:, at], equal_nan=True)
+        if marks[subgroup] is None and not are_ranks:
             scales[subgroup] = QuantileScale.of(data.scores[:, at])
     attributes = 0 if data.offered_lines is None else data.offered_lines.values.shape[1]
     labels, of_attributes = np.zeros((sum(data.widths) + subgroups, subgroups)), np.zeros((attributes, subgroups))
     return Design(data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes)
-
-
-def _are_measures(scores: np.ndarray, ranks: np.ndarray, subgroups: int) -> bool:
-    """Whether scores say more than their order. Beside a subgroup of scores, one of ranks comes as their negatives."""
-    are_ranks = subgroups > 1 and np.array_equal(scores, -ranks, equal_nan=True)
-    return not are_ranks and marks_of(scores) is None
-
-
-def marks_of(scores: np.ndarray) -> np.ndarray | None:
-    """The scores of the worst, the others and the best, if they only mark each row's one best, or also its worst."""
-    scores = scores[~np.isnan(scores).all(axis=1)]
-    values = np.unique(scores[~np.isnan(scores)])
-    if len(values) not in (2, 3):
-        return None
-    marked = values[[0, 2]] if len(values) == 3 else values[1:]
-    is_marking = all(((scores == mark).sum(axis=1) == 1).all() for mark in marked)
-    return values[[0, -2, -1]] if is_marking else None
 
 
 def free_directions(data: Training, base: Design) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sgpnn_cli.models.arguments import marks_of
 from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.random_effects import directions
 from sgpnn_cli.models.random_effects.covariance import estimate
@@ -12,6 +13,7 @@ from sgpnn_cli.models.random_effects.sampling import QUICK, THOROUGH, Effort, He
 from sgpnn_cli.models.random_effects.state import RandomEffects
 from sgpnn_cli.models.random_effects.trials import Trials
 from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.rankings.metrics import is_pick_one
 
 _FOLDS = 8  # so that a trial's covariance lacks few ids
 
@@ -29,7 +31,8 @@ def fit_random_effects(
     if not len(usable.ids):
         return None
     effort = effort or (THOROUGH if usable.rows_per_id >= 2 else QUICK)
-    base, ids = directions.base_design(data, held_out), rng.permutation(usable.ids)
+    marks = [None if data.scores is None else marks_of(data.scores[:, at]) for at in slices(data.widths)]
+    base, ids = directions.base_design(data, held_out, marks), rng.permutation(usable.ids)
     is_free = directions.free_directions(data, base)
     if is_free.sum() <= effort.columns:
         free_blocks = directions.full_blocks(is_free, base)
@@ -65,7 +68,7 @@ def fit_random_effects(
         multipliers=trials.multipliers(shrinkage),
         sharpness=trials.sharpness(shrinkage, picks_only),
         picks_only=picks_only,
-        marks=[None if data.scores is None else directions.marks_of(data.scores[:, at]) for at in slices(data.widths)],
+        marks=marks,
         mixes=bool(shrinkage.all() and usable.rows_per_id >= 2 and _offers_vary(data)),
         z_score=z_score,
     )
@@ -73,8 +76,7 @@ def fit_random_effects(
 
 def _picks_only(ranks: np.ndarray) -> bool:
     """Whether no ranking orders more than one pick."""
-    ranks = ranks[has_preference(ranks)]
-    return bool(np.all((ranks == 1).sum(axis=1) == 1) and not (ranks > 2).any())
+    return is_pick_one(ranks) or not has_preference(ranks).any()
 
 
 def _offers_vary(data: Training) -> bool:

@@ -87,6 +87,11 @@ class RandomEffects:
         """The coefficients of a row whose id is unknown."""
         return self.prior.widened(self.within)
 
+    def add_without_history(self, wanted: Set[Output]) -> bool:
+        """Whether they add anything to these outputs where no id is known."""
+        has_marks = any(marks is not None for marks in self.marks)
+        return self.mixes or "interval" in wanted or ("scores" in wanted and has_marks)
+
     def posterior(self, known: Known) -> Posterior:
         """What the known answers say about their ids. Their forecast has the outputs `NEEDED`."""
         from sgpnn_cli.models.random_effects.evidence import Answers, telling_rows  # it loads SciPy

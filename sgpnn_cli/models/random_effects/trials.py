@@ -51,7 +51,8 @@ class Trials:
         """
         ids = self._sample.origins[self._pairs[0]]
         base = self._sample.rows.utilities
-        gains = [self._log_chances(base + factor * self._moves) - self._log_chances(base) for factor in _SHRINKAGES]
+        without = self._log_chances(base)
+        gains = [self._log_chances(base + factor * self._moves) - without for factor in _SHRINKAGES]
         best = _SHRINKAGES[np.argmax(np.sum(gains, axis=1))]
         # The smallest move shows best whether its direction is right, as in a score test.
         return np.maximum(best * credit(gains[0], ids), is_level), z_score(gains[0], ids)
