@@ -227,7 +227,7 @@ class Predictions:
         self._scores.add(rows, prediction, matches)
         if self._history and rows.ids is not None:
             self._history.count_as_informed(rows.ids[prediction.informed])
-        if matches and self._request.top:
+        if matches and self._request.top and not self._people:
             self._skip_tried(prediction, matches.measured)
         self._cautions.add(prediction)
         return prediction

@@ -180,3 +180,16 @@ def test_purchases_alone_are_no_history():
         train(data, "plackett-luce").predict(lines, history=lines.query("bought == 1"))
     said = " ".join(str(warning.message) for warning in caught)
     assert "60 ids tells the model nothing" in said and "with a history: 0 of 60" in said
+
+
+def test_an_unrated_label_may_tie_with_a_known_top_rating():
+    rng = np.random.default_rng(0)
+    ratings = np.round(4 + rng.normal(size=(1500, 1)) + 0.6 * rng.normal(size=(1500, 6))).clip(1, 5)
+    rows = pd.DataFrame(ratings, columns=LABELS).assign(id=range(1500))
+    new = rows[500:].query("a == 5")
+    with warnings.catch_warnings(action="ignore"):
+        model = train(read(rows[:500], scores=LABELS, id="id"), fast=True)
+        table = model.predict(new[["id"]], long=True, history=new[["id", "a"]])
+    true_share = (1 / (new[LABELS] == 5).sum(axis=1)).mean()
+    assert true_share < 0.4
+    assert table.query("label == 'a'")["chance"].mean() == pytest.approx(true_share, abs=0.08)

@@ -80,24 +80,33 @@ class Predictive:
     def chances_of_scores(self, base_chances: np.ndarray, sharpness: float, measured: np.ndarray) -> np.ndarray:
         """Each label's chance to score highest. `measured` has the scores that are known, and NaN for the open labels.
 
-        The best measured label wins if all open ones fall short of it. Those share the rest by their moved chances.
+        The open labels share what the best measured ones do not keep, by their moved chances.
         """
-        from scipy.special import ndtr  # slow to import, and only a history needs it
-
-        assert self.scale is not None
         is_open = np.isnan(measured)
         log_chances = np.log(base_chances.astype(float) + np.finfo(float).tiny) + sharpness * self.moves
         if is_open.all():
             return chances(log_chances)
         best = np.fmax.reduce(measured, axis=1, keepdims=True)
-        means = self.means[:, :, None]
-        leads = (self.scale.edge(best, "right")[:, :, None] - means) / _ROW_SPREADS
-        falls_short = ndtr((leads - (self._draws() - means)) / np.sqrt(self.noise)[:, :, None])
-        holds = np.nan_to_num(falls_short.prod(axis=1, where=is_open[:, :, None]).mean(axis=1, keepdims=True))
         is_best = measured == best
-        return holds * is_best / is_best.sum(axis=1, keepdims=True).clip(1) + (1 - holds) * chances(
-            log_chances, is_open
-        )
+        count = is_best.sum(axis=1, keepdims=True)
+        each = self._chance_to_stay_best(best, count, is_open)
+        return each * is_best + (1 - each * count) * chances(log_chances, is_open)
+
+    def _chance_to_stay_best(self, best: np.ndarray, count: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+        """For each of a row's `count` labels that have its `best` score, or 0 where nothing is measured.
+
+        No open label may pass that score, and those that tie with it share the win, as at the top of a rating scale.
+        """
+        from scipy.special import ndtr  # slow to import, and only a history needs it
+
+        assert self.scale is not None
+        means, noise = self.means[:, :, None], np.sqrt(self.noise)[:, :, None]
+        effects = self._draws() - means
+        edges = self.scale.edge(best, "left"), self.scale.edge(best, "right")
+        below, not_above = (ndtr(((edge[:, :, None] - means) / _ROW_SPREADS - effects) / noise) for edge in edges)
+        ties = ((not_above - below) / (not_above + np.finfo(float).tiny)).sum(axis=1, where=is_open[:, :, None])
+        holds = not_above.prod(axis=1, where=is_open[:, :, None])
+        return np.nan_to_num(holds / (count.clip(1) + ties)).mean(axis=1, keepdims=True)
 
     def _draws(self) -> np.ndarray:
         """Rows × labels × draws of the latent values."""
