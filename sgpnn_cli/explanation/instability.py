@@ -164,7 +164,7 @@ def _comparable_gradients(model: WorthModel) -> np.ndarray:
     sample = model.sample
     rows, ranks = np.arange(len(sample)), sample.data.ranks
     first_choices = np.minimum(ranks, 2)
-    of_first = model.gradients(rows, Likelihood(first_choices, sample.data.sizes, sample.weights)).toarray()
+    of_first = model.gradients(rows, Likelihood.of_table(first_choices, sample.data.sizes, sample.weights)).toarray()
     of_later = model.gradients(rows).toarray() - of_first
     exposure = model.exposure(rows).toarray()
     for gradients, answers in ((of_first, first_choices), (of_later, ranks)):

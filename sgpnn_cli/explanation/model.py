@@ -34,7 +34,7 @@ class WorthModel:
 
     @classmethod
     def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = _EXACT) -> "WorthModel":
-        likelihood = Likelihood(sample.data.ranks, sample.data.sizes, sample.weights)
+        likelihood = Likelihood.of_table(sample.data.ranks, sample.data.sizes, sample.weights)
         design = line_terms.of_cells(sample.data, likelihood)
         precision = np.array([_FLAT_PRECISION if term.level is None else WEAK_PRECISION for term in line_terms.terms])
         if not sample.nameless:

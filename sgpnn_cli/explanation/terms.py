@@ -65,7 +65,7 @@ class LineTerms:
         if data.lines is None:
             return cls([], [])
         terms = [term for _, column in data.lines.values.items() for term in terms_of(variable(data, column))]
-        likelihood = Likelihood(data.ranks, data.sizes)
+        likelihood = Likelihood.of_table(data.ranks, data.sizes)
         is_new = _adds_information(sample, likelihood, cls(terms, []).of_cells(data, likelihood))
         kept = [term for term, new in zip(terms, is_new, strict=True) if new]
         return cls(kept, [term.name for term, new in zip(terms, is_new, strict=True) if not new])

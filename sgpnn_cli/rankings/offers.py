@@ -1,102 +1,289 @@
-"""What each row has on offer: which labels, and the features of each row and label together."""
+"""What each row has on offer, as a list of lines.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+Ranks, scores and predictions are flat arrays with a value for each line. An `Offer` says which row and label each value
+belongs to, and applies the functions that were written for tables of rows × labels.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import slices
 
+MAX_TABLE_CELLS = 500_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Features of a row and a label together, such as a price. Line i describes label `labels[i]` in row `rows[i]`.
+    """Line i puts the label `labels[i]` on offer in row `rows[i]`. They are sorted by row, and then by label.
 
-    Labels count through the subgroups, as the columns of the ranks do. Lines are sorted by row, and each label on offer
-    has exactly one. `values` has a row per line: a DataFrame as it was read, or an array once it is encoded.
+    Labels count through the subgroups, and a row may have one twice. `values` has the line features, if there are any:
+    a DataFrame as it was read, or an array once it is encoded. `places` says in which of the file's columns each line
+    stood, from 0, where that is a feature. A line without a place has −1.
     """
 
     rows: np.ndarray
     labels: np.ndarray
-    values: Any
+    values: Any = None
+    places: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, rows: np.ndarray) -> "Lines":
-        """The lines of some rows, which are numbered anew from 0. A row may be taken twice."""
-        starts = np.searchsorted(self.rows, rows)
-        counts = np.searchsorted(self.rows, rows, side="right") - starts
-        new_starts = np.cumsum(counts) - counts
-        lines = np.arange(counts.sum()) + np.repeat(starts - new_starts, counts)
-        return Lines(np.repeat(np.arange(len(rows)), counts), self.labels[lines], self.values.take(lines, axis=0))
+    def at(self, lines: np.ndarray) -> "Lines":
+        """Some lines, given by their numbers. Their rows and labels keep theirs."""
+        values = None if self.values is None else self.values.take(lines, axis=0)
+        return Lines(self.rows[lines], self.labels[lines], values, None if self.places is None else self.places[lines])
 
-    def numbers(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Rows × labels: the number of each cell's line, or -1."""
-        numbers = np.full(shape, -1, np.int32)
-        numbers[self.rows, self.labels] = np.arange(len(self))
-        return numbers
 
-    def of_labels(self, labels: slice) -> "Lines":
-        """The lines of a run of labels, which are numbered anew from 0."""
-        lines = np.flatnonzero((self.labels >= labels.start) & (self.labels < labels.stop))
-        return Lines(self.rows[lines], self.labels[lines] - labels.start, self.values.take(lines, axis=0))
+class Block(NamedTuple):
+    """The `rows` that have equally many lines in a `subgroup`, and the numbers of those `lines` as a table."""
+
+    subgroup: int
+    rows: np.ndarray
+    lines: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    """The labels that some rows can choose from, in subgroups of `sizes` labels.
+    """The lines of some rows, whose labels stand in subgroups of `sizes`. A row's lines of one subgroup are a *ranking*.
 
-    `offered` is rows × labels, or None where every row offers all. Each label that a row ranks is on offer. `nameless`
-    labels are mere places in a row's list, known only by their lines. New rows with lines may have larger `sizes` than
-    training had: the further labels stand at the end of their subgroup.
+    Where none are `listed`, each row has a line for every label, so that its values are a flattened table. `nameless`
+    labels only number a row's lines. New rows may have larger `sizes` than training had: the further labels stand at
+    the end of their subgroup.
     """
 
     sizes: Sequence[int]
-    offered: np.ndarray | None = None
-    lines: Lines | None = None
+    row_count: int
+    listed: Lines | None = None
     nameless: bool = False
 
-    def check(self, rows: int) -> None:
-        """Raise `InputError` unless this can be the offer of so many rows."""
-        wrong_table = self.offered is not None and self.offered.shape != (rows, sum(self.sizes))
-        wrong_lines = self.lines is not None and self.lines.rows.max(initial=0) >= rows
-        if wrong_table or wrong_lines:
-            raise InputError(f"The offer is not that of these {rows:,} rows. Take both from one dataset.")
+    def __len__(self) -> int:
+        return self.row_count
 
-    def cells(self, rows: int) -> np.ndarray:
-        """Rows × labels: what is on offer, also where that is everything."""
-        return np.ones((rows, sum(self.sizes)), bool) if self.offered is None else self.offered
+    @property
+    def shape(self) -> tuple[int]:
+        """With this and `__getitem__`, scikit-learn splits an offer along with the rows."""
+        return (self.row_count,)
 
-    def shares(self, values: np.ndarray) -> np.ndarray:
-        """Rows × labels of positive values, scaled to add up to 1 over each subgroup's offer, and 0 outside it."""
-        if self.offered is not None:
-            values = np.where(self.offered, np.maximum(values, np.finfo(float).tiny), 0)
-        totals = np.add.reduceat(values, [labels.start for labels in slices(self.sizes)], axis=1)
-        return values / np.repeat(np.where(totals == 0, 1, totals), self.sizes, axis=1)
+    def __getitem__(self, rows: Any) -> "Offer":
+        return self.take(np.arange(self.row_count)[rows])
+
+    @property
+    def line_count(self) -> int:
+        return self.row_count * sum(self.sizes) if self.listed is None else len(self.listed)
+
+    @cached_property
+    def lines(self) -> Lines:
+        """All lines, listed or not."""
+        if self.listed is not None:
+            return self.listed
+        labels = np.arange(sum(self.sizes))
+        return Lines(np.arange(self.row_count).repeat(len(labels)), np.tile(labels, self.row_count))
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.lines.rows
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.lines.labels
+
+    @property
+    def values(self) -> Any:
+        return None if self.listed is None else self.listed.values
+
+    @property
+    def places(self) -> np.ndarray | None:
+        return None if self.listed is None else self.listed.places
+
+    @cached_property
+    def line_subgroups(self) -> np.ndarray:
+        """Each line's subgroup."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)[self.labels]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Rows × subgroups: the number of lines in each ranking."""
+        shape = self.row_count, len(self.sizes)
+        if self.listed is None:
+            return np.broadcast_to(self.sizes, shape)
+        rankings = self.rows if shape[1] == 1 else self.rows * shape[1] + self.line_subgroups
+        return np.bincount(rankings, minlength=shape[0] * shape[1]).reshape(shape)
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        """Whether some row has a label twice."""
+        return self.listed is not None and bool(((np.diff(self.rows) == 0) & (np.diff(self.labels) == 0)).any())
+
+    @property
+    def offers_all(self) -> bool:
+        """Whether each row has each label once."""
+        return self.line_count == self.row_count * sum(self.sizes) and not self.has_repeats
+
+    def with_values(self, values: Any) -> "Offer":
+        """The same lines with other features, or with None."""
+        return self if values is self.values else replace(self, listed=replace(self.lines, values=values))
+
+    def bare(self) -> "Offer":
+        """The same lines without features and places."""
+        if self.listed is None:
+            return self
+        return replace(self, listed=None if self.offers_all else Lines(self.rows, self.labels))
+
+    # Parts of an offer. Each has a twin, which takes the same part of an array with a value for each line.
 
     def take(self, rows: np.ndarray) -> "Offer":
-        """The offer of some rows, given by their numbers."""
-        offered = None if self.offered is None else self.offered[rows]
-        lines = None if self.lines is None else self.lines.take(rows)
-        return Offer(self.sizes, offered, lines, self.nameless)
+        """Some rows, which are numbered anew from 0. A row may be taken twice."""
+        if self.listed is None:
+            return replace(self, row_count=len(rows))
+        lines = self.listed.at(self.line_numbers(rows))
+        new_rows = np.arange(len(rows)).repeat(self.counts.take(rows, axis=0).sum(axis=1))
+        return replace(self, row_count=len(rows), listed=replace(lines, rows=new_rows))
 
-    def subgroup(self, index: int) -> "Offer":
-        return self.subgroups(slice(index, index + 1))
+    def of_rows(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if self._widths is None:
+            return values[self.line_numbers(rows)]
+        return self._as_rows(values).take(rows, axis=0).reshape(-1, *values.shape[1:])
 
-    def labels_of(self, subgroups: slice) -> slice:
-        """The columns of a run of subgroups."""
-        columns = slices(self.sizes)[subgroups]
-        return slice(columns[0].start, columns[-1].stop)
+    def line_numbers(self, rows: np.ndarray) -> np.ndarray:
+        """The lines of some rows."""
+        counts = self.counts.take(rows, axis=0).sum(axis=1)
+        new_starts = counts.cumsum() - counts
+        return np.arange(counts.sum()) + np.repeat(self._starts[rows, 0] - new_starts, counts)
 
-    def subgroups(self, subgroups: slice) -> "Offer":
-        """The offer of a run of subgroups."""
+    def subgroups(self, subgroups: int | slice) -> "Offer":
+        """One subgroup or a run of them, whose labels are numbered anew from 0."""
+        labels, sizes = self.labels_of(subgroups), tuple(self.sizes[_run(subgroups)])
+        if len(sizes) == len(self.sizes):
+            return self
+        if self.listed is None:
+            return replace(self, sizes=sizes)
+        lines = self.listed.at(self.of_subgroups(np.arange(self.line_count), subgroups))
+        return replace(self, sizes=sizes, listed=replace(lines, labels=lines.labels - labels.start))
+
+    def of_subgroups(self, values: np.ndarray, subgroups: int | slice) -> np.ndarray:
         labels = self.labels_of(subgroups)
-        offered = None if self.offered is None else self.offered[:, labels]
-        lines = None if self.lines is None else self.lines.of_labels(labels)
-        return Offer(tuple(self.sizes[subgroups]), offered, lines, self.nameless)
+        if self.listed is None:
+            return self._as_rows(values)[:, labels].reshape(-1, *values.shape[1:])
+        return values[(self.labels >= labels.start) & (self.labels < labels.stop)]
+
+    def labels_of(self, subgroups: int | slice) -> slice:
+        """The numbers of the labels of one subgroup or a run of them."""
+        runs = slices(self.sizes)[_run(subgroups)]
+        return slice(runs[0].start, runs[-1].stop)
+
+    def only(self, kept: np.ndarray) -> "Offer":
+        """The lines of a mask. All rows stay."""
+        return self if kept.all() else replace(self, listed=self.lines.at(np.flatnonzero(kept)))
+
+    def interleaved(self, parts: Sequence[np.ndarray], runs: Sequence[int] | None = None) -> np.ndarray:
+        """The reverse of `of_subgroups`: one array from that of each subgroup, or of each run of so many."""
+        if len(parts) == 1:
+            return parts[0]
+        values = np.empty((self.line_count, *parts[0].shape[1:]), np.result_type(*parts))
+        numbers = np.arange(self.line_count)
+        for part, subgroups in zip(parts, slices(runs or [1] * len(parts)), strict=True):
+            values[self.of_subgroups(numbers, subgroups)] = part
+        return values
+
+    # Functions of tables, such as `canonical` and `has_preference`, applied to each ranking.
+
+    def per_line(self, function: Callable[..., np.ndarray], *values: np.ndarray) -> np.ndarray:
+        """A value for each line, by a function from tables of rankings × their lines to another such table.
+
+        >>> offer = Offer([3], 2, Lines(rows=np.array([0, 0, 1]), labels=np.array([0, 2, 1])))
+        >>> offer.per_line(chances, np.zeros(3))
+        array([0.5, 0.5, 1. ])
+        """
+        result = None
+        for _, _, at, tables in self._tables(values):
+            table = function(*tables)
+            if result is None:
+                result = np.empty((self.line_count, *table.shape[2:]), table.dtype)
+            (result if self._widths is None else self._as_rows(result))[at] = table
+        return values[0][:0] if result is None else result
+
+    def per_ranking(self, function: Callable[..., np.ndarray], *values: np.ndarray, empty: Any = 0) -> np.ndarray:
+        """Rows × subgroups, by a function that has a result for each row of such tables. `empty` stands for no lines."""
+        results = [(subgroup, rows, function(*tables)) for subgroup, rows, _, tables in self._tables(values)]
+        sample = results[0][2] if results else function(*(np.ones((1, 1), each.dtype) for each in values))
+        table = np.full((self.row_count, len(self.sizes), *sample.shape[1:]), empty, sample.dtype)
+        for subgroup, rows, result in results:
+            table[rows, subgroup] = result
+        return table
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """All rankings that have lines, by subgroup and then by length."""
+        blocks = []
+        for subgroup, counts in enumerate(self.counts.T):
+            for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
+                rows = np.flatnonzero(counts == count)
+                blocks.append(Block(subgroup, rows, self._starts[rows, subgroup, None] + np.arange(count)))
+        return blocks
+
+    # Tables of rows × labels, for the methods that need them.
+
+    def table(self, values: np.ndarray, fill: Any = np.nan) -> np.ndarray:
+        """The lines' values as rows × labels, with `fill` where a label is not on offer."""
+        if self.offers_all:
+            return values.reshape(self.row_count, sum(self.sizes), *values.shape[1:])
+        if problem := self.why_no_table():
+            raise InputError(f"There is no table with a column for each label: {problem}.")
+        table = np.full((self.row_count, sum(self.sizes), *values.shape[1:]), fill, np.result_type(values, fill))
+        table[self.rows, self.labels] = values
+        return table
+
+    def from_table(self, table: np.ndarray) -> np.ndarray:
+        """Each line's cell of a table of rows × labels."""
+        return table.reshape(-1, *table.shape[2:]) if self.listed is None else table[self.rows, self.labels]
+
+    def why_no_table(self) -> str | None:
+        if self.has_repeats:
+            return "some rows offer a label twice"
+        if (cells := self.row_count * sum(self.sizes)) > MAX_TABLE_CELLS:
+            return f"the rows × labels are {cells:,}, and the limit is {MAX_TABLE_CELLS:,}"
+        return None
+
+    @property
+    def offered(self) -> np.ndarray | None:
+        """Rows × labels: what is on offer. None where all is."""
+        return None if self.offers_all else self.table(np.ones(self.line_count, bool), False)
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        """Rows × subgroups: each ranking's first line."""
+        return self.counts.cumsum().reshape(self.counts.shape) - self.counts
+
+    @cached_property
+    def _widths(self) -> Sequence[int] | None:
+        """The lines that each row has in each subgroup, if all rows have equally many. Tables then need no copying."""
+        if self.listed is None:
+            return self.sizes
+        return self.counts[0].tolist() if self.row_count and (self.counts == self.counts[0]).all() else None
+
+    def _as_rows(self, values: np.ndarray) -> np.ndarray:
+        assert self._widths is not None
+        return values.reshape(self.row_count, sum(self._widths), *values.shape[1:])
+
+    def _tables(self, values: Sequence[np.ndarray]) -> Iterator[tuple[int, Any, Any, list[np.ndarray]]]:
+        """For each block: its subgroup, its rows, the index of its lines, and a table of each of the `values`."""
+        if self._widths is None:
+            for subgroup, rows, lines in self.blocks:
+                yield subgroup, rows, lines, [each[lines] for each in values]
+            return
+        for subgroup, at in enumerate(slices(self._widths)):
+            if at.stop > at.start and self.row_count:
+                yield subgroup, slice(None), (slice(None), at), [self._as_rows(each)[:, at] for each in values]
+
+
+def _run(subgroups: int | slice) -> slice:
+    return subgroups if isinstance(subgroups, slice) else slice(subgroups, subgroups + 1)
 
 
 def chances(utilities: np.ndarray, offered: np.ndarray | None = None) -> np.ndarray:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import for_caller
+from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 
-PER_ROW = ("ranks", "raw_scores", "groups", "people", "weights", "folds", "offered")  # they travel with the rows
+PER_ROW = ("groups", "people", "weights", "folds")  # they travel with the rows
+PER_LINE = ("line_ranks", "line_scores")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ class Dataset:
     folds : each row's given fold, counted from 0, or None.
     label_features : a row per column of `Y`, or None.
     offered : like `Y`, whether the row has the label on offer. None where every row offers all.
-    lines : the features of a row and a label together, with a line for each label on offer, or None.
+    offer : the rows as a list of lines, one for each label on offer. Line i has `offer.rows[i]` and `offer.labels[i]`.
+    line_ranks, line_scores : each line's rank and score. Where a row offers a label twice, there is no `Y`, only these.
+    lines : those lines with the line features as their `values`, or None without any.
+    listed : the lines as they are stored. None where every row offers all, without line features or places.
     line_features : after `wide`, the column of `X` that holds each line feature for each label.
     feature_sets : columns of `X` that describe one thing, such as a molecule's descriptors, under that thing's name.
     notes : what reading left out or took for granted. They are shown with the dataset.
@@ -67,9 +71,9 @@ class Dataset:
 
     name: str
     X: pd.DataFrame
-    ranks: np.ndarray
+    line_ranks: np.ndarray
     subgroups: tuple[Subgroup, ...]
-    raw_scores: np.ndarray | None = None
+    line_scores: np.ndarray | None = None
     groups: np.ndarray | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
     weights: np.ndarray | None = None
@@ -79,13 +83,18 @@ class Dataset:
     feature_sets: dict[str, list[str]] = field(default_factory=dict)
     published: bool = False
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)
-    offered: np.ndarray | None = None
-    lines: Lines | None = None
+    listed: Lines | None = None
     remarks: tuple[str, ...] = ()
     people: np.ndarray | None = None
 
+    def __post_init__(self) -> None:
+        """Where every row offers all, the answers may be given as tables."""
+        for name in PER_LINE:
+            if (values := getattr(self, name)) is not None:
+                object.__setattr__(self, name, values.reshape(-1))
+
     def __len__(self) -> int:
-        return len(self.ranks)
+        return len(self.X)
 
     def __repr__(self) -> str:
         sizes = f"{len(self):,} rows, {self.X.shape[1]:,} features, {sum(self.sizes):,} labels"
@@ -96,12 +105,28 @@ class Dataset:
         return [for_caller(note) for note in self.remarks]
 
     @property
+    def ranks(self) -> np.ndarray:
+        return self.offer.table(self.line_ranks)
+
+    @property
+    def raw_scores(self) -> np.ndarray | None:
+        return None if self.line_scores is None else self.offer.table(self.line_scores)
+
+    @property
+    def offered(self) -> np.ndarray | None:
+        return self.offer.offered
+
+    @property
+    def lines(self) -> Lines | None:
+        return None if self.offer.values is None else self.listed
+
+    @property
     def Y(self) -> pd.DataFrame:
         return pd.DataFrame(self.ranks, self.X.index, label_columns(self.subgroups), copy=True)
 
     @property
     def scores(self) -> pd.DataFrame | None:
-        if self.raw_scores is None:
+        if self.line_scores is None:
             return None
         return pd.DataFrame(self.raw_scores, self.X.index, label_columns(self.subgroups), copy=True)
 
@@ -109,39 +134,38 @@ class Dataset:
     def sizes(self) -> tuple[int, ...]:
         return tuple(len(subgroup.labels) for subgroup in self.subgroups)
 
-    @property
+    @cached_property
     def offer(self) -> Offer:
-        """What the rows have on offer, as an estimator's `fit` and `predict` take it."""
-        return Offer(self.sizes, self.offered, self.lines, any(group.nameless for group in self.subgroups))
+        return Offer(self.sizes, len(self), self.listed, any(group.nameless for group in self.subgroups))
 
     def wide(self) -> "Dataset":
         """The same data with a column of `X` for each label and line feature, for methods that cannot read lines."""
         if self.lines is None:
             return self
-        columns, line_features = spread_lines(self.lines, len(self), self.subgroups)
+        columns, line_features = spread_lines(self.offer, self.subgroups)
         X = pd.concat([self.X, pd.DataFrame(columns, self.X.index)], axis=1)
-        return replace(self, X=X, lines=None, line_features=line_features)
+        return replace(self, X=X, listed=self.offer.bare().listed, line_features=line_features)
 
     def subgroup(self, index: int) -> "Dataset":
         """The same rows with one subgroup only."""
         at, subgroups = slices(self.sizes)[index], (self.subgroups[index],)
-        described, offer = self.label_features, self.offer.subgroup(index)
+        described, offer = self.label_features, self.offer
         return replace(
             self,
-            ranks=self.ranks[:, at],
+            line_ranks=offer.of_subgroups(self.line_ranks, index),
             subgroups=subgroups,
-            raw_scores=None if self.raw_scores is None else self.raw_scores[:, at],
+            line_scores=None if self.line_scores is None else offer.of_subgroups(self.line_scores, index),
             label_features=None if described is None else described.iloc[at].set_axis(label_columns(subgroups)),
             line_features={name: columns[at] for name, columns in self.line_features.items()},
-            offered=offer.offered,
-            lines=offer.lines,
+            listed=offer.subgroups(index).listed,
         )
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Some of the rows."""
+        offer = self.offer
         taken = {name: array[rows] for name in PER_ROW if (array := getattr(self, name)) is not None}
-        lines = None if self.lines is None else self.lines.take(rows)
-        return replace(self, X=self.X.take(rows, axis=0), lines=lines, **taken)
+        taken |= {name: offer.of_rows(array, rows) for name in PER_LINE if (array := getattr(self, name)) is not None}
+        return replace(self, X=self.X.take(rows, axis=0), listed=offer.take(rows).listed, **taken)
 
     @cached_property
     def digest(self) -> str:
@@ -149,15 +173,16 @@ class Dataset:
         lines = [self.X.columns.get_indexer(columns).tolist() for columns in self.line_features.values()]
         facts = [self.X.shape, self.sizes, list(map(str, self.X.dtypes)), lines, self.published, self.offer.nameless]
         digest = hashlib.sha256(json.dumps(facts).encode())
-        tables = (self.X, self.label_features, None if self.lines is None else self.lines.values)
+        tables = (self.X, self.label_features, self.offer.values)
         for table in (table for table in tables if table is not None):
             for _, column in table.items():
                 digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
         groups = self.people if self.groups is None else pd.factorize(self.groups)[0]
-        for array in (self.ranks, self.raw_scores, groups, self.weights, self.folds, self.offered):
+        listed = [None] if self.listed is None else [self.listed.rows, self.listed.labels, self.listed.places]
+        for array in (self.line_ranks, self.line_scores, groups, self.weights, self.folds, *listed):
             if array is not None and array.dtype.kind == "f":
                 array = np.where(np.isnan(array), np.nan, array)  # pandas 2 tells NaNs apart by their bits
-            digest.update(b"-" if array is None else pd.util.hash_array(array.ravel()).tobytes())
+            digest.update(b"-" if array is None else pd.util.hash_array(array).tobytes())
         return digest.hexdigest()
 
 
@@ -171,14 +196,14 @@ def id_column(names: Sequence[str]) -> str:
     return ", ".join(names) or "id"
 
 
-def spread_lines(
-    lines: Lines, rows: int, subgroups: Sequence[Subgroup]
-) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
+def spread_lines(offer: Offer, subgroups: Sequence[Subgroup]) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
     """Columns such as `price.bus`, with NaN where there is no line, and each line feature's column for each label.
 
     A categorical feature becomes a 0/1 feature for each category, such as `brand=canon`.
     """
-    features = {}
+    if problem := offer.why_no_table():
+        raise InputError(f"The line features cannot become a column for each label: {problem}.")
+    lines, rows, features = offer.lines, len(offer), {}
     for name, column in lines.values.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             for level in column.cat.categories:

@@ -35,4 +35,4 @@ def fit_first_factors(
     # moves the prior's mean, so no row needs repeating for each of its winners.
     wins = is_first / is_first.sum(axis=1, keepdims=True).clip(1)
     shift = np.einsum("r,rl,rlp->p", weights, wins - is_pick, predictors) / precision
-    return fit_factors(Likelihood(picks, picks.shape[1:], weights), predictors, mean + shift, precision, start=mean)
+    return fit_factors(Likelihood.of_table(picks, picks.shape[1:], weights), predictors, mean + shift, precision, start=mean)

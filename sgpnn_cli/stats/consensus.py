@@ -19,7 +19,7 @@ def strengths(wins: np.ndarray, penalty: float | None = None) -> np.ndarray:
     was never compared gets 0, the mean. `penalty` · |s|² / 2 shrinks them; by default it only keeps them finite.
     """
     pairs, counts = np.argwhere(wins), wins[wins > 0]  # each pair is a winner and a loser
-    likelihood = Likelihood(np.tile([1.0, 2.0], (len(pairs), 1)), [2], counts)
+    likelihood = Likelihood.of_table(np.tile([1.0, 2.0], (len(pairs), 1)), [2], counts)
     design = summing(pairs.ravel(), len(wins)).T
     precision = np.full(len(wins), _PENALTY * counts.min(initial=1) if penalty is None else penalty)
     return likelihood.maximise(design, precision, design.T @ likelihood.weights, _TOLERANCE)
@@ -31,7 +31,7 @@ def first_place_worths(ranks: np.ndarray, weights: np.ndarray | None = None) -> 
     rows, winners = np.nonzero((ranks == 1) & has_preference(ranks)[:, None])
     picks = np.where(np.isnan(ranks), np.nan, 2)[rows]
     picks[np.arange(len(rows)), winners] = 1
-    likelihood = Likelihood(picks, [ranks.shape[1]], weights[rows] / np.bincount(rows)[rows])
+    likelihood = Likelihood.of_table(picks, [ranks.shape[1]], weights[rows] / np.bincount(rows)[rows])
     precision = np.full(ranks.shape[1], _FIRST_PLACE_PRECISION)
     return likelihood.maximise(likelihood.constants(), precision, likelihood.counts)
 

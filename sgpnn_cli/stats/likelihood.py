@@ -18,7 +18,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator
 from scipy.special import expit
 
-from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
+from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.rankings.offers import Offer
 
 # A normal prior with a standard deviation of 3: wide enough for odds of 400 to 1 against an average label.
 WEAK_PRECISION = 1 / 9
@@ -34,8 +35,9 @@ Design: TypeAlias = (
 
 
 class CellLikelihood:
-    """A log-likelihood of one value for each cell. Cell c is the label `labels[c]` in the row `rows[c]`."""
+    """A log-likelihood of one value for each cell. Cell c is line `lines[c]`, which has `rows[c]` and `labels[c]`."""
 
+    lines: np.ndarray
     rows: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
@@ -93,11 +95,12 @@ class CellLikelihood:
 
 
 class GaussianLikelihood(CellLikelihood):
-    """The known cells of a table of rows × labels, each with a normal error of variance 1."""
+    """The lines that have a score, each with a normal error of variance 1."""
 
-    def __init__(self, table: np.ndarray, weights: np.ndarray) -> None:
-        self.rows, self.labels = np.nonzero(~np.isnan(table))
-        self.weights, self._known = weights[self.rows], table[self.rows, self.labels]
+    def __init__(self, offer: Offer, scores: np.ndarray, weights: np.ndarray) -> None:
+        self.lines = np.flatnonzero(~np.isnan(scores))
+        self.rows, self.labels = offer.rows[self.lines], offer.labels[self.lines]
+        self.weights, self._known = weights[self.rows], scores[self.lines]
 
     def evaluate(self, values: np.ndarray) -> tuple[float, np.ndarray]:
         errors = self._known - values
@@ -105,28 +108,30 @@ class GaussianLikelihood(CellLikelihood):
 
 
 class Likelihood(CellLikelihood):
-    """The ranked cells of `ranks`, whose subgroups of `widths` columns are separate rankings.
+    """The ranked lines of those rankings that prefer one line to another.
 
     A cell's value is its log-worth. The cells of one ranking are adjacent, best first, and so are rankings of one
     length. A bucket is a run of tied cells, and a stage is any bucket but its ranking's last.
     """
 
-    def __init__(self, ranks: np.ndarray, widths: Sequence[int], weights: np.ndarray | None = None) -> None:
-        self.widths, self.n_labels = tuple(widths), ranks.shape[1]
+    def __init__(self, offer: Offer, ranks: np.ndarray, weights: np.ndarray | None = None) -> None:
+        self.widths, self.n_labels = tuple(offer.sizes), sum(offer.sizes)
         self._blocks: list[tuple[slice, int, int]] = []  # rankings of one length, and how far their stages reach
-        found, cells = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), np.zeros(0, bool))], 0
-        for at in slices(widths):
-            lengths = ranked_count(ranks[:, at]) * has_preference(ranks[:, at])
-            for length in np.unique(lengths[lengths > 0]).tolist():
-                rows = np.flatnonzero(lengths == length)
-                values = ranks[rows, at]
-                labels = np.nonzero(~np.isnan(values))[1].reshape(-1, length)
-                labels = np.take_along_axis(labels, np.take_along_axis(values, labels, 1).argsort(axis=1), 1)
-                values = np.take_along_axis(values, labels, 1)
-                opens, staged = np.diff(values, prepend=-np.inf) > 0, values < values[:, -1:]
-                found.append((rows.repeat(length), labels.ravel() + at.start, opens.ravel(), staged.ravel()))
-                self._blocks.append((slice(cells, cells := cells + labels.size), length, staged.sum(axis=1).max()))
-        self.rows, self.labels, opens, staged = map(np.concatenate, zip(*found, strict=True))
+        found, cells = [(np.zeros(0, int), np.zeros(0, bool), np.zeros(0, bool))], 0
+        ranked = ~np.isnan(ranks)
+        numbers = np.flatnonzero(ranked)
+        for block in offer.bare().only(ranked).blocks:
+            lines = numbers[block.lines]
+            lines = lines[has_preference(ranks[lines])]
+            if not len(lines):
+                continue
+            lines = np.take_along_axis(lines, ranks[lines].argsort(axis=1), 1)
+            values = ranks[lines]
+            opens, staged = np.diff(values, prepend=-np.inf) > 0, values < values[:, -1:]
+            found.append((lines.ravel(), opens.ravel(), staged.ravel()))
+            self._blocks.append((slice(cells, cells := cells + lines.size), lines.shape[1], staged.any(axis=0).sum()))
+        self.lines, opens, staged = map(np.concatenate, zip(*found, strict=True))
+        self.rows, self.labels = offer.rows[self.lines], offer.labels[self.lines]
         self.weights = np.ones(cells) if weights is None else weights[self.rows]
         self.counts = np.bincount(self.labels, self.weights, self.n_labels)
 
@@ -140,6 +145,11 @@ class Likelihood(CellLikelihood):
         for size in np.unique(sizes[staged[starts] & (sizes > 1)]).tolist():
             stages = starts[staged[starts] & (sizes == size)][:, None] + np.arange(size)
             self._tied += np.array_split(stages, min(len(stages), 1 + stages.size // _BLOCK_CELLS))
+
+    @classmethod
+    def of_table(cls, ranks: np.ndarray, widths: Sequence[int], weights: np.ndarray | None = None) -> Self:
+        """From rows × labels, in subgroups of `widths` columns."""
+        return cls(Offer(widths, len(ranks)), ranks.ravel(), weights)
 
     def evaluate(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
         if self._only_picks:

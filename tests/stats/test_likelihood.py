@@ -25,7 +25,7 @@ def untidy(seed, rows=12, labels=6):
 @pytest.mark.parametrize("seed", range(5))
 def test_ties_gaps_and_weights_match_the_sum_over_all_orders(seed):
     ranks, log_worths, weights = untidy(seed)
-    likelihood = Likelihood(ranks, [6], weights)
+    likelihood = Likelihood.of_table(ranks, [6], weights)
     value = likelihood.evaluate(log_worths[likelihood.rows, likelihood.labels])[0]
     assert value == pytest.approx(weights @ list(map(by_enumeration, ranks, log_worths)), abs=1e-3 * weights.sum())
 
@@ -33,7 +33,7 @@ def test_ties_gaps_and_weights_match_the_sum_over_all_orders(seed):
 @pytest.mark.parametrize("widths", [[6], [2, 4], [60]])
 def test_the_slopes_are_the_derivatives(widths):
     ranks, log_worths, weights = untidy(1, 5, sum(widths))
-    likelihood = Likelihood(ranks, widths, weights)
+    likelihood = Likelihood.of_table(ranks, widths, weights)
     cells = log_worths[likelihood.rows, likelihood.labels]
     numeric = approx_fprime(cells, lambda values: likelihood.evaluate(values)[0], 1e-6)
     np.testing.assert_allclose(likelihood.evaluate(cells)[1] * likelihood.weights, numeric, atol=1e-4)
@@ -41,13 +41,13 @@ def test_the_slopes_are_the_derivatives(widths):
 
 @pytest.mark.parametrize("size", [2, 30, 400])
 def test_a_large_tie_of_equal_labels_has_its_exact_probability(size):
-    likelihood = Likelihood(np.array([[1.0] * size + [2.0]]), [size + 1])
+    likelihood = Likelihood.of_table(np.array([[1.0] * size + [2.0]]), [size + 1])
     assert np.exp(likelihood.evaluate(np.zeros(size + 1))[0]) == pytest.approx(1 / (size + 1), rel=0.01)
 
 
 @pytest.mark.filterwarnings("error")
 def test_extreme_worths_stay_finite():
-    likelihood = Likelihood(np.array([[1.0, 2, 2, 3], [3, 2, 2, 1]]), [4])
+    likelihood = Likelihood.of_table(np.array([[1.0, 2, 2, 3], [3, 2, 2, 1]]), [4])
     value, slopes = likelihood.evaluate(np.array([5000.0, 0, -900, -5000])[likelihood.labels])
     assert np.isfinite(value) and np.isfinite(slopes).all()
 
@@ -58,13 +58,13 @@ def test_worths_are_those_of_choix():
     ranks = np.where(rng.random((150, 12)) < 0.6, np.nan, draw(np.tile(np.linspace(-3, 3, 12), (150, 1)), rng))
     orderings = [row.argsort()[: (~np.isnan(row)).sum()].tolist() for row in ranks]
     expected = choix.ilsr_rankings(12, [order for order in orderings if len(order) > 1], max_iter=1000)
-    np.testing.assert_allclose(Likelihood(ranks, [12]).worths(), expected - expected.mean(), atol=1e-4)
+    np.testing.assert_allclose(Likelihood.of_table(ranks, [12]).worths(), expected - expected.mean(), atol=1e-4)
 
 
 def test_only_labels_that_beat_each_other_share_a_component():
     nan = np.nan
     ranks = np.array([[1, 2, 3, nan, nan], [2, 1, 3, nan, nan], [nan, nan, nan, 1, 2], [nan, nan, 1, 1, nan]])
-    likelihood = Likelihood(ranks, [5])
+    likelihood = Likelihood.of_table(ranks, [5])
     strong, weak = likelihood.components("strong"), likelihood.components("weak")
     assert strong[0] == strong[1] and len(set(strong)) == 4
     assert weak[0] == weak[1] == weak[2] != weak[3] == weak[4]

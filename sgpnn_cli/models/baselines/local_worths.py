@@ -33,7 +33,7 @@ class LocalWorths(Neighbourhoods):
 def log_worths(rankings: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Queries × labels, from queries × neighbours × labels. Hunter's (2004) MM algorithm, for all queries at once."""
     queries, neighbours, labels = rankings.shape
-    likelihood = Likelihood(rankings.reshape(-1, labels), [labels], shares.ravel())
+    likelihood = Likelihood.of_table(rankings.reshape(-1, labels), [labels], shares.ravel())
     place = likelihood.rows // neighbours * labels + likelihood.labels  # of each ranked cell, in the result
 
     def totals(of_cells: np.ndarray | float) -> np.ndarray:

@@ -61,7 +61,7 @@ class PlackettLuce(Ranker):
         return state, state.forecast(data, {"utilities"})
 
     def _fit(self, data: Training) -> LogWorths:
-        likelihood = Likelihood(data.ranks, data.widths, data.weights)
+        likelihood = Likelihood.of_table(data.ranks, data.widths, data.weights)
         if data.offer is not None and data.offer.nameless:
             return _conditional_logit(data, likelihood)
         if data.label_features is None and data.offered_lines is None and not np.ptp(data.X, axis=0).any():

@@ -68,7 +68,7 @@ class _Subgroup:
 
     def fit(self, ties: bool) -> tuple[Choice, Forecast]:
         scores, standardised = self._fit_scores()
-        likelihood = Likelihood(self.ranks, self.ranks.shape[1:], self.weights)
+        likelihood = Likelihood.of_table(self.ranks, self.ranks.shape[1:], self.weights)
         stack, score_weight, utilities = self._fit_stack(likelihood, self.blend_forecast.utilities, standardised)
         choice = Choice(self.variables.label_features, stack, scores, score_weight)
         choice.first_sharpness = self._first_sharpness(utilities)

@@ -54,7 +54,7 @@ class Answers:
         has_base = ~np.isnan(rows.base)
         ranks = np.where(has_base & ~rows.is_scored, ranks, np.nan)
         forwards, backwards = zip(*(_from_both_ends(ranks[:, at]) for at in slices(rows.offer.sizes)), strict=True)
-        self._likelihood = Likelihood(np.hstack(forwards + backwards), tuple(rows.offer.sizes) * 2)
+        self._likelihood = Likelihood.of_table(np.hstack(forwards + backwards), tuple(rows.offer.sizes) * 2)
         is_backwards, ranked_labels = np.divmod(self._likelihood.labels, ranks.shape[1])
         score_rows, score_labels = np.nonzero(has_base & rows.is_scored & ~np.isnan(scores))
         self.rows = np.append(self._likelihood.rows, score_rows)
