@@ -20,6 +20,7 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings import metrics as _core
 from sgpnn_cli.rankings.effects import best_label_costs
 from sgpnn_cli.rankings.forms import canonical, check_rankings, slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset
 
 __all__ = [
@@ -80,7 +81,10 @@ def gap_closed(scores: Any, predicted: Any, train_scores: Any = None, sample_wei
     test = _Truth(scores, sample_weight, are_scores=True)
     train = test if train_scores is None else _Truth(train_scores, None, are_scores=True)
     known = test.matched(train.given, "train_scores", any_rows=True)
-    costs = np.hstack([best_label_costs(known[:, at], train.weights) for at in slices(test.sizes)])
+    tables = [known[:, at] for at in slices(test.sizes)]
+    costs = np.hstack(
+        [best_label_costs(Offer(each.shape[1:], len(each)), each.ravel(), train.weights) for each in tables]
+    )
     gap = test.mean("regret", np.broadcast_to(costs, test.ranks.shape))
     return float(_core.gap_closed(test.mean("regret", predicted), gap)[0])
 
@@ -125,7 +129,7 @@ class _Truth:
     def __init__(self, truth: Any, weights: Any, are_scores: bool = False, ordinal: bool = False) -> None:
         self.ordinal = ordinal
         if isinstance(truth, Dataset):
-            if are_scores and truth.raw_scores is None:
+            if are_scores and truth.line_scores is None:
                 raise InputError(f"'{truth.name}' has no scores or costs.")
             self.given = truth.scores if are_scores else truth.Y
             self.ranks, self.scores, self.sizes = truth.ranks, truth.raw_scores, truth.sizes

@@ -51,12 +51,14 @@ def train(
     not saved.
     """
     from sgpnn_cli.commands.showing import show_data
+    from sgpnn_cli.datasets.conjoint import sources_of
     from sgpnn_cli.datasets.opening import open_data
     from sgpnn_cli.datasets.prepared import input_files
     from sgpnn_cli.files import refuse_overwrite, require_writable
     from sgpnn_cli.reading.options import parse_options
     from sgpnn_cli.training.bounds import enforce, parse_bounds, verdicts
     from sgpnn_cli.training.held_out_scores import summary_of
+    from sgpnn_cli.training.holdout import NO_PAIRS, can_be_scored
     from sgpnn_cli.training.train import learner_of, train_learner
 
     bounds = parse_bounds(fail_under, fail_over)
@@ -70,7 +72,10 @@ def train(
 
     model = train_learner(data, learner, seed, not no_check, bounds)
     if not no_check:
-        click.echo("\n".join(_check_lines(model)), err=as_json)
+        is_scorable = any(map(can_be_scored, sources_of(data)))
+        click.echo(
+            "\n".join(_check_lines(model)) if is_scorable else f"There is no held-out score: {NO_PAIRS}.", err=as_json
+        )
     summary = summary_of(model.held_out, data.name, model.method)
     judged = verdicts(bounds, summary)
     has_passed = all(verdict["held"] for verdict in judged)

@@ -7,6 +7,7 @@ from sgpnn_cli.datasets.conjoint import Data, sources_of
 from sgpnn_cli.experiment.spec import MethodEntry
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, is_pick_one, needs_scores
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.learners import each_subgroup
 from sgpnn_cli.training.splits import group_count, uncounted
 
 FOLDS, REPEATS = 5, 2
@@ -40,10 +41,10 @@ def default_metrics(datasets: Iterable[Data], ties: bool, wanted: Iterable[str] 
 
     Those of the `wanted` metrics that the data can have are added.
     """
-    subgroups = [subgroup for data in datasets for subgroup in _subgroups(data)]
+    subgroups = [subgroup for data in datasets for source in sources_of(data) for subgroup in each_subgroup(source)]
     rankings = [subgroup for subgroup in subgroups if subgroup.sizes != (1,)]
-    picks = [ranking for ranking in rankings if is_pick_one(ranking.ranks, ranking.raw_scores)]
-    scored = [ranking for ranking in rankings if ranking.raw_scores is not None and ranking not in picks]
+    picks = [ranking for ranking in rankings if is_pick_one(ranking.line_ranks, ranking.line_scores, ranking.offer)]
+    scored = [ranking for ranking in rankings if ranking.line_scores is not None and ranking not in picks]
     metrics = []
     if rankings and len(picks) == len(rankings):
         metrics += ["top1", "log_loss"]
@@ -58,7 +59,7 @@ def default_metrics(datasets: Iterable[Data], ties: bool, wanted: Iterable[str] 
         metrics += ["gap_closed", "ndcg"]
     if len(rankings) < len(subgroups):
         metrics += ORDINAL_METRICS
-    has_scores = any(ranking.raw_scores is not None for ranking in rankings)
+    has_scores = any(ranking.line_scores is not None for ranking in rankings)
     for name in wanted:
         if name in _OF_ANY_RANKING or (has_scores and needs_scores(name)):
             metrics.append(name)
@@ -83,9 +84,9 @@ def default_evaluation(data: Data, given_keys: Set[str]) -> dict[str, Any]:
 
 def _baselines(data: Data) -> list[tuple[str, dict[str, Any]]]:
     sources, names = sources_of(data), list(BASELINES)
-    if any(source.lines is not None or source.offered is not None for source in sources):
+    if any(source.listed is not None for source in sources):
         names.insert(0, "plackett-luce")  # on choices, this is the conditional logit
-    if any(source.raw_scores is not None for source in sources):
+    if any(source.line_scores is not None for source in sources):
         names[:0] = SCORE_BASELINES
     return [(name, {}) for name in names]
 
@@ -109,7 +110,3 @@ def _methods_of_the_papers(data: Data) -> list[tuple[str, dict[str, Any]]]:
 def _wide_features(source: Dataset) -> int:
     line_features = 0 if source.lines is None else source.lines.values.shape[1]
     return source.X.shape[1] + line_features * sum(source.sizes)
-
-
-def _subgroups(data: Data) -> list[Dataset]:
-    return [source.subgroup(index) for source in sources_of(data) for index in range(len(source.sizes))]

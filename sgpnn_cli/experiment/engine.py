@@ -42,7 +42,9 @@ class Engine:
         self._workers = workers
         self._observer = observer
         self._rows = {digest: len(data) for digest, data in datasets.items()}
-        self._cells_per_row = {digest: data.X.shape[1] + data.ranks.shape[1] for digest, data in datasets.items()}
+        self._cells_per_row = {
+            digest: data.X.shape[1] + data.offer.line_count / len(data) for digest, data in datasets.items()
+        }
         self._effort_done = 0.0
         self.computed: set[str] = set()
         self.reused: set[str] = set()

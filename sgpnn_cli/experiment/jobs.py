@@ -12,7 +12,6 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.metrics import calibration, calibration_sums, log_losses, weighted_mean
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.learners import Learner, gives
@@ -23,7 +22,7 @@ from sgpnn_cli.training.splits import Split
 # `probability_scores` for each subgroup and a `curve`.
 Outcome = dict[str, Any]
 
-_PAIR_CELLS = 1 << 24  # pair probabilities that are asked for at a time
+_BATCH_CELLS = 1 << 24  # probabilities that are asked for at a time
 _AS_ARRAY: WeakKeyDictionary[Dataset, Dataset] = WeakKeyDictionary()
 
 
@@ -53,7 +52,7 @@ def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float
         predicted = clock() - compiling.cpu_seconds
     outcome: Outcome = {"fit_seconds": max(fitted - started, 0), "predict_seconds": max(predicted - fitted, 0)}
     if not folds:  # a side of the split has no row
-        outcome["predicted"] = [packed(np.empty(0))] * len(pieces)
+        outcome["predicted"] = [NO_PREDICTIONS] * len(pieces)
     else:
         outcome["predicted"] = list(map(packed, predictions))
         model = folds[0].model
@@ -65,14 +64,17 @@ def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float
 
 
 def packed(ranks: np.ndarray) -> str:
-    """Predicted ranks or levels as short text. Their low bytes come first, since the high ones are mostly 0."""
+    """The lines' ranks or levels as short text. Their low bytes come first, since the high ones are mostly 0."""
     planes = np.ascontiguousarray(ranks, "<u4").view(np.uint8).reshape(-1, 4).T
     return base64.b64encode(zlib.compress(planes.tobytes(), 1)).decode()
 
 
-def unpacked(text: str, labels: int) -> np.ndarray:
+NO_PREDICTIONS = packed(np.empty(0))
+
+
+def unpacked(text: str) -> np.ndarray:
     planes = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8).reshape(4, -1)
-    return np.ascontiguousarray(planes.T).view("<u4").reshape(-1, labels).astype(np.int32)
+    return np.ascontiguousarray(planes.T).view("<u4").ravel().astype(np.int32)
 
 
 def _quick_to_split(data: Dataset, learner: Learner) -> Dataset:
@@ -92,21 +94,23 @@ def _quick_to_split(data: Dataset, learner: Learner) -> Dataset:
 def _probability_scores(fold: Fold, wanted: Set[Output]) -> list[dict[str, float]]:
     """`brier`, `ece` and `log_loss` for each subgroup. Probabilities are too many to keep, so the job scores them."""
     test = fold.test
-    rankings = {index: labels for index, labels in enumerate(slices(test.sizes)) if test.sizes[index] > 1}
+    rankings = [index for index, size in enumerate(test.sizes) if size > 1]
     pair_sums: dict[int, Any] = {}
     losses = np.full((len(test.sizes), len(test)), np.nan)
-    cells_per_row = sum(test.sizes) ** 2 if "pairwise" in wanted else sum(test.sizes)
-    for block in row_blocks(len(test), cells_per_row, _PAIR_CELLS):
+    cells_per_row = sum(test.sizes) ** 2 if "pairwise" in wanted else test.offer.line_count // len(test)
+    for block in row_blocks(len(test), cells_per_row, _BATCH_CELLS):
         rows = test.take(np.arange(block.start, block.stop))
-        prediction = replace(fold, test=rows).predict(wanted)
-        for index, labels in rankings.items():
-            truth, pairwise = rows.ranks[:, labels], prediction.pairwise
-            if pairwise is not None:  # a user's estimator may give a list, with an array for each subgroup
-                is_list = isinstance(pairwise, list)
-                pair_chances = pairwise[index] if is_list else np.asarray(pairwise)[:, labels, labels]
-                pair_sums[index] = pair_sums.get(index, 0) + calibration_sums(truth, pair_chances, rows.weights)
+        prediction, offer = replace(fold, test=rows).predict(wanted), rows.offer
+        for index in rankings:
+            if (pairwise := prediction.pairwise) is not None:
+                labels = offer.labels_of(index)
+                # A user's estimator may give a list, with an array for each subgroup.
+                chances = pairwise[index] if isinstance(pairwise, list) else np.asarray(pairwise)[:, labels, labels]
+                sums = calibration_sums(rows.ranks[:, labels], chances, rows.weights)
+                pair_sums[index] = pair_sums.get(index, 0) + sums
             if prediction.first is not None:
-                losses[index, block] = log_losses(truth, np.asarray(prediction.first)[:, labels])
+                truth, first = offer.of_subgroups(rows.line_ranks, index), offer.of_subgroups(prediction.first, index)
+                losses[index, block] = log_losses(truth, first, offer.subgroups(index))
     scores = [calibration(pair_sums[index]) if index in pair_sums else {} for index in range(len(test.sizes))]
     for of_subgroup, row_losses in zip(scores, losses, strict=True):
         if not np.isnan(row_losses).all():

@@ -8,6 +8,7 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.metrics import weighted_mean
+from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.own_code import cause_of
 
 
@@ -24,12 +25,12 @@ class OwnMetric:
         self.takes = {key for key, parameter in parameters.items() if parameter.kind is not Parameter.VAR_KEYWORD}
         self.lower_is_better = bool(getattr(function, "lower_is_better", False))
 
-    def __call__(
-        self, truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None, weights: np.ndarray | None
-    ) -> float:
+    def __call__(self, test: Dataset, predicted: np.ndarray) -> float:
+        """The metric of one subgroup, from the ranks that were predicted for its lines. The function gets tables."""
+        truth, scores, weights = test.ranks, test.raw_scores, test.weights
         more = {key: value for key, value in (("scores", scores), ("sample_weight", weights)) if key in self.takes}
         try:
-            value = np.asarray(self.function(truth.copy(), predicted.astype(int), **more), float)
+            value = np.asarray(self.function(truth.copy(), test.offer.table(predicted.astype(int), 0), **more), float)
         except Exception as error:
             raise InputError(f"The metric '{self.name}' failed: {cause_of(error)}") from None
         if value.shape == (len(truth),):

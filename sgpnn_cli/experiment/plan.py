@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.rankings.forms import permutation
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, PAIR_METRICS, lower_is_better, needs_scores
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.learners import NEEDS_NAMES, piece_of
+from sgpnn_cli.training.holdout import NO_PAIRS, can_be_scored
+from sgpnn_cli.training.learners import piece_of, why_no_columns
 from sgpnn_cli.training.splits import Split, uncounted
 
 NOT_ASKED = "not run: --only left it out"
@@ -64,6 +66,8 @@ class PlannedDataset:
         sources = sources_of(self.data)
         has_few_labels = all(sum(source.sizes) <= _FEW_LABELS for source in sources)
         probabilities = tuple(_PROBABILITIES) if has_few_labels else probabilities_for(metrics)
+        if any(map(why_no_columns, sources)):
+            probabilities = tuple(output for output in probabilities if output != "pairwise")
         for method in self.methods:
             learner = method.learner()
             search_metrics = tuple(filter(None, [method.search_metric, spec.search_metric, *metrics, "tau", "mae"]))
@@ -151,10 +155,12 @@ def _planned(experiment: Experiment, entry: DatasetEntry) -> dict[str, PlannedDa
     if not isinstance(loaded.data, Conjoint):
         loaded = replace(loaded, data=uncounted(loaded.data))
     methods = spec.methods_for(entry.name)
-    if any(subgroup.nameless for subgroup in loaded.data.subgroups):
-        for method in methods:
-            if not method.learner().reads_lines:
-                raise InputError(f"{method.name} cannot learn {entry.name}. {NEEDS_NAMES}")
+    sources = sources_of(loaded.data)
+    if not any(map(can_be_scored, sources)):
+        raise InputError(f"Methods cannot be scored on {entry.name}: {NO_PAIRS}. train can still learn its scores.")
+    for method, source in product(methods, sources):
+        if refusal := method.learner().table_refusal(source):
+            raise InputError(f"{method.name} cannot learn {entry.name}. {refusal}")
     scheme = scheme_of(spec, entry, loaded.data)
     return {
         name: PlannedDataset(name, entry.name, loaded, scheme, scheme.splits(variant), methods)
@@ -177,8 +183,11 @@ def _metrics(spec: Spec, plan: Plan) -> list[str]:
         return of_rankings
     if plan.absent:  # the metrics may be meant for those
         return spec.metrics
-    if all(map(needs_scores, spec.metrics)) and all(source.raw_scores is None for source in sources):
+    if all(map(needs_scores, spec.metrics)) and all(source.line_scores is None for source in sources):
         raise InputError(f"The metric '{spec.metrics[0]}' needs scores or costs, and no dataset has them.")
+    problems = list(map(why_no_columns, sources))
+    if all(problems) and (of_pairs := [metric for metric in spec.metrics if metric in PAIR_METRICS]):
+        raise InputError(f"The metric '{of_pairs[0]}' needs a table of all pairs of labels, but {problems[0]}.")
     applies = (has_ordinal if metric in ORDINAL_METRICS else has_rankings for metric in spec.metrics)
     if not plan.own_metrics and not any(applies):
         kind = "ordinal targets, which take accuracy, mae and amae" if has_ordinal else "rankings, which take tau"
@@ -190,5 +199,7 @@ def _try_own_metrics(plan: Plan) -> None:
     """A user's metric that cannot work fails now, and not after all the fits."""
     for metric in plan.own_metrics.values():
         for source in plan.sources().values():
+            if problem := source.offer.why_no_table():
+                raise InputError(f"The metric '{metric.name}' needs a column for each label, but {problem}.")
             data = source.take(np.arange(min(len(source), _TRIAL_ROWS))).subgroup(0)
-            metric(data.ranks, permutation(data.ranks), data.raw_scores, data.weights)
+            metric(data, data.offer.per_line(permutation, data.line_ranks))

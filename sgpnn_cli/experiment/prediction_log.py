@@ -7,25 +7,31 @@ from typing import NamedTuple
 import numpy as np
 
 from sgpnn_cli.datasets.conjoint import Data, sources_of
-from sgpnn_cli.experiment.jobs import unpacked
+from sgpnn_cli.experiment.jobs import NO_PREDICTIONS, unpacked
 from sgpnn_cli.experiment.results import PREDICTIONS
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.reading.dataset import label_columns
+from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.spreadsheet import as_text
+from sgpnn_cli.training.learners import why_no_columns
 
 SplitKey = tuple[str, str, str, int, int]  # dataset, subgroup, method, repeat, fold
 
 
+_OF_LINES = ["label", "rank"]  # the columns for data that cannot have one for each label
+
+
 class PackedRanks(NamedTuple):
-    """One subgroup's predictions: the columns `labels` of a job's packed `text`, which has `width` columns."""
+    """One subgroup's predictions in a job's packed `text`. `subgroup` is its number, if the text holds all."""
 
     text: str
-    width: int
-    labels: slice
+    subgroup: int | None
 
-    def unpack(self) -> np.ndarray:
-        return unpacked(self.text, self.width)[:, self.labels]
+    def unpack(self, offer: Offer) -> np.ndarray:
+        """A rank for each of the subgroup's lines. `offer` has all subgroups of the predicted rows."""
+        ranks = unpacked(self.text)
+        return ranks if self.subgroup is None else offer.of_subgroups(ranks, self.subgroup)
 
 
 class PredictionLog:
@@ -34,60 +40,85 @@ class PredictionLog:
 
     def add(self, key: SplitKey, data: Data, rows: np.ndarray, ranks: PackedRanks) -> None:
         """Keep the predictions for these `rows` of the source of `data` that has the key's subgroup."""
-        self._splits[key] = data, rows, ranks
+        if ranks.text != NO_PREDICTIONS:
+            self._splits[key] = data, rows, ranks
 
     def csv(self) -> Iterator[bytes]:
         """`predictions.csv` in pieces: a line for each test row of each split, and a column for each label.
 
-        Formatting millions of cells one by one would take longer than the fits. So each distinct cell is encoded once,
-        and a block of lines is put together from those bytes.
+        Data that cannot have such columns gets a line for each label on offer. Formatting millions of cells one by one
+        would take longer than the fits. So each distinct cell is encoded once, and lines are joined from those bytes.
         """
-        label_names, row_cells = cache(_label_names), cache(_row_cells)
         keys = sorted(self._splits)
-        datasets = dict.fromkeys(self._splits[key][0] for key in keys)
-        header = dict.fromkeys(name for data in datasets for names in label_names(data).values() for name in names)
-        column_of = {name: column for column, name in enumerate(header)}
-        yield ",".join(map(_cell, [*PREDICTIONS, *header])).encode() + b"\n"
+        datasets = list(dict.fromkeys(self._splits[key][0] for key in keys))
+        long = {data for data in datasets if any(map(why_no_columns, sources_of(data)))}
+        own_columns = [*PREDICTIONS, *(_OF_LINES if long else [])]
+        names_of = {data: _label_names(data, own_columns) for data in datasets if data not in long}
+        labels = dict.fromkeys(name for each in names_of.values() for names in each.values() for name in names)
+        column_of = {name: column for column, name in enumerate(labels, len(own_columns) - len(PREDICTIONS))}
+        width = len(own_columns) - len(PREDICTIONS) + len(labels)
+        yield ",".join(map(_cell, [*own_columns, *labels])).encode() + b"\n"
 
-        highest = max((len(group.levels or group.labels) for data in datasets for group in data.subgroups), default=0)
-        rank_cells = _as_bytes([",", *(f",{rank}" for rank in range(1, highest + 1))])  # 0 is an empty cell
+        row_cells, label_cells, rank_cells = cache(_row_cells), cache(_label_cells), cache(_rank_cells)
         for key in keys:
             data, rows, packed = self._splits[key]
-            subgroup = key[1]
-            columns = [column_of[name] for name in label_names(data)[subgroup]]
-            key_cells = _as_bytes([",".join(map(_cell, key))])
+            source, index = _source_of(data, key[1])
+            offer = source.offer.with_values(None).take(rows)
+            ranks, offer = packed.unpack(offer), offer.subgroups(index)
             order = np.argsort(rows)
-            rows, predicted = rows[order], packed.unpack()[order]
-            for block in row_blocks(len(rows), len(header)):
-                count = block.stop - block.start
-                ranks = np.zeros((count, len(header)), int)
-                ranks[:, columns] = predicted[block]
-                cells = (
-                    key_cells.repeat(count, axis=0),
-                    row_cells(data, subgroup)[rows[block]],
-                    rank_cells[ranks].reshape(count, -1),
-                    np.full((count, 1), ord("\n"), np.uint8),
-                )
-                yield np.hstack(cells).tobytes().replace(b"\0", b"")
+            rows, ranks, offer = rows[order], offer.of_rows(ranks, order), offer.take(order)
+            key_cells, of_rows = _as_bytes([",".join(map(_cell, key))]), row_cells(source, source is data)
+            of_ranks = rank_cells(int(ranks.max()))
+            if data in long:
+                of_labels, ending = label_cells(source, index), _as_bytes(["," * len(labels) + "\n"])
+                for at in row_blocks(len(ranks), width):
+                    cells = of_rows[rows[offer.rows[at]]], of_labels[offer.labels[at]], of_ranks[ranks[at]]
+                    yield _joined(key_cells, *cells, ending)
+                continue
+            columns, table = [column_of[name] for name in names_of[data][key[1]]], offer.table(ranks, 0)
+            for at in row_blocks(len(rows), width):
+                block = np.zeros((at.stop - at.start, width), int)
+                block[:, columns] = table[at]
+                yield _joined(key_cells, of_rows[rows[at]], of_ranks[block].reshape(len(block), -1), _as_bytes(["\n"]))
 
 
-def _label_names(data: Data) -> dict[str, list[str]]:
+def _source_of(data: Data, subgroup: str) -> tuple[Dataset, int]:
+    """The source that has a subgroup, and its number there."""
+    numbered = ((source, *each) for source in sources_of(data) for each in enumerate(source.subgroups))
+    return next((source, index) for source, index, group in numbered if group.name == subgroup)
+
+
+def _label_names(data: Data, taken: Sequence[str]) -> dict[str, list[str]]:
     """Each subgroup's columns, named as in `Y`. A label called `id` or `fold` gets its subgroup in front."""
     names = label_columns(data.subgroups)
     sizes = [len(group.labels) for group in data.subgroups]
     return {
-        group.name: [f"{group.name}.{name}" if name in PREDICTIONS else name for name in names[labels]]
+        group.name: [f"{group.name}.{name}" if name in taken else name for name in names[labels]]
         for group, labels in zip(data.subgroups, slices(sizes), strict=True)
     }
 
 
-def _row_cells(data: Data, subgroup: str) -> np.ndarray:
-    """The cells `row` and `id` for the rows of the source that has this subgroup."""
-    source = next(source for source in sources_of(data) if any(group.name == subgroup for group in source.subgroups))
+def _row_cells(source: Dataset, is_alone: bool) -> np.ndarray:
+    """The cells `row` and `id` for each row."""
     ids = [""] * len(source) if source.groups is None else map(_cell, source.groups.tolist())
-    are_voters = data is source and not source.X.shape[1] and source.lines is None  # see `splits.uncounted`
+    are_voters = is_alone and not source.X.shape[1] and source.lines is None  # see `splits.uncounted`
     rows = source.X.index if are_voters else range(len(source))
     return _as_bytes([f",{row},{name}" for row, name in zip(rows, ids, strict=True)])
+
+
+def _label_cells(source: Dataset, subgroup: int) -> np.ndarray:
+    return _as_bytes([f",{_cell(label)}" for label in source.subgroups[subgroup].labels])
+
+
+def _rank_cells(highest: int) -> np.ndarray:
+    """The rank 0 is an empty cell."""
+    return _as_bytes([",", *(f",{rank}" for rank in range(1, highest + 1))])
+
+
+def _joined(*cells: np.ndarray) -> bytes:
+    """The text of lines, from tables of lines × bytes. A table of one line holds for all."""
+    lines = max(map(len, cells))
+    return np.hstack([np.broadcast_to(each, (lines, each.shape[1])) for each in cells]).tobytes().replace(b"\0", b"")
 
 
 def _cell(value: object) -> str:

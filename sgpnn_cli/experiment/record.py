@@ -16,8 +16,7 @@ from sgpnn_cli.experiment.plan import Plan, PlannedDataset
 from sgpnn_cli.experiment.results import FORMAT_VERSION
 from sgpnn_cli.experiment.schemes import variants
 from sgpnn_cli.experiment.spec import Spec
-from sgpnn_cli.rankings.forms import ranked_count
-from sgpnn_cli.rankings.metrics import is_pick_one
+from sgpnn_cli.rankings.metrics import is_pick_one, ranked_counts
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.reading.options import SHEETS
 from sgpnn_cli.training.splits import repeated_people
@@ -116,7 +115,7 @@ def _subgroup_record(data: Dataset, origin: str) -> dict[str, Any]:
         "source": origin,
         "labels": len(subgroup.labels),
         "levels": len(subgroup.levels),
-        "rankings": int((ranked_count(data.ranks) > 0).sum()),
-        "distinct": distinct_share(data.ranks),
-        "pick_one": is_pick_one(data.ranks, data.raw_scores),
+        "rankings": int((ranked_counts(data.offer, data.line_ranks) > 0).sum()),
+        "distinct": distinct_share(data.offer, data.line_ranks),
+        "pick_one": is_pick_one(data.line_ranks, data.line_scores, data.offer),
     }

@@ -26,7 +26,7 @@ TABLES = {
     "curves": [*SPLIT, "epoch", "rho"],
     "failures": [*SPLIT, "cause"],
 }
-PREDICTIONS = [*SPLIT, "row", "id"]  # and a column for each label
+PREDICTIONS = [*SPLIT, "row", "id"]  # and a column for each label, or else `label` and `rank`
 PREDICTIONS_FILE = "predictions.csv.gz"
 _TEXT = ["dataset", "subgroup", "method", "parameter", "value", "metric", "cause", "id"]
 

@@ -10,7 +10,7 @@ import numpy as np
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, sources_of
 from sgpnn_cli.errors import InputError, counted, suggest
 from sgpnn_cli.experiment.spec import DatasetEntry, Evaluation, Spec
-from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.metrics import ranked_counts
 from sgpnn_cli.training.splits import Split, declared_ids, group_count
 
 MAX_SPLITS = 100_000
@@ -133,10 +133,11 @@ def _require_rest(data: Data, known: int) -> None:
     ids = declared_ids(data)
     rows_of_id = np.bincount(ids)[ids]
     fewest_to_score = min(2, *data.sizes)  # two labels, or an ordinal target
-    left = np.where(rows_of_id == 1, ranked_count(data.ranks) >= known + fewest_to_score, rows_of_id > known)
+    ranked = ranked_counts(data.offer, data.line_ranks)
+    left = np.where(rows_of_id == 1, ranked >= known + fewest_to_score, rows_of_id > known)
     if not left.any():
         most = f"{rows_of_id.max()} rows of an id" if rows_of_id.max() > 1 else "one row of each id"
-        labels = counted(int(ranked_count(data.ranks).max()), "ranked label")
+        labels = counted(int(ranked.max()), "ranked label")
         raise InputError(f"--known {known} leaves nothing to score: '{data.name}' has at most {most}, and {labels}.")
 
 

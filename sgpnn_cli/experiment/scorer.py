@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgpnn_cli.experiment.jobs import Job, Outcome
+from sgpnn_cli.experiment.jobs import NO_PREDICTIONS, Job, Outcome
 from sgpnn_cli.experiment.plan import Plan
 from sgpnn_cli.experiment.prediction_log import PackedRanks
 from sgpnn_cli.rankings.effects import best_label_costs
-from sgpnn_cli.rankings.forms import canonical, slices
-from sgpnn_cli.rankings.metrics import evaluate, gap_closed, pooled, weight_key
+from sgpnn_cli.rankings.metrics import evaluate, gap_closed, pooled, row_metrics, weight_key, weighted_mean
+from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.known import divide_test_rows
+from sgpnn_cli.training.learners import each_subgroup
 from sgpnn_cli.training.splits import Split
 
-_TRUTHS_KEPT = 64  # a search asks for the same few folds and subgroups for each candidate in turn
+_TRUTHS_KEPT = 64  # a search asks for the same few folds for each candidate in turn
 
 
 class _Sides(NamedTuple):
@@ -29,11 +31,10 @@ class _Sides(NamedTuple):
 
 
 class _Truth(NamedTuple):
-    """What is to be predicted of one subgroup."""
+    """What is to be predicted on a split: the `offer` of all subgroups, and the answers of each."""
 
-    ranks: np.ndarray
-    scores: np.ndarray | None
-    weights: np.ndarray | None
+    offer: Offer
+    subgroups: list[Dataset]
 
 
 class Scorer:
@@ -44,7 +45,8 @@ class Scorer:
         self.lower_is_better = plan.lower_is_better
         self._own_metrics = plan.own_metrics
         self._answers = {  # features play no part, and copying them would take most of the time
-            digest: replace(data, X=np.empty((len(data), 0)), lines=None) for digest, data in self.sources.items()
+            digest: replace(data, X=np.empty((len(data), 0)), listed=data.offer.bare().listed, label_features=None)
+            for digest, data in self.sources.items()
         }
         self._sides = cache(self._find_sides)
         self._truth = lru_cache(_TRUTHS_KEPT)(self._find_truth)
@@ -61,17 +63,16 @@ class Scorer:
         """For each subgroup of the job: its source's digest, its number in that source, and its predictions."""
         found = []
         for (digest, only), text in zip(job.pieces, outcome["predicted"], strict=True):
-            all_sizes = self.sources[digest].sizes
-            subgroups = range(len(all_sizes)) if only is None else [only]
-            sizes = [all_sizes[subgroup] for subgroup in subgroups]
-            for subgroup, labels in zip(subgroups, slices(sizes), strict=True):
-                found.append((digest, subgroup, PackedRanks(text, sum(sizes), labels)))
+            if only is None:
+                found += [(digest, index, PackedRanks(text, index)) for index in range(len(self.sources[digest].sizes))]
+            else:
+                found.append((digest, only, PackedRanks(text, None)))
         return found
 
     def results(self, job: Job, outcome: Outcome, metrics: Sequence[str]) -> list[dict[str, float]]:
         """For each subgroup of the job, the means of those `metrics` that apply, and what pools them."""
         results = [
-            self._score(digest, subgroup, job.split, ranks.unpack(), metrics)
+            self._score(digest, subgroup, job.split, ranks, metrics)
             for digest, subgroup, ranks in self.by_subgroup(job, outcome)
         ]
         for result, of_probabilities in zip(results, outcome.get("probability_scores", ()), strict=False):
@@ -87,19 +88,20 @@ class Scorer:
         return float(gap_closed(*regrets)[0])
 
     def _score(
-        self, digest: str, subgroup: int, split: Split, predicted: np.ndarray, metrics: Sequence[str]
+        self, digest: str, subgroup: int, split: Split, packed: PackedRanks, metrics: Sequence[str]
     ) -> dict[str, float]:
-        if not len(predicted):
+        if packed.text == NO_PREDICTIONS:
             return {"n_scored": 0, "weight": 0}
-        ranks, scores, weights = self._truth(digest, subgroup, split)
+        truth = self._truth(digest, split)
+        test, predicted = truth.subgroups[subgroup], packed.unpack(truth.offer)
         names = ["regret" if name == "gap_closed" else name for name in metrics]
-        result = evaluate(ranks, predicted, scores, weights, names)
+        result = evaluate(test.line_ranks, predicted, test.line_scores, test.weights, names, offer=test.offer)
         result.setdefault("weight", result["n_scored"])
         if "gap_closed" in metrics:
             result["regret_best_label"] = self._best_label_regret(digest, subgroup, split)
         for name in metrics:
             if name in self._own_metrics and result["n_scored"]:
-                result[name] = self._own_metrics[name](ranks, predicted, scores, weights)
+                result[name] = self._own_metrics[name](test, predicted)
         return result
 
     def _find_sides(self, digest: str, split: Split) -> _Sides:
@@ -108,23 +110,20 @@ class Scorer:
         predicted = divide_test_rows(self._answers[digest], test, split).rows if split.known else test
         return _Sides(len(train), test, predicted)
 
-    def _find_truth(self, digest: str, subgroup: int, split: Split) -> _Truth:
+    def _find_truth(self, digest: str, split: Split) -> _Truth:
         data, rows = self._answers[digest], self._sides(digest, split).test
         if split.inner:  # a search is judged on what training may see
             visible = split.visible(self.sources[digest])
-            data = replace(data, ranks=visible.ranks, raw_scores=visible.raw_scores)
+            data = replace(data, line_ranks=visible.line_ranks, line_scores=visible.line_scores)
         data = divide_test_rows(data, rows, split).scored if split.known else data.take(rows)
-        labels = slices(data.sizes)[subgroup]
-        scores = None if data.raw_scores is None else data.raw_scores[:, labels]
-        return _Truth(data.ranks[:, labels], scores, data.weights)
+        return _Truth(data.offer, each_subgroup(data))
 
     def _find_best_label_regret(self, digest: str, subgroup: int, split: Split) -> float:
         source = self.sources[digest]
-        visible, train = split.visible(source), split.rows(source)[0]
-        if visible.raw_scores is None:
+        train = split.visible(source).subgroup(subgroup).take(split.rows(source)[0])
+        if train.line_scores is None:
             return nan
-        train_weights = None if source.weights is None else source.weights[train]
-        costs = best_label_costs(visible.raw_scores[train, slices(source.sizes)[subgroup]], train_weights)
-        ranks, scores, weights = self._truth(digest, subgroup, split)
-        predicted = np.broadcast_to(canonical(costs[None]), ranks.shape)
-        return evaluate(ranks, predicted, scores, weights, ["regret"]).get("regret", nan)
+        test = self._truth(digest, split).subgroups[subgroup]
+        costs = best_label_costs(train.offer, train.line_scores, train.weights)[test.offer.labels]
+        regrets = row_metrics(test.line_ranks, costs, test.line_scores, ["regret"], test.offer)[:, 0]
+        return weighted_mean(regrets, test.weights)

@@ -221,7 +221,9 @@ class WhenWorthIt(Workers):
 
     def run(self, jobs: Mapping[str, Job], datasets: Datasets) -> Generator[Finished, None, None]:
         rest = dict(jobs)
-        if self._seconds_left > 0 and all(data.X.size + data.ranks.size <= _SMALL_CELLS for data in datasets.values()):
+        if self._seconds_left > 0 and all(
+            data.X.size + data.line_ranks.size <= _SMALL_CELLS for data in datasets.values()
+        ):
             shortest_first = {key: job for key, job in reversed(rest.items()) if not job.learner.foreign}
             deadline = time.monotonic() + self._seconds_left
             with closing(self._here.run(shortest_first, datasets)) as finishing:

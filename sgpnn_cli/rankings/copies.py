@@ -12,6 +12,9 @@ from math import comb, prod, sqrt
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.rankings.hashes import answer_hashes
+from sgpnn_cli.rankings.offers import Offer
+
 _SERIAL = 0.95  # a feature with more distinct values than this share of the rows may be a serial number
 _VARIED = 100  # whole numbers with more values than an age may be a duration in seconds
 _WAVE = 2.5  # ignoring a wave multiplies the twins by more than this; ignoring a person's sex only doubles them
@@ -41,26 +44,26 @@ class _Feature:
         return self.keys[self.codes]
 
 
-def copy_groups(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
+def copy_groups(X: np.ndarray | pd.DataFrame, offer: Offer, line_ranks: np.ndarray) -> np.ndarray:
     """For each row its person, numbered from 0 in order of appearance. Unless people repeat, each row has its own."""
-    if len(ranks) < _FEWEST_GROUPS or not X.shape[1]:
-        return np.arange(len(ranks))
+    if len(offer) < _FEWEST_GROUPS or not X.shape[1]:
+        return np.arange(len(offer))
+    answers = answer_hashes(offer, line_ranks)
     is_blank = np.asarray(pd.isna(X)).mean(axis=1) >= 0.5
     if not 0 < is_blank.mean() < 0.5:
-        return _people(X, ranks)
+        return _people(X, answers)
     # Those who skipped most questions look alike without being one person.
     described = np.flatnonzero(~is_blank)
-    people = len(ranks) + np.arange(len(ranks))
-    people[described] = _people(X.take(described, axis=0), ranks[described])
+    people = len(offer) + np.arange(len(offer))
+    people[described] = _people(X.take(described, axis=0), answers[described])
     return pd.factorize(people)[0]
 
 
-def _people(X: np.ndarray | pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
+def _people(X: np.ndarray | pd.DataFrame, answers: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     columns = X.T if isinstance(X, np.ndarray) else (column for _, column in pd.DataFrame(X).items())
     features = _without_recodings([_feature(column, rng) for column in columns])
-    answers = _hashed([_feature(column, rng) for column in ranks.T])
-    strongest, people = 0.0, np.arange(len(ranks))
+    strongest, people = 0.0, np.arange(len(answers))
     for personal in _personal_features(features):
         # Rows that differ in a measurement are different things, such as houses of one town, unless they are copies.
         differ_in_measurement = any(feature.has_fractions for feature in set(features) - set(personal))

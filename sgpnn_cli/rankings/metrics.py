@@ -4,18 +4,21 @@ A ranking metric looks at the labels that the truth ranks, so what is predicted 
 label that is not on offer, plays no part. Rows whose labels all tie count only for `tau_x` and regret. Predictions are
 ranks or costs: lower is better. A tie in a prediction is scored as a tie. Where a metric needs an order, it is the mean
 over all ways to break that tie.
+
+Values are tables of rows × labels or, with an `offer`, flat with a value for each of its lines.
 """
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import isnan, nan
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices, zeros_last
+from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.offers import Offer
 
 RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret", "tau_x", "ndcg")  # of each row
 PAIR_METRICS = ("brier", "ece")  # of pair probabilities
@@ -55,16 +58,26 @@ def weight_key(name: str) -> str:
     return "weight_with_ties" if counts_tied_rows(name) else "weight"
 
 
-def is_pick_one(truth: np.ndarray, scores: np.ndarray | None = None) -> bool:
-    """Whether one subgroup holds choices: each row that prefers a label picks one, and says nothing of the others.
+def is_pick_one(truth: np.ndarray, scores: np.ndarray | None = None, offer: Offer | None = None) -> bool:
+    """Whether one subgroup's canonical ranks are choices: each row that prefers a label picks one, and ties the others.
 
     Scores may mark the pick with 1 among 0s. Any other score is a measured value, and no mere pick.
     """
-    if scores is not None and not np.isin(scores[~np.isnan(scores)], (0, 1)).all():
+    if (truth > 2).any() or (scores is not None and not ((scores == 0) | (scores == 1) | np.isnan(scores)).all()):
         return False
-    rows = truth[has_preference(truth)]
-    worst = np.fmax.reduce(rows, axis=1, keepdims=True)
-    return bool(len(rows) and ((rows < worst).sum(axis=1) == 1).all())
+    rows, truth = _offer_of(truth, offer).rows, truth.ravel()
+    firsts, prefers = np.bincount(rows, truth == 1), np.bincount(rows, truth == 2) > 0
+    return bool(prefers.any() and not (prefers & (firsts != 1)).any())
+
+
+def ranked_counts(offer: Offer, ranks: np.ndarray) -> np.ndarray:
+    """How many of its lines each row ranks."""
+    return np.bincount(offer.rows[~np.isnan(ranks)], minlength=len(offer))
+
+
+def _offer_of(values: np.ndarray, offer: Offer | None, sizes: Sequence[int] | None = None) -> Offer:
+    """Without an offer, the values are a table."""
+    return Offer(sizes or values.shape[1:], len(values)) if offer is None else offer
 
 
 class _Runs:
@@ -227,14 +240,26 @@ def _first_success(chances: np.ndarray) -> np.ndarray:
 
 
 def row_metrics(
-    truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None = None, names: Sequence[str] = RANKING_METRICS
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    scores: np.ndarray | None = None,
+    names: Sequence[str] = RANKING_METRICS,
+    offer: Offer | None = None,
 ) -> np.ndarray:
     """Rows × `names` for one subgroup: any of `RANKING_METRICS`, or `regret@K`. NaN where a row cannot be scored."""
     if np.shape(truth) != np.shape(predicted):
         raise ValueError(f"The truth has the shape {np.shape(truth)}, but the prediction {np.shape(predicted)}.")
-    truth, predicted = np.asarray(truth, np.float64), np.asarray(predicted)
-    if scores is not None and np.isnan(scores).all():  # a subgroup of ranks, beside one of scores
-        scores = None
+    values = [np.asarray(truth, np.float64), np.asarray(predicted)]
+    if scores is not None and not np.isnan(scores).all():  # a subgroup of ranks, beside one of scores, has none
+        values.append(scores)
+    if offer is None:
+        return _table_metrics(names, *values)
+    return offer.per_ranking(partial(_table_metrics, names), *values, empty=nan)[:, 0]
+
+
+def _table_metrics(
+    names: Sequence[str], truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None = None
+) -> np.ndarray:
     result = np.empty((len(truth), len(names)))
     for at in row_blocks(len(truth), truth.shape[1], _BLOCK_CELLS):
         comparison = _Comparison(truth[at], predicted[at], None if scores is None else scores[at])
@@ -243,18 +268,26 @@ def row_metrics(
     return result
 
 
-def paper_rhos(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+def as_costs(predicted: np.ndarray) -> np.ndarray:
+    """Predicted ranks as costs. Labels with the rank 0, which were given no place, tie behind all others."""
+    return np.where(predicted == 0, predicted.max(initial=0) + 1, predicted)
+
+
+def paper_rhos(truth: np.ndarray, predicted: np.ndarray, offer: Offer | None = None) -> np.ndarray:
     """Each row's 1 − 6 Σ d² / (n(n² − 1)), the SGPNN paper's Eq. 2. An unranked label counts as 0."""
-    labels = truth.shape[1]
-    squares = np.square(np.nan_to_num(truth) - predicted).sum(axis=1)
+    offer = _offer_of(truth, offer)
+    [labels] = offer.sizes
+    squares = np.bincount(offer.rows, np.square(np.nan_to_num(truth) - predicted).ravel(), len(offer))
     return 1 - 6 * squares / (labels * (labels**2 - 1))
 
 
-def log_losses(truth: np.ndarray, first: np.ndarray) -> np.ndarray:
+def log_losses(truth: np.ndarray, first: np.ndarray, offer: Offer | None = None) -> np.ndarray:
     """Each row's −log of the chance that `first` gave to its best labels. NaN where the truth prefers no label.
 
     The truth says nothing of labels that it does not rank, so the chances are shared out among those that it does.
     """
+    if offer is not None:
+        return offer.per_ranking(log_losses, truth, first, empty=nan)[:, 0]
     ranked = ~np.isnan(truth)
     best = truth == np.fmin.reduce(truth, axis=1, keepdims=True)
     chances = np.maximum(first, _LEAST_CHANCE, dtype=np.float64)
@@ -294,6 +327,7 @@ def evaluate(
     weights: np.ndarray | None = None,
     names: Sequence[str] = RANKING_METRICS,
     first: np.ndarray | None = None,
+    offer: Offer | None = None,
 ) -> dict[str, float]:
     """One subgroup's mean metrics: tau and those of `names` that apply, or the ordinal ones.
 
@@ -302,17 +336,18 @@ def evaluate(
     theirs. Where a metric counts more rows, `weight_with_ties` adds those whose labels all tie, and `weight_of_all`
     those that rank nothing.
     """
-    if truth.shape[1] == 1:
-        errors = np.abs(truth - predicted)[:, 0]
+    lines = _offer_of(truth, offer)
+    if lines.sizes[0] == 1:
+        errors = np.abs(truth - predicted).ravel()
         scored = ~np.isnan(errors)
-        means = _ordinal_means(truth[:, 0], errors, weights)
+        means = _ordinal_means(truth.ravel(), errors, weights)
     else:
         of_ranks = [name for name in dict.fromkeys(["tau", *names]) if name in RANKING_METRICS or regret_depth(name)]
-        by_row = dict(zip(of_ranks, row_metrics(truth, zeros_last(predicted), scores, of_ranks).T, strict=True))
+        by_row = dict(zip(of_ranks, row_metrics(truth, as_costs(predicted), scores, of_ranks, offer).T, strict=True))
         if "paper_rho" in names:
-            by_row["paper_rho"] = paper_rhos(truth, predicted)
+            by_row["paper_rho"] = paper_rhos(truth, predicted, offer)
         if first is not None and "log_loss" in names:
-            by_row["log_loss"] = log_losses(truth, first)
+            by_row["log_loss"] = log_losses(truth, first, offer)
         scored = ~np.isnan(by_row["tau"])
         means = {name: weighted_mean(values, weights) for name, values in by_row.items()}
     result: dict[str, float] = {"n_scored": int(scored.sum())}
@@ -320,10 +355,10 @@ def evaluate(
     if weights is not None:
         result["weight"] = float(weights[scored].sum())
     if any(map(counts_tied_rows, result)):
-        compared = ranked_count(truth) > 1
+        compared = ranked_counts(lines, truth.ravel()) > 1
         result["weight_with_ties"] = float(compared.sum() if weights is None else weights[compared].sum())
     if "paper_rho" in result:
-        result["weight_of_all"] = float(len(truth) if weights is None else weights.sum())
+        result["weight_of_all"] = float(len(lines) if weights is None else weights.sum())
     return result
 
 
@@ -344,12 +379,15 @@ def evaluate_subgroups(
     scores: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     names: Sequence[str] = RANKING_METRICS,
+    offer: Offer | None = None,
 ) -> list[dict[str, float]]:
-    """`evaluate` for each of several subgroups side by side."""
-    return [
-        evaluate(truth[:, at], predicted[:, at], None if scores is None else scores[:, at], weights, names)
-        for at in slices(sizes)
-    ]
+    """`evaluate` for each of several subgroups."""
+    offer, results = _offer_of(truth, offer, sizes), []
+    for index in range(len(sizes)):
+        true, guessed = offer.of_subgroups(truth.ravel(), index), offer.of_subgroups(predicted.ravel(), index)
+        true_scores = None if scores is None else offer.of_subgroups(scores.ravel(), index)
+        results.append(evaluate(true, guessed, true_scores, weights, names, offer=offer.subgroups(index)))
+    return results
 
 
 def calibration_sums(truth: np.ndarray, pairwise: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -26,6 +26,7 @@ class ModelContents:
     pick_one: list[bool] = field(default_factory=list)
     held_out: list[HeldOut] = field(default_factory=list)
     one_row_per_id: bool = True
+    has_repeats: bool = False
 
     def __post_init__(self) -> None:
         self.pick_one = self.pick_one or [False] * len(self.subgroups)

@@ -14,6 +14,7 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.encoding import FeatureEncoder
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import canonical, slices
+from sgpnn_cli.rankings.offers import Offer
 
 _Search = GridSearchCV | RandomizedSearchCV
 _SEARCH_FOLDS = 5  # what scikit-learn means by cv=None
@@ -86,6 +87,11 @@ def _put_in_pipeline(search: Any) -> None:
     search.set_params(estimator=Pipeline([("ranker", search.estimator)]), **{parameter: renamed})
 
 
+def _shared_out(chances: np.ndarray) -> np.ndarray:
+    """The chances, scaled to add up to 1 in each row that has any."""
+    return chances / chances.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+
+
 class Foreign:
     """Gives `estimator` every row with what its `fit` accepts, and ranks the labels by what it predicts.
 
@@ -108,8 +114,8 @@ class Foreign:
             self.estimator.fit(self._features(X), y[:, 0] if y.shape[1] == 1 else y, **keywords)
         return self
 
-    def predict(self, X: Any, offered: np.ndarray | None = None) -> np.ndarray:
-        """Rows × labels: ranks among the labels that are `offered`, and 0 for the others."""
+    def _ranks(self, X: Any, offer: Offer) -> np.ndarray:
+        """Each line's rank in its row, or its level."""
         shape = (len(X), sum(self.sizes))
         costs = np.asarray(self.estimator.predict(self._features(X)), float)
         costs = costs[:, None] if costs.ndim == 1 else costs
@@ -117,30 +123,20 @@ class Foreign:
             raise ValueError(f"predict returned the shape {costs.shape} instead of {shape}")
         if not np.isfinite(costs).all():
             raise FloatingPointError("The model diverged: its predictions hold NaN or infinity.")
-        if offered is not None:
-            costs = np.where(offered, costs, np.nan)
-        blocks = []
-        for size, labels, highest in zip(self.sizes, slices(self.sizes), self.highest_levels, strict=True):
-            if size > 1:
-                blocks.append(canonical(costs[:, labels]))
-            else:
-                blocks.append(np.rint(costs[:, labels]).clip(1, highest))
-        return np.nan_to_num(np.hstack(blocks)).astype(int)
+        costs = offer.from_table(costs)
+        levels = np.rint(costs).clip(1, np.array(self.highest_levels)[offer.line_subgroups])
+        is_level = (np.array(self.sizes) == 1)[offer.line_subgroups]
+        return np.where(is_level, levels, offer.per_line(canonical, costs)).astype(int)
 
-    def outputs(self, X: Any, wanted: Set[Output], offered: np.ndarray | None) -> Prediction:
+    def outputs(self, X: Any, wanted: Set[Output], offer: Offer) -> Prediction:
         """The ranks, pair probabilities and chances of being first that are `wanted`, where the estimator has them."""
-        prediction = Prediction(self.predict(X, offered) if "costs" in wanted else None)
+        prediction = Prediction(self._ranks(X, offer) if "costs" in wanted else None)
         if "pairwise" in wanted:
             prediction.pairwise = self._from_last_step("predict_pairwise", X)
-        if "first" in wanted:
-            first = self._from_last_step("predict_first", X)
-            prediction.first = first if first is None or offered is None else self._shared_out(first * offered)
+        if "first" in wanted and (first := self._from_last_step("predict_first", X)) is not None:
+            first = offer.from_table(np.asarray(first, float))
+            prediction.first = first if offer.offers_all else offer.per_line(_shared_out, first)
         return prediction
-
-    def _shared_out(self, chances: np.ndarray) -> np.ndarray:
-        """The chances, scaled to add up to 1 in each subgroup where a row has any."""
-        blocks = [chances[:, labels] for labels in slices(self.sizes)]
-        return np.hstack([block / block.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny) for block in blocks])
 
     def _from_last_step(self, method: str, X: Any) -> Any:
         """What a method gives that Pipelines and searches do not pass on. None if the last step lacks it."""

@@ -1,135 +1,127 @@
 """`train`'s check: how a method does on rows that it has not seen, beside the constant ranking."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 
-from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings import metrics
 from sgpnn_cli.rankings.effects import best_label_costs
-from sgpnn_cli.rankings.forms import slices, zeros_last
+from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.rankings.offers import chances
-from sgpnn_cli.reading.dataset import Dataset, Subgroup
+from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.by_id import mean_with_interval
 from sgpnn_cli.stats.consensus import first_place_worths
 from sgpnn_cli.training.held_out_scores import HeldOut
-from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.learners import Learner, each_subgroup
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
-from sgpnn_cli.training.splits import repeated_people, uncounted
+from sgpnn_cli.training.splits import declared_ids, repeated_people, uncounted
 
 ENOUGH_GROUPS = 200  # further folds are not fitted once each source has had this many ids or rows held out
+NO_PAIRS = "no row ranks two labels, so tau and the other metrics have no value"
 
 
-@dataclass(frozen=True)
-class _TestRows:
-    """One subgroup's held-out rows, with what the method and its two yardsticks predict for them."""
+class _Guesses(NamedTuple):
+    """One subgroup's held-out `rows`, and what the method and its two yardsticks predict for their lines."""
 
-    ids: np.ndarray
-    weights: np.ndarray
-    truth: np.ndarray
-    scores: np.ndarray | None
+    rows: np.ndarray
     predicted: np.ndarray
     first: np.ndarray | None
     constant: np.ndarray
     constant_first: np.ndarray | None
     best_label: np.ndarray | None
 
-    @property
-    def costs(self) -> np.ndarray:
-        return zeros_last(self.predicted)
-
     @classmethod
-    def stacked(cls, folds: Sequence["_TestRows"]) -> "_TestRows":
-        arrays = {}
-        for field in fields(cls):
-            pieces = [getattr(fold, field.name) for fold in folds]
-            arrays[field.name] = None if any(piece is None for piece in pieces) else np.concatenate(pieces)
-        return cls(**arrays)  # type: ignore[arg-type]
+    def stacked(cls, folds: Sequence["_Guesses"]) -> "_Guesses":
+        fields = zip(*folds, strict=True)
+        return cls._make(None if any(each is None for each in field) else np.concatenate(field) for field in fields)
+
+
+def can_be_scored(data: Dataset) -> bool:
+    """Whether some row has an order to predict, or a level. A log with one score in each row has neither."""
+    return 1 in data.sizes or bool((data.offer.per_ranking(ranked_count, data.line_ranks) > 1).any())
 
 
 def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int, names: Sequence[str]) -> list[HeldOut]:
     """Each subgroup's metrics `names`, on up to five folds. Empty if the data is too small to split."""
     sources = [uncounted(source) for source in sources]
-    folds_of: dict[str, list[_TestRows]] = defaultdict(list)
+    folds_of: dict[str, list[_Guesses]] = defaultdict(list)
     for fold in out_of_fold(learner, sources, seed, enough=ENOUGH_GROUPS):
-        prediction, constant = fold.predict({"costs", "first"}), fold.constant_ranks()
-        for group, at in zip(fold.test.subgroups, slices(fold.test.sizes), strict=True):
-            folds_of[group.name].append(_test_rows(fold, prediction, constant, at))
-    return [
-        _judged(group, _TestRows.stacked(folds_of[group.name]), names, repeated_people(source))
-        for source in sources
-        for group in source.subgroups
-        if folds_of[group.name]
-    ]
+        for group, guesses in zip(fold.test.subgroups, _guesses(fold), strict=True):
+            folds_of[group.name].append(guesses)
+    checks = []
+    for source in sources:
+        for index, group in enumerate(source.subgroups):
+            if folds_of[group.name]:
+                guesses = _Guesses.stacked(folds_of[group.name])
+                test = replace(source.subgroup(index), groups=declared_ids(source)).take(guesses.rows)
+                checks.append(_judged(test, guesses, names, repeated_people(source)))
+    return checks
 
 
-def _test_rows(fold: Fold, prediction: Prediction, constant: np.ndarray, at: slice) -> _TestRows:
-    train, test = fold.train, fold.test
-    assert prediction.ranks is not None and test.groups is not None
-    truth = test.ranks[:, at]
-    scores = best_label = None
-    if train.raw_scores is not None and test.raw_scores is not None:
-        scores = test.raw_scores[:, at]
-        best_label = np.broadcast_to(best_label_costs(train.raw_scores[:, at], train.weights), truth.shape)
-    constant_first = None
-    if prediction.first is not None and truth.shape[1] > 1:
-        worths = np.zeros(truth.shape[1])  # alternatives without names have even chances
-        if not test.offer.nameless:
-            worths = first_place_worths(train.ranks[:, at], train.weights)
-        offered = None if test.offered is None else test.offered[:, at]
-        constant_first = chances(np.broadcast_to(worths, truth.shape), offered)
-    return _TestRows(
-        ids=test.groups,
-        weights=np.ones(len(test)) if test.weights is None else test.weights,
-        truth=truth,
-        scores=scores,
-        predicted=prediction.ranks[:, at],
-        first=None if prediction.first is None else prediction.first[:, at],
-        constant=constant[:, at],
-        constant_first=constant_first,
-        best_label=best_label,
-    )
+def _guesses(fold: Fold) -> Iterator[_Guesses]:
+    """For each subgroup of the fold."""
+    prediction, constant = fold.predict({"costs", "first"}), fold.constant_ranks()
+    assert prediction.ranks is not None
+    of_subgroup = fold.test.offer.of_subgroups
+    for index, train in enumerate(each_subgroup(fold.train)):
+        offer = fold.test.offer.subgroups(index)
+        first = constant_first = best_label = None
+        if train.line_scores is not None:
+            best_label = best_label_costs(train.offer, train.line_scores, train.weights)[offer.labels]
+        if prediction.first is not None and train.sizes != (1,):
+            worths = np.zeros(train.sizes)  # alternatives without names have even chances
+            if not offer.nameless:
+                worths = first_place_worths(train.offer, train.line_ranks, train.weights)
+            first, constant_first = of_subgroup(prediction.first, index), offer.per_line(chances, worths[offer.labels])
+        predicted = of_subgroup(prediction.ranks, index)
+        yield _Guesses(fold.rows, predicted, first, of_subgroup(constant, index), constant_first, best_label)
 
 
-def _judged(group: Subgroup, rows: _TestRows, names: Sequence[str], grouping: str | None) -> HeldOut:
-    ours = metrics.evaluate(rows.truth, rows.predicted, rows.scores, rows.weights, names, rows.first)
-    constant = metrics.evaluate(rows.truth, rows.constant, rows.scores, rows.weights, names, rows.constant_first)
+def _judged(test: Dataset, guesses: _Guesses, names: Sequence[str], grouping: str | None) -> HeldOut:
+    [group], truth, scores, offer = test.subgroups, test.line_ranks, test.line_scores, test.offer
+    ours = metrics.evaluate(truth, guesses.predicted, scores, test.weights, names, guesses.first, offer)
+    constant = metrics.evaluate(truth, guesses.constant, scores, test.weights, names, guesses.constant_first, offer)
     best_label_regret, beats_best_label = nan, None
-    if "regret" in ours and rows.best_label is not None:
-        yardstick = _by_row("regret", rows, rows.best_label)
-        best_label_regret = metrics.weighted_mean(yardstick, rows.weights)
+    if "regret" in ours and guesses.best_label is not None:
+        yardstick = _by_row("regret", test, guesses.best_label)
+        best_label_regret = metrics.weighted_mean(yardstick, test.weights)
         for means in (ours, constant):
             means["gap_closed"] = float(metrics.gap_closed(means["regret"], best_label_regret)[0])
-        if not metrics.is_pick_one(rows.truth, rows.scores):  # there, regret only repeats the hit rate
-            beats_best_label = _gains_beyond_chance(yardstick - _by_row("regret", rows, rows.costs), rows)
+        if not metrics.is_pick_one(truth, scores, offer):  # there, regret only repeats the hit rate
+            regrets = _by_row("regret", test, metrics.as_costs(guesses.predicted))
+            beats_best_label = _gains_beyond_chance(yardstick - regrets, test)
     return HeldOut(
         subgroup=group.name,
         ordinal=bool(group.levels),
         rows=int(ours["n_scored"]),
         metrics={name: ours[name] for name in names if name in ours},
         constant_metrics={name: constant[name] for name in names if name in constant},
-        beats_constant=_beats_constant(group, rows),
+        beats_constant=_beats_constant(test, guesses),
         best_label_regret=best_label_regret,
         beats_best_label=beats_best_label,
         grouping=grouping,
     )
 
 
-def _beats_constant(group: Subgroup, rows: _TestRows) -> bool:
-    if group.levels:
-        errors, constant_errors = (np.abs(rows.truth - levels)[:, 0] for levels in (rows.predicted, rows.constant))
-        return _gains_beyond_chance(constant_errors - errors, rows)
-    taus = _by_row("tau", rows, rows.costs)
+def _beats_constant(test: Dataset, guesses: _Guesses) -> bool:
+    if test.subgroups[0].levels:
+        errors, constant_errors = (np.abs(test.line_ranks - levels) for levels in (guesses.predicted, guesses.constant))
+        return _gains_beyond_chance(constant_errors - errors, test)
+    taus, constant_taus = (
+        _by_row("tau", test, metrics.as_costs(each)) for each in (guesses.predicted, guesses.constant)
+    )
     # On held-out rows the constant ranking often falls below a random one, so a tau must beat 0 as well.
-    return _gains_beyond_chance(taus - _by_row("tau", rows, rows.constant), rows) and _gains_beyond_chance(taus, rows)
+    return _gains_beyond_chance(taus - constant_taus, test) and _gains_beyond_chance(taus, test)
 
 
-def _by_row(metric: str, rows: _TestRows, predicted: np.ndarray) -> np.ndarray:
-    return metrics.row_metrics(rows.truth, predicted, rows.scores, [metric])[:, 0]
+def _by_row(metric: str, test: Dataset, costs: np.ndarray) -> np.ndarray:
+    return metrics.row_metrics(test.line_ranks, costs, test.line_scores, [metric], test.offer)[:, 0]
 
 
-def _gains_beyond_chance(gains: np.ndarray, rows: _TestRows) -> bool:
-    return mean_with_interval(gains, rows.weights, rows.ids).low > 0
+def _gains_beyond_chance(gains: np.ndarray, test: Dataset) -> bool:
+    assert test.groups is not None
+    return mean_with_interval(gains, np.ones(len(test)) if test.weights is None else test.weights, test.groups).low > 0

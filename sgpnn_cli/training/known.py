@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.rankings.forms import canonical, slices
+from sgpnn_cli.rankings.forms import permutation
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.splits import Split, declared_ids, derive_seed, with_ranks
+from sgpnn_cli.training.splits import Split, declared_ids, derive_seed, with_answers
 
 
 @dataclass(frozen=True)
@@ -31,25 +31,16 @@ def divide_test_rows(source: Dataset, rows: np.ndarray, split: Split) -> TestSid
     if not split.known:
         return TestSide(test, rows)
     rng = np.random.default_rng(derive_seed("known", split.seed, split.repeat, split.fold))
-    answered = ~np.isnan(test.ranks)
 
     by_id = pd.Series(rng.random(len(test))).groupby(ids)
     is_only_row = by_id.transform("size").to_numpy() == 1
     is_known_row = by_id.rank(method="first").to_numpy() <= split.known
 
-    draws = np.where(answered, rng.random(answered.shape), np.inf)
-    is_known_label = draws.argsort(axis=1).argsort(axis=1) < split.known
+    whole_rows = replace(test.offer, sizes=[sum(test.sizes)])  # labels are drawn from all subgroups together
+    draws = np.where(np.isnan(test.line_ranks), np.inf, rng.random(whole_rows.line_count))
+    is_known_label = whole_rows.per_line(permutation, draws) <= split.known
 
-    known = np.where(is_only_row[:, None], is_known_label, is_known_row[:, None])
+    known = np.where(is_only_row[whole_rows.rows], is_known_label, is_known_row[whole_rows.rows])
     scored = np.flatnonzero(is_only_row | ~is_known_row)
     history = np.flatnonzero(is_only_row | is_known_row)
-    return TestSide(_only(test, ~known).take(scored), rows[scored], _only(test, known).take(history))
-
-
-def _only(data: Dataset, kept: np.ndarray) -> Dataset:
-    """The data with only the `kept` answers. Ranks are counted anew, since their gaps would betray the others."""
-    ranks = np.where(kept, data.ranks, np.nan)
-    for labels, subgroup in zip(slices(data.sizes), data.subgroups, strict=True):
-        if not subgroup.levels:
-            ranks[:, labels] = canonical(ranks[:, labels])
-    return with_ranks(data, ranks)
+    return TestSide(with_answers(test, ~known).take(scored), rows[scored], with_answers(test, known).take(history))

@@ -17,9 +17,8 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.core import Core
 from sgpnn_cli.models.fitted import History, Prediction
 from sgpnn_cli.models.registry import core_class
-from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS
 from sgpnn_cli.training.own_code import cause_of, imported
 
 # A source's number in its dataset, and one of its subgroups or None for all. One model is fitted per part.
@@ -27,7 +26,6 @@ Piece = tuple[int, int | None]
 Part = tuple[Piece, ...]
 
 RANKS: Set[Output] = frozenset({"costs"})
-NEEDS_NAMES = "It cannot rank alternatives without names; sgpnn-plus and plackett-luce can."
 
 _registered = cache(core_class)
 
@@ -131,12 +129,23 @@ class Learner:
     def _called(self) -> str:
         return self.name if self.template is None else self.estimator_class.__name__
 
+    def table_refusal(self, source: Dataset) -> str | None:
+        """Why the method cannot have the table with a column for each label that it needs. None if all is well."""
+        if self.reads_lines and not any(_is_users(self.estimator_class, name) for name in ("fit", "predict")):
+            return None
+        if source.offer.nameless and not self.reads_lines:
+            return "It cannot rank alternatives without names; sgpnn-plus and plackett-luce can."
+        problem = why_no_columns(source)
+        cells = 0 if source.lines is None else len(source) * sum(source.sizes) * source.lines.values.shape[1]
+        if not problem and not self.reads_lines and cells > MAX_CELLS:
+            problem = f"the rows × labels × line features are {cells:,}, and the limit is {MAX_CELLS:,}"
+        return problem and f"It needs a column for each label, but {problem}. Use sgpnn-plus or plackett-luce."
+
     def refusal(self, source: Dataset) -> str | None:
         """Why the method cannot take this data, as far as that is known before a fit."""
-        model = self.build(source.sizes, 0)
-        last = _last_step(model)
-        if source.offer.nameless and not self.reads_lines:
-            return NEEDS_NAMES
+        if refusal := self.table_refusal(source):
+            return refusal
+        last = _last_step(self.build(source.sizes, 0))
         if _unequal(source.weights) and not _uses_weights(last):
             return "It cannot use weights."
         try:
@@ -188,8 +197,8 @@ class Learner:
         last = _last_step(model)
         if any(_unequal(piece.weights) for piece in pieces) and (len(pieces) > 1 or not _uses_weights(last)):
             raise InputError(f"{self._called} cannot use weights. Choose another method, or leave out --weight.")
-        if any(piece.offer.nameless for piece in pieces) and not self.reads_lines:
-            raise InputError(f"{self._called}: {NEEDS_NAMES}")
+        if refusal := next(filter(None, map(self.table_refusal, pieces)), None):
+            raise InputError(f"{self._called}: {refusal}")
         if len(pieces) > 1:
             rankings = [piece.ranks for piece in pieces]
             return model.fit_conjoint(list(zip(product_features(pieces), rankings, strict=True)))
@@ -197,7 +206,9 @@ class Learner:
         data = pieces[0] if self.reads_lines else pieces[0].wide()
         if self._switches_to_scores(model, data):
             last.target = "scores"
-        y = _as_scores(data) if getattr(last, "target", None) == "scores" else data.ranks
+        y = _as_scores(data) if getattr(last, "target", None) == "scores" else data.line_ranks
+        if not self.reads_lines or _is_users(type(model), "fit"):
+            y = data.offer.table(y)
         keywords: dict[str, Any] = {
             "sample_weight": data.weights,
             "groups": data.groups,
@@ -205,7 +216,7 @@ class Learner:
             "line_features": data.line_features or None,
         }
         if isinstance(model, Core):
-            keywords |= {"offer": _offer_of(data), "history": None if history else False}
+            keywords |= {"offer": data.offer if _says_more(data) else None, "history": None if history else False}
         else:
             from sgpnn_cli.training.foreign import Foreign
 
@@ -219,7 +230,7 @@ class Learner:
 
         A user's search stays as it is, since its scoring expects one kind of `y`.
         """
-        if data.raw_scores is None or np.isnan(data.raw_scores).all():
+        if not has_scores(data):
             return False
         if not getattr(_last_step(model), "uses_scores", False) or "target" in map(_last_name, self.params):
             return False
@@ -231,21 +242,27 @@ class Learner:
 
 
 def predict(model: Any, data: Dataset, wanted: Set[Output] = RANKS, history: Dataset | None = None) -> Prediction:
-    """The `wanted` outputs of a model from `Learner.fit` for the rows of `data`. One that it does not give is None.
+    """The `wanted` outputs of a model from `Learner.fit` for the lines of `data`. One that it does not give is None.
 
     `history` holds known answers, matched to the rows by `groups`. A method that takes no history ignores it.
     """
     if not isinstance(model, Core):
-        return model.outputs(data.wide().X, wanted, data.offered)
+        return model.outputs(data.wide().X, wanted, data.offer)
     fitted = model.fitted_
     data = data if fitted.reads_lines else data.wide()
-    offer = _offer_of(data)
     known = _as_history(history, data, model) if history and fitted.takes_history else None
-    prediction = fitted.predict(data.X, wanted, offer=offer, history=known)
-    if "costs" in wanted and type(model).predict is not Core.predict:  # a user's subclass has the last word
-        given = {"offer": offer} if offer and "offer" in signature(model.predict).parameters else {}
-        prediction.ranks = np.asarray(model.predict(data.X, **given)).reshape(len(data), -1)
+    prediction = fitted.predict(data.X, wanted, offer=data.offer, history=known)
+    if "costs" in wanted and _is_users(type(model), "predict"):  # a user's subclass has the last word
+        given = {"offer": data.offer} if _says_more(data) and "offer" in signature(model.predict).parameters else {}
+        prediction.ranks = data.offer.from_table(np.asarray(model.predict(data.X, **given)).reshape(len(data), -1))
     return prediction
+
+
+def why_no_columns(data: Dataset) -> str | None:
+    """Why a table with a column for each label is impossible for this data, or too large to be of use."""
+    if max(data.sizes) > MAX_LABELS:
+        return f"there are {max(data.sizes):,} labels, and the limit is {MAX_LABELS:,}"
+    return data.offer.why_no_table()
 
 
 def gives(model: Any, output: Output) -> bool:
@@ -256,12 +273,17 @@ def gives(model: Any, output: Output) -> bool:
 def _as_history(known: Dataset, data: Dataset, model: Core) -> History:
     assert known.groups is not None and data.groups is not None
     scores = _as_scores(known) if getattr(model, "target", None) == "scores" else None
-    return History(known.X, known.ranks, scores, _offer_of(known), known.groups, data.groups)
+    return History(known.X, known.line_ranks, scores, known.offer, known.groups, data.groups)
 
 
-def _offer_of(data: Dataset) -> Offer | None:
-    """None where every label is on offer, and there is no more to say about it."""
-    return None if data.offered is None and data.lines is None and not data.offer.nameless else data.offer
+def _says_more(data: Dataset) -> bool:
+    """Whether the offer says more than that every row has every label."""
+    return data.listed is not None or data.offer.nameless
+
+
+def _is_users(estimator: Any, method: str) -> bool:
+    """Whether a user's class has its own `fit` or `predict`. Those deal in tables."""
+    return getattr(estimator, method).__module__.partition(".")[0] != "sgpnn_cli"
 
 
 def product_features(pieces: Sequence[Dataset]) -> list[pd.DataFrame]:
@@ -306,14 +328,22 @@ def _uses_weights(estimator: Any) -> bool:
 
 def _as_scores(data: Dataset) -> np.ndarray:
     """The scores. A ranking without any has its negated ranks instead, and an ordinal target its levels."""
-    blocks = []
-    for at in slices(data.sizes):
-        ranks = data.ranks[:, at]
-        if data.raw_scores is None or np.isnan(data.raw_scores[:, at]).all():
-            blocks.append(ranks if ranks.shape[1] == 1 else -ranks)
+    parts = []
+    for piece in each_subgroup(data):
+        if has_scores(piece):
+            parts.append(np.asarray(piece.line_scores))
         else:
-            blocks.append(data.raw_scores[:, at])
-    return np.hstack(blocks)
+            parts.append(piece.line_ranks if piece.subgroups[0].levels else -piece.line_ranks)
+    return data.offer.interleaved(parts)
+
+
+def has_scores(data: Dataset) -> bool:
+    return data.line_scores is not None and not np.isnan(data.line_scores).all()
+
+
+def each_subgroup(data: Dataset) -> list[Dataset]:
+    """A dataset for each subgroup."""
+    return [data] if len(data.subgroups) == 1 else list(map(data.subgroup, range(len(data.subgroups))))
 
 
 def piece_of(source: Dataset, subgroup: int | None) -> Dataset:

@@ -15,7 +15,7 @@ from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.consensus import consensus
 from sgpnn_cli.training.known import divide_test_rows
-from sgpnn_cli.training.learners import RANKS, Learner, piece_of, predict, product_features
+from sgpnn_cli.training.learners import RANKS, Learner, each_subgroup, piece_of, predict, product_features
 from sgpnn_cli.training.splits import Split, declared_ids, fold_count, group_count, groups_of, repeated_people
 
 FOLDS = 5
@@ -40,27 +40,30 @@ class Fold:
     product_labels: slice | None = None
 
     def predict(self, wanted: Set[Output] = RANKS) -> Prediction:
-        """The `wanted` outputs for the test rows. One that the method does not give is None."""
+        """The `wanted` outputs for the test rows' lines. One that the method does not give is None."""
         if self.product is None:
             return predict(self.model, self.test, wanted, self.history)
         return Prediction(self.ranks())
 
     def ranks(self) -> np.ndarray:
-        """The predicted ranks of the test rows."""
+        """The predicted ranks of the test rows' lines."""
         if self.product is None:
             return np.asarray(self.predict().ranks)
-        return self.model.predict(self.product)[:, self.product_labels]
+        return self.test.offer.from_table(self.model.predict(self.product)[:, self.product_labels])
 
     def constant_ranks(self) -> np.ndarray:
-        """What the method `constant` predicts for the test rows: the consensus ranking, or the median level."""
-        train = self.train
-        constant = np.ones(sum(train.sizes))  # alternatives without names all tie
-        for group, at in zip(train.subgroups, slices(train.sizes), strict=True):
-            if group.levels:
-                constant[at] = median_level(train.ranks[:, at.start], train.weights)
-            elif not group.nameless:
-                constant[at] = permutation(consensus(train.ranks[:, at], train.weights)[None])[0]
-        return np.tile(constant, (len(self.test), 1))
+        """Each test line's place in the consensus ranking of all labels, or the median level."""
+        return np.concatenate(list(map(_constant, each_subgroup(self.train))))[self.test.offer.labels]
+
+
+def _constant(train: Dataset) -> np.ndarray:
+    """A rank for each label of one subgroup."""
+    [group] = train.subgroups
+    if group.levels:
+        return median_level(train.line_ranks, train.weights)
+    if group.nameless:
+        return np.ones(len(group.labels))
+    return permutation(consensus(train.offer, train.line_ranks, train.weights)[None])[0]
 
 
 def out_of_fold(
@@ -103,7 +106,7 @@ def fit_split(learner: Learner, pieces: Sequence[tuple[Dataset, int | None]], sp
 
 
 def _has_ids_and_offers(source: Dataset) -> bool:
-    return source.groups is not None and (source.offered is not None or source.lines is not None)
+    return source.groups is not None and source.listed is not None
 
 
 def _unfitted_fold(source: Dataset, subgroup: int | None, split: Split) -> Fold:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.rankings.copies import copy_groups
-from sgpnn_cli.rankings.forms import delete_labels, ranked_count, slices
+from sgpnn_cli.rankings.forms import canonical, ranked_count
 from sgpnn_cli.reading.dataset import Dataset
 
 MOST_VOTERS = 10_000  # enough for a score to two decimals, and quick to fit
@@ -30,7 +30,7 @@ def groups_of(source: Dataset) -> np.ndarray:
         elif source.published:
             _GROUPS[source] = np.arange(len(source))
         else:
-            _GROUPS[source] = copy_groups(source.X, source.ranks)
+            _GROUPS[source] = copy_groups(source.X, source.offer, source.line_ranks)
     return _GROUPS[source]
 
 
@@ -121,15 +121,18 @@ class Split:
 
     def visible(self, source: Dataset) -> Dataset:
         """All rows, without the answers that `missing` and `scarce` hide from training and search."""
-        if not (self.missing or self.scarce):
-            return source
-        ranks = self._thinned(source) if self.missing else source.ranks.copy()
-        if self.scarce:
-            subgroup, rows = self.scarce
-            labels, place = slices(source.sizes)[subgroup], self._places(source)
-            answering = self._outer_sides(source, place)[0] & (ranked_count(ranks[:, labels]) > 0)
-            ranks[~_first_rows(answering, place, rows), labels] = np.nan
-        return with_ranks(source, ranks)
+        offer, visible = source.offer, source
+        if self.missing:
+            rng = np.random.default_rng(derive_seed("missing", self.seed, self.repeat, self.fold))
+            draws = offer.per_line(lambda ranks: rng.random(ranks.shape), source.line_ranks)
+            visible = with_answers(source, draws >= self.missing)
+        if not self.scarce:
+            return visible
+        subgroup, rows = self.scarce
+        place = self._places(source)
+        has_answer = offer.per_ranking(ranked_count, visible.line_ranks)[:, subgroup] > 0
+        answering = _first_rows(self._outer_sides(source, place)[0] & has_answer, place, rows)
+        return with_answers(visible, answering[offer.rows] | (offer.line_subgroups != subgroup))
 
     def model_seed(self) -> int:
         return derive_seed("model", self.seed, self.repeat, self.fold, self.inner)
@@ -155,22 +158,14 @@ class Split:
             train = _first_rows(train, place, rows)
         return train, test
 
-    def _thinned(self, source: Dataset) -> np.ndarray:
-        """The ranks, with each label deleted at the rate `missing`."""
-        rng = np.random.default_rng(derive_seed("missing", self.seed, self.repeat, self.fold))
-        blocks = []
-        for labels in slices(source.sizes):
-            ranks = source.ranks[:, labels]
-            left = delete_labels(ranks, self.missing, rng)
-            is_ordinal = ranks.shape[1] == 1  # it keeps its level, if it is kept at all
-            blocks.append(np.where(np.isnan(left), np.nan, ranks) if is_ordinal else left)
-        return np.hstack(blocks)
 
-
-def with_ranks(data: Dataset, ranks: np.ndarray) -> Dataset:
-    """The data with fewer answers. A label that lost its rank loses its score too."""
-    scores = None if data.raw_scores is None else np.where(np.isnan(ranks), np.nan, data.raw_scores)
-    return replace(data, ranks=ranks, raw_scores=scores)
+def with_answers(data: Dataset, kept: np.ndarray) -> Dataset:
+    """The data with only the answers of the `kept` lines. Ranks are counted anew, or gaps would betray the others."""
+    ranks = np.where(kept, data.line_ranks, np.nan)
+    is_level = np.array([bool(group.levels) for group in data.subgroups])[data.offer.line_subgroups]
+    ranks = np.where(is_level, ranks, data.offer.per_line(canonical, ranks))
+    scores = None if data.line_scores is None else np.where(np.isnan(ranks), np.nan, data.line_scores)
+    return replace(data, line_ranks=ranks, line_scores=scores)
 
 
 def _first_rows(among: np.ndarray, place: np.ndarray, count: int) -> np.ndarray:

@@ -16,13 +16,13 @@ from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.models.registry import method_name
 from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings import metrics
-from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.bounds import Bound, GivenBounds, enforce, parse_bounds, require_matches
 from sgpnn_cli.training.held_out_scores import summary_of
-from sgpnn_cli.training.holdout import held_out_check
-from sgpnn_cli.training.learners import Learner, parameter_defaults, piece_of
+from sgpnn_cli.training.holdout import NO_PAIRS, can_be_scored, held_out_check
+from sgpnn_cli.training.learners import Learner, each_subgroup, has_scores, parameter_defaults, piece_of
+from sgpnn_cli.training.row_order import training_rows
 from sgpnn_cli.training.trained import TrainedModel
 
 
@@ -95,7 +95,10 @@ def train_learner(
         if refusal := learner.refusal(source):
             raise InputError(f"{learner.name} cannot learn {source.name}: {refusal}")
     held_out = []
-    if check or bounds:
+    is_scorable = (check or bounds) and any(map(can_be_scored, sources))
+    if bounds and not is_scorable:
+        raise InputError(f"{bounds[0]} cannot be judged: {NO_PAIRS}.")
+    if is_scorable:
         names = _metrics_for(sources, bounds)
         require_matches(bounds, [learner.name, "constant"], names)
         held_out = held_out_check(learner, sources, seed, names)
@@ -107,45 +110,20 @@ def train_learner(
         parts.append(_fitted(estimators[-1], pieces[0]))
     reads_lines = all(part.reads_lines for part in parts)
     features = [source.X if reads_lines else source.wide().X for source in sources]
+    rankings = [ranking for source in sources for ranking in each_subgroup(source)]
     return TrainedModel(
         method=learner.name,
         params=_changed_params(estimators[0]),
         schema=Schema([field for X in features for field in Schema.fit(X).fields]),
         subgroups=data.subgroups,
-        scored=[has_scores for source in sources for has_scores in _has_scores(source)],
+        scored=list(map(has_scores, rankings)),
         recipe=sources[0].recipe if len(sources) == 1 else {},
         parts=parts,
-        pick_one=[picks for source in sources for picks in _are_picks(source)],
+        pick_one=[metrics.is_pick_one(each.line_ranks, each.line_scores, each.offer) for each in rankings],
         held_out=held_out,
         one_row_per_id=all(source.groups is None or pd.Index(source.groups).is_unique for source in sources),
+        has_repeats=any(source.offer.has_repeats for source in sources),
     )
-
-
-def training_rows(source: Dataset) -> Dataset:
-    """A file's rows that have labels, in an order that follows from their content alone.
-
-    Long form has no row order, and no line for a row without labels, yet must train the same model as its wide twin.
-    Scores, weights and lines only break ties, so that the same rankings keep their order in whichever form they come.
-    """
-    if not source.recipe:
-        return source
-    keys = [_row_hashes(pd.concat([source.X, _as_frame(source.ranks, source)], axis=1))]
-    for array in (source.raw_scores, source.weights):
-        if array is not None:
-            keys.append(_row_hashes(_as_frame(array, source)))
-    if source.lines is not None:
-        keys.append(np.zeros(len(source), np.uint64))
-        np.add.at(keys[-1], source.lines.rows, _row_hashes(source.lines.values))
-    order = np.lexsort(keys[::-1])
-    return source.take(order[ranked_count(source.ranks)[order] > 0])
-
-
-def _as_frame(array: np.ndarray, source: Dataset) -> pd.DataFrame:
-    return pd.DataFrame(np.nan_to_num(array), source.X.index)  # NaNs may differ in their bits
-
-
-def _row_hashes(table: pd.DataFrame) -> np.ndarray:
-    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
 def _metrics_for(sources: Sequence[Dataset], bounds: Sequence[Bound]) -> list[str]:
@@ -157,28 +135,13 @@ def _metrics_for(sources: Sequence[Dataset], bounds: Sequence[Bound]) -> list[st
         names += [bound.metric for bound in bounds if metrics.regret_depth(bound.metric)]
     if any(group.levels for group in subgroups):
         names += metrics.ORDINAL_METRICS
-    has_scores = any(any(_has_scores(source)) for source in sources)
-    return [name for name in dict.fromkeys(names) if has_scores or not metrics.needs_scores(name)]
-
-
-def _are_picks(source: Dataset) -> list[bool]:
-    scores = source.raw_scores
-    return [
-        metrics.is_pick_one(source.ranks[:, at], None if scores is None else scores[:, at])
-        for at in slices(source.sizes)
-    ]
-
-
-def _has_scores(source: Dataset) -> list[bool]:
-    scores = source.raw_scores
-    return [scores is not None and not np.isnan(scores[:, at]).all() for at in slices(source.sizes)]
+    are_scored = any(map(has_scores, sources))
+    return [name for name in dict.fromkeys(names) if are_scored or not metrics.needs_scores(name)]
 
 
 def _teaches(source: Dataset) -> bool:
-    return any(_has_scores(source)) or any(
-        group.levels or has_preference(source.ranks[:, at]).any()
-        for group, at in zip(source.subgroups, slices(source.sizes), strict=True)
-    )
+    """Canonical ranks hold a preference wherever they go past 1."""
+    return 1 in source.sizes or bool((source.line_ranks > 1).any()) or has_scores(source)
 
 
 def _changed_params(estimator: Any) -> dict[str, Any]:
@@ -210,7 +173,7 @@ class _UsersPart:
     unranked: np.ndarray
 
     def predict(self, X: pd.DataFrame, wanted: Set[Output], offer: Offer, **unused: Any) -> Prediction:
-        return self.estimator.outputs(X[self.schema.names], wanted, offer.offered)
+        return self.estimator.outputs(X[self.schema.names], wanted, offer)
 
 
 def _fitted(estimator: Any, piece: Dataset) -> Any:

@@ -37,6 +37,7 @@ class TrainedModel(ModelContents):
     pick_one : for each subgroup, whether each training row just picked one label.
     held_out : after `train(..., check=True)`, each subgroup's scores on held-out rows.
     one_row_per_id : whether no id had several training rows, so that a score in a history is the id's only one.
+    has_repeats : whether some training row offered a label twice.
     """
 
     def __repr__(self) -> str:
