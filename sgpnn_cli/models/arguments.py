@@ -1,7 +1,7 @@
 """The arguments of `fit` beside `X`, checked and brought into the form of `Training`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
 
 @dataclass
 class FitRows:
-    """The arguments of `fit` that have a value for each row, after their checks."""
+    """The arguments of `fit` that have a value for each row or line, after their checks."""
 
     X: Table
     ranks: np.ndarray
@@ -37,18 +37,46 @@ class FitRows:
 
         With `every_row`, all that have a weight.
         """
-        weighted = np.ones(len(self.ranks), bool) if self.weights is None else self.weights > 0
-        tells = np.full(len(weighted), every_row)
-        for size, labels in zip(self.offer.sizes, slices(self.offer.sizes), strict=True):
-            needed = 1 if size == 1 or self.scores is not None else 2
-            tells |= ranked_count(self.ranks[:, labels]) >= needed
-        kept = np.flatnonzero(weighted & tells if (weighted & tells).any() else weighted)
+        offer, ranks = self.offer, self.ranks
+        weighted = np.ones(len(offer), bool) if self.weights is None else self.weights > 0
+        ranked = offer.per_ranking(ranked_count, ranks) if np.isnan(ranks).any() else offer.counts
+        needed = 1 if self.scores is not None else np.minimum(offer.sizes, 2)
+        tells = weighted & ((ranked >= needed).any(axis=1) | every_row)
+        kept = np.flatnonzero(tells if tells.any() else weighted)
         if len(kept) == len(weighted):
             return self
-        scores, weights, ids = (
-            None if array is None else array[kept] for array in (self.scores, self.weights, self.ids)
+        weights, ids = (None if array is None else array[kept] for array in (self.weights, self.ids))
+        scores = None if self.scores is None else offer.of_rows(self.scores, kept)
+        return FitRows(take(self.X, kept), offer.of_rows(ranks, kept), scores, weights, ids, offer.take(kept))
+
+
+def read_answers(
+    y: Any, subgroups: Sequence[int] | None, are_scores: bool, offer: Offer | None, names: list[str] | None = None
+) -> tuple[np.ndarray, np.ndarray | None, Offer]:
+    """Each line's canonical rank and score, and the offer. `y` is rows × labels, or has a value for each line."""
+    if offer is not None and isinstance(y, np.ndarray) and y.shape == (offer.line_count,):
+        offer = replace(offer, sizes=tuple(np.atleast_1d(subgroups or sum(offer.sizes)).tolist()))
+        return *_line_answers(y.astype(np.float64, copy=False), offer, are_scores), offer
+    ranks, scores, sizes = read_targets(y, subgroups, are_scores, names)
+    if offer is not None and (len(offer), sum(offer.sizes)) != ranks.shape:
+        raise InputError(f"The offer is not that of these {len(ranks):,} rows. Take both from one dataset.")
+    offer = Offer(sizes, len(ranks)) if offer is None else replace(offer, sizes=sizes)
+    line_ranks = offer.from_table(ranks)
+    if offer.listed is not None and np.isfinite(line_ranks).sum() != np.isfinite(ranks).sum():
+        raise InputError(
+            "y ranks labels that its rows do not have on offer. Take both from the same rows of a dataset."
         )
-        return FitRows(take(self.X, kept), self.ranks[kept], scores, weights, ids, self.offer.take(kept))
+    return line_ranks, None if scores is None else offer.from_table(scores), offer
+
+
+def _line_answers(values: np.ndarray, offer: Offer, are_scores: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `read_targets` does for a table."""
+    is_ranked = (np.array(offer.sizes) > 1)[offer.line_subgroups]
+    if np.isinf(values).any() or (not are_scores and (is_ranked & (values < 0)).any()):
+        raise InputError("y holds an infinite value, or a negative rank.")
+    costs = -values if are_scores else np.where(values == 0, np.nan, values)
+    ranks = np.where(is_ranked, offer.per_line(canonical, costs), values)
+    return ranks, np.where(is_ranked, values, np.nan) if are_scores else None
 
 
 def read_targets(
@@ -97,26 +125,27 @@ def _by_name(y: pd.DataFrame, given: list[str], names: list[str]) -> pd.DataFram
     return y if absent else y[list(found.values())]
 
 
-def pick_scores(scores: np.ndarray, sizes: Sequence[int]) -> tuple[float, float] | None:
+def pick_scores(offer: Offer, scores: np.ndarray) -> tuple[float, float] | None:
     """The two scores of data in which each row marks one label of a subgroup as picked, such as (0, 1). Else None."""
     other, picked = float(np.fmin.reduce(scores, axis=None)), float(np.fmax.reduce(scores, axis=None))
     if not other < picked or ((other < scores) & (scores < picked)).any():
         return None
-    return (other, picked) if all(_once_in_each_row(scores[:, labels], picked) for labels in slices(sizes)) else None
+    return (other, picked) if _once_in_each(offer, scores, picked) else None
 
 
-def marks_of(scores: np.ndarray) -> np.ndarray | None:
+def marks_of(offer: Offer, scores: np.ndarray) -> np.ndarray | None:
     """The scores of the worst, the others and the best, if they only mark each row's one best, or also its worst."""
     values = np.unique(scores[~np.isnan(scores)])
     if len(values) not in (2, 3):
         return None
     marked = values[[0, 2]] if len(values) == 3 else values[1:]
-    return values[[0, -2, -1]] if all(_once_in_each_row(scores, mark) for mark in marked) else None
+    return values[[0, -2, -1]] if all(_once_in_each(offer, scores, mark) for mark in marked) else None
 
 
-def _once_in_each_row(scores: np.ndarray, mark: float) -> bool:
-    """Whether each row that has any score has this one exactly once."""
-    return bool((np.count_nonzero(scores == mark, axis=1) == (ranked_count(scores) > 0)).all())
+def _once_in_each(offer: Offer, scores: np.ndarray, mark: float) -> bool:
+    """Whether each ranking that has any score has this one exactly once."""
+    marked = offer.per_ranking(ranked_count, np.where(scores == mark, mark, np.nan))
+    return bool((marked == (offer.per_ranking(ranked_count, scores) > 0)).all())
 
 
 def ordinal_levels(column: np.ndarray) -> np.ndarray:

@@ -1,14 +1,18 @@
 """What a method learns from, and what it gives back. Nothing here imports scikit-learn."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal, get_args
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 
-from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer, chances
+from sgpnn_cli.rankings.pairs import logistic
 
 Output = Literal["costs", "pairwise", "confidence", "first", "scores", "interval", "utilities"]
+PER_LINE = ("costs", "first", "scores", "interval", "utilities")
 
 
 @dataclass(frozen=True)
@@ -17,28 +21,19 @@ class Inputs:
 
     `X` holds the numbers first, then 0/1 columns for gaps and categories, and always at least one column. A categorical
     feature with more levels than the method's `most_one_hot` is a column of `codes` instead, with -1 for an empty or
-    unseen category. Without an `offer`, every label is on offer. Its lines are encoded and standardised.
+    unseen category. The line features of the `offer` are encoded and standardised.
     """
 
     X: np.ndarray
     codes: np.ndarray
-    offer: Offer | None = field(default=None, kw_only=True)
+    offer: Offer
 
     def __len__(self) -> int:
         return len(self.X)
 
-    @property
-    def offered(self) -> np.ndarray | None:
-        """Rows × labels: what is on offer. None where all is."""
-        return None if self.offer is None else self.offer.offered
-
-    @property
-    def offered_lines(self) -> Lines | None:
-        return None if self.offer is None else self.offer.lines
-
     def take(self, rows: np.ndarray) -> "Inputs":
         """Some rows, given by their numbers."""
-        return Inputs(self.X[rows], self.codes[rows], offer=None if self.offer is None else self.offer.take(rows))
+        return Inputs(self.X[rows], self.codes[rows], self.offer.take(rows))
 
 
 @dataclass(frozen=True)
@@ -48,52 +43,100 @@ class Training(Inputs):
     n_numbers: int
     origins: np.ndarray  # the raw feature behind each column of `X`; empty where there are no features
     code_levels: tuple[int, ...]  # of each column of `codes`
-    ranks: np.ndarray  # canonical, in subgroups of `widths` columns
-    widths: tuple[int, ...]
+    line_ranks: np.ndarray  # canonical
     ordinal: tuple[bool, ...]  # which subgroups stand for an ordinal target
     groups: np.ndarray  # from 0; rows of one group stay on one side of every split
     weights: np.ndarray | None = None  # positive: how many rows each stands for
-    scores: np.ndarray | None = None  # shaped like `ranks`; higher is better, and NaN is unknown
-    label_features: np.ndarray | None = None  # a row per column of `ranks`, encoded and standardised
+    line_scores: np.ndarray | None = None  # higher is better, and NaN is unknown
+    label_features: np.ndarray | None = None  # a row per label, encoded and standardised
     fingerprints: np.ndarray | None = None  # a hash of each row's raw features, which no other row changes
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return tuple(self.offer.sizes)
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """Rows × labels, for a method that needs a table."""
+        return self.offer.table(self.line_ranks)
+
+    @cached_property
+    def scores(self) -> np.ndarray | None:
+        return None if self.line_scores is None else self.offer.table(self.line_scores)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            **vars(super().take(rows)),
+            line_ranks=self.offer.of_rows(self.line_ranks, rows),
+            groups=np.unique(self.groups[rows], return_inverse=True)[1],
+            weights=None if self.weights is None else self.weights[rows],
+            line_scores=None if self.line_scores is None else self.offer.of_rows(self.line_scores, rows),
+            fingerprints=None if self.fingerprints is None else self.fingerprints[rows],
+        )
+
+    def subgroup(self, index: int) -> Self:
+        """The same rows with one subgroup. It has scores only if it knows some."""
+        offer, described = self.offer, self.label_features
+        scores = None if self.line_scores is None else offer.of_subgroups(self.line_scores, index)
+        return replace(
+            self,
+            offer=offer.subgroups(index),
+            line_ranks=offer.of_subgroups(self.line_ranks, index),
+            ordinal=(self.ordinal[index],),
+            line_scores=None if scores is None or np.isnan(scores).all() else scores,
+            label_features=None if described is None else described[offer.labels_of(index)],
+        )
 
 
 @dataclass
 class Forecast:
-    """All that was asked of a model for some rows. Labels are the columns of `Training.ranks`.
+    """All that was asked of a model for some rows. The outputs of `PER_LINE` have a value for each line."""
 
-    `confidence` and `first` speak of the labels on offer alone. What the other fields hold for a label that is not on
-    offer does not matter, as long as it is finite.
-    """
-
-    costs: np.ndarray | None = None  # rows × labels: lower ranks earlier, and with `ties` equal costs share a rank
+    costs: np.ndarray | None = None  # lower ranks earlier, and with `ties` equal costs share a rank
     pairwise: list[np.ndarray] | None = None  # per subgroup, rows × labels × labels: P(i precedes j, if they differ)
     confidence: np.ndarray | None = None  # rows × subgroups: the expected tau
-    first: np.ndarray | None = None  # rows × labels: the probability of being the subgroup's best on offer
-    scores: np.ndarray | None = None  # rows × labels: the expected score
-    interval: np.ndarray | None = None  # rows × labels × 2: where the score lies with a probability of 90%
-    utilities: np.ndarray | None = None  # rows × labels: log-worths, whose differences are about the pairs' log-odds
+    first: np.ndarray | None = None  # the probability of being the subgroup's best on offer
+    scores: np.ndarray | None = None  # the expected score
+    interval: np.ndarray | None = None  # a low and a high end: the score lies between them with a probability of 90%
+    utilities: np.ndarray | None = None  # log-worths, whose differences are about the pairs' log-odds
 
-    def of_labels(self, labels: slice) -> "Forecast":
-        """The costs, scores and utilities of a run of labels."""
-        tables = {name: getattr(self, name) for name in ("costs", "scores", "utilities")}
-        return Forecast(**{name: table[:, labels] for name, table in tables.items() if table is not None})
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Forecast":
+        """The forecast with a function applied to each output of `PER_LINE` that it has."""
+        present = (name for name in PER_LINE if getattr(self, name) is not None)
+        outputs: dict[str, Any] = {name: function(getattr(self, name)) for name in present}
+        return replace(self, **outputs)
+
+    @classmethod
+    def of_utilities(cls, offer: Offer, utilities: np.ndarray, wanted: Set[Output], sharpness: float = 1.0) -> Self:
+        """The order and the chances of the Plackett–Luce model. `sharpness` is a factor for the first place."""
+        result = cls(costs=-utilities, utilities=utilities)
+        if "first" in wanted:
+            result.first = offer.per_line(chances, sharpness * utilities)
+        if "pairwise" in wanted:
+            table = offer.table(utilities)
+            result.pairwise = [logistic(table[:, at, None] - table[:, None, at]) for at in slices(offer.sizes)]
+        return result
 
     @staticmethod
-    def side_by_side(subgroups: Sequence["Forecast"], rows: int, widths: Sequence[int]) -> "Forecast":
-        """The forecasts of single subgroups as one. An output that only some of them have is NaN for the others."""
+    def joined(subgroups: Sequence["Forecast"], offer: Offer) -> "Forecast":
+        """The lines' forecasts of single subgroups as one. An output that only some have is NaN for the others."""
         result = Forecast()
         for name in get_args(Output):
-            blocks = [getattr(subgroup, name) for subgroup in subgroups]
-            if all(block is None for block in blocks):
+            parts = [getattr(subgroup, name) for subgroup in subgroups]
+            if all(part is None for part in parts):
                 continue
-            for index, width in enumerate(widths):
-                if blocks[index] is None:
-                    shape = {"pairwise": (width, width), "confidence": (1,), "interval": (width, 2)}.get(name, (width,))
-                    blocks[index] = np.full((rows, *shape), np.nan)
+            for index, size in enumerate(offer.sizes):
+                if parts[index] is None:
+                    rows, lines = len(offer), offer.counts[:, index].sum()
+                    shapes = {"pairwise": (rows, size, size), "confidence": (rows, 1), "interval": (lines, 2)}
+                    parts[index] = np.full(shapes.get(name, lines), np.nan)
                 elif name == "pairwise":
-                    blocks[index] = blocks[index][0]
-            setattr(result, name, blocks if name == "pairwise" else np.hstack(blocks))
+                    parts[index] = parts[index][0]
+            if name in PER_LINE:
+                setattr(result, name, offer.interleaved(parts))
+            else:
+                setattr(result, name, parts if name == "pairwise" else np.hstack(parts))
         return result
 
 
@@ -103,7 +146,7 @@ class Known:
 
     inputs: Inputs
     forecast: Forecast
-    ranks: np.ndarray
+    ranks: np.ndarray  # of each line
     scores: np.ndarray  # NaN where there is none
     ids: np.ndarray  # equal numbers mean one id
 
@@ -112,13 +155,14 @@ class State:
     """A fitted method: a dataclass of arrays, numbers, text, and lists and dataclasses of those.
 
     Its fields are the method's part of the model file, so they hold every constant that decides a prediction. A state
-    that only ranks writes `costs`. One that gives more lists it in `offers`, and writes `forecast`.
+    that only ranks writes `costs`, as rows × labels. One that gives more lists it in `offers`, and writes `forecast`.
     """
 
     offers: ClassVar[frozenset[Output]] = frozenset({"costs"})
+    makes_tables: ClassVar[bool] = True  # of rows × all labels, whatever is on offer
 
     def costs(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        return Forecast(self.costs(inputs.X))
+        return Forecast(inputs.offer.from_table(self.costs(inputs.X)))

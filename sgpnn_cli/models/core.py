@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models import arguments
 from sgpnn_cli.models.arguments import LineFeatures
-from sgpnn_cli.models.contract import Forecast, Output, State, Training
+from sgpnn_cli.models.contract import PER_LINE, Forecast, Output, State, Training
 from sgpnn_cli.models.features import (
     Features,
     in_order,
@@ -72,7 +72,8 @@ class Core(Preparation):
         ----------
         X : rows × features: a data frame, an array or a sparse matrix. It may hold text, dates and gaps, or no column.
         y : rows × labels, with subgroups side by side. 1 is best, equal values tie, and NaN or 0 is unranked. With
-            `target="scores"`, higher is better and NaN is unknown.
+            `target="scores"`, higher is better and NaN is unknown. With an `offer`, it may be an array with a value for
+            each line instead, such as a dataset's `line_ranks`.
         sample_weight : how many rows each stands for. A method that cannot use unequal weights refuses them.
         groups : each row's id. Rows of one id stay on one side wherever the method holds rows out. Without ids, copies
             of a row do.
@@ -151,10 +152,13 @@ class Core(Preparation):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        prediction = self.fitted_.predict(
-            in_order(X, self._x_columns), {output}, reader=type(self).__name__, offer=offer
-        )
+        X = in_order(X, self._x_columns)
+        prediction = self.fitted_.predict(X, {output}, reader=type(self).__name__, offer=offer)
         result = getattr(prediction, "ranks" if output == "costs" else output)
         if result is None:
             raise InputError(f"This {type(self).__name__} cannot give that for the data that it was fitted on.")
-        return result
+        if output not in PER_LINE:
+            return result
+        if offer is None:
+            return result.reshape(-1, sum(self.fitted_.sizes))
+        return offer.table(result, np.nan if output == "scores" else 0)

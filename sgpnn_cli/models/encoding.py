@@ -12,6 +12,7 @@ from sgpnn_cli.models.features import Features, Values, as_table
 from sgpnn_cli.models.scaling import Scale
 from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.blocks import row_blocks
+from sgpnn_cli.rankings.offers import Offer
 
 Standardise = bool | Literal["plain"]
 
@@ -70,7 +71,7 @@ class Encoder:
         (numeric, categorical), widths = schema.positions, np.multiply(self.levels, self.one_hot).astype(int)
         return np.concatenate([numeric, numeric[self.gaps], np.repeat(categorical, widths)])
 
-    def encode(self, values: Values) -> Inputs:
+    def encode(self, values: Values) -> np.ndarray:
         if len(values) * self.width > MAX_ENCODED_CELLS:
             raise InputError(
                 f"{len(values):,} rows of {self.width:,} encoded features (one per category) pass the limit of "
@@ -88,7 +89,11 @@ class Encoder:
                 seen = np.flatnonzero(codes >= 0)
                 X[seen, start + codes[seen]] = 1
                 start += levels
-        return Inputs(X, np.ascontiguousarray(values.codes[:, ~np.array(self.one_hot, bool)], np.int32))
+        return X
+
+    def inputs(self, values: Values, offer: Offer) -> Inputs:
+        codes = np.ascontiguousarray(values.codes[:, ~np.array(self.one_hot, bool)], np.int32)
+        return Inputs(self.encode(values), codes, offer)
 
 
 class FeatureEncoder:
@@ -104,4 +109,4 @@ class FeatureEncoder:
         return self
 
     def transform(self, X: Features, reader: str = "the model") -> np.ndarray:
-        return self.encoder.encode(self.schema.read(X, reader)).X
+        return self.encoder.encode(self.schema.read(X, reader))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
+from math import ceil
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Output, State
 from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Features, Values
-from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
+from sgpnn_cli.models.lines import LineEncoder, Widened, lines_from_columns
 from sgpnn_cli.models.random_effects.outputs import marked_scores
 from sgpnn_cli.models.random_effects.state import NEEDED, Past, RandomEffects
 from sgpnn_cli.models.region import Region
@@ -23,14 +24,14 @@ _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell
 
 @dataclass
 class Prediction:
-    """What was asked for some rows, with a column for each column of `y`. NaN where it does not apply."""
+    """What was asked for some rows, with a value for each line of their offer. NaN where it does not apply."""
 
-    ranks: np.ndarray | None = None  # among the labels on offer, and 0 for the others. An ordinal target has its level
+    ranks: np.ndarray | None = None  # from 1 in each ranking. An ordinal target has its level
     pairwise: np.ndarray | None = None  # rows × labels × labels
     confidence: np.ndarray | None = None  # rows × subgroups
     first: np.ndarray | None = None
     scores: np.ndarray | None = None
-    interval: np.ndarray | None = None  # rows × labels × 2
+    interval: np.ndarray | None = None  # lines × 2
     utilities: np.ndarray | None = None
     informed: np.ndarray | None = None  # with a history: the rows whose id had answers that were used
     unseen: dict[str, int] = field(default_factory=dict)  # each feature's rows with a category that is new
@@ -39,16 +40,16 @@ class Prediction:
 
 @dataclass
 class History:
-    """Rows whose answers are known, in the form that `fit` takes, and whose they are.
+    """Rows whose answers are known, with a rank and a score for each line, and whose they are.
 
     `ids` has a number for each of these rows, and `new_ids` one for each row to predict. Equal numbers mean one id.
-    `measured` has the scores that are known of the rows to predict: NaN where open, and −∞ for a last place.
+    `measured` has the scores that are known of the lines to predict: NaN where open, and −∞ for a last place.
     """
 
     X: Features
     ranks: np.ndarray
     scores: np.ndarray | None
-    offer: Offer | None
+    offer: Offer
     ids: np.ndarray
     new_ids: np.ndarray
     measured: np.ndarray | None = None
@@ -100,7 +101,7 @@ class Fitted:
     def inputs(self, X: Features, offer: Offer | None = None) -> Inputs:
         """Raw rows, encoded for the state."""
         rows = self._read(X, offer)
-        return self._encode(rows.values, rows.offer)
+        return self.encoder.inputs(rows.values, self._widened(rows.offer).offer)
 
     def predict(
         self,
@@ -116,17 +117,21 @@ class Fitted:
         Rows outside the training data get no confidence. `judge` finds them in any case.
         """
         rows = self._read(X, offer, reader)
-        count = len(rows.values)
-        past = None if history is None else self._past(history, rows.offer)
-        blocks = list(row_blocks(count, max(self.encoder.width, sum(self._widths(rows.offer.sizes))), _BATCH_CELLS))
+        count, offer = len(rows.values), rows.offer
+        past = None if history is None else self._past(history, offer)
         result = Prediction(informed=np.zeros(count, bool) if past is None else np.isin(past.ids, past.posterior.ids))
-        for block in blocks:
-            block_offer = rows.offer if len(blocks) == 1 else rows.offer.take(np.arange(block.start, block.stop))
-            forecast = self._forecast(self._encode(rows.values[block], block_offer), wanted, past and past.take(block))
-            for name, values in self._outputs(forecast, wanted, block_offer).items():
-                if block.start == 0:
-                    setattr(result, name, np.empty((count, *values.shape[1:]), values.dtype))
-                getattr(result, name)[block] = values
+        pieces = []
+        for block in row_blocks(count, self._cells_per_row(offer), _BATCH_CELLS):
+            numbers = np.arange(block.start, block.stop)
+            block_offer = offer if len(numbers) == count else offer.take(numbers)
+            wide = self._widened(block_offer)
+            block_past = past and Past(
+                past.posterior, past.ids[block], wide.widen(offer.of_rows(past.measured, numbers))
+            )
+            forecast = self._forecast(self.encoder.inputs(rows.values[block], wide.offer), wanted, block_past)
+            pieces.append(self._outputs(forecast, wanted, block_offer, wide))
+        for name in list(pieces[0]):
+            setattr(result, name, np.concatenate([piece.pop(name) for piece in pieces]))
         result.unseen = rows.values.unseen | (rows.line_values.unseen if rows.line_values else {})
         if judge or "confidence" in wanted:
             self._judge(rows, result)
@@ -139,17 +144,20 @@ class Fitted:
         if self.random_effects is None:
             return None
         rows = self._read(history.X, history.offer)
-        inputs = self._encode(rows.values, rows.offer)
-        ranks = self._per_column(history.ranks, len(inputs), rows.offer)
-        scores = self._per_column(history.scores, len(inputs), rows.offer)
+        wide = self._widened(rows.offer)
+        inputs = self.encoder.inputs(rows.values, wide.offer)
+        ranks, scores = wide.widen(history.ranks), wide.widen(_or_unknown(history.scores, rows.offer))
         known = Known(inputs, self._base_forecast(inputs, NEEDED), ranks, scores, history.ids)
-        measured = self._per_column(history.measured, len(history.new_ids), new_offer)
-        return Past(self.random_effects.posterior(known), history.new_ids, measured)
+        return Past(self.random_effects.posterior(known), history.new_ids, _or_unknown(history.measured, new_offer))
 
-    def _per_column(self, values: np.ndarray | None, rows: int, offer: Offer) -> np.ndarray:
-        """Rows × labels as the method sees them, where an ordinal target has several columns. None becomes NaN."""
-        labels = labels_of_columns(offer.sizes, self._widths(offer.sizes))
-        return np.broadcast_to(np.nan, (rows, len(labels))) if values is None else values[:, labels]
+    def _cells_per_row(self, offer: Offer) -> int:
+        """About the size of the largest table that a row needs. Each line may need all of its row's features."""
+        if self.state is not None and self.state.makes_tables:
+            return max(self.encoder.width, sum(self._widths(offer.sizes)))
+        return self.encoder.width * ceil(offer.line_count / len(offer))
+
+    def _widened(self, offer: Offer) -> Widened:
+        return Widened(offer, self._widths(offer.sizes))
 
     def _widths(self, sizes: Sequence[int]) -> tuple[int, ...]:
         return tuple(
@@ -159,19 +167,16 @@ class Fitted:
 
     def _read(self, X: Features, offer: Offer | None, reader: str = "the model") -> _Rows:
         values = self.schema.read(X, reader)
-        offer = offer or Offer(self.sizes)
-        offer.check(len(values))
+        offer = Offer(self.sizes, len(values)) if offer is None else offer
+        if len(offer) != len(values):
+            raise InputError(f"The offer is not that of these {len(values):,} rows. Take both from one dataset.")
         if tuple(offer.sizes) != self.sizes and not (self.takes_new_labels and len(offer.sizes) == len(self.sizes)):
             raise InputError(f"The offer has {sum(offer.sizes)} labels, but {reader} has {sum(self.sizes)}.")
         if self.lines is None:
-            return _Rows(values, replace(offer, lines=None), None)
+            return _Rows(values, offer.with_values(None), None)
         if self.lines.columns is not None:
             values, offer = lines_from_columns(values, self.lines.columns, offer)
-        lines, line_values = self.lines.read(offer.lines)
-        return _Rows(values, replace(offer, lines=lines), line_values)
-
-    def _encode(self, values: Values, offer: Offer) -> Inputs:
-        return replace(self.encoder.encode(values), offer=widened(offer, self._widths(offer.sizes)))
+        return _Rows(values, *self.lines.read(offer))
 
     def _forecast(self, inputs: Inputs, wanted: Set[Output], past: Past | None) -> Forecast:
         """The base forecast plus the random effects."""
@@ -185,18 +190,17 @@ class Fitted:
         return forecast
 
     def _base_forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        assert inputs.offer is not None
         if self.state is None:
-            return _even_forecast(len(inputs), inputs.offer.sizes)
+            return _even_forecast(inputs.offer, wanted)
         # Only the base is held at the edge: for the random effects, next week's row would pass for last week's.
         held = inputs if self.region is None else replace(inputs, X=self.region.held_at_edges(inputs.X))
         return self.state.forecast(held, wanted)
 
-    def _outputs(self, forecast: Forecast, wanted: Set[Output], offer: Offer) -> dict[str, np.ndarray]:
+    def _outputs(self, forecast: Forecast, wanted: Set[Output], offer: Offer, wide: Widened) -> dict[str, np.ndarray]:
         """The fields of a `Prediction`, as far as they are wanted and the method gives them."""
         outputs = {}
         if "costs" in wanted and forecast.costs is not None:
-            outputs["ranks"] = self._ranks(forecast.costs, offer)
+            outputs["ranks"] = self._ranks(forecast.costs, offer.bare(), wide.offer.bare())
         if "pairwise" in wanted and forecast.pairwise is not None:
             outputs["pairwise"] = self._pairwise(forecast.pairwise, offer.sizes)
         if "confidence" in wanted and forecast.confidence is not None:
@@ -208,29 +212,27 @@ class Fitted:
             forecast = replace(forecast, scores=scores, interval=interval)
         for name in ("first", "scores", "interval", "utilities"):
             if name in wanted and (values := getattr(forecast, name)) is not None:
-                outputs[name] = self._per_label(values, offer.sizes)
+                outputs[name] = wide.narrow(values)
         if "first" in outputs:
-            outputs["first"] = offer.shares(outputs["first"])
+            outputs["first"] = offer.per_line(_shares, outputs["first"])
         return outputs
 
-    def _ranks(self, costs: np.ndarray, offer: Offer) -> np.ndarray:
+    def _ranks(self, costs: np.ndarray, offer: Offer, wide: Offer) -> np.ndarray:
+        """Ranks for the lines of the user's `offer`, from costs for those of the method's."""
         if not np.isfinite(costs).all():
             raise FloatingPointError("The model diverged: its predictions hold NaN or infinity.")
-        blocks = []
-        for levels, labels, columns in zip(
-            self.levels, slices(offer.sizes), slices(self._widths(offer.sizes)), strict=True
-        ):
-            if levels is None and self.costs_are_ranks:
-                ranks = costs[:, columns].clip(0, labels.stop - labels.start).astype(int)
-                blocks.append(ranks * offer.cells(len(costs))[:, labels])
-            elif levels is None:
-                offered = None if offer.offered is None else offer.offered[:, labels]
-                # Nothing but their place tells equal nameless alternatives apart, and that must not count.
-                blocks.append(ranks_on_offer(costs[:, columns], offered, self.ties or self.nameless))
+        subgroups = []
+        for index, levels in enumerate(self.levels):
+            own = wide.of_subgroups(costs, index)
+            if levels is not None:
+                place = np.rint(own) if self.native_ordinal else permutation(own.reshape(-1, len(levels)))[:, 0]
+                subgroups.append(levels[place.clip(1, len(levels)).astype(int) - 1])
+            elif self.costs_are_ranks:
+                subgroups.append(own.clip(0, offer.sizes[index]).astype(int))
             else:
-                place = np.rint(costs[:, columns]) if self.native_ordinal else permutation(costs[:, columns])[:, :1]
-                blocks.append(levels[place.clip(1, len(levels)).astype(int) - 1])
-        return np.hstack(blocks)
+                # Nothing but their order in the file tells equal nameless alternatives apart, and that must not count.
+                subgroups.append(ranks_on_offer(offer.subgroups(index), own, self.ties or self.nameless))
+        return offer.interleaved(subgroups)
 
     def _pairwise(self, blocks: list[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
         pairwise = np.full((len(blocks[0]), sum(sizes), sum(sizes)), np.nan)
@@ -239,21 +241,13 @@ class Fitted:
                 pairwise[:, labels, labels] = block
         return pairwise
 
-    def _per_label(self, values: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-        """One column for each label, which is NaN for an ordinal target."""
-        blocks = [
-            values[:, columns] if levels is None else np.full_like(values[:, :1], np.nan)
-            for levels, columns in zip(self.levels, slices(self._widths(sizes)), strict=True)
-        ]
-        return np.hstack(blocks, dtype=np.float64)
-
     def _judge(self, rows: _Rows, result: Prediction) -> None:
         """Note which rows lie outside the training data, and take back their confidence."""
         count = len(rows.values)
         if self.region is not None:
             _note_outside(result, self.region, self.schema, self.encoder, rows.values, np.arange(count), count)
-        if self.lines is not None and rows.line_values is not None and rows.offer.lines is not None:
-            lines, line_rows = self.lines, rows.offer.lines.rows
+        if self.lines is not None and rows.line_values is not None:
+            lines, line_rows = self.lines, rows.offer.rows
             _note_outside(result, lines.region, lines.schema, lines.encoder, rows.line_values, line_rows, count)
         if result.outside and result.confidence is not None:
             result.confidence[np.any(list(result.outside.values()), axis=0)] = np.nan
@@ -269,22 +263,22 @@ def _note_outside(
         result.outside[feature.name] = np.bincount(rows[cells[:, column]], minlength=count) > 0
 
 
-def ranks_on_offer(costs: np.ndarray, offered: np.ndarray | None, ties: bool) -> np.ndarray:
-    """Ranks from 1 for the lowest cost, and 0 for a label that is not on offer."""
-    if offered is not None:
-        costs = np.where(offered, costs, np.inf)
-    ranks = canonical(costs).astype(int) if ties else permutation(costs)
-    return ranks if offered is None else ranks * offered
+def ranks_on_offer(offer: Offer, costs: np.ndarray, ties: bool) -> np.ndarray:
+    """Ranks from 1 for the lowest cost of each ranking."""
+    return offer.per_line(canonical if ties else permutation, costs).astype(int, copy=False)
 
 
-def _even_forecast(rows: int, widths: Sequence[int]) -> Forecast:
+def _shares(chances: np.ndarray) -> np.ndarray:
+    """Rankings × their chances, scaled to add up to 1."""
+    positive = np.maximum(chances, np.finfo(float).tiny)
+    return positive / positive.sum(axis=1, keepdims=True)
+
+
+def _or_unknown(scores: np.ndarray | None, offer: Offer) -> np.ndarray:
+    return np.full(offer.line_count, np.nan) if scores is None else scores
+
+
+def _even_forecast(offer: Offer, wanted: Set[Output]) -> Forecast:
     """The forecast of a model that has learnt nothing."""
-    shape = (rows, sum(widths))
-    return Forecast(
-        costs=np.zeros(shape),
-        pairwise=[np.broadcast_to(0.5, (rows, width, width)) for width in widths],
-        confidence=np.zeros((rows, len(widths))),
-        first=np.tile(np.repeat(1 / np.array(widths), widths), (rows, 1)),
-        scores=np.full(shape, np.nan),
-        utilities=np.zeros(shape),
-    )
+    forecast = Forecast.of_utilities(offer, np.zeros(offer.line_count), wanted)
+    return replace(forecast, confidence=np.zeros(offer.counts.shape), scores=np.full(offer.line_count, np.nan))

@@ -1,4 +1,4 @@
-"""Line features as a method reads them: encoded like a row's features, with one line for each label on offer."""
+"""Line features as a method reads them: encoded like a row's features, and with the labels that it knows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,8 @@ from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Values
 from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.schema import Schema
-from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer
 
 
 @dataclass
@@ -28,52 +29,74 @@ class LineEncoder:
     columns: np.ndarray | None
 
     @classmethod
-    def of(cls, lines: Lines, columns: np.ndarray | None) -> tuple[Self, Lines]:
-        """The encoder that fits these lines, and the lines with encoded values."""
-        schema = Schema.fit(lines.values)
-        values = schema.read(lines.values)
+    def of(cls, offer: Offer, columns: np.ndarray | None) -> tuple[Self, Offer]:
+        """The encoder that fits these lines, and the offer with encoded values."""
+        schema = Schema.fit(offer.values)
+        values = schema.read(offer.values)
         encoder = Encoder.of(values, schema, "plain")  # a straight scale, so that a slope is one in the user's units
         region = Region.of(values, encoder.scale)
-        return cls(schema, encoder, region, columns), replace(lines, values=encoder.encode(values).X)
+        return cls(schema, encoder, region, columns), offer.with_values(encoder.encode(values))
 
-    def read(self, lines: Lines | None) -> tuple[Lines, Values]:
-        """The lines with encoded values, and their values before that."""
-        if lines is None:
+    def read(self, offer: Offer) -> tuple[Offer, Values]:
+        """The offer with encoded values, and its values before that."""
+        if offer.values is None:
             raise InputError(
                 f"The model has learnt from the line features {', '.join(self.schema.names)}. "
                 "Pass the new rows' offer too, as in predict(data.X, offer=data.offer)."
             )
-        values = self.schema.read(lines.values)
-        return replace(lines, values=self.encoder.encode(values).X), values
+        values = self.schema.read(offer.values)
+        return offer.with_values(self.encoder.encode(values)), values
 
 
 def lines_from_columns(values: Values, columns: np.ndarray, offer: Offer) -> tuple[Values, Offer]:
     """The rows' values with the line features' `columns` set to 0, and the offer with lines that hold them instead."""
-    rows, labels = np.nonzero(offer.cells(len(values)))
-    lines = Lines(rows, labels, values.numbers[rows[:, None], columns.T[labels]])
+    offer = offer.with_values(values.numbers[offer.rows[:, None], columns.T[offer.labels]])
     numbers = values.numbers.copy()
     numbers[:, columns.ravel()] = 0
-    return replace(values, numbers=numbers), replace(offer, lines=lines)
+    return replace(values, numbers=numbers), offer
 
 
-def padded(table: np.ndarray, labels: int) -> np.ndarray:
-    """Rows × `labels` from a table of training's labels. New labels get 0."""
-    if table.shape[1] == labels:
-        return table
-    return np.pad(table[:, :labels], ((0, 0), (0, max(labels - table.shape[1], 0))))
+def trained_labels(offer: Offer, widths: Sequence[int]) -> np.ndarray:
+    """Each line's label among training's, which stood in subgroups of `widths`. A new label has −1."""
+    if tuple(offer.sizes) == tuple(widths):
+        return offer.labels
+    numbers = [at.start + np.arange(size) for size, at in zip(offer.sizes, slices(widths), strict=True)]
+    is_new = [np.arange(size) >= width for size, width in zip(offer.sizes, widths, strict=True)]
+    return np.where(np.concatenate(is_new), -1, np.concatenate(numbers))[offer.labels]
 
 
-def widened(offer: Offer, widths: Sequence[int]) -> Offer:
-    """The offer as a method sees it, where an ordinal target has become a subgroup of `widths` columns."""
-    if tuple(widths) == tuple(offer.sizes):
-        return offer
-    label_of_column = labels_of_columns(offer.sizes, widths)
-    offered = None if offer.offered is None else offer.offered[:, label_of_column]
-    lines = offer.lines and replace(offer.lines, labels=np.searchsorted(label_of_column, offer.lines.labels))
-    return Offer(widths, offered, lines, offer.nameless)
+class Widened:
+    """An offer as a method sees it, where an ordinal target has become a subgroup of `widths` labels.
+
+    Each of those has a copy of the target's line.
+    """
+
+    def __init__(self, offer: Offer, widths: Sequence[int]) -> None:
+        self.offer, self._copies = offer, None
+        self.label_copies = np.repeat(np.floor_divide(widths, offer.sizes), offer.sizes)
+        if tuple(widths) == tuple(offer.sizes):
+            return
+        self._copies = self.label_copies[offer.labels]
+        self.offer = replace(offer, sizes=widths)
+        if offer.listed is not None:
+            lines = offer.listed.at(self.widen(np.arange(offer.line_count)))
+            copy_numbers = np.arange(len(lines)) - self.widen(_firsts(self._copies))
+            labels = _firsts(self.label_copies)[lines.labels] + copy_numbers
+            self.offer = replace(self.offer, listed=replace(lines, labels=labels))
+
+    def widen(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each of the user's lines to one for each of the method's."""
+        return values if self._copies is None else values.repeat(self._copies)
+
+    def narrow(self, values: np.ndarray) -> np.ndarray:
+        """The way back, on which an ordinal target gets NaN."""
+        values = values.astype(np.float64)
+        if self._copies is None:
+            return values
+        values = values[_firsts(self._copies)]
+        values[self._copies > 1] = np.nan
+        return values
 
 
-def labels_of_columns(sizes: Sequence[int], widths: Sequence[int]) -> np.ndarray:
-    """The label behind each column that a method sees. An ordinal target is one label, and may have several columns."""
-    columns_per_label = np.repeat(np.floor_divide(widths, sizes), sizes)
-    return np.repeat(np.arange(sum(sizes)), columns_per_label)
+def _firsts(counts: np.ndarray) -> np.ndarray:
+    return counts.cumsum() - counts

@@ -1,6 +1,6 @@
 """The step that every method shares from the arguments of `fit` to `Training`. Nothing here imports scikit-learn."""
 
-from dataclasses import replace
+from collections.abc import Sized
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,12 +20,11 @@ from sgpnn_cli.models.features import (
     column_names,
 )
 from sgpnn_cli.models.fitted import Fitted
-from sgpnn_cli.models.lines import LineEncoder, labels_of_columns, lines_from_columns, widened
+from sgpnn_cli.models.lines import LineEncoder, Widened, lines_from_columns
 from sgpnn_cli.models.parameters import Checked
 from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.copies import copy_groups
-from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.offers import Offer
 
 
@@ -81,15 +80,16 @@ class Preparation(Checked):
         """
         self.check_params()
         rows = self._given_rows(X, y, sample_weight, groups, offer).telling(every_row or self._codes_as_paper())
-        X, ranks, scores = rows.X, rows.ranks, rows.scores
-        sizes = tuple(rows.offer.sizes)
+        X, ranks, scores, offer = rows.X, rows.ranks, rows.scores, rows.offer
         weights = self._checked_weights(rows.weights)
-        ids = copy_groups(X, ranks) if rows.ids is None else pd.factorize(rows.ids)[0]
-        blocks = [ranks[:, at] for at in slices(sizes)]
-        levels = [arguments.ordinal_levels(block) if block.shape[1] == 1 else None for block in blocks]
+        ids = copy_groups(X, offer, ranks) if rows.ids is None else pd.factorize(rows.ids)[0]
+        levels = [
+            arguments.ordinal_levels(offer.of_subgroups(ranks, index)) if size == 1 else None
+            for index, size in enumerate(offer.sizes)
+        ]
         fitted, values, offer = self._fit_encoding(rows, levels, line_features)
         if scores is not None and "first" in self.state.offers:
-            fitted.pick_scores = arguments.pick_scores(scores, sizes)
+            fitted.pick_scores = arguments.pick_scores(offer, scores)
             scores = None if fitted.pick_scores else scores  # the ranks then say all that the scores do
 
         self.n_features_in_, self.label_names_ = len(fitted.schema.fields), column_names(y)
@@ -97,55 +97,55 @@ class Preparation(Checked):
         described = None
         if label_features is not None:
             names = self.label_names_ if self._y_columns is None else self._y_columns.tolist()
-            described = arguments.read_label_features(label_features, names, sum(sizes))
+            described = arguments.read_label_features(label_features, names, sum(offer.sizes))
         fitted.costs_are_ranks = self._codes_as_paper() and not np.isnan(ranks).all()
-        if not (fitted.costs_are_ranks or _teaches(blocks, levels, scores)) or (offer.nameless and offer.lines is None):
+        if not (fitted.costs_are_ranks or _teaches(offer, ranks, scores, levels)):
+            return fitted, None
+        if offer.nameless and offer.values is None:
             return fitted, None
 
         self.check_shape(len(X), max(fitted.widths))
-        for i, target_levels in enumerate(levels):
-            if target_levels is not None:
-                places = np.where(np.isnan(blocks[i]), np.nan, np.searchsorted(target_levels, blocks[i]) + 1)
-                blocks[i] = places if self.native_ordinal else arguments.among_thresholds(places, len(target_levels))
-        label_of_column = labels_of_columns(sizes, fitted.widths)
-        inputs = fitted.encoder.encode(values)
+        wide = Widened(offer, fitted.widths)
         return fitted, Training(
-            X=inputs.X,
-            codes=inputs.codes,
-            offer=widened(offer, fitted.widths),
+            **vars(fitted.encoder.inputs(values, wide.offer)),
             n_numbers=fitted.encoder.n_numbers,
             origins=fitted.encoder.origins(fitted.schema),
             code_levels=fitted.encoder.code_levels,
-            ranks=np.hstack(blocks) if 1 in sizes else ranks,
-            widths=fitted.widths,
+            line_ranks=wide.offer.interleaved(self._as_rankings(offer, ranks, levels)) if 1 in offer.sizes else ranks,
             ordinal=tuple(target_levels is not None for target_levels in levels),
             groups=ids,
             weights=weights,
-            scores=None if scores is None else scores.take(label_of_column, axis=1),
-            label_features=None if described is None else described[label_of_column],
+            line_scores=None if scores is None else wide.widen(scores),
+            label_features=None if described is None else described.repeat(wide.label_copies, axis=0),
             fingerprints=values.fingerprints() if self.learns_history else None,
         )
+
+    def _as_rankings(self, offer: Offer, ranks: np.ndarray, levels: list[np.ndarray | None]) -> list[np.ndarray]:
+        """Each subgroup's ranks, with an ordinal target in the form that the method takes."""
+        subgroups = [offer.of_subgroups(ranks, index) for index in range(len(levels))]
+        for index, target_levels in enumerate(levels):
+            if target_levels is not None:
+                target = subgroups[index][:, None]
+                places = np.where(np.isnan(target), np.nan, np.searchsorted(target_levels, target) + 1)
+                table = places if self.native_ordinal else arguments.among_thresholds(places, len(target_levels))
+                subgroups[index] = table.ravel()
+        return subgroups
 
     def _given_rows(
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None, offer: Offer | None
     ) -> arguments.FitRows:
-        X = as_table(X)
-        ranks, scores, sizes = arguments.read_targets(y, getattr(self, "subgroups", None), self._takes_scores())
-        require_same_rows(X, ranks)
-        offer = replace(offer or Offer(sizes), sizes=sizes)
-        offer.check(len(X))
-        name = type(self).__name__
-        if offer.nameless and not self.reads_lines:
-            raise InputError(f"{name} cannot learn from alternatives without names. Use sgpnn-plus or plackett-luce.")
-        if offer.lines is not None and not self.reads_lines:
-            raise InputError(f"{name} takes line features as columns of X. Fit it on the dataset's wide() form.")
+        X, name = as_table(X), type(self).__name__
+        ranks, scores, offer = arguments.read_answers(y, getattr(self, "subgroups", None), self._takes_scores(), offer)
+        require_same_rows(X, offer)
+        if not self.reads_lines:
+            _require_table(offer, name)
         return arguments.FitRows(
             X=X,
             ranks=ranks,
             scores=scores if self.uses_scores else None,
             weights=arguments.read_sample_weights(sample_weight, len(X)),
             ids=None if groups is None else arguments.read_groups(groups, len(X)),
-            offer=replace(offer, lines=None) if self.ignores_features else offer,
+            offer=offer if self.reads_lines and not self.ignores_features else offer.bare(),
         )
 
     def _fit_encoding(
@@ -164,11 +164,11 @@ class Preparation(Checked):
                 values, offer = lines_from_columns(values, columns, offer)
             else:
                 on_one_scale = [np.unique(of_feature) for of_feature in columns]
-        if offer.lines is not None:
-            line_encoder, lines = LineEncoder.of(offer.lines, columns)
-            offer = replace(offer, lines=lines)
+        if offer.values is not None:
+            line_encoder, offer = LineEncoder.of(offer, columns)
         encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, on_one_scale)
         promises = self.state.offers & {"confidence", "first"} and not self.ignores_features
+        times_ranked = np.bincount(offer.labels, ~np.isnan(rows.ranks), sum(offer.sizes))
         fitted = Fitted(
             schema=schema,
             encoder=encoder,
@@ -177,7 +177,7 @@ class Preparation(Checked):
             levels=levels,
             native_ordinal=self.native_ordinal,
             ties=self._predicts_ties(),
-            unranked=np.flatnonzero(np.isnan(rows.ranks).all(axis=0) & (not offer.nameless)),
+            unranked=np.flatnonzero((times_ranked == 0) & (not offer.nameless)),
             state=None,
             reads_lines=self.reads_lines,
             nameless=offer.nameless,
@@ -197,17 +197,25 @@ class Preparation(Checked):
         return None
 
 
-def require_same_rows(X: Any, y: np.ndarray) -> None:
+def require_same_rows(X: Any, y: Sized) -> None:
     if len(X) != len(y):
         raise InputError(f"X has {len(X)} rows, but y has {len(y)}.")
 
 
-def _teaches(blocks: list[np.ndarray], levels: list[np.ndarray | None], scores: np.ndarray | None) -> bool:
+def _require_table(offer: Offer, name: str) -> None:
+    """Refuse an offer that a method on tables cannot learn from."""
+    problem = "the alternatives have no names" if offer.nameless else offer.why_no_table()
+    if problem:
+        raise InputError(f"{name} needs a column for each label, but {problem}. Use sgpnn-plus or plackett-luce.")
+    if offer.values is not None:
+        raise InputError(f"{name} takes line features as columns of X. Fit it on the dataset's wide() form.")
+
+
+def _teaches(offer: Offer, ranks: np.ndarray, scores: np.ndarray | None, levels: list[np.ndarray | None]) -> bool:
     """Whether there is anything to learn: two different scores or levels, or a strict preference."""
-    if scores is not None and np.fmax.reduce(scores, axis=None) > np.fmin.reduce(scores, axis=None):
+    if scores is not None and np.fmax.reduce(scores) > np.fmin.reduce(scores):
         return True
-    pairs = zip(blocks, levels, strict=True)
     return any(
-        has_preference(block).any() if target_levels is None else len(target_levels) > 1
-        for block, target_levels in pairs
+        (offer.of_subgroups(ranks, index) > 1).any() if target_levels is None else len(target_levels) > 1
+        for index, target_levels in enumerate(levels)
     )

@@ -59,7 +59,9 @@ METHODS = {
 }
 
 # What else a method's state may be. Each has a `kind`, by which a model file tells it from the usual state.
-OTHER_STATES = {"sgpnn-plus": (".stored.format1.voting.VotingBlend", "choice.state.LineBlend")}
+OTHER_STATES = {
+    "sgpnn-plus": (".stored.format1.voting.VotingBlend", ".stored.format3.choices.LineBlend", "choice.state.Choices")
+}
 
 
 def located(path: str) -> Any:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.offers import Offer
 
 _PSEUDO_ROWS = 0.1  # hold a label that few rows have near the middle
+_TOLERANCE = 1e-10  # of the solver, so that only equal labels are near a tie
 
 
 def row_centred(values: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -26,18 +28,32 @@ def row_centred(values: np.ndarray, weights: np.ndarray | None = None) -> tuple[
     return np.where(known, centred + (present @ effects * share)[:, None], np.nan), effects
 
 
-def best_label_costs(scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """A cost for each label, lowest for the best single label: minus its effect on the scores.
+def best_label_costs(offer: Offer, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """A cost for each label of one subgroup, lowest for the best single label: minus its effect on the scores.
 
-    On complete rows that is the order of the mean scores. A label without any score comes last.
+    On complete rows that is the order of the mean scores, and so it is where no row has two. A label without any score
+    comes last.
     """
-    if weights is not None:
-        scores, weights = scores[weights > 0], weights[weights > 0]
-    known = np.isfinite(scores)
-    if not known.any():
-        return np.zeros(scores.shape[1])
-    costs = -row_centred(np.where(known, scores, np.nan), weights)[1]
-    return np.where(known.any(axis=0), costs, 2 * np.abs(costs).max() + 1)
+    from scipy.sparse.linalg import LinearOperator, cg  # slow to import
+
+    labels = sum(offer.sizes)
+    line_weights = np.ones(len(scores)) if weights is None else weights[offer.rows]
+    known = np.flatnonzero(np.isfinite(scores) & (line_weights > 0))
+    if not len(known):
+        return np.zeros(labels)
+    rows, own_labels, line_weights = offer.rows[known], offer.labels[known], line_weights[known]
+    if np.bincount(rows).max() == 1:
+        rows = np.zeros_like(rows)  # so that scores of different rows are compared
+    row_weights, ridge = np.bincount(rows, line_weights)[rows], _PSEUDO_ROWS * min(line_weights.min(), 1)
+
+    def leads(values: np.ndarray) -> np.ndarray:
+        """Each label's total lead over the means of its rows."""
+        row_means = np.bincount(rows, line_weights * values)[rows] / row_weights
+        return np.bincount(own_labels, line_weights * (values - row_means), labels)
+
+    normal = LinearOperator((labels, labels), lambda effects: leads(effects[own_labels]) + ridge * effects)
+    costs = -cg(normal, leads(scores[known]), rtol=_TOLERANCE)[0]
+    return np.where(np.bincount(own_labels, minlength=labels), costs, 2 * np.abs(costs).max() + 1)
 
 
 def median_level(levels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

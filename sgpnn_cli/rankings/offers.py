@@ -15,6 +15,8 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import slices
 
 MAX_TABLE_CELLS = 500_000_000
+_MOST_TABLE_LABELS = 1000  # beyond this, a table of all their pairs takes too long
+_SMALL_TABLE, _CELLS_PER_LINE = 1_000_000, 20  # a larger table is worth making only if it is not nearly empty
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,6 +229,14 @@ class Offer:
                 blocks.append(Block(subgroup, rows, self._starts[rows, subgroup, None] + np.arange(count)))
         return blocks
 
+    def blocks_among(self, kept: np.ndarray) -> list[Block]:
+        """The blocks of the lines of a mask, which keep their numbers."""
+        if kept.all():
+            return self.blocks
+        numbers = np.flatnonzero(kept)
+        among = replace(self, listed=Lines(self.rows[numbers], self.labels[numbers]))
+        return [block._replace(lines=numbers[block.lines]) for block in among.blocks]
+
     # Tables of rows × labels, for the methods that need them.
 
     def table(self, values: np.ndarray, fill: Any = np.nan) -> np.ndarray:
@@ -251,9 +261,19 @@ class Offer:
         return None
 
     @property
+    def suits_table(self) -> bool:
+        """Whether a method that can do without a table should make one."""
+        is_sparse = self.row_count * sum(self.sizes) > max(_SMALL_TABLE, _CELLS_PER_LINE * self.line_count)
+        return not is_sparse and max(self.sizes) <= _MOST_TABLE_LABELS and self.why_no_table() is None
+
+    @property
     def offered(self) -> np.ndarray | None:
         """Rows × labels: what is on offer. None where all is."""
-        return None if self.offers_all else self.table(np.ones(self.line_count, bool), False)
+        if self.offers_all:
+            return None
+        offered = np.zeros((self.row_count, sum(self.sizes)), bool)
+        offered[self.rows, self.labels] = True
+        return offered
 
     @cached_property
     def _starts(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.stats.likelihood import CellLikelihood, Likelihood
 
 _TOLERANCE = 1e-5  # of the solver: far below the error of any factor
@@ -14,25 +15,24 @@ def fit_factors(
     precision: float,
     start: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The most probable factors on rows × labels × `predictors`, under normal priors of this `mean` and `precision`."""
-    design = predictors[likelihood.rows, likelihood.labels]
+    """The most probable factors on lines × `predictors`, under normal priors of this `mean` and `precision`."""
+    design = predictors[likelihood.lines]
     squares = likelihood.weights @ design**2
     return likelihood.maximise(design, np.full(len(mean), precision), squares, _TOLERANCE, start, mean)
 
 
 def fit_first_factors(
-    predictors: np.ndarray, ranks: np.ndarray, weights: np.ndarray, mean: np.ndarray, precision: float
+    offer: Offer, predictors: np.ndarray, ranks: np.ndarray, weights: np.ndarray, mean: np.ndarray, precision: float
 ) -> np.ndarray:
     """The factors whose softmax best predicts which of its ranked labels each row put first.
 
     Later places play no part, since people choose their favourite with more care than the rest. Labels that tie for
     first share the win equally.
     """
-    is_first = ranks == 1
-    is_pick = is_first & (is_first.cumsum(axis=1) == 1)
+    is_pick = offer.per_line(lambda is_first: is_first & (is_first.cumsum(axis=1) == 1), ranks == 1)
     picks = np.where(np.isnan(ranks), np.nan, 2 - is_pick)
     # A shared win's log-likelihood is that of one pick plus a term that is linear in the factors. Such a term only
     # moves the prior's mean, so no row needs repeating for each of its winners.
-    wins = is_first / is_first.sum(axis=1, keepdims=True).clip(1)
-    shift = np.einsum("r,rl,rlp->p", weights, wins - is_pick, predictors) / precision
-    return fit_factors(Likelihood.of_table(picks, picks.shape[1:], weights), predictors, mean + shift, precision, start=mean)
+    wins = offer.per_line(lambda is_first: is_first / is_first.sum(axis=1, keepdims=True).clip(1), ranks == 1)
+    shift = (weights[offer.rows] * (wins - is_pick)) @ predictors / precision
+    return fit_factors(Likelihood(offer, picks, weights), predictors, mean + shift, precision, start=mean)

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.rankings.forms import canonical, has_preference
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.rankings.pairs import logistic, pair_wins
 from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
 
 _PENALTY = 0.01  # in comparisons: enough to keep a label that never lost finite, and too little to outvote one
 _TOLERANCE = 1e-9  # strengths are compared to 7 decimals
+_ORDER_TOLERANCE = 1e-5  # far below the error of any worth
 _FIRST_PLACE_PRECISION = 0.25  # what one drawn contest tells, so that no label has a chance of 0
 
 
@@ -25,14 +27,15 @@ def strengths(wins: np.ndarray, penalty: float | None = None) -> np.ndarray:
     return likelihood.maximise(design, precision, design.T @ likelihood.weights, _TOLERANCE)
 
 
-def first_place_worths(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def first_place_worths(offer: Offer, ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Log-worths whose softmax over a row's ranked labels best predicts its first. Tied winners share the win."""
-    weights = np.ones(len(ranks)) if weights is None else weights
-    rows, winners = np.nonzero((ranks == 1) & has_preference(ranks)[:, None])
-    picks = np.where(np.isnan(ranks), np.nan, 2)[rows]
-    picks[np.arange(len(rows)), winners] = 1
-    likelihood = Likelihood.of_table(picks, [ranks.shape[1]], weights[rows] / np.bincount(rows)[rows])
-    precision = np.full(ranks.shape[1], _FIRST_PLACE_PRECISION)
+    weights = np.ones(len(offer)) if weights is None else weights
+    winners = np.flatnonzero((ranks == 1) & offer.per_ranking(has_preference, ranks)[offer.rows, 0])
+    rows = offer.rows[winners]  # once for each of their winners
+    copies, lines = offer.bare().take(rows), offer.line_numbers(rows)
+    picks = np.where(np.isnan(ranks[lines]), np.nan, 2 - (lines == winners[copies.rows]))
+    likelihood = Likelihood(copies, picks, weights[rows] / np.bincount(rows)[rows])
+    precision = np.full(likelihood.n_labels, _FIRST_PLACE_PRECISION)
     return likelihood.maximise(likelihood.constants(), precision, likelihood.counts)
 
 
@@ -60,13 +63,17 @@ def before_chances(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.n
     return win_chances(wins) * (1 - tie_chances(ranks, weights, wins))
 
 
-def consensus(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def consensus(offer: Offer, ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Dense ranks that sum up the pairs that the rows order. An unranked label counts for nothing.
 
-    >>> consensus(np.array([[1, 2, np.nan], [np.nan, 1, 2]]), np.array([1.0, 3.0]))
+    Where most pairs never meet, or are too many to count, it is the order of the worths.
+
+    >>> consensus(Offer([3], 2), np.array([1, 2, np.nan, np.nan, 1, 2]), np.array([1.0, 3.0]))
     array([1., 2., 3.])
     """
-    wins = pair_wins(ranks, weights)
+    if not offer.suits_table:
+        return canonical(-Likelihood(offer, ranks, weights).worths(_ORDER_TOLERANCE)[None])[0]
+    wins = pair_wins(offer.table(ranks), weights)
     return majority_order(wins, strengths(wins))
 
 

@@ -46,6 +46,10 @@ class CellLikelihood:
         """The weighted log-likelihood of the cells' values, and its slope in each, before weighting."""
         raise NotImplementedError
 
+    def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The slope in each cell's value, and minus the second derivative, both before weighting."""
+        raise NotImplementedError
+
     def weighted(self, factors: np.ndarray) -> Self:
         """The same with each cell's weight multiplied, which must be by one factor within a row."""
         result = copy(self)
@@ -106,6 +110,9 @@ class GaussianLikelihood(CellLikelihood):
         errors = self._known - values
         return -float(self.weights @ errors**2) / 2, errors
 
+    def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._known - values, np.ones(len(values))
+
 
 class Likelihood(CellLikelihood):
     """The ranked lines of those rankings that prefer one line to another.
@@ -118,11 +125,8 @@ class Likelihood(CellLikelihood):
         self.widths, self.n_labels = tuple(offer.sizes), sum(offer.sizes)
         self._blocks: list[tuple[slice, int, int]] = []  # rankings of one length, and how far their stages reach
         found, cells = [(np.zeros(0, int), np.zeros(0, bool), np.zeros(0, bool))], 0
-        ranked = ~np.isnan(ranks)
-        numbers = np.flatnonzero(ranked)
-        for block in offer.bare().only(ranked).blocks:
-            lines = numbers[block.lines]
-            lines = lines[has_preference(ranks[lines])]
+        for block in offer.blocks_among(~np.isnan(ranks)):
+            lines = block.lines[has_preference(ranks[block.lines])]
             if not len(lines):
                 continue
             lines = np.take_along_axis(lines, ranks[lines].argsort(axis=1), 1)
@@ -158,7 +162,7 @@ class Likelihood(CellLikelihood):
         return total, slopes - worths * self._over_earlier_stages(hazards)
 
     def derivatives(self, log_worths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The slope in each log-worth, and minus the second derivative, which is approximate beside a tie."""
+        """The second derivative is approximate beside a tie."""
         if self._only_picks:
             slopes = self._evaluate_picks(log_worths)[1]
             return slopes, np.abs(slopes) - slopes**2

@@ -74,13 +74,14 @@ class BoostLR(Ranker):
 
     def _fit(self, data: Training) -> WeightedBorda:
         rng = self._rng()
-        data = _subset(data, np.flatnonzero(has_preference(data.ranks)))  # the other rows have no tau
+        data = data.take(np.flatnonzero(has_preference(data.ranks)))  # the other rows have no tau
+        data = replace(data, ordinal=(False,))  # such a target has become a ranking among its thresholds
         chances = np.ones(len(data)) if data.weights is None else data.weights
         members, votes = [], []
         for _ in range(self.rounds):
             chances = chances / chances.sum()
             draws = rng.multinomial(len(data), chances)
-            sample = _subset(replace(data, weights=draws.astype(float)), np.flatnonzero(draws))
+            sample = replace(data, weights=draws.astype(float)).take(np.flatnonzero(draws))
             member = self.member(int(rng.integers(2**32)))._fit(sample)
 
             losses = 1 - row_metrics(data.ranks, voted_ranks(member, data), names=["tau"])[:, 0]
@@ -95,15 +96,3 @@ class BoostLR(Ranker):
                 break
             chances = chances * odds ** (1 - losses)
         return WeightedBorda(self.base, members or [member], np.array(votes or [1.0]))
-
-
-def _subset(data: Training, rows: np.ndarray) -> Training:
-    """Some rows, as plain rankings: an ordinal target has become a ranking among its thresholds."""
-    return replace(
-        data,
-        **vars(data.take(rows)),
-        ranks=data.ranks[rows],
-        ordinal=(False,),
-        groups=np.unique(data.groups[rows], return_inverse=True)[1],
-        weights=None if data.weights is None else data.weights[rows],
-    )

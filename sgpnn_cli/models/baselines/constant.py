@@ -12,7 +12,14 @@ from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.effects import best_label_costs, median_level, row_centred
 from sgpnn_cli.rankings.forms import has_ties, rank_targets
 from sgpnn_cli.rankings.pairs import pair_wins
-from sgpnn_cli.stats.consensus import before_chances, first_place_worths, majority_order, strengths, win_chances
+from sgpnn_cli.stats.consensus import (
+    before_chances,
+    consensus,
+    first_place_worths,
+    majority_order,
+    strengths,
+    win_chances,
+)
 
 
 class Constant(Ranker):
@@ -39,13 +46,16 @@ class Constant(Ranker):
             return Consensus(median_level(data.ranks[:, 0], data.weights), np.full((1, 1), 0.5))
         if self._codes_as_paper():
             return Consensus(np.average(np.nan_to_num(data.ranks), axis=0, weights=data.weights).round(), None)
+        first_worths = first_place_worths(data.offer, data.line_ranks, data.weights)
+        if not data.offer.suits_table:
+            return Consensus(consensus(data.offer, data.line_ranks, data.weights), None, first_worths)
         wins = pair_wins(data.ranks, data.weights)
         strength = strengths(wins)
         if self.ties and has_ties(data.ranks):
             costs = best_buckets(before_chances(data.ranks, data.weights)[None])[0]
         else:
             costs = majority_order(wins, strength)
-        return Consensus(costs, win_chances(wins, strength), first_place_worths(data.ranks, data.weights))
+        return Consensus(costs, win_chances(wins, strength), first_worths)
 
 
 class BestLabel(Ranker):
@@ -68,6 +78,8 @@ class BestLabel(Ranker):
     def _fit(self, data: Training) -> OneOrder:
         if data.ordinal[0]:
             return OneOrder(median_level(data.ranks[:, 0], data.weights))
-        if data.scores is None:
+        if data.line_scores is not None:
+            return OneOrder(best_label_costs(data.offer, data.line_scores, data.weights))
+        if data.offer.suits_table:
             return OneOrder(row_centred(rank_targets(data.ranks), data.weights)[1])
-        return OneOrder(best_label_costs(data.scores, data.weights))
+        return OneOrder(best_label_costs(data.offer, -data.offer.per_line(rank_targets, data.line_ranks), data.weights))

@@ -4,7 +4,7 @@ A field that may be None holds what only pair probabilities need. Models of form
 """
 
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import ClassVar, Literal
 
@@ -18,7 +18,7 @@ from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.forms import midranks, ranked_count
-from sgpnn_cli.rankings.offers import chances
+from sgpnn_cli.rankings.offers import Offer, chances
 from sgpnn_cli.rankings.pairs import logistic
 
 _STEPS_PER_CALL = 1_000_000_000  # about a second of a kernel
@@ -39,7 +39,7 @@ class PairState(State):
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         X = inputs.X
-        result = Forecast(self.costs(X) if "costs" in wanted and not self.ties else None)
+        result = super().forecast(inputs, wanted) if "costs" in wanted and not self.ties else Forecast()
         if not self.ties and "pairwise" not in wanted:
             return result
         buckets, pairwise = [], []
@@ -51,17 +51,20 @@ class PairState(State):
             if "pairwise" in wanted:
                 differ = before + before.mT
                 pairwise.append(np.divide(before, differ, out=np.full(before.shape, 0.5), where=differ > 0))
-        return Forecast(np.vstack(buckets) if buckets else result.costs, [np.vstack(pairwise)] if pairwise else None)
+        costs = inputs.offer.from_table(np.vstack(buckets)) if buckets else result.costs
+        return Forecast(costs, [np.vstack(pairwise)] if pairwise else None)
 
 
 @dataclass
 class OneOrder(State):
     """The same `label_costs` for every row."""
 
+    makes_tables: ClassVar[bool] = False
+
     label_costs: np.ndarray
 
-    def costs(self, X: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(self.label_costs, (len(X), len(self.label_costs)))
+    def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
+        return Forecast(self.label_costs[inputs.offer.labels])
 
 
 @dataclass
@@ -74,12 +77,11 @@ class Consensus(OneOrder):
     first_worths: np.ndarray | None = None
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        pairwise = (
-            None if self.chances is None else [np.broadcast_to(self.chances, (len(inputs.X), *self.chances.shape))]
-        )
-        result = Forecast(self.costs(inputs.X), pairwise)
+        result = super().forecast(inputs, wanted)
+        if self.chances is not None:
+            result.pairwise = [np.broadcast_to(self.chances, (len(inputs), *self.chances.shape))]
         if "first" in wanted and self.first_worths is not None:
-            result.first = chances(np.tile(self.first_worths, (len(inputs), 1)), inputs.offered)
+            result.first = inputs.offer.per_line(chances, self.first_worths[inputs.offer.labels])
         return result
 
 
@@ -256,11 +258,14 @@ class WeightedBorda(State):
         votes = (
             weight * voted_ranks(member, inputs) for member, weight in zip(self.members, self.weights, strict=True)
         )
-        return Forecast(reduce(np.add, votes))
+        return Forecast(inputs.offer.from_table(reduce(np.add, votes)))
 
 
 def voted_ranks(member: State, inputs: Inputs) -> np.ndarray:
-    return midranks(np.asarray(member.forecast(inputs, {"costs"}).costs))
+    """Rows × all labels, whatever is on offer."""
+    offer = Offer(inputs.offer.sizes, len(inputs))
+    costs = member.forecast(replace(inputs, offer=offer), {"costs"}).costs
+    return midranks(offer.table(np.asarray(costs)))
 
 
 @dataclass

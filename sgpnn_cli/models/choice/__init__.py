@@ -1,1 +1,1 @@
-"""sgpnn-plus for data with line features: a conditional logit, with the curves and interactions that the data shows."""
+"""sgpnn-plus on lines: a conditional logit, and boosted trees where held-out rows show that it misses something."""

@@ -1,85 +1,106 @@
-"""A linear model of a line, over terms that are products of two factors. It predicts with NumPy alone."""
+"""The terms of a linear model of a line. They predict with NumPy alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from sgpnn_cli.rankings.offers import Lines
+from sgpnn_cli.models.contract import Inputs
+from sgpnn_cli.models.lines import trained_labels
+
+Columns = Literal["one", "row", "line", "rival"]  # a constant, or the features of the row, the line or its rival
+Groups = Literal["all", "label", "place", "rival"]  # whose coefficients a line gets
+
+_DENSE_CELLS = 30  # for each line: up to about this many, one matrix product is quicker than gathering
 
 
 @dataclass
 class Variables:
-    """All that is known of some lines, numbered in this order: line features, row features, label features, labels.
+    """All that is known of some lines, for a model whose labels stood in subgroups of `widths`."""
 
-    A label's variable is 1 on its own lines. A label beyond `label_features` is new, and its features count as 0.
-    """
-
-    lines: Lines
-    X: np.ndarray
-    label_features: np.ndarray  # training's labels × features
+    inputs: Inputs
+    widths: Sequence[int]
 
     @cached_property
-    def starts(self) -> np.ndarray:
-        """The number of the first row feature, of the first label feature, and of the first label."""
-        return np.cumsum([self.lines.values.shape[1], self.X.shape[1], self.label_features.shape[1]])
+    def labels(self) -> np.ndarray:
+        return trained_labels(self.inputs.offer, self.widths)
 
-    def column(self, variable: int) -> np.ndarray:
-        """One variable's value on each line."""
-        first_row_feature, first_label_feature, first_label = self.starts
-        if variable < first_row_feature:
-            return self.lines.values[:, variable]
-        if variable < first_label_feature:
-            return self.X[:, variable - first_row_feature][self.lines.rows]
-        if variable < first_label:
-            return self.per_label(self.label_features[:, variable - first_label_feature])
-        return (self.lines.labels == variable - first_label).astype(np.float32)
+    @cached_property
+    def rivals(self) -> np.ndarray:
+        """The other line of each ranking of two, and −1 in other rankings."""
+        offer = self.inputs.offer
+        return offer.per_line(_others, np.arange(offer.line_count))
 
-    def per_label(self, values: np.ndarray) -> np.ndarray:
-        """Each line's value from those of training's labels, and 0 for a new label."""
-        return np.append(values, 0)[np.minimum(self.lines.labels, len(values))]
+    def columns(self, of: Columns) -> tuple[np.ndarray, np.ndarray]:
+        """A table, and each line's row of it."""
+        offer = self.inputs.offer
+        if of == "row":
+            return self.inputs.X, offer.rows
+        if of == "line":
+            return offer.values, np.arange(offer.line_count)
+        if of == "rival":
+            return np.pad(offer.values, ((1, 0), (0, 0))), self.rivals + 1
+        return np.ones((1, 1)), np.zeros(offer.line_count, int)
 
-
-@dataclass(frozen=True)
-class Factor:
-    """A function of one variable x: `offset` + `slope` · x + `bend` · max(x − `knot`, 0)."""
-
-    variable: int
-    offset: float
-    slope: float
-    bend: float = 0.0
-    knot: float = 0.0
-
-    def of(self, variables: Variables) -> np.ndarray:
-        x = variables.column(self.variable)
-        straight = self.offset + self.slope * x
-        return straight + self.bend * np.maximum(x - self.knot, 0) if self.bend else straight
+    def groups(self, by: Groups) -> np.ndarray:
+        """Each line's group, or −1 if it has none."""
+        offer = self.inputs.offer
+        if by == "label":
+            return self.labels
+        if by == "rival":
+            return np.where(self.rivals < 0, -1, self.labels[self.rivals])
+        if by == "place":
+            return np.full(offer.line_count, -1) if offer.places is None else offer.places
+        return np.zeros(offer.line_count, int)
 
 
-ONE = Factor(variable=0, offset=1.0, slope=0.0)
+def _others(lines: np.ndarray) -> np.ndarray:
+    return lines[:, ::-1] if lines.shape[1] == 2 else np.full_like(lines, -1)
 
 
-@dataclass(frozen=True)
-class ChoiceTerm:
-    """The product of two factors. In a main effect, the second is 1."""
+class Product:
+    """Line i has the value `table[at[i]] · coefficients[groups[i]]`, or 0 if its group is not among the `count`."""
 
-    first: Factor
-    second: Factor = ONE
+    def __init__(self, table: np.ndarray, at: np.ndarray, groups: np.ndarray, count: int) -> None:
+        is_outside = (groups < 0) | (groups >= count)
+        self.table, self.count = table, count
+        self._at, self._groups = at, np.where(is_outside, count, groups)
+        self._slots = count + is_outside.any()
+        is_dense = len(table) * self._slots <= min(2 * table.shape[1], _DENSE_CELLS) * len(at)
+        self._cells = at * self._slots + self._groups if is_dense else None
 
-    def of(self, variables: Variables) -> np.ndarray:
-        return self.first.of(variables) * self.second.of(variables)
+    def values(self, coefficients: np.ndarray) -> np.ndarray:
+        """From groups × columns of coefficients."""
+        if self._slots > self.count:
+            coefficients = np.vstack([coefficients, np.zeros(coefficients.shape[1])])
+        if self._cells is None:
+            return np.vecdot(self.table[self._at], coefficients[self._groups])
+        return np.dot(self.table, coefficients.T).take(self._cells)
+
+    def totals(self, weights: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """The transpose: each group's weighted sum of its lines' rows of a table that is shaped like `self.table`."""
+        if self._cells is None:
+            sums = [np.bincount(self._groups, weights * column[self._at], self._slots) for column in table.T]
+            return np.column_stack(sums)[: self.count]
+        spread = np.bincount(self._cells, weights, len(table) * self._slots).reshape(len(table), -1)
+        return np.dot(spread.T, table)[: self.count]
 
 
 @dataclass
-class LineModel:
-    """A line's value is its label's constant plus each term times its coefficient. Nameless labels have no constant."""
+class Term:
+    """The columns `of` something, times coefficients that go `by` group. `coefficients` is groups × columns."""
 
-    constants: np.ndarray
-    terms: list[ChoiceTerm]
+    of: Columns
+    by: Groups
     coefficients: np.ndarray
 
-    def of(self, variables: Variables) -> np.ndarray:
-        values = variables.per_label(self.constants).astype(np.float64)
-        for term, coefficient in zip(self.terms, self.coefficients, strict=True):
-            values += coefficient * term.of(variables)
-        return values
+
+def linear(terms: Sequence[Term], variables: Variables) -> np.ndarray:
+    """Each line's sum of the terms. A new label or an unknown place has no coefficients of its own."""
+    values = np.zeros(variables.inputs.offer.line_count)
+    for term in terms:
+        product = Product(*variables.columns(term.of), variables.groups(term.by), len(term.coefficients))
+        values += product.values(term.coefficients)
+    return values

@@ -83,6 +83,7 @@ def grow(
 
     A node draws features from `feature_draws`, cuts each, and keeps the cut that explains most. Every cut that is
     tried adds to its feature's record. `rows` must be shuffled unless all are judged, and ends up sorted by leaf.
+    Nodes are cut level by level, until `work.nodes` is full.
     Where `classic` is None, the cuts are random, and numba compiles none of the code that reads it.
     """
     nodes, records = work.nodes, work.records
@@ -94,7 +95,7 @@ def grow(
         start, stop = nodes[node, START], nodes[node, STOP]
         nodes[node, LEFT] = 0
         judged = rows[start : min(stop, start + len(work.values))]
-        too_small = stop - start < 2 * examples.min_leaf
+        too_small = stop - start < 2 * examples.min_leaf or count + 2 > len(nodes)
         if classic is None:
             spread = 0.0 if too_small else _sum_of_squares(examples.guide, judged, work.totals)
             draws = _DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS

@@ -10,7 +10,7 @@ from sgpnn_cli.models.plus.mixture import Beliefs, at_columns
 from sgpnn_cli.models.plus.score_fitting import fit_scoring
 from sgpnn_cli.models.plus.state import Ensemble, Ranking, offers
 from sgpnn_cli.models.plus.trials import Trials
-from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.stats.calibration import fit_first_factors
 
 # Pairs alone cannot tell Gumbel noise, where "in a crowd" has the factor 0, from Gaussian noise, where it has 0.25.
@@ -27,7 +27,7 @@ def calibrated(
         scoring = fit_scoring(trials, beliefs, tried.score_shares, tried.normal_members)
         leads = scoring.leads(beliefs)
     return Ranking(
-        place_pairs=_place_pairs(trials, beliefs, None if data.offered is None else data.offered[rows]),
+        place_pairs=_place_pairs(trials, beliefs, data.offer.take(rows).offered),
         first_factors=_first_factors(beliefs, leads, data.ranks[rows], trials.problem.weights[rows]),
         scoring=scoring,
         ties=ties,
@@ -39,15 +39,15 @@ def _first_factors(
 ) -> dict[str, float]:
     """The factor on each measure of `first_chances`. A row's measures are taken among the labels that it ranks."""
     prior = _PRIOR_FACTORS if score_leads is None else _PRIOR_FACTORS | {SCORE_LEAD: 0.0}
-    # Each row's labels move to the left, so that matches among hundreds of teams take two columns.
-    own_ranks = np.full((len(ranks), max(ranked_count(ranks).max(), 1)), np.nan)
-    predictors = np.zeros((*own_ranks.shape, len(prior)))
-    for rows, labels in offers(beliefs, ~np.isnan(ranks)):
-        cells, count = (rows[:, None], labels), labels.shape[1]
-        leads = None if score_leads is None else score_leads[cells]
-        own_ranks[rows, :count] = ranks[cells]
-        predictors[rows, :count] = measures(prior, beliefs.among(rows, labels), leads)
-    factors = fit_first_factors(predictors, own_ranks, weights, np.array(list(prior.values())), _PRIOR_PRECISION)
+    ranked = Offer(ranks.shape[1:], len(ranks)).only(~np.isnan(ranks).ravel())
+    predictors = np.zeros((ranked.line_count, len(prior)))
+    for _, rows, lines in ranked.blocks:
+        labels = ranked.labels[lines]
+        leads = None if score_leads is None else score_leads[rows[:, None], labels]
+        predictors[lines] = measures(prior, beliefs.among(rows, labels), leads)
+    factors = fit_first_factors(
+        ranked, predictors, ranked.from_table(ranks), weights, np.array(list(prior.values())), _PRIOR_PRECISION
+    )
     return dict(zip(prior, factors.tolist(), strict=True))
 
 

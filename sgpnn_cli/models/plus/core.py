@@ -1,7 +1,6 @@
 """sgpnn-plus as the commands use it: without importing scikit-learn."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Literal
 
 from sgpnn_cli.errors import InputError
@@ -51,7 +50,7 @@ class PlusCore(Core):
         return self._fit_with_forecast(data)[0]
 
     def _fit_with_forecast(self, data: Training) -> tuple[State, Forecast]:
-        fit_rows = partial(fit_blend, rng=self._rng(), fast=self.fast, share=self.share, n_jobs=self.n_jobs)
-        if data.offered_lines is None:
-            return fit_rows(data, ties=self.ties)
-        return fit_choices(data, fit_rows, self.ties)
+        offer = data.offer
+        if offer.values is not None or offer.places is not None or not offer.suits_table:
+            return fit_choices(data, self._rng(), self.ties)
+        return fit_blend(data, self._rng(), fast=self.fast, ties=self.ties, share=self.share, n_jobs=self.n_jobs)

@@ -24,7 +24,6 @@ from sgpnn_cli.models.plus.state import (
 )
 from sgpnn_cli.models.plus.workers import one_blas_thread
 from sgpnn_cli.rankings.forms import has_ties, ranked_count, slices
-from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.rankings.pairs import pair_signs
 
 
@@ -73,39 +72,15 @@ def fit_blend(
                 utilities[rows, labels] = beliefs.log_worths
                 if scores is not None and part.ranking.scoring:
                     scores[rows, labels] = part.ranking.scoring.expected(beliefs)
-    return Blend(list(data.widths), parts), Forecast(costs=costs, utilities=utilities, scores=scores)
-
-
-def _has_scores(data: Training, index: int) -> bool:
-    if data.scores is None or data.ordinal[index]:
-        return False
-    return not np.isnan(data.scores[:, slices(data.widths)[index]]).all()
+    held_out = Forecast(costs=costs, utilities=utilities, scores=scores)
+    return Blend(list(data.widths), parts), held_out.mapped(data.offer.from_table)
 
 
 def _useful_rows(data: Training, index: int) -> np.ndarray:
     """The rows that score a label of a subgroup, or rank two. If none does, the first row stands for them."""
-    ranked = ranked_count(data.ranks[:, slices(data.widths)[index]])
-    rows = np.flatnonzero(ranked >= (1 if _has_scores(data, index) else 2))
+    subgroup = data.subgroup(index)
+    rows = np.flatnonzero(ranked_count(subgroup.ranks) >= (2 if subgroup.scores is None else 1))
     return rows if len(rows) else np.zeros(1, int)
-
-
-def _one_subgroup(data: Training, index: int, rows: np.ndarray) -> Training:
-    labels = slices(data.widths)[index]
-    taken = slice(None) if len(rows) == len(data) else rows  # a slice copies nothing
-    return replace(
-        data,
-        X=data.X[taken],
-        codes=data.codes[taken],
-        offer=Offer([data.widths[index]], None if data.offered is None else data.offered[taken, labels]),
-        ranks=data.ranks[taken, labels],
-        widths=(data.widths[index],),
-        ordinal=(data.ordinal[index],),
-        groups=np.unique(data.groups[taken], return_inverse=True)[1],
-        weights=None if data.weights is None else data.weights[taken],
-        scores=data.scores[taken, labels] if data.scores is not None and _has_scores(data, index) else None,
-        label_features=None if data.label_features is None else data.label_features[labels],
-        fingerprints=None,
-    )
 
 
 def _fit_subgroup(
@@ -119,7 +94,9 @@ def _fit_subgroup(
     seed: int,
 ) -> _Subgroup:
     """One subgroup's ensemble on these `rows` and, with `ties`, a second one that learns which pairs tie."""
-    data, rng = _one_subgroup(all_data, index, rows), np.random.default_rng(seed)
+    data, rng = all_data.subgroup(index), np.random.default_rng(seed)
+    if len(rows) < len(data):
+        data = data.take(rows)
     if not data.groups.any():  # all rows have id 0. Nothing could be held out, so each row stands alone
         data, keys = replace(data, groups=np.arange(len(data))), RowKeys(keys.row, keys.row)
     truth: Questions | Rankings

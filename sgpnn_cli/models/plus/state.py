@@ -16,7 +16,6 @@ from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, Mixture, all_pai
 from sgpnn_cli.models.plus.scoring import Scoring
 from sgpnn_cli.rankings.blocks import by_set_size
 from sgpnn_cli.rankings.buckets import best_buckets
-from sgpnn_cli.rankings.forms import slices
 
 
 @dataclass
@@ -66,6 +65,7 @@ class Ranking:
     ties: Ensemble | None
 
     def forecast(self, beliefs: Beliefs, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]) -> Forecast:
+        """Its outputs are rows × labels. Those of labels that are not `offered` do not matter."""
         forecast = self._within_offers(beliefs, X, offered, wanted)
         if "pairwise" in wanted:
             forecast.pairwise = [_pair_chances(beliefs)]
@@ -187,11 +187,13 @@ class Blend(State):
         features = [with_profiles(inputs, part.profiles) for part in self.parts]
         unaided_beliefs = [part.ensemble.beliefs(X) for part, X in zip(self.parts, features, strict=True)]
         forecasts: list[Forecast] = []
-        for part, X, unaided, labels in zip(self.parts, features, unaided_beliefs, slices(self.widths), strict=True):
+        offer = inputs.offer.bare()
+        for index, (part, X, unaided) in enumerate(zip(self.parts, features, unaided_beliefs, strict=True)):
             beliefs = part.borrowing.beliefs(unaided, X, unaided_beliefs) if part.borrowing else unaided
-            offered = None if inputs.offered is None else inputs.offered[:, labels]
+            own = offer.subgroups(index)
             if part.ranking:
-                forecasts.append(part.ranking.forecast(beliefs, X, offered, wanted))
+                tables = part.ranking.forecast(beliefs, X, own.offered, wanted)
             else:
-                forecasts.append(Forecast(costs=_level_costs(beliefs)))
-        return Forecast.side_by_side(forecasts, len(inputs), self.widths)
+                tables = Forecast(costs=_level_costs(beliefs))
+            forecasts.append(tables.mapped(own.from_table))
+        return Forecast.joined(forecasts, offer)

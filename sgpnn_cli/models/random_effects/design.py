@@ -1,15 +1,14 @@
-"""The directions in which ids can differ, and each cell's row of the design."""
+"""The directions in which ids can differ, and each line's row of the design."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.models.contract import Forecast, Inputs
+from sgpnn_cli.models.lines import trained_labels
 from sgpnn_cli.models.random_effects.scale import QuantileScale
-from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 
 
@@ -33,32 +32,23 @@ class Design:
     def size(self) -> int:
         return self.labels.shape[1]
 
-    def label_rows(self, sizes: Sequence[int]) -> np.ndarray:
-        """Each label's row of `labels`, for subgroups that may be wider than training's."""
-        blocks = []
-        for subgroup, (size, at) in enumerate(zip(sizes, slices(self.widths), strict=True)):
-            rows = at.start + np.arange(size)
-            blocks.append(np.where(rows < at.stop, rows, sum(self.widths) + subgroup))
-        return np.concatenate(blocks)
-
     def rows(self, inputs: Inputs, forecast: Forecast) -> "DesignRows":
         assert forecast.utilities is not None
-        offer = inputs.offer or Offer(self.widths)
-        has_cell = offer.cells(len(inputs)) & ~np.isnan(forecast.utilities) & ~np.repeat(self.ordinal, offer.sizes)
-        utilities = np.where(has_cell, forecast.utilities, np.nan).astype(float)
+        offer = inputs.offer
+        utilities = np.where(np.take(self.ordinal, offer.line_subgroups), np.nan, forecast.utilities).astype(float)
+        if forecast.costs is not None:  # their order can be better than that of the utilities
+            utilities = -offer.per_line(dealt, -utilities, np.where(np.isnan(utilities), np.nan, forecast.costs))
         base = utilities.copy()
-        for at, scale in zip(slices(offer.sizes), self.scales, strict=True):
-            if forecast.costs is not None:  # their order can be better than that of the utilities
-                costs = np.where(has_cell[:, at], forecast.costs[:, at], np.nan)
-                base[:, at] = utilities[:, at] = -dealt(-utilities[:, at], costs)
+        for subgroup, scale in enumerate(self.scales):
             if scale is not None and forecast.scores is not None:
-                base[:, at] = np.where(has_cell[:, at], scale.to_normal(forecast.scores[:, at]), np.nan)
+                lines = (offer.line_subgroups == subgroup) & ~np.isnan(utilities)
+                base[lines] = scale.to_normal(forecast.scores[lines])
         return DesignRows(self, offer, utilities, base)
 
 
 @dataclass(frozen=True)
 class DesignRows:
-    """Rows × labels of the base forecast: its log-worths, and its `base` on the latent scale. NaN is no cell."""
+    """The base forecast for each line: its log-worth, and its `base` on the latent scale. With NaN, it has no effects."""
 
     design: Design
     offer: Offer
@@ -66,40 +56,35 @@ class DesignRows:
     base: np.ndarray
 
     def take(self, rows: np.ndarray) -> "DesignRows":
-        return replace(self, offer=self.offer.take(rows), utilities=self.utilities[rows], base=self.base[rows])
-
-    @cached_property
-    def subgroups(self) -> np.ndarray:
-        """Each label's subgroup."""
-        return np.repeat(np.arange(len(self.offer.sizes)), self.offer.sizes)
+        offer = self.offer
+        return DesignRows(
+            self.design, offer.take(rows), *(offer.of_rows(each, rows) for each in (self.utilities, self.base))
+        )
 
     @cached_property
     def is_scored(self) -> np.ndarray:
-        """For each label, whether it is read as a score."""
-        return np.array([scale is not None for scale in self.design.scales])[self.subgroups]
+        """For each line, whether it is read as a score."""
+        return np.array([scale is not None for scale in self.design.scales])[self.offer.line_subgroups]
 
     @cached_property
     def label_rows(self) -> np.ndarray:
-        return self.design.label_rows(self.offer.sizes)
+        """Each line's row of the design's `labels`."""
+        labels = trained_labels(self.offer, self.design.widths)
+        return np.where(labels < 0, sum(self.design.widths) + self.offer.line_subgroups, labels)
 
-    def attributes(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """The line features of some cells, along a further axis."""
-        if self.offer.lines is None:
-            return np.zeros((*labels.shape, len(self.design.attributes)))
-        return self.offer.lines.values[self._line_numbers[rows, labels]]
+    def attributes(self, lines: np.ndarray) -> np.ndarray:
+        """The features of some lines, along a further axis."""
+        if self.offer.values is None:
+            return np.zeros((*lines.shape, len(self.design.attributes)))
+        return self.offer.values[lines]
 
-    def matrix(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """The design's row for each of some cells, along a further axis."""
+    def matrix(self, lines: np.ndarray) -> np.ndarray:
+        """The design's row for each of some lines, along a further axis."""
         design = self.design
-        matrix = design.labels[self.label_rows[labels]] + self.attributes(rows, labels) @ design.attributes
-        columns = design.base_columns[self.subgroups[labels]]
-        np.put_along_axis(matrix, columns[..., None], self.base[rows, labels][..., None], -1)
+        matrix = design.labels[self.label_rows[lines]] + self.attributes(lines) @ design.attributes
+        columns = design.base_columns[self.offer.line_subgroups[lines]]
+        np.put_along_axis(matrix, columns[..., None], self.base[lines][..., None], -1)
         return matrix
-
-    @cached_property
-    def _line_numbers(self) -> np.ndarray:
-        assert self.offer.lines is not None
-        return self.offer.lines.numbers(self.base.shape)
 
 
 def dealt(values: np.ndarray, costs: np.ndarray) -> np.ndarray:

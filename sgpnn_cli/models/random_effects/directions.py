@@ -11,6 +11,7 @@ from sgpnn_cli.models.random_effects.design import Design
 from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.scale import QuantileScale
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.stats.sums import summing
 
 _RANK = 16  # directions that stand for many labels
 _POWER_STEPS = 6  # the directions need only span the leading ones, since their covariance is fitted afterwards
@@ -29,22 +30,22 @@ def base_design(data: Training, held_out: Forecast, marks: list[np.ndarray | Non
     """The design whose only columns are each subgroup's base forecast. A subgroup with `marks` is read as ranks."""
     subgroups = len(data.widths)
     scales: list[QuantileScale | None] = [None] * subgroups
-    for subgroup, at in enumerate(slices(data.widths)):
-        if data.scores is None or held_out.scores is None or data.ordinal[subgroup]:
+    for subgroup in range(subgroups):
+        if data.line_scores is None or held_out.scores is None or data.ordinal[subgroup]:
             continue
+        ranks, scores = (data.offer.of_subgroups(values, subgroup) for values in (data.line_ranks, data.line_scores))
         # Beside a subgroup of scores, one of ranks comes as their negatives.
-        are_ranks = subgroups > 1 and np.array_equal(data.scores[:, at], -data.ranks[:, at], equal_nan=True)
+        are_ranks = subgroups > 1 and np.array_equal(scores, -ranks, equal_nan=True)
         if marks[subgroup] is None and not are_ranks:
-            scales[subgroup] = QuantileScale.of(data.scores[:, at])
-    attributes = 0 if data.offered_lines is None else data.offered_lines.values.shape[1]
+            scales[subgroup] = QuantileScale.of(scores)
+    attributes = 0 if data.offer.values is None else data.offer.values.shape[1]
     labels, of_attributes = np.zeros((sum(data.widths) + subgroups, subgroups)), np.zeros((attributes, subgroups))
     return Design(data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes)
 
 
 def free_directions(data: Training, base: Design) -> np.ndarray:
     """For the rows of a design's `labels` and then its `attributes`: which an id can like or dislike for itself."""
-    nameless = data.offer is not None and data.offer.nameless
-    named = np.repeat(np.logical_not(data.ordinal), data.widths) & (not nameless)
+    named = np.repeat(np.logical_not(data.ordinal), data.widths) & (not data.offer.nameless)
     return np.r_[named, np.zeros(len(data.widths), bool), np.ones(len(base.attributes), bool)]
 
 
@@ -62,8 +63,8 @@ def leading_block(is_free: np.ndarray, base: Design, known: Known, rng: np.rando
     residuals = answers.slopes(np.ones((base.size, 1)), np.ones(len(base.labels)))[0]
     residuals *= answers.signs
     cells = np.arange(len(residuals))
-    of_labels = sparse.csr_array((np.ones(len(cells)), (cells, answers.labels)), (len(cells), len(base.labels)))
-    columns = sparse.hstack([of_labels, sparse.csr_array(rows.attributes(answers.rows, answers.labels))], "csr")
+    of_labels = summing(rows.label_rows[answers.lines], len(base.labels)).T
+    columns = sparse.hstack([of_labels, sparse.csr_array(rows.attributes(answers.lines))], "csr")
     by_id = sparse.csr_array((residuals, (known.ids[answers.rows], cells)), (len(known.ids), len(cells))) @ columns
 
     # A label's own squares mostly say how often it was shown. The products of two labels carry the signal.

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from sgpnn_cli.models.random_effects.design import DesignRows
 from sgpnn_cli.models.random_effects.gaussians import Evidence, Gaussian, Posteriors, normal_pairs, posteriors, times
-from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
 
@@ -27,13 +27,13 @@ _MOST_SHARE = 0.95  # of a ranking's weight in one cell; only rounding gives mor
 def telling_rows(rows: DesignRows, ranks: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The rows that have a score, or order two labels."""
     has_base = ~np.isnan(rows.base)
-    ranks = np.where(has_base & ~rows.is_scored, ranks, np.nan)
-    order_two = np.any([has_preference(ranks[:, at]) for at in slices(rows.offer.sizes)], axis=0)
-    return np.flatnonzero(order_two | (has_base & rows.is_scored & ~np.isnan(scores)).any(axis=1))
+    tells = rows.offer.per_ranking(has_preference, np.where(has_base & ~rows.is_scored, ranks, np.nan))
+    tells[rows.offer.rows[has_base & rows.is_scored & ~np.isnan(scores)]] = True
+    return np.flatnonzero(tells.any(axis=1))
 
 
-def _from_both_ends(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One subgroup's rankings, and a second ranking where one label comes last, after a tie.
+def _from_both_ends(ranks: np.ndarray) -> np.ndarray:
+    """Rankings × lines × 2: the rankings, and a second one where one label comes last, after a tie.
 
     That label is a worst pick. As in MaxDiff studies, it is picked from the tie and itself, by negated latent values.
     """
@@ -41,38 +41,38 @@ def _from_both_ends(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     before_last = np.fmax.reduce(np.where(ranks < last, ranks, np.nan), axis=1, keepdims=True)
     has_worst = ((ranks == last).sum(axis=1) == 1) & ((ranks == before_last).sum(axis=1) > 1)
     rest = has_worst[:, None] & (ranks >= before_last)
-    return np.where(rest, before_last, ranks), np.where(rest, 1.0 + (ranks < last), np.nan)
+    return np.dstack([np.where(rest, before_last, ranks), np.where(rest, 1.0 + (ranks < last), np.nan)])
 
 
 class Answers:
     """The answered cells of some rows: the `ranked` ones, and then the `scored` ones. Each row has one of the `units`.
 
-    Cell c is the label `labels[c]` in the row `rows[c]`, and `matrix` has its row of the design, times its sign.
+    Cell c is the line `lines[c]` in the row `rows[c]`, and `matrix` has its row of the design, times its sign.
     """
 
     def __init__(self, rows: DesignRows, ranks: np.ndarray, scores: np.ndarray, units: np.ndarray) -> None:
-        has_base = ~np.isnan(rows.base)
-        ranks = np.where(has_base & ~rows.is_scored, ranks, np.nan)
-        forwards, backwards = zip(*(_from_both_ends(ranks[:, at]) for at in slices(rows.offer.sizes)), strict=True)
-        self._likelihood = Likelihood.of_table(np.hstack(forwards + backwards), tuple(rows.offer.sizes) * 2)
-        is_backwards, ranked_labels = np.divmod(self._likelihood.labels, ranks.shape[1])
-        score_rows, score_labels = np.nonzero(has_base & rows.is_scored & ~np.isnan(scores))
-        self.rows = np.append(self._likelihood.rows, score_rows)
-        self.labels = np.append(ranked_labels, score_labels)
-        self.ranked, self.scored = slice(len(self._likelihood.rows)), slice(len(self._likelihood.rows), None)
-        self.noise_rows = rows.label_rows[score_labels]
+        offer, has_base = rows.offer, ~np.isnan(rows.base)
+        both_ends = offer.per_line(_from_both_ends, np.where(has_base & ~rows.is_scored, ranks, np.nan))
+        twice = offer.bare().take(np.tile(np.arange(len(offer)), 2))
+        self._likelihood = Likelihood(twice, both_ends.T.ravel())
+        is_backwards, ranked_lines = np.divmod(self._likelihood.lines, offer.line_count)
+        scored_lines = np.flatnonzero(has_base & rows.is_scored & ~np.isnan(scores))
+        self.lines = np.append(ranked_lines, scored_lines)
+        self.rows = offer.rows[self.lines]
+        self.ranked, self.scored = slice(len(ranked_lines)), slice(len(ranked_lines), None)
+        self.noise_rows = rows.label_rows[scored_lines]
 
-        self.normal_scores = scores[score_rows, score_labels]
+        self.normal_scores = scores[scored_lines]
         for subgroup, scale in enumerate(rows.design.scales):
             if scale is not None:
-                cells = rows.subgroups[score_labels] == subgroup
+                cells = offer.line_subgroups[scored_lines] == subgroup
                 self.normal_scores[cells] = scale.to_normal(self.normal_scores[cells])
-        rankings = (2 * self.rows[self.ranked] + is_backwards) * len(rows.offer.sizes) + rows.subgroups[ranked_labels]
+        rankings = self._likelihood.rows * len(offer.sizes) + offer.line_subgroups[ranked_lines]
         self._rankings = np.cumsum(np.diff(rankings, prepend=-1) != 0) - 1  # a ranking's cells are adjacent
         self.has_rankings = len(rankings) > 0
 
-        self.signs = np.append(1 - 2 * is_backwards, np.ones(len(score_rows)))
-        self.matrix = rows.matrix(self.rows, self.labels) * self.signs[:, None]
+        self.signs = np.append(1 - 2 * is_backwards, np.ones(len(scored_lines)))
+        self.matrix = rows.matrix(self.lines) * self.signs[:, None]
         self._shape = units.max() + 1, rows.design.size
         # Cells × the coefficients of all units, so that one product serves them all.
         sparse = csr_array(self.matrix)

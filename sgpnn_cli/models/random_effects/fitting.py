@@ -1,5 +1,7 @@
 """The steps of fitting the random effects: sample ids, choose the directions, estimate, and test on hidden answers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sgpnn_cli.models.arguments import marks_of
@@ -12,8 +14,8 @@ from sgpnn_cli.models.random_effects.gaussians import Gaussian
 from sgpnn_cli.models.random_effects.sampling import QUICK, THOROUGH, Effort, HeldOutRows, Sample
 from sgpnn_cli.models.random_effects.state import RandomEffects
 from sgpnn_cli.models.random_effects.trials import Trials
-from sgpnn_cli.rankings.forms import has_preference, slices
-from sgpnn_cli.rankings.metrics import is_pick_one
+from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.rankings.offers import Offer
 
 _FOLDS = 8  # so that a trial's covariance lacks few ids
 
@@ -23,15 +25,16 @@ def fit_random_effects(
 ) -> RandomEffects | None:
     """How ids differ from the method's `held_out` forecast, which is NaN in rows that it did not hold out.
 
-    None where no such row has an answer.
+    None where no such row has an answer, or no id has two.
     """
-    if held_out.utilities is None:
+    if held_out.utilities is None or _decides_once(data):
         return None
     usable = HeldOutRows(data, held_out, rng)
     if not len(usable.ids):
         return None
     effort = effort or (THOROUGH if usable.rows_per_id >= 2 else QUICK)
-    marks = [None if data.scores is None else marks_of(data.scores[:, at]) for at in slices(data.widths)]
+    subgroups = [replace(data, offer=data.offer.bare()).subgroup(index) for index in range(len(data.widths))]
+    marks = [None if each.line_scores is None else marks_of(each.offer, each.line_scores) for each in subgroups]
     base, ids = directions.base_design(data, held_out, marks), rng.permutation(usable.ids)
     is_free = directions.free_directions(data, base)
     if is_free.sum() <= effort.columns:
@@ -58,7 +61,8 @@ def fit_random_effects(
     found = estimate(answers, design, blocks, owners, folds, effort.passes, rng)
     trials = Trials(sample, found, effort, rng)
     shrinkage, z_score = trials.shrinkage(is_level)
-    picks_only = [not rows.is_scored[at.start] and _picks_only(ranks[:, at]) for at in slices(data.widths)]
+    has_more = rows.offer.per_ranking(_orders_more_than_a_pick, ranks).sum(axis=0)
+    picks_only = [scale is None and not more for scale, more in zip(design.scales, has_more, strict=True)]
     return RandomEffects(
         design=design,
         prior=Gaussian(found.mean, found.between[0]),
@@ -69,16 +73,21 @@ def fit_random_effects(
         sharpness=trials.sharpness(shrinkage, picks_only),
         picks_only=picks_only,
         marks=marks,
-        mixes=bool(shrinkage.all() and usable.rows_per_id >= 2 and _offers_vary(data)),
+        mixes=bool(shrinkage.all() and usable.rows_per_id >= 2 and _offers_vary(data.offer)),
         z_score=z_score,
     )
 
 
-def _picks_only(ranks: np.ndarray) -> bool:
-    """Whether no ranking orders more than one pick."""
-    return is_pick_one(ranks) or not has_preference(ranks).any()
+def _decides_once(data: Training) -> bool:
+    """Whether each id gives just one answer, such as a game's result, which then has no other to predict."""
+    has_one_ranking = len(data.widths) == 1 and data.groups.max() + 1 == len(data)
+    return has_one_ranking and data.line_scores is None and np.fmax.reduce(data.line_ranks) <= 2
 
 
-def _offers_vary(data: Training) -> bool:
+def _orders_more_than_a_pick(ranks: np.ndarray) -> np.ndarray:
+    return has_preference(ranks) & ((ranks < np.fmax.reduce(ranks, axis=1, keepdims=True)).sum(axis=1) > 1)
+
+
+def _offers_vary(offer: Offer) -> bool:
     """Whether rows offer different sets. If not, the base's chances already are the population's."""
-    return data.offered_lines is not None or (data.offered is not None and not data.offered.all())
+    return offer.values is not None or not offer.offers_all

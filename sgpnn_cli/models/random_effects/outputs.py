@@ -14,13 +14,13 @@ _MOST_PLACES = 32  # the expected tau of a longer ranking is that of about so ma
 
 
 def write_chances(forecast: Forecast, predictive: Predictive, sharpness: float, measured: np.ndarray) -> None:
-    """Replace the chances of the predictive's cells. `measured` has those cells' known scores."""
+    """Replace the chances of the predictive's lines. `measured` has their known scores."""
     assert forecast.first is not None
     if predictive.scale is None:
-        forecast.first[predictive.cells] = predictive.chances_of_ranks(sharpness)
+        forecast.first[predictive.lines] = predictive.chances_of_ranks(sharpness)
     else:
-        base_chances = forecast.first[predictive.cells]
-        forecast.first[predictive.cells] = predictive.chances_of_scores(base_chances, sharpness, measured)
+        base_chances = forecast.first[predictive.lines]
+        forecast.first[predictive.lines] = predictive.chances_of_scores(base_chances, sharpness, measured)
 
 
 def write_order(forecast: Forecast, predictive: Predictive, measured: np.ndarray, picks_only: bool, ties: bool) -> None:
@@ -29,25 +29,24 @@ def write_order(forecast: Forecast, predictive: Predictive, measured: np.ndarray
     Where answers are `picks_only`, the order is that of the forecast's chances. With `ties`, a row keeps their sizes.
     """
     assert forecast.costs is not None and forecast.utilities is not None
-    cells, scale, utilities = predictive.cells, predictive.scale, predictive.utilities
+    lines, scale, utilities = predictive.lines, predictive.scale, predictive.utilities
     if picks_only:
         assert forecast.first is not None
-        utilities = np.log(forecast.first[cells].astype(float))
+        utilities = np.log(forecast.first[lines].astype(float))
     costs = -utilities
 
     if forecast.scores is not None and scale is None:
-        forecast.scores[cells] = np.nan  # the base's no longer hold, and only `write_marks` has others
+        forecast.scores[lines] = np.nan  # the base's no longer hold, and only `write_marks` has others
     elif forecast.scores is not None and scale is not None:
         expected = scale.expected(predictive.means, predictive.deviations)
         costs = _with_measured(costs, expected, measured)
         last_is_lowest = np.where(np.isneginf(measured), scale.scores[0], measured)
-        forecast.scores[cells] = np.where(np.isnan(measured), expected, last_is_lowest)
+        forecast.scores[lines] = np.where(np.isnan(measured), expected, last_is_lowest)
 
-    forecast.costs[cells] = dealt(forecast.costs[cells], costs) if ties else costs
-    forecast.utilities[cells] = utilities
+    forecast.costs[lines] = dealt(forecast.costs[lines], costs) if ties else costs
+    forecast.utilities[lines] = utilities
     if forecast.pairwise is not None:
-        places = predictive.labels - sum(len(table[0]) for table in forecast.pairwise[: predictive.subgroup])
-        pairs = predictive.rows[:, None, None], places[:, :, None], places[:, None]
+        pairs = predictive.rows[:, None, None], predictive.labels[:, :, None], predictive.labels[:, None]
         forecast.pairwise[predictive.subgroup][pairs] = logistic(utilities[:, :, None] - utilities[:, None])
     if forecast.confidence is not None:
         best_first = -np.sort(-utilities, axis=1)
@@ -59,10 +58,10 @@ def write_interval(forecast: Forecast, predictive: Predictive, multipliers: np.n
     """The scores so many standard deviations around the mean, widened to hold the expected score."""
     if forecast.interval is None or forecast.scores is None or predictive.scale is None:
         return
-    margins, expected = multipliers * predictive.deviations, forecast.scores[predictive.cells]
+    margins, expected = multipliers * predictive.deviations, forecast.scores[predictive.lines]
     low = np.minimum(predictive.scale.to_score(predictive.means - margins), expected)
     high = np.maximum(predictive.scale.to_score(predictive.means + margins), expected)
-    forecast.interval[predictive.cells] = np.dstack(
+    forecast.interval[predictive.lines] = np.dstack(
         [np.where(np.isnan(measured), end, expected) for end in (low, high)]
     )
 
@@ -70,11 +69,11 @@ def write_interval(forecast: Forecast, predictive: Predictive, multipliers: np.n
 def write_marks(forecast: Forecast, predictive: Predictive, sharpness: float, marks: np.ndarray) -> None:
     """Where scores only mark the best and the worst, their expectation and interval follow from those two chances."""
     assert forecast.first is not None and forecast.scores is not None
-    best = forecast.first[predictive.cells]
+    best = forecast.first[predictive.lines]
     worst = np.minimum(predictive.chances_of_ranks(-sharpness), 1 - best)
-    forecast.scores[predictive.cells], interval = marked_scores(best, worst, marks)
+    forecast.scores[predictive.lines], interval = marked_scores(best, worst, marks)
     if forecast.interval is not None:
-        forecast.interval[predictive.cells] = interval
+        forecast.interval[predictive.lines] = interval
 
 
 def marked_scores(
@@ -85,7 +84,7 @@ def marked_scores(
     expected = middle + (highest - middle) * best + (lowest - middle) * worst
     low = np.select([worst >= _TAIL, best > 1 - _TAIL], [lowest, highest], middle)
     high = np.select([best >= _TAIL, worst > 1 - _TAIL], [highest, lowest], middle)
-    return expected, np.dstack([low, high])
+    return expected, np.stack([low, high], axis=-1)
 
 
 def _with_measured(costs: np.ndarray, expected: np.ndarray, measured: np.ndarray) -> np.ndarray:

@@ -11,13 +11,15 @@ from sgpnn_cli.models.random_effects.predictive import predictives
 from sgpnn_cli.models.random_effects.sampling import THOROUGH, HeldOutRows
 from sgpnn_cli.models.random_effects.state import Posterior, RandomEffects
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer
 
 _SURE = 2.5  # the z-score at which the user is told that people differ
+_MOST_LINES = 2_000_000  # ids × labels behind the shares: a few seconds
 
 
 @dataclass(frozen=True)
 class Population:
-    """The random effects around `utilities`, which are rows × labels of a Plackett–Luce model's log-worths for `data`.
+    """The random effects around `utilities`, a Plackett–Luce model's log-worths for the lines of `data`.
 
     The methods take that model's `worths` of the labels and its `slopes` of the encoded line features. They answer on
     a larger scale than those have, since differences between ids no longer count as noise.
@@ -53,8 +55,8 @@ class Population:
 
     def individuals(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """Each id's posterior mean of those utilities, for the ids in rising order."""
-        data, no_scores = self.data, np.full(self.data.ranks.shape, np.nan)
-        known = Known(data, Forecast(utilities=self.utilities), data.ranks, no_scores, data.groups)
+        data, no_scores = self.data, np.full(len(self.utilities), np.nan)
+        known = Known(data, Forecast(utilities=self.utilities), data.line_ranks, no_scores, data.groups)
         posterior = self.effects.posterior(known)
         coefficients = posterior.coefficients.mean[posterior.ids.get_indexer(np.unique(data.groups))]
         return coefficients @ self._loadings(worths, slopes).T
@@ -65,15 +67,15 @@ class Population:
         It is the mean over the ids' posteriors, which show camps that one Gaussian would hide.
         """
         effects, posterior = self.effects, self._posterior
-        ids = np.arange(len(posterior.ids))
-        no_features = np.zeros((len(ids), 0))
+        ids = np.arange(len(posterior.ids))[: _MOST_LINES // len(utilities) + 1]
+        no_features, offer = np.zeros((len(ids), 0)), Offer(effects.design.widths, len(ids))
         rows = effects.design.rows(
-            Inputs(no_features, no_features), Forecast(utilities=np.tile(utilities, (len(ids), 1)))
+            Inputs(no_features, no_features, offer), Forecast(utilities=np.tile(utilities, len(ids)))
         )
-        shares, cells = np.zeros(rows.base.shape), np.ones(rows.base.shape, bool)
-        for predictive in predictives(rows, cells, posterior.coefficients, effects.population, ids, effects.noise):
-            shares[predictive.cells] = predictive.chances_of_ranks(effects.sharpness[predictive.subgroup])
-        return shares.mean(axis=0)
+        shares, lines = np.zeros(offer.line_count), np.ones(offer.line_count, bool)
+        for predictive in predictives(rows, lines, posterior.coefficients, effects.population, ids, effects.noise):
+            shares[predictive.lines] = predictive.chances_of_ranks(effects.sharpness[predictive.subgroup])
+        return offer.table(shares).mean(axis=0)
 
     @cached_property
     def _posterior(self) -> Posterior:
@@ -95,7 +97,7 @@ class Population:
 
 
 def fit_population(data: Training, utilities: np.ndarray, rng: np.random.Generator) -> Population | None:
-    """How the ids' rankings differ from rows × labels of `utilities`. None where no row with utilities has one."""
+    """How the ids' rankings differ from their lines' `utilities`. None where no row with utilities has one."""
     effects = fit_random_effects(data, Forecast(utilities=utilities), rng, THOROUGH)
     if effects is None:
         return None

@@ -9,8 +9,7 @@ import numpy as np
 from sgpnn_cli.models.random_effects.design import DesignRows
 from sgpnn_cli.models.random_effects.gaussians import Gaussian, even_normals
 from sgpnn_cli.models.random_effects.scale import LOGISTIC_SLOPE, QuantileScale
-from sgpnn_cli.rankings.blocks import by_set_size, row_blocks
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.offers import chances
 
 _DRAWS = 256  # chances are then within about 0.01
@@ -22,25 +21,21 @@ _GUMBEL_VARIANCE = LOGISTIC_SLOPE**2 / 2  # of the normal noise that acts most l
 
 @dataclass(frozen=True)
 class Predictive:
-    """Some `rows` that offer equally many `labels` of one `subgroup`. Tables are those rows × that many labels.
+    """Some `rows` with equally many `lines` of one `subgroup`. Tables are those rows × that many lines.
 
     A latent value is its row of the `matrix` times the row's `coefficients`. A score adds `noise`, on a `scale`.
     """
 
     subgroup: int
     rows: np.ndarray
-    labels: np.ndarray
+    lines: np.ndarray
+    labels: np.ndarray  # counted from the subgroup's first
     base_utilities: np.ndarray
     matrix: np.ndarray
     coefficients: Gaussian
     population: Gaussian
     noise: np.ndarray
     scale: QuantileScale | None
-
-    @property
-    def cells(self) -> tuple[np.ndarray, np.ndarray]:
-        """The index of these cells in a table of all rows × all labels."""
-        return self.rows[:, None], self.labels
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -119,27 +114,26 @@ class Predictive:
 
 def predictives(
     rows: DesignRows,
-    cells: np.ndarray,
+    wanted: np.ndarray,
     coefficients: Gaussian,
     population: Gaussian,
     owners: np.ndarray,
     noise: np.ndarray,
 ) -> Iterator[Predictive]:
-    """The distribution of some of the rows' `cells`, in blocks. Row r has the Gaussians numbered `owners[r]`."""
-    cells = cells & ~np.isnan(rows.base)
-    for subgroup, at in enumerate(slices(rows.offer.sizes)):
-        for alike, places in by_set_size(cells[:, at]):
-            numbers_per_row = max(places.shape[1] * _DRAWS, rows.design.size**2)
-            for block in row_blocks(len(alike) if places.size else 0, numbers_per_row):
-                some, labels = alike[block], at.start + places[block]
-                yield Predictive(
-                    subgroup=subgroup,
-                    rows=some,
-                    labels=labels,
-                    base_utilities=rows.utilities[some[:, None], labels],
-                    matrix=rows.matrix(some[:, None], labels),
-                    coefficients=coefficients.take(owners[some]),
-                    population=population.take(owners[some]),
-                    noise=noise[rows.label_rows[labels]],
-                    scale=rows.design.scales[subgroup],
-                )
+    """The distribution of the `wanted` lines, in blocks. Row r has the Gaussians numbered `owners[r]`."""
+    offer = rows.offer
+    for subgroup, alike, all_lines in offer.blocks_among(wanted & ~np.isnan(rows.base)):
+        for block in row_blocks(len(alike), max(all_lines.shape[1] * _DRAWS, rows.design.size**2)):
+            some, lines = alike[block], all_lines[block]
+            yield Predictive(
+                subgroup=subgroup,
+                rows=some,
+                lines=lines,
+                labels=offer.labels[lines] - offer.labels_of(subgroup).start,
+                base_utilities=rows.utilities[lines],
+                matrix=rows.matrix(lines),
+                coefficients=coefficients.take(owners[some]),
+                population=population.take(owners[some]),
+                noise=noise[rows.label_rows[lines]],
+                scale=rows.design.scales[subgroup],
+            )

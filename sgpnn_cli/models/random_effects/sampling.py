@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgpnn_cli.models.contract import Forecast, Inputs, Known, Training
+from sgpnn_cli.models.contract import Forecast, Known, Training
 from sgpnn_cli.models.random_effects.design import DesignRows
 
 _MOST_ROWS_PER_ID = 200
-_MOST_COPIED = 20_000_000  # rows × labels, known or not
+_MOST_COPIED = 20_000_000  # lines, answered or not
 _LEAST_IDS = 30  # however many cells they have
 
 
@@ -36,7 +36,7 @@ class HeldOutRows:
         assert held_out.utilities is not None
         self._data, self._held_out = data, held_out
         # Shuffled, since data may be sorted by its answers, and only an id's first rows are used.
-        rows = rng.permutation(np.flatnonzero(~np.isnan(held_out.utilities).all(axis=1)))
+        rows = rng.permutation(np.flatnonzero(np.bincount(data.offer.rows, ~np.isnan(held_out.utilities))))
         self._rows = rows[np.argsort(data.groups[rows], kind="stable")]
         counts = np.bincount(data.groups[rows])
         self._starts = counts.cumsum() - counts
@@ -51,7 +51,7 @@ class HeldOutRows:
         """As many of the shuffled `ids` as the effort allows. With weights, each comes as often as it counts."""
         data, ids = self._data, self.affordable(ids)
         some_rows = self._rows[:: 1 + len(self._rows) // effort.ids]
-        cells_per_row = np.isfinite(data.ranks[some_rows]).sum() / len(some_rows)
+        cells_per_row = np.isfinite(data.offer.of_rows(data.line_ranks, some_rows)).sum() / len(some_rows)
         most = int(np.clip(effort.cells / max(self.rows_per_id * cells_per_row, 1), _LEAST_IDS, effort.ids))
         if data.weights is None:
             return ids[:most]
@@ -62,21 +62,22 @@ class HeldOutRows:
 
     def affordable(self, ids: np.ndarray) -> np.ndarray:
         """The first of `ids`, as far as copies of their rows fit into memory."""
-        return ids[: max(_LEAST_IDS, int(_MOST_COPIED / (self.rows_per_id * self._data.ranks.shape[1])))]
+        lines_per_id = self.rows_per_id * self._data.offer.line_count / len(self._data)
+        return ids[: max(_LEAST_IDS, int(_MOST_COPIED / lines_per_id))]
 
     def of_ids(self, ids: np.ndarray) -> Known:
         """The rows of `ids`, which are numbered anew from 0. An id that comes twice becomes two."""
         counts = self._counts[ids]
         rows = self._rows[np.arange(counts.sum()) + np.repeat(self._starts[ids] - (counts.cumsum() - counts), counts)]
-        data, outputs = self._data, vars(self._held_out)
-        forecast = Forecast(**{name: table[rows] for name, table in outputs.items() if isinstance(table, np.ndarray)})
-        scores = np.full((len(rows), data.ranks.shape[1]), np.nan) if data.scores is None else data.scores[rows]
-        return Known(Inputs.take(data, rows), forecast, data.ranks[rows], scores, np.arange(len(ids)).repeat(counts))
+        data = self._data.take(rows)
+        forecast = self._held_out.mapped(lambda values: self._data.offer.of_rows(values, rows))
+        scores = np.full(len(data.line_ranks), np.nan) if data.line_scores is None else data.line_scores
+        return Known(data, forecast, data.line_ranks, scores, np.arange(len(ids)).repeat(counts))
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows that are learnt from, with their answers. An id that a weight made several of has one origin."""
+    """The rows that are learnt from, with their lines' answers. An id that a weight made several of has one origin."""
 
     rows: DesignRows
     ranks: np.ndarray
@@ -88,7 +89,7 @@ class Sample:
 
     def repeated(self, times: int) -> "Sample":
         """Each id so many times, as further ids."""
-        rows, copies = np.tile(np.arange(len(self.ranks)), times), np.arange(times)[:, None]
+        rows, copies = np.tile(np.arange(len(self.units)), times), np.arange(times)[:, None]
         units, owners = self.units + copies * len(self.owners), self.owners + copies * len(self.folds)
-        answers = self.ranks[rows], self.scores[rows], self.origins[rows]
+        answers = np.tile(self.ranks, times), np.tile(self.scores, times), self.origins[rows]
         return Sample(self.rows.take(rows), *answers, units.ravel(), owners.ravel(), np.tile(self.folds, times))

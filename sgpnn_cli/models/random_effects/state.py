@@ -39,17 +39,14 @@ class Posterior:
 
 @dataclass(frozen=True)
 class Past:
-    """What is known of some rows to predict: their `ids` with a `posterior`, and rows × labels of `measured` scores.
+    """What is known of some rows to predict: their `ids` with a `posterior`, and their lines' `measured` scores.
 
-    Those are NaN where a label is still open, and −∞ where it came last without a score.
+    Those are NaN where a line is still open, and −∞ where it came last without a score.
     """
 
     posterior: Posterior
     ids: np.ndarray
     measured: np.ndarray
-
-    def take(self, rows: slice) -> "Past":
-        return Past(self.posterior, self.ids[rows], self.measured[rows])
 
 
 @dataclass
@@ -102,7 +99,8 @@ class RandomEffects:
             return Posterior(pd.Index([]), pd.Index([]), stacked([self.population]))
         inputs, ids = known.inputs.take(telling), known.ids[telling]
         keys, units, owners = numbered_units(inputs, ids, nested=self.within is not None)
-        answers = Answers(rows.take(telling), known.ranks[telling], known.scores[telling], units)
+        ranks, scores = (rows.offer.of_rows(values, telling) for values in (known.ranks, known.scores))
+        answers = Answers(rows.take(telling), ranks, scores, units)
         found = answers.posteriors(owners, self.prior, self.within, self.noise, _STEPS)
         if self.within is None:
             keys, table = keys[:0], stacked([found.ids, self.population])
@@ -116,19 +114,20 @@ class RandomEffects:
         numbers, measured = np.full(len(inputs), -1), np.broadcast_to(np.nan, rows.base.shape)
         if past is not None:
             numbers, measured = past.posterior.numbers(inputs, past.ids), past.measured
-        is_known = (numbers >= 0) | ~np.isnan(measured).all(axis=1)
-        is_moved = is_known[:, None] & (rows.is_scored | self.shrinkage.all())
-        is_marked = np.array([marks is not None for marks in self.marks])[rows.subgroups]
+        is_known = numbers >= 0
+        is_known[inputs.offer.rows[~np.isnan(measured)]] = True
+        is_moved = is_known[inputs.offer.rows] & (rows.is_scored | self.shrinkage.all())
+        is_marked = np.array([marks is not None for marks in self.marks])[inputs.offer.line_subgroups]
         # Models of format 3 have intervals of their own for ids without a history.
         lacks_interval = (rows.is_scored | is_marked) & ("interval" in wanted and forecast.interval is None)
         if lacks_interval.any():
             forecast.interval = np.full((*rows.base.shape, 2), np.nan)
 
         unknown = ~is_moved & (lacks_interval | is_marked | (self.mixes & ~rows.is_scored))
-        for has_history, cells in [(False, unknown), (True, is_moved)]:
+        for has_history, lines in [(False, unknown), (True, is_moved)]:
             coefficients = past.posterior.coefficients if past and has_history else self.population
-            for predictive in predictives(rows, cells, coefficients, self.population, numbers, self.noise):
-                subgroup, known_scores = predictive.subgroup, measured[predictive.cells]
+            for predictive in predictives(rows, lines, coefficients, self.population, numbers, self.noise):
+                subgroup, known_scores = predictive.subgroup, measured[predictive.lines]
                 sharpness, picks_only, marks = self.sharpness[subgroup], self.picks_only[subgroup], self.marks[subgroup]
                 if has_history or (self.mixes and predictive.scale is None):
                     if picks_only or wanted & {"first", "scores"}:
@@ -136,7 +135,7 @@ class RandomEffects:
                     if picks_only or has_history:
                         outputs.write_order(forecast, predictive, known_scores, picks_only, ties)
                 if predictive.scale is not None:
-                    multipliers = self.multipliers[int(has_history), rows.label_rows[predictive.labels]]
+                    multipliers = self.multipliers[int(has_history), rows.label_rows[predictive.lines]]
                     outputs.write_interval(forecast, predictive, multipliers, known_scores)
                 elif marks is not None and forecast.scores is not None and wanted & {"scores", "interval"}:
                     outputs.write_marks(forecast, predictive, sharpness, marks)

@@ -1,7 +1,7 @@
 """The held-out test: each of training's ids shows some of its answers, and the others are predicted."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil
 
 import numpy as np
@@ -12,7 +12,7 @@ from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.gaussians import Gaussian
 from sgpnn_cli.models.random_effects.predictive import Predictive, predictives
 from sgpnn_cli.models.random_effects.sampling import Effort, Sample
-from sgpnn_cli.rankings.forms import canonical, slices
+from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.stats.by_id import credit, z_score
 from sgpnn_cli.stats.calibration import fit_first_factors
 
@@ -39,7 +39,7 @@ class Trials:
         shown = _shown(sample, rng)
         self._hidden = ~np.isnan(sample.ranks) & ~shown
         # The labels that a ranking does not show come after those that it does.
-        ranks = np.where(self._hidden, sample.ranks.shape[1] + 1, sample.ranks)
+        ranks = np.where(self._hidden, len(sample.ranks) + 1, sample.ranks)
         answers = Answers(sample.rows, ranks, np.where(shown, sample.scores, np.nan), sample.units)
         self._posterior = answers.posteriors(sample.owners, prior, within, found.noise, effort.trial_steps).units
         self._pairs = _hidden_pairs(sample, self._hidden, rng)
@@ -49,7 +49,7 @@ class Trials:
 
         That ids differ in the level of their scores needs no proof, and could not change a pair.
         """
-        ids = self._sample.origins[self._pairs[0]]
+        ids = self._sample.origins[self._sample.rows.offer.rows[self._pairs[0]]]
         base = self._sample.rows.utilities
         without = self._log_chances(base)
         gains = [self._log_chances(base + factor * self._moves) - without for factor in _SHRINKAGES]
@@ -64,12 +64,14 @@ class Trials:
             return factors
         utilities = np.nan_to_num(sample.rows.utilities) + shrinkage.min() * self._moves
         hidden_ranks = np.where(self._hidden, sample.ranks, np.nan)
-        weights = np.full(len(utilities), 1 / self._repeats)
-        for subgroup, at in enumerate(slices(sample.rows.offer.sizes)):
-            # Of any scores, one is the highest. The rest of a ranking has no first place.
-            ranks = canonical(hidden_ranks[:, at]) if sample.rows.is_scored[at.start] else hidden_ranks[:, at]
-            if not picks_only[subgroup]:
-                [factors[subgroup]] = fit_first_factors(utilities[:, at, None], ranks, weights, np.ones(1), _RIDGE)
+        offer = sample.rows.offer.bare()
+        # Of any scores, one is the highest. The rest of a ranking has no first place.
+        ranks = np.where(sample.rows.is_scored, offer.per_line(canonical, hidden_ranks), hidden_ranks)
+        weights = np.full(len(offer), 1 / self._repeats)
+        for subgroup in np.flatnonzero(np.logical_not(picks_only)).tolist():
+            predictors, own_ranks = (offer.of_subgroups(values, subgroup) for values in (utilities[:, None], ranks))
+            own = offer.subgroups(subgroup)
+            [factors[subgroup]] = fit_first_factors(own, predictors, own_ranks, weights, np.ones(1), _RIDGE)
         return factors
 
     def multipliers(self, shrinkage: np.ndarray) -> np.ndarray:
@@ -89,47 +91,47 @@ class Trials:
         """How far the whole posterior moves each hidden cell's log-worth. A shrunk one moves it about in proportion."""
         moves = np.zeros(self._hidden.shape)
         for predictive in self._predictives(np.ones(self._sample.rows.design.size), self._hidden):
-            moves[predictive.cells] = predictive.moves
+            moves[predictive.lines] = predictive.moves
         return moves
 
     def _log_chances(self, utilities: np.ndarray) -> np.ndarray:
         """The log of the chance that each hidden pair gets for its true order."""
-        rows, winners, losers = self._pairs
-        return -np.logaddexp(0, utilities[rows, losers] - utilities[rows, winners])
+        winners, losers = self._pairs
+        return -np.logaddexp(0, utilities[losers] - utilities[winners])
 
     def _multipliers(self, shrinkage: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """The split-conformal multiplier of each label, pulled towards that of all."""
         sample, needed = self._sample, np.full(cells.shape, np.nan)
         for predictive in self._predictives(shrinkage, cells):
             assert predictive.scale is not None
-            truth, means = sample.scores[predictive.cells], predictive.means
+            truth, means = sample.scores[predictive.lines], predictive.means
             above, below = predictive.scale.edge(truth, "left") - means, means - predictive.scale.edge(truth, "right")
-            needed[predictive.cells] = (np.maximum(above, below) / predictive.deviations).clip(0, _MOST_MULTIPLIER)
-        rows, labels = np.nonzero(~np.isnan(needed))
-        if not len(rows):
+            needed[predictive.lines] = (np.maximum(above, below) / predictive.deviations).clip(0, _MOST_MULTIPLIER)
+        lines = np.flatnonzero(~np.isnan(needed))
+        if not len(lines):
             return np.full(len(self._noise), _MOST_MULTIPLIER)
-        table = pd.DataFrame({"needed": needed[rows, labels], "id": sample.origins[rows]})
+        table = pd.DataFrame({"needed": needed[lines], "id": sample.origins[sample.rows.offer.rows[lines]]})
         # Conformal prediction adds COVERAGE / ids, for a new id. Half of that will do, as an id has several cells.
         coverage = min(COVERAGE * (1 + 0.5 / table["id"].nunique()), _MOST_COVERAGE)
         pooled = table["needed"].quantile(coverage)
-        by_label = table.groupby(labels)
+        by_label = table.groupby(sample.rows.label_rows[lines])
         own, ids = by_label["needed"].quantile(coverage), by_label["id"].nunique()
         multipliers = (ids * own + _POOLED_CELLS * pooled) / (ids + _POOLED_CELLS)
         return multipliers.reindex(range(len(self._noise)), fill_value=pooled).to_numpy()
 
 
 def _shown(sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    """Rows × labels: each unit's first answers, from one to all but one. Given its effects, the others are independent.
+    """The lines of each unit's first answers, from one to all but one. Given its effects, the others are independent.
 
     A unit answers its subgroups and rows in a random order: a ranking from the top, and scores at random.
     """
-    rows, ranks = sample.rows, sample.ranks
-    starts = [at.start for at in slices(rows.offer.sizes)]
-    last = np.fmax.reduceat(ranks, starts, axis=1)[:, rows.subgroups]
-    at_row, at_label = np.nonzero(np.where(rows.is_scored, ~np.isnan(ranks), ranks < last))
-    turns = rng.permutation(len(ranks) * len(starts)).reshape(len(ranks), -1)[at_row, rows.subgroups[at_label]]
-    within_turn = np.where(rows.is_scored[at_label], rng.random(len(at_row)), (ranks / last)[at_row, at_label])
-    units = sample.units[at_row]
+    rows, ranks, offer = sample.rows, sample.ranks, sample.rows.offer
+    rankings = offer.rows, offer.line_subgroups
+    last = offer.per_ranking(partial(np.fmax.reduce, axis=1), ranks)[rankings]
+    lines = np.flatnonzero(np.where(rows.is_scored, ~np.isnan(ranks), ranks < last))
+    turns = rng.permutation(offer.counts.size).reshape(offer.counts.shape)[rankings][lines]
+    within_turn = np.where(rows.is_scored[lines], rng.random(len(lines)), (ranks / last)[lines])
+    units = sample.units[offer.rows[lines]]
     places = pd.Series(turns + within_turn).groupby(units).rank(method="dense").to_numpy()
 
     answers = np.ones(len(sample.owners))
@@ -139,16 +141,15 @@ def _shown(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     counts = answers ** (draws**1.5) if rows.is_scored.any() else 1 + draws * (answers - 1)
     counts[(np.bincount(sample.owners)[sample.owners] > 1) & (rng.random(len(counts)) < 0.5)] = 0
     shown = np.zeros(ranks.shape, bool)
-    shown[at_row, at_label] = places <= counts[units]
+    shown[lines] = places <= counts[units]
     return shown
 
 
-def _hidden_pairs(sample: Sample, hidden: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """Random pairs of hidden cells of one row and subgroup that do not tie: their rows, winners and losers."""
-    rows, labels = np.nonzero(hidden)
-    lists = rows * len(sample.rows.offer.sizes) + sample.rows.subgroups[labels]
-    one = np.arange(len(rows)).repeat(_PAIRS_PER_CELL)
-    other = rng.integers(np.searchsorted(lists, lists)[one], np.searchsorted(lists, lists, "right")[one])
-    ranks = sample.ranks[rows, labels]
-    winners, losers = np.where(ranks[one] < ranks[other], [one, other], [other, one])[:, ranks[one] != ranks[other]]
-    return rows[winners], labels[winners], labels[losers]
+def _hidden_pairs(sample: Sample, hidden: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random pairs of hidden lines of one ranking that do not tie: their winners and their losers."""
+    offer, lines = sample.rows.offer, np.flatnonzero(hidden)
+    rankings = offer.rows[lines] * len(offer.sizes) + offer.line_subgroups[lines]
+    one = np.arange(len(lines)).repeat(_PAIRS_PER_CELL)
+    other = rng.integers(np.searchsorted(rankings, rankings)[one], np.searchsorted(rankings, rankings, "right")[one])
+    ranks = sample.ranks[lines]
+    return lines[np.where(ranks[one] < ranks[other], [one, other], [other, one])[:, ranks[one] != ranks[other]]]

@@ -11,7 +11,6 @@ from sgpnn_cli.models.plus.forecasts import in_blocks
 from sgpnn_cli.models.plus.members import Ramps
 from sgpnn_cli.models.plus.mixture import all_pairs, log_odds
 from sgpnn_cli.models.plus.ordering import best_order
-from sgpnn_cli.rankings.blocks import by_set_size
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.rankings.pairs import pair_signs
@@ -132,27 +131,28 @@ class VotingBlend(State):
 
     def _forecast_block(self, inputs: Inputs) -> Forecast:
         X, columns = inputs.X, slices(self.widths)
-        offered = (inputs.offer or Offer(self.widths)).cells(len(X))
         pairs = [head.pairs(at.stop - at.start) + at.start for head, at in zip(self.heads, columns, strict=True)]
         logits = {
             name: np.mean([member.logits(X, np.hstack(pairs)) for member in same], axis=0)
             for name, same in self.members.items()
         }
         forecasts = []
-        for head, at, its_pairs in zip(self.heads, columns, slices([each.shape[1] for each in pairs]), strict=True):
-            table = head.table(X, at.stop - at.start, {name: values[:, its_pairs] for name, values in logits.items()})
-            forecasts.append(_forecast_of(table, offered[:, at]))
-        return Forecast.side_by_side(forecasts, len(X), self.widths)
+        for index, its_pairs in enumerate(slices([each.shape[1] for each in pairs])):
+            head, width = self.heads[index], self.widths[index]
+            table = head.table(X, width, {name: values[:, its_pairs] for name, values in logits.items()})
+            forecasts.append(_forecast_of(table, inputs.offer.subgroups(index)))
+        return Forecast.joined(forecasts, inputs.offer)
 
 
-def _forecast_of(table: np.ndarray, offered: np.ndarray) -> Forecast:
+def _forecast_of(table: np.ndarray, offer: Offer) -> Forecast:
     """One subgroup's forecast from its rows × labels × labels of edges."""
-    places, confidence = np.zeros(offered.shape), np.zeros((len(table), 1))
-    for rows, labels in by_set_size(offered):
+    places, confidence = np.zeros(offer.line_count), np.zeros((len(table), 1))
+    for _, rows, lines in offer.blocks:
+        labels = offer.labels[lines]
         if (count := labels.shape[1]) > 1:
             edges = table[rows[:, None, None], labels[:, :, None], labels[:, None]]
             found = np.argsort(best_order(edges), axis=1)
-            places[rows[:, None], labels] = found
+            places[lines] = found
             precedes = found[:, :, None] < found[:, None]
             confidence[rows, 0] = (edges * precedes).sum(axis=(1, 2)) / (count * (count - 1) / 2)
     return Forecast(costs=places, pairwise=[0.5 + table / 2], confidence=confidence)

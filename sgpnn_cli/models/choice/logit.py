@@ -1,0 +1,82 @@
+"""The linear part of a line model: every effect that the data allows, each shrunk as far as the data asks."""
+
+import numpy as np
+
+from sgpnn_cli.models.choice.design import Design, Effect, is_possible
+from sgpnn_cli.models.choice.terms import Term
+from sgpnn_cli.models.contract import Training
+from sgpnn_cli.stats.likelihood import CellLikelihood, GaussianLikelihood
+
+# Each effect with the size that its coefficients are expected to have, before the data speaks. Features are
+# standardised, and a slope that differs between labels or places mostly does so by little.
+_MAIN, _SLIGHT = 1.0, 0.1
+_EFFECTS = {
+    Effect("one", "label"): _MAIN,
+    Effect("one", "label", described=True): _MAIN,
+    Effect("one", "place"): _MAIN,
+    Effect("line", "all"): _MAIN,
+    Effect("line", "label"): _SLIGHT,
+    Effect("row", "label"): _SLIGHT,
+    Effect("row", "label", described=True): _SLIGHT,
+    Effect("row", "place"): _SLIGHT,
+}
+_OF_SCORES = {Effect("one", "all"): _MAIN, Effect("row", "all"): _MAIN}  # these move all lines of a row alike
+_OF_MATCHES = {Effect("one", "rival"): _MAIN, Effect("rival", "all"): _MAIN}  # as a defence holds down goals
+_PRIOR_UPDATES = 3  # the priors' variances have settled to within their own error by then
+_ROUGH, _TOLERANCE = 1e-3, 1e-4  # of the solver: while the priors move, and then far below any coefficient's error
+
+
+class Logit:
+    """Ridge regression of lines under any likelihood. `terms` are those of all rows."""
+
+    def __init__(self, data: Training, likelihood: CellLikelihood) -> None:
+        self._likelihood = likelihood
+        sizes = _expected_sizes(data, is_scored=isinstance(likelihood, GaussianLikelihood))
+        self._design = design = Design(data, likelihood.lines, list(sizes))
+        self._squares = design.squares(likelihood.weights)
+        self._parameters, self._precision = np.zeros((2, design.shape[1]))
+        for run, size in zip(design.runs, sizes.values(), strict=True):
+            self._precision[run] = size**-2
+        for _ in range(_PRIOR_UPDATES):
+            self._parameters = self._solved(likelihood, _ROUGH)
+            self._update_priors(list(sizes.values()))
+        self._parameters = self._solved(likelihood, _TOLERANCE)
+        self.terms = design.terms(self._parameters)
+
+    def without(self, is_held_out: np.ndarray) -> list[Term]:
+        """The terms that the other rows give."""
+        rest = self._likelihood.weighted(~is_held_out[self._likelihood.rows])
+        return self._design.terms(self._solved(rest, _TOLERANCE))
+
+    def _solved(self, likelihood: CellLikelihood, tolerance: float) -> np.ndarray:
+        return likelihood.maximise(self._design, self._precision, self._squares, tolerance, self._parameters)
+
+    def _update_priors(self, sizes: list[float]) -> None:
+        """MacKay's update of the prior variance that each effect's parameters share.
+
+        Thousands of players or descriptors are then shrunk as far as the data asks, and a few attributes hardly at all.
+        """
+        likelihood = self._likelihood
+        slopes, curvatures = likelihood.derivatives(self._design @ self._parameters)
+        information = self._design.squares(likelihood.weights * curvatures)
+        determined = information / (information + self._precision)
+        noise = 1.0
+        if isinstance(likelihood, GaussianLikelihood):
+            noise = (likelihood.weights @ slopes**2 + 1) / (max(likelihood.weights.sum() - determined.sum(), 0) + 1)
+        for run, size in zip(self._design.runs, sizes, strict=True):
+            # As if one more parameter of the expected size had been seen, so that a few do not shrink each other to 0.
+            variance = (np.square(self._parameters[run]).sum() + size**2) / (determined[run].sum() + 1)
+            self._precision[run] = noise / variance
+
+
+def _expected_sizes(data: Training, is_scored: bool) -> dict[Effect, float]:
+    """The effects to fit. A label gets slopes of its own only where it has more lines than slopes, on average."""
+    offer, effects = data.offer, dict(_EFFECTS)
+    if is_scored:
+        effects |= _OF_SCORES | (_OF_MATCHES if offer.counts.max() == 2 < sum(offer.sizes) else {})
+    lines_per_label = offer.line_count / sum(offer.sizes)
+    if data.X.shape[1] > lines_per_label:
+        del effects[Effect("row", "label")]
+    if offer.values is not None and offer.values.shape[1] > lines_per_label:
+        del effects[Effect("line", "label")]
+    return {effect: size for effect, size in effects.items() if is_possible(effect, data)}

@@ -1,0 +1,1 @@
+"""Migrations of model files of format 3."""
