@@ -95,7 +95,7 @@ def _named(source: Dataset) -> Dataset:
         X=source.X.add_prefix(prefix),
         subgroups=subgroups,
         label_features=None if described is None else described.set_axis(label_columns(subgroups)),
-        lines=None if lines is None else replace(lines, values=lines.values.add_prefix(prefix)),
+        listed=source.listed if lines is None else replace(lines, values=lines.values.add_prefix(prefix)),
         line_features=prefixed(source.line_features),
         feature_sets=prefixed(source.feature_sets),
     )

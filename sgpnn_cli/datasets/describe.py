@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import counted, for_caller, listed
-from sgpnn_cli.rankings.forms import ranked_count, readable, slices
-from sgpnn_cli.rankings.metrics import is_pick_one
+from sgpnn_cli.rankings.forms import ranked_count, readable
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
@@ -20,11 +20,12 @@ _RARE_ROWS = 2
 _RARE_FACTOR = 10
 
 
-def distinct_share(ranks: np.ndarray) -> float:
-    """Distinct rankings per row that ranks something, for one subgroup's canonical ranks."""
-    used = np.nan_to_num(ranks[ranked_count(ranks) > 0]).astype(np.uint16, order="C")
-    rows_as_bytes = used.view(f"V{used.itemsize * used.shape[1]}").ravel().tolist()
-    return len(set(rows_as_bytes)) / len(used) if len(used) else 0.0
+def distinct_share(offer: Offer, ranks: np.ndarray) -> float:
+    """Distinct rankings per row that ranks something, for the canonical ranks of one subgroup's lines."""
+    hashes = pd.util.hash_array(offer.labels + offer.sizes[0] * np.nan_to_num(ranks).astype(np.int64))
+    sums = offer.per_ranking(lambda table: table.sum(axis=1), hashes * ~np.isnan(ranks))
+    used = sums[offer.per_ranking(ranked_count, ranks) > 0]
+    return len(pd.unique(used)) / len(used) if len(used) else 0.0
 
 
 def describe(dataset: Dataset) -> str:
@@ -38,12 +39,9 @@ def describe(dataset: Dataset) -> str:
         sizes.append(counted(int(dataset.folds.max()) + 1, "given fold"))
     sizes.append(counted(len(dataset.subgroups), "subgroup"))
     lines = [f"{dataset.name}: {', '.join(sizes)}", *_row_features(dataset), *_other_features(dataset), *dataset.notes]
-    for subgroup, labels in zip(dataset.subgroups, slices(dataset.sizes), strict=True):
-        if subgroup.levels:
-            lines += _ordinal(subgroup, dataset.ranks[:, labels])
-        else:
-            offered = None if dataset.offered is None else dataset.offered[:, labels]
-            lines += _ranking(subgroup, dataset.ranks[:, labels], offered)
+    for index, subgroup in enumerate(dataset.subgroups):
+        offer, ranks = dataset.offer.subgroups(index), dataset.offer.of_subgroups(dataset.line_ranks, index)
+        lines += _ordinal(subgroup, ranks) if subgroup.levels else _ranking(subgroup, offer, ranks)
     return "\n  ".join(lines)
 
 
@@ -101,17 +99,20 @@ def _other_features(dataset: Dataset) -> Iterator[str]:
         of_lines += [_with_categories(column) for _, column in dataset.lines.values.items()]
     if of_lines:
         yield f"{counted(len(of_lines), 'line feature')}: {_some(of_lines)}"
+    if dataset.offer.places is not None:
+        slots = dataset.recipe.get("shown") or dataset.recipe.get("alternatives")
+        yield "a line's place is a feature" + (f": {_some(slots)}" if slots else "")
     if dataset.label_features is not None:
         yield f"{counted(dataset.label_features.shape[1], 'label feature')}: {_some(list(dataset.label_features))}"
 
 
-def _kinds_of_answers(ranks: np.ndarray, on_offer: np.ndarray) -> list[str]:
-    """How varied the rankings are, and their ties and gaps. `on_offer` counts each row's labels."""
-    ranked, places = ranked_count(ranks), np.nan_to_num(np.fmax.reduce(ranks, axis=1))
-    gaps, with_ties, undecided = on_offer - ranked, np.sum(places < ranked), np.sum(places < 2)
-    if with_ties and not undecided and not gaps.any() and is_pick_one(ranks):
+def _kinds_of_answers(offer: Offer, ranks: np.ndarray, ranked: np.ndarray) -> list[str]:
+    """How varied the rankings are, and their ties and gaps. `ranked` counts each row's ranked lines."""
+    places = offer.per_ranking(lambda table: np.nan_to_num(np.fmax.reduce(table, axis=1)), ranks)[:, 0]
+    gaps, with_ties, undecided = offer.counts[:, 0] - ranked, np.sum(places < ranked), np.sum(places < 2)
+    if with_ties and not gaps.any() and (places == 2).all() and np.sum(ranks == 1) == len(offer):
         return ["  each row picks one of them"]  # those that were not picked tie, which is no news
-    rows, share = int(np.count_nonzero(ranked)), distinct_share(ranks)
+    rows, share = int(np.count_nonzero(ranked)), distinct_share(offer, ranks)
     return [
         f"  {counted(round(share * rows), 'distinct ranking')} in {counted(rows, 'ranked row')} ({100 * share:.3g}%)",
         f"  rows with ties: {with_ties:,}; with gaps: {np.count_nonzero(gaps):,} "
@@ -119,26 +120,27 @@ def _kinds_of_answers(ranks: np.ndarray, on_offer: np.ndarray) -> list[str]:
     ]
 
 
-def _ranking(subgroup: Subgroup, ranks: np.ndarray, offered: np.ndarray | None) -> Iterator[str]:
-    labels = subgroup.labels
-    on_offer = np.full(len(ranks), len(labels)) if offered is None else offered.sum(axis=1)
+def _ranking(subgroup: Subgroup, offer: Offer, ranks: np.ndarray) -> Iterator[str]:
+    labels, on_offer = subgroup.labels, offer.counts
     fewest, most = int(on_offer.min()), int(on_offer.max())
     per_row = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     if subgroup.nameless:
         yield f"{subgroup.name}: {per_row} alternatives in a row, without names"
     else:
         yield f"{subgroup.name}: {counted(len(labels), 'label')}: {_some(labels)}"
-        if fewest < len(labels):
+        if not offer.offers_all:
             yield f"  on offer in a row: {per_row}"
-    ranked = ranked_count(ranks)
+    ranked = offer.per_ranking(ranked_count, ranks)[:, 0]
     used = np.flatnonzero(ranked)
-    yield from _kinds_of_answers(ranks, on_offer)
-    compared = np.count_nonzero(~np.isnan(ranks[ranked > 1]), axis=0)
+    yield from _kinds_of_answers(offer, ranks, ranked)
+    compared = np.bincount(offer.labels[~np.isnan(ranks) & (ranked > 1)[offer.rows]], minlength=len(labels))
     rare = np.flatnonzero((compared <= _RARE_ROWS) & (_RARE_FACTOR * compared < compared.max()))
     if len(rare) and not subgroup.nameless:
         yield f"  hardly ever ranked against another label: {_some([labels[label] for label in rare])}"
     if len(used):
-        yield f"  first {'ranked ' if used[0] else ''}row: {_start_of(ranks[used[0]], labels)}"
+        lines = offer.line_numbers(used[:1])
+        start = _start_of(ranks[lines], [labels[label] for label in offer.labels[lines]])
+        yield f"  first {'ranked ' if used[0] else ''}row: {start}"
 
 
 def _start_of(ranks: np.ndarray, labels: Sequence[str]) -> str:

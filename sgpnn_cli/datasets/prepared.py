@@ -50,7 +50,7 @@ def prepared_with_offers(path: Path) -> Dataset | None:
         return None
     with _opened(table.parent) as manifest:
         entry, *others = manifest["sources"]
-        has_offers = entry.get("offered") or entry.get("lines")
+        has_offers = any(entry.get(key) for key in ("listed", "offered", "lines"))
         return from_tables(table.parent, entry) if has_offers and not others else None
 
 

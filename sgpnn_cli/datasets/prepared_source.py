@@ -1,10 +1,13 @@
 """One dataset as the tables of a prepared folder with its entry in the manifest, and back.
 
-An entry of an older format lacks some keys. Format 3 has no `people`. Format 2 has no offers, and holds line
-features as columns of the features, as `Dataset.wide` does. Format 1 has only features, ranks, scores and ids.
+Where rows list their lines, the answers stand with those. Otherwise each label has a column.
+
+An entry of an older format lacks some keys. Format 3 has no `people`, and a column for each label even beside its
+`offered` and `lines`. Format 2 has no offers, and holds line features as columns of the features, as `Dataset.wide`
+does. Format 1 has only features, ranks, scores and ids.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +17,7 @@ import pandas as pd
 
 from sgpnn_cli.datasets.checked_csv import Kinds, as_written, checksums_of, read_columns
 from sgpnn_cli.errors import listed
-from sgpnn_cli.rankings.offers import Lines
+from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, id_column, label_columns
 
 Entry = dict[str, Any]
@@ -32,8 +35,11 @@ def files_of(entry: Entry) -> dict[str, Kinds]:
         return [(name, "date" if kinds.get(name) == "date" else kind) for name, kind in features.items()]
 
     main = with_dates(entry["features"])
-    for name, levels in zip(labels, _levels_of_labels(subgroups), strict=True):
-        main.append((name, "category" if levels else "number"))
+    if listed_part := entry.get("listed"):
+        main.append(("row", "number"))
+    else:
+        levels = _levels_of_labels(subgroups)
+        main += [(name, "category" if each else "number") for name, each in zip(labels, levels, strict=True)]
     if entry["ids"]:
         main.append((id_column(recipe.get("id", ())), "id"))
     main += [(entry[key], "number") for key in ("weights", "folds", "people") if entry.get(key)]
@@ -46,6 +52,9 @@ def files_of(entry: Entry) -> dict[str, Kinds]:
         files[part["file"]] = _ROW_AND_LABEL
     if part := entry.get("lines"):
         files[part["file"]] = [*_ROW_AND_LABEL, *with_dates(part["features"])]
+    if part := listed_part:
+        numbers = [(name, "number") for name in part["numbers"]]
+        files[part["file"]] = [*_ROW_AND_LABEL, *numbers, *with_dates(part["features"])]
     return files
 
 
@@ -53,7 +62,8 @@ def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame
     """A source's entry in the manifest, and its tables under their file names."""
     optional = (source.groups, source.weights, source.folds, source.people)
     per_row = [pd.Series(values) for values in optional if values is not None]
-    tables = {f"{stem}.csv": pd.concat([source.X.reset_index(drop=True), label_table(source), *per_row], axis=1)}
+    answers = label_table(source) if source.listed is None else pd.Series(np.arange(len(source)))
+    tables = {f"{stem}.csv": pd.concat([source.X.reset_index(drop=True), answers, *per_row], axis=1)}
     entry: Entry = {
         "name": source.name,
         "file": f"{stem}.csv",
@@ -71,21 +81,21 @@ def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame
         "recipe": source.recipe,
         "remarks": source.remarks,
     }
-    if source.raw_scores is not None:
+    if source.line_scores is not None and source.listed is None:
         entry["scores"] = f"{stem}-scores.csv"
         tables[entry["scores"]] = pd.DataFrame(source.raw_scores)
     if source.label_features is not None:
         file = f"{stem}-labels.csv"
         tables[file] = source.label_features.reset_index(allow_duplicates=True)
         entry["label_features"] = {"file": file, "features": _kinds(source.label_features)}
-    if source.offered is not None:
-        file = f"{stem}-offered.csv"
-        tables[file] = _rows_and_labels(source, *np.nonzero(source.offered))
-        entry["offered"] = {"file": file, "rows": len(tables[file])}
-    if (lines := source.lines) is not None:
-        file, values = f"{stem}-lines.csv", lines.values.reset_index(drop=True)
-        tables[file] = pd.concat([_rows_and_labels(source, lines.rows, lines.labels), values], axis=1)
-        entry["lines"] = {"file": file, "rows": len(lines), "features": _kinds(values)}
+    if (lines := source.listed) is not None:
+        file, names = f"{stem}-lines.csv", np.array(label_columns(source.subgroups), object)
+        numbers = {"place": lines.places, "rank": pd.array(source.line_ranks, "Int64"), "score": source.line_scores}
+        numbers = {name: values for name, values in numbers.items() if values is not None}
+        table = pd.DataFrame({"row": lines.rows, "label": names[lines.labels], **numbers})
+        values = table[[]] if lines.values is None else lines.values.reset_index(drop=True)
+        tables[file] = pd.concat([table, values], axis=1)
+        entry["listed"] = {"file": file, "rows": len(lines), "numbers": list(numbers), "features": _kinds(values)}
     files = files_of(entry)
     entry["checksums"] = {file: checksums_of(tables[file], kinds) for file, kinds in files.items()}
     return entry, {file: as_written(tables[file], kinds) for file, kinds in files.items()}
@@ -117,10 +127,6 @@ def _free_name(source: Dataset, role: str) -> str:
     return name
 
 
-def _rows_and_labels(source: Dataset, rows: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"row": rows, "label": np.array(label_columns(source.subgroups), object)[labels]})
-
-
 def from_tables(folder: Path, entry: Entry) -> Dataset:
     """The dataset of an entry. Raises `ValueError` if a file does not hold what was written."""
     subgroups = tuple(Subgroup.from_json(subgroup) for subgroup in entry["subgroups"])
@@ -131,28 +137,33 @@ def from_tables(folder: Path, entry: Entry) -> Dataset:
 
     main = iter(read(entry["file"], rows))
     X = _frame(entry["features"], main, rows)
-    ranks = np.column_stack([_places(next(main), levels) for levels in _levels_of_labels(subgroups)])
+    if part := entry.get("listed"):
+        next(main)  # the rows' numbers
+        row, label, *columns = read(part["file"], part["rows"])
+        numbers = {name: columns.pop(0).to_numpy(float, copy=True) for name in part["numbers"]}
+        places = numbers["place"].astype(np.intp) if "place" in numbers else None
+        values = _frame(part["features"], columns, len(row)) if part["features"] else None
+        lines: Lines | None = Lines(row.to_numpy(np.intp), labels.get_indexer(label), values, places)
+        ranks, scores = numbers["rank"], numbers.get("score")
+    else:
+        lines = _lines_of_format_3(entry, labels, read)
+        offer = Offer([len(labels)], rows, lines)
+        ranks = offer.from_table(np.column_stack([_places(next(main), each) for each in _levels_of_labels(subgroups)]))
+        scores = offer.from_table(np.column_stack(read(entry["scores"], rows))) if entry["scores"] else None
     groups = next(main).to_numpy(object, na_value="") if entry["ids"] else None
     weights = next(main).to_numpy(float, copy=True) if entry.get("weights") else None
     folds = next(main).to_numpy(np.int64) if entry.get("folds") else None
     people = next(main).to_numpy(np.int64) if entry.get("people") else None
-    label_features = offered = lines = None
+    label_features = None
     if part := entry.get("label_features"):
-        names, *values = read(part["file"], len(labels))
-        label_features = _frame(part["features"], values, len(labels)).set_axis(names.tolist())
-    if part := entry.get("offered"):
-        row, label = read(part["file"], part["rows"])
-        offered = np.zeros(ranks.shape, bool)
-        offered[row.to_numpy(np.intp), labels.get_indexer(label)] = True
-    if part := entry.get("lines"):
-        row, label, *values = read(part["file"], part["rows"])
-        lines = Lines(row.to_numpy(np.intp), labels.get_indexer(label), _frame(part["features"], values, len(row)))
+        names, *columns = read(part["file"], len(labels))
+        label_features = _frame(part["features"], columns, len(labels)).set_axis(names.tolist())
     return Dataset(
         entry["name"],
         X,
         ranks,
         subgroups,
-        raw_scores=np.column_stack(read(entry["scores"], rows)) if entry["scores"] else None,
+        line_scores=scores,
         groups=groups,
         people=people,
         recipe=entry["recipe"],
@@ -162,10 +173,18 @@ def from_tables(folder: Path, entry: Entry) -> Dataset:
         line_features=entry.get("line_features", {}),
         feature_sets=entry.get("feature_sets", {}),
         published=entry.get("published", not entry["recipe"]),  # in format 1, catalogue data is that without a recipe
-        offered=offered,
-        lines=lines,
+        listed=lines,
         remarks=tuple(entry.get("remarks", entry["recipe"].get("notes", ()))),
     )
+
+
+def _lines_of_format_3(entry: Entry, labels: pd.Index, read: Callable[[str, int], list[pd.Series]]) -> Lines | None:
+    part = entry.get("lines") or entry.get("offered")
+    if not part:
+        return None
+    row, label, *columns = read(part["file"], part["rows"])
+    values = _frame(part["features"], columns, len(row)) if columns else None
+    return Lines(row.to_numpy(np.intp), labels.get_indexer(label), values)
 
 
 def _frame(names: Iterable[str], columns: Iterable[pd.Series], rows: int) -> pd.DataFrame:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.rankings.offers import Lines
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 
 MAX_REPEATS = 1000
@@ -23,36 +22,37 @@ def unify(dataset: Dataset) -> Dataset:
     if repeats == 1:
         return dataset
     _check(dataset, row, is_first, repeats)
-    labels = dataset.ranks.shape[1]
+    labels, listed = sum(dataset.sizes), dataset.listed
+    if listed is not None:  # a turn that a row lacks has no lines
+        listed = replace(listed, rows=row[listed.rows], labels=labels * turn[listed.rows] + listed.labels)
+        order = np.lexsort((listed.labels, listed.rows))
+        listed = listed.at(order)
+        if listed.values is not None:
+            listed = replace(listed, values=listed.values.reset_index(drop=True))
 
-    def side_by_side(values: np.ndarray, absent: float = np.nan) -> np.ndarray:
-        merged = np.full((rows, repeats, labels), absent)
-        merged[row, turn] = values
-        return merged.reshape(rows, -1)
+    def side_by_side(values: np.ndarray) -> np.ndarray:
+        if listed is not None:
+            return values[order]
+        merged = np.full((rows, repeats, labels), np.nan)
+        merged[row, turn] = values.reshape(-1, labels)
+        return merged.ravel()
 
     subgroups = tuple(
         replace(subgroup, name=f"{subgroup.name}-{k + 1}") for k in range(repeats) for subgroup in dataset.subgroups
     )
-    label_features, offered, lines = dataset.label_features, dataset.offered, dataset.lines
+    label_features = dataset.label_features
     if label_features is not None:
         label_features = pd.concat([label_features] * repeats).set_axis(label_columns(subgroups))
-    if offered is not None or lines is not None:  # a turn that a row lacks has no lines, and so no offer
-        offered = side_by_side(np.ones(labels, bool) if offered is None else offered, absent=False)
-    if lines is not None:
-        new_rows, new_labels = row[lines.rows], labels * turn[lines.rows] + lines.labels
-        order = np.lexsort((new_labels, new_rows))
-        lines = Lines(new_rows[order], new_labels[order], lines.values.take(order).reset_index(drop=True))
     return replace(
         dataset.take(np.flatnonzero(is_first)),
         X=dataset.X[is_first].reset_index(drop=True),
-        ranks=side_by_side(dataset.ranks),
+        line_ranks=side_by_side(dataset.line_ranks),
         subgroups=subgroups,
-        raw_scores=None if dataset.raw_scores is None else side_by_side(dataset.raw_scores),
+        line_scores=None if dataset.line_scores is None else side_by_side(dataset.line_scores),
         groups=None if dataset.groups is None else _linked_ids(dataset.groups, row)[is_first],
         label_features=label_features,
         line_features={name: columns * repeats for name, columns in dataset.line_features.items()},
-        offered=offered,
-        lines=lines,
+        listed=listed,
     )
 
 
@@ -63,7 +63,8 @@ def _check(dataset: Dataset, row: np.ndarray, is_first: np.ndarray, repeats: int
                 f"'{dataset.name}' cannot be unified: rows with the same features differ in their {option}. "
                 "Every method works without unification."
             )
-    if repeats > MAX_REPEATS or is_first.sum() * repeats * dataset.ranks.shape[1] > MAX_CELLS:
+    width = sum(dataset.sizes) if dataset.listed is None else len(dataset.sizes)
+    if repeats > MAX_REPEATS or is_first.sum() * repeats * width > MAX_CELLS:
         raise InputError(
             f"'{dataset.name}' has {repeats:,} rows with the same features, too many to unify: the limits are "
             f"{MAX_REPEATS:,} such rows and {MAX_CELLS:,} label cells. Every method works without unification."

@@ -54,10 +54,15 @@ class DeclaredOptions:
     ] = None
     line_features: Annotated[
         Names | None,
-        Help(LONG_FORM, "Features of a row and a label together that are known beforehand, such as a price.", "COLS"),
+        Help(
+            LONG_FORM,
+            "Features of a row and a label together that are known beforehand, such as a price. In a wide file, a "
+            "glob for each, whose * matches the alternatives: 'price*,time*'.",
+            "COLS",
+        ),
     ] = None
     aggregate: Annotated[
-        Literal["mean"] | None, Help(LONG_FORM, "How to combine lines with the same key and label.")
+        Literal["mean"] | None, Help(LONG_FORM, "How to combine lines with the same key, label and line features.")
     ] = None
 
     shown: Annotated[
@@ -66,7 +71,11 @@ class DeclaredOptions:
     ] = None
     best: Annotated[
         Groups | None,
-        Help(CHOICES, "The pick among --shown, by name or position (A, B, ... or 1, 2, ...).", "[NAME=]COL"),
+        Help(
+            CHOICES,
+            "The pick among --shown or the alternatives of a wide file, by name or position (A, B or 1, 2).",
+            "[NAME=]COL",
+        ),
     ] = None
     worst: Annotated[
         Groups | None,
@@ -80,6 +89,14 @@ class DeclaredOptions:
         Names | None, Help(CHOICES, "The picks that mean the first, second, ... shown column: H,A or 0,1.", "LIST")
     ] = None
     tie: Annotated[Names | None, Help(CHOICES, "The cells of --best that mean a draw.", "LIST")] = None
+    available: Annotated[
+        Names | None,
+        Help(CHOICES, "Yes/no: whether a line is on offer. One column in long form, or one per alternative.", "COLS"),
+    ] = None
+    none: Annotated[
+        str | None,
+        Help(CHOICES, "Every task also offers 'none of these', which the file calls WORD.", "WORD", repeatable=False),
+    ] = None
 
     labels: Annotated[
         Groups | None,

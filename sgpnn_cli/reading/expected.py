@@ -7,6 +7,7 @@ from typing import Any
 
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Subgroup, id_column, label_columns
+from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.layout import NUMBER_FORMS, GroupColumns, Layout
 from sgpnn_cli.reading.recipe import Recipe
 from sgpnn_cli.tables.field import Field
@@ -27,7 +28,7 @@ class Expected:
         if len(layout.groups) == len(self.subgroups):
             pairs = zip(layout.groups, self.subgroups, strict=True)
             return replace(layout, groups=[_with_all_labels(group, subgroup, layout) for group, subgroup in pairs])
-        if layout.long_key or layout.shown:  # unified data, whose subgroups no column holds
+        if layout.long_key or layout.slots:  # unified data, whose subgroups no column holds
             return replace(layout, groups=[GroupColumns("ranks", (), per_shown=True)] * len(self.subgroups))
         # Catalogue data and prepared folders have a column of ranks for each label.
         names, parts = label_columns(self.subgroups), slices([len(subgroup.labels) for subgroup in self.subgroups])
@@ -49,6 +50,10 @@ class Expected:
         return list(dict.fromkeys(labels))
 
     @cached_property
+    def known_labels(self) -> LabelNames:
+        return LabelNames(self.listed_labels, self.layout.keep_case)
+
+    @cached_property
     def wide_names(self) -> set[str]:
         """The features that are a line feature of one label, such as `price.bus`. Some methods need these."""
         labels = [label for subgroup in self.subgroups for label in subgroup.labels]
@@ -65,7 +70,8 @@ class Expected:
         """The recipe for a table with these columns. A feature that has one of its own needs no step to make it."""
         stored = self.stored
         molecules = [step for step in stored.molecules if not columns >= set(step.feature_names)]
-        lines = () if self.wide_names and self.wide_names <= columns else stored.lines
+        is_spread = self.wide_names and self.wide_names <= columns and not columns >= set(stored.line_columns)
+        lines = () if is_spread else stored.lines
         derived = {name for step in molecules for name in step.feature_names}.union(self.wide_names if lines else ())
         fields = [field for field in self.features if field.name not in derived]
         recipe = Recipe(self.layout, fields, (), molecules, lines, stored.rdkit)
@@ -92,7 +98,8 @@ class Expected:
         """The same for a table of people with these columns: the features that it gives, the id and the weight."""
         layout, people = self.layout, self.only(self.features_given_by(columns))
         people = replace(people, subgroups=(), stored=replace(people.stored, lines=()))
-        return people.with_layout(groups=(), id=layout.id or layout.long_key, long_key=(), long_label=(), shown=())
+        no_offer = dict.fromkeys(("groups", "long_key", "long_label", "shown", "alternatives", "available"), ())
+        return people.with_layout(id=layout.id or layout.long_key, **no_offer)
 
     def without_id_in_key(self, columns: Set[str]) -> "Expected":
         """The same for rows that are put to other people, and so need no id in their key."""

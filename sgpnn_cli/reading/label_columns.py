@@ -1,16 +1,17 @@
 """The columns that hold each subgroup, and how they pair: picks with each other, and values with the shown labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.reading.layout import NUMBER_FORMS, Form, GroupColumns, Layout
 from sgpnn_cli.reading.names import distinct_parts, named_after, shared_ends, words_of
 from sgpnn_cli.reading.options import Group, LabelOptions
+from sgpnn_cli.reading.wide import SEPARATORS, availability_columns
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.headings import is_glob
 from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
 from sgpnn_cli.tables.table import Table
-from sgpnn_cli.tables.text import fold_name, name_order, shown
+from sgpnn_cli.tables.text import fold_name, shown
 
 
 def find_shown(table: Table, options: LabelOptions, taken: set[str]) -> list[str]:
@@ -120,29 +121,42 @@ def _trait_name(columns: Sequence[str]) -> str:
     """`taste` for `taste_best` and `taste_worst`, or for `best taste` and `worst taste`."""
     start, end = shared_ends(columns)
     for shared in (start, end, end.partition("_")[2]):  # `winner_age` and `loser_age` end in `er_age`
-        name = shared.strip(" _.-:")
+        name = shared.strip(SEPARATORS)
         if name and words_of(name) <= words_of(columns[0]):  # whole words, not the `st` of best and worst
             return name
     return columns[0]
 
 
 def pair_line_features(columns: list[str], layout: Layout, names: Names | None) -> dict[str, list[str]]:
-    """Each line feature's columns, in the order of the features' names."""
+    """Each line feature's columns, in long form or beside shown columns."""
     if layout.long_key or not columns:
-        features = {column: [column] for column in columns}
-    elif not layout.shown:
-        raise InputError("--line-features needs --long-key, --shown, or an --ordering of two columns.")
-    elif len(columns) % len(layout.shown) or not all(map(layout.is_listed, layout.groups)):
-        raise InputError(
-            f"Each of the --line-features needs a column for each of {listed(layout.shown)}, and each subgroup must "
-            "rank the labels in those."
-        )
-    else:
-        features = {_trait_name(series): series for series in _paired(columns, layout.shown, "--line-features", names)}
-        if len(features) * len(layout.shown) < len(columns):
-            raise InputError(f"Two --line-features have the same name: {listed(columns)}. Reorder or rename them.")
-    in_order = list(features)
-    return {in_order[i]: features[in_order[i]] for i in name_order(in_order)}
+        return {column: [column] for column in columns}
+    if not layout.shown:
+        raise InputError("--line-features needs --long-key, --shown, --best, or an --ordering of two columns.")
+    if len(columns) % len(layout.shown):
+        raise InputError(f"Each of the --line-features needs a column for each of {listed(layout.shown)}.")
+    features = {_trait_name(series): series for series in _paired(columns, layout.shown, "--line-features", names)}
+    if len(features) * len(layout.shown) < len(columns):
+        raise InputError(f"Two --line-features have the same name: {listed(columns)}. Reorder or rename them.")
+    return features
+
+
+def check_line_feature_names(names: Collection[str], layout: Layout) -> None:
+    if names and not all(map(layout.is_listed, layout.groups)):
+        raise InputError(f"With --line-features, each subgroup must rank the labels of {listed(layout.slots)}.")
+    if layout.nameless and layout.none in names:
+        raise InputError(f"--none adds a line feature {shown(layout.none)}, but there is one. Give it another word.")
+
+
+def find_available(columns: list[str], layout: Layout) -> list[str]:
+    """The columns of `--available`, as the layout has them."""
+    if layout.long_key and len(columns) > 1:
+        raise InputError(f"--available takes one column in long form, not {listed(columns)}.")
+    if layout.long_key or not columns:
+        return columns
+    if len(columns) == len(layout.shown):
+        return _paired(columns, layout.shown, "--available", columns)[0]
+    return availability_columns(columns, layout.alternatives or distinct_parts(layout.shown))
 
 
 def check_column_counts(table: Table, layout: Layout) -> None:
@@ -151,8 +165,9 @@ def check_column_counts(table: Table, layout: Layout) -> None:
     if len(layout.shown) == 1:
         raise InputError(f"--shown needs a column for each label on offer, but has only {shown(layout.shown[0])}.")
     for_each_shown = f"for each of the {counted(len(layout.shown), 'column')} of --shown, in the same order"
-    if layout.pick_codes and len(layout.pick_codes) != len(layout.shown):
-        raise InputError(f"--pick-codes needs one code {for_each_shown}. A code for a draw goes in --tie.")
+    if layout.pick_codes and len(layout.pick_codes) != len(layout.slots):
+        for_each = for_each_shown if layout.shown else f"for each of {listed(layout.alternatives)}, in that order"
+        raise InputError(f"--pick-codes needs one code {for_each}. A code for a draw goes in --tie.")
     for group in layout.groups:
         count, option = len(group.columns), f"--{group.form}"
         check_limit(count, MAX_LABELS, table.file, f"columns for one {option}")

@@ -20,11 +20,19 @@ class GroupColumns:
     labels: Sequence[str] = ()  # of each column, where labels are not called after their columns
     per_shown: bool = False  # each column is about the label in the same place of `--shown`
     optional: Sequence[str] = ()  # columns that new rows need not have to be scored
+    is_offer: bool = False  # a row offers just the labels that this ordering names, as with `winner,loser`
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The data options of the same names, with the columns as the file's header spells them."""
+    """The data options of the same names, with the columns as the file's header spells them.
+
+    Attributes
+    ----------
+    alternatives : in a wide file, what the globs of `--line-features` matched.
+    available : one column in long form, and otherwise one for each of the `slots`, or '' where there is none.
+    places : whether the slot in which a line stands is a feature.
+    """
 
     groups: Sequence[GroupColumns] = ()
     id: Sequence[str] = ()
@@ -44,18 +52,30 @@ class Layout:
     top_k: bool = False
     keep_case: bool = False
     parentheses: str | None = None
+    alternatives: Sequence[str] = ()
+    available: Sequence[str] = ()
+    none: str = ""
+    places: bool = False
+
+    @property
+    def slots(self) -> Sequence[str]:
+        """Outside long form, where a row has its lines: the shown columns, or the alternatives of a wide file."""
+        return self.shown or self.alternatives
 
     @property
     def nameless(self) -> bool:
+        if self.alternatives:
+            return all(map(str.isdecimal, self.alternatives))
         return bool(self.long_key) and not self.long_label
 
     def is_listed(self, group: GroupColumns) -> bool:
-        """Whether each row lists its labels of this subgroup: in the lines of long form, or in the shown columns."""
-        return bool(self.long_key) or group.form == "best" or group.per_shown
+        """Whether each row lists its labels of this subgroup: in the lines of long form, or in its columns."""
+        return bool(self.long_key) or group.form == "best" or group.per_shown or group.is_offer
 
     def label_columns(self) -> list[str]:
-        """The columns that name labels or hold their values."""
-        return [*(column for group in self.groups for column in group.columns), *self.long_label, *self.shown]
+        """The columns that name labels, hold their values, or say whether they are on offer."""
+        of_groups = [column for group in self.groups for column in group.columns]
+        return [*of_groups, *self.long_label, *self.shown, *filter(None, self.available)]
 
     def row_columns(self) -> list[str]:
         """The columns that say which row it is, and how it counts."""

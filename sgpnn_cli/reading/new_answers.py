@@ -8,7 +8,6 @@ import numpy as np
 from sgpnn_cli.errors import InputError, Question, listed
 from sgpnn_cli.reading.checks.two_readings import check_codes, check_zeros
 from sgpnn_cli.reading.dataset import Subgroup
-from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.layout import GroupColumns
 from sgpnn_cli.reading.new_rows import NewFile
 from sgpnn_cli.reading.notes import Notes
@@ -44,8 +43,10 @@ class NewAnswers:
             answers = [name for group in layout.groups for name in group.columns]
             raise InputError(f"{file.table.file} has none of the columns that hold answers: {listed(answers)}.")
 
-    def of(self, rows: Rows, subgroups: Sequence[Subgroup]) -> tuple[dict[int, Labels], np.ndarray | None]:
-        """The true labels of each subgroup that can be scored, and the rows' weights."""
+    def of(
+        self, rows: Rows, subgroups: Sequence[Subgroup]
+    ) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray | None]:
+        """The true ranks and scores on the lines of the rows' offer, if any can be read, and the rows' weights."""
         truth = {}
         weights = None if self._layout.groups else rows.weights()  # a table of people has no answers
         for index, group in self._groups.items():
@@ -61,7 +62,7 @@ class NewAnswers:
                     check_codes(labels, self._layout)
                     if self._is_first_block:  # a last, small block may hold zeros by chance
                         check_zeros(labels, self._layout, rows.listing if is_listed else None, Notes())
-                truth[index] = labels if subgroup.levels else labels.over(subgroup.labels)
+                truth[index] = labels
             except Question as question:
                 can_follow = question.answer.keys() & {"no_answer", *vars(Dialect())}  # the options of `predict`
                 advice = "Write the labels as the training file did."
@@ -69,7 +70,8 @@ class NewAnswers:
             except InputError as error:
                 self._give_up(index, str(error))
         self._is_first_block = False
-        return truth, weights
+        ranks, scores = rows.ranks_and_scores(subgroups, truth) if truth else (None, None)
+        return ranks, scores, weights
 
     def _give_up(self, index: int, reason: str) -> None:
         if self._is_history:

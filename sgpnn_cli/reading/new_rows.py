@@ -14,16 +14,15 @@ from sgpnn_cli.reading.features.joins import Join
 from sgpnn_cli.reading.features.molecules import rdkit_version, spelt_alike, structure
 from sgpnn_cli.reading.features.sheets import Sheet, first_column, keyed, open_sheet
 from sgpnn_cli.reading.labels import preflib
-from sgpnn_cli.reading.labels.listing import JOINER, read_listing
+from sgpnn_cli.reading.labels.listing import JOINER
 from sgpnn_cli.reading.names import shared_ends
 from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.opening import open_table
-from sgpnn_cli.tables.table import Columns, Table
+from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import shown
 
 _HEADER_NAMES = 100  # that help to tell the header from the lines above it
-_BLOCK_CELLS = 1 << 19  # rows × labels. Reading makes a dozen tables of that shape, however few columns the file has
 
 Adapt = Callable[[Expected, Set[str]], Expected]  # what to expect of a table that has these of the model's columns
 
@@ -81,21 +80,20 @@ class NewFile:
         is_long = layout.long_key and found.keys() >= set(layout.long_key)
         for block in [table.read(names, as_text)] if is_long else table.blocks(names, as_text):
             typed = {name: block[column] for name, column in found.items()}
-            columns, labels = spelt_alike(typed, layout.smiles, self._spellings), self.expected.listed_labels
-            if layout.shown and layout.shown[0] in columns:  # all pieces of a block have its labels
-                labels = list(read_listing(columns, layout, None, labels, allow_new=True).names)
-            for piece in [columns] if is_long else _pieces(columns, len(labels)):
-                rows = self._recipe.transform(piece, self._sheets, labels, is_new=True)
-                naming = [name for name in (*layout.id, *layout.long_key) if name in found]
-                at = {name: np.searchsorted(typed[name].lines, rows.of_rows[name].lines) for name in naming}
-                yield rows, {found[name]: table.as_given(typed[name].take(at[name])) for name in naming}
+            columns = spelt_alike(typed, layout.smiles, self._spellings)
+            rows = self._recipe.transform(columns, self._sheets, self.expected.known_labels, is_new=True)
+            naming = [name for name in (*layout.id, *layout.long_key) if name in found]
+            at = {name: np.searchsorted(typed[name].lines, rows.of_rows[name].lines) for name in naming}
+            yield rows, {found[name]: table.as_given(typed[name].take(at[name])) for name in naming}
         self.notes += table.notes
         if table.empty_rows:
             self.notes.append(f"{table.file}: {counted(table.empty_rows, 'empty row')} passed over.")
 
     def _note_further_shown_columns(self) -> None:
-        """Such as `item5`, where training was shown `item1` to `item4`."""
-        trained = self._recipe.layout.shown
+        """Such as `item5`, where training was shown `item1` to `item4`, or `price3` in a wide file."""
+        layout = self._recipe.layout
+        is_numbered = layout.alternatives and layout.nameless and self._recipe.lines
+        trained = list(filter(None, self._recipe.lines[0].columns)) if is_numbered else layout.shown
         start, end = shared_ends(trained)
         for name in self.table.names if trained else ():
             mark = name.removeprefix(start).removesuffix(end)
@@ -130,13 +128,6 @@ class NewFile:
             f"The model needs {listed(list(join.columns.values()))}, which training took from {join.file}. Give --join "
             f"with a sheet that has {shown(join.key)} as its first column and then these, or add them to the new rows."
         )
-
-
-def _pieces(columns: Columns, labels: int) -> Iterator[Columns]:
-    count = len(next(iter(columns.values())).cells)
-    pieces = np.array_split(np.arange(count), count * labels // _BLOCK_CELLS + 1)
-    for rows in pieces:
-        yield {name: column.take(rows) for name, column in columns.items()} if len(pieces) > 1 else columns
 
 
 def _is_called(sheet: Any, file: str) -> bool:

@@ -12,6 +12,7 @@ from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.reading.declared_options import DeclaredOptions, Groups
 from sgpnn_cli.reading.layout import FORMS, Form
 from sgpnn_cli.tables.dialect import Dialect, Names, split_names
+from sgpnn_cli.tables.text import EMPTY
 
 SHEETS = ("join", "label_features")  # the options that name further files
 _NAME_OPTIONS = [
@@ -56,7 +57,7 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
 
     model_config = ConfigDict(extra="forbid")
 
-    _texts = field_validator("sheet", "encoding", "header_rows", mode="before")(_as_strings)
+    _texts = field_validator("sheet", "encoding", "header_rows", "none", mode="before")(_as_strings)
 
     @field_validator(*SHEETS, mode="before")
     @classmethod
@@ -91,17 +92,25 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
                 self.long_key and not (self.long_label or self.line_features)
             ),
             "long form takes its values from a --ranks, --scores or --costs column": (
-                self.long_key and (self.ordering or self.ordinal or self.shown)
+                self.long_key and (self.ordering or self.ordinal or self.shown or self.best)
             ),
-            "--best needs --shown": self.best and not self.shown,
+            "--best needs --shown or, where each alternative has its own columns, --line-features 'price*,time*'": (
+                self.best and not (self.shown or self.line_features)
+            ),
+            "--available and --none need --long-key, --shown or --best": (
+                (self.available or self.none) and (self.ordering or not (self.long_key or self.shown or self.best))
+            ),
+            "--none needs a word that does not stand for an empty cell": (
+                self.none is not None and self.none.strip() in EMPTY
+            ),
             "--shown needs --best, or a --scores or --costs column for each shown column": (
                 self.shown and not (self.best or has_numbers or self.ordering)
             ),
-            "--worst needs --shown and --best": self.worst and not self.best,
-            "--pick-by needs --shown and --best": self.pick_by and not self.best,
-            "--pick-codes needs --shown and --best": self.pick_codes and not self.best,
+            "--worst needs --best": self.worst and not self.best,
+            "--pick-by needs --shown and --best": self.pick_by and not (self.shown and self.best),
+            "--pick-codes needs --best": self.pick_codes and not self.best,
             "--pick-codes name positions, so leave out --pick-by": self.pick_codes and self.pick_by == "name",
-            "--tie needs --shown and --best": self.tie and not self.best,
+            "--tie needs --best": self.tie and not self.best,
             "--last needs --ranks, --scores or --costs": self.last and not has_numbers,
             "--aggregate needs --long-key and --long-label": self.aggregate and not self.long_label,
             "--label-features needs labels with names, so give --long-label": (

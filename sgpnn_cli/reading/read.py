@@ -1,6 +1,5 @@
 """A user's file or data frame as a dataset: a recipe is fitted to its columns, and checks look at the rows it makes."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sgpnn_cli.errors import InputError, Question, counted
-from sgpnn_cli.reading.checks.training import check_features, check_labels
+from sgpnn_cli.reading.checks.training import check_features, check_labels, places_leak
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.reading.features.fields import first_spellings
 from sgpnn_cli.reading.features.joins import Join, match_join
@@ -20,16 +19,15 @@ from sgpnn_cli.reading.features.molecules import rdkit_version, spelt_alike
 from sgpnn_cli.reading.features.of_labels import describe_labels
 from sgpnn_cli.reading.features.of_rows import RowFeatures
 from sgpnn_cli.reading.features.sheets import Sheet, first_column, keyed, open_sheet
-from sgpnn_cli.reading.keys import read_keys
+from sgpnn_cli.reading.keys import Grouping, read_keys
 from sgpnn_cli.reading.labels import preflib
-from sgpnn_cli.reading.labels.listing import stacked
-from sgpnn_cli.reading.labels.subgroup import Labels
+from sgpnn_cli.reading.labels.entries import read_entries
+from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.notes import LEFT_OUT, Notes
 from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.reading.recipe import Recipe
 from sgpnn_cli.reading.roles import Roles, assign_roles, wanted_names
 from sgpnn_cli.reading.row_identity import read_folds, read_ids
-from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.reading.suggestions import how_to_start
 from sgpnn_cli.tables.opening import open_table
 from sgpnn_cli.tables.suffixes import unpacked_name
@@ -37,6 +35,8 @@ from sgpnn_cli.tables.table import Columns, Table
 from sgpnn_cli.tables.text import name_order
 
 _MOST_READINGS = 12  # in search of further questions; each takes as long as reading the file
+
+Spellings = dict[str, dict[str, str]]  # how the file first wrote each category of some features
 
 
 @dataclass(frozen=True)
@@ -79,27 +79,32 @@ def _read(source: Any, options: LabelOptions, name: str) -> Dataset:
     notes = Notes()
     data = _read_input(source, options, notes)
     roles, layout = data.roles, data.roles.layout
-    recipe, features, of_labels = _fit_recipe(data, notes)
+    recipe, features, of_labels, spellings = _fit_recipe(data, notes)
     given = list(zip(roles.subgroups.items(), layout.groups, strict=True))
     listed = [label for (_, labels), group in given if layout.is_listed(group) for label in labels]
-    rows = recipe.transform(data.columns, data.sheets, listed, is_new=False)
-    subgroups = [rows.answers(subgroup, group, known, notes) for (subgroup, known), group in given]
-    check_features(rows, subgroups, [field.name for field in recipe.fields if field.name not in roles.named], notes)
-    check_labels(subgroups, rows.listing, roles, notes)
+    rows = recipe.transform(data.columns, data.sheets, LabelNames.given(listed, layout.keep_case), is_new=False)
+    answers = [rows.answers(subgroup, group, known, notes) for (subgroup, known), group in given]
+    check_features(rows, answers, [field.name for field in recipe.fields if field.name not in roles.named], notes)
+    check_labels(answers, rows.listing, roles, notes)
+    if places_leak(answers, layout, notes):
+        layout = replace(layout, places=False)
+        recipe, rows = replace(recipe, layout=layout), replace(rows, layout=layout)
 
     ids, weights = features.ids, rows.weights()
     folds = read_folds(rows.of_rows[layout.fold[0]], ids, weights, layout.keep_case) if layout.fold else None
     if weights is not None and not weights.all():
         notes.add(f"{LEFT_OUT}: {counted(int((weights == 0).sum()), 'row')} with a weight of 0")
+    subgroups = [labels.subgroup for labels in answers]
     described = describe_labels(subgroups, data.label_sheets, data.columns, of_labels, roles, notes)
-    subgroups = described.subgroups
-    offer = rows.offer([labels.subgroup for labels in subgroups])
+    ranks, scores = rows.ranks_and_scores(described.subgroups, dict(enumerate(answers)))
+    texts = [field.name for field in recipe.fields if field.categories]
+    spellings |= {name: first_spellings(rows.of_rows[name], layout.keep_case) for name in texts}
     dataset = Dataset(
         name,
         rows.X.iloc[:, name_order(rows.X.columns.tolist())],
-        np.hstack([labels.ranks for labels in subgroups]),
-        tuple(labels.subgroup for labels in subgroups),
-        raw_scores=_scores(subgroups),
+        ranks,
+        tuple(described.subgroups),
+        line_scores=scores if any(labels.form in ("scores", "costs") for labels in answers) else None,
         groups=ids,
         people=features.people,
         recipe=recipe.to_json(),
@@ -107,9 +112,8 @@ def _read(source: Any, options: LabelOptions, name: str) -> Dataset:
         folds=folds,
         label_features=described.features,
         feature_sets={step.name: step.feature_names for step in recipe.molecules},
-        spellings=described.spellings | _spellings(rows, recipe),
-        offered=offer.offered,
-        lines=offer.lines,
+        spellings=described.spellings | spellings,
+        listed=rows.offer(described.subgroups).listed,
         remarks=notes.lines(),
     )
     return dataset if weights is None or weights.all() else dataset.take(np.flatnonzero(weights))
@@ -157,15 +161,15 @@ def _read_sheet(sheet: Table, data: Table, roles: Roles) -> Columns:
     return sheet.read(list(dict.fromkeys(names)), {*possible_keys, *roles.categorical, *roles.smiles})
 
 
-def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[str]]:
-    """The recipe, what fitting the rows' features found, and the columns of long form that describe the labels."""
+def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[str], Spellings]:
+    """Also what fitting the rows' features found, the columns that describe the labels, and the lines' spellings."""
     columns, roles, layout = data.columns, data.roles, data.roles.layout
     links = [join.key for join in data.joins]
     candidates = {name: columns[name] for name in roles.features}
     of_labels: list[str] = []
     naming = {name: columns[name] for name in (*layout.id, *links)}
-    if layout.long_key:
-        keys = read_keys(columns, layout, roles.features)
+    keys = read_keys(columns, layout, roles.features) if layout.long_key else None
+    if keys is not None:
         candidates, of_labels = sort_long_form(columns, keys, roles, notes)
         naming = {name: keys.one_cell_each(column) for name, column in naming.items()}
     joins = []
@@ -178,19 +182,17 @@ def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[s
     ids = read_ids([naming[name] for name in layout.id], layout.keep_case) if layout.id else None
     features = RowFeatures(roles, ids, links, notes)
     features.fit(candidates)
-    lines = [LineFeature.fit(name, names, columns, roles) for name, names in roles.line_features.items()]
+    lines, spellings = _fit_lines(columns, keys, roles)
     recipe = Recipe(layout, features.fields, (), features.molecules, lines, rdkit_version() if roles.smiles else "")
-    return replace(recipe, joins=[join.only(recipe.sources) for join in joins]), features, of_labels
+    return replace(recipe, joins=[join.only(recipe.sources) for join in joins]), features, of_labels, spellings
 
 
-def _spellings(rows: Rows, recipe: Recipe) -> dict[str, dict[str, str]]:
-    texts = {field.name: rows.of_rows[field.name] for field in recipe.fields if field.categories}
-    texts |= {step.name: stacked(rows.of_lines, step.columns) for step in recipe.lines if step.categories}
-    return {name: first_spellings(column, recipe.layout.keep_case) for name, column in texts.items()}
-
-
-def _scores(subgroups: Sequence[Labels]) -> np.ndarray | None:
-    """NaN for the subgroups that have none, and None if none has any."""
-    if all(labels.scores is None for labels in subgroups):
-        return None
-    return np.hstack([labels.ranks * np.nan if labels.scores is None else labels.scores for labels in subgroups])
+def _fit_lines(columns: Columns, keys: Grouping | None, roles: Roles) -> tuple[list[LineFeature], Spellings]:
+    """The line features in the order of their names, and then that of `--none`."""
+    layout, names = roles.layout, list(roles.line_features)
+    if not names:
+        return [], {}
+    cells = read_entries(columns, layout, keys, roles.line_features).features
+    lines = [LineFeature.fit(names[i], cells[names[i]], roles) for i in name_order(names)]
+    spellings = {step.name: first_spellings(cells[step.name], layout.keep_case) for step in lines if step.categories}
+    return [*lines, LineFeature(layout.none)] if layout.none and layout.nameless else lines, spellings

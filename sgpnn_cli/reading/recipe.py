@@ -14,8 +14,11 @@ from sgpnn_cli.reading.features.joins import Join
 from sgpnn_cli.reading.features.lines import LineFeature
 from sgpnn_cli.reading.features.molecules import Molecules
 from sgpnn_cli.reading.features.sheets import Sheet
-from sgpnn_cli.reading.keys import read_keys
-from sgpnn_cli.reading.labels.listing import read_listing
+from sgpnn_cli.reading.keys import Grouping, read_keys
+from sgpnn_cli.reading.labels.entries import read_entries
+from sgpnn_cli.reading.labels.listing import Listing, listing_of_choices, read_listing
+from sgpnn_cli.reading.labels.naming import LabelNames
+from sgpnn_cli.reading.labels.orderings import read_choices
 from sgpnn_cli.reading.layout import GroupColumns, Layout
 from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.field import Field
@@ -57,20 +60,19 @@ class Recipe:
     @property
     def line_columns(self) -> list[str]:
         """The columns that say what is on offer."""
-        layout = self.layout
-        return [*layout.long_label, *layout.shown, *(column for step in self.lines for column in step.columns)]
+        of_features = [column for step in self.lines for column in step.columns if column]
+        return [*self.layout.long_label, *self.layout.shown, *of_features]
 
-    def transform(self, columns: Columns, sheets: Sequence[Sheet], labels: Sequence[str], is_new: bool) -> Rows:
+    def transform(self, columns: Columns, sheets: Sequence[Sheet], labels: LabelNames, is_new: bool) -> Rows:
         """The rows that some lines of a file make. There is a sheet for each join.
 
         `labels` has all that the lines may list, or else nothing. New rows may list others too. They may also lack
         the columns of the offer, and then those of the key, as a dataset's `X` does.
         """
-        layout, keys, listing = self.layout, None, None
+        layout, keys = self.layout, None
         if layout.long_key and columns.keys() >= set(layout.long_key):
             keys = read_keys(columns, layout, [field.name for field in self.fields])
-        if self.line_columns and columns.keys() >= set(self.line_columns):
-            listing = read_listing(columns, layout, keys, labels, is_new)
+        listing = self._listing(columns, keys, labels, is_new)
 
         of_rows = {name: columns[name] for name in (*self.feature_columns, *layout.row_columns()) if name in columns}
         if keys:
@@ -87,8 +89,21 @@ class Recipe:
             X = pd.DataFrame(np.column_stack(list(features.values())), columns=list(features))
         else:
             X = pd.DataFrame(features, pd.RangeIndex(count), copy=is_new)  # a copy is one block, which predicts sooner
-        line_values = {step.name: step.transform(columns, layout.keep_case) for step in self.lines}
-        return Rows(layout, columns, of_rows, X, listing, line_values)
+        return Rows(layout, columns, of_rows, X, listing)
+
+    def _listing(self, columns: Columns, keys: Grouping | None, labels: LabelNames, is_new: bool) -> Listing | None:
+        layout = self.layout
+        for group in layout.groups:
+            if group.is_offer and columns.keys() >= set(group.columns):
+                pair = [columns[name] for name in group.columns]
+                choices = read_choices(pair, labels, layout, is_offer=True, allow_new=is_new)
+                return listing_of_choices(choices, len(pair[0].cells), pair[0], is_new)
+        if not self.line_columns or not columns.keys() >= set(self.line_columns):
+            return None
+        steps = [step for step in self.lines if step.columns]
+        entries = read_entries(columns, layout, keys, {step.name: step.columns for step in steps})
+        values = {step.name: step.transform(entries.features[step.name], layout.keep_case) for step in steps}
+        return read_listing(entries, values, layout, labels, is_new)
 
     def to_json(self) -> dict[str, Any]:
         stored = asdict(self, dict_factory=lambda items: {name: value for name, value in items if value})

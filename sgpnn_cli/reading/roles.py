@@ -5,13 +5,21 @@ from dataclasses import dataclass, replace
 
 from sgpnn_cli.errors import InputError, listed, suggest
 from sgpnn_cli.reading.declared_options import Groups
-from sgpnn_cli.reading.label_columns import check_column_counts, find_groups, find_shown, pair_line_features
+from sgpnn_cli.reading.label_columns import (
+    check_column_counts,
+    check_line_feature_names,
+    find_available,
+    find_groups,
+    find_shown,
+    pair_line_features,
+)
 from sgpnn_cli.reading.layout import GroupColumns, Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.options import LabelOptions, split_group
+from sgpnn_cli.reading.wide import find_wide_columns
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.table import Table
-from sgpnn_cli.tables.text import fold_name, shown
+from sgpnn_cli.tables.text import fold_name, shown, tidy
 
 UNNAMED = "--features does not name them"
 
@@ -24,7 +32,7 @@ class Roles:
     ----------
     subgroups : each subgroup's name and the labels or levels given for it, in the order of `layout.groups`.
     features : the data's columns that may become features of a row or a label.
-    line_features : each line feature's column in long form, or else its column for each shown column.
+    line_features : each line feature's column in long form, or else its column for each slot, or ''.
     named : the columns that `--features`, `--categorical` or `--smiles` call features. No rule of thumb doubts them.
     is_closed, takes_all : whether `--features` lists the features, and whether it says `*`.
     ignored, categorical, smiles : these may name the columns of sheets too, as `named` may.
@@ -46,7 +54,7 @@ class Roles:
 
     def columns(self) -> list[str]:
         """The columns of the data that are read."""
-        of_lines = [column for columns in self.line_features.values() for column in columns]
+        of_lines = [column for columns in self.line_features.values() for column in columns if column]
         return [*self.layout.row_columns(), *self.layout.label_columns(), *self.features, *of_lines]
 
 
@@ -54,6 +62,7 @@ def wanted_names(options: LabelOptions) -> list[str]:
     """The column names and globs in the options."""
     named = [group.columns for group in options.groups()]
     named += filter(None, [options.long_key, options.long_label, options.id, options.shown, options.weight])
+    named += filter(None, [options.available, options.line_features if options.best else None])
     return [name for names in named for name in split_names(names)] + split_names(options.fold)
 
 
@@ -65,6 +74,8 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     ignored = _find_anywhere(tables, options.ignore, "--ignore")
     categorical = _find_anywhere(tables, options.categorical, "--categorical")
     smiles = _find_anywhere(tables, options.smiles, "--smiles")
+    available = table.find(options.available, "--available", taken)
+    taken.update(available)
     shown_columns = find_shown(table, options, taken)
     groups = find_groups(table, options, shown_columns, taken)
     # A file of results has columns that are known only afterwards, under any name.
@@ -75,8 +86,18 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     groups = {
         name: replace(each, per_shown=True) if each.columns == shown_columns else each for name, each in groups.items()
     }
+    is_wide = bool(options.best) and not shown_columns
+    if len(pairs) == 1 and not (shown_columns or is_wide or options.top_k):
+        groups = {name: replace(each, is_offer=each.columns is pairs[0]) for name, each in groups.items()}
     layout = _layout(table, options, list(groups.values()), shown_columns, sorted(smiles))
-    of_lines = table.find(options.line_features, "--line-features", taken.union(layout.label_columns()))
+    taken.update(layout.label_columns())
+    if is_wide:
+        wide = find_wide_columns(table, options.line_features, taken.union(ignored, layout.row_columns()))
+        layout, of_lines = replace(layout, alternatives=wide.alternatives), wide.columns()
+    else:
+        of_lines = table.find(options.line_features, "--line-features", taken)
+    has_places = layout.nameless if is_wide else bool(shown_columns) and shown_columns not in pairs
+    layout = replace(layout, available=find_available(available, layout), places=has_places)
 
     no_features = {*layout.label_columns(), *ignored, *table.rankings, *layout.weight, *layout.fold, *of_lines}
     no_features |= set(layout.id) - smiles  # a molecule that is the id still describes its row
@@ -107,7 +128,8 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
         else:
             features.append(name)
     subgroups = _given_labels(table, options, groups, layout)
-    line_features = pair_line_features(of_lines, layout, options.line_features)
+    line_features = wide.features if is_wide else pair_line_features(of_lines, layout, options.line_features)
+    check_line_feature_names(line_features, layout)
     return Roles(layout, subgroups, features, line_features, named, is_closed, takes_all, ignored, categorical, smiles)
 
 
@@ -133,6 +155,7 @@ def _layout(
         top_k=options.top_k,
         keep_case=options.keep_case,
         parentheses=options.parentheses,
+        none=tidy(options.none or ""),
     )
 
 
@@ -192,6 +215,7 @@ def _refuse_second_parts(
     """A column that holds labels has no other part, and a line feature none but `--categorical`."""
     exclusive = [(f"--{group.form}", group.columns) for group in layout.groups if group.columns != layout.shown]
     exclusive += [("--shown", layout.shown), ("--long-label", layout.long_label), ("--line-features", of_lines)]
+    exclusive.append(("--available", list(filter(None, layout.available))))
     parts: dict[str, str] = {}
     for option, columns in [*exclusive, *shareable.items()]:
         for column in columns:

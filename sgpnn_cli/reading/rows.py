@@ -1,32 +1,30 @@
 """The rows that a recipe has made of a file: their features, their offer, and on request their answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.reading.dataset import Subgroup
-from sgpnn_cli.reading.features.lines import make_offer
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import LabelReader, Labels
 from sgpnn_cli.reading.layout import GroupColumns, Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.row_identity import read_weights
-from sgpnn_cli.tables.features import Values
 from sgpnn_cli.tables.table import Columns
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Some rows of a file.
+    """Some rows of a file. The `subgroups` that its methods take may have more labels than the file names.
 
     Attributes
     ----------
     of_lines, of_rows : the file's columns with a cell for each line, and some with one for each row, such as the ids.
-    listing : the labels that the rows list, or None if they list none.
-    line_values : each line feature's value for each entry of the listing.
+    listing : the lines that the rows list, or None if they list none.
     """
 
     layout: Layout
@@ -34,15 +32,94 @@ class Rows:
     of_rows: Columns
     X: pd.DataFrame
     listing: Listing | None
-    line_values: Mapping[str, Values]
 
     def answers(self, name: str, group: GroupColumns, known: Sequence[str], notes: Notes) -> Labels:
         """The subgroup `name`. `known` has its labels or levels, if they are not to be taken from the cells."""
-        reader = LabelReader(self.of_lines, self.layout, self.listing, bool(self.line_values), notes)
-        return reader.read(name, group, known)
+        return LabelReader(self.of_lines, self.layout, self.listing, notes).read(name, group, known)
 
     def weights(self) -> np.ndarray | None:
         return next((read_weights(self.of_rows[name]) for name in self.layout.weight if name in self.of_rows), None)
 
     def offer(self, subgroups: Sequence[Subgroup]) -> Offer:
-        return make_offer(subgroups, self.layout, self.listing, self.line_values)
+        """What each row has on offer. A subgroup that the rows do not list offers all its labels."""
+        parts = [self._part(index, subgroup)[0] for index, subgroup in enumerate(subgroups)]
+        sizes = tuple(len(subgroup.labels) for subgroup in subgroups)
+        offer = Offer(sizes, len(self.X), _side_by_side(parts), self.layout.nameless)
+        if offer.listed is not None and not self.layout.places:
+            offer = replace(offer, listed=replace(offer.listed, places=None))
+        return offer.bare() if offer.values is None and offer.places is None else offer
+
+    def ranks_and_scores(
+        self, subgroups: Sequence[Subgroup], answers: Mapping[int, Labels]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `answers` of some subgroups, by their numbers, on the lines of the offer. The other lines have NaN."""
+        names = {index: labels.subgroup.labels for index, labels in answers.items()}
+        ranks = {index: labels.ranks for index, labels in answers.items()}
+        scores = {index: labels.scores for index, labels in answers.items() if labels.scores is not None}
+        return self._on_offer(subgroups, ranks, names, np.nan), self._on_offer(subgroups, scores, names, np.nan)
+
+    def file_positions(self, subgroups: Sequence[Subgroup]) -> np.ndarray:
+        """For each line of the offer, the position of its line in a long file, from 0. It is -1 if there is none."""
+        if self.listing is None or not self.layout.long_key:
+            return np.full(self.offer(subgroups).line_count, -1)
+        positions = dict.fromkeys(range(len(subgroups)), self.listing.first_entries())
+        return self._on_offer(subgroups, positions, dict.fromkeys(positions, self.listing.names), -1)
+
+    def _part(self, index: int, subgroup: Subgroup) -> tuple[Offer, np.ndarray | slice | None]:
+        """One subgroup's offer, and which of the listing's lines it has in turn. That is None where it offers all."""
+        listing, sizes = self.listing, (len(subgroup.labels),)
+        if listing is None or listing.is_open or not self.layout.is_listed(self.layout.groups[index]):
+            return Offer(sizes, len(self.X)), None
+        if subgroup.labels[: len(listing.names)] == listing.names:
+            return replace(listing.offer, sizes=sizes), slice(None)
+        lines = replace(listing.offer.lines, labels=_positions(listing.names, subgroup)[listing.offer.labels])
+        order = np.lexsort((lines.labels, lines.rows))
+        return replace(listing.offer, sizes=sizes, listed=_renumbered(lines.at(order))), order
+
+    def _on_offer(
+        self,
+        subgroups: Sequence[Subgroup],
+        values: Mapping[int, np.ndarray],
+        names: Mapping[int, tuple[str, ...]],
+        fill: Any,
+    ) -> np.ndarray:
+        """One array from the `values` of some subgroups, each of which was read with the labels in `names`."""
+        parts = []
+        for index, subgroup in enumerate(subgroups):
+            offer, order = self._part(index, subgroup)
+            if index not in values:
+                parts.append(np.full(offer.line_count, fill))
+            elif order is not None:
+                parts.append(values[index][order])
+            elif subgroup.levels or names[index] == subgroup.labels:
+                parts.append(values[index])
+            else:
+                table = np.full((len(offer), len(subgroup.labels)), fill)
+                table[:, _positions(names[index], subgroup)] = values[index].reshape(len(offer), -1)
+                parts.append(table.ravel())
+        return parts[0] if len(parts) == 1 else self.offer(subgroups).interleaved(parts)
+
+
+def _positions(names: Sequence[str], subgroup: Subgroup) -> np.ndarray:
+    return pd.Index(subgroup.labels).get_indexer(pd.Index(names))
+
+
+def _renumbered(lines: Lines) -> Lines:
+    return lines if lines.values is None else replace(lines, values=lines.values.reset_index(drop=True))
+
+
+def _side_by_side(parts: Sequence[Offer]) -> Lines | None:
+    """The lines of several subgroups' offers together. Either all have line features, or none has."""
+    if all(part.listed is None for part in parts):
+        return None
+    if len(parts) == 1:
+        return parts[0].listed
+    starts = np.cumsum([0, *(part.sizes[0] for part in parts[:-1])])
+    places = [np.full(part.line_count, -1) if part.places is None else part.places for part in parts]
+    lines = Lines(
+        np.concatenate([part.rows for part in parts]),
+        np.concatenate([part.labels + start for part, start in zip(parts, starts, strict=True)]),
+        None if parts[0].values is None else pd.concat([part.values for part in parts]),
+        np.concatenate(places),
+    )
+    return _renumbered(lines.at(np.argsort(lines.rows, kind="stable")))

@@ -6,7 +6,9 @@ from pathlib import Path
 from sgpnn_cli.errors import InputError
 
 MAX_COLUMNS = 10_000
-MAX_LABELS = 1_000
+MAX_LABELS = 1_000  # where each has a column
+MAX_LISTED_LABELS = 100_000  # where rows list those on offer
+MAX_ROW_LINES = 10_000
 MAX_LEVELS = 200
 MAX_CATEGORIES = 5_000
 MAX_CELLS = 500_000_000

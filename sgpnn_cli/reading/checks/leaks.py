@@ -8,10 +8,11 @@ import pandas as pd
 
 from sgpnn_cli.errors import Question, listed
 from sgpnn_cli.rankings.forms import canonical, has_preference
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import Labels
+from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.names import distinct_parts, named_after, words_of
-from sgpnn_cli.tables.features import Values
 from sgpnn_cli.tables.text import fold_name
 from sgpnn_cli.tables.values import text_of
 
@@ -22,12 +23,19 @@ _SLIPS = 0.05  # the share of rows that may contradict a leak
 
 def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
     """No feature may repeat the answer: in the labels' names, in numbers named after them, or as other levels."""
-    X, ranks, names = X[:_SAMPLE_ROWS], labels.ranks[:_SAMPLE_ROWS], labels.subgroup.labels
+    if X.empty:
+        return
+    X, names = X[:_SAMPLE_ROWS], labels.subgroup.labels
+    offer, ranks = labels.offer.take(np.arange(len(X))), labels.offer.of_rows(labels.ranks, np.arange(len(X)))
     if labels.subgroup.levels:
-        leaking = [name for name in X if words_of(names[0]) <= words_of(name) and _recodes(X[name], ranks[:, 0])]
+        leaking = [name for name in X if words_of(names[0]) <= words_of(name) and _recodes(X[name], ranks)]
     else:
-        leaking = [name for name, column in X.items() if _names_an_end(column, names, ranks)]
-        leaking += _copies(X.select_dtypes("number"), names, ranks)
+        positions = {fold_name(name): position for position, name in enumerate(names)}
+        is_decided = offer.per_ranking(has_preference, ranks)[:, 0]
+        ends = [offer.per_line(is_end, ranks) for is_end in (_is_first, _is_last)]
+        leaking = [name for name, column in X.items() if _names_an_end(column, positions, offer, ends, is_decided)]
+        if len(names) <= X.shape[1] and not offer.why_no_table():
+            leaking += _copies(X.select_dtypes("number"), names, offer.table(ranks))
     if leaking:
         raise Question(
             f"{labels.columns[0].conventions.file}: {listed(leaking)} would give the answer away in nearly every row.",
@@ -36,14 +44,21 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
         )
 
 
-def check_line_features(values: Mapping[str, Values], labels: Labels, listing: Listing, top_k: bool) -> None:
+def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> None:
     """A line feature may not be missing for just those labels that come last in their row."""
-    is_decided = has_preference(labels.ranks)
-    for name, cells in values.items():
-        lacks_value = listing.spread(pd.isna(cells).astype(float)) != 0
-        ranks = np.where(top_k & ~listing.offered, np.inf, labels.ranks)  # a label without a line was left out too
-        is_last = ranks == np.fmax.reduce(ranks, axis=1, keepdims=True)
-        if _nearly_always(((lacks_value == is_last) | np.isnan(ranks)).all(axis=1)[is_decided]):
+    offer, ranks = labels.offer, labels.ranks.copy()
+    if offer.values is None:
+        return
+    if listing.none_lines is not None:  # which have no features
+        ranks[listing.none_lines] = np.nan
+    is_decided = offer.per_ranking(has_preference, ranks)[:, 0]
+    is_last = offer.per_line(_is_last, ranks)
+    if layout.top_k and not layout.available:  # a label without a line was left out too
+        is_short = offer.counts[:, 0] < len(listing.names)
+        is_last &= ~is_short[offer.rows]
+    for name, column in offer.values.items():
+        contradicts = (column.isna().to_numpy() != is_last) & ~np.isnan(ranks)
+        if _nearly_always(~_any_in_row(offer, contradicts)[is_decided]):
             raise Question(
                 f"{listing.column.conventions.file}: {name} is missing for just those labels that come last, which "
                 "would give the answer away.",
@@ -51,25 +66,49 @@ def check_line_features(values: Mapping[str, Values], labels: Labels, listing: L
             )
 
 
+def is_sorted_by_result(labels: Labels) -> bool:
+    """Whether the first of a row's columns, or else the last, is the best in nearly every row that prefers one."""
+    offer = labels.offer
+    if offer.places is None:
+        return False
+    ranks, places = (np.where(offer.places < 0, np.nan, values) for values in (labels.ranks, offer.places))
+    is_decided, is_best = offer.per_ranking(has_preference, ranks)[:, 0], offer.per_line(_is_first, ranks)
+    wins = (_any_in_row(offer, is_best & offer.per_line(is_end, places)) for is_end in (_is_first, _is_last))
+    return is_decided.any() and any(np.mean(~each[is_decided]) <= _SLIPS for each in wins)
+
+
+def _is_first(table: np.ndarray) -> np.ndarray:
+    return table == np.fmin.reduce(table, axis=1, keepdims=True)
+
+
+def _is_last(table: np.ndarray) -> np.ndarray:
+    return table == np.fmax.reduce(table, axis=1, keepdims=True)
+
+
+def _any_in_row(offer: Offer, lines: np.ndarray) -> np.ndarray:
+    return np.bincount(offer.rows[lines], minlength=len(offer)) > 0
+
+
 def _nearly_always(holds: np.ndarray) -> bool:
     return len(holds) >= _ENOUGH_ROWS and np.mean(~holds) <= _SLIPS
 
 
-def _names_an_end(column: pd.Series, names: tuple[str, ...], ranks: np.ndarray) -> bool:
+def _names_an_end(
+    column: pd.Series, positions: Mapping[str, int], offer: Offer, ends: list[np.ndarray], is_decided: np.ndarray
+) -> bool:
     """Whether the cells start with each row's best label, or with its worst, and so beat naming one label always."""
     codes, cells = pd.factorize(column)
-    if cells.dtype.kind == "f" and len(cells) > len(names):
+    if cells.dtype.kind == "f" and len(cells) > len(positions):
         return False
-    positions = {fold_name(name): position for position, name in enumerate(names)}
     texts = [fold_name(text_of(cell)) for cell in cells]
     named = np.array([*(positions.get(text, positions.get(re.split(" ?[>=;,]", text)[0], -1)) for text in texts), -1])
-    rows = np.flatnonzero((named[codes] >= 0) & has_preference(ranks))
-    if len(rows) <= np.count_nonzero(codes >= 0) / 2:
+    counts = (named[codes] >= 0) & is_decided
+    if counts.sum() <= np.count_nonzero(codes >= 0) / 2:
         return False
-    for end in (np.fmin, np.fmax):
-        is_end = ranks[rows] == end.reduce(ranks[rows], axis=1, keepdims=True)
-        hits = is_end[np.arange(len(rows)), named[codes[rows]]]
-        if _nearly_always(hits) and np.sum(~hits) < np.sum(~is_end, axis=0).min() / 2:
+    for is_end in ends:
+        hits = _any_in_row(offer, is_end & (offer.labels == named[codes][offer.rows]))[counts]
+        hits_of_one_label = np.bincount(offer.labels[is_end & counts[offer.rows]]).max()
+        if _nearly_always(hits) and np.sum(~hits) < (len(hits) - hits_of_one_label) / 2:
             return True
     return False
 

@@ -32,13 +32,12 @@ def check_orderings(labels: Labels, layout: Layout) -> None:
 def check_joined_labels(labels: Labels) -> None:
     """A name may be several labels if it is made of others that never share a row with it, as `bd` in `a>bd>c`."""
     positions = {fold_name(name): position for position, name in enumerate(labels.subgroup.labels)}
-    is_named = ~np.isnan(labels.written)
     digits_may_join = "10" not in positions and "0" not in positions  # 12 is a label like 1 and 2 if they count on
     for name, position in positions.items():
         for parts in _splits(name, digits_may_join):
             if len(parts) > 1 and all(part in positions for part in parts):
-                with_a_part = is_named[:, [positions[part] for part in parts]].any(axis=1)
-                if not (with_a_part & is_named[:, position]).any():
+                with_a_part = np.any([labels.rows_naming(positions[part]) for part in parts], axis=0)
+                if not (with_a_part & labels.rows_naming(position)).any():
                     raise _error(labels, position, f"looks like several labels. {_LIST_THEM}")
 
 
@@ -59,8 +58,9 @@ def check_rearranged_labels(labels: Labels) -> None:
     first_with_bag = {bag: position for position, bag in reversed(list(enumerate(bags)))}
     twins = [position for position, bag in enumerate(bags) if bag and first_with_bag[bag] != position]
     # Labels such as `Ni then Pd` and `Pd then Ni` are rivals, and so stand in the same rows.
-    is_named = ~np.isnan(labels.written[:_SAMPLE_ROWS])
-    apart = [twin for twin in twins if not (is_named[:, twin] & is_named[:, first_with_bag[bags[twin]]]).any()]
+    if len(twins) < len(bags) / 2:
+        return
+    apart = [i for i in twins if not (labels.rows_naming(i) & labels.rows_naming(first_with_bag[bags[i]])).any()]
     if len(apart) >= len(bags) / 2:
         problem = f"looks like several labels, or like a label with its place. {_LIST_THEM}"
         raise _error(labels, first_with_bag[bags[apart[0]]], problem)
@@ -70,7 +70,7 @@ def check_split_label(labels: Labels) -> None:
     """Two names may be one, with the separator in it, if they move through the places but always stay neighbours."""
     if len(labels.columns) > 1:
         return
-    orderings = np.unique(np.nan_to_num(labels.written[:_SAMPLE_ROWS], nan=-np.inf), axis=0)
+    orderings = np.unique(np.nan_to_num(labels.offer.table(labels.written)[:_SAMPLE_ROWS], nan=-np.inf), axis=0)
     for position, places in enumerate(orderings.T):
         is_named = np.isfinite(places)
         if is_named.sum() < _ENOUGH_ORDERINGS or len(np.unique(places[is_named])) < _ENOUGH_PLACES:
@@ -87,7 +87,7 @@ def check_numbered_labels(labels: Labels, layout: Layout) -> None:
     names = labels.subgroup.labels
     if not all(re.fullmatch(r"-?\d{1,9}", name) for name in names):
         return
-    counts = np.count_nonzero(~np.isnan(labels.written), axis=0)
+    counts = labels.count(~np.isnan(labels.written))
     numbers = [int(name) for name in names]
     if codes := far_codes(np.repeat(np.array(numbers, float), counts.clip(max=_SAMPLE_ROWS))):
         all_codes = ",".join([*layout.no_answer, *codes])
@@ -99,11 +99,11 @@ def check_fillers(labels: Labels) -> None:
     """In choice columns, a name that no label ever follows may fill unused choices, if it is 0 or rows repeat it."""
     if len(labels.columns) == 1:
         return
-    is_followed = labels.written < np.fmax.reduce(labels.written, axis=1, keepdims=True)
-    is_named = ~np.isnan(labels.written)
+    is_followed = labels.offer.per_line(lambda table: table < np.fmax.reduce(table, axis=1)[:, None], labels.written)
+    named, followed = labels.count(~np.isnan(labels.written)), labels.count(is_followed)
     for position, name in enumerate(labels.subgroup.labels):
-        is_ever_followed = is_followed[:, position].any()
-        if not is_named[:, position].any() or (is_ever_followed and name != "0"):
+        is_ever_followed = followed[position] > 0
+        if not named[position] or (is_ever_followed and name != "0"):
             continue
         mentions = np.sum([rows_with(column, [name]) for column in labels.columns], axis=0)
         repeats = np.maximum(mentions - 1, 0).sum()
@@ -114,6 +114,6 @@ def check_fillers(labels: Labels) -> None:
 
 def _error(labels: Labels, position: int, problem: str) -> Question:
     """A question about a label, at the first row that names it."""
-    name, row = labels.subgroup.labels[position], first(~np.isnan(labels.written[:, position]))
+    name, row = labels.subgroup.labels[position], first(labels.rows_naming(position))
     column = next((column for column in labels.columns if rows_with(column, [name])[row]), labels.columns[0])
     return Question(column.row_error(row, f"{shown(name)} {problem}").args[0])

@@ -26,7 +26,8 @@ def remark_on_counts(features: Iterable[str], notes: Notes) -> None:
 
 def remark_on_summary_row(labels: Labels, notes: Notes) -> None:
     """A last row that equals the sums or the means of the others may be no data."""
-    above, last = labels.written[:-1], labels.written[-1]
+    table = labels.offer.table(labels.written)
+    above, last = table[:-1], table[-1]
     if labels.form not in NUMBER_FORMS or len(above) < _ENOUGH_ROWS or np.isnan(last).any():
         return
     sums = np.nansum(above, axis=0, dtype=float)

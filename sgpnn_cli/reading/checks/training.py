@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.reading.checks import leaks, remarks, two_readings
 from sgpnn_cli.reading.checks.orderings import check_orderings
 from sgpnn_cli.reading.labels.listing import Listing
@@ -12,8 +13,7 @@ from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.roles import Roles
 from sgpnn_cli.reading.rows import Rows
-
-_FIRST_ROWS = 1000  # which nearly always show a preference, and spare looking at the rest
+from sgpnn_cli.tables.limits import MAX_LABELS
 
 
 def check_labels(subgroups: Sequence[Labels], listing: Listing | None, roles: Roles, notes: Notes) -> None:
@@ -27,8 +27,9 @@ def check_labels(subgroups: Sequence[Labels], listing: Listing | None, roles: Ro
         if not is_listed:
             two_readings.check_columns_are_labels(labels)
             remarks.remark_on_summary_row(labels, notes)
-        has_given_labels = roles.subgroups[labels.subgroup.name] or is_listed or labels.columns[0].holds_lists
-        if labels.form == "ordering" and not has_given_labels:
+        has_given_labels = roles.subgroups[labels.subgroup.name] or group.per_shown or labels.columns[0].holds_lists
+        # Among the names of thousands of players, some would look like two others by chance.
+        if labels.form == "ordering" and not has_given_labels and len(labels.subgroup.labels) <= MAX_LABELS:
             check_orderings(labels, layout)
     _require_preference(subgroups, layout)
 
@@ -38,15 +39,26 @@ def check_features(rows: Rows, subgroups: Sequence[Labels], doubted: list[str], 
     for labels, group in zip(subgroups, rows.layout.groups, strict=True):
         leaks.check_row_features(rows.X[doubted], labels)
         if rows.listing and rows.layout.is_listed(group):
-            leaks.check_line_features(rows.line_values, labels, rows.listing, rows.layout.top_k)
+            leaks.check_line_features(labels, rows.listing, rows.layout)
     if not rows.layout.weight:
         remarks.remark_on_counts(doubted, notes)
 
 
+def places_leak(subgroups: Sequence[Labels], layout: Layout, notes: Notes) -> bool:
+    """Whether the columns of some subgroup are sorted by the result, so that their places must not be a feature."""
+    if not layout.places or not any(map(leaks.is_sorted_by_result, subgroups)):
+        return False
+    notes.add("places are no feature, since the first or the last column nearly always holds the best")
+    return True
+
+
 def _require_preference(subgroups: Sequence[Labels], layout: Layout) -> None:
+    """Scores need only differ somewhere, since a row with a single one still says how good its label is."""
     for labels in subgroups:
-        ranks = labels.ranks
-        if labels.subgroup.levels or has_preference(ranks[:_FIRST_ROWS]).any() or has_preference(ranks).any():
+        values = labels.written
+        if labels.subgroup.levels or (labels.scores is not None and np.fmin.reduce(values) < np.fmax.reduce(values)):
+            return
+        if (labels.ranks > 1).any():
             return
     file = subgroups[0].columns[0].conventions.file
     message = f"{file}: no row prefers one label to another, so there is nothing to learn."

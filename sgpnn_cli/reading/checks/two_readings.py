@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from sgpnn_cli.errors import Question, counted, listed
-from sgpnn_cli.rankings.forms import counts_from_zero
+from sgpnn_cli.rankings.forms import counts_from_zero, ranked_count
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.labels.values import ORDINAL
@@ -88,11 +88,13 @@ def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: 
     """If every row holds a rank of 0, it may mean first as well as unranked. `listing` is given for listed labels."""
     if labels.form != "ranks" or layout.zero or labels.numbers is None or not (labels.numbers == 0).any():
         return
-    by_row = labels.numbers if listing is None else listing.spread(labels.numbers.ravel())
-    complete = by_row[~np.isnan(by_row).any(axis=1)]  # in a row with a gap, the best label may be the absent one
-    if counts_from_zero(by_row):
+    offer, numbers = labels.offer, labels.numbers.ravel()
+    numbers = numbers if listing is None else listing.on_lines(numbers)
+    kinds = offer.per_ranking(_kinds_of_ranks, numbers)[:, 0]
+    complete = kinds[kinds[:, 2] >= len(labels.subgroup.labels)]  # in a row with a gap, the best may be the absent one
+    if counts_from_zero(kinds[:, :2]):
         rows = "every row"
-    elif len(complete) >= _ENOUGH_ROWS and counts_from_zero(complete):
+    elif len(complete) >= _ENOUGH_ROWS and counts_from_zero(complete[:, :2]):
         rows = "every row without a gap"
     else:
         notes.add(f"{counted(int((labels.numbers == 0).sum()), 'rank')} of 0 taken as unranked (see --zero)")
@@ -104,20 +106,32 @@ def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: 
     )
 
 
+def _kinds_of_ranks(table: np.ndarray) -> np.ndarray:
+    """Each row's lowest and highest rank, and how many it has."""
+    return np.column_stack([np.fmin.reduce(table, axis=1), np.fmax.reduce(table, axis=1), ranked_count(table)])
+
+
 def check_ranks_are_places(labels: Labels) -> None:
     """Ranks may be scores if one is no place among so many labels, or if rows share places beyond their number."""
     if labels.form != "ranks":
         return
     count = len(labels.subgroup.labels)
-    rows = np.sort(_first_rows(labels.written), axis=1)
-    places = rows[rows > 0]
+    sample = np.arange(max(len(labels.offer) * _SAMPLE_CELLS // max(labels.offer.line_count, _SAMPLE_CELLS), 1))
+    offer, written = labels.offer.take(sample), labels.offer.of_rows(labels.written, sample)
+    places = written[written > 0]
     is_odd = (places < 1) | (places > max(_LARGER_FIELD, 2 * count)) | ((places > count) & (2 * places % 1 != 0))
-    # The very last place may be shared, by all that were left over.
-    is_shared = (np.diff(rows) == 0) & (rows[:, 1:] > count) & (rows[:, 1:] < places.max(initial=0))
+
+    def latest_shared(table: np.ndarray) -> np.ndarray:
+        """The very last place may be shared, by all that were left over."""
+        rows = np.sort(table, axis=1)
+        is_shared = (np.diff(rows) == 0) & (rows[:, 1:] > count) & (rows[:, 1:] < places.max(initial=0))
+        return rows[:, 1:].max(axis=1, where=is_shared, initial=0)
+
+    shared = offer.per_ranking(latest_shared, written)
     if is_odd.any():
         problem = f"{places[is_odd].max():g} is no place among {count:,} labels"
-    elif is_shared.any(axis=1).sum() >= max(2, _SHARED_PLACES * len(rows)):
-        problem = f"among {count} labels, several rows share a place as late as {rows[:, 1:][is_shared].max():g}"
+    elif np.count_nonzero(shared) >= max(2, _SHARED_PLACES * len(offer)):
+        problem = f"among {count} labels, several rows share a place as late as {shared.max():g}"
     else:
         return
     raise Question(

@@ -7,6 +7,7 @@ from sgpnn_cli.reading.roles import Roles
 from sgpnn_cli.tables.table import Columns
 
 _ENOUGH_REPEATS = 10  # further lines of labels, to show that a column follows the label
+_VARYING = "they vary within a key and could give the label away (see --line-features and --available)"
 
 
 def sort_long_form(columns: Columns, keys: Grouping, roles: Roles, notes: Notes) -> tuple[Columns, list[str]]:
@@ -29,5 +30,5 @@ def sort_long_form(columns: Columns, keys: Grouping, roles: Roles, notes: Notes)
         elif name in roles.named - roles.categorical:
             raise InputError(f"{column.where} describes neither a key nor a label. Name it in --line-features instead.")
         else:
-            notes.leave_out(name, "they vary within a key and could give the label away (see --line-features)")
+            notes.leave_out(name, _VARYING)
     return of_keys, of_labels

@@ -9,20 +9,19 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
-from sgpnn_cli.reading.dataset import label_columns
+from sgpnn_cli.reading.dataset import Subgroup, label_columns
 from sgpnn_cli.reading.features.fields import first_spellings, fit_field, refuse_addresses
 from sgpnn_cli.reading.features.label_cells import WHOLE, LabelCells
 from sgpnn_cli.reading.features.molecules import Molecules
 from sgpnn_cli.reading.features.sheets import Sheet
 from sgpnn_cli.reading.keys import Grouping
 from sgpnn_cli.reading.labels.listing import spell_labels
-from sgpnn_cli.reading.labels.naming import label_numbers
-from sgpnn_cli.reading.labels.subgroup import Labels
+from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.roles import Roles
 from sgpnn_cli.tables.column import Column, Conventions, Declared, first_rows
 from sgpnn_cli.tables.features import Values
-from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
+from sgpnn_cli.tables.limits import MAX_LABELS, MAX_LISTED_LABELS, check_limit
 from sgpnn_cli.tables.table import Columns
 from sgpnn_cli.tables.text import name_order, shown
 
@@ -34,13 +33,13 @@ Features = Iterator[tuple[str, Values]]  # each with a value for every column of
 class DescribedLabels(NamedTuple):
     """The subgroups with the labels that only a sheet names, any features of the labels, and how those were spelt."""
 
-    subgroups: list[Labels]
+    subgroups: list[Subgroup]
     features: pd.DataFrame | None
     spellings: dict[str, dict[str, str]]
 
 
 def describe_labels(
-    subgroups: Sequence[Labels],
+    subgroups: Sequence[Subgroup],
     sheets: Sequence[Columns],
     columns: Columns,
     of_labels: Sequence[str],
@@ -56,7 +55,7 @@ def describe_labels(
     matched = [cells.match(sheet, next(iter(sheet)), labels) for sheet in sheets]
     for sheet, column in matched:
         subgroups = _with_labels_of_sheet(subgroups, sheet, column, cells, roles, notes)
-        _require_rows(subgroups, sheet, column, cells)
+        _require_rows(subgroups, sheet, column, cells, roles.layout.none)
 
     source = _Source(_all_labels(subgroups), cells, columns, roles)
     features: dict[str, Values] = {}
@@ -71,49 +70,50 @@ def describe_labels(
         _collect(features, found, prefix, source.labels, notes)
     if not features:
         return DescribedLabels(subgroups, None, {})
-    names, index = list(features), label_columns([labels.subgroup for labels in subgroups])
+    names, index = list(features), label_columns(subgroups)
     table = pd.DataFrame({names[i]: features[names[i]] for i in name_order(names)}, index)
     return DescribedLabels(
         subgroups, table, {name: source.spellings[name] for name in table if name in source.spellings}
     )
 
 
-def _all_labels(subgroups: Sequence[Labels]) -> list[str]:
+def _all_labels(subgroups: Sequence[Subgroup]) -> list[str]:
     """The label of each column of the ranks, and '' for an ordinal target."""
-    groups = [labels.subgroup for labels in subgroups]
-    return [label for group in groups for label in ([""] if group.levels else group.labels)]
+    return [label for group in subgroups for label in ([""] if group.levels else group.labels)]
 
 
-def _covered(subgroups: Sequence[Labels], sheet: Sheet, column: str, cells: LabelCells) -> list[Labels]:
+def _covered(subgroups: Sequence[Subgroup], sheet: Sheet, column: str, cells: LabelCells) -> list[Subgroup]:
     """The subgroups of which a sheet describes some label."""
-    rankings = [labels for labels in subgroups if not labels.subgroup.levels]
-    return [labels for labels in rankings if (sheet.find(cells.of(labels.subgroup.labels, column)) >= 0).any()]
+    rankings = [group for group in subgroups if not group.levels]
+    return [group for group in rankings if (sheet.find(cells.of(group.labels, column)) >= 0).any()]
 
 
 def _with_labels_of_sheet(
-    subgroups: list[Labels], sheet: Sheet, column: str, cells: LabelCells, roles: Roles, notes: Notes
-) -> list[Labels]:
+    subgroups: list[Subgroup], sheet: Sheet, column: str, cells: LabelCells, roles: Roles, notes: Notes
+) -> list[Subgroup]:
     """The subgroups with the labels that only the sheet names, unless `--labels` lists all."""
     covered = _covered(subgroups, sheet, column, cells)
-    old = covered[0].subgroup.labels
+    old = covered[0].labels
     new = cells.new_labels(sheet, column, old, _all_labels(subgroups))
-    extensible = [labels for labels in covered if not roles.subgroups[labels.subgroup.name]]
+    extensible = [group for group in covered if not roles.subgroups[group.name]]
     if not new or not extensible:
         return subgroups
-    if any(labels.subgroup.labels != old for labels in covered):
+    if any(group.labels != old for group in covered):
         notes.add(f"not ranked, since they could belong to several subgroups: {listed(new)}")
         return subgroups
     names = [*old, *new]
     fix = "Keep only the rows that should be ranked."
-    check_limit(len(names), MAX_LABELS, f"With {sheet.file}, the data", "labels", fix)
+    limit = MAX_LISTED_LABELS if all(map(roles.layout.is_listed, roles.layout.groups)) else MAX_LABELS
+    check_limit(len(names), limit, f"With {sheet.file}, the data", "labels", fix)
     notes.add(f"never ranked in the data, so known only by their features: {listed(new)}")
-    names = [names[i] for i in name_order(names)]
-    return [labels.over(names) if labels in extensible else labels for labels in subgroups]
+    labels = tuple(names[i] for i in name_order(names))
+    return [replace(group, labels=labels) if group in extensible else group for group in subgroups]
 
 
-def _require_rows(subgroups: Sequence[Labels], sheet: Sheet, column: str, cells: LabelCells) -> None:
-    """A sheet that describes one label of a subgroup must have a row for each."""
-    keys = cells.of(_all_labels(_covered(subgroups, sheet, column, cells)), column)
+def _require_rows(subgroups: Sequence[Subgroup], sheet: Sheet, column: str, cells: LabelCells, none: str) -> None:
+    """A sheet that describes one label of a subgroup must have a row for each, but for that of `--none`."""
+    labels = _all_labels(_covered(subgroups, sheet, column, cells))
+    keys = cells.of([label for label in labels if label != none], column)
     lacking = dict.fromkeys(shown(key) for key, row in zip(keys, sheet.find(keys), strict=True) if key and row < 0)
     if lacking:
         raise InputError(
@@ -154,10 +154,12 @@ class _Source:
                 followed, parts = part.name, [part]
                 break
         alike, spellings = spell_labels(parts)
-        positions = label_numbers(self.cells.of(self.labels, followed), [text or "" for text in spellings], keep_case)
+        positions = LabelNames([text or "" for text in spellings], keep_case).numbers(
+            self.cells.of(self.labels, followed)
+        )
         groups = Grouping(parts, keep_case)
         of_spellings = groups.one_cell_each(column).take(groups.codes[first_rows(alike)])
-        return self._typed(name, of_spellings.take(np.array(positions)))
+        return self._typed(name, of_spellings.take(positions))
 
     def of_sheet(self, sheet: Sheet, column: str, prefix: str, elsewhere: Collection[str]) -> Features:
         """A sheet's column whose name stands `elsewhere` too is called after what it describes: `base.mass`."""

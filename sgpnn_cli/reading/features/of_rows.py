@@ -94,7 +94,8 @@ class RowFeatures:
         roles, name = self.roles, feature.name
         is_key = name in roles.layout.long_key
         has_tasks = roles.layout.id or roles.line_features
-        if is_key and has_tasks and feature.kind == "number" and _counts(np.asarray(feature.read(column))):
+        may_count = pd.Index(column.cells).is_unique if roles.layout.alternatives else is_key and has_tasks
+        if may_count and feature.kind == "number" and _counts(np.asarray(feature.read(column))):
             return _COUNTING
         if name in self.links and pd.Index(self._codes(column)).is_unique:
             return _LINK

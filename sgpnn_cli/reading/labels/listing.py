@@ -1,93 +1,94 @@
-"""The labels that rows list: on their lines in long form, or in their shown columns. These are the labels on offer."""
+"""The lines that rows have on offer, from the entries of a file: in long form, in shown columns or in a wide file."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.reading.keys import Grouping
-from sgpnn_cli.reading.labels.naming import find_labels, label_numbers, with_new_labels
-from sgpnn_cli.reading.labels.special_cells import emptied
+from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.reading.labels.entries import Entries
+from sgpnn_cli.reading.labels.naming import LabelNames, find_labels
+from sgpnn_cli.reading.labels.orderings import Choices
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.tables.column import Column, combined, first, first_rows
-from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS, check_limit
+from sgpnn_cli.tables.features import Values
+from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LISTED_LABELS, MAX_ROW_LINES, check_limit
 from sgpnn_cli.tables.text import shown
 
 JOINER, EMPTY_PART = " + ", "(empty)"  # in the name of a label of several columns
+UNNAMED, WITHHELD = -1, -2  # in place of an entry's label
 
 _MEAN_DIGITS = 13  # few enough that the mean of 0.1 and 0.2 ties with 0.15
 _ONCE_IN_NEW_ROWS = (
-    "For repeated results, give --aggregate mean. For two alternatives of one name, train a model without "
-    "--long-label, and name that column in --line-features."
+    "For repeated results, give --aggregate mean. For two alternatives of one name, train a model with the "
+    "--line-features that tell them apart."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """An entry for each line of long form, or for each shown cell, row by row.
+    """The lines of one subgroup, and the entries that they come from.
 
-    Entry i puts the label `names[labels[i]]` in row `rows[i]`. Its label is -1 if it names none. `column` has a cell
-    for each entry, for messages. Where alternatives have no names, it is the key, and only tells the file.
-    `of_new_rows` says that a model has settled the data options, so that only a new training can change them.
+    Attributes
+    ----------
+    labels, line_of : each entry's label among the `names`, and its line of the `offer` or -1. Entries may share a line.
+    column : a cell for each entry, for messages.
+    none_lines : with `--none`, each row's line for that option.
+    is_open : whether each row has every label on offer, even those that the file never names.
+    choices : an ordering that is its own offer, as `winner,loser` is. Its entries are the labels that it names.
+    of_new_rows : whether a model has settled the data options, so that only a new training can change them.
     """
 
-    names: tuple[str, ...]
-    row_count: int
-    rows: np.ndarray
+    known: LabelNames
+    offer: Offer
     labels: np.ndarray
+    line_of: np.ndarray
     column: Column
-    of_new_rows: bool = False
+    of_new_rows: bool
+    none_lines: np.ndarray | None = None
+    is_open: bool = False
+    choices: Choices | None = None
 
-    @cached_property
-    def cells(self) -> np.ndarray:
-        """Each entry's place in a flattened table of rows × labels. Meaningless for an entry without a label."""
-        return self.rows * len(self.names) + self.labels
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.known.names
 
-    @cached_property
-    def offered(self) -> np.ndarray:
-        """Rows × labels: whether the row lists the label."""
-        offered = np.zeros(self.row_count * len(self.names), bool)
-        offered[self.cells[self.labels >= 0]] = True
-        return offered.reshape(self.row_count, -1)
-
-    @cached_property
-    def has_repeats(self) -> bool:
-        """Whether some row lists a label twice."""
-        return bool(np.count_nonzero(self.offered) < np.count_nonzero(self.labels >= 0))
-
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """A value for each entry as rows × labels: NaN where there is none, and the mean where there are several."""
-        used = (self.labels >= 0) & ~np.isnan(values)
-        cells, values = self.cells[used], values[used]
-        if self.has_repeats:
-            means = pd.Series(values, dtype=float).groupby(cells).mean()
+    def on_lines(self, values: np.ndarray) -> np.ndarray:
+        """A value for each entry as one for each line: NaN where there is none, and the mean of several."""
+        used = (self.line_of >= 0) & ~np.isnan(values)
+        lines, values = self.line_of[used], values[used]
+        if np.bincount(lines).max(initial=0) > 1:
+            means = pd.Series(values, dtype=float).groupby(lines).mean()
             distinct, codes = np.unique(means.to_numpy(), return_inverse=True)
             rounded = np.array([float(f"{mean:.{_MEAN_DIGITS}g}") for mean in distinct.tolist()])
-            cells, values = means.index.to_numpy(), rounded[codes]
-        table = np.full(self.row_count * len(self.names), np.nan)
-        table[cells] = values
-        return table.reshape(self.row_count, -1)
+            lines, values = means.index.to_numpy(), rounded[codes]
+        result = np.full(self.offer.line_count, np.nan)
+        result[lines] = values
+        return result
+
+    def first_entries(self) -> np.ndarray:
+        """Each line's first entry, or -1 if it has none."""
+        entries, used = np.full(self.offer.line_count, -1), np.flatnonzero(self.line_of >= 0)[::-1]
+        entries[self.line_of[used]] = used  # the last assignment stays
+        return entries
 
     def require_labels(self, entries: np.ndarray) -> None:
         """Refuse the entries of a mask if one of them names no label."""
-        unnamed = entries & (self.labels < 0)
+        unnamed = entries & (self.labels == UNNAMED)
         if unnamed.any():
             raise self.column.row_error(first(unnamed), "the label is empty. Name it, or delete the line.")
 
     def require_once(self, entries: np.ndarray) -> None:
-        """Refuse the lines of a mask if two of them have the same key and label."""
-        if not self.has_repeats:
+        """Refuse the entries of a mask if two of them share a line."""
+        used = np.flatnonzero(entries & (self.line_of >= 0))
+        lines = self.line_of[used]
+        if np.bincount(lines).max(initial=0) <= 1:
             return
-        lines = np.flatnonzero(entries & (self.labels >= 0))
-        is_repeat = pd.Index(self.cells[lines]).duplicated()
-        if not is_repeat.any():
-            return
-        later = lines[first(is_repeat)]
-        earlier = lines[first(self.cells[lines] == self.cells[later])]
+        later = used[first(pd.Index(lines).duplicated())]
+        earlier = used[first(lines == self.line_of[later])]
         problem = f"{shown(self.names[self.labels[later]])} has the same key as in {self.column.place(earlier)}."
         if self.of_new_rows:
             raise self.column.row_error(later, f"{problem} {_ONCE_IN_NEW_ROWS}")
@@ -96,68 +97,159 @@ class Listing:
             problem += f" If {shown(one)} is another label than {shown(other)}, give --keep-case."
         raise self.column.row_error(
             later,
-            f"{problem} Add the column that tells them apart to --long-key or --long-label, or give --aggregate mean.",
+            f"{problem} Add the column that tells them apart to --long-key, --long-label or --line-features, or give "
+            "--aggregate mean.",
         )
 
 
 def read_listing(
-    columns: Mapping[str, Column], layout: Layout, keys: Grouping | None, known: Sequence[str], allow_new: bool = False
+    entries: Entries, values: Mapping[str, Values], layout: Layout, known: LabelNames, is_new: bool
 ) -> Listing:
-    """The labels of long form, if there are `keys`, or else of the shown columns.
-
-    In training, `known` has the only labels that may occur, or is empty. With `allow_new`, it has a model's labels,
-    which keep their positions, and any others follow them.
-    """
-    if keys is None:
-        parts = [emptied(stacked(columns, layout.shown), layout.no_answer)]
-        row_count = len(columns[layout.shown[0]].cells)
-        rows = np.repeat(np.arange(row_count), len(layout.shown))
-    else:
-        parts = [columns[name] for name in layout.long_label or layout.long_key]
-        row_count, rows = len(keys), keys.codes
+    """`values` has the line features of the entries. `known` has a model's labels, or those that a user gave."""
+    column, table = entries.parts[0], pd.DataFrame(dict(values), copy=False)
     if layout.nameless:
-        names, labels = _places(rows, len(known), parts[0].where)
+        known, labels, none_labels = _numbered(entries, layout, known)
     else:
-        names, labels = _named_labels(parts, known, allow_new, layout.keep_case)
-    check_limit(row_count * len(names), MAX_CELLS, parts[0].where, "rows × labels")
-    return Listing(names, row_count, rows, labels, parts[0], of_new_rows=allow_new)
+        known, labels, none_labels = _named(entries, layout, known, is_new)
+    labels[entries.withheld] = WITHHELD
+    labels[entries.is_none] = none_labels[entries.rows[entries.is_none]] if layout.none else UNNAMED
+
+    size, row_count = len(known), entries.row_count
+    cells = np.where(labels >= 0, entries.rows * size + labels, -1)  # in a flattened table of rows × labels
+    none_cells = np.arange(len(none_labels)) * size + none_labels
+    is_bare = bool(layout.long_key) and not values
+    # With --top-k, lines without features are the answer, and the labels that have none were on offer too.
+    is_open = is_bare and layout.top_k and not layout.available
+    if is_open:
+        check_limit(row_count * size, MAX_CELLS, column.where, "rows × labels")
+        offer, line_of, none_lines = Offer([size], row_count), cells, none_cells
+    else:
+        unnamed = _all_cells(entries.rows[labels != UNNAMED], row_count, size, column) if is_bare else cells[:0]
+        twins = _twins(cells, table, entries, layout, is_new)
+        line_cells, line_of = _distinct(np.concatenate([cells, none_cells, unnamed]), twins)
+        offer = Offer([size], row_count, Lines(*np.divmod(line_cells, size)), layout.nameless)
+        line_of, none_lines = line_of[: len(cells)], line_of[len(cells) : len(cells) + len(none_cells)]
+    longest, fix = int(offer.counts.max()), "Add the column that parts them to --long-key."
+    check_limit(longest, MAX_ROW_LINES, column.conventions.file, "lines in one row", fix)
+
+    listing = Listing(known, offer, labels, line_of, column, is_new, none_lines if layout.none else None, is_open)
+    if values and layout.long_key:
+        is_described = table.notna().any(axis=1).to_numpy()
+        listing.require_labels(is_described)
+        if not layout.aggregate:
+            listing.require_once(is_described)
+    return _described(listing, table, layout) if values or layout.places else listing
 
 
-def _places(rows: np.ndarray, at_least: int, where: str) -> tuple[tuple[str, ...], np.ndarray]:
-    """Alternatives without names: the labels `1`, `2`, ..., and each line's place among the lines of its key."""
-    places = pd.Series(rows).groupby(rows).cumcount().to_numpy()
-    count = max(int(places.max()) + 1, at_least)
-    check_limit(count, MAX_LABELS, where, "lines with one key", "Add the column that parts them to --long-key.")
-    if count < 2:
+def listing_of_choices(choices: Choices, row_count: int, column: Column, is_new: bool) -> Listing:
+    """Each row offers the labels that it names. A new row that names none asks about all."""
+    size = len(choices.known)
+    unnamed = _all_cells(choices.rows, row_count, size, column) if is_new else choices.rows[:0]
+    cells, line_of = _distinct(np.concatenate([choices.rows * size + choices.labels, unnamed]), None)
+    offer = Offer([size], row_count, Lines(*np.divmod(cells, size)))
+    column = replace(column, cells=column.cells[choices.rows], lines=column.lines[choices.rows])
+    return Listing(choices.known, offer, choices.labels, line_of[: len(choices.rows)], column, is_new, choices=choices)
+
+
+def _all_cells(naming_rows: np.ndarray, row_count: int, size: int, column: Column) -> np.ndarray:
+    """The cells of the rows that name no label, and so offer all."""
+    rows = np.flatnonzero(np.bincount(naming_rows, minlength=row_count) == 0)
+    check_limit(len(rows) * size, MAX_CELLS, column.where, "rows without a label × labels")
+    return (rows[:, None] * size + np.arange(size)).ravel() if len(rows) else rows
+
+
+def _twins(cells: np.ndarray, table: pd.DataFrame, entries: Entries, layout: Layout, is_new: bool) -> np.ndarray | None:
+    """A number for each entry that keeps it apart from others of its row and label. None where all such are one line.
+
+    In long form they are replicates, unless line features tell some of them apart.
+    """
+    apart = np.where(entries.is_none, 0, np.arange(len(cells)))
+    if not layout.long_key:
+        return apart
+    named = cells >= 0
+    if table.empty or pd.Index(cells[named]).is_unique:
+        return None
+    alike = combined([pd.factorize(cells)[0], *(pd.factorize(column)[0] for _, column in table.items())])
+    if layout.aggregate:
+        return np.where(entries.is_none, 0, first_rows(alike)[alike])
+    some_differ = len(pd.unique(alike[named])) > len(pd.unique(cells[named]))
+    return apart if is_new or some_differ else None
+
+
+def _distinct(cells: np.ndarray, twins: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The cell of each line, sorted, and the line of each cell. Equal cells are one line, unless their `twins` differ.
+
+    A cell of -1 has no line. The last cells may lack a number in `twins`, which is then 0.
+    """
+    order = np.argsort(cells, kind="stable")[np.count_nonzero(cells < 0) :]
+    starts_line = np.diff(cells[order], prepend=-1) != 0
+    if twins is not None and not starts_line.all():
+        twins = np.pad(twins, (0, len(cells) - len(twins)))
+        order = order[np.lexsort((twins[order], cells[order]))]
+        starts_line |= np.diff(twins[order], prepend=-1) != 0
+    line_of = np.full(len(cells), -1)
+    line_of[order] = np.cumsum(starts_line) - 1
+    return cells[order[starts_line]], line_of
+
+
+def _described(listing: Listing, table: pd.DataFrame, layout: Layout) -> Listing:
+    """The listing with the features and places of its lines. The option of `--none` has neither."""
+    entries, values, places = listing.first_entries(), None, None
+    if listing.none_lines is not None:
+        entries[listing.none_lines] = -1
+    if not table.empty:
+        values = table.reindex(entries).reset_index(drop=True)
+        if layout.none and layout.nameless:
+            values[layout.none] = (entries < 0).astype(float)
+    if layout.places:
+        places = np.where(entries < 0, -1, entries % len(layout.slots))
+    lines = replace(listing.offer.lines, values=values, places=places)
+    return replace(listing, offer=replace(listing.offer, listed=lines))
+
+
+def _numbered(entries: Entries, layout: Layout, known: LabelNames) -> tuple[LabelNames, np.ndarray, np.ndarray]:
+    """As `_named`, for alternatives without names. Their labels `1`, `2`, ... number the entries of a row."""
+    rows, where = entries.rows, entries.parts[0].where
+    labels = pd.Series(rows).groupby(rows).cumcount().to_numpy(copy=True)
+    none_labels = np.bincount(rows) if layout.none else rows[:0]  # after the others, unless the file has that line
+    none_labels[rows[entries.is_none][::-1]] = labels[entries.is_none][::-1]
+    count = int(max(labels.max(), none_labels.max(initial=0))) + 1
+    check_limit(count, MAX_ROW_LINES, where, "lines with one key", "Add the column that parts them to --long-key.")
+    if max(count, len(known)) < 2:
         raise InputError(f"{where}: each key has only one line, so there is nothing to rank.")
-    return tuple(str(place) for place in range(1, count + 1)), places
+    return known.with_new(map(str, range(len(known) + 1, count + 1))), labels, none_labels
 
 
-def _named_labels(
-    parts: Sequence[Column], known: Sequence[str], allow_new: bool, keep_case: bool
-) -> tuple[tuple[str, ...], np.ndarray]:
-    """The labels, and each entry's position among them."""
-    alike, spellings = spell_labels(parts)
+def _named(
+    entries: Entries, layout: Layout, known: LabelNames, is_new: bool
+) -> tuple[LabelNames, np.ndarray, np.ndarray]:
+    """The labels, each entry's position among them, and with `--none` that of each row's none."""
+    column = entries.parts[0]
+    alike, spellings = spell_labels(entries.parts)
+    is_used = ~(entries.withheld | entries.is_none)
     counts: Counter[str] = Counter()
-    for spelling, count in zip(spellings, np.bincount(alike).tolist(), strict=True):
-        if spelling:
-            counts[spelling] += count
+    for spelling, count in zip(spellings, np.bincount(alike[is_used], minlength=len(spellings)).tolist(), strict=True):
+        if spelling and count:
+            counts[spelling] = counts.get(spelling, 0) + count
+    if layout.none:
+        counts[layout.none] += 1
+        known = known.with_new([layout.none]) if known else known
 
     def error_at(spelling: str, problem: str) -> InputError:
-        return parts[0].row_error(first(alike == spellings.index(spelling)), problem)
+        return column.row_error(first(alike == spellings.index(spelling)), problem)
 
-    if allow_new:
-        names = with_new_labels(known, counts, keep_case)
-    else:
-        names = find_labels(counts, known, keep_case, parts[0].where, error_at)
-    return names, np.array(label_numbers(spellings, names, keep_case))[alike]
+    known = find_labels(counts, known, is_new, MAX_LISTED_LABELS, column.where, error_at)
+    none_labels = known.numbers([layout.none]).repeat(entries.row_count if layout.none else 0)
+    return known, known.numbers(spellings)[alike], none_labels
 
 
 def spell_labels(parts: Sequence[Column]) -> tuple[np.ndarray, list[str | None]]:
     """Each line's index into the spellings of labels, and those. One is None where all parts are empty."""
     alike = combined([column.distinct[0] for column in parts])
-    cells = zip(*(texts_at(column, first_rows(alike)) for column in parts), strict=True)
-    return alike, [label_name(label_parts) if any(label_parts) else None for label_parts in cells]
+    cells = [texts_at(column, first_rows(alike)) for column in parts]
+    if len(parts) == 1:
+        return alike, cells[0]
+    return alike, [label_name(label_parts) if any(label_parts) else None for label_parts in zip(*cells, strict=True)]
 
 
 def label_name(parts: Sequence[str | None]) -> str:
@@ -168,12 +260,3 @@ def label_name(parts: Sequence[str | None]) -> str:
 def texts_at(column: Column, rows: np.ndarray) -> list[str | None]:
     codes, texts = column.distinct
     return [texts[code] if code >= 0 else None for code in codes[rows].tolist()]
-
-
-def stacked(columns: Mapping[str, Column], names: Sequence[str]) -> Column:
-    """Some columns as one, row by row, so that it has a cell for each entry of a listing."""
-    column = columns[names[0]]
-    if len(names) == 1:
-        return column
-    cells = np.column_stack([columns[name].cells for name in names]).ravel()
-    return replace(column, name=", ".join(names), cells=cells, lines=np.repeat(column.lines, len(names)))

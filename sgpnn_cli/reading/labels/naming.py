@@ -3,35 +3,63 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
+
 from sgpnn_cli.errors import InputError, suggest
-from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
+from sgpnn_cli.tables.limits import check_limit
 from sgpnn_cli.tables.text import fold_name, name_order, shown, tidy
 
 ErrorAt = Callable[[str, str], InputError]  # the error for a spelling and its problem, at the first line that has it
 
 
+class LabelNames:
+    """Some labels, which are found under any spelling. A model keeps its own, since folding 50,000 takes time."""
+
+    def __init__(self, names: Iterable[str], keep_case: bool, folded: Iterable[str] | None = None) -> None:
+        self.names, self.keep_case = tuple(names), keep_case
+        folded = (fold_name(name, keep_case) for name in self.names) if folded is None else folded
+        self._numbers = {name: number for number, name in enumerate(folded)}
+
+    @classmethod
+    def given(cls, names: Iterable[str], keep_case: bool) -> "LabelNames":
+        """The labels that a user listed, each once."""
+        return cls((), keep_case).with_new(filter(None, map(tidy, names)))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def numbers(self, spellings: Iterable[str | None]) -> np.ndarray:
+        """The position of each spelling among the labels, or -1."""
+        found = (self._numbers.get(fold_name(each, self.keep_case), -1) if each else -1 for each in spellings)
+        return np.fromiter(found, np.intp)
+
+    def with_new(self, spellings: Iterable[str]) -> "LabelNames":
+        """These labels, and then each other label under its first spelling."""
+        new: dict[str, str] = {}
+        for spelling in spellings:
+            if (folded := fold_name(spelling, self.keep_case)) not in self._numbers:
+                new.setdefault(folded, spelling)
+        return LabelNames([*self.names, *new.values()], self.keep_case, [*self._numbers, *new]) if new else self
+
+    def in_order(self) -> "LabelNames":
+        order, folded = name_order(self.names), list(self._numbers)
+        return LabelNames((self.names[i] for i in order), self.keep_case, (folded[i] for i in order))
+
+
 def find_labels(
-    spellings: Counter[str], given: Sequence[str], keep_case: bool, where: str, error_at: ErrorAt
-) -> tuple[str, ...]:
-    """The labels in the order of their names: those that were `given`, or else all that the cells spell."""
-    labels = with_new_labels([tidy(name) for name in given if tidy(name)], spellings, keep_case)
-    if given and (unknown := labels[len(with_new_labels(given, Counter(), keep_case)) :]):
-        raise error_at(unknown[0], f"{shown(unknown[0])} is not one of the labels. {suggest(unknown[0], given)}")
-    check_limit(len(labels), MAX_LABELS, where, "different labels", "If a cell holds several, list all in --labels.")
+    spellings: Counter[str], known: LabelNames, allow_new: bool, limit: int, where: str, error_at: ErrorAt
+) -> LabelNames:
+    """The labels in the order of their names: those that are `known`, or else all, as the cells most often spell them.
+
+    With `allow_new`, the known ones are a model's. They keep their positions, and any others follow them.
+    """
+    labels = known.with_new(spelling for spelling, _ in spellings.most_common())
+    if allow_new:
+        return labels
+    unknown: Sequence[str] = labels.names[len(known) :]
+    if known and unknown:
+        raise error_at(unknown[0], f"{shown(unknown[0])} is not one of the labels. {suggest(unknown[0], known.names)}")
+    check_limit(len(labels), limit, where, "different labels", "If a cell holds several, list all in --labels.")
     if len(labels) < 2:
         raise InputError(f"{where} names fewer than two labels, so there is nothing to rank.")
-    return tuple(labels[i] for i in name_order(labels))
-
-
-def with_new_labels(known: Sequence[str], spellings: Counter[str], keep_case: bool) -> tuple[str, ...]:
-    """The known labels, and then each other label under its most common spelling."""
-    labels: dict[str, str] = {}
-    for name in (*known, *(spelling for spelling, _ in spellings.most_common())):
-        labels.setdefault(fold_name(name, keep_case), name)
-    return tuple(labels.values())
-
-
-def label_numbers(spellings: Iterable[str | None], labels: Sequence[str], keep_case: bool) -> list[int]:
-    """The position of each spelling among the labels, or -1."""
-    positions = {fold_name(label, keep_case): position for position, label in enumerate(labels)}
-    return [positions.get(fold_name(spelling, keep_case), -1) if spelling else -1 for spelling in spellings]
+    return labels.in_order()

@@ -9,7 +9,7 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import ranked_count
-from sgpnn_cli.reading.labels.naming import label_numbers
+from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.labels.splitting import BEFORE, BREAK, TIED
 from sgpnn_cli.tables.column import Column, first, merged
 from sgpnn_cli.tables.text import EMPTY, shown
@@ -86,9 +86,18 @@ class OrderingCells:
         cell = self.cells[first(self.name_codes == self.names.index(name))]
         return self.column.row_error(first(self.cell_of_row == cell), problem)
 
-    def by_label(self, labels: Sequence[str], keep_case: bool) -> np.ndarray:
+    def by_row(self, known: LabelNames) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, the label and the place of each mention in the column."""
+        in_cell = np.bincount(self.cells, minlength=self.cell_count + 1)  # the last is for empty cells
+        in_row = in_cell[self.cell_of_row]
+        first_mentions = (in_cell.cumsum() - in_cell)[self.cell_of_row]
+        mentions = np.arange(in_row.sum()) + np.repeat(first_mentions - (in_row.cumsum() - in_row), in_row)
+        labels = known.numbers(self.names)[self.name_codes]
+        return np.arange(len(in_row)).repeat(in_row), labels[mentions], self.places[mentions]
+
+    def by_label(self, known: LabelNames) -> np.ndarray:
         """Rows × labels: each label's place in the row's cell, or NaN."""
-        mentioned = np.array(label_numbers(self.names, labels, keep_case), np.intp)[self.name_codes]
+        labels, mentioned = known.names, known.numbers(self.names)[self.name_codes]
         table = np.full((self.cell_count + 1, len(labels)), np.nan)  # the last row is for empty cells
         table[self.cells, mentioned] = self.places
         repeats = ranked_count(table[:-1]) < np.bincount(self.cells, minlength=self.cell_count)

@@ -4,18 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.reading.labels.known_names import split_at_names
-from sgpnn_cli.reading.labels.naming import find_labels, label_numbers
+from sgpnn_cli.reading.labels.naming import LabelNames, find_labels
 from sgpnn_cli.reading.labels.ordering_cells import OrderingCells
 from sgpnn_cli.reading.labels.splitting import BEFORE, BREAK, SIGNS, TIED, split_at_signs, split_choices
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column
-from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
+from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS, MAX_LISTED_LABELS, check_limit
 from sgpnn_cli.tables.text import fold_name, tidy
 
 _BALLOT_WORDS = ["skipped", "no selection"] + [
@@ -24,37 +25,74 @@ _BALLOT_WORDS = ["skipped", "no selection"] + [
 _NO_CHOICE = frozenset(form.format(word) for word in _BALLOT_WORDS for form in ("{}", "${}", "({})", "[{}]"))
 
 
+class Choices(NamedTuple):
+    """Row `rows[i]` names the label `labels[i]` in the place `places[i]`. They are sorted by row, and then by label."""
+
+    known: LabelNames
+    rows: np.ndarray
+    labels: np.ndarray
+    places: np.ndarray
+    remarks: list[str]
+
+
 def read_orderings(
-    columns: Sequence[Column], known: Sequence[str], layout: Layout, notes: Notes
+    columns: Sequence[Column], known: LabelNames, layout: Layout, notes: Notes
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The labels, and rows × labels of values in which lower is better."""
-    passed_over = {*_NO_CHOICE, *map(fold_name, layout.no_answer)} - {*map(fold_name, known)}
+    row_count, where = len(columns[0].cells), columns[0].where
+    if len(columns) == 1:
+        [cells], known, remarks = _parse(columns, known, layout, MAX_LABELS, allow_new=False)
+        check_limit(row_count * len(known), MAX_CELLS, where, "rows × labels")
+        values = cells.by_label(known)
+    else:
+        known, rows, labels, places, remarks = read_choices(columns, known, layout, is_offer=False, allow_new=False)
+        check_limit(row_count * len(known), MAX_CELLS, where, "rows × labels")
+        values = np.full((row_count, len(known)), np.nan)
+        values[rows, labels] = places
+    notes.add(*remarks)
+    return known.names, values
+
+
+def read_choices(
+    columns: Sequence[Column], known: LabelNames, layout: Layout, is_offer: bool, allow_new: bool
+) -> Choices:
+    """Columns for the first, second, ... choice. A label that a row repeats keeps its first place."""
+    parsed, known, remarks = _parse(columns, known, layout, MAX_LISTED_LABELS if is_offer else MAX_LABELS, allow_new)
+    cell_parts, place_parts = [], []
+    for choice, cells in enumerate(parsed):
+        rows, labels, places = cells.by_row(known)
+        cell_parts.append(rows * len(known) + labels)
+        place_parts.append(places + float(choice * len(known)))  # after all of the earlier choices
+    distinct, firsts = np.unique(np.concatenate(cell_parts), return_index=True)
+    if repeats := sum(map(len, cell_parts)) - len(distinct):
+        remarks.append(f"{counted(repeats, 'repeated choice')}, where a label keeps its first place")
+    rows, labels = np.divmod(distinct, len(known))
+    return Choices(known, rows, labels, np.concatenate(place_parts)[firsts], remarks)
+
+
+def _parse(
+    columns: Sequence[Column], known: LabelNames, layout: Layout, limit: int, allow_new: bool
+) -> tuple[list[OrderingCells], LabelNames, list[str]]:
+    """The names in each column's cells, all labels, and remarks."""
+    passed_over = {*_NO_CHOICE, *map(fold_name, layout.no_answer)}
     columns = [column if column.holds_lists else _with_breaks(column) for column in columns]
     choices = None if len(columns) == 1 else {fold_name(text) for column in columns for text in column.distinct[1]}
-    parsed = [_split(column, known, passed_over, choices, layout.keep_case) for column in columns]
-    skipped = {name for cells in parsed for name in cells.names if fold_name(name) in passed_over}
+    parsed = [_split(column, known, passed_over, choices, allow_new) for column in columns]
+    words = [name for cells in parsed for name in cells.names if fold_name(name) in passed_over]
+    skipped = {word for word, number in zip(words, known.numbers(words), strict=True) if number < 0}
     parsed = [cells.without(skipped) for cells in parsed]
-    if ballot_words := set(map(fold_name, skipped)) & _NO_CHOICE:
-        notes.add(f"taken as no choice: {listed(sorted(ballot_words))}")
+    ballot_words = set(map(fold_name, skipped)) & _NO_CHOICE
+    remarks = [f"taken as no choice: {listed(sorted(ballot_words))}"] if ballot_words else []
 
     def error_at(spelling: str, problem: str) -> InputError:
         return next(cells for cells in parsed if spelling in cells.counts).error_at(spelling, problem)
 
     spellings: Counter[str] = sum((cells.counts for cells in parsed), Counter())
-    labels = find_labels(spellings, known, layout.keep_case, columns[0].where, error_at)
-    check_limit(len(columns[0].cells) * len(labels), MAX_CELLS, columns[0].where, "rows × labels")
-    values, repeats = parsed[0].by_label(labels, layout.keep_case), 0
-    for choice, cells in enumerate(parsed[1:], start=1):
-        places = cells.by_label(labels, layout.keep_case) + choice * len(labels)  # after all of the earlier choices
-        repeats += int(np.count_nonzero(~np.isnan(places + values)))
-        values = np.fmin(values, places)
-    if repeats:
-        notes.add(f"{counted(repeats, 'repeated choice')}, where a label keeps its first place")
-    return labels, values
+    return parsed, find_labels(spellings, known, allow_new, limit, columns[0].where, error_at), remarks
 
 
 def _split(
-    column: Column, known: Sequence[str], passed_over: Collection[str], choices: Collection[str] | None, keep_case: bool
+    column: Column, known: LabelNames, passed_over: Collection[str], choices: Collection[str] | None, allow_new: bool
 ) -> OrderingCells:
     """The names in a column's cells. `choices` has the folded cells of all choice columns, if it is one of several."""
     if column.holds_lists:
@@ -62,19 +100,23 @@ def _split(
 
     def at_signs() -> OrderingCells:
         marked = split_at_signs(column) if choices is None else split_choices(column, choices)
-        return OrderingCells.of_text(column, marked, known)
+        return OrderingCells.of_text(column, marked, known.names)
 
-    if not known:
+    if not known or (allow_new and len(known) > MAX_LABELS):  # a pattern of so many names would take minutes
         return at_signs()
     # Splitting at signs is far quicker, and right if no label holds a sign and it finds only labels.
-    if all(map(SIGNS.isdisjoint, known)):
+    if all(map(SIGNS.isdisjoint, known.names)):
         with suppress(InputError):
             cells = at_signs()
-            names = [name for name in cells.names if fold_name(name) not in passed_over]
-            if -1 not in label_numbers(names, known, keep_case):
+            if -1 not in known.numbers(name for name in cells.names if fold_name(name) not in passed_over):
                 return cells
-    marked = split_at_names(column, known, passed_over, choices is not None, keep_case)
-    return OrderingCells.of_text(column, marked, known)
+    try:
+        marked = split_at_names(column, known.names, passed_over, choices is not None, known.keep_case)
+    except InputError:
+        if allow_new:
+            return at_signs()
+        raise
+    return OrderingCells.of_text(column, marked, known.names)
 
 
 def _with_breaks(column: Column) -> Column:

@@ -1,58 +1,72 @@
 """Offered and picked: a row was shown some labels, and names the best, and perhaps the worst. The others tie."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from string import ascii_lowercase
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError, Question, counted, listed
-from sgpnn_cli.reading.labels.listing import Listing
+from sgpnn_cli.reading.labels.listing import UNNAMED, WITHHELD, Listing
 from sgpnn_cli.reading.labels.special_cells import emptied, rows_with
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.names import distinct_parts
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.tables.column import Column
+from sgpnn_cli.reading.wide import alternative_in
+from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.text import fold_name, shown
 
-# A pick is read as the position of a shown column, from 0, or as one of these.
-_EMPTY, _TIE, _WRONG = -1, -2, -3
+NOT_ON_OFFER = "an alternative that is not on offer. Correct the pick, or what says that it is not."
+
+# A pick is read as the position of a slot, from 0, or as one of these.
+_EMPTY, _TIE, _WRONG, _NONE = -1, -2, -3, -4
 
 _TIE_WORDS = ("tie", "tied", "draw", "equal", "same", "no preference")
 
 
 class Picker:
-    """The ways to read a column of picks as positions among the shown columns."""
+    """The ways to read a column of picks as positions among the slots."""
 
     def __init__(self, listing: Listing, layout: Layout) -> None:
-        self._names, self._layout = listing.names, layout
-        self.shown = listing.labels.reshape(listing.row_count, -1)  # -1 where a row was shown fewer labels
+        self._listing, self._layout = listing, layout
+        self._labels = listing.labels.reshape(len(listing.offer), -1)
 
     def by_name(self, pick: Column) -> np.ndarray:
-        """Each cell is the name of a label that its row was shown."""
-        keep_case = self._layout.keep_case
-        numbers = {fold_name(name, keep_case): number for number, name in enumerate(self._names)}
-        labels = self._looked_up(pick, numbers, keep_case)
+        """Each cell is the name of a label that its row was shown, on offer or not."""
+        known, (codes, texts) = self._listing.known, self._listing.column.distinct
+        if (self._labels == WITHHELD).any():
+            known = known.with_new(texts)
+        labels = self._looked_up(pick, known.numbers(pick.distinct[1]))
+        shown_labels = np.append(known.numbers(texts), UNNAMED)[codes].reshape(self._labels.shape)
         positions = np.full(len(labels), _WRONG)
-        for position in reversed(range(self.shown.shape[1])):  # NumPy is slow along short rows
-            positions[self.shown[:, position] == labels] = position
+        for is_offered in (False, True):  # of two that have the name, one on offer is meant
+            for position in reversed(range(shown_labels.shape[1])):  # NumPy is slow along short rows
+                is_meant = (shown_labels[:, position] == labels) & ((self._labels[:, position] >= 0) == is_offered)
+                positions[is_meant] = position
         return np.where(labels < 0, labels, positions)
 
     def by_position(self, pick: Column) -> np.ndarray:
-        """Each cell is one of the `--pick-codes` or, without them, a letter, a number or a shown column's name."""
-        codes = self._layout.pick_codes
-        positions = self._looked_up(pick, {} if codes else _position_words(self._layout.shown), keep_case=False)
-        for position, code in enumerate(codes):
+        """Each cell is one of the `--pick-codes` or, without them, what people call a slot."""
+        layout, texts = self._layout, pick.distinct[1]
+        if layout.alternatives and not layout.pick_codes:
+            meanings = [alternative_in(text, layout.alternatives) for text in texts]
+        else:
+            words = {} if layout.pick_codes else _position_words(layout.shown)
+            meanings = [words.get(fold_name(text), -1) for text in texts]
+        positions = self._looked_up(pick, np.array(meanings, np.intp))
+        for position, code in enumerate(layout.pick_codes):
             positions[rows_with(pick, [code])] = position
-        picked_label = self.shown[np.arange(len(positions)), positions.clip(0)]
-        return np.where((positions >= 0) & (picked_label < 0), _WRONG, positions)
+        picked_label = self._labels[np.arange(len(positions)), positions.clip(0)]
+        return np.where((positions >= 0) & (picked_label == UNNAMED), _WRONG, positions)
 
-    def _looked_up(self, pick: Column, meanings: Mapping[str, int], keep_case: bool) -> np.ndarray:
-        """The meaning of each row's folded cell."""
-        meanings = dict.fromkeys(_TIE_WORDS, _TIE) | dict(meanings)
+    def _looked_up(self, pick: Column, meanings: np.ndarray) -> np.ndarray:
+        """Each row's meaning, from that of each distinct cell, which is -1 if it has none."""
         codes, texts = pick.distinct
-        found = np.array([*(meanings.get(fold_name(text, keep_case), _WRONG) for text in texts), _EMPTY])[codes]
-        if self._layout.tie:
-            found[rows_with(pick, self._layout.tie)] = _TIE
+        for index in np.flatnonzero(meanings < 0):
+            meanings[index] = _TIE if fold_name(texts[index]) in _TIE_WORDS else _WRONG
+        found = np.append(meanings, _EMPTY)[codes]
+        for words, meaning in ((self._layout.tie, _TIE), (self._layout.none and [self._layout.none], _NONE)):
+            if words:
+                found[rows_with(pick, words)] = meaning
         return found
 
 
@@ -75,32 +89,60 @@ def _position_words(columns: Sequence[str]) -> dict[str, int]:
 
 
 def read_picks(columns: Sequence[Column], listing: Listing, layout: Layout, notes: Notes) -> np.ndarray:
-    """Rows × labels with 1 for the best, 3 for the worst and 2 for the others that were shown."""
+    """For each line: 1 for the best, 3 for the worst and 2 for the others."""
     meanings = [fold_name(cell) for cell in (*layout.pick_codes, *layout.tie)]
     if len(set(meanings)) < len(meanings):
         raise InputError("A cell stands twice in --pick-codes and --tie. Give each cell one meaning.")
-    picks = _positions([emptied(column, layout.no_answer) for column in columns], listing, layout)
-    best = picks[0]
-    worst = picks[1] if len(picks) > 1 else np.full(len(best), _EMPTY)
-    contradicts = (best == worst) & (best >= 0)
+    picks, are_names = _positions([emptied(column, layout.no_answer) for column in columns], listing, layout)
+    if layout.none and (picks[0] != _EMPTY).any():  # new tasks may have a column without any pick
+        picks[0, (picks[0] == _EMPTY) & ~rows_with(columns[0], layout.no_answer)] = _NONE
+    lines = [_picked_lines(column, positions, listing) for column, positions in zip(columns, picks, strict=True)]
+    offer, best = listing.offer, lines[0]
+    places = np.full(offer.line_count, 2.0)
+    for column, picked, place in zip(columns, lines, (1, 3), strict=False):
+        is_meant = _with_twins(column, picked, listing) if are_names and offer.has_repeats else picked[picked >= 0]
+        places[is_meant] = place
+    contradicts = (best >= 0) & (best == lines[-1]) & (len(lines) > 1)
     if contradicts.any():
         rows = counted(int(contradicts.sum()), "row")
         notes.add(f"{columns[0].name} and {columns[1].name} are the same in {rows}, taken as no answer")
-    positions = np.arange(len(layout.shown))
-    places = 2.0 - (best[:, None] == positions) + (worst[:, None] == positions)
-    places[contradicts | ((best == _EMPTY) & (worst == _EMPTY))] = np.nan
-    return listing.spread(places.ravel())
+    places[(contradicts | (picks == _EMPTY).all(axis=0))[offer.rows]] = np.nan
+    return places
 
 
-def _positions(columns: Sequence[Column], listing: Listing, layout: Layout) -> np.ndarray:
-    """Columns × rows of positions. A trait's picks are all names or all positions: whichever explains more cells."""
+def _picked_lines(column: Column, positions: np.ndarray, listing: Listing) -> np.ndarray:
+    """The line that each row picks, or -1."""
+    lines = listing.line_of.reshape(len(positions), -1)[np.arange(len(positions)), positions.clip(0)]
+    if (is_withheld := (positions >= 0) & (lines < 0)).any():
+        codes, texts = column.distinct
+        raise column.row_error(first(is_withheld), f"{shown(texts[codes[first(is_withheld)]])} picks {NOT_ON_OFFER}")
+    lines[positions < 0] = -1
+    return lines if listing.none_lines is None else np.where(positions == _NONE, listing.none_lines, lines)
+
+
+def _with_twins(column: Column, picked: np.ndarray, listing: Listing) -> np.ndarray:
+    """All lines that have the name which their row picks. They tie, so they must not differ in their features."""
+    offer = listing.offer
+    lines = np.flatnonzero((picked[offer.rows] >= 0) & (offer.labels == offer.labels[picked][offer.rows]))
+    for _, values in () if offer.values is None else offer.values.items():
+        codes = values.factorize()[0]
+        if (differs := codes[lines] != codes[picked[offer.rows[lines]]]).any():
+            line = lines[first(differs)]
+            raise column.row_error(
+                offer.rows[line],
+                f"{shown(listing.names[offer.labels[line]])} is shown twice, with different features. Write the picks "
+                "as positions among the shown columns: 1, 2, ...",
+            )
+    return lines
+
+
+def _positions(columns: Sequence[Column], listing: Listing, layout: Layout) -> tuple[np.ndarray, bool]:
+    """Columns × rows of positions, and whether the picks are names. All are or none: whichever explains more cells."""
     picker = Picker(listing, layout)
-    readings = {
-        "name": np.array([picker.by_name(column) for column in columns]),
-        "position": np.array([picker.by_position(column) for column in columns]),
-    }
-    mistakes = {way: np.count_nonzero(positions == _WRONG) for way, positions in readings.items()}
-    way = "position" if layout.pick_codes else layout.pick_by
+    way = "position" if layout.pick_codes or layout.alternatives else layout.pick_by
+    readers = {"name": picker.by_name, "position": picker.by_position}
+    readings = {each: np.array(list(map(readers[each], columns))) for each in ([way] if way else readers)}
+    mistakes = {each: np.count_nonzero(positions == _WRONG) for each, positions in readings.items()}
     if way is None:
         if not any(mistakes.values()) and (readings["name"] != readings["position"]).any():
             problem = f"{columns[0].where} could give the name of a label, or its position among the shown columns."
@@ -108,24 +150,28 @@ def _positions(columns: Sequence[Column], listing: Listing, layout: Layout) -> n
         way = min(mistakes, key=mistakes.__getitem__)
     for column, positions in zip(columns, readings[way], strict=True):
         if (positions == _WRONG).any():
-            names_labels = way == "name" and bool((positions >= 0).any())
+            names_labels = (way == "name" or bool(layout.alternatives)) and bool((positions >= 0).any())
             raise _wrong_picks(column, np.flatnonzero(positions == _WRONG), listing, layout, names_labels)
-    return readings[way]
+    return readings[way], way == "name"
 
 
 def _wrong_picks(column: Column, rows: np.ndarray, listing: Listing, layout: Layout, names_labels: bool) -> InputError:
     """`--no-answer` is advised only once the other cells are understood: dropping the 0 of 0/1 would invert all."""
     codes, texts = column.distinct
     pick = texts[codes[rows[0]]]
-    offered = [listing.names[label] for label in listing.labels[listing.rows == rows[0]] if label >= 0]
+    labels = listing.labels.reshape(len(listing.offer), -1)[rows[0]]
+    offered = layout.alternatives or [listing.names[label] for label in labels if label >= 0]
     problem = f"{shown(pick)} picks none of the labels that the row was shown ({listed(offered)})."
-    if names_labels and fold_name(pick) in map(fold_name, listing.names):  # an option would hit its other rows too
+    if names_labels and listing.known.numbers([pick])[0] >= 0:  # an option would hit its other rows too
         advice = f"Correct or empty the wrong picks: {listed([column.place(row) for row in rows])}."
     elif names_labels or layout.pick_codes:
-        advice = "Correct it, or name it in --tie if it means a draw, or in --no-answer if the row gave no answer."
+        advice = (
+            "Correct it, or name it in --tie if it means a draw, or in --no-answer if the row gave no answer. "
+            "If it means none of these, name it in --none."
+        )
     else:
         advice = (
             f"The column holds {listed(sorted(texts))}. In --pick-codes, list the cells that mean "
-            f"{listed(layout.shown)}, in that order. Name any that mean a draw in --tie."
+            f"{listed(layout.slots)}, in that order. Name any that mean a draw in --tie."
         )
     return column.row_error(rows[0], f"{problem} {advice}")

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Subgroup
-from sgpnn_cli.reading.labels.listing import Listing
+from sgpnn_cli.reading.labels.listing import WITHHELD, Listing
+from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.labels.orderings import read_orderings
 from sgpnn_cli.reading.labels.ordinal import read_ordinal
-from sgpnn_cli.reading.labels.picks import read_picks
+from sgpnn_cli.reading.labels.picks import NOT_ON_OFFER, read_picks
 from sgpnn_cli.reading.labels.values import read_label_values
-from sgpnn_cli.reading.layout import Form, GroupColumns, Layout
+from sgpnn_cli.reading.layout import NUMBER_FORMS, Form, GroupColumns, Layout
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.tables.column import Column
+from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.text import name_order
 
 _JUST_WORSE = 1e-3  # how far a `--last` score lies beyond the worst value, as a share of the values' range
@@ -26,13 +28,15 @@ class Labels:
 
     Attributes
     ----------
-    written : rows × labels, the values as the file gave them. NaN for labels that a row leaves out.
-    ranks : rows × labels, canonical.
+    offer : its lines.
+    written : each line's value as the file gave it, or NaN.
+    ranks : each line's canonical rank.
     columns, numbers : for the checks, the columns that were read, and side by side the numbers in them, if any.
     """
 
     subgroup: Subgroup
     form: Form
+    offer: Offer
     written: np.ndarray
     ranks: np.ndarray
     columns: Sequence[Column]
@@ -52,92 +56,112 @@ class Labels:
         is_last = self.written == _last_value(self.numbers, self.form)
         return replace(self, written=np.where(is_last, -np.inf if self.form == "scores" else np.inf, self.written))
 
-    def over(self, names: Sequence[str]) -> "Labels":
-        """The same rankings among more labels, or in another order. No row ranks the new ones."""
-        if tuple(names) == self.subgroup.labels:
-            return self
-        positions = {label: position for position, label in enumerate(self.subgroup.labels)}
-        order = [positions.get(name, -1) for name in names]
-        unranked = np.full((len(self.ranks), 1), np.nan)  # as column -1
-        return replace(
-            self,
-            subgroup=replace(self.subgroup, labels=tuple(names)),
-            written=np.hstack([self.written, unranked])[:, order],
-            ranks=np.hstack([self.ranks, unranked])[:, order],
-        )
+    def count(self, lines: np.ndarray) -> np.ndarray:
+        """For each label, how many of its lines are in a mask."""
+        if self.offer.listed is None:
+            return np.count_nonzero(self.offer.table(lines), axis=0)
+        return np.bincount(self.offer.labels[lines], minlength=len(self.subgroup.labels))
+
+    def rows_naming(self, label: int) -> np.ndarray:
+        """Which rows give a label a value."""
+        offer = self.offer
+        if offer.listed is None:
+            return ~np.isnan(offer.table(self.written)[:, label])
+        return np.bincount(offer.rows[(offer.labels == label) & ~np.isnan(self.written)], minlength=len(offer)) > 0
 
 
 @dataclass(frozen=True)
 class LabelReader:
-    """Reads the subgroups of one table. With `has_lines`, a row has on offer only the labels that it lists."""
+    """Reads the subgroups of one table."""
 
     columns: Mapping[str, Column]
     layout: Layout
     listing: Listing | None
-    has_lines: bool
     notes: Notes
 
     def read(self, name: str, group: GroupColumns, known: Sequence[str]) -> Labels:
         """`known` has the subgroup's labels or levels, if they are not to be taken from the cells."""
-        columns = [self.columns[column] for column in group.columns]
-        if group.form == "ordinal":
-            levels, places, numbers = read_ordinal(columns[0], known, self.layout)
-            subgroup = Subgroup(name, (group.columns[0],), levels)
-            return Labels(subgroup, group.form, places[:, None], places[:, None], columns, numbers[:, None])
-        if group.form == "ordering" and group.per_shown:
-            assert self.listing is not None
-            places = self.listing.spread(np.tile([1.0, 2.0], self.listing.row_count))
-            return Labels(Subgroup(name, self.listing.names), group.form, places, canonical(places), columns)
-        if group.form == "ordering":
-            labels, places = read_orderings(columns, known, self.layout, self.notes)
-            return Labels(Subgroup(name, labels), group.form, places, self._ranks(places), columns)
-        if group.form == "best":
-            assert self.listing is not None
-            places = read_picks(columns, self.listing, self.layout, self.notes)
-            return Labels(Subgroup(name, self.listing.names), group.form, places, canonical(places), columns)
-        return self._read_numbers(name, group, columns)
-
-    def _read_numbers(self, name: str, group: GroupColumns, columns: list[Column]) -> Labels:
-        layout, form = self.layout, group.form
+        columns, layout, form = [self.columns[column] for column in group.columns], self.layout, group.form
         if layout.is_listed(group):
             assert self.listing is not None
-            labels = self.listing.names
-        else:
-            names = group.labels or group.columns
-            order = name_order(names)
-            labels, columns = tuple(names[i] for i in order), [columns[i] for i in order]
+            subgroup = Subgroup(name, self.listing.names, costs=form == "costs", nameless=layout.nameless)
+            if form in NUMBER_FORMS:
+                return self._read_numbers(subgroup, form, columns, self.listing)
+            offer, places = self.listing.offer, self._listed_places(form, columns, self.listing)
+            return Labels(subgroup, form, offer, places, offer.per_line(canonical, places), columns)
+        if form == "ordinal":
+            levels, places, numbers = read_ordinal(columns[0], known, layout)
+            subgroup = Subgroup(name, (group.columns[0],), levels)
+            return Labels(subgroup, form, Offer([1], len(places)), places, places, columns, numbers[:, None])
+        if form == "ordering":
+            labels, table = read_orderings(columns, LabelNames.given(known, layout.keep_case), layout, self.notes)
+            offer = Offer([len(labels)], len(table))
+            return Labels(Subgroup(name, labels), form, offer, table.ravel(), self._ranks(table).ravel(), columns)
+        names = group.labels or group.columns
+        order = name_order(names)
+        subgroup = Subgroup(name, tuple(names[i] for i in order), costs=form == "costs")
+        return self._read_numbers(subgroup, form, [columns[i] for i in order], None)
+
+    def _listed_places(self, form: Form, columns: list[Column], listing: Listing) -> np.ndarray:
+        if form == "best":
+            return read_picks(columns, listing, self.layout, self.notes)
+        if listing.choices is None:  # a winner and a loser, as shown columns
+            return listing.on_lines(np.tile([1.0, 2.0], len(listing.offer)))
+        self.notes.add(*listing.choices.remarks)
+        return listing.on_lines(listing.choices.places)
+
+    def _read_numbers(self, subgroup: Subgroup, form: Form, columns: list[Column], listing: Listing | None) -> Labels:
+        layout = self.layout
         numbers = read_label_values(columns, form, layout)
+        if listing is not None:
+            numbers = _without_withheld(numbers, form, columns, listing)
         last = _last_value(numbers, form) if layout.last else None
-        values = numbers if last is None else np.where(np.isinf(numbers), last, numbers)
+        values = numbers.ravel() if last is None else np.where(np.isinf(numbers), last, numbers).ravel()
         if form == "ranks" and layout.zero != "first" and (values == 0).any():
             values = np.where(values == 0, np.nan, values)
-        if layout.is_listed(group):
-            values = self._by_row(values.ravel())
+        if listing is None:
+            offer = Offer([len(columns)], len(numbers))
+        else:
+            offer, values = listing.offer, self._on_lines(values, form, listing)
         costs = -values if form == "scores" else values
         if last is not None:
             costs = np.where(values == last, np.inf, costs)
-        subgroup = Subgroup(name, labels, costs=form == "costs", nameless=layout.nameless)
-        return Labels(subgroup, form, values, self._ranks(costs, group), columns, numbers)
+        return Labels(subgroup, form, offer, values, offer.per_line(self._ranks, costs), columns, numbers)
 
-    def _by_row(self, values: np.ndarray) -> np.ndarray:
-        """The values of the listing's entries as rows × labels."""
-        assert self.listing is not None
-        has_value = ~np.isnan(values)
-        self.listing.require_labels(has_value)
+    def _on_lines(self, values: np.ndarray, form: Form, listing: Listing) -> np.ndarray:
+        """The values of the listing's entries, for its lines. Among scores, a task without a pick chose `--none`."""
+        has_value, none, offer = ~np.isnan(values), listing.none_lines, listing.offer
+        listing.require_labels(has_value)
         if self.layout.long_key and not self.layout.aggregate:
-            self.listing.require_once(has_value)
-        return self.listing.spread(values)
+            listing.require_once(has_value)
+        values = listing.on_lines(values)
+        if none is not None and form == "scores" and has_value.any():
+            highest = offer.per_ranking(lambda table: np.fmax.reduce(table, axis=1), values)[:, 0]
+            has_no_pick = (highest == 0) | (np.isnan(highest) & self.layout.top_k)
+            values[none[(highest > 0) & np.isnan(values[none]) & (not self.layout.top_k)]] = 0
+            values[none[has_no_pick]] = 1
+        return values
 
-    def _ranks(self, costs: np.ndarray, group: GroupColumns | None = None) -> np.ndarray:
+    def _ranks(self, costs: np.ndarray) -> np.ndarray:
         """Canonical ranks. With `--top-k`, labels that a row leaves out follow all but the infinite `--last` ones."""
         ranks = canonical(costs)
         if not self.layout.top_k:
             return ranks
         left_out = np.isnan(ranks) & ~np.isnan(ranks).all(axis=1, keepdims=True)
-        if self.listing and group and (self.has_lines or group.per_shown):
-            left_out &= self.listing.offered
         after_all = ranks.shape[1] + 1
         return canonical(np.select([left_out, np.isinf(costs)], [after_all, after_all + 1], ranks))
+
+
+def _without_withheld(numbers: np.ndarray, form: Form, columns: list[Column], listing: Listing) -> np.ndarray:
+    """What is not on offer has no value. A pick of it is refused: a first rank, or a score of 1 among 0s."""
+    is_withheld = (listing.labels == WITHHELD).reshape(numbers.shape)
+    if not is_withheld.any():
+        return numbers
+    marks_picks = form == "ranks" or (form == "scores" and np.isin(numbers[~np.isnan(numbers)], (0, 1)).all())
+    if marks_picks and (is_picked := is_withheld & (numbers == 1)).any():
+        row, position = divmod(first(is_picked.ravel()), len(columns))
+        raise columns[position].row_error(row, f"this picks {NOT_ON_OFFER}")
+    return np.where(is_withheld, np.nan, numbers)
 
 
 def _last_value(numbers: np.ndarray, form: Form) -> float:
