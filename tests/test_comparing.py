@@ -51,7 +51,7 @@ def means(run, metric="tau"):
 def with_scores(rows=60, **more):
     data = dataset(rows=rows)
     scores = (5 - data.ranks) * np.exp(data.X[["x0"]].to_numpy())
-    return replace(data, raw_scores=scores, **more)
+    return replace(data, line_scores=scores, **more)
 
 
 class Counting(BaseEstimator):
@@ -174,7 +174,7 @@ def test_a_method_that_ties_everything_scores_zero():
 
 
 def test_copies_of_noise_are_not_learnt():
-    noise = replace(dataset(rows=100), ranks=canonical(np.random.default_rng(1).random((100, 4))))
+    noise = replace(dataset(rows=100), line_ranks=canonical(np.random.default_rng(1).random((100, 4))))
     with pytest.warns(UserWarning, match="People seem to repeat"):
         run = compare(noise.take(np.tile(np.arange(100), 3)), [ExtraTreeRegressor()], **ONCE)
     assert abs(means(run)["ExtraTreeRegressor"]) < 0.15
@@ -217,7 +217,7 @@ def test_a_weight_of_three_scores_as_three_copies_on_given_folds():
 def test_voters_who_agree_are_not_held_out_together(voters):
     ranks, counts = np.array([[1.0, 2, 3, 4], [4, 3, 2, 1]]), np.array([75.0, 25]) * voters
     run = compare(
-        replace(dataset(rows=2), X=pd.DataFrame(index=[7, 8]), ranks=ranks, weights=counts), "constant", jobs=1
+        replace(dataset(rows=2), X=pd.DataFrame(index=[7, 8]), line_ranks=ranks, weights=counts), "constant", jobs=1
     )
     assert means(run)["constant"] == pytest.approx(0.5)
     assert set(run.predictions["row"]) == {0, 1}
@@ -258,7 +258,7 @@ def test_a_grid_tries_every_combination_of_nested_parameters():
 
 def test_datasets_with_the_same_features_are_one_source():
     first, other = dataset("first"), dataset("other", seed=1)
-    run = compare([first, replace(first, name="second", ranks=other.ranks), other], ["constant"], **ONCE)
+    run = compare([first, replace(first, name="second", line_ranks=other.ranks), other], ["constant"], **ONCE)
     assert [facts["sources"] for facts in run.record["datasets"].values()] == [["first"], ["first"], ["other"]]
 
 
@@ -323,7 +323,7 @@ def test_known_rows_help_a_method_with_history_and_all_methods_are_scored_on_the
 
 
 def test_known_labels_of_noise_gain_nothing():
-    noise = replace(dataset(rows=300), ranks=canonical(np.random.default_rng(1).random((300, 6))))
+    noise = replace(dataset(rows=300), line_ranks=canonical(np.random.default_rng(1).random((300, 6))))
     noise = replace(noise, subgroups=dataset(sizes=(6,)).subgroups)
     assert abs(means(compare(noise, ["plackett-luce"], known=3, **ONCE))["plackett-luce"]) < 0.1
     with pytest.raises(InputError, match="leaves nothing to score"):

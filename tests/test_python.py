@@ -164,7 +164,7 @@ def test_a_label_that_training_never_ranked_is_named():
 
 
 def test_copies_do_not_pass_the_held_out_check():
-    noise = replace(dataset(rows=100), ranks=dataset(rows=100, seed=1).ranks)
+    noise = replace(dataset(rows=100), line_ranks=dataset(rows=100, seed=1).ranks)
     [check] = train(noise.take(np.tile(np.arange(100), 3)), "extra-trees", trees=10, check=True).held_out
     assert abs(check.score) < 0.2
     assert not check.better

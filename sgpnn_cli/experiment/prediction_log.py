@@ -8,7 +8,7 @@ import numpy as np
 
 from sgpnn_cli.datasets.conjoint import Data, sources_of
 from sgpnn_cli.experiment.jobs import NO_PREDICTIONS, unpacked
-from sgpnn_cli.experiment.results import PREDICTIONS
+from sgpnn_cli.experiment.results import LONG_PREDICTIONS, PREDICTIONS
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
@@ -17,9 +17,6 @@ from sgpnn_cli.spreadsheet import as_text
 from sgpnn_cli.training.learners import why_no_columns
 
 SplitKey = tuple[str, str, str, int, int]  # dataset, subgroup, method, repeat, fold
-
-
-_OF_LINES = ["label", "rank"]  # the columns for data that cannot have one for each label
 
 
 class PackedRanks(NamedTuple):
@@ -52,7 +49,7 @@ class PredictionLog:
         keys = sorted(self._splits)
         datasets = list(dict.fromkeys(self._splits[key][0] for key in keys))
         long = {data for data in datasets if any(map(why_no_columns, sources_of(data)))}
-        own_columns = [*PREDICTIONS, *(_OF_LINES if long else [])]
+        own_columns = LONG_PREDICTIONS if long else PREDICTIONS
         names_of = {data: _label_names(data, own_columns) for data in datasets if data not in long}
         labels = dict.fromkeys(name for each in names_of.values() for names in each.values() for name in names)
         column_of = {name: column for column, name in enumerate(labels, len(own_columns) - len(PREDICTIONS))}

@@ -26,9 +26,10 @@ TABLES = {
     "curves": [*SPLIT, "epoch", "rho"],
     "failures": [*SPLIT, "cause"],
 }
-PREDICTIONS = [*SPLIT, "row", "id"]  # and a column for each label, or else `label` and `rank`
+PREDICTIONS = [*SPLIT, "row", "id"]  # and a column for each label
+LONG_PREDICTIONS = [*PREDICTIONS, "label", "rank"]  # for data that cannot have such columns
 PREDICTIONS_FILE = "predictions.csv.gz"
-_TEXT = ["dataset", "subgroup", "method", "parameter", "value", "metric", "cause", "id"]
+_TEXT = ["dataset", "subgroup", "method", "parameter", "value", "metric", "cause", "id", "label"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,9 @@ class Run:
         """A row for each test row of each split, with its predicted ranks. Empty if the folder keeps none."""
         if self.prediction_csv is None:
             return pd.DataFrame(columns=PREDICTIONS)
-        return _read_table(b"".join(self.prediction_csv()), PREDICTIONS_FILE, PREDICTIONS)
+        text = b"".join(self.prediction_csv())
+        is_long = text.startswith(tuple(f"{','.join(LONG_PREDICTIONS)}{end}".encode() for end in ",\n"))
+        return _read_table(text, PREDICTIONS_FILE, LONG_PREDICTIONS if is_long else PREDICTIONS)
 
 
 def load_run(folder: Path) -> Run:
@@ -86,10 +89,11 @@ def _unzipped(path: Path) -> list[bytes]:
 def _read_table(text: bytes, name: str, columns: list[str]) -> pd.DataFrame:
     """A last line without its end was cut off, perhaps inside a number, and is left out."""
     whole = BytesIO(text[: text.rfind(b"\n") + 1])
-    table = pd.read_csv(whole, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=[""])
+    of_text = [name for name in columns if name in _TEXT]
+    table = pd.read_csv(whole, dtype=dict.fromkeys(of_text, str), keep_default_na=False, na_values=[""])
     if list(table.columns[: len(columns)]) != columns:
         raise ValueError(f"{name} does not start with the columns {', '.join(columns)}")
-    for key in filter(columns.__contains__, _TEXT):
+    for key in of_text:
         codes, cells = pd.factorize(table[key].fillna(""))
         table[key] = cells.map(as_typed).take(codes)
     return table.rename(columns=as_typed)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import counted
-from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.metrics import ranked_counts
 from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.measured import Measured, measured_in
 from sgpnn_cli.training.rows import PredictionRows, stacked_rows
@@ -33,7 +33,7 @@ class KnownAnswers:
         self._model, self._rows = model, rows.take(named)
         self._numbers, distinct = pd.factorize(rows.ids[named])
         self._ids = pd.Index(distinct, object)
-        self._answered = set(rows.ids[ranked_count(rows.ranks) > 0].tolist())
+        self._answered = set(rows.ids[ranked_counts(rows.offer, rows.ranks) > 0].tolist())
         self._asked: set[str] = set()
         self._informed: set[str] = set()
         self._shrinkages = [part.random_effects.shrinkage for part in model.parts if part.random_effects]

@@ -207,7 +207,7 @@ class Learner:
         if self._switches_to_scores(model, data):
             last.target = "scores"
         y = _as_scores(data) if getattr(last, "target", None) == "scores" else data.line_ranks
-        if not self.reads_lines or _is_users(type(model), "fit"):
+        if not (self.reads_lines and _says_more(data)) or _is_users(type(model), "fit"):
             y = data.offer.table(y)
         keywords: dict[str, Any] = {
             "sample_weight": data.weights,

@@ -1,7 +1,6 @@
 """One prediction from the parts of a model. Each part is a method that was fitted on one or more subgroups."""
 
 from collections.abc import Sequence, Set
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,44 +12,44 @@ from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.history import Matches
 from sgpnn_cli.training.rows import PredictionRows
 
-_SIDE_BY_SIDE = ("ranks", "confidence", "first", "scores", "interval")
+_PER_LINE = ("ranks", "first", "scores", "interval")
 
 
 def predict_parts(
     model: ModelContents, rows: PredictionRows, wanted: Set[Output], matches: Matches | None
 ) -> Prediction:
-    """The predictions of all parts, side by side."""
-    predictions = []
-    for part, subgroups in zip(model.parts, slices([len(part.sizes) for part in model.parts]), strict=True):
+    """The predictions of all parts, as one."""
+    predictions, runs = [], [len(part.sizes) for part in model.parts]
+    for part, subgroups in zip(model.parts, slices(runs), strict=True):
         offer = _offer_for(part, rows.offer, subgroups)
         history = None if matches is None else _history_for(part, matches, subgroups, rows.offer)
         predictions.append(part.predict(rows.X, wanted, judge=True, offer=offer, history=history))
-    return predictions[0] if len(predictions) == 1 else _joined(predictions)
+    return predictions[0] if len(predictions) == 1 else _joined(predictions, rows.offer, runs)
 
 
 def _offer_for(part: Fitted, offer: Offer, subgroups: slice) -> Offer:
     """The offer of a part's subgroups. A part that does not read lines finds their values in the columns of `X`."""
-    return (offer if part.reads_lines else replace(offer, lines=None)).subgroups(subgroups)
+    return (offer if part.reads_lines else offer.bare()).subgroups(subgroups)
 
 
 def _history_for(part: Fitted, matches: Matches, subgroups: slice, new_offer: Offer) -> History:
     known = matches.rows
     assert known.ranks is not None and known.scores is not None
-    columns = known.offer.labels_of(subgroups)
-    offer = _offer_for(part, known.offer, subgroups)
-    measured = matches.measured.scores[:, new_offer.labels_of(subgroups)]
-    return History(
-        known.X, known.ranks[:, columns], known.scores[:, columns], offer, matches.ids, matches.new_ids, measured
+    ranks, scores = (known.offer.of_subgroups(values, subgroups) for values in (known.ranks, known.scores))
+    offer, measured = (
+        _offer_for(part, known.offer, subgroups),
+        new_offer.of_subgroups(matches.measured.scores, subgroups),
     )
+    return History(known.X, ranks, scores, offer, matches.ids, matches.new_ids, measured)
 
 
-def _joined(predictions: Sequence[Prediction]) -> Prediction:
+def _joined(predictions: Sequence[Prediction], offer: Offer, runs: Sequence[int]) -> Prediction:
     """An output that some part lacks is left out."""
     result = Prediction(informed=np.any([np.asarray(prediction.informed) for prediction in predictions], axis=0))
-    for name in _SIDE_BY_SIDE:
+    for name in (*_PER_LINE, "confidence"):
         blocks = [getattr(prediction, name) for prediction in predictions]
         if all(block is not None for block in blocks):
-            setattr(result, name, np.concatenate(blocks, axis=1))
+            setattr(result, name, offer.interleaved(blocks, runs) if name in _PER_LINE else np.hstack(blocks))
     for prediction in predictions:
         result.unseen |= prediction.unseen
         result.outside |= prediction.outside

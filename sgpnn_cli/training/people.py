@@ -9,11 +9,10 @@ import pandas as pd
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.fitted import Prediction, ranks_on_offer
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.expected import Expected
 from sgpnn_cli.training.rows import PredictionRows
 
-_BATCH_CELLS = 1 << 19  # people × rows × labels that are held at a time
+_BATCH_LINES = 1 << 19  # people × lines that are held at a time
 
 
 @dataclass(frozen=True)
@@ -63,18 +62,18 @@ class People:
         self, rows: PredictionRows, features: Sequence[str], predict: Callable[[PredictionRows], Prediction]
     ) -> Prediction:
         """The mean chances and expected scores over all people, and ranks by those chances."""
-        offered = rows.offer.cells(len(rows))
-        first, scores = np.zeros(offered.shape), np.zeros(offered.shape)
-        for batch in row_blocks(len(self.shares), offered.size, _BATCH_CELLS):
+        offer = rows.offer
+        first, scores = np.zeros((2, offer.line_count))
+        for batch in row_blocks(len(self.shares), offer.line_count, _BATCH_LINES):
             shares = self.shares[batch]
             own = predict(self._put_to(rows, np.arange(batch.start, batch.stop), features))
             if own.first is None:
                 raise InputError("--people needs a model that gives chances, such as sgpnn-plus or plackett-luce.")
-            first += (shares @ own.first.reshape(len(shares), -1)).reshape(offered.shape)
+            first += shares @ own.first.reshape(len(shares), -1)
             if own.scores is not None:
-                scores += (shares @ own.scores.reshape(len(shares), -1)).reshape(offered.shape)
-        ranks = [ranks_on_offer(-first[:, at], offered[:, at], rows.offer.nameless) for at in slices(rows.offer.sizes)]
-        return Prediction(np.hstack(ranks), first=first, scores=None if own.scores is None else scores)
+                scores += shares @ own.scores.reshape(len(shares), -1)
+        ranks = ranks_on_offer(offer, -first, ties=offer.nameless)
+        return Prediction(ranks, first=first, scores=None if own.scores is None else scores)
 
     def _put_to(self, rows: PredictionRows, people: np.ndarray, features: Sequence[str]) -> PredictionRows:
         """All `rows` for the first of the `people`, then all for the second, and so on."""

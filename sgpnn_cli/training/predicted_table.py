@@ -10,8 +10,8 @@ import pandas as pd
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Subgroup, label_columns
-from sgpnn_cli.training.new_blocks import FileLines
 
 _DECIMALS = 3  # of a confidence, and of a chance in a shortlist
 _DIGITS = 6  # of an expected score, which may be of any size, and of the chances that are added up to shares
@@ -22,27 +22,42 @@ Column = tuple[str, Any]
 
 @dataclass(frozen=True)
 class Predicted:
-    """Some rows' ids and keys, and their prediction. `scored` says which subgroups have scores or costs."""
+    """Some rows' ids and keys, and the prediction for their `offer`.
+
+    `scored` says which subgroups have scores or costs. `numbers` count the lines of each row from 1, as the file has
+    them, where the table cannot tell them apart otherwise. A line that the file lacks has 0. `none` is the word of
+    `--none`.
+    """
 
     subgroups: Sequence[Subgroup]
     scored: Sequence[bool]
     echo: Mapping[str, Any]
+    offer: Offer
     prediction: Prediction
+    numbers: np.ndarray | None
+    none: str
 
     @property
     def ranks(self) -> np.ndarray:
         assert self.prediction.ranks is not None
         return self.prediction.ranks
 
-    @property
-    def sizes(self) -> list[int]:
-        return [len(group.labels) for group in self.subgroups]
+    def names(self, lines: np.ndarray) -> np.ndarray:
+        """The labels of some lines. An ordinal target has its level."""
+        names = np.array([label for group in self.subgroups for label in group.labels], object)[
+            self.offer.labels[lines]
+        ]
+        for index, group in enumerate(self.subgroups):
+            if group.levels:
+                is_own = self.offer.line_subgroups[lines] == index
+                names[is_own] = np.array(group.levels, object)[self.ranks[lines[is_own]] - 1]
+        if self.none and self.offer.nameless and self.offer.values is not None:  # a line feature marks that option
+            names[self.offer.values[self.none].to_numpy()[lines] == 1] = self.none
+        return names
 
-    def rankings(self) -> Iterator[tuple[int, Subgroup, slice]]:
-        """The number and the columns of each subgroup that is no ordinal target."""
-        for index, (group, at) in enumerate(zip(self.subgroups, slices(self.sizes), strict=True)):
-            if not group.levels:
-                yield index, group, at
+    def rankings(self) -> Iterator[tuple[int, Subgroup]]:
+        """Each subgroup that is no ordinal target, with its number."""
+        return ((index, group) for index, group in enumerate(self.subgroups) if not group.levels)
 
     def prefix(self, group: Subgroup) -> str:
         return f"{group.name}." if len(self.subgroups) > 1 else ""
@@ -50,23 +65,23 @@ class Predicted:
 
 def wide_table(predicted: Predicted, top: int | None = None) -> pd.DataFrame:
     """Ids and keys; a rank per label and an ordering per subgroup, or else the `top` labels; and the expected tau."""
-    names = label_columns(predicted.subgroups)
+    names, offer = label_columns(predicted.subgroups), predicted.offer
+    if offer.has_repeats and not top:
+        raise InputError("Some rows offer a label twice, and this table has one column for it. Use --long or --top.")
     per_label: dict[str, Any] = {}
-    for group, at in zip(predicted.subgroups, slices(predicted.sizes), strict=True):
-        ranks = predicted.ranks[:, at]
+    further: list[Column] = []
+    for index, (group, at) in enumerate(zip(predicted.subgroups, slices(offer.sizes), strict=True)):
+        if top and not group.levels:
+            further += _shortlist(predicted, index, top)
+            continue
+        ranks = offer.subgroups(index).table(offer.of_subgroups(predicted.ranks, index), 0)
         if group.levels:
             per_label[names[at.start]] = np.array(group.levels, object)[ranks[:, 0] - 1]
-        elif not top:
-            per_label.update(zip(names[at], _rank_columns(ranks), strict=True))
-
-    further: list[Column] = []
-    for index, group, at in predicted.rankings():
-        if top:
-            further += _shortlist(predicted, index, at, top)
         else:
-            further.append((group.name, _orderings(predicted.ranks[:, at], group.labels)))
+            per_label.update(zip(names[at], _rank_columns(ranks), strict=True))
+            further.append((group.name, _orderings(ranks, group.labels)))
     if (confidence := predicted.prediction.confidence) is not None:
-        for index, group, _ in predicted.rankings():
+        for index, group in predicted.rankings():
             further.append((f"{predicted.prefix(group)}expected_tau", _rounded(confidence[:, index])))
 
     taken = set(names)
@@ -74,68 +89,39 @@ def wide_table(predicted: Predicted, top: int | None = None) -> pd.DataFrame:
     return pd.DataFrame(echo | per_label | _named_apart(further, taken))
 
 
-def long_table(predicted: Predicted, rows: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
-    """A line for each of the cells (`rows`, `labels`). An ordinal target has its level as its label."""
+def long_table(predicted: Predicted, lines: np.ndarray) -> pd.DataFrame:
+    """A line of the table for each of the offer's `lines`. An ordinal target has its level as its label."""
     prediction, subgroups = predicted.prediction, predicted.subgroups
-    subgroup_of = np.repeat(np.arange(len(subgroups)), predicted.sizes)[labels]
-    ranks = predicted.ranks[rows, labels]
-    names = np.array([label for group in subgroups for label in group.labels], object)[labels]
-    for index, group in enumerate(subgroups):
-        if group.levels:
-            lines = subgroup_of == index
-            names[lines] = np.array(group.levels, object)[ranks[lines] - 1]
-            ranks[lines] = 1
-
-    columns: dict[str, np.ndarray] = {}
+    rows, subgroup_of = predicted.offer.rows[lines], predicted.offer.line_subgroups[lines]
+    columns: dict[str, Any] = {}
     if len(subgroups) > 1:
         columns["subgroup"] = np.array([group.name for group in subgroups], object)[subgroup_of]
-    if not all(group.nameless for group in subgroups):
-        columns["label"] = names
-    columns["rank"] = ranks
-    first = prediction.first
-    columns["chance"] = np.full(len(rows), np.nan) if first is None else _significant(first[rows, labels])
-    columns |= _expected_values(predicted, rows, labels, subgroup_of)
+    if not predicted.offer.nameless or predicted.numbers is not None:
+        columns["label"] = predicted.names(lines)
+    if not predicted.offer.nameless and predicted.numbers is not None:
+        columns["line"] = _empty_for_zero(predicted.numbers[lines])
+    columns["rank"] = np.where(_is_level(predicted)[lines], 1, predicted.ranks[lines])
+    columns["chance"] = (
+        np.full(len(rows), np.nan) if prediction.first is None else _significant(prediction.first[lines])
+    )
+    columns |= _expected_values(predicted, lines, subgroup_of)
     if prediction.confidence is not None:
         columns["expected_tau"] = _rounded(prediction.confidence[rows, subgroup_of])
     echo = _named_apart([(name, cells[rows]) for name, cells in predicted.echo.items()], set(columns))
     return pd.DataFrame(echo | columns)
 
 
-def cells_by_rank(predicted: Predicted, top: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and labels of all that is on offer, or of the `top` labels: row by row, the best first."""
-    kept = predicted.ranks > 0
-    if top:
-        for _, _, at in predicted.rankings():
-            kept[:, at] &= predicted.ranks[:, at] <= top
-    rows, labels = np.nonzero(kept)
-    subgroup_of = np.repeat(np.arange(len(predicted.subgroups)), predicted.sizes)[labels]
-    order = np.lexsort((predicted.ranks[rows, labels], subgroup_of, rows))
-    return rows[order], labels[order]
+def lines_by_rank(predicted: Predicted, top: int | None = None) -> np.ndarray:
+    """The lines that have a rank, or one of the `top` ranks: row by row, the best first."""
+    offer, ranks = predicted.offer, predicted.ranks
+    is_wanted = (ranks <= top) | _is_level(predicted) if top else True
+    lines = np.flatnonzero((ranks > 0) & is_wanted)
+    return lines[np.lexsort((ranks[lines], offer.line_subgroups[lines], offer.rows[lines]))]
 
 
-def cells_of_lines(predicted: Predicted, lines: FileLines, batch: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows, labels and positions in a long file of all that is on offer. `batch` says which rows were predicted.
-
-    Each line of the file gives a cell in each subgroup. A cell without a line follows the last line of its row.
-    """
-    in_batch = (lines.rows >= batch.start) & (lines.rows < batch.stop) & (lines.labels < min(predicted.sizes))
-    starts = np.array([at.start for at in slices(predicted.sizes)])
-    rows = np.repeat(lines.rows[in_batch] - batch.start, len(starts))
-    labels = (lines.labels[in_batch, None] + starts).ravel()
-    positions = np.repeat(lines.positions[in_batch], len(starts))
-
-    without_line = predicted.ranks > 0
-    without_line[rows, labels] = False
-    more_rows, more_labels = np.nonzero(without_line)
-    last_positions = np.zeros(len(without_line), int)
-    np.maximum.at(last_positions, rows, positions)
-
-    on_offer = predicted.ranks[rows, labels] > 0
-    return (
-        np.append(rows[on_offer], more_rows),
-        np.append(labels[on_offer], more_labels),
-        np.append(positions[on_offer], last_positions[more_rows]),
-    )
+def _is_level(predicted: Predicted) -> np.ndarray:
+    """Which lines belong to an ordinal target."""
+    return np.array([bool(group.levels) for group in predicted.subgroups])[predicted.offer.line_subgroups]
 
 
 def _named_apart(columns: Sequence[Column], taken: set[str]) -> dict[str, Any]:
@@ -153,7 +139,11 @@ def _rank_columns(ranks: np.ndarray) -> list[Any]:
     """A column for each label, which is empty where the label is not on offer."""
     if ranks.all():
         return list(ranks.T)
-    return [pd.arrays.IntegerArray(column, column == 0) for column in np.ascontiguousarray(ranks.T)]
+    return list(map(_empty_for_zero, np.ascontiguousarray(ranks.T)))
+
+
+def _empty_for_zero(numbers: np.ndarray) -> Any:
+    return pd.arrays.IntegerArray(numbers, numbers == 0)
 
 
 def _best_first(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,40 +164,44 @@ def _orderings(ranks: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     return np.array(list(map("".join, pieces.tolist())), object)
 
 
-def _shortlist(predicted: Predicted, index: int, at: slice, top: int) -> Iterator[Column]:
+def _shortlist(predicted: Predicted, index: int, top: int) -> Iterator[Column]:
     """The columns for the first labels of one subgroup. They are empty where a row has fewer on offer."""
-    group, prediction = predicted.subgroups[index], predicted.prediction
-    ranks = predicted.ranks[:, at]
-    rows = np.arange(len(ranks))
-    for place in range(1, min(top, len(group.labels)) + 1):
-        name = f"{predicted.prefix(group)}top{place}"
-        labels = (ranks == place).argmax(axis=1)
-        filled = ranks[rows, labels] == place
-        yield name, np.where(filled, np.array(group.labels, object)[labels], None)
+    group, offer, prediction = predicted.subgroups[index], predicted.offer, predicted.prediction
+    lines = np.flatnonzero((offer.line_subgroups == index) & (predicted.ranks <= top))
+    names, ranks = predicted.names(lines), predicted.ranks[lines]
+
+    def by_row(values: np.ndarray, empty: Any = np.nan) -> np.ndarray:
+        column = np.full(len(offer), empty, values.dtype)
+        column[offer.rows[placed]] = values
+        return column
+
+    for place in range(1, min(top, max(len(group.labels), offer.counts[:, index].max())) + 1):
+        name, placed = f"{predicted.prefix(group)}top{place}", lines[ranks == place]
+        yield name, by_row(names[ranks == place], None)
+        if predicted.numbers is not None and not offer.nameless:
+            yield f"{name}_line", _empty_for_zero(by_row(predicted.numbers[placed], 0))
         if prediction.first is not None:
-            yield f"{name}_chance", np.where(filled, _rounded(prediction.first[rows, at.start + labels]), np.nan)
+            yield f"{name}_chance", by_row(_rounded(prediction.first[placed]))
         if prediction.scores is not None and predicted.scored[index]:
-            scores = np.where(filled, prediction.scores[rows, at.start + labels], np.nan)
-            yield f"{name}_{_expected_name(group)}", _significant(-scores if group.costs else scores)
+            scores = prediction.scores[placed]
+            yield f"{name}_{_expected_name(group)}", by_row(_significant(-scores if group.costs else scores))
 
 
-def _expected_values(
-    predicted: Predicted, rows: np.ndarray, labels: np.ndarray, subgroup_of: np.ndarray
-) -> dict[str, np.ndarray]:
-    """The expected score or cost of some cells, and its interval. Lines of other subgroups are empty."""
+def _expected_values(predicted: Predicted, lines: np.ndarray, subgroup_of: np.ndarray) -> dict[str, np.ndarray]:
+    """The expected score or cost of some lines, and its interval. Lines of other subgroups are empty."""
     scores, interval = predicted.prediction.scores, predicted.prediction.interval
     if scores is None or not any(predicted.scored):
         return {}
     # The model knows costs as negated scores.
     signs = np.array([-1.0 if group.costs else 1.0 for group in predicted.subgroups])
     signs = np.where(predicted.scored, signs, np.nan)[subgroup_of]
-    values = _significant(signs * scores[rows, labels])
+    values = _significant(signs * scores[lines])
     columns: dict[str, np.ndarray] = {}
-    for index, group, _ in predicted.rankings():
+    for index, group in predicted.rankings():
         if predicted.scored[index]:
-            column = columns.setdefault(_expected_name(group), np.full(len(rows), np.nan))
+            column = columns.setdefault(_expected_name(group), np.full(len(lines), np.nan))
             np.copyto(column, values, where=subgroup_of == index)
-    ends = np.full((len(rows), 2), np.nan) if interval is None else signs[:, None] * interval[rows, labels]
+    ends = np.full((len(lines), 2), np.nan) if interval is None else signs[:, None] * interval[lines]
     return columns | {"low": _significant(ends.min(axis=1)), "high": _significant(ends.max(axis=1))}
 
 
@@ -224,12 +218,18 @@ def _significant(values: np.ndarray) -> np.ndarray:
 
 
 def under_one_header(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """The pieces of a table, each with the columns of the first. Only a new label's column can come and go."""
+    """The pieces of a table, each with the columns of the first. New labels and repeated ones can bring others."""
     header = None
     for table in tables:
         if header is None:
             header = table.columns
-        if late := table.columns.difference(header).tolist():
+        late = table.columns.difference(header).tolist()
+        if "line" in late or "top1_line" in late:
+            raise InputError(
+                "A row offers a label twice, which needs a column for the line, but the header is already written. "
+                "Move that row to the top of the file."
+            )
+        if late:
             raise InputError(
                 f"Training never saw {listed(late, 5)}, and the file names it only after the header was written. "
                 "Use --long or --top, which need no column for each label."

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.models.fitted import Prediction
-from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.rankings.metrics import evaluate, pooled
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.training.contents import ModelContents
 from sgpnn_cli.training.history import Matches
 from sgpnn_cli.training.measured import answered_in
@@ -27,11 +29,11 @@ class Cautions:
         self._rows_without_offer = 0
         self._rows_without_choice = 0
 
-    def add(self, prediction: Prediction) -> None:
+    def add(self, prediction: Prediction, offer: Offer) -> None:
         assert prediction.ranks is not None
-        on_offer = np.count_nonzero(prediction.ranks, axis=1)
+        on_offer = np.bincount(offer.rows[prediction.ranks > 0], minlength=len(offer))
         self._rows_without_offer += int((on_offer == 0).sum())
-        if prediction.ranks.shape[1] > 1:  # not just an ordinal target
+        if sum(offer.sizes) > 1:  # not just an ordinal target
             self._rows_without_choice += int((on_offer == 1).sum())
         self._unseen.update(prediction.unseen)
         self._outside.update({feature: int(rows.sum()) for feature, rows in prediction.outside.items()})
@@ -68,22 +70,20 @@ class RunningScores:
         self._has_measured = False
 
     def add(self, rows: PredictionRows, prediction: Prediction, history: Matches | None) -> None:
-        """Labels that are not on offer are left out, and so are those that the `history` has measured."""
+        """Lines that the `history` has measured are left out."""
         if rows.ranks is None or rows.scores is None or prediction.ranks is None:
             return
-        predicted = rows.offer.cells(len(rows))
-        if history is not None:
-            is_open = np.isnan(history.measured.scores)
-            predicted = predicted & is_open
-            self._has_measured |= not is_open.all()
-        truth, scores = np.where(predicted, rows.ranks, np.nan), np.where(predicted, rows.scores, np.nan)
+        is_open = np.ones(len(rows.ranks), bool) if history is None else np.isnan(history.measured.scores)
+        self._has_measured |= not is_open.all()
         answered = None if history is None else answered_in(history.rows, rows)
-        for index, at in enumerate(slices(rows.offer.sizes)):
-            first = None if prediction.first is None else prediction.first[:, at]
-            result = evaluate(truth[:, at], prediction.ranks[:, at], scores[:, at], rows.weights, _SHOWN, first)
+        for index in range(len(rows.offer.sizes)):
+            offer, own = rows.offer.subgroups(index), partial(rows.offer.of_subgroups, subgroups=index)
+            truth, scores = (own(np.where(is_open, values, np.nan)) for values in (rows.ranks, rows.scores))
+            first = None if prediction.first is None else own(prediction.first)
+            result = evaluate(truth, own(prediction.ranks), scores, rows.weights, _SHOWN, first, offer)
             self._results[index].append(result)
-            is_scored = has_preference(truth[:, at])
-            if (predicted[:, at] & np.isnan(truth[:, at]))[is_scored].any():
+            is_scored = offer.per_ranking(has_preference, truth)[:, 0]
+            if is_scored[offer.rows[own(is_open) & np.isnan(truth)]].any():
                 self._incomplete.add(index)
             if answered is not None and not (self._has_measured and self._model.has_results[index]):
                 self._answered[index] += int(answered[is_scored, index].sum())

@@ -12,6 +12,7 @@ from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.reading.expected import Expected
 from sgpnn_cli.tables.dialect import Dialect, Names, split_names
+from sgpnn_cli.tables.limits import MAX_LABELS
 from sgpnn_cli.tables.suffixes import WORKBOOKS
 from sgpnn_cli.training.contents import ModelContents
 
@@ -39,8 +40,9 @@ class Request:
     dialect: Dialect = field(default_factory=Dialect)
 
     def is_long(self, model: ModelContents) -> bool:
-        """Whether the table has a line per row and label. Shares and alternatives without names need that."""
-        return self.long or ((model.nameless or self.people is not None) and not self.top)
+        """Whether the table has a line per row and label. Shares need that, and labels that cannot be columns."""
+        lacks_columns = model.nameless or model.has_repeats or max(model.sizes) > MAX_LABELS
+        return self.long or ((lacks_columns or self.people is not None) and not self.top)
 
     def outputs(self, model: ModelContents) -> set[Output]:
         """What the table needs of the method."""
@@ -81,8 +83,6 @@ class Request:
             raise InputError("Give either --labels or --all-labels.")
         if model.nameless and (self.labels or self.all_labels):
             raise InputError("This model's alternatives have no names, so each row offers just the lines that it has.")
-        if model.nameless and self.long and self.top:
-            raise InputError("Lines without names are known by their order, so --long keeps them all. Leave out --top.")
         if self.aggregate not in (None, "mean"):
             raise InputError(f"--aggregate must be mean, not {self.aggregate!r}.")
         if self.weight and self.people is None:

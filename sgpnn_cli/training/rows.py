@@ -1,4 +1,4 @@
-"""New rows as `predict` works on them: it cuts them into batches, and joins the blocks of history files."""
+"""New rows as `predict` works on them: it cuts them into batches, changes their lines, and joins blocks of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,18 +8,20 @@ import pandas as pd
 
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Lines, Offer
-from sgpnn_cli.training.on_offer import resized, resized_offer
 
-_PER_LABEL = ("ranks", "scores")
-_PER_ROW = (*_PER_LABEL, "weights", "ids", "keys")
+_PER_ROW = ("weights", "ids", "keys")
+_PER_LINE = {"ranks": np.nan, "scores": np.nan, "positions": -1}  # with the value of a line that the file lacks
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionRows:
     """Features and offers, with the answers that the file gave.
 
-    `ranks` and `scores` have the columns of the offer, with NaN where nothing is known. They are None if the file has
-    no answers at all. `ids` and `keys` are text that is equal wherever two files mean the same, or None without.
+    Attributes
+    ----------
+    ranks, scores : of each line, with NaN where nothing is known. None if the file has no answers at all.
+    ids, keys : text that is equal wherever two files mean the same, or None without.
+    positions : in a long file, where each line stands, from 0. One that the file lacks has −1.
     """
 
     X: pd.DataFrame
@@ -29,25 +31,45 @@ class PredictionRows:
     weights: np.ndarray | None = None
     ids: np.ndarray | None = None
     keys: np.ndarray | None = None
+    positions: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, rows: np.ndarray) -> "PredictionRows":
         """Some rows, given by their numbers."""
+        offer = self.offer
         taken = {name: values[rows] for name in _PER_ROW if (values := getattr(self, name)) is not None}
-        return replace(self, X=self.X.take(rows), offer=self.offer.take(rows), **taken)
+        taken |= {
+            name: offer.of_rows(values, rows) for name in _PER_LINE if (values := getattr(self, name)) is not None
+        }
+        return replace(self, X=self.X.take(rows), offer=offer.take(rows), **taken)
+
+    def with_lines(self, lines: Lines, kept: np.ndarray) -> "PredictionRows":
+        """The rows with the `kept` of some `lines`, given by their numbers. The rows' own lines come first."""
+        kept = kept[np.lexsort((lines.labels[kept], lines.rows[kept]))]
+        taken = {
+            name: np.append(values, np.full(len(lines) - len(values), absent))[kept]
+            for name, absent in _PER_LINE.items()
+            if (values := getattr(self, name)) is not None
+        }
+        return replace(self, offer=replace(self.offer, listed=lines.at(kept)), **taken)
+
+    def renumbered(self, numbers: np.ndarray, sizes: Sequence[int]) -> "PredictionRows":
+        """The rows with new `numbers` for their labels, in subgroups of `sizes`. The number −1 drops a label."""
+        if tuple(sizes) == tuple(self.offer.sizes) and (numbers == np.arange(len(numbers))).all():
+            return self
+        lines = replace(self.offer.lines, labels=numbers[self.offer.labels])
+        rows = self.with_lines(lines, np.flatnonzero(lines.labels >= 0))
+        return replace(rows, offer=replace(rows.offer, sizes=tuple(sizes)))
 
     def resized(self, sizes: Sequence[int]) -> "PredictionRows":
         """The rows with each subgroup cut to its new size, or filled up with labels that are not on offer."""
-        if tuple(sizes) == tuple(self.offer.sizes):
-            return self
-        answers = {
-            name: resized(values, self.offer.sizes, sizes, np.nan)
-            for name in _PER_LABEL
-            if (values := getattr(self, name)) is not None
-        }
-        return replace(self, offer=resized_offer(self.offer, len(self), sizes), **answers)
+        numbers = []
+        for old_size, labels in zip(self.offer.sizes, slices(sizes), strict=True):
+            counted = labels.start + np.arange(old_size)
+            numbers.append(np.where(counted < labels.stop, counted, -1))
+        return self.renumbered(np.concatenate(numbers), sizes)
 
 
 def stacked_rows(blocks: Sequence[PredictionRows]) -> PredictionRows:
@@ -55,19 +77,25 @@ def stacked_rows(blocks: Sequence[PredictionRows]) -> PredictionRows:
     if len(blocks) == 1:
         return blocks[0]
     arrays = {}
-    for name in _PER_ROW:
+    for name in (*_PER_ROW, *_PER_LINE):
         pieces = [getattr(block, name) for block in blocks]
         arrays[name] = None if any(piece is None for piece in pieces) else np.concatenate(pieces)
-    return PredictionRows(pd.concat([block.X for block in blocks], ignore_index=True), _stacked_offer(blocks), **arrays)
+    X = pd.concat([block.X for block in blocks], ignore_index=True)
+    offer = replace(blocks[0].offer, row_count=len(X))
+    if any(block.offer.listed is not None for block in blocks):
+        pairs = zip(blocks, slices(list(map(len, blocks))), strict=True)
+        lines = [replace(block.offer.lines, rows=block.offer.rows + rows.start) for block, rows in pairs]
+        offer = replace(offer, listed=joined_lines(lines))
+    return PredictionRows(X, offer, **arrays)
 
 
-def _stacked_offer(blocks: Sequence[PredictionRows]) -> Offer:
-    offer = replace(blocks[0].offer, offered=np.vstack([block.offer.cells(len(block)) for block in blocks]))
-    starts = [at.start for at in slices([len(block) for block in blocks])]
-    pieces = [(start, block.offer.lines) for start, block in zip(starts, blocks, strict=True) if block.offer.lines]
-    if not pieces:
-        return offer
-    rows = np.concatenate([start + lines.rows for start, lines in pieces])
-    labels = np.concatenate([lines.labels for _, lines in pieces])
-    values = pd.concat([lines.values for _, lines in pieces], ignore_index=True)
-    return replace(offer, lines=Lines(rows, labels, values))
+def joined_lines(parts: Sequence[Lines]) -> Lines:
+    """One part after the other. Features and places that a part lacks are empty there."""
+    values = places = None
+    if any(part.values is not None for part in parts):
+        frames = [pd.DataFrame(index=range(len(part))) if part.values is None else part.values for part in parts]
+        values = pd.concat(frames, ignore_index=True)
+    if any(part.places is not None for part in parts):
+        places = np.concatenate([np.full(len(part), -1) if part.places is None else part.places for part in parts])
+    rows, labels = np.concatenate([part.rows for part in parts]), np.concatenate([part.labels for part in parts])
+    return Lines(rows, labels, values, places)

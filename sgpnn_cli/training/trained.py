@@ -153,10 +153,10 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
             from sgpnn_cli.stored.format2.core import migrate
 
             stored = migrate(stored, archive)
-        if any("deviations" in part for part in stored.get("parts", ())):
-            from sgpnn_cli.stored.format3 import with_random_effects
+        if archive.manifest["format"] <= 3:
+            from sgpnn_cli.stored.format3 import core
 
-            stored = with_random_effects(stored, archive)
+            stored = core.migrate(stored, archive)
         return archive.decode(stored, TrainedModel)
 
 

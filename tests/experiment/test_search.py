@@ -90,7 +90,7 @@ def test_a_search_by_log_loss_scores_the_chances():
 
 def test_a_search_by_gap_closed_pools_the_regrets_before_it_divides():
     data = dataset(rows=100)
-    data = replace(data, raw_scores=-(data.ranks**2))
+    data = replace(data, line_scores=-(data.ranks**2))
     method = {"name": "score-forest", "params": {"trees": 5}, "search": {"min_leaf": [10]}}
     run = compare(data, [method], metrics=["gap_closed"], test_size=0.2, repeats=1, jobs=1)
     lost = gap = 0

@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 
 from sgpnn_cli import load_dataset
-from sgpnn_cli.rankings.copies import copy_groups
+from sgpnn_cli.rankings import copies
 from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.rankings.offers import Offer
+
+
+def copy_groups(X, Y):
+    return copies.copy_groups(X, Offer(Y.shape[1:], len(Y)), Y.ravel())
 
 
 def noise(rng, rows, labels=4):

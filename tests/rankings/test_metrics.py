@@ -18,6 +18,7 @@ from sgpnn_cli.rankings.metrics import (
     pooled,
     row_metrics,
 )
+from sgpnn_cli.rankings.offers import Offer
 
 nan = np.nan
 
@@ -97,7 +98,9 @@ def test_a_weight_of_three_is_three_copies(labels):
     assert calibration(calibration_sums(truth, pairwise, weights)) == pytest.approx(
         calibration(calibration_sums(truth[copies], pairwise[copies]))
     )
-    np.testing.assert_allclose(best_label_costs(scores, weights), best_label_costs(scores[copies]), atol=1e-12)
+    offer = Offer(scores.shape[1:], len(scores))
+    of_copies = best_label_costs(offer.take(copies), scores[copies].ravel())
+    np.testing.assert_allclose(best_label_costs(offer, scores.ravel(), weights), of_copies, atol=1e-12)
 
 
 def test_calibration():

@@ -16,7 +16,7 @@ from sgpnn_cli.training.splits import Split
 def test_each_answer_is_either_history_or_scored(ids, known, seed):
     ids = np.array(ids)
     data = dataset(rows=len(ids), sizes=(5,), ids=ids)
-    data = replace(data, raw_scores=-data.ranks)
+    data = replace(data, line_scores=-data.ranks)
     side = divide_test_rows(data, np.arange(len(ids)), Split(seed, 0, known=known))
     times_given = np.zeros(data.ranks.shape)
     for part in (side.scored, side.history):

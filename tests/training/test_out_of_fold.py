@@ -14,7 +14,7 @@ def test_given_folds_hold_and_each_subgroup_is_predicted_once_for_each_row():
     for fold in folds:
         assert sorted(fold.rows) == list(range(fold.number, 60, 3))
         prediction = fold.predict({"costs", "first"})
-        assert prediction.ranks.shape == fold.test.ranks.shape and prediction.first is None
+        assert prediction.ranks.shape == fold.test.line_ranks.shape and prediction.first is None
 
 
 def test_it_stops_after_enough_ids_and_needs_two():
@@ -26,4 +26,4 @@ def test_a_product_is_fitted_once_and_scored_by_source():
     sources = [dataset(rows=50, sizes=(3,)), dataset(rows=20, sizes=(4,), seed=1)]
     first, second = out_of_fold(Learner("sgpnn", {"epochs": 2}), sources, seed=0, enough=1)
     assert first.model is second.model
-    assert (first.ranks().shape, second.ranks().shape) == ((10, 3), (4, 4))
+    assert (first.ranks().shape, second.ranks().shape) == ((10 * 3,), (4 * 4,))

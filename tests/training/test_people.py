@@ -41,7 +41,7 @@ def test_shares_are_the_weighted_mean_of_each_persons_own_chances(study, model, 
     everybody = study[["who", "age", "weight"]].drop_duplicates()
     pairs = everybody.merge(SHELF, how="cross")
     own = model.predict(pairs, long=True, history=history)["chance"].to_numpy().reshape(150, 5)
-    monkeypatch.setattr(people_module, "_BATCH_CELLS", 300)
+    monkeypatch.setattr(people_module, "_BATCH_LINES", 300)
     for people in (everybody, study, read(study, weight="weight", **OPTIONS)):
         table = model.predict(SHELF, people=people, history=history)
         assert list(table) == ["task", "label", "rank", "chance"]

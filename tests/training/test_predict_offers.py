@@ -58,7 +58,7 @@ def test_the_long_table_has_the_lines_of_the_file_in_their_order(model, monkeypa
     true_chances = worths / worths.groupby(new["trip"]).transform("sum")
     assert np.abs(table["chance"] - true_chances.to_numpy()).mean() < 0.03
     np.testing.assert_allclose(table.groupby("trip")["chance"].sum(), 1, atol=1e-5)
-    monkeypatch.setattr(predictions, "_BATCH_CELLS", 28)
+    monkeypatch.setattr(predictions, "_BATCH_LINES", 28)
     pd.testing.assert_frame_equal(model.predict(new, long=True), table)
 
 

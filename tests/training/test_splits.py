@@ -48,7 +48,7 @@ def test_labels_are_deleted_from_training_and_search_but_not_from_test_rows():
 
 def test_deleted_labels_lose_their_scores():
     data = dataset(rows=50)
-    train, test = sides(Split(0, 0, test_size=0.2, missing=0.5), replace(data, raw_scores=-data.ranks))
+    train, test = sides(Split(0, 0, test_size=0.2, missing=0.5), replace(data, line_scores=-data.ranks))
     np.testing.assert_array_equal(np.isnan(train.raw_scores), np.isnan(train.ranks))
     assert np.isnan(train.ranks).any() and not np.isnan(test.raw_scores).any()
 
@@ -83,7 +83,9 @@ def test_a_scarce_subgroup_keeps_the_same_few_answers_in_training_and_search():
 def scored(job, datasets):
     truths = [datasets[name].ranks[job.split.rows(datasets[name])[1]] for name, _ in job.pieces]
     predictions = run_job(job, datasets)["predicted"]
-    return [evaluate(truth, unpacked(text, truth.shape[1])) for truth, text in zip(truths, predictions, strict=True)]
+    return [
+        evaluate(truth, unpacked(text).reshape(truth.shape)) for truth, text in zip(truths, predictions, strict=True)
+    ]
 
 
 @pytest.mark.parametrize("leak", [False, True])
@@ -91,7 +93,7 @@ def test_with_shuffled_labels_only_the_papers_split_beats_the_constant_ranking(l
     sources, gains = [catalogue.load("iris"), catalogue.load("wine")], []
     for shuffle in range(20):
         rng = np.random.default_rng(shuffle)
-        shuffled = {source.name: replace(source, ranks=rng.permutation(source.ranks)) for source in sources}
+        shuffled = {source.name: replace(source, line_ranks=rng.permutation(source.ranks)) for source in sources}
         split, pieces = Split(0, shuffle, test_size=0.2, leak=leak), tuple((name, None) for name in shuffled)
         learner = Learner("sgpnn", {"epochs": 300, "boundary": 10, "learning_rate": 0.005})
         network = scored(Job(pieces, split, learner), shuffled)
