@@ -27,13 +27,15 @@ def read(path, content=None, **options):
 
 def orderings(dataset):
     """The first subgroup's rankings as text."""
-    return [readable(row, dataset.subgroups[0].labels) for row in dataset.subgroup(0).ranks]
+    data = dataset.subgroup(0)
+    names, ends = np.array(data.subgroups[0].labels)[data.offer.labels], data.offer.counts.cumsum()[:-1]
+    return list(map(readable, np.split(data.line_ranks, ends), np.split(names, ends)))
 
 
 def assert_same(dataset, expected):
     """Equal features, ranks and ids. Names may be spelt differently."""
     pd.testing.assert_frame_equal(dataset.X.set_axis(expected.X.columns, axis=1), expected.X, check_exact=True)
-    np.testing.assert_array_equal(dataset.ranks, expected.ranks)
+    np.testing.assert_array_equal(dataset.line_ranks, expected.line_ranks)
     assert dataset.digest == expected.digest
 
 

@@ -117,8 +117,8 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
                 self.label_features and self.long_key and not self.long_label
             ),
             "--levels needs --ordinal": self.levels and not self.ordinal,
-            "--labels needs --ordering, --shown or --long-label": (
-                self.labels and not (self.ordering or self.shown or self.long_label)
+            "--labels needs --ordering, --shown, --best or --long-label": (
+                self.labels and not (self.ordering or self.shown or self.best or self.long_label)
             ),
             "--zero needs --ranks": self.zero and not self.ranks,
             "two subgroups have the same name; name each, as in --ranks food=a,b,c": len(set(names)) < len(names),

@@ -94,6 +94,8 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     if is_wide:
         wide = find_wide_columns(table, options.line_features, taken.union(ignored, layout.row_columns()))
         layout, of_lines = replace(layout, alternatives=wide.alternatives), wide.columns()
+        if layout.nameless and (options.labels or options.label_features):
+            raise InputError("--labels and --label-features need names, but the columns only number the alternatives.")
     else:
         of_lines = table.find(options.line_features, "--line-features", taken)
     has_places = layout.nameless if is_wide else bool(shown_columns) and shown_columns not in pairs

@@ -5,6 +5,7 @@ A wrong command may run and give nonsense, so each rule here asks for a pattern 
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from os.path import commonprefix
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import IN_SHELL, listed
+from sgpnn_cli.reading.wide import alternative_in
 from sgpnn_cli.tables.headings import is_glob
 from sgpnn_cli.tables.limits import MAX_LABELS
 from sgpnn_cli.tables.table import Table
@@ -35,6 +37,13 @@ _NOT_A_LABEL = re.compile(  # columns that are places, whose cells may be the nu
     r"|\b(?:score|points?|rating|shown|display|order|slot)s?(?![a-z])"
 )
 
+_AVAILABLE = re.compile(r"(?i)(?<![a-z])av(?:ail[a-z]*)?(?![a-z])")
+_IN_SERIES = [  # how a wide file calls its columns, and the glob for one feature
+    (re.compile(r"(?P<feature>.*\D)(?P<alternative>\d+)"), "{}*"),  # price2
+    (re.compile(r"(?P<feature>.+[._])(?P<alternative>[^\W\d_]+)"), "{}*"),  # price.rye
+    (re.compile(r"(?P<alternative>[^\W\d_]+)(?P<feature>[._].+)"), "*{}"),  # CAR_TT
+]
+
 _FORMS: list[tuple[str, dict[str, str]]] = [
     ("a column per label, where 1 is best", {"ranks": "tea,coffee,juice"}),
     ("the same, where higher is better", {"scores": "tea,coffee,juice"}),
@@ -46,6 +55,7 @@ _FORMS: list[tuple[str, dict[str, str]]] = [
     ("a match and its scores", {"shown": "home,away", "scores": "home_goals,away_goals"}),
     ("a line per row and label", {"long-key": "substrate", "long-label": "ligand", "scores": "yield"}),
     ("a line per nameless alternative", {"long-key": "task", "scores": "chosen", "line-features": "price,brand"}),
+    ("columns such as price1, price2", {"best": "choice", "line-features": "price*,time*"}),
     ("one ordered target", {"ordinal": "grade"}),
 ]
 
@@ -71,7 +81,8 @@ def suggested_options(table: Table) -> list[Options]:
     rows = pd.DataFrame({name: texts[name] for name in table.names if name not in table.export_fields}, dtype=object)
     if len(rows) < _FEWEST_ROWS:
         return []
-    found = [*_ranks(rows), *_orderings(rows), *_choices_and_picks(rows)] or list(_long_form(rows))
+    found = [*_ranks(rows), *_orderings(rows), *_choices_and_picks(rows)]
+    found = found or list(_long_form(rows)) or list(_wide_form(rows))
     return [{**options, "id": people} if people else options for options in found]
 
 
@@ -216,6 +227,27 @@ def _choice_options(
     yield {option: names for option, names in options.items() if names}
 
 
+def _wide_form(rows: pd.DataFrame) -> Iterator[Options]:
+    """A column such as `choice` whose cells name alternatives, and series of columns with one for each of those."""
+    series = defaultdict(set)  # the alternatives that each glob matches
+    for name in rows.columns:
+        for pattern, glob in _IN_SERIES:
+            if (found := pattern.fullmatch(name)) and not re.search(r'[*?[,="]', name):
+                series[glob.format(found["feature"])].add(found["alternative"])
+    for chosen in (name for name in rows.columns if _CHOSEN.fullmatch(fold_name(name))):
+        picks = set(rows[chosen]) - {""}
+        fitting = {
+            glob: alternatives
+            for glob, alternatives in series.items()
+            if len(alternatives) > 1 and all(alternative_in(pick, list(alternatives)) >= 0 for pick in picks)
+        }
+        if len(picks) > 1 and len(set(map(frozenset, fitting.values()))) == 1:
+            offering = [glob for glob in fitting if _AVAILABLE.search(glob)]
+            features = [glob for glob in fitting if glob not in offering]
+            if features and len(offering) < 2:
+                yield {"best": [chosen], "line-features": features} | ({"available": offering} if offering else {})
+
+
 def _command(table: Table, options: Options) -> str:
     spelt = _spelt_options({option: _spelt_names(table, names) for option, names in options.items()})
     return f"sgpnn prepare {shlex.quote(str(table.path))} {spelt}" if IN_SHELL.get() else spelt
@@ -236,7 +268,7 @@ def _spelt_names(table: Table, names: list[str]) -> str:
     if (
         len(in_full) > _LONGEST_LIST
         and start
-        and not is_glob(start)
+        and not any(map(is_glob, names))
         and set(table.find([f"{start}*"], "")) == set(names)
     ):
         return f"{start}*"

@@ -12,6 +12,8 @@ from sgpnn_cli.errors import InputError, Question
 from sgpnn_cli.tables.text import EMPTY, all_tidy, fold, shown, tidy
 from sgpnn_cli.tables.values import Formatted, Places, text_of
 
+_USUAL_DISTINCT = 1 << 16  # cells in a column. Left alone, pandas makes room for all to differ
+
 
 @dataclass
 class Conventions:
@@ -72,7 +74,7 @@ class Column:
 
     @cached_property
     def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
-        return pd.factorize(self.cells)
+        return pd.factorize(self.cells, size_hint=min(len(self.cells), _USUAL_DISTINCT))
 
     @cached_property
     def _values_besides_text(self) -> list[Any]:

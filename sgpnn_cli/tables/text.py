@@ -21,6 +21,7 @@ CAPITAL_M_UNITS = frozenset({"MW", "MWh", "MJ", "MV", "MHz", "MPa", "MΩ", "M", 
 
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff")
 _WHOLE = re.compile(r"(-?\d+)[.,]00?")
+_DIGITS = re.compile(r"(\d+)")
 _LONGEST_MOLECULE = 1000  # characters; the pattern below is slow on longer text
 # A molecule with a ring, in SMILES notation: c1ccccc1 is benzene, and C1CCCCC1 is cyclohexane.
 _RING = re.compile(r"(?=.*([1-9])\D.{2,}\1)(?=(?:.*?[Cc]){2})(?:Cl|Br|[BCNOPSFIbcnops1-9()=#/\\.-]|\[[^]]+\])+")
@@ -63,9 +64,13 @@ def _needs_its_case(text: str) -> bool:
     return len(text) < _LONGEST_MOLECULE and bool(_RING.fullmatch(text))
 
 
-@lru_cache(1 << 14)  # more than a table has columns: a server folds the same names for every row
 def fold_name(name: str, keep_case: bool = False) -> str:
     """`fold` for the name of a column or a label, where an underscore is as good as a space."""
+    return _folded_name(name, keep_case)
+
+
+@lru_cache(1 << 17)  # more than there may be labels, each of which reading folds several times
+def _folded_name(name: str, keep_case: bool) -> str:
     return fold(tidy(name.replace("_", " ")) or name, keep_case)
 
 
@@ -75,9 +80,10 @@ def name_order(names: Sequence[str]) -> list[int]:
     Labels and features are always put in this order, so that a model does not depend on the layout of its file.
     """
 
-    def key(position: int) -> tuple[list[str], str]:
-        parts = re.split(r"(\d+)", fold_name(names[position]))
-        return [part.zfill(20) if part.isdecimal() else part for part in parts], names[position]
+    def key(position: int) -> str:
+        parts = _DIGITS.split(fold_name(names[position]))
+        parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
+        return "\1".join(parts) + "\0" + names[position]  # one text sorts much sooner than a list
 
     return sorted(range(len(names)), key=key)
 

@@ -31,6 +31,7 @@ FORMS = {
     "named": {"long_label": "way", **FEATURES},
     "nameless": {"ignore": "way", **FEATURES},
     "offer only": {"long_label": "way", "ignore": "cost,label,day"},
+    "none": {"ignore": "way", "none": "neither", **FEATURES},
 }
 
 
@@ -46,6 +47,22 @@ def test_a_prepared_folder_keeps_the_offer(tmp_path, form):
     assert (opened.digest, opened.subgroups, opened.notes) == (data.digest, data.subgroups, ["left out: x"])
     np.testing.assert_array_equal(prepared_with_offers(tmp_path / "data.csv").offered, data.offered)
     pd.testing.assert_frame_equal(opened.wide().X, data.wide().X, check_like=True)
+
+
+def test_places_twins_and_unlisted_subgroups_outlast_a_folder_and_unification(tmp_path):
+    games = pd.DataFrame({"a": list("xyx"), "b": list("yyz"), "won": list("HAA"), "grade": [1, 2, 1], "wet": [0, 1, 0]})
+    data = read(games, shown="a,b", best="won", pick_codes="H,A", ordinal="grade", features="wet")
+    assert data.offer.places.tolist() == [-1, 0, 1] * 3
+    write_prepared(data, tmp_path)
+    assert read_prepared(tmp_path).digest == data.digest
+    assert list(pd.read_csv(tmp_path / "data.csv")) == ["wet", "row"]
+    assert (tmp_path / "data-lines.csv").read_text().splitlines()[:3] == [
+        "row,label,place,rank",
+        "0,grade.grade,-1,1",
+        "0,won.x,0,1",
+    ]
+    assert unify(data).line_ranks.tolist() == [1, 1, 2, 1, 2, 1, 2, 2, 1]
+    assert "a line's place is a feature: a, b" in describe(data)
 
 
 def test_a_changed_line_is_refused(tmp_path):

@@ -25,7 +25,7 @@ def rich():
         data,
         X=X.assign(day=[19753.25, np.nan, 1, 2, 3, 4]),
         subgroups=(replace(data.subgroups[0], costs=True),),
-        raw_scores=-data.ranks / 3,
+        line_scores=-data.ranks / 3,
         recipe={"kinds": {"day": "date"}},
         weights=np.array([1, 2, 0.1, 1, 1, 7]),
         folds=np.array([0, 1, 2, 0, 1, 2]),

@@ -34,7 +34,7 @@ def test_unification_links_the_ids_of_merged_rows():
 def awkward():
     data = dataset("=odd", rows=6, sizes=(3, 1), gaps=0.2, ids=np.array(["007", "7", "=1", "NA", "a,b", ""], object))
     data.X["@kind"] = pd.Categorical(["NA", "=cmd", "'=x", None, "two\nlines", "1.0"])
-    return replace(data, raw_scores=np.where(np.isnan(data.ranks), np.nan, -data.ranks / 3))
+    return replace(data, line_scores=np.where(np.isnan(data.ranks), np.nan, -data.ranks / 3))
 
 
 def test_prepared_data_opens_whole(tmp_path):

@@ -154,7 +154,10 @@ def test_long_form_leaves_out_what_varies_within_a_key(file):
     dataset = read(file, text.replace("odd", "3"), scores="y", **LONG)
     assert list(dataset.X) == ["k", "site"]
     np.testing.assert_array_equal(dataset.X["k"], [0.5, 2])
-    assert "vary within a key and could give the label away (see --line-features): purity, note" in describe(dataset)
+    assert (
+        "vary within a key and could give the label away (see --line-features and --available): purity, note"
+        in describe(dataset)
+    )
     assert_same(read(file, text, scores="y", **LONG), dataset)
 
 
@@ -188,7 +191,7 @@ def test_with_one_line_per_key_a_property_of_the_label_is_left_out(file):
     text = "k,label,y,price,age\n1,a,1,5,30\n2,b,1,7,40\n3,a,1,5,50\n"
     dataset = read(file, text, ranks="y", top_k=True, id="k", **LONG)
     assert list(dataset.X) == ["age"]
-    assert "(see --line-features): price" in describe(dataset)
+    assert "(see --line-features and --available): price" in describe(dataset)
 
 
 @pytest.mark.parametrize(
@@ -279,7 +282,7 @@ def test_options_survive_yaml(file):
 def test_description(file):
     text = "x,c,tea,coffee,juice\n1,u,1,2,2\n,v,1,2,\n3,U,1,1,1\n4,v,,,\n5,v,1,3,3\n"
     dataset = read(file, text, ranks="tea,coffee,juice")
-    assert distinct_share(dataset.ranks) == 3 / 4
+    assert distinct_share(dataset.offer, dataset.line_ranks) == 3 / 4
     for part in (
         "data: 5 rows, 2 features, 1 subgroup",
         "1 categorical: c (2)",

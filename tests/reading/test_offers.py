@@ -41,14 +41,16 @@ def test_each_label_on_offer_has_its_own_line(seed):
     table = pd.DataFrame({"k": rng.integers(0, 9, 60), "label": rng.choice(list("abcde"), 60)})
     table[["y", "z", "price"]] = rng.random((60, 3))
     options = {"long_key": "k", "id": "k", "long_label": "label", "scores": {"y": "y", "z": "z"}}
+    table["price"] = table.groupby(["k", "label"]).price.transform("first")
     dataset = read(table, **options, line_features="price", aggregate="mean")
-    lines, means = dataset.lines, table.groupby(["k", "label"]).price.mean()
+    lines, means = dataset.lines, table.groupby(["k", "label"])[["price", "y"]].mean()
     np.testing.assert_array_equal(np.argwhere(~np.isnan(dataset.ranks)), np.c_[lines.rows, lines.labels])
     np.testing.assert_array_equal(dataset.offered, ~np.isnan(dataset.ranks))
     cells = [
         (int(dataset.groups[row]), "abcde"[label % 5]) for row, label in zip(lines.rows, lines.labels, strict=True)
     ]
-    np.testing.assert_allclose(lines.values["price"], means[cells])
+    np.testing.assert_allclose(lines.values["price"], means.price[cells])
+    np.testing.assert_allclose(dataset.line_scores[lines.labels < 5], means.y[cells][lines.labels < 5])
     again = new_rows(dataset, table)[0][0]
     pd.testing.assert_frame_equal(again.offer.lines.values, lines.values)
 
@@ -57,7 +59,7 @@ def test_alternatives_without_names_are_places_and_a_new_row_may_have_more(trips
     dataset = read(trips, **NAMELESS)
     assert (dataset.subgroups[0].nameless, orderings(dataset)) == (True, ["1 > 2", "2 > 1 = 3"])
     rows = new_rows(dataset, pd.DataFrame({"trip": 7, "cost": [1, 2, 3, 4], "seat": ["bed", "SOFT"] * 2}))[0][0]
-    assert (rows.offer.sizes, rows.new_labels, rows.ranks) == ((4,), {}, None)
+    assert (rows.offer.sizes, rows.new_labels, rows.ranks) == ((4,), (), None)
     assert rows.offer.lines.values["seat"].cat.codes.tolist() == [2, 1, 2, 1]
 
 
@@ -75,14 +77,14 @@ def test_new_rows_offer_what_they_name_and_report_new_labels(trips, tmp_path):
     path = tmp_path / "new.csv"
     path.write_text("trip,mode,cost,seat\n9,tram,1,soft\n8,Bus,2,hard\n9,rail,3,hard\n8,tram,4,hard\n")
     rows = new_rows(read(trips, **TRIPS), path)[0][0]
-    assert (rows.subgroups[0].labels, rows.new_labels) == (("bus", "car", "rail", "tram"), {"tram": "lines 2, 5"})
+    assert (rows.subgroups[0].labels, rows.new_labels) == (("bus", "car", "rail", "tram"), ("tram",))
+    assert rows.where("tram") == "lines 2, 5"
     assert rows.offer.offered.astype(int).tolist() == [[0, 0, 1, 1], [1, 0, 0, 1]]
-    assert [part.tolist() for part in rows.file_lines] == [[0, 1, 0, 1], [3, 0, 2, 3], [0, 1, 2, 3]]
+    assert rows.positions.tolist() == [2, 0, 1, 3]
     assert rows.ids.tolist() == ["9", "8"]
-    for line, message in (("9,rail,5,hard", "line 6.*same key as in line 4"), ("9,,5,hard", "label is empty")):
-        (tmp_path / "odd.csv").write_text(path.read_text() + line)
-        with pytest.raises(InputError, match=message):
-            new_rows(read(trips, **TRIPS), tmp_path / "odd.csv")
+    path.write_text(path.read_text() + "9,,5,hard")
+    with pytest.raises(InputError, match="label is empty"):
+        new_rows(read(trips, **TRIPS), path)
 
 
 def test_a_model_of_format_2_gets_a_column_for_each_label_and_line_feature(trips):
@@ -97,7 +99,7 @@ def test_a_history_may_hold_a_single_value():
     dataset = read(pd.DataFrame({"who": ["p", "q"], "a": [1, 2], "b": [2, 1], "c": [3, 3]}), scores="a,b,c", id="who")
     known = pd.DataFrame({"who": ["P"], "b": [99]})
     rows = new_rows(dataset, known, history=True)[0][0]
-    np.testing.assert_array_equal(rows.scores, [[np.nan, 99, np.nan]])
+    np.testing.assert_array_equal(rows.scores, [np.nan, 99, np.nan])
     assert rows.ids.tolist() == ["p"]
     assert "lacks a, c" in new_rows(dataset, known)[1].unscored[0]
     with pytest.raises(InputError, match="none of the columns that hold answers"):
@@ -225,7 +227,7 @@ def test_new_lines_make_the_same_rows_wherever_blocks_end(tmp_path, monkeypatch,
     monkeypatch.setattr("sgpnn_cli.tables.source.BLOCK", 200)
     [rows], _ = new_rows(dataset, tmp_path / "trips.csv")
     pd.testing.assert_frame_equal(rows.X.astype(object), dataset.X.astype(object), check_column_type=False)
-    np.testing.assert_array_equal(rows.ranks, dataset.ranks)
+    np.testing.assert_array_equal(rows.ranks, dataset.line_ranks)
     table.iloc[table["km"].argmax(), 1] = 7
     with pytest.raises(InputError, match="'km': differs from row"):
         new_rows(dataset, table)
@@ -254,19 +256,20 @@ def test_a_history_without_answers_is_told_only_the_columns_that_it_lacks(trips)
         new_rows(read(trips, **TRIPS), trips.drop(columns="chosen"), history=True)
 
 
-def test_a_label_twice_in_a_new_key_gets_advice_that_predict_can_follow(trips):
-    with pytest.raises(InputError, match=r"--aggregate mean.*train a model without --long-label"):
-        new_rows(read(trips, **TRIPS), pd.concat([trips, trips[:1]]))
+def test_a_label_twice_in_a_new_key_needs_line_features(trips):
+    twice = pd.concat([trips, trips[:1]])
+    assert new_rows(read(trips, **TRIPS), twice)[0][0].offer.counts.ravel().tolist() == [3, 3]
+    file = new_rows(read(trips, **TRIPS | {"line_features": None}), twice)[1]
+    assert "--aggregate mean" in file.unscored[0] and "train a model with the --line-features" in file.unscored[0]
 
 
-def test_new_rows_of_many_labels_come_in_smaller_blocks(matches, monkeypatch):
+def test_each_block_of_new_rows_has_its_own_new_labels(matches, tmp_path, monkeypatch):
     dataset = read(matches[["home", "away", "hg", "ag"]], shown="home,away", scores="hg,ag")
     matches.loc[79, "home"] = "newcomer"
+    matches.to_csv(tmp_path / "new.csv", index=False)
     [whole], _ = new_rows(dataset, matches)
-    monkeypatch.setattr("sgpnn_cli.reading.new_rows._BLOCK_CELLS", 6 * 30)
-    pieces, _ = new_rows(dataset, matches)
-    assert [len(piece.X) for piece in pieces] == [27, 27, 26]
-    assert all(piece.subgroups == whole.subgroups for piece in pieces)
-    assert pieces[-1].new_labels == whole.new_labels == {"newcomer": "row 79"}
-    np.testing.assert_array_equal(np.vstack([piece.offer.offered for piece in pieces]), whole.offer.offered)
-    np.testing.assert_array_equal(np.vstack([piece.scores for piece in pieces]), whole.scores)
+    monkeypatch.setattr("sgpnn_cli.tables.source.BLOCK", 300)
+    blocks, _ = new_rows(dataset, tmp_path / "new.csv")
+    assert (blocks[0].new_labels, blocks[-1].new_labels) == ((), ("newcomer",))
+    np.testing.assert_array_equal(np.concatenate([block.offer.labels for block in blocks]), whole.offer.labels)
+    np.testing.assert_array_equal(np.concatenate([block.scores for block in blocks]), whole.scores)

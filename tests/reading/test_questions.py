@@ -79,7 +79,7 @@ def test_absent_shown_columns_are_refused_unless_the_offer_is_given():
         model.predict(fixtures)
     assert model.predict(fixtures, all_labels=True)["ranking"][0] == "a > b > c"
     with pytest.warns(UserWarning, match="2 rows with only one label on offer"):
-        model.predict(pd.DataFrame({"home": ["a", None], "away": ["a", "b"]}))
+        model.predict(pd.DataFrame({"home": ["a", None], "away": [None, "b"]}))
 
 
 @pytest.mark.filterwarnings("ignore:.*survey tool added")

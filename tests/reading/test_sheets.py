@@ -53,7 +53,7 @@ def assert_read_again(dataset, source, join=(), scored=True):
     X = pd.concat([rows.X.astype(object) for rows in blocks], ignore_index=True)
     pd.testing.assert_frame_equal(X, dataset.X.astype(object), check_column_type=False)
     if scored:
-        np.testing.assert_array_equal(np.vstack([rows.ranks for rows in blocks]), dataset.ranks)
+        np.testing.assert_array_equal(np.concatenate([rows.ranks for rows in blocks]), dataset.line_ranks)
     return file
 
 
@@ -108,7 +108,7 @@ def test_a_label_that_only_the_sheet_names_is_ranked(write):
     assert dataset.label_features.to_numpy().tolist() == [[1, 1], [3.5, 0], [0, 1]]
     assert_read_again(dataset, "data.csv")
     rows = new_rows(dataset, pd.DataFrame({"site": ["Ulm"], "tea": [2], "milk": [3], "cocoa": [1]}))[0][0]
-    assert rows.ranks.tolist() == [[1, 3, 2]]
+    assert rows.ranks.tolist() == [1, 3, 2]
 
 
 def test_long_form_describes_rows_labels_and_lines(plate, write):
@@ -203,7 +203,7 @@ def test_a_molecule_is_a_key_by_its_structure():
     assert (dataset.groups.tolist(), dataset.X["cost"].tolist()) == (["CCO", "c1ccccc1"], [5, 6])
     assert dataset.label_features["pKa"].to_dict() == {"ClC": 1, "CN": 10}
     [rows], _ = new_rows(dataset, table[::-1], [sheets["join"]])
-    np.testing.assert_array_equal(rows.scores[::-1], dataset.raw_scores)
+    np.testing.assert_array_equal(rows.offer.table(rows.scores)[::-1], dataset.raw_scores)
     assert rows.ids.tolist() == ["c1ccccc1", "CCO"] and list(rows.echo["m"]) == ["C1=CC=CC=C1", "OCC"]
 
 

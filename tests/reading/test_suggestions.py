@@ -20,7 +20,15 @@ TRIPS = TRIPS.sort_values("trip").assign(cost=rng.random(160), chosen=lambda lin
 CHOSEN = TRIPS.drop(columns="value")
 WINNERS = np.where(rng.random(40) < 0.5, CHOICES.c1, CHOICES.c2)
 PLACES = ["1st choice", "2nd choice", "3rd choice", "4th choice"]
+FARES = pd.DataFrame(rng.random((40, 4)).round(2), columns=NAMES)
 PROVEN = {
+    "--best choice --line-features 'fare.*'": ABOUT.join(FARES.add_prefix("fare.")).assign(choice=CHOICES.c1),
+    "--best choice --line-features '*_CO' --available '*_AV'": FARES.add_suffix("_CO")
+    .join((RANKS < 4).add_suffix("_AV"))
+    .assign(choice=CHOICES.c1),
+    "--best choice --line-features 'fare*'": FARES.set_axis(["fare1", "fare2", "fare3", "fare4"], axis=1).assign(
+        choice="option" + RANKS.bus.astype(str), size2=ABOUT.own
+    ),
     "--ranks bus,bike,tram,walk": ABOUT.join(RANKS).assign(remark=ABOUT.town, hours=ABOUT.age / 7),
     "--ranks bus,bike,tram,walk --id id": RANKS.assign(id=range(40), store_id=7),
     "--ordering o": ABOUT.assign(o=CHOICES.agg(">".join, axis=1), path="home > " + ABOUT.town),

@@ -17,6 +17,7 @@ from sgpnn_cli.tables.text import fold_name
 from sgpnn_cli.tables.values import text_of
 
 _SAMPLE_ROWS = 2000
+_SPREAD_ROWS = 100_000  # taken evenly from a larger file, which show a share to a tenth of a percent
 _ENOUGH_ROWS = 20  # below which a feature may fit the labels by chance
 _SLIPS = 0.05  # the share of rows that may contradict a leak
 
@@ -71,10 +72,20 @@ def is_sorted_by_result(labels: Labels) -> bool:
     offer = labels.offer
     if offer.places is None:
         return False
-    ranks, places = (np.where(offer.places < 0, np.nan, values) for values in (labels.ranks, offer.places))
-    is_decided, is_best = offer.per_ranking(has_preference, ranks)[:, 0], offer.per_line(_is_first, ranks)
-    wins = (_any_in_row(offer, is_best & offer.per_line(is_end, places)) for is_end in (_is_first, _is_last))
-    return is_decided.any() and any(np.mean(~each[is_decided]) <= _SLIPS for each in wins)
+
+    def winning_ends(ranks: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """For each row: whether it prefers a line, whether its first is the best, and whether its last is."""
+        has_place, rows = places >= 0, np.arange(len(ranks))
+        ranks = ranks if has_place.all() else np.where(has_place, ranks, np.nan)
+        is_best, last = _is_first(ranks), places.argmax(axis=1)
+        first = np.where(has_place, places, places.max() + 1).argmin(axis=1)
+        return np.column_stack([has_preference(ranks), is_best[rows, first], is_best[rows, last]])
+
+    rows = np.arange(0, len(offer), len(offer) // _SPREAD_ROWS + 1)
+    sample = offer.take(rows)
+    ends = sample.per_ranking(winning_ends, offer.of_rows(labels.ranks, rows), offer.of_rows(offer.places, rows))[:, 0]
+    decided = ends[ends[:, 0], 1:]
+    return len(decided) > 0 and bool((np.mean(~decided, axis=0) <= _SLIPS).any())
 
 
 def _is_first(table: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""Numbers among the labels that could be read in two ways."""
+"""Numbers among the labels, and columns of labels, that could be read in two ways."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.labels.values import ORDINAL
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.tables.text import fold_name
+from sgpnn_cli.tables.text import fold_name, shown
 
 _SAMPLE_CELLS = 200_000
 _NO_CODES = "none"  # in --no-answer, it says that all other numbers are values
@@ -138,6 +139,21 @@ def check_ranks_are_places(labels: Labels) -> None:
         f"{labels.columns[0].conventions.file}: {problem}, so these do not look like --ranks.",
         "Use --scores if higher is better, or --costs if lower is better, as with places in a large field.",
     )
+
+
+def check_alternatives(labels: Labels, listing: Listing, layout: Layout, features: Mapping[str, Sequence[str]]) -> None:
+    """In a wide file, one that lacks a feature and is never picked may be a glob's stray: `stamp` for `time*`."""
+    picks = labels.count(labels.written == 1)
+    for slot, label in enumerate(listing.known.numbers(layout.alternatives)):
+        columns = [of_slots[slot] for of_slots in features.values()]
+        if label >= 0 and not picks[label] and not all(columns):
+            own = list(filter(None, columns))
+            raise Question(
+                f"{listing.column.conventions.file}: nobody picks {shown(layout.alternatives[slot])}, which has only "
+                f"{listed(own)}, so it may be no alternative.",
+                "Name that in --ignore, or else list all alternatives in --labels.",
+                ignore=own,
+            )
 
 
 def check_columns_are_labels(labels: Labels) -> None:

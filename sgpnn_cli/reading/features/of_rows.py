@@ -94,9 +94,10 @@ class RowFeatures:
         roles, name = self.roles, feature.name
         is_key = name in roles.layout.long_key
         has_tasks = roles.layout.id or roles.line_features
-        may_count = pd.Index(column.cells).is_unique if roles.layout.alternatives else is_key and has_tasks
-        if may_count and feature.kind == "number" and _counts(np.asarray(feature.read(column))):
-            return _COUNTING
+        if feature.kind == "number" and (roles.layout.alternatives or (is_key and has_tasks)):
+            values = np.asarray(feature.read(column))
+            if _counts(values) and (is_key or self._tells_tasks_apart(values)):
+                return _COUNTING
         if name in self.links and pd.Index(self._codes(column)).is_unique:
             return _LINK
         if not feature.categories:
@@ -113,6 +114,13 @@ class RowFeatures:
         owners = np.arange(len(codes)) if self.ids is None else pd.factorize(self.ids)[0]
         holders = combined([codes[codes >= 0], owners[codes >= 0]]).max() + 1
         return _UNSHARED if holders <= (count if is_key else 2 * count - 1) else ""
+
+    def _tells_tasks_apart(self, values: np.ndarray) -> bool:
+        """Whether the values differ in every row, or rise from each task of an id to its next."""
+        if self.ids is None:
+            return pd.Index(values).is_unique
+        steps = pd.Series(values).groupby(self.ids).diff().dropna()
+        return pd.Index(values).is_unique or (2 * len(steps) >= len(values) and bool((steps > 0).all()))
 
     def _review_text(self, feature: Field, column: Column, may_ask: bool) -> None:
         name, texts = feature.name, feature.categories

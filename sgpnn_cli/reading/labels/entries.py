@@ -70,7 +70,7 @@ def _names_in_slots(columns: Columns, layout: Layout, features: Columns, row_cou
 
 def _availability(columns: Columns, layout: Layout, count: int) -> np.ndarray:
     """1 or 0 for each entry, and NaN where the file has no column for it, as new rows need not."""
-    available = np.full(count, np.nan)
+    available = np.full(count, np.nan, np.float32)
     for slot, name in enumerate(layout.available):
         if name and name in columns:
             available[slot :: len(layout.available)] = values = read_yes_no(columns[name])
@@ -119,4 +119,6 @@ def stacked(columns: Columns, names: Sequence[str]) -> Column:
     empty = column.without(np.ones(len(column.cells), bool)) if len(present) < len(names) else column
     cells = concatenated([(columns[name] if name else empty).cells for name in names])
     by_row = cells.reshape(len(names), -1).T.ravel()
-    return replace(column, name=", ".join(present), cells=by_row, lines=np.repeat(column.lines, len(names)))
+    return replace(
+        column, name=", ".join(present), cells=by_row, lines=column.lines.astype(np.int32).repeat(len(names))
+    )

@@ -71,7 +71,7 @@ class Listing:
 
     def first_entries(self) -> np.ndarray:
         """Each line's first entry, or -1 if it has none."""
-        entries, used = np.full(self.offer.line_count, -1), np.flatnonzero(self.line_of >= 0)[::-1]
+        entries, used = np.full(self.offer.line_count, -1, np.int32), np.flatnonzero(self.line_of >= 0)[::-1]
         entries[self.line_of[used]] = used  # the last assignment stays
         return entries
 
@@ -126,9 +126,11 @@ def read_listing(
     else:
         unnamed = _all_cells(entries.rows[labels != UNNAMED], row_count, size, column) if is_bare else cells[:0]
         twins = _twins(cells, table, entries, layout, is_new)
-        line_cells, line_of = _distinct(np.concatenate([cells, none_cells, unnamed]), twins)
-        offer = Offer([size], row_count, Lines(*np.divmod(line_cells, size)), layout.nameless)
-        line_of, none_lines = line_of[: len(cells)], line_of[len(cells) : len(cells) + len(none_cells)]
+        count, cells = len(cells), np.concatenate([cells, none_cells, unnamed])
+        cells, line_of = _distinct(cells, twins)
+        offer = Offer([size], row_count, Lines(*np.divmod(cells, size)), layout.nameless)
+        line_of, none_lines = line_of[:count], line_of[count : count + len(none_cells)]
+        del cells, twins  # each is as long as the file
     longest, fix = int(offer.counts.max()), "Add the column that parts them to --long-key."
     check_limit(longest, MAX_ROW_LINES, column.conventions.file, "lines in one row", fix)
 
@@ -145,9 +147,12 @@ def listing_of_choices(choices: Choices, row_count: int, column: Column, is_new:
     """Each row offers the labels that it names. A new row that names none asks about all."""
     size = len(choices.known)
     unnamed = _all_cells(choices.rows, row_count, size, column) if is_new else choices.rows[:0]
-    cells, line_of = _distinct(np.concatenate([choices.rows * size + choices.labels, unnamed]), None)
-    offer = Offer([size], row_count, Lines(*np.divmod(cells, size)))
-    column = replace(column, cells=column.cells[choices.rows], lines=column.lines[choices.rows])
+    lines, line_of = Lines(choices.rows, choices.labels), np.arange(len(choices.rows), dtype=np.int32)
+    if len(unnamed):
+        cells, line_of = _distinct(np.concatenate([choices.rows * size + choices.labels, unnamed]), None)
+        lines = Lines(*np.divmod(cells, size))
+    offer = Offer([size], row_count, lines)
+    column = column.take(choices.rows)
     return Listing(choices.known, offer, choices.labels, line_of[: len(choices.rows)], column, is_new, choices=choices)
 
 
@@ -163,7 +168,7 @@ def _twins(cells: np.ndarray, table: pd.DataFrame, entries: Entries, layout: Lay
 
     In long form they are replicates, unless line features tell some of them apart.
     """
-    apart = np.where(entries.is_none, 0, np.arange(len(cells)))
+    apart = np.where(entries.is_none, 0, np.arange(len(cells), dtype=np.int32))
     if not layout.long_key:
         return apart
     named = cells >= 0
@@ -182,14 +187,19 @@ def _distinct(cells: np.ndarray, twins: np.ndarray | None) -> tuple[np.ndarray, 
     A cell of -1 has no line. The last cells may lack a number in `twins`, which is then 0.
     """
     order = np.argsort(cells, kind="stable")[np.count_nonzero(cells < 0) :]
-    starts_line = np.diff(cells[order], prepend=-1) != 0
+    starts_line = _changes(cells[order])
     if twins is not None and not starts_line.all():
         twins = np.pad(twins, (0, len(cells) - len(twins)))
         order = order[np.lexsort((twins[order], cells[order]))]
-        starts_line |= np.diff(twins[order], prepend=-1) != 0
-    line_of = np.full(len(cells), -1)
-    line_of[order] = np.cumsum(starts_line) - 1
-    return cells[order[starts_line]], line_of
+        starts_line |= _changes(twins[order])
+    line_of = np.full(len(cells), -1, np.int32)
+    line_of[order] = np.cumsum(starts_line, dtype=np.int32) - 1
+    return cells[order if starts_line.all() else order[starts_line]], line_of
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    """Which values differ from the one before them. The first does."""
+    return np.append(True, values[1:] != values[:-1])[: len(values)]
 
 
 def _described(listing: Listing, table: pd.DataFrame, layout: Layout) -> Listing:
@@ -202,7 +212,7 @@ def _described(listing: Listing, table: pd.DataFrame, layout: Layout) -> Listing
         if layout.none and layout.nameless:
             values[layout.none] = (entries < 0).astype(float)
     if layout.places:
-        places = np.where(entries < 0, -1, entries % len(layout.slots))
+        places = np.remainder(entries, len(layout.slots), out=entries, where=entries >= 0).astype(np.intp)
     lines = replace(listing.offer.lines, values=values, places=places)
     return replace(listing, offer=replace(listing.offer, listed=lines))
 
@@ -240,7 +250,7 @@ def _named(
 
     known = find_labels(counts, known, is_new, MAX_LISTED_LABELS, column.where, error_at)
     none_labels = known.numbers([layout.none]).repeat(entries.row_count if layout.none else 0)
-    return known, known.numbers(spellings)[alike], none_labels
+    return known, known.numbers(spellings).astype(np.int32)[alike], none_labels
 
 
 def spell_labels(parts: Sequence[Column]) -> tuple[np.ndarray, list[str | None]]:

@@ -52,8 +52,10 @@ def split_at_signs(column: Column) -> str:
 
 def split_choices(column: Column, choices: Collection[str]) -> str:
     """The marked cells of one choice column. A cell holds several names if one of them is among the `choices`."""
-    cells = []
-    for cell in column.distinct[1]:
+    texts, cells = column.distinct[1], []
+    if not re.search(f"[|;>={BREAK}]", "".join(texts)):
+        return "\n".join(texts)
+    for cell in texts:
         parts = re.split(f"[|;>{BREAK}]", cell)
         if len(parts) > 1 and any(fold_name(part) in choices for part in parts):
             cell = re.sub(f"[|;{BREAK}]+", TIED, cell.strip("|; ")).replace(">", BEFORE)

@@ -1,0 +1,89 @@
+"""Wide choice data: a column for each line feature and alternative."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from reading_helpers import expected_of, new_rows, orderings, read
+
+from sgpnn_cli.errors import InputError
+
+pytestmark = pytest.mark.usefixtures("in_shell")
+
+NUMBERED = {"best": "choice", "line_features": "price*,kind*"}
+NAMED = {"best": "CHOICE", "line_features": "*_TT,*_HE", "available": "*_AV"}
+
+
+@pytest.fixture
+def numbered():
+    table = pd.DataFrame({"price2": [4, 5, 6], "price10": [7, 8, None], "price1": [1, 2, 3], "age": [30, 50, 30]})
+    return table.assign(kind1="van", kind2="car", kind10=["van", "car", None], choice=["choice10", "choice2", "1"])
+
+
+@pytest.fixture
+def named():
+    table = pd.DataFrame({"TRAIN_TT": [9, 8, 7], "TRAIN_HE": 30, "CAR_TT": [5, 0, 6], "CAR_AV": [1, 0, 1]})
+    return table.assign(AIR_TT=2, AIR_HE=60, CHOICE=["car", "by air", "Train"])
+
+
+def test_numbers_are_places_of_alternatives_without_names(numbered):
+    dataset = read(numbered, **NUMBERED)
+    assert (dataset.subgroups[0].nameless, orderings(dataset)) == (True, ["3 > 1 = 2", "2 > 1 = 3", "1 > 2"])
+    assert dataset.offer.values.price.tolist() == [1, 4, 7, 2, 5, 8, 3, 6]
+    assert (dataset.offer.places.tolist(), list(dataset.X)) == ([0, 1, 2, 0, 1, 2, 0, 1], ["age"])
+    [rows], file = new_rows(dataset, numbered.assign(kind11="bus"))
+    pd.testing.assert_frame_equal(rows.offer.values, dataset.offer.values)
+    np.testing.assert_array_equal([rows.ranks, rows.offer.places], [dataset.line_ranks, dataset.offer.places])
+    assert "kind11 is not read" in file.notes[0]
+
+
+def test_names_are_labels_as_in_long_form(named):
+    dataset = read(named, **NAMED)
+    assert orderings(dataset) == ["CAR > AIR = TRAIN", "AIR > TRAIN", "TRAIN > AIR = CAR"]
+    assert dataset.offer.places is None and dataset.X.shape[1] == 0
+    np.testing.assert_array_equal(dataset.offer.values[:3], [[60, 2], [np.nan, 5], [30, 9]])
+    assert read(named.assign(CHOICE=[2, 3, 1]), **NAMED, pick_codes="1,2,3").digest == dataset.digest
+    assert new_rows(dataset, named.drop(columns="CHOICE"))[0][0].offer.counts.ravel().tolist() == [3, 2, 3]
+
+
+def test_a_file_whose_columns_are_called_as_the_features_of_a_baseline_keeps_its_offer():
+    table = pd.DataFrame({"price.a": [1, 2], "price.b": [3, 4], "av.b": [0, 1], "y": ["a", "b"]})
+    dataset = read(table, best="y", line_features="price*", available="av*").wide()
+    assert expected_of(dataset).wide_names == {"price.a", "price.b"}
+    assert new_rows(dataset, table)[0][0].offer.counts.ravel().tolist() == [1, 2]
+
+
+def test_none_is_an_empty_pick_or_an_alternative_without_features(numbered):
+    dataset = read(numbered.assign(choice=[None, "choice2", "choice10"]), **NUMBERED, none="none")
+    assert orderings(dataset) == ["4 > 1 = 2 = 3", "2 > 1 = 3 = 4", "3 > 1 = 2"]
+    np.testing.assert_array_equal(dataset.offer.values["none"], dataset.offer.places < 0)
+
+
+def test_columns_that_count_the_tasks_are_no_features(numbered):
+    table = pd.concat([numbered] * 4, ignore_index=True).assign(row=range(12), who=np.arange(12) // 4)
+    table = table.assign(task=[1, 2, 3, 4, 1, 2, 4, 5, 1, 2, 3, 4], income=table.who + 1)
+    assert list(read(table, **NUMBERED, id="who").X) == ["age", "income"]
+
+
+def test_a_longer_glob_keeps_its_columns(numbered):
+    table = numbered.assign(price_tax1=1, price_tax2=2)
+    assert list(read(table, best="choice", line_features="price*,price_tax*").offer.values) == ["price", "price_tax"]
+    with pytest.raises(InputError, match=r"but also price_tax1, price_tax2.*--ignore"):
+        read(table, **NUMBERED)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"CHOICE": "car"}, {}, "row 1, column 'CHOICE': 'car' picks an alternative that is not on offer"),
+        ({"CHOICE": ["car", "fair", "air"]}, {}, "row 1.*'fair' picks none"),
+        ({"CHOICE": [2, 3, 1]}, {}, "In --pick-codes, list the cells that mean TRAIN, CAR, AIR"),
+        ({}, {"pick_codes": "1,2"}, "one code for each of TRAIN, CAR, AIR"),
+        ({"BUS_AV": 1}, {}, "--available has 'BUS_AV'"),
+        ({"TOTAL_TT": 1}, {}, "nobody picks 'TOTAL', which has only TOTAL_TT"),
+        ({}, {"line_features": "CAR_TT,AIR_TT"}, "a glob for each feature"),
+        ({}, {"line_features": None}, r"--best needs --shown or.*--line-features 'price\*,time\*'"),
+    ],
+)
+def test_what_cannot_be_read_is_refused(named, columns, options, message):
+    with pytest.raises(InputError, match=message):
+        read(named.assign(**columns), **NAMED | options)
