@@ -53,14 +53,6 @@ def z_score(gains: np.ndarray, ids: np.ndarray) -> float:
     return float(np.nan_to_num(found.mean / np.maximum(found.se, 1e-12)))
 
 
-def z_scores(totals: np.ndarray, least_error: float) -> np.ndarray:
-    """The z-scores of many gains at once, from ids × gains of each id's total. No error counts as below the least."""
-    if len(totals) < 2:
-        return np.zeros(totals.shape[1])
-    errors = _standard_error(totals - totals.mean(axis=0), len(totals))
-    return totals.sum(axis=0) / np.maximum(errors, max(least_error, 1e-12))
-
-
 def credit(gains: np.ndarray, ids: np.ndarray) -> float:
     """How far held-out gains beat luck: 0 if they do not, and up to 1 if they clearly do."""
     luck = np.interp(len(np.unique(ids)), list(_LUCK_AT_IDS), list(_LUCK_AT_IDS.values()))

@@ -1,7 +1,5 @@
 """Growing boosted trees for any likelihood of lines, by Newton's steps (Friedman 2001; Chen and Guestrin 2016)."""
 
-import os
-
 import numpy as np
 
 from sgpnn_cli.models.choice.trees import CUTS, SmallTrees, answers_to, leaves_by_answers
@@ -10,19 +8,17 @@ from sgpnn_cli.models.growing.kernels import FEATURE, LEFT, Examples, Workspace
 from sgpnn_cli.models.plus.growing import Binned
 from sgpnn_cli.stats.likelihood import CellLikelihood
 
-E = lambda n, d: float(os.environ.get(n, d))
-_RATE = E("RATE", 0.1)
-_MIN_LEAF = int(E("LEAF", 40))
-_TRIES = int(E("TRIES", 16))
-_GROWN_LINES = int(E("GROWN", 8192))
-_JUDGED_LINES = int(E("JUDGED", 8192))
-_RIDGE = E("RIDGE", 3.0)
-_LEAST_CURVATURE = 0.01
+_RATE = 0.2  # half of it gains about 0.002 in log-loss, in twice the time
+_TRIES = 12  # random cuts that a node compares. They give smoother effects than best cuts do
+_MIN_LEAF = 30  # lines
+_GROWN_LINES = 4096  # on which a tree's cuts are chosen. Its leaves are filled from all
+_RIDGE = 3.0  # on a leaf's value: the curvature of about a dozen lines
+_LEAST_CURVATURE = 0.01  # or one very surprising line would decide a cut
 _NODES = 2 * CUTS + 1
 
 
 class Booster:
-    """Adds one tree after another to the `values` of a likelihood's cells. It learns from the cells `is_training`."""
+    """Adds trees to the `values` of a likelihood's cells. It learns from the cells `is_training`, and moves all."""
 
     def __init__(
         self,
@@ -34,41 +30,39 @@ class Booster:
     ) -> None:
         self.values = start.copy()
         self._likelihood, self._features, self._rng = likelihood, features, rng
-        self._weights = likelihood.weights * is_training
-        shuffled = rng.permutation(np.flatnonzero(is_training)).astype(np.uint32)
-        self._grown_lines = min(len(shuffled), _GROWN_LINES)
-        self._cells_twice = np.tile(shuffled, 2)
+        self._weights = likelihood.weights * is_training / likelihood.weights.mean()
+        self._shuffled = rng.permutation(np.flatnonzero(is_training)).astype(np.uint32)
         self._examples = Examples(features.bins, np.zeros((len(start), 2), np.float32), _TRIES, _MIN_LEAF, 0.0)
-        work = Workspace.of(self._examples, max(self._grown_lines, _NODES), _JUDGED_LINES)
+        work = Workspace.of(self._examples, _GROWN_LINES, _GROWN_LINES)
         self._work = work._replace(nodes=work.nodes[:_NODES])
-        self._draws = np.repeat(np.arange(len(features.bins), dtype=np.uint32), features.chances.astype(int))
+        self._feature_draws = np.arange(len(features.bins), dtype=np.uint32).repeat(features.chances)
         self._trees: list[tuple[np.ndarray, ...]] = []
 
-    def add_tree(self) -> None:
-        slopes, curvatures = self._likelihood.derivatives(self.values)
-        slopes, curvatures = slopes * self._weights, np.maximum(curvatures, _LEAST_CURVATURE) * self._weights
-        node, feature, cut = self._cuts(slopes, curvatures)
-        answers = answers_to(self._features.bins, feature[None], cut[None])[0].astype(np.intp)
-        leaf_of = leaves_by_answers(node[None])[0]
-        slope, curvature = (
-            np.bincount(leaf_of, np.bincount(answers, each, len(leaf_of)), _NODES) for each in (slopes, curvatures)
-        )
-        leaves = _RATE * slope / (curvature + _RIDGE)
-        self.values += leaves[leaf_of].take(answers)
-        self._trees.append((node, feature, self._features.bounds[feature, cut], leaves))
+    def add(self, trees: int) -> None:
+        for _ in range(trees):
+            slopes, curvatures = self._likelihood.derivatives(self.values)
+            slopes, curvatures = slopes * self._weights, np.maximum(curvatures, _LEAST_CURVATURE) * self._weights
+            node, feature, cut = self._cuts(slopes, curvatures)
+            answers = answers_to(self._features.bins, feature[None], cut[None])[0].astype(np.intp)
+            leaf_of = leaves_by_answers(tuple(node.tolist()))
+            leaf_slopes, leaf_curvatures = (
+                np.bincount(leaf_of, np.bincount(answers, each, len(leaf_of)), _NODES) for each in (slopes, curvatures)
+            )
+            leaves = _RATE * leaf_slopes / (leaf_curvatures + _RIDGE)
+            self.values += leaves[leaf_of].take(answers)
+            self._trees.append((node, feature, self._features.bounds[feature, cut], leaves))
 
-    def trees(self, factor: float) -> SmallTrees:
-        """All trees so far, times a factor."""
-        node, feature, cut, leaves = map(np.array, zip(*self._trees, strict=True))
-        return SmallTrees(node.astype(np.int8), feature.astype(np.int32), cut, (factor * leaves).astype(np.float32))
+    def trees(self, count: int | None = None) -> SmallTrees:
+        """The first `count` trees, or all."""
+        node, feature, cut, leaves = map(np.array, zip(*self._trees[:count], strict=True))
+        return SmallTrees(node.astype(np.int8), feature.astype(np.int32), cut, leaves.astype(np.float32))
 
     def _cuts(self, slopes: np.ndarray, curvatures: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The node, the feature and the bin of each cut of a new tree, which is grown on a run of the shuffled cells."""
         self._examples.guide[:, 0], self._examples.guide[:, 1] = curvatures, slopes
-        first = self._rng.integers(len(self._cells_twice) // 2)
-        cells = self._cells_twice[first : first + self._grown_lines].copy()
+        cells = np.roll(self._shuffled, self._rng.integers(len(self._shuffled)))[:_GROWN_LINES]
         seed = self._rng.integers(2**63, dtype=np.uint64)
-        count = kernels.grow(self._examples, cells, self._draws, seed, self._work, None)
+        count = kernels.grow(self._examples, cells, self._feature_draws, seed, self._work, None)
         node = np.full(CUTS, -1)
         node[: count // 2] = np.flatnonzero(self._work.nodes[:count, LEFT])
         return node, np.where(node < 0, 0, self._work.nodes[node, FEATURE]), self._work.cuts[node]

@@ -25,7 +25,7 @@ class LineModel:
 
     def values(self, variables: Variables) -> np.ndarray:
         values = linear(self.terms, variables)
-        return values + self.correction.values(self.terms, variables) if self.correction else values
+        return values + self.correction.values(variables) if self.correction else values
 
 
 @dataclass

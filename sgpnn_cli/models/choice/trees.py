@@ -1,11 +1,11 @@
-"""Boosted trees on top of a linear model of lines. They predict with NumPy alone."""
+"""Boosted trees of lines, and what they read. They predict with NumPy alone."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
-from sgpnn_cli.models.choice.terms import Term, Variables, linear
+from sgpnn_cli.models.choice.terms import Variables
 from sgpnn_cli.rankings.blocks import row_blocks
 
 CUTS = 7  # of a tree, so that it has eight leaves, and the answers to all its cuts fit in a byte
@@ -16,37 +16,28 @@ _BITS = (1 << np.arange(CUTS)).astype(np.uint8)
 class TreeInputs:
     """What trees know of a line. `label_table` has a row for each of training's labels.
 
-    Line features are held within `low` and `high`, their range in training.
+    Line features are held within `low` and `high`, their range in training. So beyond it, a price follows the logit.
     """
 
     label_table: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
-    def held(self, variables: Variables) -> Variables:
-        offer = variables.inputs.offer
-        if offer.values is None:
-            return variables
-        offer = offer.with_values(offer.values.clip(self.low, self.high))
-        return replace(variables, inputs=replace(variables.inputs, offer=offer))
-
-    def columns(self, variables: Variables, linear_values: np.ndarray) -> np.ndarray:
-        """Features × lines: first those that compare the lines of a ranking, then those of the label and the row."""
+    def columns(self, variables: Variables) -> np.ndarray:
+        """Features × lines: the line's own, their leads over the ranking's mean, its place, its label's, its row's."""
         inputs, offer = variables.inputs, variables.inputs.offer
-        own = np.zeros((offer.line_count, 0)) if offer.values is None else offer.values
-        compared = np.column_stack([linear_values, own])
-        leads = offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), compared)
+        own = np.zeros((offer.line_count, 0)) if offer.values is None else offer.values.clip(self.low, self.high)
+        leads = offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), own)
         of_labels = np.pad(self.label_table, ((0, 1), (0, 0)))[variables.labels]  # a new label has the zeros
         of_rows = np.vstack([inputs.X.T, inputs.codes.T], dtype=np.float32).take(offer.rows, axis=1)
-        return np.vstack([leads.T, own.T, variables.groups("place"), of_labels.T, of_rows], dtype=np.float32)
+        return np.vstack([own.T, leads.T, variables.groups("place"), of_labels.T, of_rows], dtype=np.float32)
 
 
 @dataclass
 class SmallTrees:
-    """Trees × `CUTS`: a line goes to the node `left` if its `feature` is at most `cut`, and else to the next one.
+    """Trees × `CUTS` of the `node` that is cut, or −1, with its `feature` and `cut`; and trees × nodes of `leaves`.
 
-    A tree's nodes are numbered from its root. Those that have a cut are listed in `node`, and an unused cut has −1
-    there. `leaves` has a value for each node.
+    The root is node 0. From cut c, a line goes to node 2c + 1 if its feature is at most the cut, and else to 2c + 2.
     """
 
     node: np.ndarray
@@ -64,7 +55,8 @@ class SmallTrees:
 
     @cached_property
     def _by_answers(self) -> np.ndarray:
-        return np.take_along_axis(self.leaves, leaves_by_answers(self.node), axis=1)
+        leaf_of = np.array([leaves_by_answers(tuple(node)) for node in self.node.tolist()])
+        return np.take_along_axis(self.leaves.astype(float), leaf_of, axis=1)
 
 
 def answers_to(columns: np.ndarray, feature: np.ndarray, cut: np.ndarray) -> np.ndarray:
@@ -76,28 +68,22 @@ def answers_to(columns: np.ndarray, feature: np.ndarray, cut: np.ndarray) -> np.
     return np.einsum("tcl,c->tl", goes_right, _BITS)
 
 
-def leaves_by_answers(node: np.ndarray) -> np.ndarray:
-    """Trees × all bytes of answers: the leaf that each leads to. Cut c has the children 2c + 1 and 2c + 2."""
+@cache
+def leaves_by_answers(nodes: tuple[int, ...]) -> np.ndarray:
+    """The leaf that each byte of answers leads to, in a tree that cuts these nodes in turn."""
     answers = np.arange(1 << CUTS)
-    reached = np.zeros((len(node), len(answers)), int)
-    for cut in range(CUTS):  # a node is cut after its parent
-        reached = np.where(reached == node[:, cut, None], 2 * cut + 1 + (answers >> cut & 1), reached)
+    reached = np.zeros_like(answers)
+    for cut, node in enumerate(nodes):
+        reached = np.where(reached == node, 2 * cut + 1 + (answers >> cut & 1), reached)
     return reached
 
 
 @dataclass
 class Correction:
-    """What trees add to a linear model, of which they take the place of a `share`.
-
-    Beyond the training range of a line feature the correction stays as it is at the edge, so a price keeps the whole
-    linear slope there.
-    """
+    """What boosted trees add to a linear model."""
 
     inputs: TreeInputs
     trees: SmallTrees
-    share: float
 
-    def values(self, terms: list[Term], variables: Variables) -> np.ndarray:
-        variables = self.inputs.held(variables)
-        linear_values = linear(terms, variables)
-        return self.trees.values(self.inputs.columns(variables, linear_values)) - self.share * linear_values
+    def values(self, variables: Variables) -> np.ndarray:
+        return self.trees.values(self.inputs.columns(variables))

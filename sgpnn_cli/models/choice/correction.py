@@ -1,0 +1,104 @@
+"""Fit boosted trees on top of the logit. Held-out ids say how many there are, and whether they stay at all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sgpnn_cli.models.choice.boosting import Booster
+from sgpnn_cli.models.choice.terms import Variables
+from sgpnn_cli.models.choice.trees import Correction, TreeInputs
+from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.plus.growing import Binned, binned
+from sgpnn_cli.stats.by_id import credit
+from sgpnn_cli.stats.likelihood import CellLikelihood
+
+_STRIDE, _PATIENCE, _MOST_TREES = 10, 40, 1000  # trees between two looks at the held-out rows, and after the best
+_FOR_ALL_ROWS = 1.2  # times the trees that were best for four fifths of them
+# Of the logit's held-out loss. A smaller gain mostly mimics differences between people, which the random effects
+# describe better, and is not worth the steps that trees put into the effect of a price.
+_LEAST_GAIN = 0.01
+_LINE_DRAWS = 6  # a feature of the line or its label is tried so many times as often as one of the row
+_MOST_LABEL_COLUMNS = 16  # with more labels, each is too rare for trees of eight leaves
+_BINNED_LINES = 2000  # whose quantiles are the bins' bounds
+_GRID = 32  # steps per deviation: a range is rounded outwards, so that it gives no line's value away
+
+
+def fit_correction(
+    data: Training,
+    likelihood: CellLikelihood,
+    logit: np.ndarray,
+    fold_logits: Sequence[np.ndarray],
+    row_folds: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[Correction, np.ndarray] | None:
+    """The trees, and each line's value with them as if it had been held out. None if they do not earn their place.
+
+    `logit` has each line's value, and `fold_logits` the same without each of the first folds. Only those are held out,
+    and the lines of other folds get NaN.
+    """
+    inputs = _tree_inputs(data)
+    columns = inputs.columns(Variables(data, data.widths))
+    features = _binned(columns.take(likelihood.lines, axis=1), of_rows=data.X.shape[1] + data.codes.shape[1])
+    cell_folds = row_folds[likelihood.rows]
+    is_judged = cell_folds < len(fold_logits)
+    is_splittable = is_judged.any() and cell_folds.min() < cell_folds.max()
+    if not (is_splittable and features.chances.any()):
+        return None
+
+    boosters = [
+        Booster(likelihood, features, values[likelihood.lines], cell_folds != fold, rng)
+        for fold, values in enumerate(fold_logits)
+    ]
+    judge, without = likelihood.weighted(is_judged), _held_out(boosters, cell_folds)
+    trees, with_trees = _best_stop(boosters, cell_folds, judge)
+    value, slopes = judge.evaluate(without)
+    gains = (slopes * judge.weights * (with_trees - without))[is_judged]  # to first order, as in a score test
+    is_worthwhile = judge.evaluate(with_trees)[0] - value > _LEAST_GAIN * -value
+    if not (is_worthwhile and credit(gains, data.groups[likelihood.rows[is_judged]])):
+        return None
+
+    held_out = np.full(len(logit), np.nan)
+    for fold, (booster, values) in enumerate(zip(boosters, fold_logits, strict=True)):
+        lines = np.flatnonzero(row_folds[data.offer.rows] == fold)
+        held_out[lines] = values[lines] + booster.trees(trees).values(columns.take(lines, axis=1))
+    booster = Booster(likelihood, features, logit[likelihood.lines], np.ones(len(cell_folds), bool), rng)
+    booster.add(round(_FOR_ALL_ROWS * trees))
+    return Correction(inputs, booster.trees()), held_out
+
+
+def _best_stop(boosters: list[Booster], cell_folds: np.ndarray, judge: CellLikelihood) -> tuple[int, np.ndarray]:
+    """Boost all folds in step. Return the number of trees that the judge likes best, and their held-out values."""
+    best_trees, best_values = 0, _held_out(boosters, cell_folds)
+    best = judge.evaluate(best_values)[0]
+    for trees in range(_STRIDE, _MOST_TREES + 1, _STRIDE):
+        for booster in boosters:
+            booster.add(_STRIDE)
+        values = _held_out(boosters, cell_folds)
+        if (value := judge.evaluate(values)[0]) > best:
+            best, best_trees, best_values = value, trees, values
+        elif trees >= best_trees + _PATIENCE:
+            break
+    return best_trees, best_values
+
+
+def _held_out(boosters: list[Booster], cell_folds: np.ndarray) -> np.ndarray:
+    """Each cell's value by the booster that does not learn from it, if there is one."""
+    return np.choose(cell_folds, [booster.values for booster in boosters], mode="clip")
+
+
+def _tree_inputs(data: Training) -> TreeInputs:
+    labels, values = sum(data.widths), data.offer.values
+    has_own_columns = labels <= _MOST_LABEL_COLUMNS and not data.offer.nameless
+    tables = [np.eye(labels, labels if has_own_columns else 0)]
+    if data.label_features is not None:
+        tables.append(data.label_features)
+    steps = np.zeros((1, 0)) if values is None else values * _GRID
+    low, high = np.floor(steps.min(axis=0)) / _GRID, np.ceil(steps.max(axis=0)) / _GRID
+    return TreeInputs(np.hstack(tables, dtype=np.float32), low, high)
+
+
+def _binned(columns: np.ndarray, of_rows: int) -> Binned:
+    """Features × lines in bins, with whole numbers as their chances. The last `of_rows` features describe the rows."""
+    features = binned(columns.T, columns.T[:: 1 + columns.shape[1] // _BINNED_LINES])
+    draws = np.where(np.arange(len(columns)) < len(columns) - of_rows, _LINE_DRAWS, 1)
+    return features._replace(chances=draws * (np.ptp(features.bins, axis=1) > 0))
