@@ -70,8 +70,10 @@ class NewAnswers:
             except InputError as error:
                 self._give_up(index, str(error))
         self._is_first_block = False
-        ranks, scores = rows.ranks_and_scores(subgroups, truth) if truth else (None, None)
-        return ranks, scores, weights
+        if not truth:
+            return None, None, weights
+        ranks, scores = rows.ranks_and_scores(subgroups, truth)
+        return ranks, np.full_like(ranks, np.nan) if scores is None else scores, weights
 
     def _give_up(self, index: int, reason: str) -> None:
         if self._is_history:

@@ -104,7 +104,7 @@ def _read(source: Any, options: LabelOptions, name: str) -> Dataset:
         rows.X.iloc[:, name_order(rows.X.columns.tolist())],
         ranks,
         tuple(described.subgroups),
-        line_scores=scores if any(labels.form in ("scores", "costs") for labels in answers) else None,
+        line_scores=scores,
         groups=ids,
         people=features.people,
         recipe=recipe.to_json(),

@@ -51,12 +51,16 @@ class Rows:
 
     def ranks_and_scores(
         self, subgroups: Sequence[Subgroup], answers: Mapping[int, Labels]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The `answers` of some subgroups, by their numbers, on the lines of the offer. The other lines have NaN."""
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The `answers` of some subgroups, by their numbers, on the lines of the offer. The other lines have NaN.
+
+        The scores are None if no subgroup has any.
+        """
         names = {index: labels.subgroup.labels for index, labels in answers.items()}
         ranks = {index: labels.ranks for index, labels in answers.items()}
         scores = {index: labels.scores for index, labels in answers.items() if labels.scores is not None}
-        return self._on_offer(subgroups, ranks, names, np.nan), self._on_offer(subgroups, scores, names, np.nan)
+        all_ranks = self._on_offer(subgroups, ranks, names, np.nan)
+        return all_ranks, self._on_offer(subgroups, scores, names, np.nan) if scores else None
 
     def file_positions(self, subgroups: Sequence[Subgroup]) -> np.ndarray:
         """For each line of the offer, the position of its line in a long file, from 0. It is -1 if there is none."""

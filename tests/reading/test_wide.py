@@ -59,7 +59,7 @@ def test_none_is_an_empty_pick_or_an_alternative_without_features(numbered):
 
 
 def test_columns_that_count_the_tasks_are_no_features(numbered):
-    table = pd.concat([numbered] * 4, ignore_index=True).assign(row=range(12), who=np.arange(12) // 4)
+    table = pd.concat([numbered] * 4, ignore_index=True).assign(row=[*range(11), None], who=np.arange(12) // 4)
     table = table.assign(task=[1, 2, 3, 4, 1, 2, 4, 5, 1, 2, 3, 4], income=table.who + 1)
     assert list(read(table, **NUMBERED, id="who").X) == ["age", "income"]
 

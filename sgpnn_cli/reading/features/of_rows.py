@@ -117,10 +117,11 @@ class RowFeatures:
 
     def _tells_tasks_apart(self, values: np.ndarray) -> bool:
         """Whether the values differ in every row, or rise from each task of an id to its next."""
-        if self.ids is None:
-            return pd.Index(values).is_unique
+        is_unique = pd.Index(values).dropna().is_unique
+        if is_unique or self.ids is None:
+            return is_unique
         steps = pd.Series(values).groupby(self.ids).diff().dropna()
-        return pd.Index(values).is_unique or (2 * len(steps) >= len(values) and bool((steps > 0).all()))
+        return 2 * len(steps) >= len(values) and bool((steps > 0).all())
 
     def _review_text(self, feature: Field, column: Column, may_ask: bool) -> None:
         name, texts = feature.name, feature.categories
@@ -149,7 +150,8 @@ class RowFeatures:
 
 def _counts(values: np.ndarray) -> bool:
     """Whether the values are 1, 2, 3, ..., with few gaps. They start at 0 or 1, unless they run through all rows."""
+    values = values[~np.isnan(values)]
     numbers = np.unique(values)
-    if (numbers % 1).any() or numbers.tolist() == [0, 1]:
+    if len(numbers) < 2 or (numbers % 1).any() or numbers.tolist() == [0, 1]:
         return False
     return np.median(np.diff(numbers)) == 1 and (numbers[0] in (0, 1) or len(numbers) == len(values))
