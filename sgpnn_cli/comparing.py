@@ -46,6 +46,7 @@ class Comparison(Run):
     scores : a row for each dataset, subgroup, method and split, with a column for each metric.
     summary : each metric's mean and spread, by dataset, subgroup and method.
     predictions : a row for each test row of each split, with its `row` in the data, its `id` and its predicted ranks.
+        Data that cannot have a column for each label has a row for each `label` on offer, with its `rank`.
     timings, search, curves, failures : the other tables of a result folder.
     record : the spec, versions and hashes, as in `run.json`.
     folder : where the results were written, or None.

@@ -31,7 +31,8 @@ def default_methods(data: Data, baselines: bool) -> Iterator[tuple[MethodEntry, 
         is_too_slow = params.get("epochs", _FEWEST_EPOCHS) < _FEWEST_EPOCHS
         method = MethodEntry(name=name, params=params) if params and not is_too_slow else MethodEntry(name=name)
         refusal = next(filter(None, map(method.learner().refusal, sources)), None)
-        if is_too_slow and not refusal:
+        is_too_sparse = not (method.learner().reads_lines or all(source.offer.suits_table for source in sources))
+        if (is_too_slow or is_too_sparse) and not refusal:
             refusal = "It would take long on data of this size. Name it with --model to run it."
         yield method, refusal
 

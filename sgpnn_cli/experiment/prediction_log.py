@@ -64,19 +64,28 @@ class PredictionLog:
             ranks, offer = packed.unpack(offer), offer.subgroups(index)
             order = np.argsort(rows)
             rows, ranks, offer = rows[order], offer.of_rows(ranks, order), offer.take(order)
-            key_cells, of_rows = _as_bytes([",".join(map(_cell, key))]), row_cells(source, source is data)
+            key_cells, of_rows = _as_bytes([",".join(map(_cell, key))]), row_cells(source, source is data)[rows]
             of_ranks = rank_cells(int(ranks.max()))
             if data in long:
                 of_labels, ending = label_cells(source, index), _as_bytes(["," * len(labels) + "\n"])
                 for at in row_blocks(len(ranks), width):
-                    cells = of_rows[rows[offer.rows[at]]], of_labels[offer.labels[at]], of_ranks[ranks[at]]
+                    cells = of_rows[offer.rows[at]], of_labels[offer.labels[at]], of_ranks[ranks[at]]
                     yield _joined(key_cells, *cells, ending)
-                continue
-            columns, table = [column_of[name] for name in names_of[data][key[1]]], offer.table(ranks, 0)
-            for at in row_blocks(len(rows), width):
-                block = np.zeros((at.stop - at.start, width), int)
-                block[:, columns] = table[at]
-                yield _joined(key_cells, of_rows[rows[at]], of_ranks[block].reshape(len(block), -1), _as_bytes(["\n"]))
+            else:
+                columns = np.array([column_of[name] for name in names_of[data][key[1]]])
+                for at, table in _tables(offer, ranks, columns, width):
+                    yield _joined(
+                        key_cells, of_rows[at], of_ranks.take(table, axis=0).reshape(len(table), -1), _as_bytes(["\n"])
+                    )
+
+
+def _tables(offer: Offer, ranks: np.ndarray, columns: np.ndarray, width: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Blocks of rows, each with a table that has each label's rank in its one of the `columns`, and 0 elsewhere."""
+    for rows in row_blocks(len(offer), width):
+        lines = slice(*np.searchsorted(offer.rows, [rows.start, rows.stop]))
+        table = np.zeros((rows.stop - rows.start, width), int)
+        table[offer.rows[lines] - rows.start, columns[offer.labels[lines]]] = ranks[lines]
+        yield rows, table
 
 
 def _source_of(data: Data, subgroup: str) -> tuple[Dataset, int]:

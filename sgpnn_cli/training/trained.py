@@ -73,7 +73,8 @@ class TrainedModel(ModelContents):
         confidence : add the tau that the model expects for each row.
         top : in place of the ranks, this many labels to try first, each with its chance of being best and
             its expected score.
-        long : a line for each row and label on offer, with its rank, its chance and its expected score.
+        long : a line for each row and label on offer, with its rank, its chance and its expected score. It is the
+            default if the labels have no names, number over 1,000, or stood twice in a training row.
         labels : only these labels are on offer. By default, those that the rows name are, or else all.
         all_labels : every label is on offer, whatever the rows name.
         history : answers that are already known, in the layout of the training file: one source, or a list of them.

@@ -199,7 +199,7 @@ def test_a_model_of_unified_data_reads_dates_and_answers(sgpnn):
 
 def test_batches_change_no_prediction(sgpnn, drinks, monkeypatch):
     whole = sgpnn("predict", "m", "train.csv").stdout
-    monkeypatch.setattr(fitted, "_BATCH_LINES", 20)
+    monkeypatch.setattr(fitted, "_BATCH_CELLS", 20)
     monkeypatch.setattr(predictions, "_BATCH_LINES", 22)
     assert sgpnn("predict", "m", "train.csv").stdout == whole
 

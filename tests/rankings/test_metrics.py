@@ -162,3 +162,16 @@ def test_pick_one_data_has_one_winner_in_a_row_and_no_other_order():
     assert is_pick_one(picks) and is_pick_one(picks, 2 - picks)
     assert not is_pick_one(picks, 5 - picks)
     assert not any(is_pick_one(np.array([row], float)) for row in ([1, 2, 3], [1, 1, 2], [1, 1, 1], [3]))
+
+
+def test_lines_score_as_their_table_does():
+    rng = np.random.default_rng(0)
+    scores = rng.integers(4, size=(60, 5)).astype(float)
+    offered, weights = rng.random(scores.shape) < 0.6, rng.random(60)
+    scores[~offered | (rng.random(scores.shape) < 0.1)] = np.nan
+    predicted, first = rng.integers(1, 5, scores.shape) * offered, rng.random(scores.shape)
+    tables, offer = (canonical(-scores), predicted, scores, first), Offer([5], 60).only(offered.ravel())
+    names = ["tau", "rho", "tau_x", "top1", "ndcg", "regret@2", "paper_rho", "log_loss"]
+    *of_lines, first_of_lines = map(offer.from_table, tables)
+    expected = evaluate(*tables[:3], weights, names, first)
+    assert evaluate(*of_lines, weights, names, first_of_lines, offer) == pytest.approx(expected)

@@ -175,11 +175,12 @@ def test_last_months_ratings_are_not_next_months():
 
 def test_purchases_alone_are_no_history():
     lines = long_plate(60).assign(bought=lambda lines: lines.groupby("substrate")["yield"].rank("first") // 6)
-    data = read(lines, long_key="substrate", long_label="ligand", scores="bought", id="substrate", ignore="yield")
+    lines["buyer"] = pd.factorize(lines["substrate"])[0] % 20
+    data = read(lines, long_key="substrate", long_label="ligand", scores="bought", id="buyer", ignore="yield")
     with pytest.warns(UserWarning) as caught:
         train(data, "plackett-luce").predict(lines, history=lines.query("bought == 1"))
     said = " ".join(str(warning.message) for warning in caught)
-    assert "60 ids tells the model nothing" in said and "with a history: 0 of 60" in said
+    assert "20 ids tells the model nothing" in said and "with a history: 0 of 20" in said
 
 
 def test_an_unrated_label_may_tie_with_a_known_top_rating():
