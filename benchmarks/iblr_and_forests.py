@@ -20,7 +20,7 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from sgpnn_cli.models.registry import method_class
-from sgpnn_cli.rankings.forms import delete_labels, permutation, ranked_count
+from sgpnn_cli.rankings.forms import canonical, permutation, ranked_count
 from sgpnn_cli.rankings.metrics import evaluate
 from sgpnn_cli.rankings.pairs import pair_signs
 
@@ -68,7 +68,7 @@ def compare(method, params, peer, dataset, missing=0.0):
     table = pd.read_csv(DATA / f"{dataset}.csv.xz")
     X, Y = table.filter(regex="^A").to_numpy(float), table.filter(regex="^L").to_numpy(float)
     X, new, Y, truth = train_test_split(X, Y, test_size=0.2, random_state=0)
-    Y = delete_labels(Y, missing, np.random.default_rng(0))
+    Y = canonical(np.where(np.random.default_rng(0).random(Y.shape) < missing, np.nan, Y))
     X, Y = X[ranked_count(Y) > 1], Y[ranked_count(Y) > 1]
     model = method_class(method)(**params)
     model.fit(X[:50], Y[:50]).predict(new[:5])

@@ -50,3 +50,8 @@ def simulate(
         ranks, X.iloc[person].reset_index(drop=True), groups=person if repeats > 1 else None, weights=drawn[weights]
     )
     return data, pd.Series(truth, data.subgroups[0].labels)
+
+
+def delete_labels(ranks, rate, rng):
+    """Drop each label with probability `rate`. Only the order of the others survives."""
+    return canonical(np.where(rng.random(ranks.shape) < rate, np.nan, ranks))

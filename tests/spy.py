@@ -18,7 +18,8 @@ class Seen(State):
     def forecast(self, inputs, wanted):
         costs = np.resize(inputs.X.T, (sum(self.data.widths), len(inputs.X))).T.round()
         first = np.exp(-costs) / np.exp(-costs).sum(axis=1, keepdims=True)
-        return Forecast(costs, None, np.full((len(costs), len(self.data.widths)), 0.9), first, -costs)
+        tables = Forecast(costs, None, np.full((len(costs), len(self.data.widths)), 0.9), first, -costs)
+        return tables.mapped(inputs.offer.from_table)
 
 
 class Spy(Ranker):

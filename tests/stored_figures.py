@@ -11,5 +11,5 @@ def figures(model, X):
         columns |= {f"pairwise {i} {j}": found.pairwise[:, i, j] for i, j in ((0, 1), (0, 2), (1, 2))}
     for name, width in (("confidence", 1), ("first", 3), ("scores", 3)):
         if (values := getattr(found, name)) is not None:
-            columns |= {f"{name} {i}": values[:, i] for i in range(width)}
+            columns |= {f"{name} {i}": values.reshape(len(X), -1)[:, i] for i in range(width)}
     return pd.DataFrame(columns)

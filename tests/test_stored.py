@@ -104,6 +104,14 @@ def test_without_a_history_a_model_of_choices_gives_the_very_forecast_that_it_di
     assert (~np.isclose(found, expected, 1e-3, 2e-3)).any(axis=1).sum() <= 2
 
 
+@pytest.mark.parametrize("model", sorted(STORED.glob("games/*/*.model")), ids=in_tests)
+def test_a_model_of_games_gives_the_forecast_that_it_did(model):
+    """These have places and rivals, and `sgpnn-plus` has trees."""
+    expected = pd.read_csv(model.with_suffix(".csv.xz"))
+    found = load_model(model).predict(STORED / "games" / "generated.csv", long=True)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=2e-3)
+
+
 @pytest.mark.parametrize("folder", sorted(CHOICES.glob("*/prepared/*")), ids=in_tests)
 def test_prepared_choices_are_whole(folder):
     stored = prepared.read_prepared(folder)

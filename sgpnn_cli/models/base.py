@@ -11,8 +11,10 @@ from sgpnn_cli.models.core import Core
 class Ranker(Core, BaseEstimator):
     """A scikit-learn estimator from raw features to rankings. `Core` says what a subclass writes."""
 
-    # With metadata routing, these reach `fit` without a request.
-    __metadata_request__fit: ClassVar = {"groups": True, "label_features": True, "line_features": True}
+    # With metadata routing, these arrive without a request.
+    __metadata_request__fit: ClassVar = {"groups": True, "label_features": True, "line_features": True, "offer": True}
+    __metadata_request__predict: ClassVar = {"offer": True}
+    __metadata_request__score: ClassVar = {"offer": True}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from types import MethodType
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +16,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models import arguments
 from sgpnn_cli.models.arguments import LineFeatures
 from sgpnn_cli.models.contract import PER_LINE, Forecast, Output, State, Training
-from sgpnn_cli.models.features import (
-    Features,
-    in_order,
-)
+from sgpnn_cli.models.features import Features, in_order, lines_note
 from sgpnn_cli.models.preparation import Preparation, require_same_rows
 from sgpnn_cli.rankings.metrics import evaluate_subgroups, headline
 from sgpnn_cli.rankings.offers import Offer
@@ -39,6 +36,27 @@ class _WhereGiven:
         if self._output == "scores" and not core._takes_scores():
             raise AttributeError(f'{self._method.__name__} needs a {owner.__name__} with target="scores".')
         return MethodType(self._method, core)
+
+
+class _Fold(NamedTuple):
+    """A fit on a fold that scikit-learn cut from a dataset, whose `X` has its row numbers as the index.
+
+    Without metadata routing, scikit-learn passes no offer to `score`. The held-out rows of that very dataset then find
+    theirs in the `whole`.
+    """
+
+    whole: Offer
+    note: dict[str, Any]
+
+    @classmethod
+    def of(cls, X: Features, offer: Offer | None) -> Self | None:
+        if offer is None or offer.cut_from is None or not lines_note(X):
+            return None
+        whole, rows = offer.cut_from
+        return cls(whole, lines_note(X)) if np.array_equal(X.index, rows) else None
+
+    def offer_of(self, X: Features) -> Offer | None:
+        return self.whole[X.index] if lines_note(X) == self.note else None
 
 
 class Core(Preparation):
@@ -93,7 +111,7 @@ class Core(Preparation):
         elif data is not None:
             fitted.state = self._fit(data)
         fitted.takes_history = self.learns_history and history
-        self.fitted_ = fitted
+        self.fitted_, self._fold = fitted, _Fold.of(X, offer)
         return self
 
     def predict(self, X: Features, offer: Offer | None = None) -> np.ndarray:
@@ -133,6 +151,8 @@ class Core(Preparation):
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None, offer: Offer | None = None
     ) -> float:
         """Mean tau over all scored rows and subgroups. Where there are only ordinal targets, minus the MAE."""
+        if offer is None and (fold := getattr(self, "_fold", None)):
+            offer = fold.offer_of(X)
         predicted = self.predict(X) if offer is None else self.predict(X, offer)
         sizes = self.fitted_.sizes
         truth = arguments.read_targets(in_order(y, self._y_columns), sizes, self._takes_scores(), self.label_names_)[0]

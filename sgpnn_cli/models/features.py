@@ -9,6 +9,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.blocks import row_blocks
+from sgpnn_cli.rankings.offers import HAS_LINES
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 
@@ -32,6 +33,11 @@ def in_order(table: Any, columns: pd.Index | None) -> Any:
     if columns is None or (given := column_labels(table)) is None:
         return table
     return table[columns] if given.is_unique and set(given) == set(columns) else table
+
+
+def lines_note(X: Features) -> dict[str, Any]:
+    """What a dataset with lines has noted in its `X`. Empty for any other table."""
+    return X.attrs.get(HAS_LINES, {}) if isinstance(X, pd.DataFrame) else {}
 
 
 def as_table(X: Features, name: str = "X") -> Table:

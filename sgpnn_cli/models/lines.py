@@ -42,7 +42,8 @@ class LineEncoder:
         if offer.values is None:
             raise InputError(
                 f"The model has learnt from the line features {', '.join(self.schema.names)}. "
-                "Pass the new rows' offer too, as in predict(data.X, offer=data.offer)."
+                "Pass the new rows' offer too, as in predict(data.X, offer=data.offer). Through scikit-learn, that "
+                "may need sklearn.set_config(enable_metadata_routing=True)."
             )
         values = self.schema.read(offer.values)
         return offer.with_values(self.encoder.encode(values)), values

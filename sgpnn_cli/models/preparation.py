@@ -18,6 +18,7 @@ from sgpnn_cli.models.features import (
     as_table,
     column_labels,
     column_names,
+    lines_note,
 )
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.lines import LineEncoder, Widened, lines_from_columns
@@ -135,6 +136,9 @@ class Preparation(Checked):
         self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None, offer: Offer | None
     ) -> arguments.FitRows:
         X, name = as_table(X), type(self).__name__
+        if offer is None and lines_note(X).get("features") and not self.ignores_features:
+            how = "Pass offer=data.offer too" if self.reads_lines else f"Fit {name} on the dataset's wide() form"
+            raise InputError(f"X lacks its dataset's line features. {how}.")
         ranks, scores, offer = arguments.read_answers(y, getattr(self, "subgroups", None), self._takes_scores(), offer)
         require_same_rows(X, offer)
         if not self.reads_lines:

@@ -90,19 +90,9 @@ def permutation(costs: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(costs, axis=1, kind="stable"), axis=1) + 1
 
 
-def zeros_last(predicted: np.ndarray) -> np.ndarray:
-    """Predicted ranks as costs. Labels with the rank 0, which were given no place, tie behind all others."""
-    return np.where(predicted == 0, predicted.shape[1] + 1, predicted)
-
-
 def from_orderings(orderings: np.ndarray) -> np.ndarray:
     """Ranks from complete orderings, which list label numbers best first: (3, 1, 2) becomes (2, 3, 1)."""
     return np.argsort(orderings, axis=1) + 1.0
-
-
-def delete_labels(ranks: np.ndarray, rate: float, rng: np.random.Generator) -> np.ndarray:
-    """Drop each label with probability `rate`. Only the order of the others survives, not their old places."""
-    return canonical(np.where(rng.random(ranks.shape) < rate, np.nan, ranks))
 
 
 def readable(ranks: np.ndarray, labels: Sequence[str]) -> str:

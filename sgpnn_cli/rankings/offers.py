@@ -5,7 +5,7 @@ belongs to, and applies the functions that were written for tables of rows × la
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ import numpy as np
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import slices
 
+# The key in the `attrs` of a dataset's `X` that says that its rows have lines too. Its value tells datasets apart.
+HAS_LINES = "sgpnn lines"
 MAX_TABLE_CELLS = 500_000_000
 _MOST_TABLE_LABELS = 1000  # beyond this, a table of all their pairs takes too long
 _SMALL_TABLE, _CELLS_PER_LINE = 1_000_000, 20  # a larger table is worth making only if it is not nearly empty
@@ -52,7 +54,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    """The lines of some rows, whose labels stand in subgroups of `sizes`. A row's lines of one subgroup are a *ranking*.
+    """The lines of some rows, with labels in subgroups of `sizes`. A row's lines of one subgroup are a *ranking*.
 
     Where none are `listed`, each row has a line for every label, so that its values are a flattened table. `nameless`
     labels only number a row's lines. New rows may have larger `sizes` than training had: the further labels stand at
@@ -63,6 +65,7 @@ class Offer:
     row_count: int
     listed: Lines | None = None
     nameless: bool = False
+    cut_from: tuple["Offer", np.ndarray] | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return self.row_count
@@ -73,7 +76,11 @@ class Offer:
         return (self.row_count,)
 
     def __getitem__(self, rows: Any) -> "Offer":
-        return self.take(np.arange(self.row_count)[rows])
+        """As `take`, but the result remembers that it was `cut_from` these rows of this offer."""
+        rows = np.arange(self.row_count)[rows]
+        part = self.take(rows)
+        object.__setattr__(part, "cut_from", (self, rows))
+        return part
 
     @property
     def line_count(self) -> int:
@@ -202,19 +209,18 @@ class Offer:
         >>> offer.per_line(chances, np.zeros(3))
         array([0.5, 0.5, 1. ])
         """
-        result = None
-        for _, _, at, tables in self._tables(values):
-            table = function(*tables)
-            if result is None:
-                result = np.empty((self.line_count, *table.shape[2:]), table.dtype)
-            (result if self._widths is None else self._as_rows(result))[at] = table
-        return values[0][:0] if result is None else result
+        results = [(at, function(*tables)) for _, _, at, tables in self._tables(values)]
+        first = results[0][1]
+        flat = np.empty((self.line_count, *first.shape[2:]), first.dtype)
+        for at, result in results:
+            (flat if self._widths is None else self._as_rows(flat))[at] = result
+        return flat
 
     def per_ranking(self, function: Callable[..., np.ndarray], *values: np.ndarray, empty: Any = 0) -> np.ndarray:
-        """Rows × subgroups, by a function that has a result for each row of such tables. `empty` stands for no lines."""
+        """Rows × subgroups, by a function with a result for each row of such tables. Without lines, it is `empty`."""
         results = [(subgroup, rows, function(*tables)) for subgroup, rows, _, tables in self._tables(values)]
-        sample = results[0][2] if results else function(*(np.ones((1, 1), each.dtype) for each in values))
-        table = np.full((self.row_count, len(self.sizes), *sample.shape[1:]), empty, sample.dtype)
+        first = results[0][2]
+        table = np.full((self.row_count, len(self.sizes), *first.shape[1:]), empty, first.dtype)
         for subgroup, rows, result in results:
             table[rows, subgroup] = result
         return table
@@ -285,7 +291,7 @@ class Offer:
         """The lines that each row has in each subgroup, if all rows have equally many. Tables then need no copying."""
         if self.listed is None:
             return self.sizes
-        return self.counts[0].tolist() if self.row_count and (self.counts == self.counts[0]).all() else None
+        return self.counts[0].tolist() if self.line_count and (self.counts == self.counts[0]).all() else None
 
     def _as_rows(self, values: np.ndarray) -> np.ndarray:
         assert self._widths is not None
@@ -294,11 +300,12 @@ class Offer:
     def _tables(self, values: Sequence[np.ndarray]) -> Iterator[tuple[int, Any, Any, list[np.ndarray]]]:
         """For each block: its subgroup, its rows, the index of its lines, and a table of each of the `values`."""
         if self._widths is None:
-            for subgroup, rows, lines in self.blocks:
+            no_lines = Block(0, np.zeros(0, int), np.zeros((0, 1), int))  # which still shows the result's type
+            for subgroup, rows, lines in self.blocks or [no_lines]:
                 yield subgroup, rows, lines, [each[lines] for each in values]
             return
         for subgroup, at in enumerate(slices(self._widths)):
-            if at.stop > at.start and self.row_count:
+            if at.stop > at.start:
                 yield subgroup, slice(None), (slice(None), at), [self._as_rows(each)[:, at] for each in values]
 
 

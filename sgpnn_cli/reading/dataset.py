@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.rankings.offers import HAS_LINES, Lines, Offer
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 
 PER_ROW = ("groups", "people", "weights", "folds")  # they travel with the rows
@@ -88,10 +89,11 @@ class Dataset:
     people: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        """Where every row offers all, the answers may be given as tables."""
-        for name in PER_LINE:
+        for name in PER_LINE:  # where every row offers all, the answers may be given as tables
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, values.reshape(-1))
+        if self.listed is not None and isinstance(self.X, pd.DataFrame):
+            self.X.attrs.setdefault(HAS_LINES, {"dataset": uuid4().hex, "features": self.listed.values is not None})
 
     def __len__(self) -> int:
         return len(self.X)
@@ -144,6 +146,7 @@ class Dataset:
             return self
         columns, line_features = spread_lines(self.offer, self.subgroups)
         X = pd.concat([self.X, pd.DataFrame(columns, self.X.index)], axis=1)
+        X.attrs = {}  # it lacks nothing now
         return replace(self, X=X, listed=self.offer.bare().listed, line_features=line_features)
 
     def subgroup(self, index: int) -> "Dataset":

@@ -1,6 +1,7 @@
 """A model's predictions for a file or a data frame, batch by batch."""
 
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from os import PathLike
@@ -244,6 +245,9 @@ class Predictions:
 
     def _predict(self, rows: PredictionRows) -> Prediction:
         """What goes into the table."""
+        if rows.offer.places is not None and (self._request.labels or self._request.all_labels):
+            # Some lines may have no place now, so none has the advantage of one.
+            rows = replace(rows, offer=replace(rows.offer, listed=replace(rows.offer.lines, places=None)))
         if self._people:
             prediction = self._people.mean_prediction(rows, self._expected.feature_names, self._own_prediction)
         else:

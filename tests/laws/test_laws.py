@@ -34,7 +34,7 @@ class Study:
         self.world = world
         self.training = world.file(world.answers(TRAINING_ROWS, 0, signal))
         self.model = world.trained(self.training, check=not signal)
-        lines = world.answers(NEW_ROWS, 1, signal)
+        lines = world.answers(NEW_ROWS * (1 + world.history), 1, signal)
         is_known = world.history & (pd.factorize(lines["row"])[0] % ROWS_PER_ID < ROWS_PER_ID - 1)
         self.truth, self.new = lines[~is_known], world.file(lines[~is_known])
         self.history = world.file(lines[is_known]) if world.history else ()

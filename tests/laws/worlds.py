@@ -20,6 +20,7 @@ OPTIONS = {
     "lines": [False, True],
     "subgroups": [1, 2],
     "history": [False, True],
+    "layout": ["plain", "shown", "available"],  # the first shown column has an advantage
 }
 WITH_CHANCES = ("sgpnn-plus", "plackett-luce")  # these also take a history
 LABELS = list("abcde")
@@ -37,18 +38,20 @@ class World:
     lines: bool
     subgroups: int
     history: bool
+    layout: str
 
     def __str__(self):
         switches = [name for name, value in vars(self).items() if value is True]
-        return "-".join([self.method, self.form, *switches, *["subgroups"] * (self.subgroups > 1)])
+        return "-".join([self.method, self.form, self.layout, *switches, *["subgroups"] * (self.subgroups > 1)])
 
     @property
     def is_possible(self):
-        return not self.history or (self.ids and self.method in WITH_CHANCES)
+        takes_history = self.ids and self.method in WITH_CHANCES
+        return (takes_history or not self.history) and (self.offers or self.layout != "available")
 
     @property
     def is_long(self):
-        return self.offers or self.lines
+        return (self.offers or self.lines) and self.layout != "shown"
 
     @property
     def names(self):
@@ -62,9 +65,11 @@ class World:
         x, price = rng.normal(size=rows).round(2), rng.uniform(1, 3, shape).round(2)
         tastes = self.ids * 1.2 * rng.normal(size=shape)[person]
         utilities = signal * (WORTHS + np.outer(x, EFFECTS) + tastes - self.lines * price)
-        offered = rng.random(shape).argsort(axis=1) < (3 if self.offers else len(LABELS))
+        places = rng.random(shape).argsort(axis=1)
+        offered = places < (3 if self.offers else len(LABELS))
+        utilities += signal * (self.layout == "shown") * (places == 0)
         cells = {"row": np.arange(rows)[:, None], "id": person[:, None], "label": np.array(LABELS), "x": x[:, None]}
-        cells |= {"price": price, "weight": rng.uniform(0.5, 2, rows).round(2)[person, None]}
+        cells |= {"price": price, "place": places, "weight": rng.uniform(0.5, 2, rows).round(2)[person, None]}
         for name, form in zip(self.names, [self.form, "ranks"], strict=False):
             cells[name] = _written(form, np.where(offered, utilities + rng.gumbel(size=shape), -np.inf), rng)
         lines = pd.DataFrame({name: np.broadcast_to(values, shape)[offered] for name, values in cells.items()})
@@ -73,9 +78,15 @@ class World:
     def file(self, lines):
         """Those lines as a user would hold them."""
         of_rows = ["row", "x", *["id"] * self.ids, *["weight"] * self.weights]
+        of_lines = ["label", *["price"] * self.lines, *self.names]
+        if self.layout == "available":
+            absent = lines.drop_duplicates("row")[of_rows].merge(pd.DataFrame({"label": LABELS}), how="cross")
+            lines = pd.concat([lines.assign(available=1), absent.assign(available=0, price=0)])
+            lines, of_lines = lines.drop_duplicates(["row", "label"]).sort_values("row"), [*of_lines, "available"]
         if self.is_long:
-            return lines[[*of_rows, "label", *["price"] * self.lines, *self.names]].reset_index(drop=True)
-        wide = lines.pivot(index=of_rows, columns="label", values=self.names)
+            return lines[[*of_rows, *of_lines]].reset_index(drop=True)
+        columns, values = ("place", of_lines) if self.layout == "shown" else ("label", self.names)
+        wide = lines.pivot(index=of_rows, columns=columns, values=values).infer_objects()
         return wide.set_axis([f"{name}_{label}" for name, label in wide], axis=1).reset_index()
 
     @property
@@ -87,7 +98,8 @@ class World:
             if is_used:
                 options[option] = column
         if self.lines:
-            options["line_features"] = "price"
+            options["line_features"] = "price" if self.is_long else "price_*"
+        options |= {"shown": {"shown": "label_*"}, "available": {"available": "available"}}.get(self.layout, {})
         main = {"careless": "ranks", "picks": "scores"}.get(self.form, self.form)
         for name, option in zip(self.names, [main, "ranks"], strict=False):
             options.setdefault(option, {})[name] = name if self.is_long else f"{name}_*"

@@ -12,13 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import expit
+from simulated import delete_labels
 from sklearn.base import clone
 from sklearn.model_selection import KFold, cross_val_score
 
 from sgpnn_cli.models.baselines.clustering import likelihood
 from sgpnn_cli.models.baselines.mlp import MLPLR, train_rows
 from sgpnn_cli.models.registry import METHODS, method_class
-from sgpnn_cli.rankings.forms import delete_labels, permutation
+from sgpnn_cli.rankings.forms import permutation
 
 NAMES = [
     pytest.param(

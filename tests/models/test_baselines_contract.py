@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from generated import rankings
+from simulated import delete_labels
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.baselines.constant import BestLabel, Constant
@@ -12,7 +13,7 @@ from sgpnn_cli.models.baselines.trees import ExtraTrees, ScoreForest
 from sgpnn_cli.models.baselines.votes import Blocs, Prior
 from sgpnn_cli.models.registry import METHODS, method_class
 from sgpnn_cli.rankings.effects import row_centred
-from sgpnn_cli.rankings.forms import canonical, delete_labels, permutation
+from sgpnn_cli.rankings.forms import canonical, permutation
 from sgpnn_cli.rankings.metrics import evaluate
 
 nan = np.nan

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from simulated import delete_labels
 
 from sgpnn_cli.models.baselines.iblr import IBLR
 from sgpnn_cli.models.baselines.mallows import centres
 from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
 from sgpnn_cli.models.baselines.targets import centred_ranks
-from sgpnn_cli.rankings.forms import delete_labels, midranks, permutation, ranked_count
+from sgpnn_cli.rankings.forms import midranks, permutation, ranked_count
 
 
 @given(st.integers(0, 999), st.integers(1, 900), st.integers(1, 6), st.integers(1, 150))

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from generated import dataset, rankings
 from scipy.stats import kendalltau
+from simulated import delete_labels
 
 from sgpnn_cli import IBPL, BoostLR, InputError, RankingTree, load_model, train
 from sgpnn_cli.models.baselines import local_worths
 from sgpnn_cli.models.registry import METHODS
-from sgpnn_cli.rankings.forms import delete_labels, permutation
+from sgpnn_cli.rankings.forms import permutation
 
 
 @pytest.mark.parametrize("gaps", [0, 0.3])

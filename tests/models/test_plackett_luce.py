@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from simulated import draw
 
-from sgpnn_cli.models.baselines import plackett_luce
 from sgpnn_cli.models.baselines.plackett_luce import PlackettLuce
+from sgpnn_cli.models.choice import design, terms
 
 
 def linear(rows=2000, features=3, labels=4):
@@ -60,10 +60,10 @@ def test_a_line_feature_has_one_coefficient_for_all_labels():
     assert odds[2] - odds[0] == pytest.approx(odds[0] - odds[1], abs=1e-4)
 
 
-@pytest.mark.parametrize("shortcut", [("_SPARSE", 2), ("_MOST_AXES", 0)])
+@pytest.mark.parametrize("shortcut", [(terms, "_DENSE_CELLS", 0), (design, "_MOST_AXES", 0)])
 @pytest.mark.parametrize("shape", [(60, 3), (15, 40)])
 def test_every_path_finds_the_same_model(monkeypatch, shortcut, shape):
     X, Y, _ = linear(*shape)
     expected = PlackettLuce().fit(X, Y).predict_first(X + 0.3)
-    monkeypatch.setattr(plackett_luce, *shortcut)
+    monkeypatch.setattr(*shortcut)
     np.testing.assert_allclose(PlackettLuce().fit(X, Y).predict_first(X + 0.3), expected, atol=2e-3)

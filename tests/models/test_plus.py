@@ -6,13 +6,14 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from simulated import delete_labels
 
 from sgpnn_cli import load_model, metrics, read, train
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.baselines.constant import Constant
 from sgpnn_cli.models.plus import networks
 from sgpnn_cli.models.plus.estimator import SGPNNPlus
-from sgpnn_cli.rankings.forms import canonical, delete_labels
+from sgpnn_cli.rankings.forms import canonical
 
 
 def curved(rows, labels=4, noise=0.2, seed=0):

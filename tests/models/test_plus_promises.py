@@ -13,6 +13,10 @@ def fit(X, y, offer=None, **parameters):
     return SGPNNPlus(random_state=0, **parameters).fit(X, y, offer=offer, history=False)
 
 
+def offer_of(offered):
+    return Offer(offered.shape[1:], len(offered)).only(offered.ravel())
+
+
 def some_labels(rng, rows, labels, count):
     return rng.random((rows, labels)).argsort(axis=1) < count
 
@@ -32,8 +36,8 @@ def test_matches_among_many_teams_get_calibrated_chances_and_confidence():
     rng = np.random.default_rng(0)
     strength, offered = rng.normal(size=120), some_labels(rng, 5000, 120, 2)
     Y = canonical(np.where(offered, -strength - rng.gumbel(size=offered.shape), np.nan))
-    X, new = np.zeros((5000, 0)), Offer([120], offered[3000:])
-    model = fit(X[:3000], Y[:3000], Offer([120], offered[:3000]))
+    X, new = np.zeros((5000, 0)), offer_of(offered[3000:])
+    model = fit(X[:3000], Y[:3000], offer_of(offered[:3000]))
     first, truth = model.predict_first(X[3000:], new), chances(np.tile(strength, (2000, 1)), new.offered)
     assert np.abs(first - truth)[new.offered].mean() < 0.08
     hit_rate = (truth * (model.predict(X[3000:], new) == 1)).sum(axis=1).mean()
@@ -45,7 +49,7 @@ def test_an_offer_of_two_gets_the_pairs_own_order_and_confidence():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 3))
     model = fit(X, canonical(X @ rng.normal(size=(3, 6)) + rng.normal(size=(300, 6))), fast=True)
-    offer = Offer([6], some_labels(rng, 300, 6, 2))
+    offer = offer_of(some_labels(rng, 300, 6, 2))
     rows, (one, other) = np.arange(300), np.nonzero(offer.offered)[1].reshape(-1, 2).T
     precedes = model.predict_pairwise(X)[rows, one, other]
     assert np.array_equal(model.predict(X, offer)[rows, one] == 1, precedes > 0.5)
@@ -61,8 +65,8 @@ def test_skewed_costs_are_expected_accurately_and_their_intervals_hold():
     model = SGPNNPlus(target="scores", random_state=0).fit(X[:400], -costs[:400])
     predicted = model.fitted_.predict(X[400:], {"scores", "interval"})
     assert costs[:400].min() <= -predicted.scores.max() and -predicted.scores.min() <= costs[:400].max()
-    assert np.median(np.abs(np.log(-predicted.scores / medians[400:]))) < 0.3
-    low, high = np.moveaxis(predicted.interval, 2, 0)
+    assert np.median(np.abs(np.log(-predicted.scores / medians[400:].ravel()))) < 0.3
+    low, high = predicted.interval.T.reshape(2, -1, 8)
     assert np.mean((low <= -costs[400:]) & (-costs[400:] <= high)) == pytest.approx(0.9, abs=0.04)
 
 

@@ -40,7 +40,7 @@ def test_every_method_is_saved_and_loaded(method, tmp_path):
         pytest.importorskip("skordinal")
     data = dataset(sizes=(3, 1), gaps=0.2, ties=True)
     data.X["colour"] = pd.Categorical(["red", "blue", None] * 20)
-    data = replace(data, raw_scores=-data.ranks * [1, 1, 1, np.nan])
+    data = replace(data, line_scores=-data.ranks * [1, 1, 1, np.nan])
     model = train(data, method, **METHODS[method].quick)
     model.save(tmp_path / "model")
     loaded = load_model(tmp_path / "model")

@@ -31,13 +31,6 @@ def test_targets_spread_the_ranked_labels_over_all_places():
     np.testing.assert_allclose(targets, [[4 / 3, nan, 8 / 3], [nan] * 3, [1.5, 1.5, 3]])
 
 
-def test_deleting_labels_leaves_no_trace_of_their_places():
-    left = forms.delete_labels(np.tile(np.arange(1.0, 7), (500, 1)), 0.6, np.random.default_rng(0))
-    assert np.isnan(left).mean() == pytest.approx(0.6, abs=0.03)
-    for row in left:
-        assert row[~np.isnan(row)].tolist() == list(range(1, (~np.isnan(row)).sum() + 1))
-
-
 def test_conversions():
     assert forms.from_orderings(np.array([[3, 1, 2, 4]])).tolist() == [[2, 3, 1, 4]]
     assert forms.permutation(np.array([[0.5, 0.1, 0.5]])).tolist() == [[2, 1, 3]]

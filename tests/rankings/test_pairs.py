@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
+from simulated import delete_labels
 
-from sgpnn_cli.rankings.forms import canonical, delete_labels
+from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.rankings.pairs import pair_signs, pair_wins
-from sgpnn_cli.stats.consensus import consensus, strengths, win_chances
+from sgpnn_cli.stats import consensus as stats
+from sgpnn_cli.stats.consensus import strengths, win_chances
 
 nan = np.nan
+
+
+def consensus(ranks, weights=None):
+    return stats.consensus(Offer(ranks.shape[1:], len(ranks)), ranks.ravel(), weights)
 
 
 def test_wins_count_the_positive_signs():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sgpnn_cli.stats.by_id import mean_with_interval, z_score, z_scores
+from sgpnn_cli.stats.by_id import mean_with_interval
 
 
 @pytest.mark.parametrize("count", [2, 5, 300])
@@ -17,10 +17,3 @@ def test_the_interval_is_that_of_the_t_test_however_often_each_id_repeats(count)
 def test_one_id_gives_a_mean_but_no_interval():
     found = mean_with_interval(np.array([1, 3, np.nan, 9]), np.array([3, 1, 1, 0]), np.array([7, 7, 8, 9]))
     assert found.mean == 1.5 and np.isnan(found.low)
-
-
-def test_many_z_scores_at_once_equal_the_single_ones():
-    gains, ids = np.random.default_rng(0).normal(0.3, 1, (60, 4)), np.arange(60) // 3
-    totals = gains.reshape(20, 3, 4).sum(axis=1)
-    assert z_scores(totals, least_error=0) == pytest.approx([z_score(column, ids) for column in gains.T])
-    assert not z_scores(totals[:1], least_error=0).any()

@@ -51,6 +51,7 @@ def test_deleted_labels_lose_their_scores():
     train, test = sides(Split(0, 0, test_size=0.2, missing=0.5), replace(data, line_scores=-data.ranks))
     np.testing.assert_array_equal(np.isnan(train.raw_scores), np.isnan(train.ranks))
     assert np.isnan(train.ranks).any() and not np.isnan(test.raw_scores).any()
+    np.testing.assert_array_equal(train.ranks, canonical(train.ranks))  # gaps would betray the deleted labels
 
 
 def test_copies_stay_on_one_side_unless_the_protocol_is_published():

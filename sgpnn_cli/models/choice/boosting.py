@@ -5,7 +5,7 @@ import numpy as np
 from sgpnn_cli.models.choice.trees import CUTS, SmallTrees, answers_to, leaves_by_answers
 from sgpnn_cli.models.growing import kernels
 from sgpnn_cli.models.growing.kernels import FEATURE, LEFT, Examples, Workspace
-from sgpnn_cli.models.plus.growing import Binned
+from sgpnn_cli.models.plus.growing import Binned, draws_of
 from sgpnn_cli.stats.likelihood import CellLikelihood
 
 _RATE = 0.2  # half of it gains about 0.002 in log-loss, in twice the time
@@ -35,7 +35,7 @@ class Booster:
         self._examples = Examples(features.bins, np.zeros((len(start), 2), np.float32), _TRIES, _MIN_LEAF, 0.0)
         work = Workspace.of(self._examples, _GROWN_LINES, _GROWN_LINES)
         self._work = work._replace(nodes=work.nodes[:_NODES])
-        self._feature_draws = np.arange(len(features.bins), dtype=np.uint32).repeat(features.chances)
+        self._feature_draws = draws_of(features.chances)
         self._trees: list[tuple[np.ndarray, ...]] = []
 
     def add(self, trees: int) -> None:
@@ -58,7 +58,7 @@ class Booster:
         return SmallTrees(node.astype(np.int8), feature.astype(np.int32), cut, leaves.astype(np.float32))
 
     def _cuts(self, slopes: np.ndarray, curvatures: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The node, the feature and the bin of each cut of a new tree, which is grown on a run of the shuffled cells."""
+        """The node, the feature and the bin of each cut of a new tree, grown on a run of the shuffled cells."""
         self._examples.guide[:, 0], self._examples.guide[:, 1] = curvatures, slopes
         cells = np.roll(self._shuffled, self._rng.integers(len(self._shuffled)))[:_GROWN_LINES]
         seed = self._rng.integers(2**63, dtype=np.uint64)

@@ -17,7 +17,8 @@ _FOR_ALL_ROWS = 1.2  # times the trees that were best for four fifths of them
 # Of the logit's held-out loss. A smaller gain mostly mimics differences between people, which the random effects
 # describe better, and is not worth the steps that trees put into the effect of a price.
 _LEAST_GAIN = 0.01
-_LINE_DRAWS = 6  # a feature of the line or its label is tried so many times as often as one of the row
+# Of the cuts that are tried, however many row features there are. They only matter below a cut on the line or label.
+_ROW_SHARE = 0.25
 _MOST_LABEL_COLUMNS = 16  # with more labels, each is too rare for trees of eight leaves
 _BINNED_LINES = 2000  # whose quantiles are the bins' bounds
 _GRID = 32  # steps per deviation: a range is rounded outwards, so that it gives no line's value away
@@ -94,11 +95,15 @@ def _tree_inputs(data: Training) -> TreeInputs:
         tables.append(data.label_features)
     steps = np.zeros((1, 0)) if values is None else values * _GRID
     low, high = np.floor(steps.min(axis=0)) / _GRID, np.ceil(steps.max(axis=0)) / _GRID
-    return TreeInputs(np.hstack(tables, dtype=np.float32), low, high)
+    places = data.offer.places
+    place_count = 0 if places is None or places.min() < 0 else int(places.max()) + 1
+    return TreeInputs(np.hstack(tables, dtype=np.float32), low, high, place_count)
 
 
 def _binned(columns: np.ndarray, of_rows: int) -> Binned:
-    """Features × lines in bins, with whole numbers as their chances. The last `of_rows` features describe the rows."""
+    """Features × lines in bins, with their chances of being tried. The last `of_rows` features describe the rows."""
     features = binned(columns.T, columns.T[:: 1 + columns.shape[1] // _BINNED_LINES])
-    draws = np.where(np.arange(len(columns)) < len(columns) - of_rows, _LINE_DRAWS, 1)
-    return features._replace(chances=draws * (np.ptp(features.bins, axis=1) > 0))
+    chances = (np.ptp(features.bins, axis=1) > 0).astype(float)
+    for kind, share in zip(np.split(chances, [-of_rows]), (1 - _ROW_SHARE, _ROW_SHARE), strict=True):
+        kind *= share / max(kind.sum(), 1)
+    return features._replace(chances=chances)

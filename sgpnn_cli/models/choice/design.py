@@ -30,7 +30,7 @@ def is_possible(effect: Effect, data: Training) -> bool:
     if not has_groups.get(effect.by, True) or (effect.described and data.label_features is None):
         return False
     if effect.of == "row":
-        return bool((data.X != data.X[0]).any())
+        return bool(np.ptp(data.X, axis=0).any())
     return effect.of == "one" or offer.values is not None
 
 

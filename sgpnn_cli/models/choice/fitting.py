@@ -19,6 +19,7 @@ from sgpnn_cli.stats.calibration import fit_factors, fit_first_factors
 from sgpnn_cli.stats.likelihood import GaussianLikelihood, Likelihood
 
 _PRIOR_PRECISION = 4.0  # a weight is expected within ±0.5 of its prior value, which decides where rows are few
+_LEAST_WEIGHT = 1e-3  # so that lines keep an order where nothing was learnt
 _LEAST_NOISE = 0.1  # of standardised scores, so that no chance becomes a certainty
 
 
@@ -58,7 +59,7 @@ def _fit_subgroup(data: Training, rng: np.random.Generator, ties: bool) -> tuple
     predictors = np.column_stack(values)
     rows = np.flatnonzero(np.bincount(data.offer.rows, np.isnan(predictors).any(axis=1), len(data)) == 0)
     judged, judged_predictors = replace(data, offer=data.offer.bare()).take(rows), data.offer.of_rows(predictors, rows)
-    weights = fit_factors(_of_ranks(judged), judged_predictors, np.array(prior), _PRIOR_PRECISION).clip(0)
+    weights = fit_factors(_of_ranks(judged), judged_predictors, np.array(prior), _PRIOR_PRECISION).clip(_LEAST_WEIGHT)
     calibration = _calibration(judged, judged_predictors @ weights, ties)
     return Choice(models, weights, score_range, calibration), Forecast(utilities=predictors @ weights, scores=expected)
 

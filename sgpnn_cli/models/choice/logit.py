@@ -23,7 +23,8 @@ _EFFECTS = {
 _OF_SCORES = {Effect("one", "all"): _MAIN, Effect("row", "all"): _MAIN}  # these move all lines of a row alike
 _OF_MATCHES = {Effect("one", "rival"): _MAIN, Effect("rival", "all"): _MAIN}  # as a defence holds down goals
 _PRIOR_UPDATES = 3  # the priors' variances have settled to within their own error by then
-_ROUGH, _TOLERANCE = 1e-3, 1e-4  # of the solver: while the priors move, and then far below any coefficient's error
+# Of the solver, in standard errors: while the priors move, and then so small that a fold forgets its held-out rows.
+_ROUGH, _TOLERANCE = 0.2, 0.03
 
 
 class Logit:
@@ -49,7 +50,8 @@ class Logit:
         return self._design.terms(self._solved(rest, _TOLERANCE))
 
     def _solved(self, likelihood: CellLikelihood, tolerance: float) -> np.ndarray:
-        return likelihood.maximise(self._design, self._precision, self._squares, tolerance, self._parameters)
+        per_cell = tolerance / np.sqrt(max(likelihood.weights.sum(), 1))
+        return likelihood.maximise(self._design, self._precision, self._squares, per_cell, self._parameters)
 
     def _update_priors(self, sizes: list[float]) -> None:
         """MacKay's update of the prior variance that each effect's parameters share.

@@ -66,26 +66,28 @@ class Product:
     def __init__(self, table: np.ndarray, at: np.ndarray, groups: np.ndarray, count: int) -> None:
         is_outside = (groups < 0) | (groups >= count)
         self.table, self.count = table, count
-        self._at, self._groups = at, np.where(is_outside, count, groups)
         self._slots = count + is_outside.any()
-        is_dense = len(table) * self._slots <= min(2 * table.shape[1], _DENSE_CELLS) * len(at)
-        self._cells = at * self._slots + self._groups if is_dense else None
+        groups = np.where(is_outside, count, groups)
+        self._is_dense = len(table) * self._slots <= min(2 * table.shape[1], _DENSE_CELLS) * len(at)
+        self._index = at * self._slots + groups if self._is_dense else np.array([at, groups])
 
     def values(self, coefficients: np.ndarray) -> np.ndarray:
         """From groups × columns of coefficients."""
         if self._slots > self.count:
             coefficients = np.vstack([coefficients, np.zeros(coefficients.shape[1])])
-        if self._cells is None:
-            return np.vecdot(self.table[self._at], coefficients[self._groups])
-        return np.dot(self.table, coefficients.T).take(self._cells)
+        if self._is_dense:
+            return np.dot(self.table, coefficients.T).take(self._index)
+        at, groups = self._index
+        return np.vecdot(self.table[at], coefficients[groups])
 
     def totals(self, weights: np.ndarray, table: np.ndarray) -> np.ndarray:
         """The transpose: each group's weighted sum of its lines' rows of a table that is shaped like `self.table`."""
-        if self._cells is None:
-            sums = [np.bincount(self._groups, weights * column[self._at], self._slots) for column in table.T]
-            return np.column_stack(sums)[: self.count]
-        spread = np.bincount(self._cells, weights, len(table) * self._slots).reshape(len(table), -1)
-        return np.dot(spread.T, table)[: self.count]
+        if self._is_dense:
+            spread = np.bincount(self._index, weights, len(table) * self._slots).reshape(len(table), -1)
+            return np.dot(spread.T, table)[: self.count]
+        at, groups = self._index
+        sums = [np.bincount(groups, weights * column[at], self._slots) for column in table.T]
+        return np.column_stack(sums)[: self.count]
 
 
 @dataclass

@@ -10,6 +10,7 @@ from sgpnn_cli.rankings.blocks import row_blocks
 
 CUTS = 7  # of a tree, so that it has eight leaves, and the answers to all its cuts fit in a byte
 _BITS = (1 << np.arange(CUTS)).astype(np.uint8)
+_PLACE = 0  # among the features that trees read
 
 
 @dataclass
@@ -22,15 +23,16 @@ class TreeInputs:
     label_table: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    places: int  # how many there are, if each training line had one
 
     def columns(self, variables: Variables) -> np.ndarray:
-        """Features × lines: the line's own, their leads over the ranking's mean, its place, its label's, its row's."""
+        """Features × lines: the place, the line's own, their leads over the ranking's mean, the label's, the row's."""
         inputs, offer = variables.inputs, variables.inputs.offer
         own = np.zeros((offer.line_count, 0)) if offer.values is None else offer.values.clip(self.low, self.high)
         leads = offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), own)
         of_labels = np.pad(self.label_table, ((0, 1), (0, 0)))[variables.labels]  # a new label has the zeros
         of_rows = np.vstack([inputs.X.T, inputs.codes.T], dtype=np.float32).take(offer.rows, axis=1)
-        return np.vstack([own.T, leads.T, variables.groups("place"), of_labels.T, of_rows], dtype=np.float32)
+        return np.vstack([variables.groups("place"), own.T, leads.T, of_labels.T, of_rows], dtype=np.float32)
 
 
 @dataclass
@@ -86,4 +88,12 @@ class Correction:
     trees: SmallTrees
 
     def values(self, variables: Variables) -> np.ndarray:
-        return self.trees.values(self.inputs.columns(variables))
+        """A line without a place gets the mean over all places."""
+        columns = self.inputs.columns(variables)
+        values = self.trees.values(columns)
+        if self.inputs.places and (unplaced := columns[_PLACE] < 0).any():
+            columns, values[unplaced] = columns.compress(unplaced, axis=1), 0
+            for place in range(self.inputs.places):
+                columns[_PLACE] = place
+                values[unplaced] += self.trees.values(columns) / self.inputs.places
+        return values

@@ -51,6 +51,12 @@ class PlusCore(Core):
 
     def _fit_with_forecast(self, data: Training) -> tuple[State, Forecast]:
         offer = data.offer
-        if offer.values is not None or offer.places is not None or not offer.suits_table:
+        # The blend learns from the row features of a table, and calibrates on its rankings.
+        if (
+            offer.values is not None
+            or offer.places is not None
+            or not offer.suits_table
+            or not (data.line_ranks > 1).any()
+        ):
             return fit_choices(data, self._rng(), self.ties)
         return fit_blend(data, self._rng(), fast=self.fast, ties=self.ties, share=self.share, n_jobs=self.n_jobs)

@@ -114,7 +114,7 @@ def grow_forest(
     leaf_filler = _LeafFiller(values, weights, settings.shrinkage, tree_rows)
     work = Workspace.of(examples, tree_rows, _JUDGED_ROWS)
     chances = features.chances * (np.ptp(features.bins, axis=1) > 0) + 1e-9
-    feature_draws = _feature_draws(chances)
+    feature_draws = draws_of(chances)
 
     rows_twice = np.tile(np.arange(len(values), dtype=np.uint32), 2)
     grown, leaves = [], []
@@ -122,7 +122,7 @@ def grow_forest(
         if tree and cancelled and cancelled.is_set():
             break
         if tree in _REFOCUS_AFTER and settings.focus:
-            feature_draws = _feature_draws(_focused(chances, work.records, settings))
+            feature_draws = draws_of(_focused(chances, work.records, settings))
         # Each tree starts at another place among the rows, and so is judged on others.
         start = tree * len(values) // trees
         rows = rows_twice[start : start + tree_rows].copy()
@@ -180,7 +180,7 @@ def _focused(chances: np.ndarray, records: np.ndarray, settings: TreeSettings) -
     return (1 - settings.focus) * chances / chances.sum() + settings.focus * earned / earned.sum()
 
 
-def _feature_draws(chances: np.ndarray) -> np.ndarray:
+def draws_of(chances: np.ndarray) -> np.ndarray:
     """Feature numbers, each as often as its chance says, so that the kernel draws one with a single look-up."""
     length = max(_LEAST_DRAWS, _DRAWS_PER_FEATURE * len(chances))
     evenly_spaced = (np.arange(length) + 0.5) / length * chances.sum()

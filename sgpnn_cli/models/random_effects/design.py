@@ -48,7 +48,7 @@ class Design:
 
 @dataclass(frozen=True)
 class DesignRows:
-    """The base forecast for each line: its log-worth, and its `base` on the latent scale. With NaN, it has no effects."""
+    """The base forecast for each line: its log-worth, and its `base` on the latent scale. NaN has no effects."""
 
     design: Design
     offer: Offer

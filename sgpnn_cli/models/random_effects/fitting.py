@@ -80,7 +80,7 @@ def fit_random_effects(
 
 def _decides_once(data: Training) -> bool:
     """Whether each id gives just one answer, such as a game's result, which then has no other to predict."""
-    has_one_ranking = len(data.widths) == 1 and data.groups.max() + 1 == len(data)
+    has_one_ranking = len(data.widths) == 1 and np.bincount(data.groups).max() == 1
     return has_one_ranking and data.line_scores is None and np.fmax.reduce(data.line_ranks) <= 2
 
 

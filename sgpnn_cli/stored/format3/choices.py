@@ -1,4 +1,4 @@
-"""sgpnn-plus on line features in format 3: a logit with bends and products, stacked with a blend on the row features."""
+"""sgpnn-plus on line features in format 3: a logit with bends and products, stacked with the row blend."""
 
 from collections.abc import Set
 from dataclasses import dataclass, replace

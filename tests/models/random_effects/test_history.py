@@ -33,10 +33,27 @@ def ranked(rng, utilities):
     return canonical(-utilities - rng.gumbel(size=utilities.shape))
 
 
+def known_rows(X, ranks, scores, offer, ids, new_ids):
+    """A history from rows × labels of answers."""
+    offer = Offer(ranks.shape[1:], len(X)) if offer is None else offer
+    return History(X, ranks.ravel(), None if scores is None else scores.ravel(), offer, ids, new_ids)
+
+
+def predicted(fitted, X, wanted, offer=None, history=None):
+    """The prediction as rows × labels."""
+    if history is not None:
+        history = replace(history, offer=replace(history.offer, sizes=fitted.sizes))
+    found = fitted.predict(X, wanted, offer=offer, history=history)
+    for name in ("ranks", "first", "scores", "interval"):
+        if (values := getattr(found, name)) is not None:
+            setattr(found, name, values.reshape(len(X), -1, *values.shape[1:]))
+    return found
+
+
 def given(model, ranks, wanted=ORDER, scores=None):
     """The prediction for rows without features, each of which is its own id with these known answers."""
     X, ids = nothing(len(ranks)), np.arange(len(ranks))
-    return model.fitted_.predict(X, wanted, history=History(X, ranks, scores, None, ids, ids))
+    return predicted(model.fitted_, X, wanted, history=known_rows(X, ranks, scores, None, ids, ids))
 
 
 def tasks(rng, tastes, count, alternatives=3):
@@ -46,7 +63,7 @@ def tasks(rng, tastes, count, alternatives=3):
     utilities = np.einsum("rak,rk->ra", attributes, tastes[ids])
     rows, labels = np.indices(utilities.shape).reshape(2, -1)
     lines = Lines(rows, labels, pd.DataFrame(attributes.reshape(len(rows), -1)).add_prefix("x"))
-    return ids, Offer((alternatives,), None, lines, True), np.minimum(ranked(rng, utilities), 2), chances(utilities)
+    return ids, Offer((alternatives,), len(ids), lines, True), np.minimum(ranked(rng, utilities), 2), chances(utilities)
 
 
 @cache
@@ -57,14 +74,14 @@ def conjoint():
     ids, offer, ranks, _ = tasks(rng, tastes[:200], 8)
     model = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids, offer=offer)
     ids, offer, ranks, _ = tasks(rng, tastes[200:], 10)
-    return model.fitted_, tastes[200:], History(nothing(len(ids)), ranks, None, offer, ids, np.arange(200))
+    return model.fitted_, tastes[200:], known_rows(nothing(len(ids)), ranks, None, offer, ids, np.arange(200))
 
 
 def test_history_brings_chances_near_a_new_persons_own_even_with_more_alternatives():
     fitted, tastes, history = conjoint()
     _, offer, _, truth = tasks(np.random.default_rng(1), tastes, 1, alternatives=5)
-    without = fitted.predict(nothing(200), {"first"}, offer=offer).first
-    found = fitted.predict(nothing(200), ORDER, offer=offer, history=history)
+    without = predicted(fitted, nothing(200), {"first"}, offer=offer).first
+    found = predicted(fitted, nothing(200), ORDER, offer=offer, history=history)
     assert np.abs(found.first - truth).mean() < 0.55 * np.abs(without - truth).mean()
     assert found.first.max(axis=1).mean() == pytest.approx(truth[found.ranks == 1].mean(), abs=0.04)
     assert found.first.sum(axis=1) == pytest.approx(1)
@@ -74,24 +91,24 @@ def test_history_brings_chances_near_a_new_persons_own_even_with_more_alternativ
 def test_a_row_depends_neither_on_other_ids_nor_on_the_order_of_its_alternatives():
     fitted, tastes, history = conjoint()
     offer = tasks(np.random.default_rng(1), tastes, 1)[1]
-    whole = fitted.predict(nothing(200), {"first"}, offer=offer, history=history).first
+    whole = predicted(fitted, nothing(200), {"first"}, offer=offer, history=history).first
 
     def reversed_rows(offer, rows):
         part = offer.take(rows)
-        return replace(part, lines=replace(part.lines, labels=2 - part.lines.labels))
+        return part.with_values(part.values.take(np.arange(part.line_count).reshape(-1, 3)[:, ::-1].ravel()))
 
     own = np.flatnonzero(history.ids == 7)[::-1]
-    alone = History(
+    alone = known_rows(
         nothing(10),
-        history.ranks[own, ::-1],
+        history.ranks.reshape(-1, 3)[own, ::-1],
         None,
         reversed_rows(history.offer, own),
         history.ids[own],
         np.array([7, 8]),
     )
-    part = fitted.predict(nothing(2), {"first"}, offer=reversed_rows(offer, np.array([7, 8])), history=alone).first
+    part = predicted(fitted, nothing(2), {"first"}, offer=reversed_rows(offer, np.array([7, 8])), history=alone).first
     assert part[0, ::-1] == pytest.approx(whole[7], abs=1e-6)
-    assert part[1, ::-1] == pytest.approx(fitted.predict(nothing(200), {"first"}, offer=offer).first[8], abs=1e-6)
+    assert part[1, ::-1] == pytest.approx(predicted(fitted, nothing(200), {"first"}, offer=offer).first[8], abs=1e-6)
 
 
 FORMS = {
@@ -170,8 +187,8 @@ def test_three_yields_inform_their_own_row_most_and_intervals_cover():
 
     measured = np.arange(200, 400, 4)  # each new id's first row
     known = np.where(np.arange(10) < 3, yields[measured], np.nan)
-    history = History(additive[measured], canonical(-known), known, None, ids[measured], ids[200:])
-    found = model.fitted_.predict(additive[200:], {"scores", "interval"}, history=history)
+    history = known_rows(additive[measured], canonical(-known), known, None, ids[measured], ids[200:])
+    found = predicted(model.fitted_, additive[200:], {"scores", "interval"}, history=history)
     truth, low, high = yields[200:, 3:], found.interval[:, 3:, 0], found.interval[:, 3:, 1]
     errors, before = np.abs(found.scores[:, 3:] - truth), np.abs(model.predict_scores(additive[200:])[:, 3:] - truth)
     assert errors[::4].mean() < 0.45 * before[::4].mean()
@@ -188,8 +205,8 @@ def test_scores_that_only_mark_best_and_worst_are_read_as_picks():
     model = SGPNNPlus(target="scores", fast=True, random_state=0).fit(nothing(500), scores, groups=ids)
     assert model.fitted_.random_effects.design.scales == [None]
     known, new = np.flatnonzero(np.arange(500) % 5), np.arange(0, 500, 5)
-    history = History(nothing(400), canonical(-scores[known]), scores[known], None, ids[known], ids[new])
-    found = model.fitted_.predict(nothing(100), {"scores", "interval"}, history=history)
+    history = known_rows(nothing(400), canonical(-scores[known]), scores[known], None, ids[known], ids[new])
+    found = predicted(model.fitted_, nothing(100), {"scores", "interval"}, history=history)
     assert np.polyfit(found.scores.ravel(), scores[new].ravel(), 1) == pytest.approx([1, 0], abs=0.15)
     assert np.mean((found.interval[:, :, 0] <= scores[new]) & (scores[new] <= found.interval[:, :, 1])) > 0.9
 
@@ -217,7 +234,7 @@ def test_a_population_says_whether_and_how_people_differ(strength):
     ranks = ranked(rng, utilities[ids])
     model = PlackettLuce().fit(nothing(800), ranks, history=False)
     data = model._prepare(nothing(800), ranks, groups=ids)[1]
-    population = fit_population(data, np.tile(model.worths_, (800, 1)), rng)
+    population = fit_population(data, np.tile(model.worths_, 800), rng)
     assert population.differs == bool(strength)
     assert population.first_shares(model.worths_) == pytest.approx((ranks == 1).mean(axis=0), abs=0.04)
     if strength:
@@ -237,32 +254,36 @@ def test_any_small_data_gives_a_finite_forecast(seed):
     scores[~offered] = np.nan
     ranks = np.hstack([canonical(-block) for block in np.split(scores, np.cumsum(widths)[:-1], axis=1)])
     lines = Lines(*np.nonzero(offered), rng.integers(rng.choice([1, 3]), size=(offered.sum(), 2)).astype(np.float32))
+    values = lines.values if seed % 3 == 0 else None
+    offer = Offer(widths, rows, replace(lines, values=values), nameless=seed % 6 == 0)
+    table, ranks, scores, base = ranks, ranks[offered], scores[offered], base[offered]
     data = Training(
         X=rng.integers(2, size=(rows, 1)).astype(float),
         codes=np.zeros((rows, 0), int),
-        offer=Offer(widths, offered, lines if seed % 3 == 0 else None, nameless=seed % 6 == 0),
+        offer=offer,
         n_numbers=1,
         origins=np.zeros(1, int),
         code_levels=(),
-        ranks=ranks,
-        widths=widths,
+        line_ranks=ranks,
         ordinal=(False,) * len(widths),
         groups=ids,
         weights=rng.lognormal(size=rows) if seed % 5 == 0 else None,
-        scores=scores if seed % 2 else None,
+        line_scores=scores if seed % 2 else None,
         label_features=rng.integers(rng.choice([1, 2]), size=(shape[1], 3)).astype(float) if seed % 4 == 1 else None,
     )
-    forecast = Forecast(-base, None, np.zeros((rows, len(widths))), chances(base), base, np.dstack([base] * 2), base)
+    first, interval = offer.per_line(chances, base), np.column_stack([base] * 2)
+    forecast = Forecast(-base, None, np.zeros((rows, len(widths))), first, base, interval, base)
     forecast = deepcopy(replace(forecast, scores=base.copy()))
     effects = fit_random_effects(data, Forecast(utilities=base, scores=base), rng)
     if effects is None:
-        assert not any(has_preference(ranks[:, at]).any() for at in slices(widths))
+        decides_once = len(set(ids)) == rows and np.nanmax(table, initial=0) <= 2
+        assert decides_once or not any(has_preference(table[:, at]).any() for at in slices(widths))
         return
     posterior = effects.posterior(Known(data, forecast, ranks, scores, ids))
-    past = Past(posterior, ids, np.where(rng.random(shape) < 0.3, scores, np.nan))
+    past = Past(posterior, ids, np.where(rng.random(len(scores)) < 0.3, scores, np.nan))
     effects.apply(forecast, data, {"costs", "first", "scores", "interval"}, past, ties=seed % 7 == 0)
     assert all(np.isfinite(output).all() for output in (forecast.costs, forecast.first, forecast.confidence))
-    assert np.isfinite(forecast.scores[:, effects.design.rows(data, forecast).is_scored]).all()
+    assert np.isfinite(forecast.scores[effects.design.rows(data, forecast).is_scored]).all()
 
 
 @pytest.mark.parametrize("people", [8, 100])
@@ -270,8 +291,8 @@ def test_people_who_never_waver_get_their_own_label(people):
     ids = np.arange(people).repeat(6)
     ranks = 2.0 - np.eye(4)[ids % 4]
     model = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids)
-    history = History(nothing(24), ranks[:24], None, None, ids[:24], np.arange(4))
-    assert (model.fitted_.predict(nothing(4), {"first"}, history=history).first.diagonal() > 0.9).all()
+    history = known_rows(nothing(24), ranks[:24], None, None, ids[:24], np.arange(4))
+    assert (predicted(model.fitted_, nothing(4), {"first"}, history=history).first.diagonal() > 0.9).all()
 
 
 def test_a_copy_of_an_alternative_takes_its_share_mostly_from_the_original():
@@ -284,7 +305,7 @@ def test_a_copy_of_an_alternative_takes_its_share_mostly_from_the_original():
     lines = Lines(np.zeros(3, int), np.arange(3), pd.DataFrame(shelf).add_prefix("x"))
     truth = chances(tastes @ shelf.T).mean(axis=0)
     assert truth[0] > 0.42  # where one average person would give a third
-    assert model.predict_first(nothing(1), Offer((3,), None, lines, True))[0] == pytest.approx(truth, abs=0.03)
+    assert model.predict_first(nothing(1), Offer((3,), 1, lines, True))[0] == pytest.approx(truth, abs=0.03)
 
 
 def test_a_spread_is_found_in_the_one_slope_that_varies():
@@ -302,6 +323,6 @@ def test_where_people_do_not_differ_a_history_changes_nothing(seed):
     rng = np.random.default_rng(seed)
     ids, offer, ranks, _ = tasks(rng, np.ones((120, 3)), 4)
     fitted = PlackettLuce().fit(nothing(len(ids)), ranks, groups=ids, offer=offer).fitted_
-    history = History(nothing(len(ids)), ranks, None, offer, ids, ids)
-    found = fitted.predict(nothing(len(ids)), {"first"}, offer=offer, history=history).first
-    assert (found == fitted.predict(nothing(len(ids)), {"first"}, offer=offer).first).all()
+    history = known_rows(nothing(len(ids)), ranks, None, offer, ids, ids)
+    found = predicted(fitted, nothing(len(ids)), {"first"}, offer=offer, history=history).first
+    assert (found == predicted(fitted, nothing(len(ids)), {"first"}, offer=offer).first).all()

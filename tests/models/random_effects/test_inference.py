@@ -17,8 +17,10 @@ def answers_of(ranks):
     ranks = np.array(ranks, float)
     rows, labels = ranks.shape
     design = Design((labels,), (False,), [None], np.zeros(1, int), np.eye(labels + 1, k=1), np.zeros((0, labels + 1)))
-    zeros = np.zeros(ranks.shape)
-    return Answers(DesignRows(design, Offer((labels,)), zeros, zeros), ranks, zeros + nan, np.zeros(rows, int))
+    zeros = np.zeros(ranks.size)
+    return Answers(
+        DesignRows(design, Offer((labels,), rows), zeros, zeros), ranks.ravel(), zeros + nan, np.zeros(rows, int)
+    )
 
 
 def slope_at(ranks, utilities):
