@@ -11,12 +11,12 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from history_tables import predicted_tables
 from real_splits import splits
 from scipy.stats import norm
 from threadpoolctl import threadpool_limits
 
 from sgpnn_cli import SGPNNPlus
-from sgpnn_cli.models.fitted import History
 from sgpnn_cli.rankings.forms import canonical
 
 PLATES = ["deoxyf", "aryl-scope-ligand", "cn-processed", "amidation", "merck-cn", "suzuki"]
@@ -25,8 +25,8 @@ DIAGONAL_SHARE = 0.2  # of the peer's covariance, which few rows would leave sin
 
 
 def predicted(fitted, test, tried, wanted):
-    known, ids = np.where(tried, test.raw_scores, np.nan), np.arange(len(test))
-    return fitted.predict(test.X, wanted, history=History(test.X, canonical(-known), known, None, ids, ids, known))
+    known = np.where(tried, test.raw_scores, np.nan)
+    return predicted_tables(fitted, test.X, wanted, None, canonical(-known), known, known)
 
 
 def expected_improvements(train, truth, tried):

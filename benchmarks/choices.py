@@ -1,12 +1,15 @@
-"""Choice studies, for people whom training has not seen: log-loss by five folds, and CPU time, beside xlogit.
+"""Choice studies, for people whom training has not seen: log-loss and CPU time, beside xlogit and LightGBM.
 
-SGPNN_DATA=... python benchmarks/choices.py
+SGPNN_DATA=... OMP_NUM_THREADS=1 python benchmarks/choices.py
 """
 
 import os
 import time
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 from plackett_luce import timed
@@ -14,65 +17,124 @@ from xlogit import MultinomialLogit
 
 from sgpnn_cli import PlackettLuce, SGPNNPlus, read
 
-FOLDS = 5
+FOLDS, REPEATS = 4, 3
+CAR = "type*,fuel*,price*,range*,acc*,speed*,pollution*,size*,space*,cost*,station*"
+LONG = {"scores": "choice", "id": "id"}
 STUDIES = {
-    "camera": {
-        "long_key": "resp,task",
-        "id": "resp",
-        "line_features": "brand,pixels,zoom,video,swivel,wifi,price",
-        "ignore": "concept",
+    "swissmetro_long": LONG
+    | {
+        "long_key": "ID,task",
+        "id": "ID",
+        "long_label": "mode",
+        "scores": "chosen",
+        "line_features": "time,cost,headway",
     },
-    "electricity_long": {"long_key": "chid", "id": "id", "line_features": "pf,cl,loc,wk,tod,seas", "ignore": "alt"},
-    "yogurt_long": {"long_key": "chid", "long_label": "alt", "id": "id", "line_features": "feat,price"},
+    "fishing_long": LONG | {"long_key": "id", "long_label": "alt", "line_features": "price,catch"},
+    "Car": {"best": "choice", "line_features": CAR},
+    "Train": {"best": "choice", "id": "id", "line_features": "price*,time*,change*,comfort*"},
+    "camera": LONG
+    | {"long_key": "resp,task", "id": "resp", "line_features": "brand,pixels,zoom,video,swivel,wifi,price"},
+    "electricity_long": LONG | {"long_key": "chid", "line_features": "pf,cl,loc,wk,tod,seas"},
+    "yogurt_long": LONG | {"long_key": "chid", "long_label": "alt", "line_features": "feat,price"},
 }
 
 
-def conditional_logit(data):
-    """xlogit's design for the dataset's lines, and whether each was chosen."""
-    values = (
-        data.lines.values
-        if data.subgroups[0].nameless
-        else data.lines.values.assign(label=data.lines.labels.astype(str))
-    )
-    return pd.get_dummies(values, drop_first=True).astype(float), data.ranks[data.lines.rows, data.lines.labels] == 1
+def described(data):
+    """Each line's features, with its label or else its place as a category."""
+    offer = data.offer
+    kind = offer.places if offer.nameless else offer.labels
+    table = offer.values.reset_index(drop=True)
+    return table if kind is None else table.assign(kind=pd.Categorical(kind, range(sum(offer.sizes))))
 
 
-def xlogit_fit(design, chosen, lines):
-    model = MultinomialLogit()
-    model.fit(design, chosen.astype(int), list(design), lines.labels, lines.rows, verbose=0, skip_std_errs=True)
-    return pd.Series(model.coeff_, model.coeff_names)
+def softmax(utilities, rows):
+    worths = np.exp(utilities)
+    return worths / np.bincount(rows, worths)[rows]
 
 
-def xlogit_chances(train, test):
-    coefficients = xlogit_fit(*conditional_logit(train), train.lines)
-    worths = np.exp(conditional_logit(test)[0] @ coefficients).to_numpy().reshape(len(test), -1)
-    return worths / worths.sum(axis=1, keepdims=True)
+def xlogit_fit(data):
+    """xlogit needs a line for every label in every row, with an availability."""
+    design, offer = pd.get_dummies(described(data), drop_first=True).astype(float), data.offer
+    table, chosen = (offer.table(values, 0) for values in (design.to_numpy(), data.line_ranks == 1))
+    rows, labels = np.indices(chosen.shape).reshape(2, -1)
+    available = None if data.offered is None else data.offered.ravel().astype(int)
+    model, lines = MultinomialLogit(), table.reshape(len(rows), -1)
+    model.fit(lines, chosen.ravel(), list(design), labels, rows, avail=available, verbose=0, skip_std_errs=True)
+
+    def chances(test):
+        return softmax(pd.get_dummies(described(test), drop_first=True).to_numpy(float) @ model.coeff_, test.offer.rows)
+
+    return chances
 
 
-def our_chances(model, train, test, history=True):
-    model.fit(train.X, train.Y, groups=train.groups, offer=train.offer, history=history)
-    return model.predict_first(test.X, test.offer)
+def lightgbm_fit(data):
+    """A softmax loss on the lines, stopped early on a fifth of the people. The best of three settings tried."""
+
+    def features(part):
+        return pd.concat([described(part), part.X.take(part.offer.rows).reset_index(drop=True)], axis=1)
+
+    is_judged = owners(data) % 5 == 0
+    grown, judged = data.take(np.flatnonzero(~is_judged)), data.take(np.flatnonzero(is_judged))
+    picked = grown.line_ranks == 1
+
+    def objective(utilities, _):
+        chances = softmax(utilities, grown.offer.rows)
+        return chances - picked, chances * (1 - chances)
+
+    def loss(utilities, _):
+        return "log_loss", -np.log(softmax(utilities, judged.offer.rows)[judged.line_ranks == 1]).mean(), False
+
+    settings = {"objective": objective, "learning_rate": 0.05, "num_leaves": 8, "metric": "none", "verbose": -1}
+    lines = lightgbm.Dataset(features(grown), picked)
+    held_out = [lightgbm.Dataset(features(judged), judged.line_ranks == 1, reference=lines)]
+    stopping = [lightgbm.early_stopping(50, verbose=False)]
+    model = lightgbm.train(settings | {"num_threads": 1}, lines, 2000, held_out, feval=loss, callbacks=stopping)
+    return lambda test: softmax(model.predict(features(test)), test.offer.rows)
+
+
+def our_fit(model, data, history=True):
+    model.fit(data.X, data.line_ranks, groups=data.groups, offer=data.offer, history=history)
+    return lambda test: test.offer.from_table(model.predict_first(test.X, test.offer))
+
+
+def owners(data):
+    return np.arange(len(data)) if data.groups is None else pd.factorize(data.groups)[0]
+
+
+METHODS = {
+    "xlogit": xlogit_fit,
+    "lightgbm": lightgbm_fit,
+    "plackett-luce": lambda data: our_fit(PlackettLuce(), data),
+    "sgpnn-plus": lambda data: our_fit(SGPNNPlus(random_state=0), data),
+}
+
+
+def cross_validated(fit, data):
+    """The log-loss, and the mean seconds of a fit."""
+    ids, losses, seconds = owners(data), [], []
+    fit(data)  # loads the code
+    for repeat in range(REPEATS):
+        folds = np.random.default_rng(repeat).permutation(ids.max() + 1)[ids] % FOLDS
+        for fold in range(FOLDS):
+            train, test = data.take(np.flatnonzero(folds != fold)), data.take(np.flatnonzero(folds == fold))
+            start = time.process_time()
+            chances = fit(train)
+            seconds.append(time.process_time() - start)
+            losses.extend(-np.log(chances(test)[test.line_ranks == 1]))
+    return f"{np.mean(losses):.4f} in {np.mean(seconds):.2f} s"
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # on the columns that are left out
     for name, options in STUDIES.items():
-        data = read(Path(os.environ["SGPNN_DATA"], "choice", f"{name}.csv"), scores="choice", **options)
-        ids = pd.factorize(data.groups)[0]
-        folds = np.random.default_rng(0).permutation(ids.max() + 1)[ids] % FOLDS
-        losses = {"xlogit": [], "plackett-luce": [], "sgpnn-plus": []}
-        for fold in range(FOLDS):
-            train, test = data.take(np.flatnonzero(folds != fold)), data.take(np.flatnonzero(folds == fold))
-            found = [xlogit_chances(train, test)]
-            found += [our_chances(model, train, test) for model in (PlackettLuce(), SGPNNPlus(random_state=0))]
-            for own, chances in zip(losses.values(), found, strict=True):
-                own.extend(-np.log(chances[test.ranks == 1]))
-        print(name, "log-loss:", ", ".join(f"{method} {np.mean(own):.4f}" for method, own in losses.items()))
-
-        # Both start from the table of lines, so each has to encode its categories.
-        _, theirs = timed(lambda data=data: xlogit_fit(*conditional_logit(data), data.lines))
-        _, ours = timed(lambda data=data: PlackettLuce().fit(data.X, data.ranks, offer=data.offer, history=False))
-        gap = np.abs(xlogit_chances(data, data) - our_chances(PlackettLuce(), data, data, history=False)).max()
-        print(f"  plackett-luce {ours:.3f} s, {theirs / ours:.1f} times as fast as xlogit; chances within {gap:.0e}")
-        start = time.process_time()
-        SGPNNPlus(random_state=0).fit(data.X, data.Y, groups=data.groups, offer=data.offer)
-        print(f"  sgpnn-plus, with all that history needs: {time.process_time() - start:.2f} s")
+        data = read(Path(os.environ["SGPNN_DATA"], "choice", f"{name}.csv"), **options)
+        print(f"{name}:", ", ".join(f"{method} {cross_validated(fit, data)}" for method, fit in METHODS.items()))
+        if data.offer.places is not None:
+            unplaced = replace(data, listed=replace(data.listed, places=None))
+            found = (f"{method} {cross_validated(METHODS[method], unplaced)}" for method in ("lightgbm", "sgpnn-plus"))
+            print("  without places:", ", ".join(found))
+        if not data.X.shape[1]:  # then both fit one model. They start from the table of lines, and each encodes it
+            theirs, their_time = timed(lambda data=data: xlogit_fit(data))
+            ours, our_time = timed(lambda data=data: our_fit(PlackettLuce(), data, history=False))
+            gap = np.abs(theirs(data) - ours(data)).max()
+            print(f"  plackett-luce {our_time:.3f} s, xlogit {their_time:.3f} s; chances within {gap:.0e}")

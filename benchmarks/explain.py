@@ -71,7 +71,7 @@ def ratings(datasets=200):
         for _ in range(datasets):
             liking = truth + rng.gumbel(size=(rows, 6)) + leniency * rng.normal(size=(rows, 1))
             stars = np.digitize(liking, [-0.7, 0.1, 0.9, 1.9]) + 1.0
-            held.append(covered(worths_of(dataset(canonical(-stars), raw_scores=stars)), truth))
+            held.append(covered(worths_of(dataset(canonical(-stars), line_scores=stars)), truth))
         print(f"ratings, {rows} rows, raters' levels vary by {leniency}: {np.mean(held):.1%}")
     for labels in (8, 24):
         held = []

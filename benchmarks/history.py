@@ -35,16 +35,17 @@ def ours(estimator, study, lines, with_history=True):
     held_out = lines.groupby([study.person, study.task])["held_out"].first().to_numpy()
     known, new = data.take(np.flatnonzero(~held_out)), data.take(np.flatnonzero(held_out))
     ids = pd.factorize(data.groups)[0]
-    scores = known.raw_scores if estimator.get_params().get("target") == "scores" else None
-    history = History(known.X, known.ranks, scores, known.offer, ids[~held_out], ids[held_out])
+    scores = known.line_scores if estimator.get_params().get("target") == "scores" else None
+    history = History(known.X, known.line_ranks, scores, known.offer, ids[~held_out], ids[held_out])
 
     start = time.process_time()
-    y = known.ranks if scores is None else scores
+    y = known.line_ranks if scores is None else scores
     estimator.fit(known.X, y, groups=known.groups, offer=known.offer, history=with_history)
     first = estimator.fitted_.predict(
         new.X, {"first"}, offer=new.offer, history=history if with_history else None
     ).first
     seconds = time.process_time() - start
+    first = new.offer.table(first, 0)
     if study.label:
         labels = pd.Index(data.subgroups[0].labels).get_indexer(lines.loc[lines["held_out"], study.label])
         first = np.take_along_axis(first, labels.reshape(len(first), -1), 1)

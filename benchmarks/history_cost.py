@@ -8,13 +8,12 @@ import sys
 import time
 
 import numpy as np
+from history_tables import predicted_tables
 from real_splits import load
 from threadpoolctl import threadpool_limits
 
 from sgpnn_cli import PlackettLuce, SGPNNPlus, metrics
-from sgpnn_cli.models.fitted import History
 from sgpnn_cli.rankings.forms import canonical
-from sgpnn_cli.rankings.offers import Offer
 
 METHODS = {
     "sgpnn-plus": SGPNNPlus(random_state=0),
@@ -51,15 +50,16 @@ def many_people():
     ranks = np.full((people, LABELS), np.nan)
     np.put_along_axis(ranks, shown, canonical(-utilities - rng.gumbel(size=shown.shape)), 1)
 
-    X, ids = np.zeros((people, 0)), np.arange(NEW_PEOPLE)
+    X = np.zeros((people, 0))
     for history in (False, True):
         model, seconds = timed(PlackettLuce().fit, X[:PEOPLE], ranks[:PEOPLE], history=history)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"history={history}: the fit takes {seconds:.1f} s, with a peak of {peak:.1f} GB")
     known, rest = (canonical(np.where(np.arange(LABELS) % 2 == half, ranks[PEOPLE:], np.nan)) for half in (0, 1))
-    for history in (None, History(X[PEOPLE:], known, None, None, ids, ids)):
-        offer = Offer((LABELS,), ~np.isnan(rest))
-        found, seconds = timed(model.fitted_.predict, X[PEOPLE:], {"costs", "first"}, offer=offer, history=history)
+    for history in (None, known):
+        found, seconds = timed(
+            predicted_tables, model.fitted_, X[PEOPLE:], {"costs", "first"}, ~np.isnan(rest), history
+        )
         print(f"history={history is not None}: tau {metrics.tau(rest, found.ranks):.3f}, predicted in {seconds:.1f} s")
 
 

@@ -11,14 +11,13 @@ import argparse
 import numpy as np
 import pandas as pd
 from history_studies import calibration_error
+from history_tables import predicted_tables
 from real_splits import load
 from threadpoolctl import threadpool_limits
 
 from sgpnn_cli import PlackettLuce, SGPNNPlus, metrics, read
 from sgpnn_cli.datasets.catalogue import CATALOGUE
-from sgpnn_cli.models.fitted import History
 from sgpnn_cli.rankings.forms import canonical
-from sgpnn_cli.rankings.offers import Offer
 
 KNOWN = 3
 SETS = [name for name, entry in CATALOGUE.items() if entry.family in ("reactions", "aslib")]
@@ -46,16 +45,16 @@ def trial(train, test, method, rng):
     fitted = estimator.fit(train.X, y, groups=train.groups, label_features=train.label_features).fitted_
 
     test = test.take(np.tile(np.arange(len(test)), 1 + 200 // len(test)))  # few rows are tried with several histories
-    count, ids = min(KNOWN, test.ranks.shape[1] - 2), np.arange(len(test))
+    count = min(KNOWN, test.ranks.shape[1] - 2)
     if test.raw_scores is None:
         known, ranks, scores = test.ranks <= count, np.minimum(test.ranks, count + 1), None
     else:
         known = rng.random(test.ranks.shape).argsort(axis=1) < count
         ranks, scores = canonical(np.where(known, test.ranks, np.nan)), np.where(known, test.raw_scores, np.nan)
     rest = canonical(np.where(known, np.nan, test.ranks))
-    wanted, offer = {"costs", "first", "scores", "interval"}, Offer(test.sizes, ~known)
-    before = fitted.predict(test.X, wanted, offer=offer)
-    after = fitted.predict(test.X, wanted, offer=offer, history=History(test.X, ranks, scores, None, ids, ids))
+    wanted = {"costs", "first", "scores", "interval"}
+    before = predicted_tables(fitted, test.X, wanted, ~known)
+    after = predicted_tables(fitted, test.X, wanted, ~known, ranks, scores)
 
     left, wins = ~np.isnan(rest), (rest == 1) / np.maximum((rest == 1).sum(axis=1, keepdims=True), 1)
     figures = {

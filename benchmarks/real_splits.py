@@ -51,7 +51,8 @@ def load(name):
 
 def hiding(data, hidden):
     ranks = data.Y.mask(hidden).rank(axis=1, method="dense").to_numpy()
-    return replace(data, ranks=ranks, raw_scores=None if data.scores is None else data.scores.mask(hidden).to_numpy())
+    scores = None if data.scores is None else data.offer.from_table(data.scores.mask(hidden).to_numpy())
+    return replace(data, line_ranks=data.offer.from_table(ranks), line_scores=scores)
 
 
 def splits(case, seed, folds, first_only=False):

@@ -8,7 +8,7 @@ from sgpnn_cli.models.growing.kernels import FEATURE, LEFT, Examples, Workspace
 from sgpnn_cli.models.plus.growing import Binned, draws_of
 from sgpnn_cli.stats.likelihood import CellLikelihood
 
-_RATE = 0.2  # half of it gains about 0.002 in log-loss, in twice the time
+_RATE = 0.3  # a third of it gains about 0.003 in log-loss, in three times the time
 _TRIES = 12  # random cuts that a node compares. They give smoother effects than best cuts do
 _MIN_LEAF = 30  # lines
 _GROWN_LINES = 4096  # on which a tree's cuts are chosen. Its leaves are filled from all

@@ -12,7 +12,7 @@ from sgpnn_cli.models.plus.growing import Binned, binned
 from sgpnn_cli.stats.by_id import credit
 from sgpnn_cli.stats.likelihood import CellLikelihood
 
-_STRIDE, _PATIENCE, _MOST_TREES = 10, 40, 1000  # trees between two looks at the held-out rows, and after the best
+_STRIDE, _PATIENCE, _MOST_TREES = 10, 30, 1000  # trees between two looks at the held-out rows, and after the best
 _FOR_ALL_ROWS = 1.2  # times the trees that were best for four fifths of them
 # Of the logit's held-out loss. A smaller gain mostly mimics differences between people, which the random effects
 # describe better, and is not worth the steps that trees put into the effect of a price.

@@ -16,7 +16,7 @@ _FOLDS = 5
 # No further fold is fitted once enough is held out: for the logit as much as the random effects can use, and for the
 # trees, which cost more, as little as will do.
 _ENOUGH_LINES = 100_000
-_ENOUGH_ROWS, _ENOUGH_IDS = 500, 150
+_ENOUGH_ROWS, _ENOUGH_IDS = 300, 100
 _FEWEST_LINES = 200  # trees could prove nothing on fewer
 _MOST_LINES, _MOST_CELLS = 200_000, 20_000_000  # that trees learn from, the latter as lines × features
 

@@ -24,7 +24,7 @@ _OF_SCORES = {Effect("one", "all"): _MAIN, Effect("row", "all"): _MAIN}  # these
 _OF_MATCHES = {Effect("one", "rival"): _MAIN, Effect("rival", "all"): _MAIN}  # as a defence holds down goals
 _PRIOR_UPDATES = 3  # the priors' variances have settled to within their own error by then
 # Of the solver, in standard errors: while the priors move, and then so small that a fold forgets its held-out rows.
-_ROUGH, _TOLERANCE = 0.2, 0.03
+_ROUGH, _TOLERANCE = 0.5, 0.1
 
 
 class Logit:
