@@ -1,16 +1,19 @@
 """From training rows to `Choices`.
 
-Each subgroup gets a line model of its rankings, and one of its scores. Held-out rows then say how much each counts, and
-how sure the result may be.
+Each subgroup gets a line model of its rankings, and one of its scores. Shown columns without line features have the blend
+too. Held-out rows then say how much each counts, and how sure the result may be.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from sgpnn_cli.models.choice.line_model import fit_line_model
-from sgpnn_cli.models.choice.state import Calibration, Choice, Choices, ScoreRange, mean_edges
+from sgpnn_cli.models.choice.state import Calibration, Choice, Choices, LineModel, ScoreRange, mean_edges
+from sgpnn_cli.models.choice.terms import Variables
 from sgpnn_cli.models.contract import Forecast, Training
+from sgpnn_cli.models.plus.state import Blend
 from sgpnn_cli.models.plus.workers import one_blas_thread
 from sgpnn_cli.models.random_effects.scale import LOGISTIC_SLOPE
 from sgpnn_cli.rankings.forms import canonical
@@ -19,16 +22,22 @@ from sgpnn_cli.stats.calibration import fit_factors, fit_first_factors
 from sgpnn_cli.stats.likelihood import GaussianLikelihood, Likelihood
 
 _PRIOR_PRECISION = 4.0  # a weight is expected within ±0.5 of its prior value, which decides where rows are few
+_BLEND_PRIOR = 0.75  # it mostly learns more from row features than the line model does
 _LEAST_WEIGHT = 1e-3  # so that lines keep an order where nothing was learnt
 _LEAST_NOISE = 0.1  # of standardised scores, so that no chance becomes a certainty
 
 
-def fit_choices(data: Training, rng: np.random.Generator, ties: bool) -> tuple[Choices, Forecast]:
-    """The state, and its utilities and scores for lines as if they had been held out."""
+def fit_choices(
+    data: Training, rng: np.random.Generator, ties: bool, blend: Blend | None, blend_forecast: Forecast
+) -> tuple[Choices, Forecast]:
+    """The state, and its utilities and scores for lines as if they had been held out, as `blend_forecast` has them."""
+    fits = []
     with one_blas_thread():
-        fits = [_fit_subgroup(data.subgroup(index), rng, ties) for index in range(len(data.widths))]
+        for index in range(len(data.widths)):
+            of_blend = blend_forecast.mapped(partial(data.offer.of_subgroups, subgroups=index))
+            fits.append(_fit_subgroup(data.subgroup(index), of_blend.utilities, rng, ties))
     choices, held_out = zip(*fits, strict=True)
-    return Choices(list(data.widths), list(choices)), Forecast.joined(held_out, data.offer)
+    return Choices(list(data.widths), list(choices), blend), Forecast.joined(held_out, data.offer)
 
 
 def _of_ranks(data: Training) -> Likelihood:
@@ -44,7 +53,9 @@ def _weights(data: Training) -> np.ndarray:
     return np.ones(len(data)) if data.weights is None else data.weights
 
 
-def _fit_subgroup(data: Training, rng: np.random.Generator, ties: bool) -> tuple[Choice, Forecast]:
+def _fit_subgroup(
+    data: Training, blend_utilities: np.ndarray | None, rng: np.random.Generator, ties: bool
+) -> tuple[Choice, Forecast]:
     model, utilities = fit_line_model(data, _of_ranks, rng)
     models, values, prior = [model], [utilities], [1.0]
     score_range, expected = None, None
@@ -56,12 +67,36 @@ def _fit_subgroup(data: Training, rng: np.random.Generator, ties: bool) -> tuple
         models, values, expected = [*models, model], [*values, predicted], score_range.expected(predicted)
         prior.append(0.0 if (data.line_ranks > 1).any() else _log_odds_per_unit(standardised - predicted))
 
-    predictors = np.column_stack(values)
-    rows = np.flatnonzero(np.bincount(data.offer.rows, np.isnan(predictors).any(axis=1), len(data)) == 0)
-    judged, judged_predictors = replace(data, offer=data.offer.bare()).take(rows), data.offer.of_rows(predictors, rows)
-    weights = fit_factors(_of_ranks(judged), judged_predictors, np.array(prior), _PRIOR_PRECISION).clip(_LEAST_WEIGHT)
-    calibration = _calibration(judged, judged_predictors @ weights, ties)
-    return Choice(models, weights, score_range, calibration), Forecast(utilities=predictors @ weights, scores=expected)
+    predictors, blend_weight = np.column_stack(values), 0.0
+    if blend_utilities is None or data.ordinal[0]:
+        weights = _weighed(data, predictors, prior)
+        utilities = predictors @ weights
+    else:
+        # The blend knows no places, so those count in full, however little the rest of the line model does.
+        of_places = LineModel([term for term in models[0].terms if term.by == "place"])
+        places = of_places.values(Variables(data, data.widths))
+        predictors[:, 0] -= places
+        prior = [1 - _BLEND_PRIOR, *prior[1:], _BLEND_PRIOR, 1]
+        *own_weights, blend_weight, _ = _weighed(data, np.column_stack([predictors, blend_utilities, places]), prior)
+        utilities = predictors @ own_weights + blend_weight * blend_utilities + places
+        models, weights = [*models, of_places], np.array([*own_weights, 1 - own_weights[0]])
+    calibration = _calibration(*_held_out(data, utilities), ties)
+    return Choice(models, weights, score_range, calibration, blend_weight), Forecast(
+        utilities=utilities, scores=expected
+    )
+
+
+def _held_out(data: Training, values: np.ndarray) -> tuple[Training, np.ndarray]:
+    """The rows in which all lines have held-out values, and those values."""
+    is_unknown = np.isnan(values.reshape(len(values), -1)).any(axis=1)
+    rows = np.flatnonzero(np.bincount(data.offer.rows, is_unknown, len(data)) == 0)
+    return replace(data, offer=data.offer.bare()).take(rows), data.offer.of_rows(values, rows)
+
+
+def _weighed(data: Training, predictors: np.ndarray, prior: list[float]) -> np.ndarray:
+    """The weights on lines × predictors that best predict the held-out rankings."""
+    data, predictors = _held_out(data, predictors)
+    return fit_factors(_of_ranks(data), predictors, np.array(prior), _PRIOR_PRECISION).clip(_LEAST_WEIGHT)
 
 
 def _log_odds_per_unit(errors: np.ndarray) -> float:

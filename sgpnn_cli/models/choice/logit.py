@@ -22,6 +22,7 @@ _EFFECTS = {
 }
 _OF_SCORES = {Effect("one", "all"): _MAIN, Effect("row", "all"): _MAIN}  # these move all lines of a row alike
 _OF_MATCHES = {Effect("one", "rival"): _MAIN, Effect("rival", "all"): _MAIN}  # as a defence holds down goals
+_MANY_SLOPES = 50_000  # beyond this, the solver spends more time on them than on the lines of a usual file
 _PRIOR_UPDATES = 3  # the priors' variances have settled to within their own error by then
 # Of the solver, in standard errors: while the priors move, and then so small that a fold forgets its held-out rows.
 _ROUGH, _TOLERANCE = 0.5, 0.1
@@ -72,13 +73,13 @@ class Logit:
 
 
 def _expected_sizes(data: Training, is_scored: bool) -> dict[Effect, float]:
-    """The effects to fit. A label gets slopes of its own only where it has more lines than slopes, on average."""
+    """The effects to fit. Labels get no slopes of their own where those would outnumber the lines, and be many."""
     offer, effects = data.offer, dict(_EFFECTS)
     if is_scored:
         effects |= _OF_SCORES | (_OF_MATCHES if offer.counts.max() == 2 < sum(offer.sizes) else {})
-    lines_per_label = offer.line_count / sum(offer.sizes)
-    if data.X.shape[1] > lines_per_label:
+    slopes_per_label = max(offer.line_count, _MANY_SLOPES) / sum(offer.sizes)
+    if data.X.shape[1] > slopes_per_label:
         del effects[Effect("row", "label")]
-    if offer.values is not None and offer.values.shape[1] > lines_per_label:
+    if offer.values is not None and offer.values.shape[1] > slopes_per_label:
         del effects[Effect("line", "label")]
     return {effect: size for effect, size in effects.items() if is_possible(effect, data)}

@@ -60,7 +60,7 @@ class Calibration:
 
 @dataclass
 class Choice:
-    """One subgroup. Its utilities add up the `models` with their `weights`.
+    """One subgroup. Its utilities add up the `models` with their `weights`, and the blend's with `blend_weight`.
 
     The first model is of the rankings. With a `score_range`, the second is of the standardised scores.
     """
@@ -69,10 +69,12 @@ class Choice:
     weights: np.ndarray
     score_range: ScoreRange | None
     calibration: Calibration
+    blend_weight: float
 
-    def forecast(self, variables: Variables, wanted: Set[Output]) -> Forecast:
+    def forecast(self, variables: Variables, blend_utilities: np.ndarray, wanted: Set[Output]) -> Forecast:
         values = [model.values(variables) for model in self.models]
-        result = self.calibration.forecast(variables.inputs.offer, self.weights @ values, wanted)
+        utilities = self.weights @ values + self.blend_weight * blend_utilities
+        result = self.calibration.forecast(variables.inputs.offer, utilities, wanted)
         if self.score_range:
             result.scores = self.score_range.expected(values[1])
         return result
@@ -80,21 +82,25 @@ class Choice:
 
 @dataclass
 class Choices(State):
-    """A `Choice` for each subgroup of `widths` labels."""
+    """A `Choice` for each subgroup of `widths` labels, and the `blend` on the row features, if there is one."""
 
     widths: list[int]
     choices: list[Choice]
+    blend: Blend | None
 
     kind: ClassVar[str] = "choices"
     offers: ClassVar[frozenset[Output]] = Blend.offers
     makes_tables: ClassVar[bool] = False
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        forecasts = []
+        offer, forecasts = inputs.offer, []
+        blend_utilities = np.zeros(offer.line_count)
+        if self.blend:  # an ordinal target has none
+            blend_utilities = np.nan_to_num(np.asarray(self.blend.forecast(inputs, {"utilities"}).utilities))
         for index, (choice, width) in enumerate(zip(self.choices, self.widths, strict=True)):
-            variables = Variables(replace(inputs, offer=inputs.offer.subgroups(index)), [width])
-            forecasts.append(choice.forecast(variables, wanted))
-        return Forecast.joined(forecasts, inputs.offer)
+            variables = Variables(replace(inputs, offer=offer.subgroups(index)), [width])
+            forecasts.append(choice.forecast(variables, offer.of_subgroups(blend_utilities, index), wanted))
+        return Forecast.joined(forecasts, offer)
 
 
 def mean_edges(utilities: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """sgpnn-plus as the commands use it: without importing scikit-learn."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from sgpnn_cli.errors import InputError
@@ -50,13 +51,12 @@ class PlusCore(Core):
         return self._fit_with_forecast(data)[0]
 
     def _fit_with_forecast(self, data: Training) -> tuple[State, Forecast]:
-        offer = data.offer
-        # The blend learns from the row features of a table, and calibrates on its rankings.
-        if (
-            offer.values is not None
-            or offer.places is not None
-            or not offer.suits_table
-            or not (data.line_ranks > 1).any()
-        ):
-            return fit_choices(data, self._rng(), self.ties)
-        return fit_blend(data, self._rng(), fast=self.fast, ties=self.ties, share=self.share, n_jobs=self.n_jobs)
+        offer, rng = data.offer, self._rng()
+        fit_rows = partial(fit_blend, data, rng, fast=self.fast, share=self.share, n_jobs=self.n_jobs)
+        # The blend reads only the row features of a table, and calibrates on its rankings.
+        suits_blend = offer.values is None and offer.suits_table and (data.line_ranks > 1).any()
+        if suits_blend and offer.places is None:
+            return fit_rows(ties=self.ties)
+        has_more_to_read = len(data.origins) or data.code_levels or len(data.widths) > 1
+        blend, held_out = fit_rows() if suits_blend and has_more_to_read else (None, Forecast())
+        return fit_choices(data, rng, self.ties, blend, held_out)
