@@ -21,10 +21,11 @@ from sgpnn_cli.explanation.segments import SegmentTree
 from sgpnn_cli.explanation.shares import first_shares, pair_shares
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.variables import line_features, row_features
-from sgpnn_cli.explanation.worths import Estimates, estimates, subgroup_numbers
-from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.explanation.worths import Estimates, estimates
+from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.rankings.metrics import is_pick_one
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
+from sgpnn_cli.training.learners import each_subgroup
 from sgpnn_cli.training.out_of_fold import FOLDS
 from sgpnn_cli.training.splits import repeated_people
 
@@ -40,29 +41,30 @@ class Explanation:
     """What `explain` found, as tables.
 
     Labels have the names of the columns of `Y`. Alternatives without names have no worths, so the tables by label are
-    empty for them. All intervals are 95% intervals.
+    empty for them. All intervals are 95% intervals. Where a subgroup has more than 1,000 labels, only the best 100
+    of each are in `beats`, in the columns of `separated` and `individuals`, and in a segment's `order`.
 
     Attributes
     ----------
     worths : a row per label, the best first within each subgroup. `worth` is the Plackett–Luce log-worth at equal line
-        features, with mean 0, the interval `low` to `high` and the standard error `se`. `first` is the share of rows
-        that put the label first when all labels are on offer, which is `counted` or else estimated. `rows` counts the
-        label's rankings. Labels of one `component` have all beaten each other, at least through others. A label that
-        was never compared has NaN, and component 0.
+        features and places, with mean 0, the interval `low` to `high` and the standard error `se`. `first` is the share
+        of rows that put the label first when all labels are on offer, which is `counted` or else estimated. `rows`
+        counts the label's ranked lines. Labels of one `component` have all beaten each other, at least through others.
+        A label that was never compared has NaN, and component 0.
     beats : labels × labels. Of the rows that order the two, the share that puts the row's label above the column's.
     beats_counted : labels × labels, whether that share was counted. Otherwise it follows from the worths.
     separated : labels × labels, whether the interval of the difference of their worths leaves out 0.
-    coefficients : a row per numeric line or label feature, and per category but the reference: its `kind`, the
+    coefficients : a row per numeric line or label feature, and per category or place but the reference: its `kind`, the
         `coefficient` per unit, `se`, `low`, `high`, `p`, and whether its `model` was `joint` or held it `alone`.
     importance : a row per feature, the most important first. `importance` is the held-out tau that is lost when the
         feature is shuffled, with `se`, `low` and `high`. On scores, `regret` is the regret that is gained.
     held_out : the held-out scores behind `importance`, and whether they are `better` than the constant ranking's.
         None without features, or with fewer than ten ids.
     effects : for the features that matter, a row per `value` and `label`. `standing` is the share of the other ranked
-        labels that it beats there.
+        labels that it beats there. Where a feature moves the places more than the labels, `label` names a place.
     segments : a row per segment, and one row where the data shows none: its `rule`, `rows`, their `weight`, the `order`
         of its labels, the rule's `conditions` by feature, its last split's `p`, `worth.<label>` for each label, and
-        `coefficient.<name>` for the line features.
+        `coefficient.<name>` for the line features and places.
     differences : a row per label and line coefficient: the `mean` of the ids' utilities, and their standard deviation
         `spread` beyond what the features explain, which is 0 where it could be chance. Empty if the ids do not differ,
         and None if the data cannot tell.
@@ -80,6 +82,7 @@ class Explanation:
     picks: bool  # whether each row just picks one label, and marks it with a score of 1
     has_row_features: bool
     line_features: list[str]
+    places: dict[str, tuple[str, ...]]  # for each coefficient of a place: that place and the reference
     redundant: list[str]  # terms of line features that say nothing beyond the labels and the other terms
     worths: pd.DataFrame
     beats: pd.DataFrame
@@ -150,6 +153,7 @@ class Explanation:
             picks=_are_picks(sample.data),
             has_row_features=bool(data.X.shape[1]),
             line_features=line_features(data),
+            places={term.name: term.contrast for term in line_terms.places},
             redundant=line_terms.redundant,
             **by_label,
             coefficients=pd.concat([table for table in coefficients if len(table)] or coefficients),
@@ -166,12 +170,10 @@ class Explanation:
 
 def _are_picks(data: Dataset) -> bool:
     """Whether every row picks one label in each subgroup, so that 1 − regret is the hit rate."""
-    ranks, scores = data.ranks, data.raw_scores
-    if scores is None:
+    offer = data.offer
+    if data.line_scores is None or not offer.per_ranking(has_preference, data.line_ranks).all():
         return False
-    return all(
-        has_preference(ranks[:, at]).all() and is_pick_one(ranks[:, at], scores[:, at]) for at in slices(data.sizes)
-    )
+    return all(is_pick_one(each.line_ranks, each.line_scores, each.offer) for each in each_subgroup(data))
 
 
 def _tables_by_label(
@@ -181,11 +183,14 @@ def _tables_by_label(
     if sample.nameless:
         worths, empty = estimated.worths.reindex(columns=_WORTH_COLUMNS), estimated.separated
         return {"worths": worths, "beats": empty.astype(float), "beats_counted": empty, "separated": empty}
-    worths = estimated.worths.join(first_shares(sample, ~np.isnan(model.worths), cache(people.first_shares)))
-    worths["rows"] = np.count_nonzero(~np.isnan(sample.data.ranks), axis=0)
-    beats, counted = pair_shares(sample, model.worths)
-    order = np.lexsort((-model.worths, subgroup_numbers(model)))
-    matrices = {"beats": beats, "beats_counted": counted, "separated": estimated.separated}
-    return {"worths": worths[_WORTH_COLUMNS].iloc[order]} | {
-        name: matrix.iloc[order, order] for name, matrix in matrices.items()
+    data, order = sample.data, np.concatenate(model.orders)
+    worths = estimated.worths.join(first_shares(sample, cache(people.first_shares)))
+    worths["rows"] = np.bincount(data.offer.labels[~np.isnan(data.line_ranks)], minlength=len(worths))
+    beats, counted = pair_shares(sample, model.worths, model.leading)
+    separated = estimated.separated.iloc[order]
+    return {
+        "worths": worths[_WORTH_COLUMNS].iloc[order],
+        "beats": beats,
+        "beats_counted": counted,
+        "separated": separated,
     }

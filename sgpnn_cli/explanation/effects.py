@@ -7,8 +7,16 @@ from sgpnn_cli.explanation.instability import BinnedFeature, Instability
 from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
-from sgpnn_cli.explanation.variables import Variable, level_bins, line_numbers, quantile_bins, row_features, variable
-from sgpnn_cli.rankings.forms import has_preference, midranks, ranked_count, slices
+from sgpnn_cli.explanation.variables import (
+    EMPTY,
+    Variable,
+    level_bins,
+    place_variable,
+    quantile_bins,
+    row_features,
+    variable,
+)
+from sgpnn_cli.rankings.forms import has_preference, midranks, ranked_count
 
 ANY_LABEL = "any label"
 _MOST_FEATURES = 4
@@ -26,26 +34,37 @@ def those_that_matter(importance: pd.DataFrame) -> list[str]:
 
 
 def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.random.Generator) -> pd.DataFrame:
-    """The table of `Explanation.effects`. With nameless alternatives, only line features have one."""
-    data, tables = sample.data, []
-    standing = np.hstack([_standing(data.ranks[:, at]) for at in slices(data.sizes)])
-    rows, labels = np.nonzero(~np.isnan(standing))
-    cells = pd.DataFrame({"label": labels, "weight": sample.weights[rows], "standing": standing[rows, labels]})
-    columns_of = row_features(data)
+    """The table of `Explanation.effects`. A row feature shows the labels or the places, whichever it moves more."""
+    if not names:
+        return pd.DataFrame(columns=_COLUMNS)
+    data, offer, lines = sample.data, sample.data.offer, np.flatnonzero(sample.compared)
+    rows, standing = offer.rows[lines], offer.per_line(_standing, data.line_ranks)[lines]
+    cells = pd.DataFrame({"label": offer.labels[lines], "weight": sample.weights[rows], "standing": standing})
+    views = [] if sample.nameless else [(cells, sample.labels)]
+    if line_terms.places and (place := place_variable(data)):
+        places = np.nan_to_num(place.values[lines], nan=len(place.levels)).astype(int)
+        views.append((cells.assign(label=places), f"{place.name}: " + pd.Index([*place.levels, EMPTY])))
+    columns_of, tables = row_features(data), []
     for name in names:
-        if name in columns_of and not sample.nameless:
+        if name in columns_of and views:
             shown = _most_telling(sample, line_terms, columns_of[name], rng)
-            table = _counted(cells, shown, shown.values[rows], sample.labels)
+            table = max((_counted(view, shown, shown.values[rows], labels) for view, labels in views), key=_movement)
             tables.append(table.assign(feature=name, kind="category" if shown.levels else "number"))
-        elif name not in columns_of and data.lines is not None:
-            shown = variable(data, data.lines.values[name])
-            values = shown.values[line_numbers(data, rows, labels)]
+        elif name not in columns_of:
+            shown = variable(data, offer.values[name])
             if sample.nameless or len(sample.labels) > _MOST_LABELS:
-                table = _counted(cells.assign(label=0), shown, values, pd.Index([ANY_LABEL]))
+                table = _counted(cells.assign(label=0), shown, shown.values[lines], pd.Index([ANY_LABEL]))
             else:
-                table = _counted(cells, shown, values, sample.labels)
+                table = _counted(cells, shown, shown.values[lines], sample.labels)
             tables.append(table.assign(feature=name, kind="line category" if shown.levels else "line"))
     return pd.concat(tables, ignore_index=True)[_COLUMNS] if tables else pd.DataFrame(columns=_COLUMNS)
+
+
+def _movement(table: pd.DataFrame) -> float:
+    """The mean square between each label's bins. Chance makes it equally large for any number of labels."""
+    totals = table.groupby("label")[["total", "weight"]].sum()
+    squares = (table["total"] ** 2 / table["weight"]).sum() - (totals["total"] ** 2 / totals["weight"]).sum()
+    return squares / max(len(table) - len(totals), 1)
 
 
 def _standing(ranks: np.ndarray) -> np.ndarray:

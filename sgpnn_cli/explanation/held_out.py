@@ -7,7 +7,6 @@ import numpy as np
 
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.variables import line_features
-from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.by_id import Interval, mean_with_interval
@@ -18,18 +17,23 @@ FEWEST_IDS = 10
 # No further fold is fitted once enough ids are held out. With many labels, fewer will do: each tau is more exact.
 _ENOUGH_CELLS = 24_000  # ids × the labels that a row ranks
 _ENOUGH_IDS = (200, 3000)  # at least, and at most
+_ROUNDS = 5  # of averaging over labels and places in turn; they are nearly independent, so few will do
 TAU, REGRET = 0, 1  # the columns of `row_scores`
 
 
 @dataclass(frozen=True)
 class HeldOutMeans:
-    """The mean tau and regret on held-out rows, of the model and of the constant ranking. Regret needs scores."""
+    """The mean tau and regret on held-out rows, of the model and of the constant ranking. Regret needs scores.
+
+    `with_places`, the constant ranking goes by a line's label and its place, since a place is no merit of the features.
+    """
 
     rows: int
     tau: float
     constant_tau: float
     regret: float
     constant_regret: float
+    with_places: bool
     better: bool  # than the constant ranking and than a random one, beyond chance
 
 
@@ -49,7 +53,7 @@ def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
     if not (data.X.shape[1] or line_features(data)) or sample.id_count < FEWEST_IDS:
         return
     learner = Learner("sgpnn-plus", {"fast": True, "n_jobs": -1})
-    labels_per_row = np.count_nonzero(~np.isnan(data.ranks)) / len(data)
+    labels_per_row = np.count_nonzero(~np.isnan(data.line_ranks)) / len(data)
     enough = int(np.clip(_ENOUGH_CELLS / labels_per_row, *_ENOUGH_IDS))
     if data.folds is not None:
         enough = sample.id_count  # given folds are the observations, so all are needed
@@ -62,11 +66,11 @@ def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
 
 def row_scores(test: Dataset, predicted: np.ndarray) -> np.ndarray:
     """Rows × (tau, regret), each as the mean over the subgroups in which the row has one."""
-    scores = test.raw_scores
-    per_subgroup = [
-        row_metrics(test.ranks[:, at], predicted[:, at], None if scores is None else scores[:, at], ["tau", "regret"])
-        for at in slices(test.sizes)
-    ]
+    offer, per_subgroup = test.offer.with_values(None), []
+    for subgroup in range(len(test.sizes)):
+        true, guessed = offer.of_subgroups(test.line_ranks, subgroup), offer.of_subgroups(predicted, subgroup)
+        scores = None if test.line_scores is None else offer.of_subgroups(test.line_scores, subgroup)
+        per_subgroup.append(row_metrics(true, guessed, scores, ["tau", "regret"], offer.subgroups(subgroup)))
     return np.ma.masked_invalid(per_subgroup).mean(axis=0).filled(np.nan)
 
 
@@ -76,21 +80,31 @@ def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOutMeans | 
     rows = np.concatenate([scored.fold.rows for scored in folds])
     ours = np.concatenate([scored.ours for scored in folds])
     constant = np.concatenate([scored.constant for scored in folds])
-    tau, regret = (held_out_mean(sample, rows, values).mean for values in ours.T)
-    constant_tau, constant_regret = (held_out_mean(sample, rows, values).mean for values in constant.T)
     # The constant can fall below a random ranking, and a model can find a better constant without using any feature.
     averaged = np.concatenate([row_scores(scored.fold.test, _average_costs(scored)) for scored in folds])
     yardsticks = constant[:, TAU], 0, averaged[:, TAU]
     better = all(held_out_mean(sample, rows, ours[:, TAU] - yardstick).low > 0 for yardstick in yardsticks)
-    return HeldOutMeans(len(rows), tau, constant_tau, regret, constant_regret, better)
+    with_places = sample.data.offer.places is not None
+    baseline = averaged if with_places else constant
+    tau, regret = (held_out_mean(sample, rows, values).mean for values in ours.T)
+    constant_tau, constant_regret = (held_out_mean(sample, rows, values).mean for values in baseline.T)
+    return HeldOutMeans(len(rows), tau, constant_tau, regret, constant_regret, with_places, better)
 
 
 def _average_costs(scored: ScoredFold) -> np.ndarray:
-    """For each test row, the ranking by the model's mean log-worths, in which no feature plays a part."""
-    offered = scored.fold.test.offered
-    is_used = np.ones(scored.utilities.shape, bool) if offered is None else offered
-    means = scored.utilities.sum(axis=0, where=is_used) / np.maximum(is_used.sum(axis=0), 1)
-    return np.tile(-means, (len(is_used), 1))
+    """The model's log-worths as a sum of a mean for each label and each place, in which no feature plays a part."""
+    offer, utilities = scored.fold.test.offer, scored.utilities
+    of_labels, of_places = _means(utilities, offer.labels), np.zeros(len(utilities))
+    if offer.places is not None:
+        for _ in range(_ROUNDS):
+            of_places = _means(utilities - of_labels, offer.places + 1)
+            of_labels = _means(utilities - of_places, offer.labels)
+    return -of_labels - of_places
+
+
+def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each value, the mean of its group."""
+    return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
 
 
 def held_out_mean(sample: Sample, rows: np.ndarray, values: np.ndarray) -> Interval:

@@ -14,10 +14,11 @@ from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.learners import predict
 
-_PREDICTED_CELLS = 1_200_000  # rows × labels that one pass over the features predicts: about a second's work
-_FEWEST_LABELS = 20  # a row with fewer costs about as much
+_PREDICTED_CELLS = 1_200_000  # lines that one pass over the features predicts: about a second's work
+_FEWEST_LINES = 20  # a row with fewer costs about as much
 _MOST_SHUFFLES = 5  # of one row, where there is time to spare
 _CLOSE_LOOK_ROWS, _QUICK_LOOK_ROWS = 500, 30  # the fewest on which a feature is measured, and on which it is screened
+_CLOSE_LOOK_LINES = 500_000  # rows of more than 1,000 lines are slow to score, and each tells much
 _QUICK_LOOK_SHARE = 0.6  # of the work, for the progress bar
 _LEADING = 15  # features that get a close look where not all can; the page shows as many
 _BATCH_CELLS = 1 << 22  # large, since each prediction has a fixed cost for every column
@@ -45,7 +46,8 @@ def importance(
         return pd.DataFrame(columns=_COLUMNS, dtype=float).rename_axis("feature")
     data = sample.data
     names = [*row_features(data), *line_features(data)]
-    predictions = _PREDICTED_CELLS // max(data.ranks.shape[1], _FEWEST_LABELS)
+    lines_per_row = max(data.offer.line_count // len(data), _FEWEST_LINES)
+    predictions = _PREDICTED_CELLS // lines_per_row
     changes: dict[str, _Changes] = {}
     leading, done = names, 0.0
     if len(names) > _LEADING and predictions // len(names) < _CLOSE_LOOK_ROWS:
@@ -53,15 +55,15 @@ def importance(
         done = _QUICK_LOOK_SHARE
         changes = _changes(data, folds, names, rows, rng, lambda share: progress(share * done))
         leading = sorted(names, key=lambda name: -np.nansum(np.abs(changes[name].scores[:, TAU])))[:_LEADING]
-    rows = max(predictions // len(leading), _CLOSE_LOOK_ROWS)
+    rows = max(predictions // len(leading), min(_CLOSE_LOOK_ROWS, _CLOSE_LOOK_LINES // lines_per_row))
     changes |= _changes(data, folds, leading, rows, rng, lambda share: progress(done + share * (1 - done)))
 
     records = []
     for change in changes.values():
         records.append([*held_out_mean(sample, change.rows, -change.scores[:, TAU])])
-        if data.raw_scores is not None:
+        if data.line_scores is not None:
             records[-1] += held_out_mean(sample, change.rows, change.scores[:, REGRET])
-    columns = _COLUMNS if data.raw_scores is None else _COLUMNS + _REGRET_COLUMNS
+    columns = _COLUMNS if data.line_scores is None else _COLUMNS + _REGRET_COLUMNS
     table = pd.DataFrame(records, pd.Index(changes, name="feature"), columns)
     return table.sort_values("importance", ascending=False, kind="stable")
 
@@ -82,7 +84,7 @@ def _changes(
         shuffles = min(per_fold // len(chosen), _MOST_SHUFFLES)
         test = scored.fold.test.take(np.tile(chosen, shuffles))
         donors = _Donors.draw(data, test, rng)
-        cells_per_feature = len(test) * (data.X.shape[1] + data.ranks.shape[1])
+        cells_per_feature = len(test) * data.X.shape[1] + test.offer.line_count
         batches = []
         for at in row_blocks(len(names), cells_per_feature, _BATCH_CELLS):
             batch = names[at]
@@ -124,7 +126,7 @@ def _shuffled(test: Dataset, names: list[str], donors: _Donors) -> Dataset:
     if copies.lines is None or donors.lines is None:
         return replace(copies, X=X)
     values = _swapped(copies.lines.values, donors.lines, [[name] for name in names])
-    return replace(copies, X=X, lines=replace(copies.lines, values=values))
+    return replace(copies, X=X, listed=replace(copies.lines, values=values))
 
 
 def _swapped(copies: pd.DataFrame, donors: pd.DataFrame, columns: list[list[str]]) -> pd.DataFrame:

@@ -10,13 +10,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from sgpnn_cli.explanation.algebra import gram
 from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.variables import Variable, quantile_bins
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.forms import midranks, slices
+from sgpnn_cli.rankings.forms import midranks, ranked_count, slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
+from sgpnn_cli.tables.limits import MAX_LABELS
 
 _DRAWS = 499
 _BLOCKS = 64  # ids change sign in this many random blocks, so that the draws cost the same for any number of rows
@@ -73,16 +77,13 @@ class Instability:
     def __init__(self, model: WorthModel) -> None:
         sample = model.sample
         self.ids, self.shares = sample.ids, sample.weights / sample.weights.sum()
-        gradients = _comparable_gradients(model)
-        gradients = gradients[:, np.abs(gradients).max(axis=0) > _FLAT]
-        of_ids = summing(self.ids, sample.id_count) @ gradients
-        # An id's rows may cancel out, so the rows' own spread is a floor.
-        spread = np.maximum(np.linalg.norm(of_ids, axis=0), np.linalg.norm(gradients, axis=0) / 2)
-        gradients /= spread
-        if len(spread) > _DIRECTIONS:
-            of_ids /= spread
-            gradients = gradients @ np.linalg.eigh(of_ids.T @ of_ids)[1][:, -_DIRECTIONS:]
-        self.gradients = gradients
+        gradients, first_place = _comparable_gradients(model), len(model.estimate) - len(model.line_terms.places)
+        others = np.arange(first_place)
+        if sample.has_many_labels:  # only those that are compared most can show a change
+            others = np.r_[np.argsort(-model.likelihood.counts)[:MAX_LABELS], others[model.slopes]]
+        # The places have directions of their own, since among those of many labels they would be lost.
+        parts = gradients[:, others], gradients[:, first_place:]
+        self.gradients = np.hstack([_leading_directions(part, self.ids) for part in parts])
 
     def test(
         self, features: Sequence[BinnedFeature], rows: np.ndarray, rng: np.random.Generator
@@ -154,7 +155,19 @@ class Instability:
         return np.bincount(earliest, minlength=place.max() + 1).cumsum()[:-1] >= fewest
 
 
-def _comparable_gradients(model: WorthModel) -> np.ndarray:
+def _leading_directions(gradients: csr_array, ids: np.ndarray) -> np.ndarray:
+    """Rows × the few directions of the standardised gradients in which the ids differ most."""
+    gradients = gradients[:, abs(gradients).max(axis=0).toarray().ravel() > _FLAT]
+    of_ids = summing(ids, ids.max() + 1) @ gradients
+    # An id's rows may cancel out, so the rows' own spread is a floor.
+    spread = np.sqrt(np.maximum(of_ids.power(2).sum(axis=0), gradients.power(2).sum(axis=0) / 4))
+    directions = np.eye(len(spread))
+    if len(spread) > _DIRECTIONS:
+        directions = np.linalg.eigh(gram(of_ids) / np.outer(spread, spread))[1][:, -_DIRECTIONS:]
+    return gradients @ (directions / spread[:, None])
+
+
+def _comparable_gradients(model: WorthModel) -> csr_array:
     """Rows × parameters: each row's gradient, less the mean of the rows that rank as deep as it does.
 
     Where people differ, first choices lead to other worths than whole rankings do, so those who merely rank fewer
@@ -162,27 +175,28 @@ def _comparable_gradients(model: WorthModel) -> np.ndarray:
     complete ranking both have one, and can still be compared on it.
     """
     sample = model.sample
-    rows, ranks = np.arange(len(sample)), sample.data.ranks
+    rows, offer, ranks = np.arange(len(sample)), sample.data.offer, sample.data.line_ranks
     first_choices = np.minimum(ranks, 2)
-    of_first = model.gradients(rows, Likelihood.of_table(first_choices, sample.data.sizes, sample.weights)).toarray()
-    of_later = model.gradients(rows).toarray() - of_first
-    exposure = model.exposure(rows).toarray()
-    for gradients, answers in ((of_first, first_choices), (of_later, ranks)):
-        depth = _depths(answers, sample.data.sizes)
+    gradients, exposure = model.gradients(rows), model.exposure(rows)
+    of_first = model.gradients(rows, Likelihood(offer, first_choices, sample.weights))
+    cells, means = exposure.tocoo(), np.zeros(exposure.nnz)
+    for part, answers in ((of_first, first_choices), (gradients - of_first, ranks)):
+        depth = _depths(offer, answers)
         by_depth = summing(depth, depth.max() + 1)
-        means = (by_depth @ gradients) / np.maximum(by_depth @ exposure, _TINY)
-        gradients -= exposure * means[depth]
-    return of_first + of_later
+        of_depths = (by_depth @ part).toarray() / np.maximum((by_depth @ exposure).toarray(), _TINY)
+        means += of_depths[depth[cells.row], cells.col]
+    return gradients - csr_array((cells.data * means, cells.coords), cells.shape)
 
 
-def _depths(ranks: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+def _depths(offer: Offer, ranks: np.ndarray) -> np.ndarray:
     """A number for each row that is equal for rows that order about equally much."""
-    spread = np.zeros(len(ranks))  # of the places: it grows with the labels that a row ranks, and shrinks with ties
-    for at in slices(sizes):
-        places = midranks(ranks[:, at])
-        middle = (np.count_nonzero(~np.isnan(places), axis=1, keepdims=True) + 1) / 2
-        spread += np.nansum(np.square(places - middle), axis=1)
-    return quantile_bins(spread, int(np.clip(len(ranks) // _ROWS_PER_DEPTH, 2, _MOST_DEPTHS)))
+    spread = offer.per_ranking(_rank_spread, ranks).sum(axis=1)
+    return quantile_bins(spread, int(np.clip(len(offer) // _ROWS_PER_DEPTH, 2, _MOST_DEPTHS)))
+
+
+def _rank_spread(ranks: np.ndarray) -> np.ndarray:
+    """Each ranking's sum of squares, which grows with the labels that it ranks, and shrinks with ties."""
+    return np.nansum(np.square(midranks(ranks) - (ranked_count(ranks)[:, None] + 1) / 2), axis=1)
 
 
 def _round_between(low: float, high: float) -> float:

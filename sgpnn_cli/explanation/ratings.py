@@ -12,7 +12,7 @@ import numpy as np
 from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
-from sgpnn_cli.rankings.forms import canonical, has_preference, slices
+from sgpnn_cli.rankings.forms import canonical, has_preference
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.splits import derive_seed
 
@@ -27,10 +27,12 @@ _SEED = derive_seed("ratings")
 def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> WorthModel:
     """The model of a sample, in which the ties of those subgroups that hold ratings are broken."""
     data = sample.data
-    rated = [at for at in slices(data.sizes) if _are_ratings(data.ranks[:, at])]
+    sharing_first = data.offer.per_ranking(_sharing_first, data.line_ranks)
+    # In picks and top-k lists, the question fixes how many labels share first place. In ratings it varies.
+    rated = [subgroup for subgroup, counts in enumerate(sharing_first.T) if len(np.unique(counts[counts > 0])) > 1]
     if not rated:
         return WorthModel.fit(sample, line_terms, tolerance)
-    even = _untied(sample, rated, np.zeros(data.ranks.shape[1]))
+    even = _untied(sample, rated, np.zeros(sum(data.sizes)))
     if sample.nameless:
         return WorthModel.fit(even, line_terms, tolerance)
 
@@ -44,42 +46,43 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
     return replace(model, stretch=float(np.clip(stretch, 1, _MOST_STRETCH)))
 
 
-def _are_ratings(ranks: np.ndarray) -> bool:
-    """Whether it varies how many labels share first place. In picks and top-k lists, the question fixes that."""
-    sharing_first = (ranks[has_preference(ranks)] == 1).sum(axis=1)
-    return len(np.unique(sharing_first)) > 1
+def _sharing_first(ranks: np.ndarray) -> np.ndarray:
+    """How many lines share first place in each ranking, or 0 where it prefers none."""
+    return (ranks == 1).sum(axis=1) * has_preference(ranks)
 
 
-def _untied(sample: Sample, rated: list[slice], worths: np.ndarray) -> Sample:
+def _untied(sample: Sample, rated: list[int], worths: np.ndarray) -> Sample:
     """Several copies of the sample, in each of which the equal ratings stand in another order."""
-    cells = int(np.count_nonzero(~np.isnan(sample.data.ranks)))
+    cells = int(np.count_nonzero(~np.isnan(sample.data.line_ranks)))
     copies = max(_CELLS // cells, 1)
     if not sample.counted:  # a counted row stands for many people, and needs as many orders
         copies = min(copies, _MOST_COPIES)
     copied = sample.take(np.tile(np.arange(len(sample)), copies))
-    ranks = copied.data.ranks.copy()
+    offer, ranks = copied.data.offer, copied.data.line_ranks.copy()
     rng = np.random.default_rng(_SEED)
-    for at in rated:
-        ranks[:, at] = canonical(ranks[:, at] + _places_in_ties(_ratings(copied.data, at), np.exp(worths[at]), rng))
-    return replace(copied, data=replace(copied.data, ranks=ranks), weights=copied.weights / copies)
+    for subgroup in rated:
+        lines = offer.line_subgroups == subgroup
+        ranks[lines] += _places_in_ties(_ratings(copied.data, lines), np.exp(worths[offer.labels[lines]]), rng)
+    untied = replace(copied.data, line_ranks=offer.per_line(canonical, ranks))
+    return replace(copied, data=untied, weights=copied.weights / copies)
 
 
-def _ratings(data: Dataset, at: slice) -> np.ndarray:
-    """A subgroup's scores. Ranks have lost the scale, so each row's last place counts as the lowest rating."""
-    if data.raw_scores is None or np.isnan(data.raw_scores[:, at]).all():
-        return canonical(-data.ranks[:, at])
-    return data.raw_scores[:, at]
+def _ratings(data: Dataset, lines: np.ndarray) -> np.ndarray:
+    """The scores of a subgroup's lines. Ranks have lost the scale, so a row's last place is the lowest rating."""
+    if data.line_scores is None or np.isnan(data.line_scores[lines]).all():
+        return data.offer.per_line(canonical, -data.line_ranks)[lines]
+    return data.line_scores[lines]
 
 
 def _places_in_ties(scores: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each cell a random number from 0 to 1, lower for the better of two equal ratings.
+    """For each line a random number from 0 to 1, lower for the better of two equal ratings.
 
     Plackett–Luce is a race: each label arrives after an exponential time with its worth as the rate. A rating says in
     which span of time it arrived, and this draws the moment within that span. The lowest rating's span has no end, so
     there the labels stay tied, and the likelihood is exact.
     """
     rated = np.isfinite(scores)
-    rate = np.broadcast_to(rates, scores.shape)[rated]
+    rate = rates[rated]
     level = np.unique(scores[rated], return_inverse=True)[1]  # 0 is the lowest rating
     arrived = np.bincount(level)
     still_racing = np.cumsum(np.bincount(level, rate)) - np.bincount(level, rate) / 2  # halfway through each span

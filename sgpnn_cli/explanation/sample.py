@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.rankings.forms import has_preference, ranked_count, slices
-from sgpnn_cli.rankings.offers import Lines
+from sgpnn_cli.rankings.forms import has_preference, ranked_count
 from sgpnn_cli.reading.dataset import Dataset, label_columns
+from sgpnn_cli.tables.limits import MAX_LABELS
 from sgpnn_cli.training.splits import declared_ids
 
 _MOST_PEOPLE = 200_000  # that a table of counts is spelt out into; more would add time and no visible precision
@@ -32,10 +33,15 @@ class Sample:
     @classmethod
     def of(cls, data: Dataset) -> "Sample":
         data = _rankings_only(_before_unification(data))
-        useful = np.any([ranked_count(data.ranks[:, at]) > 1 for at in slices(data.sizes)], axis=0)
+        useful = (data.offer.per_ranking(ranked_count, data.line_ranks) > 1).any(axis=1)
+        if not useful.any():
+            raise InputError(
+                "explain compares the labels within a row, and no row has an answer for more than one. "
+                "From one score per row, train learns each label's score, and predict ranks the labels by it."
+            )
         if data.weights is not None:
             useful &= data.weights > 0
-        if not (useful & _holds_preference(data)).any():
+        if not (useful & data.offer.per_ranking(has_preference, data.line_ranks).any(axis=1)).any():
             raise InputError("No row prefers one label to another, so there is nothing to explain.")
         # A copy keeps all numeric columns in one array, which makes each later selection of rows quick.
         data = replace(data, X=data.X.copy()).take(np.flatnonzero(useful))
@@ -47,13 +53,25 @@ class Sample:
     def __len__(self) -> int:
         return len(self.data)
 
-    @property
+    @cached_property
     def labels(self) -> pd.Index:
         return pd.Index(label_columns(self.data.subgroups), name="label")
 
     @property
     def nameless(self) -> bool:
         return self.data.offer.nameless
+
+    @property
+    def has_many_labels(self) -> bool:
+        """Whether the labels are too many for anything of labels × labels."""
+        return not self.nameless and max(self.data.sizes) > MAX_LABELS
+
+    @cached_property
+    def compared(self) -> np.ndarray:
+        """Which lines are ranked, in a ranking that prefers one line to another."""
+        return self.data.offer.per_line(
+            lambda ranks: ~np.isnan(ranks) & has_preference(ranks)[:, None], self.data.line_ranks
+        )
 
     @property
     def id_count(self) -> int:
@@ -82,11 +100,6 @@ class Sample:
         return Sample(data, people, np.ones(len(data)))
 
 
-def _holds_preference(data: Dataset) -> np.ndarray:
-    """Which rows prefer one label to another in some subgroup."""
-    return np.any([has_preference(data.ranks[:, at]) for at in slices(data.sizes)], axis=0)
-
-
 def _holds_counts(data: Dataset) -> bool:
     """Whether the weights say how many people gave each answer, as in ballots or a cross table.
 
@@ -97,7 +110,7 @@ def _holds_counts(data: Dataset) -> bool:
         return False
     if not data.X.shape[1]:
         return True
-    profile, ranking = _row_numbers(data.X), _row_numbers(pd.DataFrame(data.ranks))
+    profile, ranking = pd.factorize(_hashes(data.X))[0], _answer_numbers(data)
     rows_per_profile, rows_per_ranking, rows = np.bincount(profile), np.bincount(ranking), len(data)
     if len(rows_per_profile) == 1:
         return True
@@ -110,9 +123,16 @@ def _holds_counts(data: Dataset) -> bool:
     return bool(pairs_with_one_profile * chance_of_one_ranking >= _CLEAR_ABSENCE)
 
 
-def _row_numbers(table: pd.DataFrame) -> np.ndarray:
-    """A number for each row, from 0. Equal rows have equal numbers."""
-    return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
+def _hashes(table: pd.DataFrame) -> np.ndarray:
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+
+def _answer_numbers(data: Dataset) -> np.ndarray:
+    """A number for each row, from 0. Rows that rank the same labels alike, in the same places, have equal numbers."""
+    offer, sums = data.offer, np.zeros(len(data), np.uint64)
+    lines = pd.DataFrame({"label": offer.labels, "rank": data.line_ranks, "place": offer.places})
+    np.add.at(sums, offer.rows, pd.util.hash_array(_hashes(lines)) * ~np.isnan(data.line_ranks))
+    return pd.factorize(sums)[0]
 
 
 def _rankings_only(data: Dataset) -> Dataset:
@@ -125,20 +145,16 @@ def _rankings_only(data: Dataset) -> Dataset:
             f"explain compares ranked labels, and '{data.name}' has only an ordinal target. "
             "train and compare show how well its levels can be predicted."
         )
-    kept = np.repeat(is_ranking, data.sizes)
-    lines = data.lines
-    if lines is not None:
-        kept_lines = np.flatnonzero(kept[lines.labels])
-        new_label = np.cumsum(kept) - 1
-        lines = Lines(lines.rows[kept_lines], new_label[lines.labels[kept_lines]], lines.values.take(kept_lines))
+    is_kept = np.repeat(is_ranking, data.sizes)
+    kept = np.flatnonzero(is_kept[data.offer.labels])
+    lines = data.offer.lines.at(kept)
     return replace(
         data,
-        ranks=data.ranks[:, kept],
+        line_ranks=data.line_ranks[kept],
         subgroups=tuple(group for group in data.subgroups if len(group.labels) > 1),
-        raw_scores=None if data.raw_scores is None else data.raw_scores[:, kept],
-        label_features=None if data.label_features is None else data.label_features[kept],
-        offered=None if data.offered is None else data.offered[:, kept],
-        lines=lines,
+        line_scores=None if data.line_scores is None else data.line_scores[kept],
+        label_features=None if data.label_features is None else data.label_features[is_kept],
+        listed=None if data.listed is None else replace(lines, labels=np.cumsum(is_kept)[lines.labels] - 1),
     )
 
 
@@ -147,8 +163,9 @@ def _before_unification(data: Dataset) -> Dataset:
     first = data.subgroups[0]
     stem = re.sub(r"-1$", "", first.name)
     turns = tuple(replace(first, name=f"{stem}-{turn + 1}") for turn in range(len(data.subgroups)))
-    if data.recipe or data.raw_scores is not None or len(turns) == 1 or data.subgroups != turns:
+    if data.recipe or data.line_scores is not None or len(turns) == 1 or data.subgroups != turns:
         return data
     ranks = data.ranks.reshape(-1, len(first.labels))
     answered = np.flatnonzero(ranked_count(ranks))
-    return replace(data.take(answered // len(turns)), ranks=ranks[answered], subgroups=(replace(first, name=stem),))
+    rows = data.take(answered // len(turns))
+    return replace(rows, line_ranks=ranks[answered], subgroups=(replace(first, name=stem),), listed=None)

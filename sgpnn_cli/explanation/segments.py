@@ -86,7 +86,7 @@ class SegmentTree:
             "rule": " and ".join(f"{name} {text}" for name, text in conditions.items()) or "all rows",
             "rows": len(rows),
             "weight": float(len(rows)) if weights is None else weights[rows].sum(),
-            "order": "" if self.sample.nameless else _order(self.sample, model.worths),
+            "order": "" if self.sample.nameless else _order(model),
             "conditions": conditions,
             "p": path[-1].p if path else np.nan,
         }
@@ -96,11 +96,13 @@ class SegmentTree:
         return record | dict(zip(names, model.coefficients, strict=True))
 
 
-def _order(sample: Sample, worths: np.ndarray) -> str:
-    """The labels by their worths, such as `tea > coffee = juice`."""
+def _order(model: WorthModel) -> str:
+    """The leading labels by their worths, such as `tea > coffee = juice`."""
+    data, worths = model.sample.data, np.full(len(model.worths), np.nan)
+    worths[model.leading] = model.worths[model.leading].round(_TIE_DECIMALS)
     orders = {
-        group.name: readable(canonical(-worths[None, at].round(_TIE_DECIMALS))[0], group.labels)
-        for group, at in zip(sample.data.subgroups, slices(sample.data.sizes), strict=True)
+        group.name: readable(canonical(-worths[None, at])[0], group.labels)
+        for group, at in zip(data.subgroups, slices(data.sizes), strict=True)
     }
     if len(orders) == 1:
         return orders.popitem()[1]

@@ -8,52 +8,76 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import expit
 
+from sgpnn_cli.explanation.algebra import gram
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.rankings.forms import has_preference, slices
+from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.rankings.pairs import pair_wins
 
 _ENOUGH_FOR_FIRST = 400  # rows that rank every label; their count is then within 0.05
 _ENOUGH_FOR_PAIR = 30  # rows that rank both labels; a count of fewer is noisier than what the worths imply
 
 
-def first_shares(sample: Sample, compared: np.ndarray, modelled: Callable[[], np.ndarray]) -> pd.DataFrame:
+def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataFrame:
     """For each label, the share of rows that put it `first` when all are on offer, and whether that was `counted`.
 
-    It is counted among the rows that rank all `compared` labels, if those are most rows or many. Labels that tie for
-    first share the row. Otherwise `modelled` is asked for every label's share.
+    It is counted among the rows that rank each compared label once, if those are most rows or many. Labels that tie
+    for first share the row. Otherwise `modelled` is asked for every label's share.
     """
-    first, counted = np.full(len(compared), np.nan), np.zeros(len(compared), bool)
-    for at in slices(sample.data.sizes):
-        labels = at.start + np.flatnonzero(compared[at])
-        if not len(labels):
-            continue
-        ranks = sample.data.ranks[:, labels]
-        answered = has_preference(ranks)
-        complete = answered & ~np.isnan(ranks).any(axis=1)
-        weights = sample.weights[complete]
-        if weights.sum() >= min(sample.weights[answered].sum() / 2, _ENOUGH_FOR_FIRST):
-            is_first = ranks[complete] == ranks[complete].min(axis=1, keepdims=True)
-            shares, counted[labels] = weights @ (is_first / is_first.sum(axis=1, keepdims=True)), True
+    offer = sample.data.offer
+    first, counted = np.full(len(sample.labels), np.nan), np.zeros(len(sample.labels), bool)
+    blocks = offer.blocks_among(sample.compared)
+    for subgroup in {block.subgroup for block in blocks}:
+        is_compared = sample.compared & (offer.line_subgroups == subgroup)
+        labels = np.flatnonzero(np.bincount(offer.labels[is_compared]))
+        answered, complete, shares = 0.0, 0.0, np.zeros(len(labels))
+        for _, rows, lines in (block for block in blocks if block.subgroup == subgroup):
+            answered += sample.weights[rows].sum()
+            if lines.shape[1] == len(labels):
+                has_all = (offer.labels[lines] == labels).all(axis=1)
+                ranks, weights = sample.data.line_ranks[lines[has_all]], sample.weights[rows[has_all]]
+                is_first = ranks == ranks.min(axis=1, keepdims=True)
+                complete, shares = weights.sum(), weights @ (is_first / is_first.sum(axis=1, keepdims=True))
+        if complete >= min(answered / 2, _ENOUGH_FOR_FIRST):
+            counted[labels] = True
         else:
             shares = modelled()[labels]
         first[labels] = shares / shares.sum()
     return pd.DataFrame({"first": first, "counted": counted}, sample.labels)
 
 
-def pair_shares(sample: Sample, worths: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Labels × labels: the share of the rows that order a pair in which the first wins, and whether it was counted.
+def pair_shares(sample: Sample, worths: np.ndarray, leading: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Among the `leading` labels: how often the first wins where rows order a pair, and whether that was counted.
 
     A pair is counted if every row ranks both labels, or many do. The others get the chance that their worths imply.
     """
-    beats, counted = np.full((len(worths),) * 2, np.nan), np.zeros((len(worths),) * 2, bool)
-    for at in slices(sample.data.sizes):
-        answered = has_preference(sample.data.ranks[:, at])
-        ranks, weights = sample.data.ranks[answered, at], sample.weights[answered]
-        wins, ranked = pair_wins(ranks, weights), ~np.isnan(ranks)
-        ordered, together = wins + wins.T, (ranked.T * weights) @ ranked
-        in_every_row = np.outer(ranked.all(axis=0), ranked.all(axis=0))
-        counted[at, at] = (ordered > 0) & (in_every_row | (together >= _ENOUGH_FOR_PAIR))
-        beats[at, at] = np.divide(wins, ordered, out=expit(worths[at, None] - worths[at]), where=counted[at, at])
-    return pd.DataFrame(beats, sample.labels, sample.labels), pd.DataFrame(counted, sample.labels, sample.labels)
+    offer, size, names = sample.data.offer, len(leading), sample.labels[leading]
+    labels = pd.Index(leading).get_indexer(offer.labels)
+    kept = sample.compared & (labels >= 0)
+    wins = np.zeros((size, size))
+    for _, rows, lines in offer.blocks_among(kept):
+        _add_wins(wins, labels[lines], sample.data.line_ranks[lines], sample.weights[rows])
+    ranked = csr_array((kept[kept], (offer.rows[kept], labels[kept])), (len(sample), size))
+    together = gram(csr_array(ranked.multiply(np.sqrt(sample.weights)[:, None]))).round(6)
+
+    subgroup = np.repeat(np.arange(len(offer.sizes)), offer.sizes)[leading]
+    is_everywhere = (
+        ranked.sum(axis=0) == offer.per_ranking(has_preference, sample.data.line_ranks).sum(axis=0)[subgroup]
+    )
+    ordered = wins + wins.T
+    counted = (ordered > 0) & (np.outer(is_everywhere, is_everywhere) | (together >= _ENOUGH_FOR_PAIR))
+    implied = np.where(subgroup[:, None] == subgroup, expit(worths[leading, None] - worths[leading]), np.nan)
+    beats = np.divide(wins, ordered, out=implied, where=counted)
+    return pd.DataFrame(beats, names, names), pd.DataFrame(counted, names, names)
+
+
+def _add_wins(wins: np.ndarray, labels: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> None:
+    """Add to labels × labels the weight of each pair of lines that a table of rankings × lines orders."""
+    if (labels == labels[0]).all():  # as in a complete table, which is then ten times as quick
+        np.add.at(wins, (labels[0, :, None], labels[0]), pair_wins(ranks, weights))
+        return
+    for line in range(ranks.shape[1]):
+        rows, losers = np.nonzero(ranks[:, line, None] < ranks)
+        np.add.at(wins, (labels[rows, line], labels[rows, losers]), weights[rows])

@@ -67,11 +67,20 @@ def line_features(data: Dataset) -> list[str]:
     return [] if data.lines is None else list(data.lines.values.columns)
 
 
-def line_numbers(data: Dataset, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Which of the data's lines describes each of these rows and labels. They must be on offer."""
-    assert data.lines is not None
-    width = data.ranks.shape[1]
-    return pd.Index(data.lines.rows * width + data.lines.labels).get_indexer(rows * width + labels)
+def place_variable(data: Dataset) -> Variable | None:
+    """The column of the file in which each line stood, such as `home`. None where that is no feature."""
+    places = data.offer.places
+    if places is None:
+        return None
+    names = data.recipe.get("shown") or data.recipe.get("alternatives") or range(1, places.max() + 2)
+    name = "place in the row" if "place" in line_features(data) else "place"
+    return Variable(name, np.where(places < 0, np.nan, places), tuple(map(str, names)))
+
+
+def line_variables(data: Dataset) -> dict[str, Variable]:
+    """The line features, and then the place."""
+    features = [variable(data, data.offer.values[name]) for name in line_features(data)]
+    return {feature.name: feature for feature in (*features, place_variable(data)) if feature}
 
 
 def quantile_bins(values: np.ndarray, most: int) -> np.ndarray:

@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
+from sgpnn_cli.explanation.covariance import Covariance, Sandwich
 from sgpnn_cli.explanation.model import WorthModel
+from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.stats.by_id import t_multiplier
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """Three tables of `Explanation`, with the labels in the data's order. `worths` lacks `first` and `rows`."""
+    """Three tables of `Explanation`, with the rows in the labels' own order. `worths` lacks `first` and `rows`."""
 
     worths: pd.DataFrame
     separated: pd.DataFrame
@@ -20,23 +22,28 @@ class Estimates:
 
 
 def estimates(model: WorthModel) -> Estimates:
-    covariance, freedom = model.covariance(), model.effective_ids() - 1
+    sandwich, line_terms = Sandwich(model), model.line_terms
+    covariance, freedom = sandwich.covariance(), sandwich.effective_ids - 1
     constants, slopes = model.constants, model.slopes
-    names = [term.name for term in model.line_terms.terms]
-    errors = np.sqrt(np.diag(covariance)[slopes]) / model.units
-    coefficients = coefficient_table(names, model.coefficients, errors, freedom[slopes], "line", "joint")
+    names = [term.name for term in line_terms.terms]
+    kinds = np.repeat(["line", "place"], [len(line_terms.features), len(line_terms.places)])
+    errors = np.sqrt(covariance.variances[slopes]) / model.units
+    coefficients = coefficient_table(names, model.coefficients, errors, freedom[slopes], kinds, "joint")
     if model.sample.nameless:
         no_labels = model.sample.labels[:0]
         worths = pd.DataFrame(index=no_labels, columns=["worth", "low", "high", "se", "component"], dtype=float)
         return Estimates(worths, pd.DataFrame(index=no_labels, columns=no_labels, dtype=bool), coefficients)
-    centred = model.likelihood.centred
-    of_worths = centred(centred(covariance[constants, constants]).T)
     margins = t_multiplier(freedom[constants])
-    return Estimates(_worths(model, of_worths, margins), _separated(model, of_worths, margins), coefficients)
+    return Estimates(_worths(model, covariance, margins), _separated(model, covariance, margins), coefficients)
 
 
 def coefficient_table(
-    names: list[str], values: np.ndarray, errors: np.ndarray, freedom: np.ndarray | int, kind: str, model: str
+    names: list[str],
+    values: np.ndarray,
+    errors: np.ndarray,
+    freedom: np.ndarray | int,
+    kind: str | np.ndarray,
+    model: str,
 ) -> pd.DataFrame:
     """Rows of `Explanation.coefficients`, from estimates, their standard errors and their degrees of freedom."""
     margin = t_multiplier(freedom) * errors
@@ -46,34 +53,28 @@ def coefficient_table(
     return pd.DataFrame({"kind": kind, **columns, "model": model}, pd.Index(names, name="feature", dtype=object))
 
 
-def subgroup_numbers(model: WorthModel) -> np.ndarray:
-    """Each label's subgroup."""
-    widths = model.likelihood.widths
-    return np.repeat(np.arange(len(widths)), widths)
-
-
-def _worths(model: WorthModel, covariance: np.ndarray, reaches: np.ndarray) -> pd.DataFrame:
+def _worths(model: WorthModel, covariance: Covariance, reaches: np.ndarray) -> pd.DataFrame:
     worth = model.worths
-    se = np.where(np.isnan(worth), np.nan, np.sqrt(np.diag(covariance)))
+    se = np.where(np.isnan(worth), np.nan, np.sqrt(covariance.variances[model.constants]))
     columns = {"worth": worth, "low": worth - reaches * se, "high": worth + reaches * se, "se": se}
     return pd.DataFrame(columns | {"component": _components(model)}, model.sample.labels)
 
 
-def _separated(model: WorthModel, covariance: np.ndarray, reaches: np.ndarray) -> pd.DataFrame:
-    """Labels × labels: whether the interval of their difference leaves out 0. Never for labels that nothing links."""
-    worth, variance, linked = model.worths, np.diag(covariance), model.likelihood.components("weak")
-    se = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 0))
-    apart = np.abs(worth[:, None] - worth) > np.maximum(reaches[:, None], reaches) * se
-    return pd.DataFrame(apart & (linked[:, None] == linked), model.sample.labels, model.sample.labels)
+def _separated(model: WorthModel, covariance: Covariance, reaches: np.ndarray) -> pd.DataFrame:
+    """Labels × leading labels: whether their difference's interval leaves out 0. Never if nothing links them."""
+    worth, leading, labels = model.worths, model.leading, model.sample.labels
+    variance, linked = covariance.variances[model.constants], model.likelihood.components("weak")
+    se = np.sqrt(np.maximum(variance[:, None] + variance[leading] - 2 * covariance.with_leading, 0))
+    apart = np.abs(worth[:, None] - worth[leading]) > np.maximum(reaches[:, None], reaches[leading]) * se
+    return pd.DataFrame(apart & (linked[:, None] == linked[leading]), labels, labels[leading])
 
 
 def _components(model: WorthModel) -> np.ndarray:
     """Each label's set of labels that beat each other, numbered by size in each subgroup. 0 if never compared."""
-    component, subgroup = model.likelihood.components("strong"), subgroup_numbers(model)
-    compared = model.likelihood.counts > 0
+    component = model.likelihood.components("strong")
     numbers = np.zeros(len(component), int)
-    for index in np.unique(subgroup[compared]):
-        at = compared & (subgroup == index)
+    for labels in slices(model.likelihood.widths):
+        at = labels.start + np.flatnonzero(model.likelihood.counts[labels])
         _, member, sizes = np.unique(component[at], return_inverse=True, return_counts=True)
         place_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
         numbers[at] = place_by_size[member] + 1

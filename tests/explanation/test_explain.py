@@ -41,7 +41,7 @@ def test_a_molecule_and_a_line_feature_count_as_one_and_scores_give_regret():
     scores = 10 * (np.outer(X["m.b"], [1, 0, -1]) - X.iloc[:, 4:].to_numpy())
     lines = Lines(*np.divmod(np.arange(900), 3), pd.DataFrame({"price": X.iloc[:, 4:].to_numpy().ravel()}))
     molecule = {"molecule": list(X)[:3]}
-    found = explain(dataset(canonical(-scores), X.iloc[:, :4], raw_scores=scores, lines=lines, feature_sets=molecule))
+    found = explain(dataset(canonical(-scores), X.iloc[:, :4], line_scores=scores, listed=lines, feature_sets=molecule))
     assert set(found.importance.index[:2]) == {"molecule", "price"} and found.importance.index[2:].tolist() == ["noise"]
     assert (found.importance["regret_low"].iloc[:2] > 1).all() and abs(found.importance.loc["noise", "regret"]) < 0.3
     assert set(found.effects["column"]) == {"m.b", "price"}
@@ -70,7 +70,7 @@ def test_subgroups_have_their_own_worths_and_ordinal_targets_are_left_out():
         Subgroup("look", tuple("abc")),
     )
     ranks = np.hstack([first.ranks, np.ones((8, 1)), second.ranks])
-    found = explain(replace(first, ranks=ranks, subgroups=groups))
+    found = explain(replace(first, line_ranks=ranks, subgroups=groups))
     alone = explain(second).worths
     np.testing.assert_allclose(found.worths.iloc[5:].astype(float), alone.astype(float), atol=1e-4)
     assert np.isnan(found.beats.loc["taste.a", "look.a"]) and "left out: stars" in repr(found)
@@ -99,7 +99,9 @@ def test_sushi_is_one_question_to_5000_people(public_file):
 
 def test_known_worths_of_cassava(public_file):
     data = read(public_file("surveys/cassava.csv"), shown="option_*", best="overall_pos", worst="overall_neg")
-    worths = explain(replace(data, X=data.X.iloc[:, :0])).worths["worth"]
+    data = replace(data, X=data.X.iloc[:, :0])
+    assert "The place matters" not in repr(explain(data))
+    worths = explain(replace(data, listed=data.offer.bare().listed)).worths["worth"]  # the known fit has no places
     known = {"TMS6": 0.856, "Sape": 0.554, "TMEB1": 0.362, "Akpu": -0.954}
     assert worths.iloc[[0, 1, 2, -1]].to_dict() == pytest.approx(known, abs=1e-3)
 

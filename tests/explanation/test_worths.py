@@ -79,7 +79,7 @@ def test_intervals_cover_the_truth_on_five_point_ratings(leniency):
         rng = np.random.default_rng(seed)
         liking = truth + rng.gumbel(size=(1000, 6)) + leniency * rng.normal(size=(1000, 1))
         stars = np.digitize(liking, [-0.7, 0.1, 0.9, 1.9]) + 1.0
-        worths = worths_of(dataset(canonical(-stars), raw_scores=stars))
+        worths = worths_of(dataset(canonical(-stars), line_scores=stars))
         held += list((worths["low"] <= truth) & (truth <= worths["high"]))
     assert np.mean(held) >= 0.91
 
@@ -88,7 +88,7 @@ def test_intervals_cover_the_truth_on_five_point_ratings(leniency):
 def test_ratings_give_worths_of_the_right_size(as_scores):
     truth = np.linspace(1, -1, 8)
     stars = np.digitize(truth + np.random.default_rng(0).gumbel(size=(5000, 8)), [-0.7, 0.1, 0.9, 1.9])
-    data = dataset(canonical(-stars * 1.0), raw_scores=stars * 1.0 if as_scores else None)
+    data = dataset(canonical(-stars * 1.0), line_scores=stars * 1.0 if as_scores else None)
     np.testing.assert_allclose(worths_of(data)["worth"], truth, atol=0.06)
 
 
@@ -100,7 +100,7 @@ def test_counted_ballots_with_ties_give_the_worths_of_single_ones():
 
 def test_best_and_worst_give_the_same_worths_as_scores_and_as_ranks():
     data = simulate(0, labels=8, shown=5, best_worst=True)[0]
-    pd.testing.assert_frame_equal(worths_of(replace(data, raw_scores=2 - data.ranks)), worths_of(data))
+    pd.testing.assert_frame_equal(worths_of(replace(data, line_scores=2 - data.ranks)), worths_of(data))
 
 
 def divided_people(rng, count):

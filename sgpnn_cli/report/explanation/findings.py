@@ -6,11 +6,20 @@ from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.held_out import FEWEST_IDS
-from sgpnn_cli.report.explanation.subgroups import SubgroupTables, at_equal, figure, percent, segment_coefficients
+from sgpnn_cli.report.explanation.subgroups import (
+    SubgroupTables,
+    at_equal,
+    baseline,
+    clear_places,
+    figure,
+    percent,
+    segment_coefficients,
+)
 from sgpnn_cli.report.figures.canvas import short
 
 _MOST_NAMES, _LONGEST_NAME, _LONGEST_RULE = 4, 60, 100
@@ -22,7 +31,7 @@ def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[st
     compared = [group for group in subgroups if len(group.worths)]
     texts = [group.titled(_leader(group, at_equal(found))) for group in compared]
     texts += [group.titled(text) for group in subgroups for text in _gaps(group)]
-    texts += [_coefficients(found.coefficients, "line"), _coefficients(found.coefficients, "label")]
+    texts += [_advantage(found), _coefficients(found.coefficients, "line"), _coefficients(found.coefficients, "label")]
     texts += [_dependence(found), _division(found, compared), _differences(found)]
     if found.ordinal:
         texts.append(f"Ordinal targets have no labels to compare, and are left out: {listed(found.ordinal)}.")
@@ -83,6 +92,19 @@ def _gaps(group: SubgroupTables) -> Iterator[str]:
         )
 
 
+def _advantage(found: Explanation) -> str:
+    """The clearest advantage of one place over another. Nothing where there is none."""
+    clear = clear_places(found)
+    if clear.empty:
+        return ""
+    name = (clear["coefficient"] / clear["se"]).abs().idxmax()
+    lead = clear.loc[name, "coefficient"]
+    places = [f"place {place}" if place.isdigit() else _name(place) for place in found.places[name]]
+    better, worse = places if lead > 0 else places[::-1]
+    share = percent(expit(abs(lead)))
+    return f"The place matters: between equals, {better} beats {worse} {share} of the time, ties aside."
+
+
 def _coefficients(table: pd.DataFrame, kind: str) -> str:
     """The clearest coefficients of one kind. The level is divided among them all, as Bonferroni would."""
     table = table[table["kind"] == kind]
@@ -109,12 +131,11 @@ def _dependence(found: Explanation) -> str:
             f"Nothing can be said on what the order depends on: that needs {FEWEST_IDS} independent rows or ids, "
             "in at least two folds."
         )
-    baseline = "a random order" if found.nameless else "the constant ranking"
     taus = f"held-out tau {held_out.tau:z.3f} against {held_out.constant_tau:z.3f}"
     if not held_out.better:
-        return f"The features do not beat {baseline} beyond chance ({taus})."
+        return f"The features do not beat {baseline(found)} beyond chance ({taus})."
     most = f"It depends most on {_names(found.leading)}." if found.leading else "No single feature stands out."
-    return f"The features predict the order better than {baseline} does ({taus}). {most}"
+    return f"The features predict the order better than {baseline(found)} does ({taus}). {most}"
 
 
 def _division(found: Explanation, subgroups: Sequence[SubgroupTables]) -> str:
@@ -128,7 +149,7 @@ def _division(found: Explanation, subgroups: Sequence[SubgroupTables]) -> str:
 
     # Worths and coefficients have different units, so their ranges are compared in standard errors.
     coefficients = segment_coefficients(found)
-    of_terms = _ranges(coefficients) / found.coefficients.query("kind == 'line'")["se"]
+    of_terms = _ranges(coefficients) / found.coefficients.query("kind != 'label'")["se"]
     of_labels = [(_ranges(group.segments) / group.worths["se"]).max() for group in subgroups]
     if len(of_terms) and of_terms.max() >= max(of_labels, default=0):
         high, low = _ends(segments, coefficients[of_terms.idxmax()])

@@ -28,6 +28,7 @@ from sgpnn_cli.report.explanation.findings import findings
 from sgpnn_cli.report.explanation.subgroups import (
     SubgroupTables,
     at_equal,
+    baseline,
     figure,
     percent,
     segment_coefficients,
@@ -145,13 +146,13 @@ def _beats(group: SubgroupTables) -> Iterator[Block]:
 
 
 def _coefficients(found: Explanation) -> Iterator[Block]:
-    """The line features in their own order, then the label features, the clearest first."""
+    """The line features and places in their own order, then the label features, the clearest first."""
     table = found.coefficients
     redundant = f"Left out, since the labels or the other features decide them: {listed(found.redundant, 4)}."
     if table.empty:
         yield from [Paragraph(redundant)] if found.redundant else []
         return
-    of_lines, of_labels = table[table["kind"] == "line"], table[table["kind"] == "label"]
+    of_lines, of_labels = table[table["kind"] != "label"], table[table["kind"] == "label"]
     notes = ["The change in worth for each unit of the feature, or against the reference category."]
     if len(of_labels):
         notes.append("For a label feature, the labels are the observations.")
@@ -183,10 +184,9 @@ def _importance(found: Explanation) -> Iterator[Block]:
     held_out, table = found.held_out, found.importance
     assert held_out is not None
     has_regret = "regret" in table and not found.picks
-    baseline = "a random order" if found.nameless else "the constant ranking"
     text = (
         f"On {counted(held_out.rows, 'held-out row')}, sgpnn-plus in its fast setting has a tau of "
-        f"{decimal(held_out.tau)}, and {baseline} {decimal(held_out.constant_tau)}."
+        f"{decimal(held_out.tau)}, and {baseline(found)} {decimal(held_out.constant_tau)}."
     )
     if has_regret:
         text += f" Their regrets are {figure(held_out.regret)} and {figure(held_out.constant_regret)}."
@@ -243,7 +243,7 @@ def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterat
         yield _by_segment(
             group.titled("Worths in each segment"), group.segments, "label", group.named("segment-worths")
         )
-    if at_equal(found):
+    if segment_coefficients(found).shape[1]:
         yield _by_segment(
             "Coefficients in each segment", segment_coefficients(found), "feature", "segment-coefficients"
         )
@@ -255,7 +255,8 @@ def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str) -> Repor
     return ReportTable(
         caption,
         [*labels(key), *(ReportColumn(str(number)) for number in table.index)],
-        [cells(row_name, *map(show, values)) for row_name, values in table.items()],
+        [cells(row_name, *map(show, values)) for row_name, values in table.iloc[:, :_OPEN_WORTHS].items()],
+        notes=_cut(table.T, _OPEN_WORTHS),
         name=name,
         data=table.T.rename_axis(key).reset_index(),
         folded=table.shape[1] > 2 * _OPEN_MATRIX,

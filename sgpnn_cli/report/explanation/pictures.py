@@ -100,7 +100,7 @@ def beats(group: SubgroupTables, figure: "Figure") -> None:
         text = f"{100 * shares[row, column]:.0f}{'' if is_counted[row, column] else ESTIMATED}"
         _write(axes, row, column, text, 2 * shares[row, column] - 1)
     _title(axes, group.titled("Who beats whom"))
-    some = f" The best {len(names)} of {len(group.beats):,} labels." if len(names) < len(group.beats) else ""
+    some = f" The best {len(names)} of {len(group.worths):,} labels." if len(names) < len(group.worths) else ""
     footnote(figure, f"How often the row beats the column, in percent. {beats_note(group, len(names))}{some}")
 
 

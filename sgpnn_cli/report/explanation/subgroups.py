@@ -10,6 +10,7 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import label_columns
 
 _NAMED_FEATURES = 2  # more would not fit a title
+_PLACE_LEVEL = 0.01  # strict, since most trials show their labels in a random order that plays no part
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,9 @@ class SubgroupTables:
 
     name: str
     worths: pd.DataFrame
-    beats: pd.DataFrame
+    beats: pd.DataFrame  # of very many labels, only the leading ones
     beats_counted: pd.DataFrame
-    separated: pd.DataFrame
+    separated: pd.DataFrame  # labels × those of `beats`
     segments: pd.DataFrame  # segments × labels: the worths
     uncompared: list[str]
 
@@ -51,9 +52,10 @@ def subgroup_tables(found: Explanation) -> list[SubgroupTables]:
         names = dict(zip(columns[at], group.labels, strict=True))
         worths = found.worths.iloc[at]
         compared = worths.index[worths["worth"].notna()]
+        leading = compared[compared.isin(found.beats.index)]
         beats, counted, separated = (
-            matrix.loc[compared, compared].rename(index=names, columns=names)
-            for matrix in (found.beats, found.beats_counted, found.separated)
+            matrix.loc[rows, leading].rename(index=names, columns=names)
+            for matrix, rows in ((found.beats, leading), (found.beats_counted, leading), (found.separated, compared))
         )
         tables = SubgroupTables(
             name=group.name if len(found.subgroups) > 1 else "",
@@ -61,23 +63,37 @@ def subgroup_tables(found: Explanation) -> list[SubgroupTables]:
             beats=beats,
             beats_counted=counted,
             separated=separated,
-            segments=found.segments["worth." + compared].set_axis(beats.index, axis=1),
+            segments=found.segments["worth." + compared].set_axis(separated.index, axis=1),
             uncompared=[names[label] for label in worths.index[worths["worth"].isna()]],
         )
         result.append(tables)
     return result
 
 
+def clear_places(found: Explanation) -> pd.DataFrame:
+    """The coefficients of places that are beyond chance. The level is divided among them, as Bonferroni would."""
+    table = found.coefficients.query("kind == 'place'")
+    return table[table["p"] * len(table) < _PLACE_LEVEL]
+
+
 def at_equal(found: Explanation) -> str:
-    """The condition under which the worths hold, such as ` at equal price and size`. Empty without line features."""
-    names = found.line_features
-    if not (found.coefficients["kind"] == "line").any():
-        return ""
-    return f" at equal {' and '.join(names) if len(names) <= _NAMED_FEATURES else 'line features'}"
+    """The condition under which the worths hold, such as ` at equal price and size`. Empty where there is none."""
+    names = found.line_features if (found.coefficients["kind"] == "line").any() else []
+    places = ["places"] if len(clear_places(found)) else []
+    if len(names + places) > _NAMED_FEATURES:
+        names = ["line features"]
+    return f" at equal {' and '.join(names + places)}" if names or places else ""
+
+
+def baseline(found: Explanation) -> str:
+    """What the held-out predictions are measured against."""
+    if found.held_out and found.held_out.with_places:
+        return "a ranking without features"
+    return "a random order" if found.nameless else "the constant ranking"
 
 
 def segment_coefficients(found: Explanation) -> pd.DataFrame:
-    """Segments × the line features' terms: their coefficients."""
+    """Segments × the terms of line features and places: their coefficients."""
     table = found.segments.loc[:, found.segments.columns.str.startswith("coefficient.")]
     return table.rename(columns=lambda name: name.removeprefix("coefficient."))
 

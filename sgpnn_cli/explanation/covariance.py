@@ -1,0 +1,90 @@
+"""How exact the worths and slopes are: sandwich estimates, summed by id, which do not assume that the model is true.
+
+The plain sandwich is too small for a label that few ids rank. As in Morel, Bokossa and Neerchal's correction, one id's
+share of the model's own information is added to its middle.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sgpnn_cli.explanation.algebra import gram, solve
+from sgpnn_cli.explanation.model import WorthModel
+from sgpnn_cli.rankings.forms import slices
+
+_STEP = 1e-6  # of the finite differences that give the information matrix
+_TOLERANCE = 1e-4  # of a solution, just above the noise of those differences
+
+
+class Covariance(NamedTuple):
+    """Each parameter's variance, and the covariance of labels × leading labels. Worths are centred by subgroup."""
+
+    variances: np.ndarray
+    with_leading: np.ndarray
+
+
+class Sandwich:
+    """A model's gradients by id and its information, from which the `covariance` follows."""
+
+    def __init__(self, model: WorthModel) -> None:
+        sample = model.sample
+        self.model = model
+        self.gradients = csr_array(model.gradients(sample.ids).multiply(sample.people[:, None] ** -0.5))
+        self._total_gradient = self.gradients.T @ np.sqrt(sample.people)
+        # For each parameter, how many equally informative, independent people would tell as much about it.
+        exposure = model.exposure(sample.ids)
+        squares = exposure.power(2).T @ (1 / sample.people)
+        self.effective_ids = np.maximum(exposure.sum(axis=0) ** 2 / np.maximum(squares, np.finfo(float).tiny), 1)
+
+    def covariance(self) -> Covariance:
+        found = self._with_rivals_known() if self.model.sample.has_many_labels else self._exact()
+        return Covariance(*(part * self.model.stretch**2 for part in found))
+
+    def _information_times(self, direction: np.ndarray) -> np.ndarray:
+        """Minus the log-likelihood's second derivatives along a direction, by a finite difference of its gradient."""
+        model, step = self.model, _STEP / (np.abs(direction).max() or 1)
+        beside = model.likelihood.gradient(model.design, model.estimate + step * direction)[1]
+        return (self._total_gradient - beside) / step
+
+    def _exact(self) -> Covariance:
+        model, ids, prior = self.model, self.effective_ids, np.diag(self.model.precision)
+        information = np.array([self._information_times(direction) for direction in np.eye(len(ids))])
+        information = (information + information.T) / 2
+        middle = gram(self.gradients) + information / np.sqrt(np.outer(ids, ids)) + prior
+
+        curvature = information + prior
+        if not model.sample.nameless:
+            # The data leaves open each subgroup's mean, and the labels that were never compared. Pin them.
+            for at in slices(model.likelihood.widths):
+                compared = model.likelihood.counts[at] > 0
+                stiffness = np.diag(curvature)[at].mean() / len(compared)
+                curvature[at, at] += stiffness * np.outer(compared, compared) + np.diag(~compared)
+        inverse = np.linalg.inv(curvature)
+        covariance = inverse @ middle @ inverse
+        of_worths = covariance[model.constants, model.constants]
+        if not model.sample.nameless:
+            of_worths[:] = model.likelihood.centred(model.likelihood.centred(of_worths).T)
+        return Covariance(np.diag(covariance), of_worths[:, model.leading])
+
+    def _with_rivals_known(self) -> Covariance:
+        """Without labels × labels: each worth is as exact as if the other worths were known, but not the slopes.
+
+        The slopes are few, so their columns of the inverse curvature are solved for, and allow for all worths.
+        """
+        model, likelihood, prior = self.model, self.model.likelihood, self.model.precision
+        of_cells = likelihood.derivatives(model.design @ model.estimate)[1]
+        information = model.design.power(2).T @ (of_cells * likelihood.weights)
+        curvature = np.maximum(information + prior, _STEP)
+        variances = (self.gradients.power(2).sum(axis=0) + information / self.effective_ids + prior) / curvature**2
+
+        each_slope = np.eye(len(model.units), len(prior), model.slopes.start)
+        inverse = solve(lambda x: self._information_times(x) + prior * x, curvature, each_slope, _TOLERANCE)
+        influence, among_slopes = self.gradients @ inverse.T, inverse[:, model.slopes]
+        of_slopes = influence.T @ influence + (inverse * prior) @ inverse.T
+        of_slopes += np.diag(np.diag(among_slopes) / self.effective_ids[model.slopes])
+        # Terms × labels: how far each worth moves when a slope does.
+        moves = likelihood.centred(np.linalg.solve(among_slopes, inverse[:, model.constants]))
+        shared = moves.T @ of_slopes
+        of_worths = variances[model.constants] + np.vecdot(shared, moves.T)
+        return Covariance(np.r_[of_worths, np.diag(of_slopes)], shared @ moves[:, model.leading])
