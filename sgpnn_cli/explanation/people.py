@@ -20,6 +20,7 @@ from sgpnn_cli.stats.sums import summing
 
 _SEED = 0  # fixed, so that shares and utilities depend on the data alone
 _FEWEST_DECISIONS = 1.5  # of an average id: one answer must be able to predict another
+_MOST_LINES = 1000  # of an average row: on longer ones, the fit takes many times as long as all the rest
 _BLOCK_CELLS = 1 << 24  # ids × labels at once: 130 MB
 
 
@@ -108,6 +109,8 @@ class People:
     def _fitted(self, sample: Sample, utilities: np.ndarray) -> Population | None:
         """How the ids' rankings differ from their lines' log-worths, which are NaN in rows to leave out."""
         data = sample.data
+        if data.offer.line_count > _MOST_LINES * len(data):
+            return None
         training = Training(
             X=np.zeros((len(data), 1)),
             codes=np.zeros((len(data), 0), int),

@@ -36,7 +36,7 @@ from sgpnn_cli.report.explanation.subgroups import (
 )
 from sgpnn_cli.report.figures.canvas import short
 
-_OPEN_MATRIX, _LARGEST_MATRIX = 12, 120  # labels; beyond the first the table is folded, beyond the second only in CSV
+_OPEN_MATRIX, _LARGEST_MATRIX = 12, 30  # labels; beyond the first the table is folded, beyond the second only in CSV
 _LONGEST_HEAD = 20  # with a longer name, the matrix's columns are numbered
 _OPEN_ROWS = 15  # of a table of features
 _OPEN_WORTHS = 60  # rows of a table of labels
@@ -106,7 +106,7 @@ def _worths(group: SubgroupTables, equal: str) -> Iterator[Block]:
         first = "First choice: the share of the rows that put the label first, counted in those that rank all labels."
     else:
         first = "First choice: the share of the rows that would put the label first among all labels, by a model."
-    if equal:
+    if equal.removesuffix(" at equal places"):
         first += " It holds at the labels' usual line features, not at equal ones."
     possible = "Possible places: behind the labels that are clearly better, and ahead of those that are clearly worse."
     heads = ("place", "possible places", "worth", "95% interval", "first choice", "rows")
@@ -276,7 +276,10 @@ def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
         f"Each {one} has worths of its own, its utilities, which --part individuals writes. They are larger than the "
         f"figures above, in which the differences between {one}s count as noise."
     )
-    known = table.dropna()
+    of_labels, of_terms = table.iloc[: len(found.worths)].dropna(), table.iloc[len(found.worths) :]
+    if len(of_labels) > _OPEN_WORTHS:
+        of_labels = of_labels.sort_values("spread", ascending=False, kind="stable")
+    known = pd.concat([of_labels.head(_OPEN_WORTHS), of_terms])
     yield ReportTable(
         f"The {one}s' utilities",
         [*labels("utility of"), ReportColumn("mean"), ReportColumn("spread")],
@@ -284,7 +287,7 @@ def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
             cells(row.Index, figure(row.mean), figure(row.spread) if row.spread else "not clear")
             for row in known.itertuples()
         ],
-        notes=[f"Spread: the standard deviation among the {one}s{beyond}."],
+        notes=[f"Spread: the standard deviation among the {one}s{beyond}.", *_cut(table.dropna(), len(known))],
         name="differences",
         data=table.rename_axis("utility of").reset_index(),
         folded=len(known) > _OPEN_WORTHS,
