@@ -9,6 +9,7 @@ import pandas as pd
 from sgpnn_cli.rankings.hashes import answer_hashes, frame_hashes, line_hashes, row_sums
 from sgpnn_cli.rankings.metrics import ranked_counts
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.learners import why_no_columns
 
 _SPARSE = 0.1  # where a smaller share of all rows × labels is ranked, a table of them costs too much
 
@@ -22,7 +23,7 @@ def training_rows(source: Dataset) -> Dataset:
         return source
     counts = ranked_counts(source.offer, source.line_ranks)
     order = np.flatnonzero(counts)
-    is_dense = counts.sum() >= _SPARSE * len(order) * sum(source.sizes) and not source.offer.why_no_table()
+    is_dense = counts.sum() >= _SPARSE * len(order) * sum(source.sizes) and not why_no_columns(source)
     keys = _table_keys(source) if is_dense else _line_keys(source)
     if source.weights is not None:
         keys.append(frame_hashes(pd.DataFrame(source.weights)))

@@ -18,6 +18,7 @@ from sgpnn_cli.stats.calibration import fit_first_factors
 
 COVERAGE, _MOST_COVERAGE = 0.9, 0.93
 _MOST_REPEATS = 16  # of one unit, with other answers hidden. More would mostly repeat each other
+_MOST_LINES = 300_000  # of all repeats together, where rows are very long
 _SHRINKAGES = (0.1, 0.3, 0.6, 1.0)  # that are tried. Finer steps are lost in the noise
 _PAIRS_PER_CELL = 4  # more pairs of the same ids would add little
 _RIDGE = 2  # the precision of the sharpness around 1. Where only first places are careful, it can reach 2
@@ -29,7 +30,8 @@ class Trials:
     """The sample's rows, with a prior for each id that was fitted without it, and the posterior from what it showed."""
 
     def __init__(self, sample: Sample, found: Estimate, effort: Effort, rng: np.random.Generator) -> None:
-        self._repeats = min(ceil(effort.trials / len(sample.owners)), _MOST_REPEATS)
+        affordable = max(_MOST_LINES // len(sample.ranks), 1)
+        self._repeats = min(ceil(effort.trials / len(sample.owners)), _MOST_REPEATS, affordable)
         self._sample = sample = sample.repeated(self._repeats)
         self._noise = found.noise
         prior = Gaussian(np.tile(found.mean, (len(sample.folds), 1)), found.between[1 + sample.folds])
