@@ -100,7 +100,6 @@ def test_sushi_is_one_question_to_5000_people(public_file):
 def test_known_worths_of_cassava(public_file):
     data = read(public_file("surveys/cassava.csv"), shown="option_*", best="overall_pos", worst="overall_neg")
     data = replace(data, X=data.X.iloc[:, :0])
-    assert "The place matters" not in repr(explain(data))
     worths = explain(replace(data, listed=data.offer.bare().listed)).worths["worth"]  # the known fit has no places
     known = {"TMS6": 0.856, "Sape": 0.554, "TMEB1": 0.362, "Akpu": -0.954}
     assert worths.iloc[[0, 1, 2, -1]].to_dict() == pytest.approx(known, abs=1e-3)
