@@ -4,6 +4,7 @@ python benchmarks/explain.py coverage [DATASETS]   the share of 95% intervals th
 python benchmarks/explain.py ratings [DATASETS]    the same on five-point ratings, and for random label features
 python benchmarks/explain.py segments [DATASETS]   how often noise gets a segment, and a planted split is found
 python benchmarks/explain.py importance [DATASETS] how often noise beats the constant, and a planted feature leads
+python benchmarks/explain.py players [DATASETS]    the coverage for 3,000 players, and the home advantage
 python benchmarks/explain.py wide                  CPU time on many features and labels, and on 265 teams
 python benchmarks/explain.py speed                 whole commands on sushi, and on ten times its rows
 """
@@ -132,6 +133,24 @@ def wide():
         print(f"{name:18} train {seconds(train, data):5.1f} s   explain {seconds(explain, data):5.1f} s")
 
 
+def players(datasets=10):
+    for games_each, leagues in [(4, 1), (10, 1), (40, 1), (40, 30)]:
+        held, advantages = [], []
+        for rng in map(np.random.default_rng, range(datasets)):
+            league, size = np.arange(3000) % leagues, (2, 1500 * games_each)
+            truth = rng.normal(size=3000) + rng.normal(size=leagues)[league]
+            home, away = rng.integers(3000, size=size)
+            away = np.where(rng.random(size[1]) < 0.98, away - league[away] + league[home], away)
+            won = truth[home] - truth[away] + 0.4 + rng.logistic(size=size[1]) > 0
+            games = pd.DataFrame({"home": home, "away": away, "result": np.where(won, "H", "A")})[home != away]
+            found = explain(read(games, shown="home,away", best="result", pick_codes="H,A"))
+            worths = found.worths.dropna(subset="worth")
+            truth = truth[worths.index.astype(int)]
+            held.append(np.mean((worths["low"] <= truth - truth.mean()) & (truth - truth.mean() <= worths["high"])))
+            advantages.append(-found.coefficients["coefficient"].item() / 0.4)
+        print(f"{games_each} games each, {leagues} leagues: {np.mean(held):.1%}; advantage × {np.mean(advantages):.2f}")
+
+
 def speed():
     data = Sample.of(load_dataset("sushi")).data
     table = data.X.reset_index(drop=True).join(data.Y.reset_index(drop=True).add_prefix("rank "))
@@ -156,6 +175,7 @@ if __name__ == "__main__":
         "ratings": ratings,
         "segments": splits,
         "importance": importance,
+        "players": players,
         "wide": wide,
         "speed": speed,
     }

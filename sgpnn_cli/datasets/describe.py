@@ -7,6 +7,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted, for_caller, listed
 from sgpnn_cli.rankings.forms import ranked_count, readable
+from sgpnn_cli.rankings.hashes import answer_hashes
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
@@ -22,9 +23,7 @@ _RARE_FACTOR = 10
 
 def distinct_share(offer: Offer, ranks: np.ndarray) -> float:
     """Distinct rankings per row that ranks something, for the canonical ranks of one subgroup's lines."""
-    hashes = pd.util.hash_array(offer.labels + offer.sizes[0] * np.nan_to_num(ranks).astype(np.int64))
-    sums = offer.per_ranking(lambda table: table.sum(axis=1), hashes * ~np.isnan(ranks))
-    used = sums[offer.per_ranking(ranked_count, ranks) > 0]
+    used = answer_hashes(offer, ranks)[offer.per_ranking(ranked_count, ranks)[:, 0] > 0]
     return len(pd.unique(used)) / len(used) if len(used) else 0.0
 
 

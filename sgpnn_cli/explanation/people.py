@@ -1,6 +1,5 @@
 """How the ids differ from each other, by the model that also learns from history (`models/random_effects`)."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +11,6 @@ from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.random_effects.population import Population, fit_population
-from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.reading.dataset import id_column
@@ -21,7 +19,6 @@ from sgpnn_cli.stats.sums import summing
 _SEED = 0  # fixed, so that shares and utilities depend on the data alone
 _FEWEST_DECISIONS = 1.5  # of an average id: one answer must be able to predict another
 _MOST_LINES = 1000  # of an average row: on longer ones, the fit takes many times as long as all the rest
-_BLOCK_CELLS = 1 << 24  # ids × labels at once: 130 MB
 
 
 class People:
@@ -83,21 +80,13 @@ class People:
         if population is None or not population.differs:
             utilities = np.tile(common[columns], (self.sample.id_count, 1))
         else:
-            blocks = row_blocks(self.sample.id_count, len(common), _BLOCK_CELLS)
-            utilities = np.vstack([self._of_ids(population, ids)[:, columns] for ids in blocks])
+            utilities = population.individuals(self.worths, self.slopes, columns)
         data, first_rows = self.sample.data, np.unique(self.sample.ids, return_index=True)[1]
         if data.groups is None:
             names = pd.Index(data.X.index[first_rows], name="row")
         else:
             names = pd.Index(data.groups[first_rows], name=id_column(data.recipe.get("id", ())))
         return self._named(utilities, columns).set_axis(names)
-
-    def _of_ids(self, population: Population, ids: slice) -> np.ndarray:
-        """A run of ids × the utilities of all labels and terms."""
-        data = population.data
-        rows = np.flatnonzero((ids.start <= data.groups) & (data.groups < ids.stop))
-        some = replace(population, data=data.take(rows), utilities=data.offer.of_rows(population.utilities, rows))
-        return some.individuals(self.worths, self.slopes)
 
     def _named(self, utilities: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
         """Utilities of some `columns` among the labels and terms, in the user's units and without nameless labels."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference, ranked_count
+from sgpnn_cli.rankings.hashes import answer_hashes, frame_hashes, line_hashes, row_sums
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.tables.limits import MAX_LABELS
 from sgpnn_cli.training.splits import declared_ids
@@ -110,7 +111,8 @@ def _holds_counts(data: Dataset) -> bool:
         return False
     if not data.X.shape[1]:
         return True
-    profile, ranking = pd.factorize(_hashes(data.X))[0], _answer_numbers(data)
+    answers = answer_hashes(data.offer, data.line_ranks) + row_sums(data.offer, line_hashes(data.offer.lines))
+    profile, ranking = pd.factorize(frame_hashes(data.X))[0], pd.factorize(answers)[0]
     rows_per_profile, rows_per_ranking, rows = np.bincount(profile), np.bincount(ranking), len(data)
     if len(rows_per_profile) == 1:
         return True
@@ -121,18 +123,6 @@ def _holds_counts(data: Dataset) -> bool:
     pairs_with_one_profile = rows_per_profile @ (rows_per_profile - 1.0) / 2
     chance_of_one_ranking = rows_per_ranking @ (rows_per_ranking - 1.0) / (rows * (rows - 1))
     return bool(pairs_with_one_profile * chance_of_one_ranking >= _CLEAR_ABSENCE)
-
-
-def _hashes(table: pd.DataFrame) -> np.ndarray:
-    return pd.util.hash_pandas_object(table, index=False).to_numpy()
-
-
-def _answer_numbers(data: Dataset) -> np.ndarray:
-    """A number for each row, from 0. Rows that rank the same labels alike, in the same places, have equal numbers."""
-    offer, sums = data.offer, np.zeros(len(data), np.uint64)
-    lines = pd.DataFrame({"label": offer.labels, "rank": data.line_ranks, "place": offer.places})
-    np.add.at(sums, offer.rows, pd.util.hash_array(_hashes(lines)) * ~np.isnan(data.line_ranks))
-    return pd.factorize(sums)[0]
 
 
 def _rankings_only(data: Dataset) -> Dataset:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import slices
@@ -42,6 +43,18 @@ class Lines:
         """Some lines, given by their numbers. Their rows and labels keep theirs."""
         values = None if self.values is None else self.values.take(lines, axis=0)
         return Lines(self.rows[lines], self.labels[lines], values, None if self.places is None else self.places[lines])
+
+
+def joined_lines(parts: Sequence[Lines]) -> Lines:
+    """One part after the other. Features and places that a part lacks are empty there."""
+    values = places = None
+    if any(part.values is not None for part in parts):
+        frames = [pd.DataFrame(index=range(len(part))) if part.values is None else part.values for part in parts]
+        values = pd.concat(frames, ignore_index=True)
+    if any(part.places is not None for part in parts):
+        places = np.concatenate([np.full(len(part), -1) if part.places is None else part.places for part in parts])
+    rows, labels = np.concatenate([part.rows for part in parts]), np.concatenate([part.labels for part in parts])
+    return Lines(rows, labels, values, places)
 
 
 class Block(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.rankings.offers import Lines, Offer, joined_lines
 from sgpnn_cli.reading.dataset import Subgroup
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import LabelReader, Labels
@@ -113,17 +113,12 @@ def _renumbered(lines: Lines) -> Lines:
 
 
 def _side_by_side(parts: Sequence[Offer]) -> Lines | None:
-    """The lines of several subgroups' offers together. Either all have line features, or none has."""
+    """The lines of several subgroups' offers together."""
     if all(part.listed is None for part in parts):
         return None
     if len(parts) == 1:
         return parts[0].listed
     starts = np.cumsum([0, *(part.sizes[0] for part in parts[:-1])])
-    places = [np.full(part.line_count, -1) if part.places is None else part.places for part in parts]
-    lines = Lines(
-        np.concatenate([part.rows for part in parts]),
-        np.concatenate([part.labels + start for part, start in zip(parts, starts, strict=True)]),
-        None if parts[0].values is None else pd.concat([part.values for part in parts]),
-        np.concatenate(places),
-    )
+    shifted = [replace(part.lines, labels=part.labels + start) for part, start in zip(parts, starts, strict=True)]
+    lines = joined_lines(shifted)
     return _renumbered(lines.at(np.argsort(lines.rows, kind="stable")))

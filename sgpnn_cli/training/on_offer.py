@@ -8,10 +8,10 @@ import numpy as np
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.rankings.offers import Lines, Offer, joined_lines
 from sgpnn_cli.reading.dataset import Subgroup
 from sgpnn_cli.tables.text import fold_name
-from sgpnn_cli.training.rows import PredictionRows, joined_lines
+from sgpnn_cli.training.rows import PredictionRows
 
 
 def with_all_labels(rows: PredictionRows) -> PredictionRows:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.offers import Lines, Offer
+from sgpnn_cli.rankings.offers import Lines, Offer, joined_lines
 
 _PER_ROW = ("weights", "ids", "keys")
 _PER_LINE = {"ranks": np.nan, "scores": np.nan, "positions": -1}  # with the value of a line that the file lacks
@@ -87,15 +87,3 @@ def stacked_rows(blocks: Sequence[PredictionRows]) -> PredictionRows:
         lines = [replace(block.offer.lines, rows=block.offer.rows + rows.start) for block, rows in pairs]
         offer = replace(offer, listed=joined_lines(lines))
     return PredictionRows(X, offer, **arrays)
-
-
-def joined_lines(parts: Sequence[Lines]) -> Lines:
-    """One part after the other. Features and places that a part lacks are empty there."""
-    values = places = None
-    if any(part.values is not None for part in parts):
-        frames = [pd.DataFrame(index=range(len(part))) if part.values is None else part.values for part in parts]
-        values = pd.concat(frames, ignore_index=True)
-    if any(part.places is not None for part in parts):
-        places = np.concatenate([np.full(len(part), -1) if part.places is None else part.places for part in parts])
-    rows, labels = np.concatenate([part.rows for part in parts]), np.concatenate([part.labels for part in parts])
-    return Lines(rows, labels, values, places)

@@ -1,7 +1,7 @@
 """From training rows to `Choices`.
 
-Each subgroup gets a line model of its rankings, and one of its scores. Shown columns without line features have the blend
-too. Held-out rows then say how much each counts, and how sure the result may be.
+Each subgroup gets a line model of its rankings, and one of its scores. Shown columns without line features have the
+blend too. Held-out rows then say how much each counts, and how sure the result may be.
 """
 
 from dataclasses import replace

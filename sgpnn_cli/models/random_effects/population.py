@@ -53,13 +53,13 @@ class Population:
         total = variances.sum(axis=1)
         return np.sqrt(total) * (variances @ is_clear >= total / 2)
 
-    def individuals(self, worths: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        """Each id's posterior mean of those utilities, for the ids in rising order."""
+    def individuals(self, worths: np.ndarray, slopes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Each id's posterior mean of some `columns` of those utilities, for the ids in rising order."""
         data, no_scores = self.data, np.full(len(self.utilities), np.nan)
         known = Known(data, Forecast(utilities=self.utilities), data.line_ranks, no_scores, data.groups)
         posterior = self.effects.posterior(known)
         coefficients = posterior.coefficients.mean[posterior.ids.get_indexer(np.unique(data.groups))]
-        return coefficients @ self._loadings(worths, slopes).T
+        return coefficients @ self._loadings(worths, slopes)[columns].T
 
     def first_shares(self, utilities: np.ndarray) -> np.ndarray:
         """Each label's chance to be first, over all ids, where those with `utilities` are on offer with equal lines.

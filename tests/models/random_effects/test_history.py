@@ -239,7 +239,7 @@ def test_a_population_says_whether_and_how_people_differ(strength):
     assert population.first_shares(model.worths_) == pytest.approx((ranks == 1).mean(axis=0), abs=0.04)
     if strength:
         assert population.spreads(model.worths_, np.zeros(0)) == pytest.approx(2, abs=0.6)
-        assert np.corrcoef(population.individuals(model.worths_, np.zeros(0))[:, 0], utilities[:, 0])[0, 1] > 0.85
+        assert np.corrcoef(population.individuals(model.worths_, np.zeros(0), [0])[:, 0], utilities[:, 0])[0, 1] > 0.85
 
 
 @pytest.mark.filterwarnings("error")
