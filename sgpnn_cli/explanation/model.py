@@ -78,19 +78,8 @@ class WorthModel:
 
     @cached_property
     def coefficients(self) -> np.ndarray:
-        """The slopes in the user's units.
-
-        Very many worths with few rows each inflate them, and twice as much on half of the ids. So that excess can be
-        measured and taken off (Dhaene and Jochmans's split-panel jackknife, 2015).
-        """
-        slopes, likelihood = self.estimate[self.slopes], self.likelihood
-        if self.sample.has_many_labels and len(slopes) and self.sample.id_count > 1:
-            halves, squares = self.sample.ids[likelihood.rows] % 2, self.design.power(2).T @ likelihood.weights
-            fits = [
-                likelihood.weighted(halves == half).maximise(self.design, self.precision, squares) for half in (0, 1)
-            ]
-            slopes = 2 * slopes - np.mean(fits, axis=0)[self.slopes]
-        return slopes / self.units
+        """The slopes in the user's units."""
+        return self.estimate[self.slopes] / self.units
 
     def gradients(self, groups: np.ndarray, likelihood: Likelihood | None = None) -> csr_array:
         """Groups of rows × parameters: each group's gradient of the weighted log-likelihood.

@@ -14,6 +14,8 @@ from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 
+_GRID = 32  # steps per deviation: a range is rounded outwards, so that it gives no line's value away
+
 
 @dataclass
 class LineEncoder:
@@ -101,3 +103,9 @@ class Widened:
 
 def _firsts(counts: np.ndarray) -> np.ndarray:
     return counts.cumsum() - counts
+
+
+def feature_ranges(offer: Offer) -> np.ndarray:
+    """The lowest and the highest value of each standardised line feature, as two rows."""
+    steps = np.zeros((1, 0)) if offer.values is None else offer.values * _GRID
+    return np.array([np.floor(steps.min(axis=0)), np.ceil(steps.max(axis=0))]) / _GRID

@@ -167,7 +167,7 @@ def check_column_counts(table: Table, layout: Layout) -> None:
     for_each_shown = f"for each of the {counted(len(layout.shown), 'column')} of --shown, in the same order"
     if layout.pick_codes and len(layout.pick_codes) != len(layout.slots):
         for_each = for_each_shown if layout.shown else f"for each of {listed(layout.alternatives)}, in that order"
-        raise InputError(f"--pick-codes needs one code {for_each}. A code for a draw goes in --tie.")
+        raise InputError(f"--pick-codes needs one code {for_each}. A draw goes in --tie, none of these in --none.")
     for group in layout.groups:
         count, option = len(group.columns), f"--{group.form}"
         check_limit(count, MAX_LABELS, table.file, f"columns for one {option}")

@@ -90,15 +90,18 @@ class NewFile:
             self.notes.append(f"{table.file}: {counted(table.empty_rows, 'empty row')} passed over.")
 
     def _note_further_shown_columns(self) -> None:
-        """Such as `item5`, where training was shown `item1` to `item4`, or `price3` in a wide file."""
+        """Such as `item5`, where training was shown `item1` to `item4`, or `price.rye` of a further alternative."""
         layout = self._recipe.layout
-        is_numbered = layout.alternatives and layout.nameless and self._recipe.lines
-        trained = list(filter(None, self._recipe.lines[0].columns)) if is_numbered else layout.shown
-        start, end = shared_ends(trained)
-        for name in self.table.names if trained else ():
-            mark = name.removeprefix(start).removesuffix(end)
-            if name not in self.found.values() and mark != name and (mark.isdigit() or len(mark) == 1):
-                self.notes.append(f"{name} is not read: the model knows only {listed(trained)} as shown.")
+        series = [list(filter(None, step.columns)) for step in self._recipe.lines if layout.alternatives]
+        are_named = bool(layout.alternatives) and not layout.nameless
+        for trained in filter(None, series or [list(layout.shown)]):
+            start, end = shared_ends(trained)
+            for name in self.table.names:
+                mark = name.removeprefix(start).removesuffix(end)
+                is_like = mark != name and (are_named or mark.isdigit() or len(mark) == 1)
+                if is_like and name not in self.found.values():
+                    self.notes.append(f"{name} is not read: the model knows only {listed(trained)} as shown.")
+                    return
 
     def _refuse_unused(self, sheets: Sequence[Any]) -> None:
         """A sheet that was given must not go unused in silence."""

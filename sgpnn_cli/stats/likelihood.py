@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator
-from scipy.special import expit
+from scipy.special import expit, kl_div
 
 from sgpnn_cli.rankings.forms import has_preference, slices
 from sgpnn_cli.rankings.offers import Offer
@@ -112,6 +112,26 @@ class GaussianLikelihood(CellLikelihood):
 
     def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._known - values, np.ones(len(values))
+
+
+class CountLikelihood(GaussianLikelihood):
+    """Standardised counts, whose variance grows with their mean (quasi-Poisson regression).
+
+    `spread` is the counts' deviation ÷ their mean. A cell's value v multiplies the mean by exp(spread · v), which for
+    small values is the normal model.
+    """
+
+    def __init__(self, offer: Offer, scores: np.ndarray, weights: np.ndarray, spread: float) -> None:
+        super().__init__(offer, scores, weights)
+        self._spread, self._ratios = spread, np.maximum(1 + spread * self._known, 0)  # of each count to the mean
+
+    def evaluate(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        slopes, expected = self.derivatives(values)
+        return -float(self.weights @ kl_div(self._ratios, expected)) / self._spread**2, slopes
+
+    def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        expected = np.exp((self._spread * values).clip(-_RANGE, _RANGE))
+        return (self._ratios - expected) / self._spread, expected
 
 
 class Likelihood(CellLikelihood):

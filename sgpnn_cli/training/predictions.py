@@ -207,10 +207,12 @@ class Predictions:
         return offer.per_line(permutation, np.where(positions < 0, np.inf, positions)) * (positions >= 0)
 
     def _echo(self, block: NewBlock, numbers: slice) -> dict[str, Any]:
-        """The ids and keys of some rows. Without any, the lines of a long table name their row by its number."""
-        if self.is_long and not block.echo:
-            return {"row": self._rows_done + 1 + np.arange(numbers.stop - numbers.start)}
-        return {name: cells[numbers] for name, cells in block.echo.items()}
+        """The ids and keys of some rows. Where those do not name a row, a long table has its number."""
+        echo = {name: cells[numbers] for name, cells in block.echo.items()}
+        is_wide = self._expected.layout.alternatives and "row" not in echo  # where an id's tasks have no key
+        if self.is_long and (is_wide or not echo):
+            echo["row"] = self._rows_done + 1 + np.arange(numbers.stop - numbers.start)
+        return echo
 
     def _with_offer(self, rows: PredictionRows, named: np.ndarray | None) -> PredictionRows:
         """The rows with what `--all-labels` puts on offer, or the labels `named` in `--labels`."""

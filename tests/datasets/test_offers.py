@@ -36,7 +36,8 @@ FORMS = {
 
 
 def trips(form="named"):
-    return read(LINES, long_key="trip", id="trip", scores="chosen", **FORMS[form])
+    lines = LINES.assign(chosen=LINES.chosen * (LINES.trip < 3)) if form == "none" else LINES
+    return read(lines, long_key="trip", id="trip", scores="chosen", **FORMS[form])
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -110,11 +110,6 @@ def test_many_labels_get_honest_intervals_and_a_short_page_in_little_memory():
     assert len(found.separated) == 5000 and len(repr(found)) < 10_000
 
 
-def test_many_players_with_few_games_do_not_inflate_the_advantage():
-    found = explain(games(60_000, 8000, advantage=0.8)[0]).coefficients["coefficient"]
-    assert found.abs().tolist() == pytest.approx([0.8], abs=0.05)
-
-
 def test_the_errors_of_many_labels_are_near_the_exact_ones(monkeypatch):
     """Most of a price follows from its brand, so the slope and the worths are far from independent."""
     tastes = np.random.default_rng(1).normal(-1, 1, 150).repeat(20)

@@ -8,7 +8,7 @@ import pytest
 import sklearn
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
-from sgpnn_cli import RPC, Constant, InputError, PlackettLuce, SGPNNPlus, read
+from sgpnn_cli import RPC, Constant, InputError, PlackettLuce, SGPNNPlus, read, train
 from sgpnn_cli.rankings.offers import Lines, Offer, chances
 
 METHODS = [PlackettLuce, lambda: SGPNNPlus(fast=True, random_state=0)]
@@ -162,6 +162,17 @@ def test_beyond_the_training_range_a_price_keeps_one_slope():
     assert steps[0] < -0.3
 
 
+def test_nobody_buys_at_an_absurd_price_however_much_people_differ():
+    rng = np.random.default_rng(0)
+    lines = pd.DataFrame({"task": np.arange(3000).repeat(3), "price": rng.uniform(1, 3, 9000)})
+    lines["person"] = lines["task"] // 15
+    utilities = (rng.normal(-1.5, 1.5, 200)[lines["person"]] * lines["price"] + rng.gumbel(size=9000)).to_numpy()
+    lines["chosen"] = np.eye(3)[utilities.reshape(-1, 3).argmax(axis=1)].ravel()
+    model = train(read(lines, long_key="task", id="person", scores="chosen", line_features="price"))
+    shelf = pd.DataFrame({"task": 0, "person": -1, "price": [2, 2, 30]})
+    assert model.predict(shelf, long=True)["chance"].iloc[2] < 0.01
+
+
 def games(seed, rows, players):
     """Each row's two players in rising order, their places, and the offer of them."""
     rng = np.random.default_rng(seed)
@@ -192,10 +203,11 @@ def test_expected_goals_depend_on_both_teams():
     rng = np.random.default_rng(0)
     labels, places, offer = games(0, 3000, players=20)
     attack, defence = rng.uniform(0, 1.5, (2, 20))
-    expected = (2 + attack[labels] - defence[labels[:, ::-1]] + 0.4 * (places == 0)).ravel()
+    expected = np.exp(attack[labels] - defence[labels[:, ::-1]] + 0.3 * (places == 0)).ravel()
     X = np.empty((3000, 0))
     fitted = SGPNNPlus(target="scores").fit(X, rng.poisson(expected), offer=offer).fitted_
-    assert np.abs(fitted.predict(X, {"scores"}, offer=offer).scores - expected).mean() < 0.15
+    ratios = fitted.predict(X, {"scores"}, offer=offer).scores / expected
+    assert np.abs(np.log(ratios)).mean() < 0.08 and ratios.min() > 0.6
 
 
 @pytest.mark.parametrize("method", [Constant, *METHODS])

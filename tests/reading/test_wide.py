@@ -79,7 +79,9 @@ def test_a_longer_glob_keeps_its_columns(numbered):
         ({"CHOICE": [2, 3, 1]}, {}, "In --pick-codes, list the cells that mean TRAIN, CAR, AIR"),
         ({}, {"pick_codes": "1,2"}, "one code for each of TRAIN, CAR, AIR"),
         ({"BUS_AV": 1}, {}, "--available has 'BUS_AV'"),
-        ({"TOTAL_TT": 1}, {}, "nobody picks 'TOTAL', which has only TOTAL_TT"),
+        ({"TOTAL_TT": 1}, {}, "'TOTAL' has only TOTAL_TT, and nobody picks it"),
+        ({"CHOICE": [2, 4, 1], "OLD_CAR_TT": 1}, {"pick_codes": "1,2,3,4"}, "'OLD_CAR' has only OLD_CAR_TT, so it may"),
+        ({}, {"none": "stay"}, "no task has the answer 'stay'"),
         ({}, {"line_features": "CAR_TT,AIR_TT"}, "a glob for each feature"),
         ({}, {"line_features": None}, r"--best needs --shown or.*--line-features 'price\*,time\*'"),
     ],
@@ -87,3 +89,8 @@ def test_a_longer_glob_keeps_its_columns(numbered):
 def test_what_cannot_be_read_is_refused(named, columns, options, message):
     with pytest.raises(InputError, match=message):
         read(named.assign(**columns), **NAMED | options)
+
+
+def test_new_columns_of_an_unknown_alternative_are_pointed_out(named):
+    _, file = new_rows(read(named, **NAMED), named.assign(BOAT_TT=4))
+    assert "BOAT_TT is not read" in file.notes[0]

@@ -8,6 +8,7 @@ from sgpnn_cli.models.choice.boosting import Booster
 from sgpnn_cli.models.choice.terms import Variables
 from sgpnn_cli.models.choice.trees import Correction, TreeInputs
 from sgpnn_cli.models.contract import Training
+from sgpnn_cli.models.lines import feature_ranges
 from sgpnn_cli.models.plus.growing import Binned, binned
 from sgpnn_cli.stats.by_id import credit
 from sgpnn_cli.stats.likelihood import CellLikelihood
@@ -21,7 +22,6 @@ _LEAST_GAIN = 0.01
 _ROW_SHARE = 0.25
 _MOST_LABEL_COLUMNS = 16  # with more labels, each is too rare for trees of eight leaves
 _BINNED_LINES = 2000  # whose quantiles are the bins' bounds
-_GRID = 32  # steps per deviation: a range is rounded outwards, so that it gives no line's value away
 
 
 def fit_correction(
@@ -88,13 +88,12 @@ def _held_out(boosters: list[Booster], cell_folds: np.ndarray) -> np.ndarray:
 
 
 def _tree_inputs(data: Training) -> TreeInputs:
-    labels, values = sum(data.widths), data.offer.values
+    labels = sum(data.widths)
     has_own_columns = labels <= _MOST_LABEL_COLUMNS and not data.offer.nameless
     tables = [np.eye(labels, labels if has_own_columns else 0)]
     if data.label_features is not None:
         tables.append(data.label_features)
-    steps = np.zeros((1, 0)) if values is None else values * _GRID
-    low, high = np.floor(steps.min(axis=0)) / _GRID, np.ceil(steps.max(axis=0)) / _GRID
+    low, high = feature_ranges(data.offer)
     places = data.offer.places
     place_count = 0 if places is None or places.min() < 0 else int(places.max()) + 1
     return TreeInputs(np.hstack(tables, dtype=np.float32), low, high, place_count)

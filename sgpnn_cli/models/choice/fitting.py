@@ -19,7 +19,7 @@ from sgpnn_cli.models.random_effects.scale import LOGISTIC_SLOPE
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.stats.calibration import fit_factors, fit_first_factors
-from sgpnn_cli.stats.likelihood import GaussianLikelihood, Likelihood
+from sgpnn_cli.stats.likelihood import CountLikelihood, GaussianLikelihood, Likelihood
 
 _PRIOR_PRECISION = 4.0  # a weight is expected within ±0.5 of its prior value, which decides where rows are few
 _BLEND_PRIOR = 0.75  # it mostly learns more from row features than the line model does
@@ -44,8 +44,17 @@ def _of_ranks(data: Training) -> Likelihood:
     return Likelihood(data.offer, data.line_ranks, data.weights)
 
 
-def _of_scores(data: Training) -> GaussianLikelihood:
+def _score_range(scores: np.ndarray, is_match: bool) -> ScoreRange:
+    """Of the known scores. Whole numbers from 0 up are counts in a match, unless they only say who won."""
+    lowest, highest = float(scores.min()), float(scores.max())
+    are_counts = is_match and lowest >= 0 and len(np.unique(scores)) > 2 and not (scores % 1).any()
+    return ScoreRange(float(scores.mean()), float(scores.std()) or 1.0, lowest, highest, are_counts=are_counts)
+
+
+def _of_scores(data: Training, score_range: ScoreRange) -> GaussianLikelihood:
     assert data.line_scores is not None
+    if score_range.are_counts:
+        return CountLikelihood(data.offer, data.line_scores, _weights(data), score_range.unit / score_range.offset)
     return GaussianLikelihood(data.offer, data.line_scores, _weights(data))
 
 
@@ -60,10 +69,10 @@ def _fit_subgroup(
     models, values, prior = [model], [utilities], [1.0]
     score_range, expected = None, None
     if (scores := data.line_scores) is not None:
-        offset, unit = float(np.nanmean(scores)), float(np.nanstd(scores)) or 1.0
-        score_range = ScoreRange(offset, unit, float(np.nanmin(scores)), float(np.nanmax(scores)))
-        standardised = (scores - offset) / unit
-        model, predicted = fit_line_model(replace(data, line_scores=standardised), _of_scores, rng)
+        score_range = _score_range(scores[~np.isnan(scores)], is_match=data.offer.counts.max() == 2)
+        standardised = (scores - score_range.offset) / score_range.unit
+        of_scores = partial(_of_scores, score_range=score_range)
+        model, predicted = fit_line_model(replace(data, line_scores=standardised), of_scores, rng)
         models, values, expected = [*models, model], [*values, predicted], score_range.expected(predicted)
         prior.append(0.0 if (data.line_ranks > 1).any() else _log_odds_per_unit(standardised - predicted))
 

@@ -60,12 +60,14 @@ class Logit:
         Thousands of players or descriptors are then shrunk as far as the data asks, and a few attributes hardly at all.
         """
         likelihood = self._likelihood
-        slopes, curvatures = likelihood.derivatives(self._design @ self._parameters)
+        values = self._design @ self._parameters
+        curvatures = likelihood.derivatives(values)[1]
         information = self._design.squares(likelihood.weights * curvatures)
         determined = information / (information + self._precision)
         noise = 1.0
         if isinstance(likelihood, GaussianLikelihood):
-            noise = (likelihood.weights @ slopes**2 + 1) / (max(likelihood.weights.sum() - determined.sum(), 0) + 1)
+            squared_errors = -2 * likelihood.evaluate(values)[0]
+            noise = (squared_errors + 1) / (max(likelihood.weights.sum() - determined.sum(), 0) + 1)
         for run, size in zip(self._design.runs, sizes, strict=True):
             # As if one more parameter of the expected size had been seen, so that a few do not shrink each other to 0.
             variance = (np.square(self._parameters[run]).sum() + size**2) / (determined[run].sum() + 1)

@@ -1,7 +1,7 @@
 """A fitted sgpnn-plus on lines. It predicts with NumPy alone."""
 
 from collections.abc import Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
@@ -30,15 +30,22 @@ class LineModel:
 
 @dataclass
 class ScoreRange:
-    """Expected scores are `offset` + `unit` · a model's value, within the range that training saw."""
+    """Expected scores are `offset` + `unit` · a model's value, within the range that training saw.
+
+    If they `are_counts`, such as goals, the value multiplies them instead. So no team expects exactly 0.
+    """
 
     offset: float
     unit: float
     lowest: float
     highest: float
+    are_counts: bool = field(default=False, kw_only=True)
 
     def expected(self, standardised: np.ndarray) -> np.ndarray:
-        return (self.offset + self.unit * standardised).clip(self.lowest, self.highest)
+        change = self.unit * standardised
+        with np.errstate(over="ignore"):
+            scores = self.offset * np.exp(change / self.offset) if self.are_counts else self.offset + change
+        return scores.clip(self.lowest, self.highest)
 
 
 @dataclass

@@ -19,6 +19,9 @@ class Design:
     `labels` has a row for each of training's labels, in subgroups of `widths`, and then a row per subgroup for the
     labels that training did not have. `attributes` has a row for each encoded line feature. A subgroup is read as
     scores if it has one of the `scales`, and otherwise as ranks. An `ordinal` target has no random effects.
+
+    Line features are held within their `ranges` in training. Normal slopes have a tail of the wrong sign, which would
+    otherwise keep buyers for an absurd price.
     """
 
     widths: tuple[int, ...]
@@ -27,6 +30,7 @@ class Design:
     base_columns: np.ndarray
     labels: np.ndarray
     attributes: np.ndarray
+    ranges: np.ndarray | None = None
 
     @property
     def size(self) -> int:
@@ -76,7 +80,8 @@ class DesignRows:
         """The features of some lines, along a further axis."""
         if self.offer.values is None:
             return np.zeros((*lines.shape, len(self.design.attributes)))
-        return self.offer.values[lines]
+        values, ranges = self.offer.values[lines], self.design.ranges
+        return values if ranges is None else values.clip(*ranges)
 
     def matrix(self, lines: np.ndarray) -> np.ndarray:
         """The design's row for each of some lines, along a further axis."""

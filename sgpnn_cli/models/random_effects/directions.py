@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from sgpnn_cli.models.contract import Forecast, Known, Training
+from sgpnn_cli.models.lines import feature_ranges
 from sgpnn_cli.models.random_effects.design import Design
 from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.scale import QuantileScale
@@ -40,7 +41,9 @@ def base_design(data: Training, held_out: Forecast, marks: list[np.ndarray | Non
             scales[subgroup] = QuantileScale.of(scores)
     attributes = 0 if data.offer.values is None else data.offer.values.shape[1]
     labels, of_attributes = np.zeros((sum(data.widths) + subgroups, subgroups)), np.zeros((attributes, subgroups))
-    return Design(data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes)
+    return Design(
+        data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes, feature_ranges(data.offer)
+    )
 
 
 def free_directions(data: Training, base: Design) -> np.ndarray:

@@ -29,6 +29,8 @@ def check_labels(subgroups: Sequence[Labels], listing: Listing | None, roles: Ro
             remarks.remark_on_summary_row(labels, notes)
         if listing and layout.alternatives and not layout.nameless and not roles.subgroups[labels.subgroup.name]:
             two_readings.check_alternatives(labels, listing, layout, roles.line_features)
+        if listing and is_listed:
+            two_readings.check_none_is_chosen(labels, listing, layout)
         has_given_labels = roles.subgroups[labels.subgroup.name] or group.per_shown or labels.columns[0].holds_lists
         # Among the names of thousands of players, some would look like two others by chance.
         if labels.form == "ordering" and not has_given_labels and len(labels.subgroup.labels) <= MAX_LABELS:

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sgpnn_cli.errors import Question, counted, listed
+from sgpnn_cli.errors import InputError, Question, counted, listed
 from sgpnn_cli.rankings.forms import counts_from_zero, ranked_count
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.labels.values import ORDINAL
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
+from sgpnn_cli.reading.wide import alternative_in
 from sgpnn_cli.tables.text import fold_name, shown
 
 _SAMPLE_CELLS = 200_000
@@ -142,18 +143,32 @@ def check_ranks_are_places(labels: Labels) -> None:
 
 
 def check_alternatives(labels: Labels, listing: Listing, layout: Layout, features: Mapping[str, Sequence[str]]) -> None:
-    """In a wide file, one that lacks a feature and is never picked may be a glob's stray: `stamp` for `time*`."""
-    picks = labels.count(labels.written == 1)
-    for slot, label in enumerate(listing.known.numbers(layout.alternatives)):
+    """In a wide file, one that lacks a feature may be a glob's stray, as `stamp` is for `time*`.
+
+    Being picked clears it, unless that is by a code and it is called after another, as `CarCHF` is after `Car`.
+    """
+    picks, names = labels.count(labels.written == 1), layout.alternatives
+    for slot, label in enumerate(listing.known.numbers(names)):
         columns = [of_slots[slot] for of_slots in features.values()]
-        if label >= 0 and not picks[label] and not all(columns):
-            own = list(filter(None, columns))
+        if label < 0 or all(columns):
+            continue
+        own, others = list(filter(None, columns)), [*names[:slot], *names[slot + 1 :]]
+        if not picks[label] or (layout.pick_codes and alternative_in(names[slot], others, anywhere=True) >= 0):
             raise Question(
-                f"{listing.column.conventions.file}: nobody picks {shown(layout.alternatives[slot])}, which has only "
-                f"{listed(own)}, so it may be no alternative.",
+                f"{listing.column.conventions.file}: {shown(names[slot])} has only {listed(own)}"
+                f"{'' if picks[label] else ', and nobody picks it'}, so it may be no alternative.",
                 "Name that in --ignore, or else list all alternatives in --labels.",
                 ignore=own,
             )
+
+
+def check_none_is_chosen(labels: Labels, listing: Listing, layout: Layout) -> None:
+    """If the word of `--none` is never the answer, the file may say it in another way."""
+    if listing.none_lines is not None and not (labels.ranks[listing.none_lines] == 1).any():
+        raise InputError(
+            f"{listing.column.conventions.file}: no task has the answer {shown(layout.none)}. Give --none the word or "
+            "code that the file has for none of these, or leave --none out."
+        )
 
 
 def check_columns_are_labels(labels: Labels) -> None:

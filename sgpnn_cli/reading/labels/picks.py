@@ -172,6 +172,6 @@ def _wrong_picks(column: Column, rows: np.ndarray, listing: Listing, layout: Lay
     else:
         advice = (
             f"The column holds {listed(sorted(texts))}. In --pick-codes, list the cells that mean "
-            f"{listed(layout.slots)}, in that order. Name any that mean a draw in --tie."
+            f"{listed(layout.slots)}, in that order. Name a draw in --tie, and none of these in --none."
         )
     return column.row_error(rows[0], f"{problem} {advice}")
