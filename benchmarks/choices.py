@@ -1,6 +1,6 @@
 """Choice studies, for people whom training has not seen: log-loss and CPU time, beside xlogit and LightGBM.
 
-SGPNN_DATA=... OMP_NUM_THREADS=1 python benchmarks/choices.py
+Both come from PyPI. SGPNN_DATA=... OMP_NUM_THREADS=1 python benchmarks/choices.py
 """
 
 import os

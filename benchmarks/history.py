@@ -9,6 +9,7 @@ A run of every method and study is saved in benchmarks/saved/history.csv, for `t
 
 import argparse
 import time
+import warnings
 from functools import partial
 
 import numpy as np
@@ -20,6 +21,8 @@ from threadpoolctl import threadpool_limits
 
 from sgpnn_cli import PlackettLuce, SGPNNPlus, read
 from sgpnn_cli.models.fitted import History
+
+warnings.filterwarnings("ignore", "data: left out")  # columns that number the tasks and alternatives
 
 
 def ours(estimator, study, lines, with_history=True):

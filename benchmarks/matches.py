@@ -1,6 +1,6 @@
 """Many games and players, and one long row: CPU time and peak memory, beside evalica and a bare solver.
 
-All data is generated. Run with OMP_NUM_THREADS=1: python benchmarks/matches.py
+All data is generated, and evalica comes from PyPI. Run with OMP_NUM_THREADS=1: python benchmarks/matches.py
 """
 
 import resource
