@@ -25,10 +25,7 @@ def unify(dataset: Dataset) -> Dataset:
     labels, listed = sum(dataset.sizes), dataset.listed
     if listed is not None:  # a turn that a row lacks has no lines
         listed = replace(listed, rows=row[listed.rows], labels=labels * turn[listed.rows] + listed.labels)
-        order = np.lexsort((listed.labels, listed.rows))
-        listed = listed.at(order)
-        if listed.values is not None:
-            listed = replace(listed, values=listed.values.reset_index(drop=True))
+        listed, order = listed.in_order()
 
     def side_by_side(values: np.ndarray) -> np.ndarray:
         if listed is not None:

@@ -76,7 +76,7 @@ class WorthModel:
         """Each slope's divisor, which turns it into a coefficient per unit of the user's feature."""
         return np.array([term.unit for term in self.line_terms.terms])
 
-    @cached_property
+    @property
     def coefficients(self) -> np.ndarray:
         """The slopes in the user's units."""
         return self.estimate[self.slopes] / self.units

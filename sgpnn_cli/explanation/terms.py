@@ -105,7 +105,7 @@ def _adds_information(sample: Sample, terms: csr_array) -> np.ndarray:
     eliminated, as Gauss would.
     """
     offer, lines = sample.data.offer, np.flatnonzero(sample.compared)
-    ranking = offer.rows[lines] * len(offer.sizes) + offer.line_subgroups[lines]
+    ranking = offer.line_rankings[lines]
     totals = summing(ranking, ranking.max() + 1, np.bincount(ranking)[ranking] ** -0.5)
     terms = terms[lines]
     lengths = np.sqrt(terms.power(2).sum(axis=0))

@@ -71,7 +71,7 @@ def read_answers(
 
 def _line_answers(values: np.ndarray, offer: Offer, are_scores: bool) -> tuple[np.ndarray, np.ndarray | None]:
     """As `read_targets` does for a table."""
-    is_ranked = (np.array(offer.sizes) > 1)[offer.line_subgroups]
+    is_ranked = ~offer.is_level
     if np.isinf(values).any() or (not are_scores and (is_ranked & (values < 0)).any()):
         raise InputError("y holds an infinite value, or a negative rank.")
     costs = -values if are_scores else np.where(values == 0, np.nan, values)

@@ -11,6 +11,7 @@ from sgpnn_cli.models.encoding import Encoder
 from sgpnn_cli.models.features import Values
 from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.schema import Schema
+from sgpnn_cli.rankings.blocks import run_starts
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 
@@ -83,8 +84,8 @@ class Widened:
         self.offer = replace(offer, sizes=widths)
         if offer.listed is not None:
             lines = offer.listed.at(self.widen(np.arange(offer.line_count)))
-            copy_numbers = np.arange(len(lines)) - self.widen(_firsts(self._copies))
-            labels = _firsts(self.label_copies)[lines.labels] + copy_numbers
+            copy_numbers = np.arange(len(lines)) - self.widen(run_starts(self._copies))
+            labels = run_starts(self.label_copies)[lines.labels] + copy_numbers
             self.offer = replace(self.offer, listed=replace(lines, labels=labels))
 
     def widen(self, values: np.ndarray) -> np.ndarray:
@@ -96,13 +97,9 @@ class Widened:
         values = values.astype(np.float64)
         if self._copies is None:
             return values
-        values = values[_firsts(self._copies)]
+        values = values[run_starts(self._copies)]
         values[self._copies > 1] = np.nan
         return values
-
-
-def _firsts(counts: np.ndarray) -> np.ndarray:
-    return counts.cumsum() - counts
 
 
 def feature_ranges(offer: Offer) -> np.ndarray:

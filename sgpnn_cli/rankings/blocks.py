@@ -24,3 +24,17 @@ def by_set_size(present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for size in np.unique(sizes):
         rows = np.flatnonzero(sizes == size)
         yield rows, np.nonzero(present[rows])[1].reshape(len(rows), size)
+
+
+def run_starts(counts: np.ndarray) -> np.ndarray:
+    """Where each of some runs of so many items starts, if they follow each other."""
+    return counts.cumsum() - counts
+
+
+def run_items(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The numbers of the items in some runs, one run after the other.
+
+    >>> run_items(np.array([7, 2]), np.array([2, 3]))
+    array([7, 8, 2, 3, 4])
+    """
+    return np.arange(counts.sum()) + np.repeat(starts - run_starts(counts), counts)

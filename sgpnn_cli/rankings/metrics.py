@@ -72,7 +72,7 @@ def is_pick_one(truth: np.ndarray, scores: np.ndarray | None = None, offer: Offe
 
 def ranked_counts(offer: Offer, ranks: np.ndarray) -> np.ndarray:
     """How many of its lines each row ranks."""
-    return np.bincount(offer.rows[~np.isnan(ranks)], minlength=len(offer))
+    return offer.count_in_rows(~np.isnan(ranks))
 
 
 def _offer_of(values: np.ndarray, offer: Offer | None, sizes: Sequence[int] | None = None) -> Offer:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.rankings.blocks import run_items, run_starts
 from sgpnn_cli.rankings.forms import slices
 
 # The key in the `attrs` of a dataset's `X` that says that its rows have lines too. Its value tells datasets apart.
@@ -43,6 +44,12 @@ class Lines:
         """Some lines, given by their numbers. Their rows and labels keep theirs."""
         values = None if self.values is None else self.values.take(lines, axis=0)
         return Lines(self.rows[lines], self.labels[lines], values, None if self.places is None else self.places[lines])
+
+    def in_order(self) -> tuple["Lines", np.ndarray]:
+        """Lines whose rows or labels have changed, sorted again, and the number that each had before."""
+        order = np.lexsort((self.labels, self.rows))
+        lines = self.at(order)
+        return replace(lines, values=None if lines.values is None else lines.values.reset_index(drop=True)), order
 
 
 def joined_lines(parts: Sequence[Lines]) -> Lines:
@@ -128,14 +135,27 @@ class Offer:
         """Each line's subgroup."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)[self.labels]
 
+    @property
+    def line_rankings(self) -> np.ndarray:
+        """Each line's ranking, counted through rows × subgroups."""
+        return self.rows if len(self.sizes) == 1 else self.rows * len(self.sizes) + self.line_subgroups
+
+    @property
+    def is_level(self) -> np.ndarray:
+        """Which lines hold the level of an ordinal target, which is a subgroup of one label."""
+        return (np.array(self.sizes) == 1)[self.line_subgroups]
+
     @cached_property
     def counts(self) -> np.ndarray:
         """Rows × subgroups: the number of lines in each ranking."""
         shape = self.row_count, len(self.sizes)
         if self.listed is None:
             return np.broadcast_to(self.sizes, shape)
-        rankings = self.rows if shape[1] == 1 else self.rows * shape[1] + self.line_subgroups
-        return np.bincount(rankings, minlength=shape[0] * shape[1]).reshape(shape)
+        return np.bincount(self.line_rankings, minlength=shape[0] * shape[1]).reshape(shape)
+
+    def count_in_rows(self, lines: np.ndarray) -> np.ndarray:
+        """For each row, how many of its lines are in a mask."""
+        return np.bincount(self.rows[lines], minlength=self.row_count)
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -150,6 +170,9 @@ class Offer:
     def with_values(self, values: Any) -> "Offer":
         """The same lines with other features, or with None."""
         return self if values is self.values else replace(self, listed=replace(self.lines, values=values))
+
+    def without_places(self) -> "Offer":
+        return self if self.places is None else replace(self, listed=replace(self.lines, places=None))
 
     def bare(self) -> "Offer":
         """The same lines without features and places."""
@@ -174,9 +197,7 @@ class Offer:
 
     def line_numbers(self, rows: np.ndarray) -> np.ndarray:
         """The lines of some rows."""
-        counts = self.counts.take(rows, axis=0).sum(axis=1)
-        new_starts = counts.cumsum() - counts
-        return np.arange(counts.sum()) + np.repeat(self._starts[rows, 0] - new_starts, counts)
+        return run_items(self._starts[rows, 0], self.counts.take(rows, axis=0).sum(axis=1))
 
     def subgroups(self, subgroups: int | slice) -> "Offer":
         """One subgroup or a run of them, whose labels are numbered anew from 0."""
@@ -297,7 +318,7 @@ class Offer:
     @cached_property
     def _starts(self) -> np.ndarray:
         """Rows × subgroups: each ranking's first line."""
-        return self.counts.cumsum().reshape(self.counts.shape) - self.counts
+        return run_starts(self.counts.ravel()).reshape(self.counts.shape)
 
     @cached_property
     def _widths(self) -> Sequence[int] | None:

@@ -45,8 +45,8 @@ class Rows:
         parts = [self._part(index, subgroup)[0] for index, subgroup in enumerate(subgroups)]
         sizes = tuple(len(subgroup.labels) for subgroup in subgroups)
         offer = Offer(sizes, len(self.X), _side_by_side(parts), self.layout.nameless)
-        if offer.listed is not None and not self.layout.places:
-            offer = replace(offer, listed=replace(offer.listed, places=None))
+        if not self.layout.places:
+            offer = offer.without_places()
         return offer.bare() if offer.values is None and offer.places is None else offer
 
     def ranks_and_scores(
@@ -77,8 +77,8 @@ class Rows:
         if subgroup.labels[: len(listing.names)] == listing.names:
             return replace(listing.offer, sizes=sizes), slice(None)
         lines = replace(listing.offer.lines, labels=_positions(listing.names, subgroup)[listing.offer.labels])
-        order = np.lexsort((lines.labels, lines.rows))
-        return replace(listing.offer, sizes=sizes, listed=_renumbered(lines.at(order))), order
+        lines, order = lines.in_order()
+        return replace(listing.offer, sizes=sizes, listed=lines), order
 
     def _on_offer(
         self,
@@ -108,10 +108,6 @@ def _positions(names: Sequence[str], subgroup: Subgroup) -> np.ndarray:
     return pd.Index(subgroup.labels).get_indexer(pd.Index(names))
 
 
-def _renumbered(lines: Lines) -> Lines:
-    return lines if lines.values is None else replace(lines, values=lines.values.reset_index(drop=True))
-
-
 def _side_by_side(parts: Sequence[Offer]) -> Lines | None:
     """The lines of several subgroups' offers together."""
     if all(part.listed is None for part in parts):
@@ -120,5 +116,4 @@ def _side_by_side(parts: Sequence[Offer]) -> Lines | None:
         return parts[0].listed
     starts = np.cumsum([0, *(part.sizes[0] for part in parts[:-1])])
     shifted = [replace(part.lines, labels=part.labels + start) for part, start in zip(parts, starts, strict=True)]
-    lines = joined_lines(shifted)
-    return _renumbered(lines.at(np.argsort(lines.rows, kind="stable")))
+    return joined_lines(shifted).in_order()[0]

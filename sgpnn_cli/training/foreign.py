@@ -125,8 +125,7 @@ class Foreign:
             raise FloatingPointError("The model diverged: its predictions hold NaN or infinity.")
         costs = offer.from_table(costs)
         levels = np.rint(costs).clip(1, np.array(self.highest_levels)[offer.line_subgroups])
-        is_level = (np.array(self.sizes) == 1)[offer.line_subgroups]
-        return np.where(is_level, levels, offer.per_line(canonical, costs)).astype(int)
+        return np.where(offer.is_level, levels, offer.per_line(canonical, costs)).astype(int)
 
     def outputs(self, X: Any, wanted: Set[Output], offer: Offer) -> Prediction:
         """The ranks, pair probabilities and chances of being first that are `wanted`, where the estimator has them."""

@@ -100,7 +100,7 @@ def long_table(predicted: Predicted, lines: np.ndarray) -> pd.DataFrame:
         columns["label"] = predicted.names(lines)
     if not predicted.offer.nameless and predicted.numbers is not None:
         columns["line"] = _empty_for_zero(predicted.numbers[lines])
-    columns["rank"] = np.where(_is_level(predicted)[lines], 1, predicted.ranks[lines])
+    columns["rank"] = np.where(predicted.offer.is_level[lines], 1, predicted.ranks[lines])
     columns["chance"] = (
         np.full(len(rows), np.nan) if prediction.first is None else _significant(prediction.first[lines])
     )
@@ -114,14 +114,9 @@ def long_table(predicted: Predicted, lines: np.ndarray) -> pd.DataFrame:
 def lines_by_rank(predicted: Predicted, top: int | None = None) -> np.ndarray:
     """The lines that have a rank, or one of the `top` ranks: row by row, the best first."""
     offer, ranks = predicted.offer, predicted.ranks
-    is_wanted = (ranks <= top) | _is_level(predicted) if top else True
+    is_wanted = (ranks <= top) | offer.is_level if top else True
     lines = np.flatnonzero((ranks > 0) & is_wanted)
     return lines[np.lexsort((ranks[lines], offer.line_subgroups[lines], offer.rows[lines]))]
-
-
-def _is_level(predicted: Predicted) -> np.ndarray:
-    """Which lines belong to an ordinal target."""
-    return np.array([bool(group.levels) for group in predicted.subgroups])[predicted.offer.line_subgroups]
 
 
 def _named_apart(columns: Sequence[Column], taken: set[str]) -> dict[str, Any]:

@@ -247,9 +247,9 @@ class Predictions:
 
     def _predict(self, rows: PredictionRows) -> Prediction:
         """What goes into the table."""
-        if rows.offer.places is not None and (self._request.labels or self._request.all_labels):
+        if self._request.labels or self._request.all_labels:
             # Some lines may have no place now, so none has the advantage of one.
-            rows = replace(rows, offer=replace(rows.offer, listed=replace(rows.offer.lines, places=None)))
+            rows = replace(rows, offer=rows.offer.without_places())
         if self._people:
             prediction = self._people.mean_prediction(rows, self._expected.feature_names, self._own_prediction)
         else:
@@ -276,7 +276,7 @@ class Predictions:
         """A shortlist says what to try next. Empty lines for all that is left are a plan, and are not under way."""
         assert prediction.ranks is not None
         untried = (prediction.ranks > 0) & np.isnan(measured.scores)
-        is_plan = np.bincount(offer.rows[untried & ~measured.running], minlength=len(offer)) == 0
+        is_plan = offer.count_in_rows(untried & ~measured.running) == 0
         running = untried & measured.running & ~is_plan[offer.rows]
         if running.any():
             lines = counted(int(running.sum()), "line")
@@ -299,5 +299,5 @@ def _break_ties(prediction: Prediction, offer: Offer) -> None:
     assert ranks is not None
     chances = 0 if prediction.first is None else np.nan_to_num(prediction.first)
     costs = np.where(ranks > 0, ranks - chances / 2, np.inf)  # half a chance never passes the next rank
-    is_ranked = (ranks > 0) & (np.array(offer.sizes) > 1)[offer.line_subgroups]  # an ordinal target keeps its level
+    is_ranked = (ranks > 0) & ~offer.is_level  # an ordinal target keeps its level
     prediction.ranks = np.where(is_ranked, offer.per_line(permutation, costs), ranks)

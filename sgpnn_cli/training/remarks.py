@@ -31,7 +31,7 @@ class Cautions:
 
     def add(self, prediction: Prediction, offer: Offer) -> None:
         assert prediction.ranks is not None
-        on_offer = np.bincount(offer.rows[prediction.ranks > 0], minlength=len(offer))
+        on_offer = offer.count_in_rows(prediction.ranks > 0)
         self._rows_without_offer += int((on_offer == 0).sum())
         if sum(offer.sizes) > 1:  # not just an ordinal target
             self._rows_without_choice += int((on_offer == 1).sum())

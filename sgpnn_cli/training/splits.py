@@ -162,8 +162,7 @@ class Split:
 def with_answers(data: Dataset, kept: np.ndarray) -> Dataset:
     """The data with only the answers of the `kept` lines. Ranks are counted anew, or gaps would betray the others."""
     ranks = np.where(kept, data.line_ranks, np.nan)
-    is_level = np.array([bool(group.levels) for group in data.subgroups])[data.offer.line_subgroups]
-    ranks = np.where(is_level, ranks, data.offer.per_line(canonical, ranks))
+    ranks = np.where(data.offer.is_level, ranks, data.offer.per_line(canonical, ranks))
     scores = None if data.line_scores is None else np.where(np.isnan(ranks), np.nan, data.line_scores)
     return replace(data, line_ranks=ranks, line_scores=scores)
 

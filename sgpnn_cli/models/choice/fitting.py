@@ -98,7 +98,7 @@ def _fit_subgroup(
 def _held_out(data: Training, values: np.ndarray) -> tuple[Training, np.ndarray]:
     """The rows in which all lines have held-out values, and those values."""
     is_unknown = np.isnan(values.reshape(len(values), -1)).any(axis=1)
-    rows = np.flatnonzero(np.bincount(data.offer.rows, is_unknown, len(data)) == 0)
+    rows = np.flatnonzero(data.offer.count_in_rows(is_unknown) == 0)
     return replace(data, offer=data.offer.bare()).take(rows), data.offer.of_rows(values, rows)
 
 

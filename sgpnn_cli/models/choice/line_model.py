@@ -36,12 +36,13 @@ def fit_line_model(
         return LineModel(logit.terms), held_out
 
     rows = _rows_for_trees(data, rng)
-    sample, kept = data.take(rows), data.offer.line_numbers(rows)
+    kept = data.offer.line_numbers(rows)
+    if len(rows) < len(data):
+        data = data.take(rows)
+        likelihood = likelihood_of(data)
     folds = ceil(_FOLDS * max(_ENOUGH_ROWS / len(rows), _ENOUGH_IDS / len(np.unique(owners[rows]))))
     starts = [values[kept] for values in fold_logits[:folds]]
-    found = fit_correction(
-        sample, likelihood_of(sample), linear(logit.terms, variables)[kept], starts, row_folds[rows], rng
-    )
+    found = fit_correction(data, likelihood, linear(logit.terms, variables)[kept], starts, row_folds[rows], rng)
     if found is None:
         return LineModel(logit.terms), held_out
     held_out = np.full(lines, np.nan)

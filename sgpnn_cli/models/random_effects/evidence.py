@@ -67,7 +67,7 @@ class Answers:
             if scale is not None:
                 cells = offer.line_subgroups[scored_lines] == subgroup
                 self.normal_scores[cells] = scale.to_normal(self.normal_scores[cells])
-        rankings = self._likelihood.rows * len(offer.sizes) + offer.line_subgroups[ranked_lines]
+        rankings = twice.line_rankings[self._likelihood.lines]
         self._rankings = np.cumsum(np.diff(rankings, prepend=-1) != 0) - 1  # a ranking's cells are adjacent
         self.has_rankings = len(rankings) > 0
 

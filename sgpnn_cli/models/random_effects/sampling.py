@@ -6,6 +6,7 @@ import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Known, Training
 from sgpnn_cli.models.random_effects.design import DesignRows
+from sgpnn_cli.rankings.blocks import run_items, run_starts
 
 _MOST_ROWS_PER_ID = 200
 _MOST_COPIED = 20_000_000  # lines, answered or not
@@ -39,7 +40,7 @@ class HeldOutRows:
         rows = rng.permutation(np.flatnonzero(np.bincount(data.offer.rows, ~np.isnan(held_out.utilities))))
         self._rows = rows[np.argsort(data.groups[rows], kind="stable")]
         counts = np.bincount(data.groups[rows])
-        self._starts = counts.cumsum() - counts
+        self._starts = run_starts(counts)
         self._counts = np.minimum(counts, _MOST_ROWS_PER_ID)
         self.ids = np.flatnonzero(counts)
 
@@ -68,7 +69,7 @@ class HeldOutRows:
     def of_ids(self, ids: np.ndarray) -> Known:
         """The rows of `ids`, which are numbered anew from 0. An id that comes twice becomes two."""
         counts = self._counts[ids]
-        rows = self._rows[np.arange(counts.sum()) + np.repeat(self._starts[ids] - (counts.cumsum() - counts), counts)]
+        rows = self._rows[run_items(self._starts[ids], counts)]
         data = self._data.take(rows)
         forecast = self._held_out.mapped(lambda values: self._data.offer.of_rows(values, rows))
         scores = np.full(len(data.line_ranks), np.nan) if data.line_scores is None else data.line_scores

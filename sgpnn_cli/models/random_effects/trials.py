@@ -150,7 +150,7 @@ def _shown(sample: Sample, rng: np.random.Generator) -> np.ndarray:
 def _hidden_pairs(sample: Sample, hidden: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Random pairs of hidden lines of one ranking that do not tie: their winners and their losers."""
     offer, lines = sample.rows.offer, np.flatnonzero(hidden)
-    rankings = offer.rows[lines] * len(offer.sizes) + offer.line_subgroups[lines]
+    rankings = offer.line_rankings[lines]
     one = np.arange(len(lines)).repeat(_PAIRS_PER_CELL)
     other = rng.integers(np.searchsorted(rankings, rankings)[one], np.searchsorted(rankings, rankings, "right")[one])
     ranks = sample.ranks[lines]

@@ -59,7 +59,7 @@ def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> Non
         is_last &= ~is_short[offer.rows]
     for name, column in offer.values.items():
         contradicts = (column.isna().to_numpy() != is_last) & ~np.isnan(ranks)
-        if _nearly_always(~_any_in_row(offer, contradicts)[is_decided]):
+        if _nearly_always(offer.count_in_rows(contradicts)[is_decided] == 0):
             raise Question(
                 f"{listing.column.conventions.file}: {name} is missing for just those labels that come last, which "
                 "would give the answer away.",
@@ -96,10 +96,6 @@ def _is_last(table: np.ndarray) -> np.ndarray:
     return table == np.fmax.reduce(table, axis=1, keepdims=True)
 
 
-def _any_in_row(offer: Offer, lines: np.ndarray) -> np.ndarray:
-    return np.bincount(offer.rows[lines], minlength=len(offer)) > 0
-
-
 def _nearly_always(holds: np.ndarray) -> bool:
     return len(holds) >= _ENOUGH_ROWS and np.mean(~holds) <= _SLIPS
 
@@ -117,7 +113,7 @@ def _names_an_end(
     if counts.sum() <= np.count_nonzero(codes >= 0) / 2:
         return False
     for is_end in ends:
-        hits = _any_in_row(offer, is_end & (offer.labels == named[codes][offer.rows]))[counts]
+        hits = offer.count_in_rows(is_end & (offer.labels == named[codes][offer.rows]))[counts] > 0
         hits_of_one_label = np.bincount(offer.labels[is_end & counts[offer.rows]]).max()
         if _nearly_always(hits) and np.sum(~hits) < (len(hits) - hits_of_one_label) / 2:
             return True

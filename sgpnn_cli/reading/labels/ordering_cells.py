@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.rankings.blocks import run_items, run_starts
 from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.labels.splitting import BEFORE, BREAK, TIED
@@ -90,8 +91,7 @@ class OrderingCells:
         """The row, the label and the place of each mention in the column."""
         in_cell = np.bincount(self.cells, minlength=self.cell_count + 1)  # the last is for empty cells
         in_row = in_cell[self.cell_of_row]
-        first_mentions = (in_cell.cumsum() - in_cell)[self.cell_of_row]
-        mentions = np.arange(in_row.sum()) + np.repeat(first_mentions - (in_row.cumsum() - in_row), in_row)
+        mentions = run_items(run_starts(in_cell)[self.cell_of_row], in_row)
         labels = known.numbers(self.names)[self.name_codes]
         return np.arange(len(in_row)).repeat(in_row), labels[mentions], self.places[mentions]
 

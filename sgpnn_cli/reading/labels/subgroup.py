@@ -67,7 +67,7 @@ class Labels:
         offer = self.offer
         if offer.listed is None:
             return ~np.isnan(offer.table(self.written)[:, label])
-        return np.bincount(offer.rows[(offer.labels == label) & ~np.isnan(self.written)], minlength=len(offer)) > 0
+        return offer.count_in_rows((offer.labels == label) & ~np.isnan(self.written)) > 0
 
 
 @dataclass(frozen=True)
