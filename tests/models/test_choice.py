@@ -162,6 +162,20 @@ def test_beyond_the_training_range_a_price_keeps_one_slope():
     assert steps[0] < -0.3
 
 
+def test_a_cheap_label_follows_the_logit_beyond_its_own_prices():
+    rng = np.random.default_rng(0)
+    prices = np.column_stack([rng.uniform(1, 2, 3000), rng.uniform(1, 5, (3000, 2))])
+    picks = (-0.5 * prices - (prices - 3) ** 2 + [3, 0, 0] + rng.gumbel(size=prices.shape)).argmax(axis=1)
+    lines = pd.DataFrame({"task": np.arange(3000).repeat(3), "brand": list("abc") * 3000, "price": prices.ravel()})
+    lines["chosen"] = np.eye(3)[picks].ravel()
+    model = train(read(lines, long_key="task", long_label="brand", scores="chosen", line_features="price"))
+    assert model.parts[0].state.choices[0].models[0].correction is not None
+    shelves = pd.DataFrame({"task": [0, 0, 1, 1, 2, 2], "brand": list("ab") * 3, "price": [2.5, 3, 3.5, 3, 4.5, 3]})
+    first = model.predict(shelves, long=True)["chance"].to_numpy()
+    steps = np.diff(np.log(first[::2] / first[1::2]))
+    assert steps[0] == pytest.approx(steps[1], abs=1e-3)
+
+
 def test_nobody_buys_at_an_absurd_price_however_much_people_differ():
     rng = np.random.default_rng(0)
     lines = pd.DataFrame({"task": np.arange(3000).repeat(3), "price": rng.uniform(1, 3, 9000)})

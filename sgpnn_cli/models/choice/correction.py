@@ -93,7 +93,9 @@ def _tree_inputs(data: Training) -> TreeInputs:
     tables = [np.eye(labels, labels if has_own_columns else 0)]
     if data.label_features is not None:
         tables.append(data.label_features)
-    low, high = feature_ranges(data.offer)
+    of_labels = [data.offer.labels == label for label in range(labels if has_own_columns else 0)]
+    ranges = [feature_ranges(data.offer.only(lines) if lines.any() else data.offer) for lines in of_labels]
+    low, high = np.stack([*ranges, feature_ranges(data.offer)], axis=1)
     places = data.offer.places
     place_count = 0 if places is None or places.min() < 0 else int(places.max()) + 1
     return TreeInputs(np.hstack(tables, dtype=np.float32), low, high, place_count)

@@ -18,6 +18,7 @@ class TreeInputs:
     """What trees know of a line. `label_table` has a row for each of training's labels.
 
     Line features are held within `low` and `high`, their range in training. So beyond it, a price follows the logit.
+    These have a row for each label that trees can tell apart, and a last row for all others.
     """
 
     label_table: np.ndarray
@@ -28,7 +29,9 @@ class TreeInputs:
     def columns(self, variables: Variables) -> np.ndarray:
         """Features × lines: the place, the line's own, their leads over the ranking's mean, the label's, the row's."""
         inputs, offer = variables.inputs, variables.inputs.offer
-        own = np.zeros((offer.line_count, 0)) if offer.values is None else offer.values.clip(self.low, self.high)
+        at = np.minimum(variables.labels, len(self.low) - 1)
+        values = np.zeros((offer.line_count, 0)) if offer.values is None else offer.values
+        own = values.clip(self.low[at], self.high[at])
         leads = offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), own)
         of_labels = np.pad(self.label_table, ((0, 1), (0, 0)))[variables.labels]  # a new label has the zeros
         of_rows = np.vstack([inputs.X.T, inputs.codes.T], dtype=np.float32).take(offer.rows, axis=1)
