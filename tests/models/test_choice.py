@@ -59,6 +59,17 @@ def test_the_default_finds_what_a_plain_logit_misses(utility):
     assert error(METHODS[1](), utility=utility) < 0.04 < error(PlackettLuce(), utility=utility) / 2
 
 
+def test_a_share_does_not_rise_with_its_price_where_a_high_price_only_marks_a_good_shop():
+    rng = np.random.default_rng(0)
+    price = rng.choice([1, 2, 3], (4000, 3), p=[0.3, 0.6, 0.1])
+    picks = (-1.5 * price + 3.5 * (price == 3) * [1, 0, 0] + rng.gumbel(size=price.shape)).argmax(axis=1)
+    shop = pd.DataFrame(price, columns=["price_a", "price_b", "price_c"]).assign(pick=np.array(list("abc"))[picks])
+    model = train(read(shop, best="pick", line_features="price_*"))
+    tables = [model.predict(shop.assign(price_a=each), long=True) for each in (1, 2, 3)]
+    shares = [table["chance"][table["label"] == "a"].mean() for table in tables]
+    assert shares == sorted(shares, reverse=True)
+
+
 def test_row_features_reach_named_labels_beside_lines():
     def utility(price, size, income):
         return np.abs(income) * [2, 0, 0, -2] - 0.8 * price
@@ -183,6 +194,18 @@ def test_nobody_buys_at_an_absurd_price_however_much_people_differ():
     utilities = (rng.normal(-1.5, 1.5, 200)[lines["person"]] * lines["price"] + rng.gumbel(size=9000)).to_numpy()
     lines["chosen"] = np.eye(3)[utilities.reshape(-1, 3).argmax(axis=1)].ravel()
     model = train(read(lines, long_key="task", id="person", scores="chosen", line_features="price"))
+    shelf = pd.DataFrame({"task": 0, "person": -1, "price": [2, 2, 30]})
+    assert model.predict(shelf, long=True)["chance"].iloc[2] < 0.01
+
+
+def test_nor_do_people_who_follow_the_forecast_less_than_others():
+    rng = np.random.default_rng(0)
+    lines = pd.DataFrame({"task": np.arange(3000).repeat(3), "price": rng.uniform(1, 3, 9000)})
+    lines["person"] = lines["task"] // 15
+    utilities = (-4 * (lines["person"] % 2) * lines["price"] + rng.gumbel(size=9000)).to_numpy()
+    lines["chosen"] = np.eye(3)[utilities.reshape(-1, 3).argmax(axis=1)].ravel()
+    model = train(read(lines, long_key="task", id="person", scores="chosen", line_features="price"))
+    model.parts[0].random_effects.prior.covariance[0, 0] = 1  # as on a real panel: some follow it backwards
     shelf = pd.DataFrame({"task": 0, "person": -1, "price": [2, 2, 30]})
     assert model.predict(shelf, long=True)["chance"].iloc[2] < 0.01
 

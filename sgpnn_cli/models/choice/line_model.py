@@ -7,6 +7,7 @@ import numpy as np
 
 from sgpnn_cli.models.choice.correction import fit_correction
 from sgpnn_cli.models.choice.logit import Logit
+from sgpnn_cli.models.choice.reversals import reverses_a_cost
 from sgpnn_cli.models.choice.state import LineModel
 from sgpnn_cli.models.choice.terms import Variables, linear
 from sgpnn_cli.models.contract import Training
@@ -43,7 +44,7 @@ def fit_line_model(
     folds = ceil(_FOLDS * max(_ENOUGH_ROWS / len(rows), _ENOUGH_IDS / len(np.unique(owners[rows]))))
     starts = [values[kept] for values in fold_logits[:folds]]
     found = fit_correction(data, likelihood, linear(logit.terms, variables)[kept], starts, row_folds[rows], rng)
-    if found is None:
+    if found is None or reverses_a_cost(LineModel(logit.terms, found[0]), data, rng):
         return LineModel(logit.terms), held_out
     held_out = np.full(lines, np.nan)
     correction, held_out[kept] = found

@@ -20,8 +20,8 @@ class Design:
     labels that training did not have. `attributes` has a row for each encoded line feature. A subgroup is read as
     scores if it has one of the `scales`, and otherwise as ranks. An `ordinal` target has no random effects.
 
-    Line features are held within their `ranges` in training. Normal slopes have a tail of the wrong sign, which would
-    otherwise keep buyers for an absurd price.
+    Line features are held within their `ranges` in training, and log-worths above the `floor`. What lies beyond counts
+    alike for everybody: normal slopes have a tail of the wrong sign, which would otherwise buy at an absurd price.
     """
 
     widths: tuple[int, ...]
@@ -31,6 +31,7 @@ class Design:
     labels: np.ndarray
     attributes: np.ndarray
     ranges: np.ndarray | None = None
+    floor: float | None = None
 
     @property
     def size(self) -> int:
@@ -83,12 +84,18 @@ class DesignRows:
         values, ranges = self.offer.values[lines], self.design.ranges
         return values if ranges is None else values.clip(*ranges)
 
+    def below_floor(self, lines: np.ndarray) -> np.ndarray:
+        """The part of some lines' base that is left out of the `matrix`. It is 0 or negative."""
+        floor = -np.inf if self.design.floor is None else self.design.floor
+        return np.where(self.is_scored[lines], 0, np.minimum(self.base[lines] - floor, 0))
+
     def matrix(self, lines: np.ndarray) -> np.ndarray:
         """The design's row for each of some lines, along a further axis."""
         design = self.design
         matrix = design.labels[self.label_rows[lines]] + self.attributes(lines) @ design.attributes
         columns = design.base_columns[self.offer.line_subgroups[lines]]
-        np.put_along_axis(matrix, columns[..., None], self.base[lines][..., None], -1)
+        base = self.base[lines] - self.below_floor(lines)
+        np.put_along_axis(matrix, columns[..., None], base[..., None], -1)
         return matrix
 
 

@@ -29,6 +29,7 @@ class Columns(NamedTuple):
 
 def base_design(data: Training, held_out: Forecast, marks: list[np.ndarray | None]) -> Design:
     """The design whose only columns are each subgroup's base forecast. A subgroup with `marks` is read as ranks."""
+    assert held_out.utilities is not None
     subgroups = len(data.widths)
     scales: list[QuantileScale | None] = [None] * subgroups
     for subgroup in range(subgroups):
@@ -41,9 +42,9 @@ def base_design(data: Training, held_out: Forecast, marks: list[np.ndarray | Non
             scales[subgroup] = QuantileScale.of(scores)
     attributes = 0 if data.offer.values is None else data.offer.values.shape[1]
     labels, of_attributes = np.zeros((sum(data.widths) + subgroups, subgroups)), np.zeros((attributes, subgroups))
-    return Design(
-        data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes, feature_ranges(data.offer)
-    )
+    design = Design(data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes)
+    floor = float(np.floor(np.fmin.reduce(held_out.utilities))) if attributes else None
+    return replace(design, ranges=feature_ranges(data.offer), floor=floor)
 
 
 def free_directions(data: Training, base: Design) -> np.ndarray:

@@ -23,7 +23,8 @@ _GUMBEL_VARIANCE = LOGISTIC_SLOPE**2 / 2  # of the normal noise that acts most l
 class Predictive:
     """Some `rows` with equally many `lines` of one `subgroup`. Tables are those rows × that many lines.
 
-    A latent value is its row of the `matrix` times the row's `coefficients`. A score adds `noise`, on a `scale`.
+    A latent value is its row of the `matrix` times the row's `coefficients`, plus its `offset`. A score adds `noise`,
+    on a `scale`.
     """
 
     subgroup: int
@@ -32,6 +33,7 @@ class Predictive:
     labels: np.ndarray  # counted from the subgroup's first
     base_utilities: np.ndarray
     matrix: np.ndarray
+    offset: np.ndarray
     coefficients: Gaussian
     population: Gaussian
     noise: np.ndarray
@@ -39,7 +41,7 @@ class Predictive:
 
     @cached_property
     def means(self) -> np.ndarray:
-        return np.vecdot(self.matrix, self.coefficients.mean[..., None, :])
+        return np.vecdot(self.matrix, self.coefficients.mean[..., None, :]) + self.offset
 
     @cached_property
     def deviations(self) -> np.ndarray:
@@ -125,6 +127,7 @@ def predictives(
     for subgroup, alike, all_lines in offer.blocks_among(wanted & ~np.isnan(rows.base)):
         for block in row_blocks(len(alike), max(all_lines.shape[1] * _DRAWS, rows.design.size**2)):
             some, lines = alike[block], all_lines[block]
+            usual = population.take(owners[some])
             yield Predictive(
                 subgroup=subgroup,
                 rows=some,
@@ -132,8 +135,9 @@ def predictives(
                 labels=offer.labels[lines] - offer.labels_of(subgroup).start,
                 base_utilities=rows.utilities[lines],
                 matrix=rows.matrix(lines),
+                offset=rows.below_floor(lines) * usual.mean[..., rows.design.base_columns[subgroup], None],
                 coefficients=coefficients.take(owners[some]),
-                population=population.take(owners[some]),
+                population=usual,
                 noise=noise[rows.label_rows[lines]],
                 scale=rows.design.scales[subgroup],
             )
