@@ -32,7 +32,7 @@ from sgpnn_cli.report.statistics import MIN_SOURCES
 from sgpnn_cli.spreadsheet import to_csv
 from sgpnn_cli.training.bounds import Bound, BoundMissed, GivenBounds, enforce, parse_bounds, require_matches
 from sgpnn_cli.training.own_code import importable
-from sgpnn_cli.training.splits import repeated_people
+from sgpnn_cli.training.splits import guessed_splitting
 
 _SHOWN_FAILURES = 10
 
@@ -275,7 +275,7 @@ def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer:
             methods = [method for method in reasons if reasons[method] == why]
             verb = "is" if len(methods) == 1 else "are each"
             observer.warn(f"{listed(methods)} {verb} left out for {dataset}. {why}")
-    notes = (repeated_people(source) for dataset in plan.asked for source in sources_of(dataset.data))
+    notes = (guessed_splitting(source) for dataset in plan.asked for source in sources_of(dataset.data))
     for note in dict.fromkeys(filter(None, notes)):
         observer.warn(note)
     datasets = plan.asked + plan.kept

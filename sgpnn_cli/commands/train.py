@@ -56,6 +56,7 @@ def train(
     from sgpnn_cli.datasets.prepared import input_files
     from sgpnn_cli.files import refuse_overwrite, require_writable
     from sgpnn_cli.reading.options import parse_options
+    from sgpnn_cli.stats.periods import half_life_text
     from sgpnn_cli.training.bounds import enforce, parse_bounds, verdicts
     from sgpnn_cli.training.held_out_scores import summary_of
     from sgpnn_cli.training.holdout import NO_PAIRS, can_be_scored
@@ -76,6 +77,9 @@ def train(
         click.echo(
             "\n".join(_check_lines(model)) if is_scorable else f"There is no held-out score: {NO_PAIRS}.", err=as_json
         )
+    if model.half_life:
+        layout = model.expected.layout
+        click.echo(half_life_text(model.half_life, layout.time[0], layout.dated), err=as_json)
     summary = summary_of(model.held_out, data.name, model.method)
     judged = verdicts(bounds, summary)
     has_passed = all(verdict["held"] for verdict in judged)
@@ -96,10 +100,11 @@ def _check_lines(model: "TrainedModel") -> list[str]:
         return ["There are too few rows for a held-out score."]
     pick_one = {group.name: picks for group, picks in zip(model.subgroups, model.pick_one, strict=True)}
     groupings = dict.fromkeys(check.grouping for check in model.held_out if check.grouping)
-    return [*groupings, *(_verdict(check, pick_one[check.subgroup]) for check in model.held_out)]
+    rows = "later rows" if model.recipe.get("time") else "rows"
+    return [*groupings, *(_verdict(check, pick_one[check.subgroup], rows) for check in model.held_out)]
 
 
-def _verdict(check: "HeldOut", pick_one: bool) -> str:
+def _verdict(check: "HeldOut", pick_one: bool, rows: str) -> str:
     if not check.rows:
         return f"{check.subgroup}: no held-out row could be scored."
     metric, constant = ("MAE", "constant level") if check.ordinal else ("tau", "constant ranking")
@@ -111,7 +116,7 @@ def _verdict(check: "HeldOut", pick_one: bool) -> str:
             figures.append(f"log_loss {loss:.3f}, constant choice {constant_loss:.3f}")
     elif "regret" in check.metrics:
         figures.append(f"regret {_amount(check.regret)}, best single label {_amount(check.best_label_regret)}")
-    line = f"{check.subgroup}: {'; '.join(figures)}, on {check.rows:,} rows."
+    line = f"{check.subgroup}: {'; '.join(figures)}, on {check.rows:,} {rows}."
     if not check.beats_constant:
         line += f" The model is no better than the {constant}, beyond chance."
     elif check.beats_best_label is False:

@@ -38,7 +38,7 @@ class Conjoint:
         return self._product([source.Y for source in self.sources]).set_axis(label_columns(self.subgroups), axis=1)
 
     # What each source has of these is in `sources`.
-    scores = groups = weights = label_features = None
+    scores = groups = weights = times = label_features = None
 
     def _product(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         if row_count(self) * sum(table.shape[1] for table in tables) > MAX_BUILT:

@@ -36,12 +36,19 @@ def describe(dataset: Dataset) -> str:
         sizes.append(counted(len(pd.unique(dataset.groups)), "id"))
     if dataset.folds is not None:
         sizes.append(counted(int(dataset.folds.max()) + 1, "given fold"))
+    if dataset.times is not None:
+        first, last = (time_text(dataset, end) for end in (dataset.times.min(), dataset.times.max()))
+        sizes[0] += f" from {first} to {last}"
     sizes.append(counted(len(dataset.subgroups), "subgroup"))
     lines = [f"{dataset.name}: {', '.join(sizes)}", *_row_features(dataset), *_other_features(dataset), *dataset.notes]
     for index, subgroup in enumerate(dataset.subgroups):
         offer, ranks = dataset.offer.subgroups(index), dataset.offer.of_subgroups(dataset.line_ranks, index)
         lines += _ordinal(subgroup, ranks) if subgroup.levels else _ranking(subgroup, offer, ranks)
     return "\n  ".join(lines)
+
+
+def time_text(dataset: Dataset, time: float) -> str:
+    return str(np.datetime64(int(time // 1), "D")) if dataset.recipe.get("dated") else f"{time:.10g}"
 
 
 def _some(names: Sequence[str]) -> str:

@@ -2,9 +2,9 @@
 
 Where rows list their lines, the answers stand with those. Otherwise each label has a column.
 
-An entry of an older format lacks some keys. Format 3 has no `people`, and a column for each label even beside its
-`offered` and `lines`. Format 2 has no offers, and holds line features as columns of the features, as `Dataset.wide`
-does. Format 1 has only features, ranks, scores and ids.
+An entry of an older format lacks some keys. Format 3 has no `people` or `times`, and a column for each label even
+beside its `offered` and `lines`. Format 2 has no offers, and holds line features as columns of the features, as
+`Dataset.wide` does. Format 1 has only features, ranks, scores and ids.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -43,6 +43,8 @@ def files_of(entry: Entry) -> dict[str, Kinds]:
     if entry["ids"]:
         main.append((id_column(recipe.get("id", ())), "id"))
     main += [(entry[key], "number") for key in ("weights", "folds", "people") if entry.get(key)]
+    if entry.get("times"):
+        main.append((entry["times"], "date" if recipe.get("dated") else "number"))
     files = {entry["file"]: main}
     if entry["scores"]:
         files[entry["scores"]] = [(name, "number") for name in labels]
@@ -60,7 +62,7 @@ def files_of(entry: Entry) -> dict[str, Kinds]:
 
 def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame]]:
     """A source's entry in the manifest, and its tables under their file names."""
-    optional = (source.groups, source.weights, source.folds, source.people)
+    optional = (source.groups, source.weights, source.folds, source.people, source.times)
     per_row = [pd.Series(values) for values in optional if values is not None]
     answers = label_table(source) if source.listed is None else pd.Series(np.arange(len(source)))
     tables = {f"{stem}.csv": pd.concat([source.X.reset_index(drop=True), answers, *per_row], axis=1)}
@@ -74,6 +76,7 @@ def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame
         "weights": None if source.weights is None else _free_name(source, "weight"),
         "folds": None if source.folds is None else _free_name(source, "fold"),
         "people": None if source.people is None else _free_name(source, "person"),
+        "times": None if source.times is None else _free_name(source, "time"),
         "scores": None,
         "line_features": source.line_features,
         "feature_sets": source.feature_sets,
@@ -119,7 +122,7 @@ def _kinds(table: pd.DataFrame) -> dict[str, str]:
 
 
 def _free_name(source: Dataset, role: str) -> str:
-    """The name that the user's file had for the weights or folds, unless another column has it."""
+    """The name that the user's file had for the weights, folds or times, unless another column has it."""
     taken = {*source.X, *label_columns(source.subgroups), id_column(source.recipe.get("id", ()))}
     name = (source.recipe.get(role) or [role])[0]
     while name in taken:
@@ -154,6 +157,7 @@ def from_tables(folder: Path, entry: Entry) -> Dataset:
     weights = next(main).to_numpy(float, copy=True) if entry.get("weights") else None
     folds = next(main).to_numpy(np.int64) if entry.get("folds") else None
     people = next(main).to_numpy(np.int64) if entry.get("people") else None
+    times = next(main).to_numpy(float, copy=True) if entry.get("times") else None
     label_features = None
     if part := entry.get("label_features"):
         names, *columns = read(part["file"], len(labels))
@@ -169,6 +173,7 @@ def from_tables(folder: Path, entry: Entry) -> Dataset:
         recipe=entry["recipe"],
         weights=weights,
         folds=folds,
+        times=times,
         label_features=label_features,
         line_features=entry.get("line_features", {}),
         feature_sets=entry.get("feature_sets", {}),

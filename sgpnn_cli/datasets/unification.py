@@ -54,7 +54,7 @@ def unify(dataset: Dataset) -> Dataset:
 
 
 def _check(dataset: Dataset, row: np.ndarray, is_first: np.ndarray, repeats: int) -> None:
-    for option, values in (("--weight", dataset.weights), ("--fold", dataset.folds)):
+    for option, values in (("--weight", dataset.weights), ("--fold", dataset.folds), ("--time", dataset.times)):
         if values is not None and (values != values[is_first][row]).any():
             raise InputError(
                 f"'{dataset.name}' cannot be unified: rows with the same features differ in their {option}. "

@@ -68,17 +68,20 @@ def default_metrics(datasets: Iterable[Data], ties: bool, wanted: Iterable[str] 
 
 
 def default_evaluation(data: Data, given_keys: Set[str]) -> dict[str, Any]:
-    """The keys of an evaluation that the data calls for: given folds run once, and very few rows leave one out."""
+    """The keys of an evaluation that the data calls for: given folds and periods run once, and very few rows leave one
+    out.
+    """
     sources = list(map(uncounted, sources_of(data)))
     fold_counts = [int(source.folds.max()) + 1 for source in sources if source.folds is not None]
     has_folds = len(fold_counts) == len(sources)
     changes: dict[str, Any] = {}
-    if has_folds and "repeats" not in given_keys:
+    is_timed = all(source.time_column for source in sources)
+    if (has_folds or is_timed) and "repeats" not in given_keys:
         changes["repeats"] = 1
     if given_keys.isdisjoint({"folds", "test_size"}):
         if has_folds:
             changes["folds"] = max(2, min(fold_counts))
-        elif min(map(group_count, sources)) < FOLDS:
+        elif min(map(group_count, sources)) < FOLDS and not is_timed:
             changes["folds"] = "loo"
     return changes
 

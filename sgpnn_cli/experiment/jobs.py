@@ -86,7 +86,7 @@ def _quick_to_split(data: Dataset, learner: Learner) -> Dataset:
         return data
     if data not in _AS_ARRAY:
         are_numbers = data.X.shape[1] > 0 and all(dtype.kind == "f" for dtype in data.X.dtypes)
-        needs_names = data.lines is not None or data.line_features
+        needs_names = data.lines is not None or data.line_features or data.time_column
         _AS_ARRAY[data] = replace(data, X=np.ascontiguousarray(data.X) if are_numbers and not needs_names else data.X)
     return _AS_ARRAY[data]
 

@@ -19,7 +19,7 @@ from sgpnn_cli.experiment.spec import Spec
 from sgpnn_cli.rankings.metrics import is_pick_one, ranked_counts
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.reading.options import SHEETS
-from sgpnn_cli.training.splits import repeated_people
+from sgpnn_cli.training.splits import guessed_splitting
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "joblib")
 
@@ -104,7 +104,7 @@ def _dataset_record(dataset: PlannedDataset) -> dict[str, Any]:
             for index in range(len(source.subgroups))
         ],
         "methods": {method.name: len(dataset.splits[: method.splits]) for method in dataset.methods},
-        "notes": [note for note in map(repeated_people, sources) if note],
+        "notes": [note for note in map(guessed_splitting, sources) if note],
     }
 
 

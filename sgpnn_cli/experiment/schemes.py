@@ -11,7 +11,7 @@ from sgpnn_cli.datasets.conjoint import Conjoint, Data, sources_of
 from sgpnn_cli.errors import InputError, counted, suggest
 from sgpnn_cli.experiment.spec import DatasetEntry, Evaluation, Spec
 from sgpnn_cli.rankings.metrics import ranked_counts
-from sgpnn_cli.training.splits import Split, declared_ids, group_count
+from sgpnn_cli.training.splits import Split, declared_ids, fold_count, group_count
 
 MAX_SPLITS = 100_000
 _TEST_SIZE = 0.2
@@ -70,7 +70,11 @@ def scheme_of(spec: Spec, entry: DatasetEntry, data: Data) -> Scheme:
         _require_rest(data, max(evaluation.known))
     description: dict[str, Any]
     repeats, test_size = evaluation.repeats, None
-    if folds := _given_folds(data, evaluation):
+    if columns := [source.time_column for source in sources_of(data) if source.time_column]:
+        folds, test_size = _periods(data, evaluation)
+        description = {"test_size": test_size} if test_size else {"folds": folds}
+        description["later_in"] = columns[0]
+    elif folds := _given_folds(data, evaluation):
         description = {"folds": folds, "given": True}
     elif evaluation.folds:
         folds, description = _random_folds(data, evaluation.folds), {"folds": evaluation.folds}
@@ -85,6 +89,14 @@ def scheme_of(spec: Spec, entry: DatasetEntry, data: Data) -> Scheme:
     first = Split(spec.seed, 0, 0, folds, test_size, leak=leak, scarce=_scarce(data, evaluation))
     search_folds = evaluation.search_folds or (_CONJOINT_SEARCH_FOLDS if is_product else _SEARCH_FOLDS)
     return Scheme(first, repeats, search_folds, description | {"repeats": repeats, "search_folds": search_folds})
+
+
+def _periods(data: Data, evaluation: Evaluation) -> tuple[int, float | None]:
+    """The folds and the test size for rows in time. Leave-one-out tests each moment after the first."""
+    if not evaluation.folds:
+        return 1, evaluation.test_size or _TEST_SIZE
+    wanted = evaluation.folds if isinstance(evaluation.folds, int) else MAX_SPLITS + 1
+    return max(min(fold_count(source, wanted) for source in sources_of(data)), 1), None
 
 
 def _given_folds(data: Data, evaluation: Evaluation) -> int:

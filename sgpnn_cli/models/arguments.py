@@ -14,6 +14,7 @@ from sgpnn_cli.models.features import Features, Table, as_table, column_names, t
 from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.forms import canonical, check_rankings, ranked_count, slices
 from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.tables.dates import days_of
 from sgpnn_cli.tables.frames import as_frame
 from sgpnn_cli.tables.limits import MAX_LEVELS
 from sgpnn_cli.tables.text import fold_name
@@ -31,6 +32,7 @@ class FitRows:
     weights: np.ndarray | None
     ids: np.ndarray | None
     offer: Offer
+    times: np.ndarray | None
 
     def telling(self, every_row: bool) -> "FitRows":
         """The rows with a weight that rank two labels of some subgroup, or have a level or a score, if any do.
@@ -45,9 +47,9 @@ class FitRows:
         kept = np.flatnonzero(tells if tells.any() else weighted)
         if len(kept) == len(weighted):
             return self
-        weights, ids = (None if array is None else array[kept] for array in (self.weights, self.ids))
+        weights, ids, times = (None if array is None else array[kept] for array in (self.weights, self.ids, self.times))
         scores = None if self.scores is None else offer.of_rows(self.scores, kept)
-        return FitRows(take(self.X, kept), offer.of_rows(ranks, kept), scores, weights, ids, offer.take(kept))
+        return FitRows(take(self.X, kept), offer.of_rows(ranks, kept), scores, weights, ids, offer.take(kept), times)
 
 
 def read_answers(
@@ -189,6 +191,14 @@ def read_groups(groups: ArrayLike, rows: int) -> np.ndarray:
         raise InputError(f"groups needs one value for each of the {rows} rows, not the shape {values.shape}.")
     codes = pd.factorize(values)[0]
     return np.where(codes < 0, rows + np.arange(rows), codes)
+
+
+def read_times(times: ArrayLike, rows: int) -> np.ndarray:
+    """Numbers as they are, and dates as days."""
+    values = pd.Index(times).infer_objects() if np.shape(times) == (rows,) else pd.Index([None])
+    if values.dtype.kind not in "iufM" or values.hasnans:
+        raise InputError(f"times needs a number or a datetime for each of the {rows} rows.")
+    return days_of(pd.DatetimeIndex(values)) if values.dtype.kind == "M" else values.to_numpy(np.float64)
 
 
 def read_label_features(label_features: Features, names: list[Any] | None, labels: int) -> np.ndarray:

@@ -12,7 +12,9 @@ class Ranker(Core, BaseEstimator):
     """A scikit-learn estimator from raw features to rankings. `Core` says what a subclass writes."""
 
     # With metadata routing, these arrive without a request.
-    __metadata_request__fit: ClassVar = {"groups": True, "label_features": True, "line_features": True, "offer": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["groups", "label_features", "line_features", "offer", "times"], True
+    )
     __metadata_request__predict: ClassVar = {"offer": True}
     __metadata_request__score: ClassVar = {"offer": True}
 

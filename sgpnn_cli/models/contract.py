@@ -10,9 +10,11 @@ import numpy as np
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer, chances
 from sgpnn_cli.rankings.pairs import logistic
+from sgpnn_cli.stats.periods import periods
 
 Output = Literal["costs", "pairwise", "confidence", "first", "scores", "interval", "utilities"]
 PER_LINE = ("costs", "first", "scores", "interval", "utilities")
+_MOST_HELD_OUT = 0.6  # of rows in time. What is learnt from less than the rest says little about the whole
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Training(Inputs):
     line_scores: np.ndarray | None = None  # higher is better, and NaN is unknown
     label_features: np.ndarray | None = None  # a row per label, encoded and standardised
     fingerprints: np.ndarray | None = None  # a hash of each row's raw features, which no other row changes
+    times: np.ndarray | None = (
+        None  # with them, held-out rows must be later than those learnt from, whatever their group
+    )
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -64,6 +69,12 @@ class Training(Inputs):
     def scores(self) -> np.ndarray | None:
         return None if self.line_scores is None else self.offer.table(self.line_scores)
 
+    def periods(self, count: int, share: float = 1) -> np.ndarray | None:
+        """The rows' `periods`, over at most that `share` of their weight. None unless they have several moments."""
+        if self.times is None or not np.ptp(self.times):
+            return None
+        return periods(self.times, count, min(share, _MOST_HELD_OUT), self.weights)
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
@@ -73,6 +84,7 @@ class Training(Inputs):
             weights=None if self.weights is None else self.weights[rows],
             line_scores=None if self.line_scores is None else self.offer.of_rows(self.line_scores, rows),
             fingerprints=None if self.fingerprints is None else self.fingerprints[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     def subgroup(self, index: int) -> Self:
@@ -149,6 +161,7 @@ class Known:
     ranks: np.ndarray  # of each line
     scores: np.ndarray  # NaN where there is none
     ids: np.ndarray  # equal numbers mean one id
+    times: np.ndarray | None = None
 
 
 class State:

@@ -83,6 +83,7 @@ class Core(Preparation):
         line_features: LineFeatures | None = None,
         offer: Offer | None = None,
         history: bool = True,
+        times: ArrayLike | None = None,
     ) -> Self:
         """Learn from rows with their rankings.
 
@@ -100,8 +101,15 @@ class Core(Preparation):
         offer : a dataset's `offer`: each row's labels on offer, and their line features in place of `line_features`.
         history : also learn how ids differ, so that known answers can move a prediction. Only `sgpnn-plus` and
             `plackett-luce` do.
+        times : when each row happened, as numbers or datetimes. Rows that the method holds out are then later than
+            those that it learns from. The same two methods weigh recent rows more, if that helps: see `half_life_`.
         """
-        fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features, offer)
+        fitted, data = self._prepare(X, y, sample_weight, groups, label_features, line_features, offer, times=times)
+        if data is not None and self.weighs_recent and times is not None:
+            from sgpnn_cli.models.choice.half_life import choose_recency, weighed
+
+            fitted.recency = choose_recency(data)
+            data = weighed(data, fitted.recency)
         if data is not None and self.learns_history and history:
             from sgpnn_cli.models.random_effects.fitting import fit_random_effects
 
@@ -159,6 +167,11 @@ class Core(Preparation):
         require_same_rows(predicted, truth)
         weights = arguments.read_sample_weights(sample_weight, len(truth))
         return headline(evaluate_subgroups(truth, predicted, sizes, weights=weights))
+
+    @property
+    def half_life_(self) -> float | None:
+        """The time over which a row's weight halves: days for dates, and perhaps infinite. None without `times`."""
+        return None if self.fitted_.recency is None else self.fitted_.recency.half_life
 
     @property
     def feature_names_in_(self) -> np.ndarray:

@@ -18,6 +18,7 @@ from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import canonical, permutation, slices
 from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.stats.periods import Recency
 
 _BATCH_CELLS = 1 << 22  # encoded features that are held at a time: a short cell can stand for thousands
 
@@ -53,6 +54,7 @@ class History:
     ids: np.ndarray
     new_ids: np.ndarray
     measured: np.ndarray | None = None
+    times: np.ndarray | None = None
 
 
 @dataclass
@@ -87,6 +89,7 @@ class Fitted:
     random_effects: RandomEffects | None = None
     takes_history: bool = False
     costs_are_ranks: bool = False  # the paper's coding: they may skip a number, and 0 is an unranked label
+    recency: Recency | None = None
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -148,7 +151,11 @@ class Fitted:
         inputs = self.encoder.inputs(rows.values, wide.offer)
         ranks, scores = wide.widen(history.ranks), wide.widen(_or_unknown(history.scores, rows.offer))
         known = Known(inputs, self._base_forecast(inputs, NEEDED), ranks, scores, history.ids)
-        return Past(self.random_effects.posterior(known), history.new_ids, _or_unknown(history.measured, new_offer))
+        weights = None
+        if self.recency and history.times is not None:
+            weights = self.recency.weights_by_id(history.times, history.ids)
+        posterior = self.random_effects.posterior(known, weights)
+        return Past(posterior, history.new_ids, _or_unknown(history.measured, new_offer))
 
     def _cells_per_row(self, offer: Offer) -> int:
         """About the size of the largest table that a row needs. Each line may need all of its row's features."""

@@ -51,6 +51,7 @@ class Preparation(Checked):
     reads_lines: ClassVar[bool] = False  # if not, it needs named labels, and line features as columns of `X`
     ignores_features: ClassVar[bool] = False
     learns_history: ClassVar[bool] = False  # then the subclass writes `_fit_with_forecast`
+    weighs_recent: ClassVar[bool] = False  # then, with times, it gets weights that fade with a row's age
 
     def check_shape(self, rows: int, labels: int) -> None:
         """Raise `InputError` if a subgroup of this shape is past the method's limits."""
@@ -74,13 +75,15 @@ class Preparation(Checked):
         line_features: LineFeatures | None = None,
         offer: Offer | None = None,
         every_row: bool = False,
+        times: ArrayLike | None = None,
     ) -> tuple[Fitted, Training | None]:
         """All of `fit` but the state. There is no `Training` where nothing can be learnt.
 
         Rows that say nothing are left out, unless the method wants `every_row`.
         """
         self.check_params()
-        rows = self._given_rows(X, y, sample_weight, groups, offer).telling(every_row or self._codes_as_paper())
+        rows = self._given_rows(X, y, sample_weight, groups, offer, times)
+        rows = rows.telling(every_row or self._codes_as_paper())
         X, ranks, scores, offer = rows.X, rows.ranks, rows.scores, rows.offer
         weights = self._checked_weights(rows.weights)
         ids = copy_groups(X, offer, ranks) if rows.ids is None else pd.factorize(rows.ids)[0]
@@ -119,6 +122,7 @@ class Preparation(Checked):
             line_scores=None if scores is None else wide.widen(scores),
             label_features=None if described is None else described.repeat(wide.label_copies, axis=0),
             fingerprints=values.fingerprints() if self.learns_history else None,
+            times=rows.times,
         )
 
     def _as_rankings(self, offer: Offer, ranks: np.ndarray, levels: list[np.ndarray | None]) -> list[np.ndarray]:
@@ -133,7 +137,13 @@ class Preparation(Checked):
         return subgroups
 
     def _given_rows(
-        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None, offer: Offer | None
+        self,
+        X: Features,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        offer: Offer | None,
+        times: ArrayLike | None,
     ) -> arguments.FitRows:
         X, name = as_table(X), type(self).__name__
         if offer is None and lines_note(X).get("features") and not self.ignores_features:
@@ -150,6 +160,7 @@ class Preparation(Checked):
             weights=arguments.read_sample_weights(sample_weight, len(X)),
             ids=None if groups is None else arguments.read_groups(groups, len(X)),
             offer=offer if self.reads_lines and not self.ignores_features else offer.bare(),
+            times=None if times is None else arguments.read_times(times, len(X)),
         )
 
     def _fit_encoding(

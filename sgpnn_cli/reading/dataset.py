@@ -16,7 +16,7 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import HAS_LINES, Lines, Offer
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 
-PER_ROW = ("groups", "people", "weights", "folds")  # they travel with the rows
+PER_ROW = ("groups", "people", "weights", "folds", "times")  # they travel with the rows
 PER_LINE = ("line_ranks", "line_scores")
 
 
@@ -54,6 +54,7 @@ class Dataset:
     people : without ids, a number for each row's person if a column suggests that people repeat. It only decides folds.
     weights : how many rows each row stands for, or None.
     folds : each row's given fold, counted from 0, or None.
+    times : when each row happened, or None. A date counts the days since 1970.
     label_features : a row per column of `Y`, or None.
     offered : like `Y`, whether the row has the label on offer. None where every row offers all.
     offer : the rows as a list of lines, one for each label on offer. Line i has `offer.rows[i]` and `offer.labels[i]`.
@@ -87,6 +88,7 @@ class Dataset:
     listed: Lines | None = None
     remarks: tuple[str, ...] = ()
     people: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for name in PER_LINE:  # where every row offers all, the answers may be given as tables
@@ -140,6 +142,27 @@ class Dataset:
     def offer(self) -> Offer:
         return Offer(self.sizes, len(self), self.listed, any(group.nameless for group in self.subgroups))
 
+    @cached_property
+    def time_column(self) -> str | None:
+        """What held-out rows go by: the name of the `times`, or else of a date feature, unless there are ids or folds.
+
+        Of several dates, the latest is likeliest to say when a row happened. That guess decides nothing else.
+        """
+        if self.times is not None:
+            return self.recipe.get("time", ["time"])[0]
+        if self.groups is not None or self.folds is not None:
+            return None
+        names = [name for name, kind in self.recipe.get("kinds", {}).items() if kind == "date" and name in self.X]
+        usable = [name for name in names if self.X[name].nunique() > 1 and self.X[name].count() > len(self) / 2]
+        return max(usable, key=lambda name: self.X[name].median(), default=None)
+
+    @property
+    def moments(self) -> np.ndarray | None:
+        """The values of the `time_column`. A row without one comes first."""
+        if self.times is not None or self.time_column is None:
+            return self.times
+        return self.X[self.time_column].fillna(-np.inf).to_numpy()
+
     def wide(self) -> "Dataset":
         """The same data with a column of `X` for each label and line feature, for methods that cannot read lines."""
         if self.lines is None:
@@ -182,7 +205,8 @@ class Dataset:
                 digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
         groups = self.people if self.groups is None else pd.factorize(self.groups)[0]
         listed = [None] if self.listed is None else [self.listed.rows, self.listed.labels, self.listed.places]
-        for array in (self.line_ranks, self.line_scores, groups, self.weights, self.folds, *listed):
+        in_time = [self.times, self.moments] if self.time_column else []
+        for array in (self.line_ranks, self.line_scores, groups, self.weights, self.folds, *listed, *in_time):
             if array is not None and array.dtype.kind == "f":
                 array = np.where(np.isnan(array), np.nan, array)  # pandas 2 tells NaNs apart by their bits
             digest.update(b"-" if array is None else pd.util.hash_array(array).tobytes())

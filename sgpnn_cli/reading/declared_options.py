@@ -125,6 +125,16 @@ class DeclaredOptions:
     fold: Annotated[
         Names | None, Help(COLUMNS, "Use these folds instead of random ones. Not a feature.", "COL", repeatable=False)
     ] = None
+    time: Annotated[
+        Names | None,
+        Help(
+            COLUMNS,
+            "When the row happened: a date or a number. Scores then come from later rows, and recent rows may count "
+            "more. Not a feature.",
+            "COL",
+            repeatable=False,
+        ),
+    ] = None
     features: Annotated[
         Names | None,
         Help(COLUMNS, "Only these are row features. '*' is all that no other option names: the usual default.", "COLS"),

@@ -98,7 +98,7 @@ class Expected:
         """The same for a table of people with these columns: the features that it gives, the id and the weight."""
         layout, people = self.layout, self.only(self.features_given_by(columns))
         people = replace(people, subgroups=(), stored=replace(people.stored, lines=()))
-        no_offer = dict.fromkeys(("groups", "long_key", "long_label", "shown", "alternatives", "available"), ())
+        no_offer = dict.fromkeys(("groups", "long_key", "long_label", "shown", "alternatives", "available", "time"), ())
         return people.with_layout(id=layout.id or layout.long_key, **no_offer)
 
     def without_id_in_key(self, columns: Set[str]) -> "Expected":
@@ -110,6 +110,7 @@ class Expected:
     def in_prepared_data(self) -> "Expected":
         """The same for the table of a prepared folder: a line for each row, plain numbers, and ranks."""
         layout = Layout(id=[id_column(self.layout.id)], weight=self.layout.weight, keep_case=self.layout.keep_case)
+        layout = replace(layout, time=self.layout.time, dated=self.layout.dated)
         features = [replace(field, unit="") for field in self.features]
         return Expected(features, self.subgroups, Recipe(layout, lines=self.stored.lines))
 

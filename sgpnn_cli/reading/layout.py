@@ -32,6 +32,7 @@ class Layout:
     alternatives : in a wide file, what the globs of `--line-features` matched.
     available : one column in long form, and otherwise one for each of the `slots`, or '' where there is none.
     places : whether the slot in which a line stands is a feature.
+    dated : whether the `time` is a date. Otherwise it is a number.
     """
 
     groups: Sequence[GroupColumns] = ()
@@ -56,6 +57,8 @@ class Layout:
     available: Sequence[str] = ()
     none: str = ""
     places: bool = False
+    time: Sequence[str] = ()
+    dated: bool = False
 
     @property
     def slots(self) -> Sequence[str]:
@@ -79,7 +82,7 @@ class Layout:
 
     def row_columns(self) -> list[str]:
         """The columns that say which row it is, and how it counts."""
-        return [*self.id, *self.long_key, *self.weight, *self.fold]
+        return [*self.id, *self.long_key, *self.weight, *self.fold, *self.time]
 
     def text_columns(self) -> set[str]:
         """The columns whose cells must be kept as typed, even if they look like numbers or like empty cells."""

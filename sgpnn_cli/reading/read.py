@@ -27,7 +27,7 @@ from sgpnn_cli.reading.notes import LEFT_OUT, Notes
 from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.reading.recipe import Recipe
 from sgpnn_cli.reading.roles import Roles, assign_roles, wanted_names
-from sgpnn_cli.reading.row_identity import read_folds, read_ids
+from sgpnn_cli.reading.row_identity import holds_dates, read_folds, read_ids
 from sgpnn_cli.reading.suggestions import how_to_start
 from sgpnn_cli.tables.opening import open_table
 from sgpnn_cli.tables.suffixes import unpacked_name
@@ -110,6 +110,7 @@ def _read(source: Any, options: LabelOptions, name: str) -> Dataset:
         recipe=recipe.to_json(),
         weights=weights,
         folds=folds,
+        times=rows.times(),
         label_features=described.features,
         feature_sets={step.name: step.feature_names for step in recipe.molecules},
         spellings=described.spellings | spellings,
@@ -136,6 +137,8 @@ def _read_input(source: Any, options: LabelOptions, notes: Notes) -> _Input:
         columns = table.read(names, {*layout.text_columns(), *roles.categorical, *links})
     if table.weight in layout.weight and (columns[layout.weight[0]].cells == 1).all():
         roles = replace(roles, layout=replace(layout, weight=()))  # the format has weights, but this file gives none
+    if layout.time:
+        roles = replace(roles, layout=replace(roles.layout, dated=holds_dates(columns[layout.time[0]])))
     notes.add(*(note for each in (table, *opened) for note in each.notes))
     if table.has_row_numbers and "" not in links:
         notes.add(f"{LEFT_OUT}: the first column, which has no name")

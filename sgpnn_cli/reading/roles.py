@@ -63,12 +63,16 @@ def wanted_names(options: LabelOptions) -> list[str]:
     named = [group.columns for group in options.groups()]
     named += filter(None, [options.long_key, options.long_label, options.id, options.shown, options.weight])
     named += filter(None, [options.available, options.line_features if options.best else None])
-    return [name for names in named for name in split_names(names)] + split_names(options.fold)
+    return (
+        [name for names in named for name in split_names(names)] + split_names(options.fold) + split_names(options.time)
+    )
 
 
 def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, notes: Notes) -> Roles:
     """Give each column its part. A column that holds labels can have no other."""
-    by_name = [name for names in (options.id, options.ignore, options.long_key) for name in split_names(names)]
+    by_name = [
+        name for names in (options.id, options.ignore, options.long_key, options.time) for name in split_names(names)
+    ]
     taken = {column for name in by_name if (column := table.lookup(name))}  # which globs pass over
     tables = [table, *sheets]
     ignored = _find_anywhere(tables, options.ignore, "--ignore")
@@ -102,6 +106,7 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     layout = replace(layout, available=find_available(available, layout), places=has_places)
 
     no_features = {*layout.label_columns(), *ignored, *table.rankings, *layout.weight, *layout.fold, *of_lines}
+    no_features |= set(layout.time)
     no_features |= set(layout.id) - smiles  # a molecule that is the id still describes its row
     takes_all = "*" in split_names(options.features)
     asked_for = [name for name in split_names(options.features) if name != "*"]
@@ -112,6 +117,7 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
         "--ignore": ignored,
         "--weight": layout.weight,
         "--fold": layout.fold,
+        "--time": layout.time,
         "--smiles": smiles - set(layout.long_label),
         "--categorical": categorical - set(of_lines),
         "--features": chosen,
@@ -138,11 +144,14 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
 def _layout(
     table: Table, options: LabelOptions, groups: list[GroupColumns], shown_columns: list[str], smiles: list[str]
 ) -> Layout:
+    if options.time and options.fold:
+        raise InputError("--time holds out the latest rows, and --fold those that you chose. Give one of them.")
     return Layout(
         groups,
         id=table.find(options.id, "--id"),
         weight=_find_one(table, options.weight, "--weight") or ([table.weight] if table.weight else []),
         fold=_find_one(table, options.fold, "--fold"),
+        time=_find_one(table, options.time, "--time"),
         long_key=table.find(options.long_key, "--long-key"),
         long_label=table.find(options.long_label, "--long-label"),
         shown=shown_columns,

@@ -1,12 +1,14 @@
-"""The columns that say how a row counts and where it goes: its id, its weight and its fold."""
+"""The columns that say how a row counts and where it goes: its id, its weight, its time and its fold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.column import Column, combined, first, first_rows
+from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, combined, first, first_rows
+from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.numbers import read_numbers
 from sgpnn_cli.tables.text import name_order, shown
 
@@ -35,6 +37,24 @@ def read_weights(column: Column) -> np.ndarray:
     if not weights.any():
         raise InputError(f"{column.where}: every weight is 0, so no row counts.")
     return weights
+
+
+def holds_dates(column: Column) -> bool:
+    """Whether training's times are dates. Otherwise they are numbers."""
+    kind = Field.of(column.name, replace(column, declared=NOTHING_DECLARED), keep_case=False, fix="").kind
+    if kind not in ("date", "number"):
+        raise InputError(f"{column.where} holds neither dates nor numbers. Write 2024-01-31, or number the periods.")
+    if column.has_one_value(keep_case=False):
+        raise InputError(f"{column.where} has only one moment, and --time needs two or more.")
+    return kind == "date"
+
+
+def read_times(column: Column, are_dates: bool) -> np.ndarray:
+    """When each row happened. A date counts the days since 1970."""
+    times = np.asarray(Field(column.name, "date" if are_dates else "number").read(column))
+    if not np.isfinite(times).all():
+        raise column.row_error(first(~np.isfinite(times)), "the time is empty. Give every row one.")
+    return times
 
 
 def read_folds(column: Column, ids: np.ndarray | None, weights: np.ndarray | None, keep_case: bool) -> np.ndarray:

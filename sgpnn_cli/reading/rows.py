@@ -13,7 +13,7 @@ from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.subgroup import LabelReader, Labels
 from sgpnn_cli.reading.layout import GroupColumns, Layout
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.reading.row_identity import read_weights
+from sgpnn_cli.reading.row_identity import read_times, read_weights
 from sgpnn_cli.tables.table import Columns
 
 
@@ -39,6 +39,10 @@ class Rows:
 
     def weights(self) -> np.ndarray | None:
         return next((read_weights(self.of_rows[name]) for name in self.layout.weight if name in self.of_rows), None)
+
+    def times(self) -> np.ndarray | None:
+        columns = (self.of_rows[name] for name in self.layout.time if name in self.of_rows)
+        return next((read_times(column, self.layout.dated) for column in columns), None)
 
     def offer(self, subgroups: Sequence[Subgroup]) -> Offer:
         """What each row has on offer. A subgroup that the rows do not list offers all its labels."""

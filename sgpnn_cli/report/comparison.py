@@ -188,7 +188,8 @@ def paired_tests(target: Target) -> Tests:
         mean = np.average(first - second, weights=weights)
         # Splits of unequal weight: these terms have the weighted mean as their plain mean, and its variance.
         terms = mean + (first - second - mean) * weights / weights.mean()
-        if target.leave_one_out or evaluation.get("given"):  # a repeat has the same test rows, so it is no new evidence
+        # A repeat with the same test rows is no new evidence.
+        if target.leave_one_out or evaluation.get("given") or evaluation.get("later_in"):
             _, fold, repeats = np.unique(target.folds[shared], return_inverse=True, return_counts=True)
             terms = np.bincount(fold, terms) / repeats
         return mean, statistics.corrected_t(terms, 1 / (folds - 1) if folds > 1 else 1)

@@ -148,7 +148,11 @@ def _limits(run: Run) -> list[str]:
 
 def _how_split(about: dict[str, Any]) -> str:
     evaluation = about["evaluation"]
-    if folds := evaluation.get("folds"):
+    folds = evaluation.get("folds")
+    if column := evaluation.get("later_in"):
+        tested = f"each of the last {counted(folds, 'period')}" if folds else f"the last {evaluation['test_size']:.0%}"
+        text = f"predicting {tested} in {column} from the rows before"
+    elif folds:
         text = "leave-one-out" if folds == "loo" else f"{folds}-fold cross-validation"
         if evaluation.get("given"):
             text += " on the data's own folds"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from sgpnn_cli.models.fitted import Fitted
@@ -46,6 +47,15 @@ class ModelContents:
     def has_results(self) -> list[bool]:
         """For each subgroup, whether its scores are measured results, such as yields, and do not just mark a pick."""
         return [scored and not picks for scored, picks in zip(self.scored, self.pick_one, strict=True)]
+
+    @property
+    def half_life(self) -> float | None:
+        return next((part.recency.half_life for part in self.parts if part.recency), None)
+
+    @property
+    def forgets(self) -> bool:
+        """Whether older rows count less."""
+        return self.half_life not in (None, inf)
 
     @cached_property
     def expected(self) -> Expected:

@@ -18,7 +18,7 @@ class HeldOut:
     beats_constant : whether the gain in tau or MAE on the constant ranking is beyond chance.
     best_label_regret : with scores, what always picking the training rows' best single label would lose. Else NaN.
     beats_best_label : whether the gain in regret on that label is beyond chance. None where regret is not judged.
-    grouping : says so if rows without an id were held out together, as repeats of one person.
+    grouping : says so if rows without an id were held out together, as repeats of one person, or by a date.
     """
 
     subgroup: str

@@ -18,7 +18,7 @@ from sgpnn_cli.stats.consensus import first_place_worths
 from sgpnn_cli.training.held_out_scores import HeldOut
 from sgpnn_cli.training.learners import Learner, each_subgroup
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
-from sgpnn_cli.training.splits import declared_ids, repeated_people, uncounted
+from sgpnn_cli.training.splits import declared_ids, guessed_splitting, uncounted
 
 ENOUGH_GROUPS = 200  # further folds are not fitted once each source has had this many ids or rows held out
 NO_PAIRS = "no row ranks two labels, so tau and the other metrics have no value"
@@ -58,7 +58,7 @@ def held_out_check(learner: Learner, sources: Sequence[Dataset], seed: int, name
             if folds_of[group.name]:
                 guesses = _Guesses.stacked(folds_of[group.name])
                 test = replace(source.subgroup(index), groups=declared_ids(source)).take(guesses.rows)
-                checks.append(_judged(test, guesses, names, repeated_people(source)))
+                checks.append(_judged(test, guesses, names, guessed_splitting(source)))
     return checks
 
 

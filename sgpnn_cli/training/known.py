@@ -24,15 +24,23 @@ class TestSide:
 def divide_test_rows(source: Dataset, rows: np.ndarray, split: Split) -> TestSide:
     """The test `rows`, of which `split.known` rows of each id are history. Of an id with one row, that many labels are.
 
-    They are drawn at random, and a larger number adds to a smaller one's. `groups` of the result number the ids.
+    They are drawn at random, and a larger number adds to a smaller one's. In time, they are the id's earliest, which
+    may be training rows too. `groups` of the result number the ids.
     """
-    ids = declared_ids(source)[rows]
-    test = replace(source.take(rows), groups=ids)
-    if not split.known:
-        return TestSide(test, rows)
+    all_ids, tested = declared_ids(source), len(rows)
+    if not split.known or not tested:
+        return TestSide(replace(source.take(rows), groups=all_ids[rows]), rows)
     rng = np.random.default_rng(derive_seed("known", split.seed, split.repeat, split.fold))
+    if source.times is not None:
+        is_earlier = np.isin(all_ids, all_ids[rows]) & (source.times < source.times[rows].min())
+        rows = np.append(rows, np.flatnonzero(is_earlier))
+    ids = all_ids[rows]
+    test = replace(source.take(rows), groups=ids)
 
-    by_id = pd.Series(rng.random(len(test))).groupby(ids)
+    turns = rng.random(len(test))
+    if test.times is not None:
+        turns += np.unique(test.times, return_inverse=True)[1]
+    by_id = pd.Series(turns).groupby(ids)
     is_only_row = by_id.transform("size").to_numpy() == 1
     is_known_row = by_id.rank(method="first").to_numpy() <= split.known
 
@@ -41,6 +49,6 @@ def divide_test_rows(source: Dataset, rows: np.ndarray, split: Split) -> TestSid
     is_known_label = whole_rows.per_line(permutation, draws) <= split.known
 
     known = np.where(is_only_row[whole_rows.rows], is_known_label, is_known_row[whole_rows.rows])
-    scored = np.flatnonzero(is_only_row | ~is_known_row)
+    scored = np.flatnonzero((is_only_row | ~is_known_row)[:tested])
     history = np.flatnonzero(is_only_row | is_known_row)
     return TestSide(with_answers(test, ~known).take(scored), rows[scored], with_answers(test, known).take(history))

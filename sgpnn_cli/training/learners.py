@@ -216,7 +216,11 @@ class Learner:
             "line_features": data.line_features or None,
         }
         if isinstance(model, Core):
-            keywords |= {"offer": data.offer if _says_more(data) else None, "history": None if history else False}
+            keywords |= {
+                "offer": data.offer if _says_more(data) else None,
+                "history": None if history else False,
+                "times": data.times,
+            }
         else:
             from sgpnn_cli.training.foreign import Foreign
 
@@ -273,7 +277,7 @@ def gives(model: Any, output: Output) -> bool:
 def _as_history(known: Dataset, data: Dataset, model: Core) -> History:
     assert known.groups is not None and data.groups is not None
     scores = _as_scores(known) if getattr(model, "target", None) == "scores" else None
-    return History(known.X, known.line_ranks, scores, known.offer, known.groups, data.groups)
+    return History(known.X, known.line_ranks, scores, known.offer, known.groups, data.groups, times=known.times)
 
 
 def _says_more(data: Dataset) -> bool:

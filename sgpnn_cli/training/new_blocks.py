@@ -44,7 +44,7 @@ class NewBlock(NamedTuple):
     where: Callable[[str], str] = str
 
 
-def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool) -> Iterator[NewBlock]:
+def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool, with_times: bool) -> Iterator[NewBlock]:
     """Ids and keys take time to fold, and only a history and people need them."""
     expected, layout = file.expected, file.expected.layout
     for read, echo in file:
@@ -64,7 +64,9 @@ def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool) -> Iterator[
         # The key does not stand in for an absent id, or trip 7 would get the history of person 7.
         ids = _comparable(read, layout.id) if with_ids and layout.id else keys
         X = _features(read.X, offer, subgroups, expected)
-        rows = PredictionRows(X, offer, ranks, scores, weights, ids, keys, positions)
+        rows = PredictionRows(
+            X, offer, ranks, scores, weights, ids, keys, positions, read.times() if with_times else None
+        )
         yield NewBlock(rows, subgroups, echo, new_labels, partial(_where, listing) if listing else str)
 
 
@@ -115,7 +117,7 @@ def dataset_block(data: Dataset, expected: Expected) -> NewBlock:
         new_labels += [] if old.nameless else list(group.labels[len(old.labels) :])
 
     scores = np.full_like(data.line_ranks, np.nan) if data.line_scores is None else data.line_scores
-    rows = PredictionRows(data.X, data.offer, data.line_ranks, scores, data.weights, ids)
+    rows = PredictionRows(data.X, data.offer, data.line_ranks, scores, data.weights, ids, times=data.times)
     rows = rows.renumbered(np.concatenate(numbers), sizes)
     rows = replace(rows, X=_features(data.X, rows.offer, subgroups, expected))
     return NewBlock(rows, subgroups, echo, new_labels, lambda _: f"in {data.name}")

@@ -16,7 +16,15 @@ from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.consensus import consensus
 from sgpnn_cli.training.known import divide_test_rows
 from sgpnn_cli.training.learners import RANKS, Learner, each_subgroup, piece_of, predict, product_features
-from sgpnn_cli.training.splits import Split, declared_ids, fold_count, group_count, groups_of, repeated_people
+from sgpnn_cli.training.splits import (
+    LATEST_SHARE,
+    Split,
+    declared_ids,
+    fold_count,
+    group_count,
+    groups_of,
+    repeated_people,
+)
 
 FOLDS = 5
 
@@ -75,9 +83,11 @@ def out_of_fold(
     yields nothing.
     """
     folds = min(fold_count(source, folds) for source in sources)
-    if folds < 2:
+    is_timed = all(source.time_column for source in sources)
+    if folds < (1 if is_timed else 2):
         return
-    needed = folds if enough is None else ceil(enough * folds / min(map(group_count, sources)))
+    testable = min(map(group_count, sources)) * (LATEST_SHARE if is_timed else 1)
+    needed = folds if enough is None else ceil(enough * folds / testable)
     for number in range(min(folds, needed)):
         for part in learner.parts(sources):
             pieces = [(sources[source], subgroup) for source, subgroup in part]

@@ -40,7 +40,7 @@ def _history_for(part: Fitted, matches: Matches, subgroups: slice, new_offer: Of
         _offer_for(part, known.offer, subgroups),
         new_offer.of_subgroups(matches.measured.scores, subgroups),
     )
-    return History(known.X, ranks, scores, offer, matches.ids, matches.new_ids, measured)
+    return History(known.X, ranks, scores, offer, matches.ids, matches.new_ids, measured, known.times)
 
 
 def _joined(predictions: Sequence[Prediction], offer: Offer, runs: Sequence[int]) -> Prediction:

@@ -118,7 +118,7 @@ class Predictions:
             if not (request.labels or request.all_labels):
                 file.require(file.expected.layout.shown)
             answers = NewAnswers(file, is_history)
-            yield from file_blocks(file, answers, with_ids)
+            yield from file_blocks(file, answers, with_ids, is_history and self._model.forgets)
             self._unscored |= answers.unscored
             self._notes += file.notes
 
@@ -127,6 +127,9 @@ class Predictions:
         for source in self._request.history:
             for block in self._blocks(source, out, self._expected, is_history=True):
                 self._require_ids(block, "its file lacks")
+                if self._model.forgets and block.rows.times is None:
+                    column = listed(self._expected.layout.time)
+                    raise InputError(f"The model weighs recent answers more, so --history needs the column {column}.")
                 if block.new_labels:
                     names = listed(block.new_labels)
                     self._notes.append(f"The history's answers on {names} are not used: training never saw them.")

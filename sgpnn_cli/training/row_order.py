@@ -17,7 +17,7 @@ _SPARSE = 0.1  # where a smaller share of all rows × labels is ranked, a table 
 def training_rows(source: Dataset) -> Dataset:
     """A file's rows that have labels, sorted by their hashes.
 
-    Scores, weights and lines only break ties, so that the same rankings keep their order in whichever form they come.
+    Scores, weights, times and lines break ties, so that the same rankings keep their order in any form.
     """
     if not source.recipe:
         return source
@@ -25,8 +25,7 @@ def training_rows(source: Dataset) -> Dataset:
     order = np.flatnonzero(counts)
     is_dense = counts.sum() >= _SPARSE * len(order) * sum(source.sizes) and not why_no_columns(source)
     keys = _table_keys(source) if is_dense else _line_keys(source)
-    if source.weights is not None:
-        keys.append(frame_hashes(pd.DataFrame(source.weights)))
+    keys += [frame_hashes(pd.DataFrame(each)) for each in (source.weights, source.times) if each is not None]
     if source.offer.values is not None or source.offer.places is not None:
         keys.append(row_sums(source.offer, line_hashes(source.offer.lines)))
     for key in reversed(keys):

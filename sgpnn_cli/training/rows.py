@@ -9,7 +9,7 @@ import pandas as pd
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Lines, Offer, joined_lines
 
-_PER_ROW = ("weights", "ids", "keys")
+_PER_ROW = ("weights", "ids", "keys", "times")
 _PER_LINE = {"ranks": np.nan, "scores": np.nan, "positions": -1}  # with the value of a line that the file lacks
 
 
@@ -22,6 +22,7 @@ class PredictionRows:
     ranks, scores : of each line, with NaN where nothing is known. None if the file has no answers at all.
     ids, keys : text that is equal wherever two files mean the same, or None without.
     positions : in a long file, where each line stands, from 0. One that the file lacks has −1.
+    times : of a history.
     """
 
     X: pd.DataFrame
@@ -32,6 +33,7 @@ class PredictionRows:
     ids: np.ndarray | None = None
     keys: np.ndarray | None = None
     positions: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.X)

@@ -1,4 +1,4 @@
-"""Which rows train and which are scored. Splits depend on the seed and the rows' ids, never on a name or a method."""
+"""Which rows train and which are scored. Splits depend on the seed, ids and times, never on a name or a method."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -10,7 +10,11 @@ import pandas as pd
 from sgpnn_cli.rankings.copies import copy_groups
 from sgpnn_cli.rankings.forms import canonical, ranked_count
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.stats.periods import periods
 
+# Of rows in time, the folds hold out the latest. Training then has 76% on average, near the 80% of five random folds.
+LATEST_SHARE = 0.4
+_PEOPLE_FOLDS = 4  # where both people and dates are suspected, a period tests one of so many sets of people
 MOST_VOTERS = 10_000  # enough for a score to two decimals, and quick to fit
 _GROUPS: WeakKeyDictionary[Dataset, np.ndarray] = WeakKeyDictionary()
 
@@ -45,12 +49,24 @@ def group_count(source: Dataset) -> int:
 
 def repeated_people(source: Dataset) -> str | None:
     """The sentence that tells the user that rows were grouped on a suspicion. None where they were not."""
-    if source.groups is not None or source.folds is not None or group_count(source) == len(source):
+    is_declared = any(each is not None for each in (source.groups, source.folds, source.times))
+    if is_declared or group_count(source) == len(source):
         return None
     return (
         f"People seem to repeat in {source.name}, so the rows that look like one person's are held out together: "
         f"{len(source):,} rows in {group_count(source):,} groups. To say who is who yourself, give --id."
     )
+
+
+def guessed_splitting(source: Dataset) -> str | None:
+    """The sentences that tell the user how suspicions change the splits. None where none does."""
+    sentences = [repeated_people(source)]
+    if source.times is None and (name := source.time_column):
+        sentences.append(
+            f"{source.name} has dates, so the held-out rows are later in {name} than those trained on. "
+            "If that is when a row happened, name it in --time, and recent rows may count more."
+        )
+    return " ".join(filter(None, sentences)) or None
 
 
 def uncounted(source: Dataset) -> Dataset:
@@ -73,13 +89,17 @@ def uncounted(source: Dataset) -> Dataset:
 
 
 def fold_count(source: Dataset, wanted: int) -> int:
-    """`wanted`, or fewer where the data has fewer given folds, or fewer groups."""
+    """`wanted`, or fewer where the data has fewer given folds, groups, or moments after its first."""
+    if source.moments is not None:
+        return min(wanted, len(np.unique(source.moments)) - 1)
     return min(wanted, group_count(source) if source.folds is None else int(source.folds.max()) + 1)
 
 
 @dataclass(frozen=True)
 class Split:
     """Fold `fold` of `folds`, or with `test_size` one held-out share. Data that brings enough folds keeps its own.
+
+    Of rows in time, a fold tests a period and trains on all before it. Fold 0 has the latest.
 
     Attributes
     ----------
@@ -111,7 +131,9 @@ class Split:
         if self.leak:
             return np.arange(len(source)), np.argsort(place, kind="stable")
         train, test = self._outer_sides(source, place)
-        if self.inner:
+        if self.inner and source.moments is not None:
+            train, test = _in_time(source, train, place, *self.inner, LATEST_SHARE)
+        elif self.inner:
             fold, folds = self.inner
             test = np.zeros_like(train)
             test[train] = np.unique(place[train], return_inverse=True)[1] % folds == fold
@@ -145,18 +167,38 @@ class Split:
 
     def _outer_sides(self, source: Dataset, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each row trains, and whether it is tested, before any search."""
-        if self.test_size:
-            count = group_count(source)
-            test = place < min(max(round(self.test_size * count), 1), count - 1)
-        elif source.folds is not None and source.folds.max() + 1 >= self.folds:
-            test = source.folds % self.folds == self.fold
+        if source.moments is not None:
+            everywhere = np.ones(len(source), bool)
+            train, test = _in_time(source, everywhere, place, self.fold, self.folds, self.test_size or LATEST_SHARE)
         else:
-            test = place % self.folds == self.fold
-        train = ~test
+            test = self._random_test(source, place)
+            train = ~test
         if self.train_size:
             rows = round(self.train_size * train.sum()) if self.train_size <= 1 else int(self.train_size)
             train = _first_rows(train, place, rows)
         return train, test
+
+    def _random_test(self, source: Dataset, place: np.ndarray) -> np.ndarray:
+        if self.test_size:
+            count = group_count(source)
+            return place < min(max(round(self.test_size * count), 1), count - 1)
+        if source.folds is not None and source.folds.max() + 1 >= self.folds:
+            return source.folds % self.folds == self.fold
+        return place % self.folds == self.fold
+
+
+def _in_time(
+    source: Dataset, among: np.ndarray, place: np.ndarray, fold: int, folds: int, share: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the rows `among` train, and which are tested. A suspected person stays on one side all the same."""
+    period = np.full(len(source), -1)
+    if among.any():
+        period[among] = periods(np.asarray(source.moments)[among], folds, share)
+    train, test = period > fold, period == fold
+    if not repeated_people(source):
+        return train, test
+    is_tested = place % _PEOPLE_FOLDS == fold % _PEOPLE_FOLDS
+    return train & ~is_tested, test & is_tested
 
 
 def with_answers(data: Dataset, kept: np.ndarray) -> Dataset:

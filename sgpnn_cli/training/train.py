@@ -166,6 +166,7 @@ class _UsersPart:
     reads_lines: ClassVar[bool] = False
     takes_new_labels: ClassVar[bool] = False
     takes_history: ClassVar[bool] = False
+    recency: ClassVar[None] = None
 
     estimator: Any
     schema: Schema

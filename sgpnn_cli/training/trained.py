@@ -38,6 +38,7 @@ class TrainedModel(ModelContents):
     held_out : after `train(..., check=True)`, each subgroup's scores on held-out rows.
     one_row_per_id : whether no id had several training rows, so that a score in a history is the id's only one.
     has_repeats : whether some training row offered a label twice.
+    half_life : with `time`, the span over which a row's weight halves: days for dates, and perhaps infinite. Else None.
     """
 
     def __repr__(self) -> str:

@@ -17,6 +17,7 @@ from sgpnn_cli.rankings.forms import has_preference, has_ties, rank_targets
 from sgpnn_cli.rankings.metrics import row_metrics
 
 MAX_HELD_OUT = 1000
+_LATEST = 0.2  # of rows in time, as one of five folds
 _HELD_OUT_CELLS = 200_000  # rows × labels: many labels tell a good k from fewer rows
 _TIE_BREAK = 1e-9  # labels that the neighbours tie follow all training rows, not the order of the columns
 _GAP_SHARE = 0.05  # of a label's overall place, where a neighbour does not rank it: it decides only if none does
@@ -79,11 +80,14 @@ class IBLR(Ranker):
 def _best_k(state: Neighbourhoods, data: Training, wanted: Sequence[int]) -> tuple[float, Neighbourhoods]:
     """The best sum of held-out taus, and `state` with its k."""
     groups = data.groups if data.groups.any() else np.arange(len(data.X))  # one group leaves only rows to hold out
-    others = len(groups) - int(np.bincount(groups).max())
-    if others < 2:
+    is_judged = has_preference(state.ranks)
+    if (periods := data.periods(1, _LATEST)) is not None:  # the latest rows then find only earlier neighbours
+        groups, is_judged = periods, is_judged & (periods == 0)
+    others = len(groups) - int(np.bincount(groups)[groups[is_judged]].max(initial=0))
+    if others < 2 or not is_judged.any():
         return 0.0, state
     candidates = sorted({min(k, others) for k in wanted})
-    scorable = np.flatnonzero(has_preference(state.ranks))
+    scorable = np.flatnonzero(is_judged)
     taus = np.zeros(len(candidates))
     most = min(MAX_HELD_OUT, 1 + _HELD_OUT_CELLS // state.labels)
     for held in state.batches(scorable[:: -(-len(scorable) // most)]):

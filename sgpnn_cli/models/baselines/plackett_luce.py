@@ -42,7 +42,7 @@ class PlackettLuce(Ranker):
     """
 
     state = LogWorths
-    uses_weights = reads_lines = learns_history = True
+    uses_weights = reads_lines = learns_history = weighs_recent = True
 
     def __init__(self, subgroups: Sequence[Count] | None = None, alpha: Positive = 1.0) -> None:
         self.subgroups = subgroups

@@ -1,6 +1,7 @@
 """Fit boosted trees on top of the logit. Held-out ids say how many there are, and whether they stay at all."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,31 +25,38 @@ _MOST_LABEL_COLUMNS = 16  # with more labels, each is too rare for trees of eigh
 _BINNED_LINES = 2000  # whose quantiles are the bins' bounds
 
 
+class Start(NamedTuple):
+    """Where a fold's trees start: the logit's value for each line, and which rows that logit has learnt from."""
+
+    logit: np.ndarray
+    is_learnt: np.ndarray
+
+
 def fit_correction(
     data: Training,
     likelihood: CellLikelihood,
     logit: np.ndarray,
-    fold_logits: Sequence[np.ndarray],
+    starts: Sequence[Start],
     row_folds: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[Correction, np.ndarray] | None:
     """The trees, and each line's value with them as if it had been held out. None if they do not earn their place.
 
-    `logit` has each line's value, and `fold_logits` the same without each of the first folds. Only those are held out,
-    and the lines of other folds get NaN.
+    `logit` has each line's value, and there is one of the `starts` for each of the first folds. Only those are held
+    out, and the lines of other folds get NaN.
     """
     inputs = _tree_inputs(data)
     columns = inputs.columns(Variables(data, data.widths))
     features = _binned(columns.take(likelihood.lines, axis=1), of_rows=data.X.shape[1] + data.codes.shape[1])
     cell_folds = row_folds[likelihood.rows]
-    is_judged = cell_folds < len(fold_logits)
-    is_splittable = is_judged.any() and cell_folds.min() < cell_folds.max()
+    is_judged = cell_folds < len(starts)
+    is_splittable = is_judged.any() and all(start.is_learnt[likelihood.rows].any() for start in starts)
     if not (is_splittable and features.chances.any()):
         return None
 
     boosters = [
-        Booster(likelihood, features, values[likelihood.lines], cell_folds != fold, rng)
-        for fold, values in enumerate(fold_logits)
+        Booster(likelihood, features, start.logit[likelihood.lines], start.is_learnt[likelihood.rows], rng)
+        for start in starts
     ]
     judge, without = likelihood.weighted(is_judged), _held_out(boosters, cell_folds)
     trees, with_trees = _best_stop(boosters, cell_folds, judge)
@@ -59,9 +67,9 @@ def fit_correction(
         return None
 
     held_out = np.full(len(logit), np.nan)
-    for fold, (booster, values) in enumerate(zip(boosters, fold_logits, strict=True)):
+    for fold, (booster, start) in enumerate(zip(boosters, starts, strict=True)):
         lines = np.flatnonzero(row_folds[data.offer.rows] == fold)
-        held_out[lines] = values[lines] + booster.trees(trees).values(columns.take(lines, axis=1))
+        held_out[lines] = start.logit[lines] + booster.trees(trees).values(columns.take(lines, axis=1))
     booster = Booster(likelihood, features, logit[likelihood.lines], np.ones(len(cell_folds), bool), rng)
     booster.add(round(_FOR_ALL_ROWS * trees))
     return Correction(inputs, booster.trees()), held_out

@@ -1,11 +1,11 @@
-"""Fit a `LineModel`: first the logit, and then the trees. Both are tried on the same folds of the ids."""
+"""Fit a `LineModel`: first the logit, and then the trees. Both are tried on the same folds of ids, or periods."""
 
 from collections.abc import Callable
 from math import ceil
 
 import numpy as np
 
-from sgpnn_cli.models.choice.correction import fit_correction
+from sgpnn_cli.models.choice.correction import Start, fit_correction
 from sgpnn_cli.models.choice.logit import Logit
 from sgpnn_cli.models.choice.reversals import reverses_a_cost
 from sgpnn_cli.models.choice.state import LineModel
@@ -29,9 +29,11 @@ def fit_line_model(
     likelihood, variables = likelihood_of(data), Variables(data, data.widths)
     logit = Logit(data, likelihood)
     owners = data.groups if data.groups.any() else np.arange(len(data))  # of one id, nothing could be held out
-    row_folds, lines = owners % _FOLDS, data.offer.line_count
-    folds = min(row_folds.max() + 1, ceil(_FOLDS * _ENOUGH_LINES / lines))
-    fold_logits = [linear(logit.without(row_folds == fold), variables) for fold in range(folds)]
+    periods, lines = data.periods(_FOLDS), data.offer.line_count
+    row_folds = owners % _FOLDS if periods is None else periods
+    folds = min(row_folds.max() + (periods is None), ceil(_FOLDS * _ENOUGH_LINES / lines))
+    unseen = [row_folds == fold if periods is None else periods <= fold for fold in range(folds)]
+    fold_logits = [linear(logit.without(rows), variables) for rows in unseen]
     held_out = np.choose(row_folds[data.offer.rows], [*fold_logits, np.nan], mode="clip")
     if not _has_features(data) or len(likelihood.lines) < _FEWEST_LINES:
         return LineModel(logit.terms), held_out
@@ -42,7 +44,7 @@ def fit_line_model(
         data = data.take(rows)
         likelihood = likelihood_of(data)
     folds = ceil(_FOLDS * max(_ENOUGH_ROWS / len(rows), _ENOUGH_IDS / len(np.unique(owners[rows]))))
-    starts = [values[kept] for values in fold_logits[:folds]]
+    starts = [Start(values[kept], ~each[rows]) for values, each in zip(fold_logits[:folds], unseen, strict=False)]
     found = fit_correction(data, likelihood, linear(logit.terms, variables)[kept], starts, row_folds[rows], rng)
     if found is None or reverses_a_cost(LineModel(logit.terms, found[0]), data, rng):
         return LineModel(logit.terms), held_out

@@ -1,5 +1,7 @@
 """The linear part of a line model: every effect that the data allows, each shrunk as far as the data asks."""
 
+from functools import cached_property
+
 import numpy as np
 
 from sgpnn_cli.models.choice.design import Design, Effect, is_possible
@@ -29,21 +31,33 @@ _ROUGH, _TOLERANCE = 0.5, 0.1
 
 
 class Logit:
-    """Ridge regression of lines under any likelihood. `terms` are those of all rows."""
+    """Ridge regression of lines under any likelihood. One that `is_rough` is only good enough to compare weights."""
 
-    def __init__(self, data: Training, likelihood: CellLikelihood) -> None:
-        self._likelihood = likelihood
+    def __init__(self, data: Training, likelihood: CellLikelihood, is_rough: bool = False) -> None:
         sizes = _expected_sizes(data, is_scored=isinstance(likelihood, GaussianLikelihood))
         self._design = design = Design(data, likelihood.lines, list(sizes))
-        self._squares = design.squares(likelihood.weights)
+        self._sizes = list(sizes.values())
         self._parameters, self._precision = np.zeros((2, design.shape[1]))
         for run, size in zip(design.runs, sizes.values(), strict=True):
             self._precision[run] = size**-2
-        for _ in range(_PRIOR_UPDATES):
+        self.refit(likelihood, 1 if is_rough else _PRIOR_UPDATES)
+        self._parameters = self._solved(likelihood, _ROUGH if is_rough else _TOLERANCE)
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return self._design.terms(self._parameters)
+
+    @property
+    def values(self) -> np.ndarray:
+        """Of the likelihood's cells."""
+        return self._design @ self._parameters
+
+    def refit(self, likelihood: CellLikelihood, rounds: int = 1) -> None:
+        """Go on from here with other weights on the same cells. Each round moves the parameters, then the priors."""
+        self._likelihood, self._squares = likelihood, self._design.squares(likelihood.weights)
+        for _ in range(rounds):
             self._parameters = self._solved(likelihood, _ROUGH)
-            self._update_priors(list(sizes.values()))
-        self._parameters = self._solved(likelihood, _TOLERANCE)
-        self.terms = design.terms(self._parameters)
+            self._update_priors()
 
     def without(self, is_held_out: np.ndarray) -> list[Term]:
         """The terms that the other rows give."""
@@ -54,13 +68,12 @@ class Logit:
         per_cell = tolerance / np.sqrt(max(likelihood.weights.sum(), 1))
         return likelihood.maximise(self._design, self._precision, self._squares, per_cell, self._parameters)
 
-    def _update_priors(self, sizes: list[float]) -> None:
+    def _update_priors(self) -> None:
         """MacKay's update of the prior variance that each effect's parameters share.
 
         Thousands of players or descriptors are then shrunk as far as the data asks, and a few attributes hardly at all.
         """
-        likelihood = self._likelihood
-        values = self._design @ self._parameters
+        likelihood, values = self._likelihood, self.values
         curvatures = likelihood.derivatives(values)[1]
         information = self._design.squares(likelihood.weights * curvatures)
         determined = information / (information + self._precision)
@@ -68,7 +81,7 @@ class Logit:
         if isinstance(likelihood, GaussianLikelihood):
             squared_errors = -2 * likelihood.evaluate(values)[0]
             noise = (squared_errors + 1) / (max(likelihood.weights.sum() - determined.sum(), 0) + 1)
-        for run, size in zip(self._design.runs, sizes, strict=True):
+        for run, size in zip(self._design.runs, self._sizes, strict=True):
             # As if one more parameter of the expected size had been seen, so that a few do not shrink each other to 0.
             variance = (np.square(self._parameters[run]).sum() + size**2) / (determined[run].sum() + 1)
             self._precision[run] = noise / variance

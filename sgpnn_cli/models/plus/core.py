@@ -24,6 +24,7 @@ class PlusCore(Core):
     uses_scores = True
     reads_lines = True
     learns_history = True
+    weighs_recent = True
 
     def __init__(
         self,

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,17 +52,18 @@ def _run_trials(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> Ve
     folds, if it is still open whether the features help.
     """
     folds, planned = _folds(problem, plan)
-    first_round = int(np.searchsorted(np.cumsum([len(fold) for fold in folds]), _FIRST_ROUND_ROWS)) + 1
+    held_out = [fold.held_out for fold in folds]
+    first_round = int(np.searchsorted(np.cumsum(list(map(len, held_out))), _FIRST_ROUND_ROWS)) + 1
     effort = plan.trial_effort * min(1, (_MANY_ROWS / problem.rows) ** _EFFORT_POWER)
     names = plan.suited(problem)
     fold_outputs: list[Outputs] = []
     for stop in sorted({min(first_round, planned), planned, len(folds)}):
         numbers = range(len(fold_outputs), stop)
-        row_sets = {f"fold {number}": _other_rows(problem, folds[number]) for number in numbers}
+        row_sets = {f"fold {number}": folds[number].learnt for number in numbers}
         for number, members in zip(numbers, _train(problem, plan, names, row_sets, effort, n_jobs), strict=True):
-            fold_outputs.append(outputs_of(members, problem.X[folds[number]]))
+            fold_outputs.append(outputs_of(members, problem.X[held_out[number]]))
         outputs = {name: np.vstack([of_fold[name] for of_fold in fold_outputs]) for name in names}
-        verdict = Verdict(Trials(problem, np.concatenate(folds[:stop]), outputs), plan)
+        verdict = Verdict(Trials(problem, np.concatenate(held_out[:stop]), outputs), plan)
         is_open = verdict.credit < 1 and len(names) > len(verdict.blind)
         if stop >= planned and not is_open:
             break
@@ -69,23 +71,27 @@ def _run_trials(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> Ve
     return verdict
 
 
-def _folds(problem: Problem, plan: CandidatePlan) -> tuple[list[np.ndarray], int]:
-    """The rows of each fold, and how many folds hold enough rows. A fold is a fifth of the groups, or less of many."""
+class _Fold(NamedTuple):
+    """The rows that are held out, and those that are learnt from, in the problem's shuffled order."""
+
+    held_out: np.ndarray
+    learnt: np.ndarray
+
+
+def _folds(problem: Problem, plan: CandidatePlan) -> tuple[list[_Fold], int]:
+    """The folds, and how many hold enough rows. A fold is a fifth of the groups, or less of many, or else a period."""
     labels_per_row = problem.density * problem.labels
     wanted_groups = plan.held_out_groups * min(1, (MANY_LABELS / max(labels_per_row, 1)) ** 0.5)  # long rows say more
-    groups = problem.groups.max() + 1
+    groups, rows = problem.groups.max() + 1, problem.shuffled
     wanted_share = max(min(wanted_groups / groups, _ENOUGH_ROWS / problem.rows), _LEAST_GROUPS / groups)
     fold_share = min(1 / _FOLDS, 2 * wanted_share)  # a single fold may hold twice what is wanted: it costs no more
-    fold_of_row = problem.keys.positions() // fold_share
-    folds = [np.flatnonzero(fold_of_row == number) for number in np.unique(fold_of_row)[:_FOLDS]]
+    if (period := problem.periods(_FOLDS, _FOLDS * fold_share)) is not None:
+        folds = [_Fold(np.flatnonzero(period == each), rows[period[rows] > each]) for each in range(period.max())]
+        enough = np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), wanted_share * problem.rows) + 1
+        return folds, min(int(enough), len(folds))
+    number = problem.keys.positions() // fold_share
+    folds = [_Fold(np.flatnonzero(number == each), rows[number[rows] != each]) for each in np.unique(number)[:_FOLDS]]
     return folds, min(ceil(wanted_share / fold_share), len(folds))
-
-
-def _other_rows(problem: Problem, held_out: np.ndarray) -> np.ndarray:
-    """The rows that are not held out, in the problem's shuffled order."""
-    is_held_out = np.zeros(problem.rows, bool)
-    is_held_out[held_out] = True
-    return problem.shuffled[~is_held_out[problem.shuffled]]
 
 
 def _train(

@@ -79,7 +79,7 @@ class Problem:
         self.X = np.ascontiguousarray(data.X, np.float32)
         self.n_numbers = data.n_numbers
         self.label_features = data.label_features
-        self.groups = data.groups
+        self.groups, self.periods = data.groups, data.periods
         self.truth, self.scores = truth, scores
         self.targets, self.comparisons = truth.targets, truth.comparisons
         self.aims = _aims(self.targets, scores)

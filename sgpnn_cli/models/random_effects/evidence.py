@@ -50,7 +50,14 @@ class Answers:
     Cell c is the line `lines[c]` in the row `rows[c]`, and `matrix` has its row of the design, times its sign.
     """
 
-    def __init__(self, rows: DesignRows, ranks: np.ndarray, scores: np.ndarray, units: np.ndarray) -> None:
+    def __init__(
+        self,
+        rows: DesignRows,
+        ranks: np.ndarray,
+        scores: np.ndarray,
+        units: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> None:
         offer, has_base = rows.offer, ~np.isnan(rows.base)
         both_ends = offer.per_line(_from_both_ends, np.where(has_base & ~rows.is_scored, ranks, np.nan))
         twice = offer.bare().take(np.tile(np.arange(len(offer)), 2))
@@ -59,6 +66,7 @@ class Answers:
         scored_lines = np.flatnonzero(has_base & rows.is_scored & ~np.isnan(scores))
         self.lines = np.append(ranked_lines, scored_lines)
         self.rows = offer.rows[self.lines]
+        self._weights = 1.0 if weights is None else weights[self.rows]
         self.ranked, self.scored = slice(len(ranked_lines)), slice(len(ranked_lines), None)
         self.noise_rows = rows.label_rows[scored_lines]
 
@@ -92,7 +100,8 @@ class Answers:
         curvatures = np.maximum(curvatures, np.abs(slopes) / _LONGEST_STEP)
         precisions = 1 / noise[self.noise_rows]
         errors = self.normal_scores - latent[self.scored].mean(axis=1)
-        return np.append(slopes, errors * precisions), np.append(curvatures, precisions)
+        slopes, curvatures = np.append(slopes, errors * precisions), np.append(curvatures, precisions)
+        return slopes * self._weights, curvatures * self._weights
 
     def evidence(self, around: Gaussian, noise: np.ndarray, normals: np.ndarray) -> Evidence:
         """The quadratic that matches the log-likelihood on average over `around`. `normals` end in the draws' axis."""

@@ -53,7 +53,7 @@ def fit_random_effects(
     _, units, owners = numbered_units(known.inputs, known.ids, nested=bool(rows.is_scored.any()))
     ranks = np.where(np.isnan(rows.base), np.nan, known.ranks)
     folds = np.unique(ids, return_inverse=True)[1] % _FOLDS  # the copies of an id stay in one fold
-    sample = Sample(rows, ranks, known.scores, ids[known.ids], units, owners, folds)
+    sample = Sample(rows, ranks, known.scores, ids[known.ids], units, owners, folds, known.times)
     answers = Answers(rows, ranks, known.scores, units)
     if not len(answers.rows):
         return None

@@ -73,7 +73,7 @@ class HeldOutRows:
         data = self._data.take(rows)
         forecast = self._held_out.mapped(lambda values: self._data.offer.of_rows(values, rows))
         scores = np.full(len(data.line_ranks), np.nan) if data.line_scores is None else data.line_scores
-        return Known(data, forecast, data.line_ranks, scores, np.arange(len(ids)).repeat(counts))
+        return Known(data, forecast, data.line_ranks, scores, np.arange(len(ids)).repeat(counts), data.times)
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,12 @@ class Sample:
     units: np.ndarray  # each row's unit
     owners: np.ndarray  # each unit's id
     folds: np.ndarray  # each id's fold
+    times: np.ndarray | None  # of each row
 
-    def repeated(self, times: int) -> "Sample":
+    def repeated(self, count: int) -> "Sample":
         """Each id so many times, as further ids."""
-        rows, copies = np.tile(np.arange(len(self.units)), times), np.arange(times)[:, None]
+        rows, copies = np.tile(np.arange(len(self.units)), count), np.arange(count)[:, None]
         units, owners = self.units + copies * len(self.owners), self.owners + copies * len(self.folds)
-        answers = np.tile(self.ranks, times), np.tile(self.scores, times), self.origins[rows]
-        return Sample(self.rows.take(rows), *answers, units.ravel(), owners.ravel(), np.tile(self.folds, times))
+        answers = np.tile(self.ranks, count), np.tile(self.scores, count), self.origins[rows]
+        times = None if self.times is None else self.times[rows]
+        return Sample(self.rows.take(rows), *answers, units.ravel(), owners.ravel(), np.tile(self.folds, count), times)

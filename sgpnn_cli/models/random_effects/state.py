@@ -89,7 +89,7 @@ class RandomEffects:
         has_marks = any(marks is not None for marks in self.marks)
         return self.mixes or "interval" in wanted or ("scores" in wanted and has_marks)
 
-    def posterior(self, known: Known) -> Posterior:
+    def posterior(self, known: Known, weights: np.ndarray | None = None) -> Posterior:
         """What the known answers say about their ids. Their forecast has the outputs `NEEDED`."""
         from sgpnn_cli.models.random_effects.evidence import Answers, telling_rows  # it loads SciPy
 
@@ -100,7 +100,7 @@ class RandomEffects:
         inputs, ids = known.inputs.take(telling), known.ids[telling]
         keys, units, owners = numbered_units(inputs, ids, nested=self.within is not None)
         ranks, scores = (rows.offer.of_rows(values, telling) for values in (known.ranks, known.scores))
-        answers = Answers(rows.take(telling), ranks, scores, units)
+        answers = Answers(rows.take(telling), ranks, scores, units, None if weights is None else weights[telling])
         found = answers.posteriors(owners, self.prior, self.within, self.noise, _STEPS)
         if self.within is None:
             keys, table = keys[:0], stacked([found.ids, self.population])

@@ -125,13 +125,16 @@ class Trials:
 def _shown(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """The lines of each unit's first answers, from one to all but one. Given its effects, the others are independent.
 
-    A unit answers its subgroups and rows in a random order: a ranking from the top, and scores at random.
+    A unit answers its subgroups and rows in time, or else in a random order: a ranking from the top, and scores at
+    random.
     """
     rows, ranks, offer = sample.rows, sample.ranks, sample.rows.offer
     rankings = offer.rows, offer.line_subgroups
     last = offer.per_ranking(partial(np.fmax.reduce, axis=1), ranks)[rankings]
     lines = np.flatnonzero(np.where(rows.is_scored, ~np.isnan(ranks), ranks < last))
     turns = rng.permutation(offer.counts.size).reshape(offer.counts.shape)[rankings][lines]
+    if sample.times is not None:
+        turns += offer.counts.size * np.unique(sample.times, return_inverse=True)[1][offer.rows[lines]]
     within_turn = np.where(rows.is_scored[lines], rng.random(len(lines)), (ranks / last)[lines])
     units = sample.units[offer.rows[lines]]
     places = pd.Series(turns + within_turn).groupby(units).rank(method="dense").to_numpy()
