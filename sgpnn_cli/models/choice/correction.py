@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sgpnn_cli.models.choice.boosting import Booster
-from sgpnn_cli.models.choice.terms import Variables
+from sgpnn_cli.models.choice.reversals import reverses_a_cost
+from sgpnn_cli.models.choice.state import LineModel
+from sgpnn_cli.models.choice.terms import Term, Variables, linear
 from sgpnn_cli.models.choice.trees import Correction, TreeInputs
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.lines import feature_ranges
@@ -35,29 +37,30 @@ class Start(NamedTuple):
 def fit_correction(
     data: Training,
     likelihood: CellLikelihood,
-    logit: np.ndarray,
+    terms: list[Term],
     starts: Sequence[Start],
     row_folds: np.ndarray,
+    judging: int,
     rng: np.random.Generator,
-) -> tuple[Correction, np.ndarray] | None:
-    """The trees, and each line's value with them as if it had been held out. None if they do not earn their place.
+) -> tuple[LineModel, np.ndarray] | None:
+    """The model with trees, and each line's value as if it had been held out. None if they do not earn their place.
 
-    `logit` has each line's value, and there is one of the `starts` for each of the first folds. Only those are held
-    out, and the lines of other folds get NaN.
+    `terms` are the logit's, and there is one of the `starts` for each of the first folds. Only those are held
+    out, and the lines of other folds get NaN. The first `judging` of them decide about the trees.
     """
-    inputs = _tree_inputs(data)
-    columns = inputs.columns(Variables(data, data.widths))
+    inputs, variables = _tree_inputs(data), Variables(data, data.widths)
+    columns, logit = inputs.columns(variables), linear(terms, variables)
     features = _binned(columns.take(likelihood.lines, axis=1), of_rows=data.X.shape[1] + data.codes.shape[1])
     cell_folds = row_folds[likelihood.rows]
-    is_judged = cell_folds < len(starts)
+    is_judged = cell_folds < min(judging, len(starts))
     is_splittable = is_judged.any() and all(start.is_learnt[likelihood.rows].any() for start in starts)
     if not (is_splittable and features.chances.any()):
         return None
 
-    boosters = [
-        Booster(likelihood, features, start.logit[likelihood.lines], start.is_learnt[likelihood.rows], rng)
-        for start in starts
-    ]
+    def started(start: Start) -> Booster:
+        return Booster(likelihood, features, start.logit[likelihood.lines], start.is_learnt[likelihood.rows], rng)
+
+    boosters = list(map(started, starts[:judging]))
     judge, without = likelihood.weighted(is_judged), _held_out(boosters, cell_folds)
     trees, with_trees = _best_stop(boosters, cell_folds, judge)
     value, slopes = judge.evaluate(without)
@@ -66,13 +69,20 @@ def fit_correction(
     if not (is_worthwhile and credit(gains, data.groups[likelihood.rows[is_judged]])):
         return None
 
+    booster = started(Start(logit, np.ones(len(data), bool)))
+    booster.add(round(_FOR_ALL_ROWS * trees))
+    model = LineModel(terms, Correction(inputs, booster.trees()))
+    if reverses_a_cost(model, data, rng):
+        return None
+
+    for start in starts[judging:]:
+        boosters.append(started(start))
+        boosters[-1].add(trees)
     held_out = np.full(len(logit), np.nan)
     for fold, (booster, start) in enumerate(zip(boosters, starts, strict=True)):
         lines = np.flatnonzero(row_folds[data.offer.rows] == fold)
         held_out[lines] = start.logit[lines] + booster.trees(trees).values(columns.take(lines, axis=1))
-    booster = Booster(likelihood, features, logit[likelihood.lines], np.ones(len(cell_folds), bool), rng)
-    booster.add(round(_FOR_ALL_ROWS * trees))
-    return Correction(inputs, booster.trees()), held_out
+    return model, held_out
 
 
 def _best_stop(boosters: list[Booster], cell_folds: np.ndarray, judge: CellLikelihood) -> tuple[int, np.ndarray]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from sgpnn_cli.models.choice.correction import Start, fit_correction
 from sgpnn_cli.models.choice.logit import Logit
-from sgpnn_cli.models.choice.reversals import reverses_a_cost
 from sgpnn_cli.models.choice.state import LineModel
 from sgpnn_cli.models.choice.terms import Variables, linear
 from sgpnn_cli.models.contract import Training
@@ -43,14 +42,17 @@ def fit_line_model(
     if len(rows) < len(data):
         data = data.take(rows)
         likelihood = likelihood_of(data)
-    folds = ceil(_FOLDS * max(_ENOUGH_ROWS / len(rows), _ENOUGH_IDS / len(np.unique(owners[rows]))))
-    starts = [Start(values[kept], ~each[rows]) for values, each in zip(fold_logits[:folds], unseen, strict=False)]
-    found = fit_correction(data, likelihood, linear(logit.terms, variables)[kept], starts, row_folds[rows], rng)
-    if found is None or reverses_a_cost(LineModel(logit.terms, found[0]), data, rng):
+    ids = len(np.unique(owners[rows]))
+    judging = ceil(_FOLDS * max(_ENOUGH_ROWS / len(rows), _ENOUGH_IDS / ids))
+    starts = [Start(values[kept], ~each[rows]) for values, each in zip(fold_logits, unseen, strict=True)]
+    if ids == len(rows):  # otherwise random effects follow, whose mean shares a fifth of the ids would miss by points
+        starts = starts[:judging]
+    found = fit_correction(data, likelihood, logit.terms, starts, row_folds[rows], judging, rng)
+    if found is None:
         return LineModel(logit.terms), held_out
     held_out = np.full(lines, np.nan)
-    correction, held_out[kept] = found
-    return LineModel(logit.terms, correction), held_out
+    model, held_out[kept] = found
+    return model, held_out
 
 
 def _has_features(data: Training) -> bool:

@@ -11,10 +11,12 @@ from sgpnn_cli.rankings.blocks import run_starts
 from sgpnn_cli.rankings.offers import chances
 
 _STEPS = np.array([-0.25, 0, 0.25, 0.5, 1, 1.5])  # in standard deviations. Further out, few training lines lie
-_ROWS = 600  # enough for the mean change of a share, since each row is compared with itself
+# For each label, and in all. Few will do for the mean change of a share, since each row is compared with itself.
+_ROWS_PER_LABEL, _ROWS = 150, (600, 2400)
 _FEWEST_ROWS = 30  # of a label, or its mean would show single leaves
-_CLEAR_FALL = 0.03  # of a share, by the logit over all steps
-_WIGGLE = 0.015  # trees' steps alone made shares rise by up to 0.01 on surveys, and shop records by 0.02 to 0.6
+_CLEAR_FALL = 0.2  # the part of a share that the logit must take away over all steps
+# A rise that counts: this part of the share, within these bounds. On surveys, the trees' steps alone stay below it.
+_WIGGLE, _WIGGLE_BOUNDS = 0.08, (0.003, 0.015)
 
 
 def reverses_a_cost(model: LineModel, data: Training, rng: np.random.Generator) -> bool:
@@ -24,7 +26,8 @@ def reverses_a_cost(model: LineModel, data: Training, rng: np.random.Generator) 
     """
     if data.offer.values is None:
         return False
-    sample = Inputs.take(data, rng.permutation(len(data))[:_ROWS])
+    count = np.clip(_ROWS_PER_LABEL * sum(data.widths), *_ROWS)
+    sample = Inputs.take(data, rng.permutation(len(data))[:count])
     offer, counts = sample.offer, sample.offer.counts[:, 0]
     lines = run_starts(counts) + rng.integers(counts)  # the one that changes in each row
     labels = np.zeros(len(lines), int) if offer.nameless else offer.labels[lines]
@@ -38,8 +41,9 @@ def reverses_a_cost(model: LineModel, data: Training, rng: np.random.Generator) 
         for rows in groups:
             first, last = by_logit[:, rows].mean(axis=1)
             curve = by_trees[:, rows].mean(axis=1)
-            rise = (curve - np.minimum.accumulate(curve)).max()
-            if first - last > _CLEAR_FALL and rise > _WIGGLE:
+            lowest = np.minimum.accumulate(curve)
+            rises = curve - lowest > np.clip(_WIGGLE * lowest, *_WIGGLE_BOUNDS)
+            if last < (1 - _CLEAR_FALL) * first and rises.any():
                 return True
     return False
 
