@@ -52,6 +52,7 @@ _TABLE, _OFFER, _MORE = "The table", "What is on offer", "More about the rows"
 )
 @option("--weight", group=_MORE, metavar="COL", help="The weights in --people. Default: the column that training had.")
 @option("--join", group=_MORE, type=_FILE, multiple=True, metavar="FILE", help="More features, as in training.")
+@option("--text-model", group=_MORE, metavar="NAME", help="Where training's sentence model is now, such as a folder.")
 @file_options
 def predict(
     model_file: Path, file: Path, out: Path | None, labels: tuple[str, ...], written: dict[str, Any], **options: Any

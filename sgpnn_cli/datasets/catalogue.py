@@ -55,6 +55,7 @@ _POLITICAL_TERMS = (
     'Ranking", Discovery Science 2024.'
 )
 _CHOICE_TERMS = "The file is from the examples of xlogit (arteagac/xlogit), which is under the GPL, version 3."
+_FOOTBALL_TERMS = "The results are from martj42/international_results, which is in the public domain (CC0)."
 _ASLIB_TERMS = (
     "ASlib's scenarios are under the GPL, version 3. Cite: B. Bischl et al., "
     '"ASlib: A Benchmark Library for Algorithm Selection", Artificial Intelligence 237, 2016.'
@@ -96,6 +97,7 @@ CATALOGUE = {
         loaders.CHOICE_STUDIES,
         Entry("choices", loaders.choice_study, ships=False, terms=_CHOICE_TERMS, published=False),
     ),
+    "football": Entry("matches", loaders.football, ships=False, terms=_FOOTBALL_TERMS, published=False),
     **dict.fromkeys(("era", "esl", "lev", "swd", "balance-scale"), Entry("ordinal", loaders.ordinal)),
     "toy": Entry("ordinal", loaders.toy, terms="The toy data is generated."),
 }

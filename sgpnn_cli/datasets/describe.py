@@ -98,8 +98,9 @@ def _numbers_the_rows(column: pd.Series) -> bool:
 
 
 def _other_features(dataset: Dataset) -> Iterator[str]:
+    embedded = {step["name"] for step in dataset.recipe.get("embeddings", ())}
     for name, columns in dataset.feature_sets.items():
-        yield f"{counted(len(columns), 'descriptor')} of {name}"
+        yield f"{counted(len(columns), 'number' if name in embedded else 'descriptor')} of {name}"
     of_lines = list(dataset.line_features)
     if dataset.lines is not None:
         of_lines += [_with_categories(column) for _, column in dataset.lines.values.items()]

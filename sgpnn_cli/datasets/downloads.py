@@ -29,7 +29,10 @@ def published_digests() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Remote:
-    """The files of `folder` lie under `url`, or in the folder `zipped` of the zip file at `url`."""
+    """The files of `folder` lie under `url`, or in the folder `zipped` of the zip file at `url`.
+
+    A `url` that ends in `.csv` is the folder's only file.
+    """
 
     folder: str
     url: str
@@ -58,7 +61,7 @@ class Remote:
                 paths[name] = cache / name
         archive = None
         for name in (absent := [name for name in names if name not in paths]):
-            url = self.url if self.zipped else f"{self.url}/{name}"
+            url = self.url if self.zipped or self.url.endswith(".csv") else f"{self.url}/{name}"
             others = [other for other in absent if other not in paths and other != name]
             advice = f"Get it from {url} and put it in {users_folder or cache}"
             advice += f", with {listed(others)} from the same place." if others else "."

@@ -21,6 +21,9 @@ _CHOICES = Remote("choice", f"{_GITHUB}/arteagac/xlogit/c3d6d44b4df679f8757b7076
 _RESTAURANTS = Remote("restaurants", f"{_GITHUB}/afzm4/cs3001_final_project/a53cc49ac17993d7ca3d0a9c15d4888092626acb")
 _SUSHI = Remote("sushi", "https://www.kamishima.net/asset/sushi3-2016.zip", "sushi3-2016")
 _REACTIONS = Remote("reactions", f"{_GITHUB}/doyle-lab-ucla/ochem-data/e739f4d4d2002218fd225de5e8b2e6c235cabd6b/deebo")
+_FOOTBALL = Remote(
+    "matches", f"{_GITHUB}/martj42/international_results/65d212aac5deec5157071dcf6e9b05fce0223c84/results.csv"
+)
 _ASLIB = f"{_GITHUB}/coseal/aslib_data/551b22beef8df17de59286b4822ef720e0aa4d6f"
 
 # The data options of each plate. Its id is the substrate, which so stays on one side of every split.
@@ -102,6 +105,12 @@ def plate(name: str) -> Dataset:
 def choice_study(name: str) -> Dataset:
     [path] = _CHOICES.files(f"{name}_long.csv")
     return read_dataset(path, parse_options(CHOICE_STUDIES[name]), name)
+
+
+def football(name: str) -> Dataset:
+    [path] = _FOOTBALL.files("international-results.csv")
+    options = {"shown": "home_team,away_team", "scores": "home_score,away_score", "features": "neutral", "time": "date"}
+    return read_dataset(path, parse_options(options), name)
 
 
 def political(name: str) -> Dataset:

@@ -20,6 +20,7 @@ from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.segments import SegmentTree
 from sgpnn_cli.explanation.shares import first_shares, pair_shares
 from sgpnn_cli.explanation.terms import LineTerms
+from sgpnn_cli.explanation.trend import recency_of, trend
 from sgpnn_cli.explanation.variables import line_features, row_features
 from sgpnn_cli.explanation.worths import Estimates, estimates
 from sgpnn_cli.rankings.forms import has_preference
@@ -69,6 +70,9 @@ class Explanation:
         `spread` beyond what the features explain, which is 0 where it could be chance. Empty if the ids do not differ,
         and None if the data cannot tell.
     individuals : a row per id, and a column per label and line coefficient: that id's utilities.
+    half_life : with `time`, the span over which a row's weight halves, so that the tables describe the present. It may
+        be infinite. None without `time`.
+    trend : with `time`, moments × labels: the worths then, from the rows up to then.
     """
 
     name: str
@@ -96,6 +100,10 @@ class Explanation:
     segments: pd.DataFrame
     segments_tested: bool
     differences: pd.DataFrame | None
+    half_life: float | None
+    trend: pd.DataFrame
+    time: str | None  # the column by which held-out rows are later
+    dated: bool
     _people: People
 
     @property
@@ -115,7 +123,9 @@ class Explanation:
 
         tell(0)
         rng = np.random.default_rng(seed)
-        sample = Sample.of(data)
+        all_times = Sample.of(data)
+        recency = recency_of(all_times)
+        sample = all_times.as_of(recency)
         line_terms = LineTerms.of(sample)
         if sample.nameless and not line_terms.terms:
             raise InputError("No line feature differs among the alternatives of a row, so there is nothing to explain.")
@@ -125,7 +135,7 @@ class Explanation:
         coefficients = [estimated.coefficients, *label_coefficients(sample.data, model.worths)]
         tell(_AFTER_WORTHS)
 
-        persons = sample.person_by_person(rng) if data.X.shape[1] else sample
+        persons = all_times.person_by_person(rng) if data.X.shape[1] else all_times
         folds = []
         for scored in scored_folds(persons, seed):
             folds.append(scored)
@@ -137,7 +147,7 @@ class Explanation:
 
         # The segments' test takes each row for a person. If they may be copies, only held-out rows can vouch for it.
         people_may_repeat = not sample.counted and bool(repeated_people(sample.data))
-        tree = SegmentTree(persons, line_terms, may_split=predicts or not people_may_repeat)
+        tree = SegmentTree(persons.as_of(recency), line_terms, may_split=predicts or not people_may_repeat)
         segments = tree.segments(rng)
         tell(_AFTER_SEGMENTS)
         rows_predict = predicts and (data.lines is None or any(name in row_features(data) for name in leading))
@@ -160,10 +170,14 @@ class Explanation:
             importance=losses,
             held_out=held_out,
             leading=leading,
-            effects=effects(persons, line_terms, leading, rng),
+            effects=effects(persons.as_of(recency), line_terms, leading, rng),
             segments=segments,
             segments_tested=tree.testable,
             differences=people.differences((persons, folds) if rows_predict else None),
+            half_life=None if recency is None else recency.half_life,
+            trend=trend(all_times, model, recency),
+            time=data.time_column,
+            dated=bool(data.recipe.get("dated")),
             _people=people,
         )
 

@@ -15,6 +15,7 @@ from sgpnn_cli.explanation.variables import (
     quantile_bins,
     row_features,
     variable,
+    without_embeddings,
 )
 from sgpnn_cli.rankings.forms import has_preference, midranks, ranked_count
 
@@ -46,7 +47,7 @@ def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.ran
         views.append((cells.assign(label=places), f"{place.name}: " + pd.Index([*place.levels, EMPTY])))
     columns_of, tables = row_features(data), []
     for name in names:
-        if name in columns_of and views:
+        if name in columns_of and views and columns_of[name][0] in without_embeddings(data, data.X):
             shown = _most_telling(sample, line_terms, columns_of[name], rng)
             table = max((_counted(view, shown, shown.values[rows], labels) for view, labels in views), key=_movement)
             tables.append(table.assign(feature=name, kind="category" if shown.levels else "number"))

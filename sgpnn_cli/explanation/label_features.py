@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.explanation.terms import Term, terms_of
-from sgpnn_cli.explanation.variables import Variable, variable
+from sgpnn_cli.explanation.variables import Variable, variable, without_embeddings
 from sgpnn_cli.explanation.worths import coefficient_table
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset
@@ -40,7 +40,7 @@ def label_coefficients(data: Dataset, worths: np.ndarray) -> Iterator[pd.DataFra
     for group, at in zip(data.subgroups, slices(data.sizes), strict=True):
         compared = ~np.isnan(worths[at])
         if compared.any():
-            features = _features(data, data.label_features.iloc[at][compared])
+            features = _features(data, without_embeddings(data, data.label_features).iloc[at][compared])
             prefix = f"{group.name}." if len(data.subgroups) > 1 else ""
             for table in _regressions(features, worths[at][compared]):
                 yield table.add_prefix(prefix, axis=0)

@@ -11,6 +11,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.forms import has_preference, ranked_count
 from sgpnn_cli.rankings.hashes import answer_hashes, frame_hashes, line_hashes, row_sums
 from sgpnn_cli.reading.dataset import Dataset, label_columns
+from sgpnn_cli.stats.periods import Recency
 from sgpnn_cli.tables.limits import MAX_LABELS
 from sgpnn_cli.training.splits import declared_ids
 
@@ -49,7 +50,7 @@ class Sample:
         weights = np.ones(len(data)) if data.weights is None else data.weights.astype(float)
         if _holds_counts(data):
             return cls(data, np.arange(len(data)), weights, counted=True)
-        return cls(data, declared_ids(data), weights * (weights.sum() / (weights @ weights)))
+        return cls(data, declared_ids(data), _effective(weights))
 
     def __len__(self) -> int:
         return len(self.data)
@@ -86,6 +87,18 @@ class Sample:
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(self.data.take(rows), pd.factorize(self.ids[rows])[0], self.weights[rows], self.counted)
 
+    def as_of(self, recency: Recency | None) -> "Sample":
+        """The rows up to the recency's `now` that still matter, with their weights faded."""
+        if recency is None or self.data.times is None:
+            return self
+        times = self.data.times
+        fading = recency.weights(times.clip(max=recency.now)) * (times <= recency.now)
+        if (fading == 1).all():
+            return self
+        weights = fading * (1 if self.data.weights is None else self.data.weights)
+        faded = replace(self, data=replace(self.data, weights=weights), weights=weights).take(np.flatnonzero(weights))
+        return faded if self.counted else replace(faded, weights=_effective(faded.weights))
+
     def person_by_person(self, rng: np.random.Generator) -> "Sample":
         """A row for each person whom a table of counts stands for, or for a random sample of very many."""
         if not self.counted:
@@ -99,6 +112,10 @@ class Sample:
         people = np.arange(len(data))
         data = replace(data, weights=np.full(len(data), total / len(data)), groups=people)
         return Sample(data, people, np.ones(len(data)))
+
+
+def _effective(weights: np.ndarray) -> np.ndarray:
+    return weights * (weights.sum() / (weights @ weights))
 
 
 def _holds_counts(data: Dataset) -> bool:

@@ -12,7 +12,7 @@ from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
-from sgpnn_cli.explanation.variables import EMPTY, Variable, variable
+from sgpnn_cli.explanation.variables import EMPTY, Variable, variable, without_embeddings
 from sgpnn_cli.rankings.forms import canonical, readable, slices
 
 LEVEL = 0.01  # of each split's test
@@ -41,7 +41,8 @@ class SegmentTree:
     def __init__(self, sample: Sample, line_terms: LineTerms, may_split: bool = True) -> None:
         self.sample, self.line_terms = sample, line_terms
         self.fewest = max(_FEWEST_IDS, int(_SMALLEST_SHARE * sample.id_count))
-        variables = (_without_rare(variable(sample.data, column), sample.ids) for _, column in sample.data.X.items())
+        columns = without_embeddings(sample.data, sample.data.X).items()
+        variables = (_without_rare(variable(sample.data, column), sample.ids) for _, column in columns)
         self.variables = [
             feature for feature in variables if may_split and _can_divide(feature, sample.ids, self.fewest)
         ]

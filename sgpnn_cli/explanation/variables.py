@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.stored.recipes import recipe_of
 
 EMPTY = "empty"
 YES_NO = ("no", "yes")  # the levels of a column that holds 0 and 1 for them
@@ -58,9 +59,16 @@ def _natural_key(text: str) -> str:
 
 
 def row_features(data: Dataset) -> dict[str, list[str]]:
-    """Each row feature's columns of `X`: several for a molecule, and otherwise one."""
+    """Each row feature's columns of `X`: several for a molecule or a text, and otherwise one."""
     in_sets = {column for columns in data.feature_sets.values() for column in columns}
     return {name: [name] for name in data.X if name not in in_sets} | data.feature_sets
+
+
+def without_embeddings(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
+    """Features of the rows or labels, without the numbers of embeddings, one of which means nothing to a person."""
+    recipe = recipe_of(data.recipe)
+    embedded = [name for step in (*recipe.embeddings, *recipe.label_embeddings) for name in step.feature_names]
+    return table.loc[:, ~table.columns.isin(embedded)] if embedded else table
 
 
 def line_features(data: Dataset) -> list[str]:

@@ -62,7 +62,7 @@ class Dataset:
     lines : those lines with the line features as their `values`, or None without any.
     listed : the lines as they are stored. None where every row offers all, without line features or places.
     line_features : after `wide`, the column of `X` that holds each line feature for each label.
-    feature_sets : columns of `X` that describe one thing, such as a molecule's descriptors, under that thing's name.
+    feature_sets : columns of `X` that describe one thing, such as a molecule or a text, under that thing's name.
     notes : what reading left out or took for granted. They are shown with the dataset.
     remarks : the notes as they are stored, with options spelt as on the command line.
     ranks, raw_scores : `Y` and `scores` as arrays.

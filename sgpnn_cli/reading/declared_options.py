@@ -157,6 +157,12 @@ class DeclaredOptions:
     smiles: Annotated[
         Names | None, Help(FEATURES, "Molecules as SMILES or InChI, turned into descriptors (the chem extra).", "COLS")
     ] = None
+    text: Annotated[
+        Names | None, Help(FEATURES, "Free text, which a sentence model turns into numbers (the text extra).", "COLS")
+    ] = None
+    text_model: Annotated[
+        str | None, Help(FEATURES, "Another such model: a name on Hugging Face, or a folder.", "NAME", repeatable=False)
+    ] = None
 
 
 DIALECT_HELP = {  # for the fields of `Dialect`, which are data options too

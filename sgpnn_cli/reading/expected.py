@@ -68,30 +68,34 @@ class Expected:
 
     def recipe_for(self, columns: Set[str]) -> Recipe:
         """The recipe for a table with these columns. A feature that has one of its own needs no step to make it."""
-        stored = self.stored
-        molecules = [step for step in stored.molecules if not columns >= set(step.feature_names)]
+        stored = self.stored.with_steps(lambda step: not columns >= set(step.feature_names))
         is_spread = self.wide_names and self.wide_names <= columns and not columns >= set(stored.line_columns)
         lines = () if is_spread else stored.lines
-        derived = {name for step in molecules for name in step.feature_names}.union(self.wide_names if lines else ())
+        derived = {name for step in stored.steps for name in step.feature_names}.union(self.wide_names if lines else ())
         fields = [field for field in self.features if field.name not in derived]
-        recipe = Recipe(self.layout, fields, (), molecules, lines, stored.rdkit)
+        recipe = replace(stored, layout=self.layout, fields=fields, joins=(), lines=lines)
         joins = [join.only(set(recipe.sources).difference(columns)) for join in stored.joins]
         return replace(recipe, joins=[join for join in joins if join.columns])
 
     def with_layout(self, **changes: Any) -> "Expected":
         return replace(self, stored=replace(self.stored, layout=replace(self.stored.layout, **changes)))
 
+    def with_text_model(self, name: str) -> "Expected":
+        """The same with the sentence model in another place."""
+        steps = [replace(step, model=name) if step.model else step for step in self.stored.embeddings]
+        return replace(self, stored=replace(self.stored, embeddings=steps))
+
     def only(self, features: Set[str]) -> "Expected":
         """The same for a file that gives only some of the features."""
-        molecules = [step for step in self.stored.molecules if features >= set(step.feature_names)]
+        stored = self.stored.with_steps(lambda step: features >= set(step.feature_names))
         kept = [field for field in self.features if field.name in features]
-        return Expected(kept, self.subgroups, replace(self.stored, molecules=molecules))
+        return Expected(kept, self.subgroups, stored)
 
     def features_given_by(self, columns: Set[str]) -> set[str]:
-        """The features that these columns give: by themselves, through a joined sheet, or as molecules."""
+        """The features that these columns give: by themselves, through a joined sheet, or through a step."""
         stored = self.stored
         sources = columns | {name for join in stored.joins if join.key in columns for name in join.columns}
-        described = {name for step in stored.molecules if step.name in sources for name in step.feature_names}
+        described = {name for step in stored.steps if step.name in sources for name in step.feature_names}
         return set(self.feature_names) & (sources | described)
 
     def of_people(self, columns: Set[str]) -> "Expected":

@@ -45,7 +45,7 @@ class NewFile:
         self.found_sheets: list[Path] = []
         layout = recipe.layout
         self._as_text = layout.text_columns().union(
-            (step.name for step in recipe.molecules),
+            (step.name for step in recipe.steps),
             (join.key for join in recipe.joins),
             (field.name for field in recipe.fields if field.categories),
             *(step.columns for step in recipe.lines if step.categories),

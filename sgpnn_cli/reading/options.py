@@ -59,6 +59,11 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
 
     _texts = field_validator("sheet", "encoding", "header_rows", "none", mode="before")(_as_strings)
 
+    @field_validator("text_model", mode="before")
+    @classmethod
+    def _folder(cls, value: Any) -> Any:
+        return fspath(value) if isinstance(value, PathLike) else value
+
     @field_validator(*SHEETS, mode="before")
     @classmethod
     def _sheets(cls, value: Any) -> list[Any]:
@@ -120,6 +125,7 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
             "--labels needs --ordering, --shown, --best or --long-label": (
                 self.labels and not (self.ordering or self.shown or self.best or self.long_label)
             ),
+            "--text-model needs --text": self.text_model and not self.text,
             "--zero needs --ranks": self.zero and not self.ranks,
             "two subgroups have the same name; name each, as in --ranks food=a,b,c": len(set(names)) < len(names),
         }
@@ -158,7 +164,10 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
         def moved(sheet: Any) -> Any:
             return str(folder / Path(sheet).expanduser()) if isinstance(sheet, str) else sheet
 
-        return self.model_copy(update={key: list(map(moved, getattr(self, key))) for key in SHEETS})
+        changes: dict[str, Any] = {key: list(map(moved, getattr(self, key))) for key in SHEETS}
+        if self.text_model and Path(moved(self.text_model)).is_dir():
+            changes["text_model"] = moved(self.text_model)
+        return self.model_copy(update=changes)
 
     def assuming(self, answer: Mapping[str, Any]) -> Self:
         """The options with a question's answer. Its lists add to those that were given."""

@@ -107,12 +107,12 @@ def _read(source: Any, options: LabelOptions, name: str) -> Dataset:
         line_scores=scores,
         groups=ids,
         people=features.people,
-        recipe=recipe.to_json(),
+        recipe=replace(recipe, label_embeddings=described.embeddings).to_json(),
         weights=weights,
         folds=folds,
         times=rows.times(),
         label_features=described.features,
-        feature_sets={step.name: step.feature_names for step in recipe.molecules},
+        feature_sets={step.name: step.feature_names for step in recipe.steps},
         spellings=described.spellings | spellings,
         listed=rows.offer(described.subgroups).listed,
         remarks=notes.lines(),
@@ -134,7 +134,7 @@ def _read_input(source: Any, options: LabelOptions, notes: Notes) -> _Input:
         joins = [match_join(table, sheet, layout.label_columns(), notes) for sheet in sheets[: len(options.join)]]
         links = [join.key for join in joins]
         names = list(dict.fromkeys([*roles.columns(), *links]))
-        columns = table.read(names, {*layout.text_columns(), *roles.categorical, *links})
+        columns = table.read(names, {*layout.text_columns(), *roles.categorical, *roles.text, *links})
     if table.weight in layout.weight and (columns[layout.weight[0]].cells == 1).all():
         roles = replace(roles, layout=replace(layout, weight=()))  # the format has weights, but this file gives none
     if layout.time:
@@ -161,7 +161,7 @@ def _read_sheet(sheet: Table, data: Table, roles: Roles) -> Columns:
     """A sheet's columns, starting with its first. Those that could be its key are kept as typed."""
     possible_keys = [first_column(sheet), *(name for name in sheet.names if data.lookup(name))]
     names = [first_column(sheet), *(name for name in sheet.names if name not in roles.ignored)]
-    return sheet.read(list(dict.fromkeys(names)), {*possible_keys, *roles.categorical, *roles.smiles})
+    return sheet.read(list(dict.fromkeys(names)), {*possible_keys, *roles.categorical, *roles.described})
 
 
 def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[str], Spellings]:
@@ -186,7 +186,8 @@ def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[s
     features = RowFeatures(roles, ids, links, notes)
     features.fit(candidates)
     lines, spellings = _fit_lines(columns, keys, roles)
-    recipe = Recipe(layout, features.fields, (), features.molecules, lines, rdkit_version() if roles.smiles else "")
+    rdkit = rdkit_version() if roles.smiles else ""
+    recipe = Recipe(layout, features.fields, (), features.molecules, lines, rdkit, features.embeddings)
     return replace(recipe, joins=[join.only(recipe.sources) for join in joins]), features, of_labels, spellings
 
 

@@ -3,13 +3,14 @@
 A model and prepared data keep it. It holds names and settings, and never the values of a row.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli.reading.features.embeddings import Embedding
 from sgpnn_cli.reading.features.joins import Join
 from sgpnn_cli.reading.features.lines import LineFeature
 from sgpnn_cli.reading.features.molecules import Molecules
@@ -37,6 +38,7 @@ class Recipe:
     ----------
     fields : the rows' features that stand in a column of the data or a sheet. Only their kinds and units are stored.
     rdkit : the version that computed any descriptors.
+    label_embeddings : how the labels' texts and vectors were read. New rows need none of them.
     """
 
     layout: Layout
@@ -45,11 +47,22 @@ class Recipe:
     molecules: Sequence[Molecules] = ()
     lines: Sequence[LineFeature] = ()
     rdkit: str = ""
+    embeddings: Sequence[Embedding] = ()
+    label_embeddings: Sequence[Embedding] = ()
+
+    @property
+    def steps(self) -> list[Molecules | Embedding]:
+        """Those that turn one column into many features of the rows."""
+        return [*self.molecules, *self.embeddings]
+
+    def with_steps(self, is_kept: Callable[[Molecules | Embedding], bool]) -> "Recipe":
+        molecules, embeddings = filter(is_kept, self.molecules), filter(is_kept, self.embeddings)
+        return replace(self, molecules=list(molecules), embeddings=list(embeddings))
 
     @property
     def sources(self) -> list[str]:
         """The columns of the data and of its sheets from which the rows' features come."""
-        return [field.name for field in self.fields] + [step.name for step in self.molecules]
+        return [field.name for field in self.fields] + [step.name for step in self.steps]
 
     @property
     def feature_columns(self) -> list[str]:
@@ -80,7 +93,7 @@ class Recipe:
         for join, sheet in zip(self.joins, sheets, strict=True):
             of_rows |= join.transform(of_rows, sheet)
         features = {field.name: field.read(of_rows[field.name], layout.keep_case) for field in self.fields}
-        for step in self.molecules:
+        for step in self.steps:
             features |= step.transform(of_rows[step.name])
 
         count = len(keys or next(iter(columns.values())).cells)
@@ -120,6 +133,8 @@ class Recipe:
         molecules = [Molecules(**step) for step in values.pop("molecules", ())]
         lines = [LineFeature(**step) for step in values.pop("lines", ())]
         rdkit = values.pop("rdkit", "")
+        of_rows = [Embedding(**step) for step in values.pop("embeddings", ())]
+        of_labels = [Embedding(**step) for step in values.pop("label_embeddings", ())]
         layout = Layout([GroupColumns(**group) for group in values.pop("groups", ())], **values)
         layout.text_columns()  # fails unless the columns are lists
-        return cls(layout, (), joins, molecules, lines, rdkit)
+        return cls(layout, (), joins, molecules, lines, rdkit, of_rows, of_labels)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from sgpnn_cli.errors import InputError, listed, suggest
 from sgpnn_cli.reading.declared_options import Groups
+from sgpnn_cli.reading.features.sentences import DEFAULT_MODEL
 from sgpnn_cli.reading.label_columns import (
     check_column_counts,
     check_line_feature_names,
@@ -33,9 +34,9 @@ class Roles:
     subgroups : each subgroup's name and the labels or levels given for it, in the order of `layout.groups`.
     features : the data's columns that may become features of a row or a label.
     line_features : each line feature's column in long form, or else its column for each slot, or ''.
-    named : the columns that `--features`, `--categorical` or `--smiles` call features. No rule of thumb doubts them.
+    named : the columns that `--features`, `--categorical`, `--smiles` or `--text` call features. No guess doubts them.
     is_closed, takes_all : whether `--features` lists the features, and whether it says `*`.
-    ignored, categorical, smiles : these may name the columns of sheets too, as `named` may.
+    ignored, categorical, smiles, text : these may name the columns of sheets too, as `named` may.
     """
 
     layout: Layout
@@ -48,6 +49,13 @@ class Roles:
     ignored: set[str]
     categorical: set[str]
     smiles: set[str]
+    text: set[str]
+    text_model: str
+
+    @property
+    def described(self) -> set[str]:
+        """The columns whose cells become many numbers. They do so even where they also name a row or a label."""
+        return self.smiles | self.text
 
     def allows(self, column: str) -> bool:
         return not self.is_closed or column in self.named
@@ -78,6 +86,7 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     ignored = _find_anywhere(tables, options.ignore, "--ignore")
     categorical = _find_anywhere(tables, options.categorical, "--categorical")
     smiles = _find_anywhere(tables, options.smiles, "--smiles")
+    text = _find_anywhere(tables, options.text, "--text")
     available = table.find(options.available, "--available", taken)
     taken.update(available)
     shown_columns = find_shown(table, options, taken)
@@ -107,7 +116,7 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
 
     no_features = {*layout.label_columns(), *ignored, *table.rankings, *layout.weight, *layout.fold, *of_lines}
     no_features |= set(layout.time)
-    no_features |= set(layout.id) - smiles  # a molecule that is the id still describes its row
+    no_features |= set(layout.id) - smiles - text  # a molecule or text that is the id still describes its row
     takes_all = "*" in split_names(options.features)
     asked_for = [name for name in split_names(options.features) if name != "*"]
     chosen = _find_anywhere(tables, asked_for if takes_all else options.features, "--features", no_features)
@@ -119,13 +128,14 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
         "--fold": layout.fold,
         "--time": layout.time,
         "--smiles": smiles - set(layout.long_label),
+        "--text": text - set(layout.long_label),
         "--categorical": categorical - set(of_lines),
         "--features": chosen,
     }
     _refuse_second_parts(table, layout, of_lines, other_parts)
     check_column_counts(table, layout)
 
-    named, is_closed = chosen | categorical | smiles, bool(chosen) and not takes_all
+    named, is_closed = chosen | categorical | smiles | text, bool(chosen) and not takes_all
     needs_name = (is_closed and not layout.long_key) or (holds_results and not takes_all)
     features = []
     for name in (name for name in table.names if name not in no_features):
@@ -138,7 +148,8 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     subgroups = _given_labels(table, options, groups, layout)
     line_features = wide.features if is_wide else pair_line_features(of_lines, layout, options.line_features)
     check_line_feature_names(line_features, layout)
-    return Roles(layout, subgroups, features, line_features, named, is_closed, takes_all, ignored, categorical, smiles)
+    kinds = ignored, categorical, smiles, text, options.text_model or DEFAULT_MODEL
+    return Roles(layout, subgroups, features, line_features, named, is_closed, takes_all, *kinds)
 
 
 def _layout(

@@ -77,7 +77,7 @@ class Column:
         return pd.factorize(self.cells, size_hint=min(len(self.cells), _USUAL_DISTINCT))
 
     @cached_property
-    def _values_besides_text(self) -> list[Any]:
+    def values_besides_text(self) -> list[Any]:
         """The distinct cells that came as numbers or lists."""
         values = self._factorized[1]
         if self.is_dates or pd.api.types.infer_dtype(values) == "string":
@@ -90,7 +90,7 @@ class Column:
         codes, values = self._factorized
         if self.is_dates:
             return codes, pd.DatetimeIndex(values).astype(str).tolist()
-        if not self._values_besides_text:
+        if not self.values_besides_text:
             return codes, values.tolist()
         return merged(codes, [text_of(value, self.conventions.decimal_mark) for value in values.tolist()])
 
@@ -107,7 +107,7 @@ class Column:
     def known_numbers(self) -> dict[str, Formatted]:
         """The cells whose number needs no parsing, by their text: those that came as numbers, and value labels."""
         known = {label: Formatted(label, code) for label, code in self.declared.codes.items()}
-        for value in self._values_besides_text:
+        for value in self.values_besides_text:
             if isinstance(value, Formatted):
                 known[value.text] = value
             elif isinstance(value, float):
@@ -118,7 +118,7 @@ class Column:
     @cached_property
     def holds_lists(self) -> bool:
         """Whether some cell is a list, as in a data frame or a Parquet file."""
-        return self.cells.dtype == object and any(isinstance(value, tuple) for value in self._values_besides_text)
+        return self.cells.dtype == object and any(isinstance(value, tuple) for value in self.values_besides_text)
 
     @cached_property
     def lists(self) -> tuple[np.ndarray, list[Places]]:

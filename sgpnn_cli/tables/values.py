@@ -31,6 +31,25 @@ class Formatted:
         return self.text
 
 
+@dataclass(frozen=True)
+class Vector:
+    """A list of numbers with fractions, such as an embedding. No ordering has those."""
+
+    data: bytes
+
+    def __str__(self) -> str:
+        return f"[{len(self.data) // 8} numbers {hash(self.data):x}]"  # short, but different for each
+
+
+def numbers_in(cell: Any) -> np.ndarray | None:
+    """A cell that is a list of numbers as an array. None for any other."""
+    if isinstance(cell, Vector):
+        return np.frombuffer(cell.data)
+    if isinstance(cell, tuple) and all(len(place) == 1 and place[0].removeprefix("-").isdecimal() for place in cell):
+        return np.array(cell, float).ravel()
+    return None
+
+
 def text_of(cell: Any, decimal_mark: str | None = None) -> str:
     """A cell as text, for names, categories and messages."""
     if isinstance(cell, float):
@@ -41,12 +60,16 @@ def text_of(cell: Any, decimal_mark: str | None = None) -> str:
 
 
 def cell_of(value: Any) -> Any:
-    """Any Python value as a cell: text, a number, `Formatted`, `Places`, or NaN."""
+    """Any Python value as a cell: text, a number, `Formatted`, `Places`, a `Vector`, or NaN."""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"  # or they would be equal to 1 and 0
     if isinstance(value, str | float | int | Formatted):
         return value
     if isinstance(value, list | tuple | np.ndarray):
+        if pd.api.types.infer_dtype(value) in ("floating", "mixed-integer-float") and np.ndim(value) == 1:
+            numbers = np.array(value, np.float64)
+            if (np.modf(numbers)[0] != 0)[~np.isnan(numbers)].any():
+                return Vector(numbers.tobytes())
         places = (_names(item if pd.api.types.is_list_like(item) else [item]) for item in value)
         return tuple(place for place in places if place) or np.nan
     if not pd.api.types.is_scalar(value):

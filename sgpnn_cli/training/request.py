@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
@@ -34,6 +34,7 @@ class Request:
     people: Source | None = None
     weight: str | None = None
     join: Sequence[Source] = ()
+    text_model: str | PathLike[str] | None = None
     aggregate: str | None = None
     last: Names | None = None
     no_answer: Names | None = None
@@ -63,10 +64,11 @@ class Request:
 
     def expected(self, model: ModelContents) -> Expected:
         """What the model expects of new rows and histories. The options on their cells add to training's."""
+        expected = model.expected.with_text_model(fspath(self.text_model)) if self.text_model else model.expected
         if not (self.weight or self.aggregate or self.last or self.no_answer):
-            return model.expected
-        layout = model.expected.stored.layout
-        return model.expected.with_layout(
+            return expected
+        layout = expected.stored.layout
+        return expected.with_layout(
             weight=[self.weight] if self.weight else layout.weight,
             aggregate=layout.aggregate or bool(self.aggregate),
             last=[*layout.last, *split_names(self.last)],

@@ -52,8 +52,9 @@ def repeated_people(source: Dataset) -> str | None:
     is_declared = any(each is not None for each in (source.groups, source.folds, source.times))
     if is_declared or group_count(source) == len(source):
         return None
+    one = "Texts or people" if source.recipe.get("embeddings") else "People"
     return (
-        f"People seem to repeat in {source.name}, so the rows that look like one person's are held out together: "
+        f"{one} seem to repeat in {source.name}, so the rows that look like one person's are held out together: "
         f"{len(source):,} rows in {group_count(source):,} groups. To say who is who yourself, give --id."
     )
 

@@ -57,6 +57,7 @@ class TrainedModel(ModelContents):
         people: Source | None = None,
         weight: str | None = None,
         join: Source | Sequence[Source] = (),
+        text_model: str | PathLike[str] | None = None,
         aggregate: str | None = None,
         last: Names | None = None,
         no_answer: Names | None = None,
@@ -83,6 +84,7 @@ class TrainedModel(ModelContents):
             then their means, which are market shares. It implies `long`, unless `top` is given.
         weight : the column of `people` that has their weights. By default, that of training, if the table has it.
         join : sheets with more features, as in training.
+        text_model : where training's sentence model is now, such as a folder. Another model is refused.
         aggregate, last, no_answer : as in `read`, for a history that needs more of them than training did.
         written : `sheet`, `encoding`, `header_rows`, `decimal`, `dates` or `parentheses`, as the file needs.
 
@@ -104,6 +106,7 @@ class TrainedModel(ModelContents):
             people=people,
             weight=weight,
             join=as_sources(join),
+            text_model=text_model,
             aggregate=aggregate,
             last=last,
             no_answer=no_answer,

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
 from sgpnn_cli.reading.dataset import Subgroup, label_columns
+from sgpnn_cli.reading.features.embeddings import Embedding
 from sgpnn_cli.reading.features.fields import first_spellings, fit_field, refuse_addresses
 from sgpnn_cli.reading.features.label_cells import WHOLE, LabelCells
 from sgpnn_cli.reading.features.molecules import Molecules
@@ -36,6 +37,7 @@ class DescribedLabels(NamedTuple):
     subgroups: list[Subgroup]
     features: pd.DataFrame | None
     spellings: dict[str, dict[str, str]]
+    embeddings: Sequence[Embedding] = ()
 
 
 def describe_labels(
@@ -48,7 +50,7 @@ def describe_labels(
 ) -> DescribedLabels:
     """Gather what is known about the labels. `of_labels` has the columns of long form that follow them."""
     subgroups, parts = list(subgroups), roles.layout.long_label
-    if not (sheets or of_labels or len(parts) > 1 or roles.smiles.intersection(parts)):
+    if not (sheets or of_labels or len(parts) > 1 or roles.described.intersection(parts)):
         return DescribedLabels(subgroups, None, {})
     cells = LabelCells(columns, of_labels, roles.layout)
     labels = list(filter(None, _all_labels(subgroups)))
@@ -57,7 +59,7 @@ def describe_labels(
         subgroups = _with_labels_of_sheet(subgroups, sheet, column, cells, roles, notes)
         _require_rows(subgroups, sheet, column, cells, roles.layout.none)
 
-    source = _Source(_all_labels(subgroups), cells, columns, roles)
+    source = _Source(_all_labels(subgroups), cells, columns, roles, notes)
     features: dict[str, Values] = {}
     for name in parts:
         _collect(features, source.of_part(name), "", source.labels, notes)
@@ -72,9 +74,8 @@ def describe_labels(
         return DescribedLabels(subgroups, None, {})
     names, index = list(features), label_columns(subgroups)
     table = pd.DataFrame({names[i]: features[names[i]] for i in name_order(names)}, index)
-    return DescribedLabels(
-        subgroups, table, {name: source.spellings[name] for name in table if name in source.spellings}
-    )
+    spellings = {name: source.spellings[name] for name in table if name in source.spellings}
+    return DescribedLabels(subgroups, table, spellings, source.embeddings)
 
 
 def _all_labels(subgroups: Sequence[Subgroup]) -> list[str]:
@@ -130,14 +131,17 @@ class _Source:
     cells: LabelCells
     columns: Columns
     roles: Roles
+    notes: Notes
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    embeddings: list[Embedding] = field(default_factory=list)
 
     def of_part(self, name: str) -> Features:
-        """A part of the labels' names is a feature if it is a molecule, or one of several parts."""
+        """A part of the labels' names is a feature if it is a molecule, a text, or one of several parts."""
         texts = np.array([text or np.nan for text in self.cells.of(self.labels, name)], dtype=object)
         column = Column(name, texts, np.arange(len(texts)), Conventions("The labels", "label"))
         if name in self.roles.smiles:
             Molecules.fit(name, self.columns[name])  # so that an error names its line
+        if name in self.roles.described:
             yield from self._typed(name, column)
         elif len(self.cells.parts) > 1:
             try:  # a part may be a number, such as a temperature
@@ -165,7 +169,7 @@ class _Source:
         """A sheet's column whose name stands `elsewhere` too is called after what it describes: `base.mass`."""
         rows = sheet.find(self.cells.of(self.labels, column))
         columns = dict(sheet.columns)
-        if sheet.key.name in self.roles.smiles and sheet.key.name not in self.cells.column_names:
+        if sheet.key.name in self.roles.described and sheet.key.name not in self.cells.column_names:
             columns[sheet.key.name] = sheet.key
         for name, cells in columns.items():
             yield from self._typed(f"{prefix}.{name}" if name in elsewhere else name, cells.take(rows))
@@ -173,6 +177,10 @@ class _Source:
     def _typed(self, name: str, column: Column) -> Features:
         if column.name in self.roles.smiles:
             yield from Molecules.fit(name, column).transform(column).items()
+            return
+        if embedding := Embedding.fit(name, column, self.roles, self.notes):
+            self.embeddings.append(embedding)
+            yield from embedding.transform(column).items()
             return
         feature, keep_case = fit_field(name, column, self.roles), self.roles.layout.keep_case
         if len(feature.categories) < len(set(self.labels)):  # otherwise it is left out

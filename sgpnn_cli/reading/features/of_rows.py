@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, Question, listed
+from sgpnn_cli.reading.features.embeddings import Embedding
 from sgpnn_cli.reading.features.fields import fit_field, refuse_addresses
 from sgpnn_cli.reading.features.molecules import Molecules
 from sgpnn_cli.reading.features.personal import holds_addresses, is_named_after_people
@@ -19,6 +20,7 @@ from sgpnn_cli.tables.limits import MAX_CATEGORIES, check_limit
 from sgpnn_cli.tables.table import Columns
 
 _FEW_VALUES = 10  # up to which text is a category, however few rows share each value and however long it is
+_FEW_REPEATS = 0.99  # distinct texts per row, from which on the repeats could not move a score
 _SENTENCE = re.compile(r"(?:\S+ ){3}|[\u3040-\u9fff]{8}")  # four words, or as much in Chinese or Japanese
 
 _ONE_VALUE = "they are empty or have one value"
@@ -27,6 +29,7 @@ _COUNTING = "they only number the tasks (see --categorical)"
 _LINK = "they only link each row to a sheet (see --categorical)"
 _ALIAS = "they only name a molecule"
 _OR_ELSE = "in --ignore to leave it out, or in --categorical if it is a feature."
+_FREE_TEXT = "they seem to be free text (see --text)"
 _UNSHARED = "hardly any rows or ids share a value (see --id and --categorical)"
 
 
@@ -47,6 +50,7 @@ class RowFeatures:
     notes: Notes
     fields: list[Field] = field(default_factory=list)
     molecules: list[Molecules] = field(default_factory=list)
+    embeddings: list[Embedding] = field(default_factory=list)
     people: np.ndarray | None = None
 
     def fit(self, columns: Columns) -> None:
@@ -72,12 +76,17 @@ class RowFeatures:
             return _ONE_VALUE
         if column.name in roles.smiles:
             self.molecules.append(Molecules.fit(name, column))
-            if clash := columns.keys() & self.molecules[-1].feature_names:
-                raise InputError(f"The columns {listed(sorted(clash))} have the names of descriptors. Rename them.")
+            _refuse_clash(self.molecules[-1].feature_names, columns)
+            return ""
+        if embedding := Embedding.fit(name, column, roles, self.notes):
+            self.embeddings.append(embedding)
+            _refuse_clash(embedding.feature_names, columns)
+            if len(column.distinct[1]) < _FEW_REPEATS * np.count_nonzero(column.distinct[0] >= 0):
+                self._suspect_people(column)  # a model would know a repeated text's answer by heart
             return ""
         is_named = column.name in roles.named
         is_personal = column.name not in roles.categorical and holds_addresses(column)
-        if is_personal or is_named_after_people(name, column):
+        if (is_personal or is_named_after_people(name, column)) and not is_named:
             self._suspect_people(column)
         if is_personal and not is_named:
             return _ADDRESSES
@@ -113,7 +122,9 @@ class RowFeatures:
             return ""
         owners = np.arange(len(codes)) if self.ids is None else pd.factorize(self.ids)[0]
         holders = combined([codes[codes >= 0], owners[codes >= 0]]).max() + 1
-        return _UNSHARED if holders <= (count if is_key else 2 * count - 1) else ""
+        if holders > (count if is_key else 2 * count - 1):
+            return ""
+        return _FREE_TEXT if _are_sentences(feature.categories) else _UNSHARED
 
     def _tells_tasks_apart(self, values: np.ndarray) -> bool:
         """Whether the values differ in every row, or rise from each task of an id to its next."""
@@ -128,8 +139,8 @@ class RowFeatures:
         refuse_addresses(feature, column, self.roles)
         if may_ask and is_named_after_people(name, column):
             raise Question(f"{column.where} may identify people.", f"Name it in --id if it does, {_OR_ELSE}")
-        if may_ask and len(texts) > _FEW_VALUES and np.mean([bool(_SENTENCE.search(text)) for text in texts]) > 0.5:
-            advice = f"Name it in --id to hold each text out with all its rows, {_OR_ELSE}"
+        if may_ask and _are_sentences(texts):
+            advice = f"Name it in --text to read its words, in --id to hold each text out with all its rows, {_OR_ELSE}"
             raise Question(f"{column.where} may be free text, whose new sentences a model would not know.", advice)
         check_limit(len(texts), MAX_CATEGORIES, column.where, "categories", "Name it in --id or --ignore.")
         if re.search("(?i)smiles|inchi", name):
@@ -140,12 +151,21 @@ class RowFeatures:
     def _suspect_people(self, column: Column) -> None:
         """Take a column's values for people if they are many and repeat. An empty cell is a person of its own."""
         codes, layout = self._codes(column), self.roles.layout
-        is_guess_needed = self.people is None and not (layout.id or layout.fold or column.name in self.roles.named)
+        is_guess_needed = self.people is None and not (layout.id or layout.fold)
         if is_guess_needed and _FEW_VALUES <= codes.max() < np.count_nonzero(codes >= 0) - 1:
             self.people = np.where(codes >= 0, codes, codes.max() + np.cumsum(codes < 0))
 
     def _codes(self, column: Column) -> np.ndarray:
         return column.identities(self.roles.layout.keep_case)
+
+
+def _refuse_clash(derived: Sequence[str], columns: Columns) -> None:
+    if clash := columns.keys() & derived:
+        raise InputError(f"The columns {listed(sorted(clash))} have the names of descriptors. Rename them.")
+
+
+def _are_sentences(texts: Sequence[str]) -> bool:
+    return len(texts) > _FEW_VALUES and 2 * sum(bool(_SENTENCE.search(text)) for text in texts) > len(texts)
 
 
 def _counts(values: np.ndarray) -> bool:

@@ -30,7 +30,9 @@ _LEVEL = 0.05  # the chance that any of the coefficients that are named is a fal
 def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[str]:
     compared = [group for group in subgroups if len(group.worths)]
     texts = [group.titled(_leader(group, at_equal(found))) for group in compared]
-    texts += [group.titled(text) for group in subgroups for text in _gaps(group)]
+    fades = found.half_life not in (None, np.inf)
+    texts += [group.titled(text) for group in subgroups for text in _gaps(group, "Not lately" if fades else "Never")]
+    texts += ["Recent rows count more, so these figures describe the present."] if fades else []
     texts += [_advantage(found), _coefficients(found.coefficients, "line"), _coefficients(found.coefficients, "label")]
     texts += [_dependence(found), _division(found, compared), _differences(found)]
     if found.ordinal:
@@ -80,10 +82,10 @@ def _first_choices(group: SubgroupTables) -> str:
     return f"{text}." if is_counted else f"With all labels on offer, {text}."
 
 
-def _gaps(group: SubgroupTables) -> Iterator[str]:
+def _gaps(group: SubgroupTables, never: str) -> Iterator[str]:
     """What the comparisons leave open."""
     if group.uncompared:
-        yield f"Never compared with another label, and so without a worth: {_names(group.uncompared)}."
+        yield f"{never} compared with another label, and so without a worth: {_names(group.uncompared)}."
     if apart := list(group.worths.index[group.worths["component"] > 1]):
         which = f"{_names(apart)} with the other labels" if 2 * len(apart) < len(group.worths) else "all labels"
         yield (

@@ -35,6 +35,7 @@ from sgpnn_cli.report.explanation.subgroups import (
     subgroup_tables,
 )
 from sgpnn_cli.report.figures.canvas import short
+from sgpnn_cli.stats.periods import half_life_text
 
 _OPEN_MATRIX, _LARGEST_MATRIX = 12, 30  # labels; beyond the first the table is folded, beyond the second only in CSV
 _LONGEST_HEAD = 20  # with a longer name, the matrix's columns are numbered
@@ -53,7 +54,7 @@ def document(found: Explanation, part: str | None = None) -> Document:
         _basis(found),
     ]
     for group in compared:
-        blocks += [*_worths(group, at_equal(found)), *_beats(group)]
+        blocks += [*_worths(group, at_equal(found)), *_trend(group), *_beats(group)]
     blocks += _coefficients(found)
     if found.held_out:
         blocks += [SectionHeading("What does it depend on?"), *_importance(found)]
@@ -75,6 +76,8 @@ def _basis(found: Explanation) -> Paragraph:
         text += f" of {counted(found.ids, 'id')}. The intervals count each id as one observation"
     elif found.people_may_repeat:
         text += for_caller(". People seem to repeat, but the intervals count each row. If they do repeat, give --id")
+    if found.half_life and found.time:
+        text += f". {half_life_text(found.half_life, found.time, found.dated).removesuffix('.')}"
     one = "alternative" if found.nameless else "label"
     return Paragraph(
         f"{text}. A worth is the strength of one {one} against the others, on the log scale of a Plackett–Luce model: "
@@ -118,6 +121,15 @@ def _worths(group: SubgroupTables, equal: str) -> Iterator[Block]:
         name=group.named("worths"),
         data=group.worths.reset_index(),
     )
+
+
+def _trend(group: SubgroupTables) -> Iterator[Block]:
+    if len(group.trend) > 1:
+        caption = group.titled("Today's leading labels over time, each moment from the rows up to it")
+        yield Picture(caption, partial(pictures.trend, group), group.named("trend-plot"))
+        yield Download(
+            group.titled("Worths over time"), group.trend.reset_index(allow_duplicates=True), group.named("trend")
+        )
 
 
 def _beats(group: SubgroupTables) -> Iterator[Block]:
@@ -184,8 +196,9 @@ def _importance(found: Explanation) -> Iterator[Block]:
     held_out, table = found.held_out, found.importance
     assert held_out is not None
     has_regret = "regret" in table and not found.picks
+    later = f" that are later in {found.time} than those learnt from" if found.time else ""
     text = (
-        f"On {counted(held_out.rows, 'held-out row')}, sgpnn-plus in its fast setting has a tau of "
+        f"On {counted(held_out.rows, 'held-out row')}{later}, sgpnn-plus in its fast setting has a tau of "
         f"{decimal(held_out.tau)}, and {baseline(found)} {decimal(held_out.constant_tau)}."
     )
     if has_regret:

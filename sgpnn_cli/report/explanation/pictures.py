@@ -7,7 +7,7 @@ import pandas as pd
 
 from sgpnn_cli.explanation.variables import EMPTY
 from sgpnn_cli.report.explanation.subgroups import SubgroupTables, percent
-from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, footnote, short
+from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, footnote, line_style, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,6 +65,20 @@ def worths(group: SubgroupTables, condition: str, figure: "Figure") -> None:
     _right_labels(axes, np.arange(len(table)), list(map(percent, table["first"])), "first choice")
     if len(table) < len(group.worths):
         footnote(figure, f"The best {len(table)} of {len(group.worths):,} labels.")
+
+
+def trend(group: SubgroupTables, figure: "Figure") -> None:
+    table = group.trend.iloc[:, : len(COLOURS)]
+    names = [short(name, 32) for name in table.columns]
+    figure.set_size_inches(6.3 + _room(names), 3.5)
+    axes = figure.subplots()
+    keys = [
+        axes.plot(table.index, worths, marker="o", markersize=3, **line_style(number))[0]
+        for number, (_, worths) in enumerate(table.items())
+    ]
+    axes.legend(keys, names, loc="center left", bbox_to_anchor=(1, 0.5), handlelength=3)
+    axes.set(xlabel=short(table.index.name, 70), ylabel="worth (log scale, mean 0)")
+    _title(axes, group.titled("Worths over time"))
 
 
 def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], columns: list[str]) -> None:

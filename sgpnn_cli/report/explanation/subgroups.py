@@ -24,6 +24,7 @@ class SubgroupTables:
     separated: pd.DataFrame  # labels × those of `beats`
     segments: pd.DataFrame  # segments × labels: the worths
     uncompared: list[str]
+    trend: pd.DataFrame  # moments × the labels of `beats`; empty without times
 
     def titled(self, text: str) -> str:
         """A caption or a sentence, behind the subgroup's name."""
@@ -65,6 +66,7 @@ def subgroup_tables(found: Explanation) -> list[SubgroupTables]:
             separated=separated,
             segments=found.segments["worth." + compared].set_axis(separated.index, axis=1),
             uncompared=[names[label] for label in worths.index[worths["worth"].isna()]],
+            trend=found.trend.reindex(columns=leading).rename(columns=names),
         )
         result.append(tables)
     return result
