@@ -81,12 +81,12 @@ def football():
 
 
 def without_drift(name, data, metric):
-    """Random times, on the training rows of four folds. The score is on the same test rows with and without them."""
+    """A random time for each id, in the training rows of four folds. Both models are scored on the same rows."""
     owners = np.arange(len(data)) if data.groups is None else pd.factorize(data.groups)[0]
     folds = np.random.default_rng(0).permutation(owners.max() + 1)[owners] % 4
     for fold, method in product(range(4), METHODS):
         plain, test = data.take(np.flatnonzero(folds != fold)), data.take(np.flatnonzero(folds == fold))
-        times = np.random.default_rng(fold).random(len(plain))
+        times = np.random.default_rng(fold).random(len(data))[owners][folds != fold]
         (model, seconds), (other, more) = timed(plain, method), timed(replace(plain, times=times), method)
         before, after = (score(each, test, metric) for each in (model, other))
         loss = before - after if metric == "tau" else after - before
@@ -103,7 +103,7 @@ def steady_data():
     for name, options in STUDIES.items():
         records += without_drift(name, read(DATA / f"choice/{name}.csv", **options), "log_loss")
     by_data = pd.DataFrame(records).groupby(["method", "data"], sort=False).mean()
-    print(by_data.unstack("method").round(4))
+    print(by_data.unstack("method").round(4).to_string())
     print(by_data.groupby("method").agg(["mean", "max"]).round(4))
 
 

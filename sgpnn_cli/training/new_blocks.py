@@ -44,7 +44,7 @@ class NewBlock(NamedTuple):
     where: Callable[[str], str] = str
 
 
-def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool, with_times: bool) -> Iterator[NewBlock]:
+def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool, with_times: bool = False) -> Iterator[NewBlock]:
     """Ids and keys take time to fold, and only a history and people need them."""
     expected, layout = file.expected, file.expected.layout
     for read, echo in file:

@@ -20,6 +20,7 @@ OPTIONS = {
     "lines": [False, True],
     "subgroups": [1, 2],
     "history": [False, True],
+    "time": [False, True],
     "layout": ["plain", "shown", "available"],  # the first shown column has an advantage
 }
 WITH_CHANCES = ("sgpnn-plus", "plackett-luce")  # these also take a history
@@ -38,6 +39,7 @@ class World:
     lines: bool
     subgroups: int
     history: bool
+    time: bool
     layout: str
 
     def __str__(self):
@@ -73,11 +75,12 @@ class World:
         for name, form in zip(self.names, [self.form, "ranks"], strict=False):
             cells[name] = _written(form, np.where(offered, utilities + rng.gumbel(size=shape), -np.inf), rng)
         lines = pd.DataFrame({name: np.broadcast_to(values, shape)[offered] for name, values in cells.items()})
+        lines["week"] = lines["row"] % ROWS_PER_ID + lines["id"] // 10 + 1000 * seed
         return lines.assign(row=[f"r{row:04}" for row in lines["row"]], id=[f"p{seed}-{id}" for id in lines["id"]])
 
     def file(self, lines):
         """Those lines as a user would hold them."""
-        of_rows = ["row", "x", *["id"] * self.ids, *["weight"] * self.weights]
+        of_rows = ["row", "x", *["id"] * self.ids, *["weight"] * self.weights, *["week"] * self.time]
         of_lines = ["label", *["price"] * self.lines, *self.names]
         if self.layout == "available":
             absent = lines.drop_duplicates("row")[of_rows].merge(pd.DataFrame({"label": LABELS}), how="cross")
@@ -94,7 +97,11 @@ class World:
         """The keywords of `read`."""
         options = {"long_key": "row", "long_label": "label"} if self.is_long else {}
         options["features"] = "x"
-        for option, column, is_used in [("id", "id", self.ids), ("weight", "weight", self.weights)]:
+        for option, column, is_used in [
+            ("id", "id", self.ids),
+            ("weight", "weight", self.weights),
+            ("time", "week", self.time),
+        ]:
             if is_used:
                 options[option] = column
         if self.lines:

@@ -36,8 +36,13 @@ def fit_choices(
         for index in range(len(data.widths)):
             of_blend = blend_forecast.mapped(partial(data.offer.of_subgroups, subgroups=index))
             fits.append(_fit_subgroup(data.subgroup(index), of_blend.utilities, rng, ties))
-    choices, held_out = zip(*fits, strict=True)
-    return Choices(list(data.widths), list(choices), blend), Forecast.joined(held_out, data.offer)
+    choices, forecasts = zip(*fits, strict=True)
+    state, held_out = Choices(list(data.widths), list(choices), blend), Forecast.joined(forecasts, data.offer)
+    if data.times is not None and blend is None and held_out.scores is None:
+        # No fold holds out the earliest rows. The random effects lose less by their own values than without their ids.
+        own, tried = np.asarray(state.forecast(data, {"utilities"}).utilities), np.asarray(held_out.utilities)
+        held_out.utilities = np.where(np.isnan(tried), own, tried)
+    return state, held_out
 
 
 def _of_ranks(data: Training) -> Likelihood:

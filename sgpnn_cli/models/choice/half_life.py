@@ -17,7 +17,7 @@ _PERIODS, _JUDGING_SHARE = 4, 0.3
 _STEP = 2.5  # between the half-lives that are tried. The best one is flat enough
 _PATIENCE = 2  # steps after the best
 _FEWEST_ROWS = 10  # that a half-life must leave, in weight
-_CLEAR = 2.0  # the z-score of a gain that is believed
+_CLEAR = 2.5  # the z-score of a gain that is believed
 
 
 def choose_recency(data: Training) -> Recency:
@@ -54,13 +54,14 @@ class _Forecaster:
         self._logit = Logit(data, likelihood.weighted(~self.is_judged), is_rough=True)
 
     def values(self, half_life: float) -> np.ndarray:
-        values = np.zeros(len(self._times))
+        """Each half-life starts from the same logit, since a rough fit would remember later rows."""
+        logit, values = self._logit, np.zeros(len(self._times))
         for period in reversed(range(self._periods.max())):
             is_earlier = self._periods > period
             then = self._times[is_earlier].max()
             weights = Recency(half_life, then).weights(self._times.clip(max=then)) * is_earlier
-            self._logit.refit(self._likelihood.weighted(weights))
-            values = np.where(self._periods == period, self._logit.values, values)
+            logit = logit.refitted(self._likelihood.weighted(weights))
+            values = np.where(self._periods == period, logit.values, values)
         return values
 
 

@@ -34,8 +34,9 @@ def fit_line_model(
     unseen = [row_folds == fold if periods is None else periods <= fold for fold in range(folds)]
     fold_logits = [linear(logit.without(rows), variables) for rows in unseen]
     held_out = np.choose(row_folds[data.offer.rows], [*fold_logits, np.nan], mode="clip")
+    linear_model = LineModel(logit.terms)
     if not _has_features(data) or len(likelihood.lines) < _FEWEST_LINES:
-        return LineModel(logit.terms), held_out
+        return linear_model, held_out
 
     rows = _rows_for_trees(data, rng)
     kept = data.offer.line_numbers(rows)
@@ -44,12 +45,13 @@ def fit_line_model(
         likelihood = likelihood_of(data)
     ids = len(np.unique(owners[rows]))
     judging = ceil(_FOLDS * max(_ENOUGH_ROWS / len(rows), _ENOUGH_IDS / ids))
+    judging *= 1 if periods is None else 2  # a period has about half the rows of a fold
     starts = [Start(values[kept], ~each[rows]) for values, each in zip(fold_logits, unseen, strict=True)]
     if ids == len(rows):  # otherwise random effects follow, whose mean shares a fifth of the ids would miss by points
         starts = starts[:judging]
-    found = fit_correction(data, likelihood, logit.terms, starts, row_folds[rows], judging, rng)
+    found = fit_correction(data, likelihood, linear_model.terms, starts, row_folds[rows], judging, rng)
     if found is None:
-        return LineModel(logit.terms), held_out
+        return linear_model, held_out
     held_out = np.full(lines, np.nan)
     model, held_out[kept] = found
     return model, held_out

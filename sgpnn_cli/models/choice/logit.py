@@ -1,6 +1,7 @@
 """The linear part of a line model: every effect that the data allows, each shrunk as far as the data asks."""
 
-from functools import cached_property
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -40,10 +41,10 @@ class Logit:
         self._parameters, self._precision = np.zeros((2, design.shape[1]))
         for run, size in zip(design.runs, sizes.values(), strict=True):
             self._precision[run] = size**-2
-        self.refit(likelihood, 1 if is_rough else _PRIOR_UPDATES)
+        self._fit(likelihood, 1 if is_rough else _PRIOR_UPDATES)
         self._parameters = self._solved(likelihood, _ROUGH if is_rough else _TOLERANCE)
 
-    @cached_property
+    @property
     def terms(self) -> list[Term]:
         return self._design.terms(self._parameters)
 
@@ -52,8 +53,15 @@ class Logit:
         """Of the likelihood's cells."""
         return self._design @ self._parameters
 
-    def refit(self, likelihood: CellLikelihood, rounds: int = 1) -> None:
-        """Go on from here with other weights on the same cells. Each round moves the parameters, then the priors."""
+    def refitted(self, likelihood: CellLikelihood) -> Self:
+        """A rough logit that goes on from this one, with other weights on the same cells."""
+        other = copy(self)
+        other._precision = self._precision.copy()
+        other._fit(likelihood, rounds=1)
+        return other
+
+    def _fit(self, likelihood: CellLikelihood, rounds: int) -> None:
+        """Each round moves the parameters, and then the priors."""
         self._likelihood, self._squares = likelihood, self._design.squares(likelihood.weights)
         for _ in range(rounds):
             self._parameters = self._solved(likelihood, _ROUGH)

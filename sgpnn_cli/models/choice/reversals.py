@@ -20,9 +20,9 @@ _WIGGLE, _WIGGLE_BOUNDS = 0.08, (0.003, 0.015)
 
 
 def reverses_a_cost(model: LineModel, data: Training, rng: np.random.Generator) -> bool:
-    """Whether the trees let some label's mean share rise with a number, where the logit's share clearly falls.
+    """Whether the trees let some label's mean share rise with a number, where the logit's shares clearly fall.
 
-    A peak, such as an ideal sweetness, passes: if the logit's share falls, most lines are past the peak.
+    A peak, such as an ideal sweetness, passes: if the logit's shares fall, most lines are past the peak.
     """
     if data.offer.values is None:
         return False
@@ -36,14 +36,14 @@ def reverses_a_cost(model: LineModel, data: Training, rng: np.random.Generator) 
     for feature in np.flatnonzero(slopes < 0).tolist():
         if len(np.unique(offer.values[:, feature])) <= 2:  # a category has nothing in between
             continue
-        by_logit = _shares(LineModel(model.terms), sample, lines, feature, _STEPS[[0, -1]])
+        first, last = _shares(LineModel(model.terms), sample, lines, feature, _STEPS[[0, -1]]).mean(axis=1)
+        if last > (1 - _CLEAR_FALL) * first:
+            continue
         by_trees = _shares(model, sample, lines, feature, _STEPS)
         for rows in groups:
-            first, last = by_logit[:, rows].mean(axis=1)
             curve = by_trees[:, rows].mean(axis=1)
             lowest = np.minimum.accumulate(curve)
-            rises = curve - lowest > np.clip(_WIGGLE * lowest, *_WIGGLE_BOUNDS)
-            if last < (1 - _CLEAR_FALL) * first and rises.any():
+            if (curve - lowest > np.clip(_WIGGLE * lowest, *_WIGGLE_BOUNDS)).any():
                 return True
     return False
 
