@@ -1,4 +1,4 @@
-"""`docs/shortlist.md` and `docs/choices.md` say what the program does."""
+"""The tutorials say what the program does."""
 
 import re
 import shlex
@@ -70,3 +70,11 @@ def test_the_shares_are_those_that_the_page_describes(sgpnn):
     assert alba["chance"].tolist() == pytest.approx([1 / 2, 1 / 3], abs=0.05)
     assert table_of(among_respondents)["chance"].tolist() == pytest.approx(table_of(shares)["chance"], abs=0.02)
     assert table_of(next_choice)["top1"].tolist() == ["Corso", "Corso"]
+
+
+def test_the_fixtures_have_the_favourites_that_the_page_names(sgpnn, public_file):
+    public_file("matches/international-results.csv")
+    trained, chances, _ = follow(sgpnn, "time.md")
+    assert "later rows" in trained.stdout and "half-life of" in trained.stdout
+    assert table_of(chances).query("rank == 1")["label"].tolist() == ["Spain", "Brazil", "England"]
+    assert "trend-plot" in Path("football.html").read_text(encoding="utf-8")
