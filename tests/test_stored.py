@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from stored_figures import figures
 
-from sgpnn_cli import load_model, train
+from sgpnn_cli import load_model, read, train
 from sgpnn_cli.datasets import prepared
 from sgpnn_cli.experiment import results
 from sgpnn_cli.models import saving
@@ -106,10 +106,20 @@ def test_without_a_history_a_model_of_choices_gives_the_very_forecast_that_it_di
 
 @pytest.mark.parametrize("model", sorted(STORED.glob("games/*/*.model")), ids=in_tests)
 def test_a_model_of_games_gives_the_forecast_that_it_did(model):
-    """These have places and rivals, and `sgpnn-plus` has trees."""
+    """These have places and rivals, and `sgpnn-plus` has trees. `in-time` has a half-life."""
     expected = pd.read_csv(model.with_suffix(".csv.xz"))
     found = load_model(model).predict(STORED / "games" / "generated.csv", long=True)
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=2e-3)
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("vectors/*")), ids=in_tests)
+def test_times_and_vectors_are_whole(folder):
+    rows = pd.read_json(folder / "generated.json", convert_dates=False)
+    stored, source = prepared.read_prepared(folder / "prepared"), read(rows, scores="a,b", time="date")
+    assert stored.times.tolist() == source.times.tolist()
+    assert stored.feature_sets == source.feature_sets
+    found = load_model(folder / "plackett-luce.model").predict(rows, long=True)
+    pd.testing.assert_frame_equal(found, pd.read_csv(folder / "plackett-luce.csv"), check_dtype=False, atol=2e-3)
 
 
 @pytest.mark.parametrize("folder", sorted(CHOICES.glob("*/prepared/*")), ids=in_tests)

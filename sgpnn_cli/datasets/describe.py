@@ -10,6 +10,7 @@ from sgpnn_cli.rankings.forms import ranked_count, readable
 from sgpnn_cli.rankings.hashes import answer_hashes
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
+from sgpnn_cli.reading.features.embeddings import Embedding
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
 _CODES = (-9, -99, -999, -9999)  # as survey tools write a question that was seen but not answered
@@ -48,7 +49,7 @@ def describe(dataset: Dataset) -> str:
 
 
 def time_text(dataset: Dataset, time: float) -> str:
-    return str(np.datetime64(int(time // 1), "D")) if dataset.recipe.get("dated") else f"{time:.10g}"
+    return str(np.datetime64(int(time // 1), "D")) if dataset.recipe.get("dated") else f"{time:.15g}"
 
 
 def _some(names: Sequence[str]) -> str:
@@ -110,7 +111,10 @@ def _other_features(dataset: Dataset) -> Iterator[str]:
         slots = dataset.recipe.get("shown") or dataset.recipe.get("alternatives")
         yield "a line's place is a feature" + (f": {_some(slots)}" if slots else "")
     if dataset.label_features is not None:
-        yield f"{counted(dataset.label_features.shape[1], 'label feature')}: {_some(list(dataset.label_features))}"
+        steps = [Embedding(**step) for step in dataset.recipe.get("label_embeddings", ())]
+        wholes = {number: step.name for step in steps for number in step.feature_names}
+        names = list(dict.fromkeys(wholes.get(name, name) for name in dataset.label_features))
+        yield f"{counted(len(names), 'label feature')}: {_some(names)}"
 
 
 def _kinds_of_answers(offer: Offer, ranks: np.ndarray, ranked: np.ndarray) -> list[str]:

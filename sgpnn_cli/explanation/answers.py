@@ -125,7 +125,7 @@ class Explanation:
         rng = np.random.default_rng(seed)
         all_times = Sample.of(data)
         recency = recency_of(all_times)
-        sample = all_times.as_of(recency)
+        sample = all_times.faded(recency)
         line_terms = LineTerms.of(sample)
         if sample.nameless and not line_terms.terms:
             raise InputError("No line feature differs among the alternatives of a row, so there is nothing to explain.")
@@ -147,7 +147,7 @@ class Explanation:
 
         # The segments' test takes each row for a person. If they may be copies, only held-out rows can vouch for it.
         people_may_repeat = not sample.counted and bool(repeated_people(sample.data))
-        tree = SegmentTree(persons.as_of(recency), line_terms, may_split=predicts or not people_may_repeat)
+        tree = SegmentTree(persons.faded(recency), line_terms, may_split=predicts or not people_may_repeat)
         segments = tree.segments(rng)
         tell(_AFTER_SEGMENTS)
         rows_predict = predicts and (data.lines is None or any(name in row_features(data) for name in leading))
@@ -170,7 +170,7 @@ class Explanation:
             importance=losses,
             held_out=held_out,
             leading=leading,
-            effects=effects(persons.as_of(recency), line_terms, leading, rng),
+            effects=effects(persons.faded(recency), line_terms, leading, rng),
             segments=segments,
             segments_tested=tree.testable,
             differences=people.differences((persons, folds) if rows_predict else None),

@@ -87,17 +87,16 @@ class Sample:
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(self.data.take(rows), pd.factorize(self.ids[rows])[0], self.weights[rows], self.counted)
 
-    def as_of(self, recency: Recency | None) -> "Sample":
-        """The rows up to the recency's `now` that still matter, with their weights faded."""
+    def faded(self, recency: Recency | None) -> "Sample":
+        """The rows that still matter, with their weights faded."""
         if recency is None or self.data.times is None:
             return self
-        times = self.data.times
-        fading = recency.weights(times.clip(max=recency.now)) * (times <= recency.now)
+        fading = recency.weights(self.data.times)
         if (fading == 1).all():
             return self
         weights = fading * (1 if self.data.weights is None else self.data.weights)
-        faded = replace(self, data=replace(self.data, weights=weights), weights=weights).take(np.flatnonzero(weights))
-        return faded if self.counted else replace(faded, weights=_effective(faded.weights))
+        kept = replace(self, data=replace(self.data, weights=weights), weights=weights).take(np.flatnonzero(weights))
+        return kept if self.counted else replace(kept, weights=_effective(kept.weights))
 
     def person_by_person(self, rng: np.random.Generator) -> "Sample":
         """A row for each person whom a table of counts stands for, or for a random sample of very many."""

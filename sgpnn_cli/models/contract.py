@@ -55,6 +55,7 @@ class Training(Inputs):
     times: np.ndarray | None = (
         None  # with them, held-out rows must be later than those learnt from, whatever their group
     )
+    has_faded: bool = False  # whether the weights fall with a row's age
 
     @property
     def widths(self) -> tuple[int, ...]:

@@ -82,7 +82,10 @@ class Expected:
 
     def with_text_model(self, name: str) -> "Expected":
         """The same with the sentence model in another place."""
-        steps = [replace(step, model=name) if step.model else step for step in self.stored.embeddings]
+        steps = [
+            step if step.model in ("", name) else replace(step, model=name, revision="")
+            for step in self.stored.embeddings
+        ]
         return replace(self, stored=replace(self.stored, embeddings=steps))
 
     def only(self, features: Set[str]) -> "Expected":

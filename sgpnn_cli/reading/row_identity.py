@@ -1,5 +1,6 @@
 """The columns that say how a row counts and where it goes: its id, its weight, its time and its fold."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,11 @@ from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, combined, first, f
 from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.numbers import read_numbers
 from sgpnn_cli.tables.text import name_order, shown
+
+_MONTH = r"(?:0[1-9]|1[0-2])"
+_SHORT_DATE = re.compile(  # 2024-03, 202403, 20240305, 2024Q1, Mar 2024
+    rf"(?:19|20)\d\d(?:-{_MONTH}|{_MONTH}(?:[0-3]\d)?|-?Q[1-4])|[A-Za-z]{{3,9}} (?:19|20)\d\d"
+)
 
 
 def read_ids(columns: Sequence[Column], keep_case: bool) -> np.ndarray:
@@ -41,7 +47,8 @@ def read_weights(column: Column) -> np.ndarray:
 
 def holds_dates(column: Column) -> bool:
     """Whether training's times are dates. Otherwise they are numbers."""
-    kind = Field.of(column.name, replace(column, declared=NOTHING_DECLARED), keep_case=False, fix="").kind
+    cells = _with_full_dates(replace(column, declared=NOTHING_DECLARED))
+    kind = Field.of(column.name, cells, keep_case=False, fix="").kind
     if kind not in ("date", "number"):
         raise InputError(f"{column.where} holds neither dates nor numbers. Write 2024-01-31, or number the periods.")
     if column.has_one_value(keep_case=False):
@@ -51,10 +58,25 @@ def holds_dates(column: Column) -> bool:
 
 def read_times(column: Column, are_dates: bool) -> np.ndarray:
     """When each row happened. A date counts the days since 1970."""
-    times = np.asarray(Field(column.name, "date" if are_dates else "number").read(column))
+    field = Field(column.name, "date" if are_dates else "number")
+    times = np.asarray(field.read(_with_full_dates(column) if are_dates else column))
     if not np.isfinite(times).all():
         raise column.row_error(first(~np.isfinite(times)), "the time is empty. Give every row one.")
     return times
+
+
+def _with_full_dates(column: Column) -> Column:
+    """The column with months, quarters and dates without separators as ISO dates, if all its cells are such."""
+    if column.is_dates:
+        return column
+    codes, texts = column.distinct
+    if not all(map(_SHORT_DATE.fullmatch, texts)):
+        return column
+    spaced = (f"{text[:4]}-{text[4:]}" if text.isdecimal() and len(text) == len("202403") else text for text in texts)
+    try:
+        return column.rewritten(codes, [f"{pd.Period(text).start_time:%Y-%m-%d}" for text in spaced])
+    except ValueError:  # such as 20240231
+        return column
 
 
 def read_folds(column: Column, ids: np.ndarray | None, weights: np.ndarray | None, keep_case: bool) -> np.ndarray:

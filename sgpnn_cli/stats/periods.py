@@ -35,8 +35,8 @@ class Recency:
     now: float
 
     def weights(self, times: np.ndarray) -> np.ndarray:
-        """0 for rows that are too old to matter."""
-        half_lives = (self.now - times) / self.half_life
+        """1 from `now` on, and 0 for rows that are too old to matter."""
+        half_lives = np.maximum(self.now - times, 0) / self.half_life
         return np.where(half_lives <= _FORGOTTEN, np.exp2(-half_lives), 0)
 
     def weights_by_id(self, times: np.ndarray, ids: np.ndarray) -> np.ndarray:
@@ -50,7 +50,7 @@ def half_life_text(half_life: float, column: str, is_date: bool) -> str:
     """The sentence that tells the user which half-life was chosen."""
     if np.isinf(half_life):
         return "All rows count alike: favouring recent ones did not clearly predict the latest better."
-    span = f"{half_life:,g} in {column}"
+    span = f"{half_life:,.15g} in {column}"
     if is_date:
         span = f"{half_life:,g} days" + (f" ({half_life / 365.25:.1f} years)" if half_life > 365 else "")
     return f"Recent rows count more, with a half-life of {span}."

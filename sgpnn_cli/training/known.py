@@ -42,6 +42,8 @@ def divide_test_rows(source: Dataset, rows: np.ndarray, split: Split) -> TestSid
         turns += np.unique(test.times, return_inverse=True)[1]
     by_id = pd.Series(turns).groupby(ids)
     is_only_row = by_id.transform("size").to_numpy() == 1
+    if source.times is not None and all_ids.max() + 1 < len(source):  # in a panel, a first row is just the first
+        is_only_row = np.zeros(len(test), bool)
     is_known_row = by_id.rank(method="first").to_numpy() <= split.known
 
     whole_rows = replace(test.offer, sizes=[sum(test.sizes)])  # labels are drawn from all subgroups together

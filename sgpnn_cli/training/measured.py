@@ -41,7 +41,7 @@ def measured_in(known: PredictionRows, new: PredictionRows, model: ModelContents
 
 
 def answered_in(known: PredictionRows, new: PredictionRows) -> np.ndarray:
-    """Rows × subgroups: whether `known` has an answer with the row's id, key and features.
+    """Rows × subgroups: whether `known` has an answer with the row's id, key, time and features.
 
     Without keys, the offer must be equal too: it is all that tells the tasks of one id apart.
     """
@@ -52,6 +52,8 @@ def answered_in(known: PredictionRows, new: PredictionRows) -> np.ndarray:
         _row_hashes(rows, by_key) + (0 if by_key else row_sums(rows.offer, line_hashes(rows.offer.lines)))
         for rows in (known, new)
     )
+    if known.times is not None and new.times is not None:
+        old, asked = old + pd.util.hash_array(known.times), asked + pd.util.hash_array(new.times)
     answers = known.offer.per_ranking(ranked_count, known.ranks)
     return np.column_stack([np.isin(asked, old[counts > 0]) for counts in answers.T])
 

@@ -44,8 +44,8 @@ class NewBlock(NamedTuple):
     where: Callable[[str], str] = str
 
 
-def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool, with_times: bool = False) -> Iterator[NewBlock]:
-    """Ids and keys take time to fold, and only a history and people need them."""
+def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool) -> Iterator[NewBlock]:
+    """Ids, keys and times take a while to read, and only a history and people need them."""
     expected, layout = file.expected, file.expected.layout
     for read, echo in file:
         listing, subgroups = read.listing, list(expected.subgroups)
@@ -63,10 +63,9 @@ def file_blocks(file: NewFile, answers: NewAnswers, with_ids: bool, with_times: 
         keys = _comparable(read, layout.long_key) if with_ids else None
         # The key does not stand in for an absent id, or trip 7 would get the history of person 7.
         ids = _comparable(read, layout.id) if with_ids and layout.id else keys
+        times = read.times() if with_ids and ranks is not None else None
         X = _features(read.X, offer, subgroups, expected)
-        rows = PredictionRows(
-            X, offer, ranks, scores, weights, ids, keys, positions, read.times() if with_times else None
-        )
+        rows = PredictionRows(X, offer, ranks, scores, weights, ids, keys, positions, times)
         yield NewBlock(rows, subgroups, echo, new_labels, partial(_where, listing) if listing else str)
 
 

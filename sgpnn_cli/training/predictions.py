@@ -118,7 +118,7 @@ class Predictions:
             if not (request.labels or request.all_labels):
                 file.require(file.expected.layout.shown)
             answers = NewAnswers(file, is_history)
-            yield from file_blocks(file, answers, with_ids, is_history and self._model.forgets)
+            yield from file_blocks(file, answers, with_ids)
             self._unscored |= answers.unscored
             self._notes += file.notes
 

@@ -22,7 +22,7 @@ class PredictionRows:
     ranks, scores : of each line, with NaN where nothing is known. None if the file has no answers at all.
     ids, keys : text that is equal wherever two files mean the same, or None without.
     positions : in a long file, where each line stands, from 0. One that the file lacks has −1.
-    times : of a history.
+    times : only beside answers, and where there is a history.
     """
 
     X: pd.DataFrame

@@ -160,10 +160,11 @@ def test_vectors_may_be_empty_or_whole_but_not_of_another_length():
         read(frame.assign(body=[[0.5, 1], None, [0.5]]), scores=TEAMS)
 
 
-def test_the_default_model_reads_headlines(public_file):
+def test_the_default_model_reads_headlines(public_file, monkeypatch):
     hub = pytest.importorskip("huggingface_hub", reason="needs the text extra")
     if not isinstance(hub.try_to_load_from_cache(sentences.DEFAULT_MODEL, "model.safetensors"), str):
         pytest.skip("needs the default text model, which any use of --text downloads")
+    monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
     data = read(public_file("text/headlines.csv"), scores="anger,disgust,fear,joy,sadness,surprise", text="text")
     assert len(data.recipe["embeddings"][0]["revision"]) == 40
     assert train(data, check=True, fast=True).held_out[0].score > 0.55

@@ -126,7 +126,7 @@ def test_a_date_that_is_only_a_feature_lowers_the_promise_and_changes_no_predict
 
 
 def test_a_history_counts_its_recent_answers_most():
-    model = train(timed(panel(2400, turn=200, taste=2)))
+    model = train(timed(panel(2400, turn=100, taste=2)))
     likes_a, likes_b = {"a": 6, "b": -6, "c": 0, "d": 0}, {"a": -6, "b": 6, "c": 0, "d": 0}
 
     def leader(old, new):
@@ -197,3 +197,57 @@ def test_an_estimator_takes_datetimes_and_counts_in_days():
     assert PlackettLuce().fit(X, y).half_life_ is None
     with pytest.raises(InputError, match="a number or a datetime"):
         PlackettLuce().fit(X, y, times=frame["date"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["2024-01", "2024-04"], [202401, 202404], [20240101, 20240401], ["2024Q1", "2024Q2"], ["Jan 2024", "April 2024"]],
+)
+def test_months_and_quarters_are_their_first_days(cells):
+    assert timed(panel(2).assign(date=cells)).times.tolist() == [19723, 19814]
+
+
+def test_a_mistyped_year_ages_no_other_row():
+    frame = panel(turn=100)
+    slip = frame.assign(date=frame["date"].mask(frame.index == 500, "2124-03-24"))
+    model, misled = (train(timed(each), "plackett-luce") for each in (frame, slip))
+    assert misled.half_life == pytest.approx(model.half_life, rel=0.1)
+    assert misled.predict({"person": 0})["ranking"].item() == "d > c > b > a"
+
+
+def test_in_a_panel_a_first_row_is_not_scored_with_half_of_its_answer_known():
+    frame, split = panel(), Split(0, 0, 0, 5, known=2)
+    data = timed(frame.assign(person=np.where(frame.index < 1190, frame["person"], frame.index)))
+    side = divide_test_rows(data, split.rows(data)[1], split)
+    assert side.rows.max() == 1189 and not np.isnan(side.scored.line_ranks).any()
+
+
+def test_an_earlier_history_is_not_taken_for_the_rows_to_predict(sgpnn):
+    frame = panel(taste=1)
+    frame[LABELS] = frame[LABELS].rank(axis=1, ascending=False)
+    frame[:900].to_csv("past.csv", index=False)
+    frame[900:].to_csv("next.csv", index=False)
+    sgpnn("train", "past.csv", "--ranks", "a,b,c,d", "--time", "date", "--id", "person", "--no-check", "--out", "m")
+    assert "too good" not in sgpnn("predict", "m", "next.csv", "--history", "past.csv").stderr
+    assert "too good" in sgpnn("predict", "m", "past.csv", "--history", "past.csv").stderr
+
+
+def seasons(count):
+    """Thirty teams, whose strengths are new in every other season."""
+    rng = np.random.default_rng(0)
+    strengths, season = 0.6 * rng.normal(size=(count, 30)).repeat(2, axis=0), np.arange(count).repeat(240)
+    home = rng.integers(30, size=len(season))
+    away = (home + rng.integers(1, 30, len(season))) % 30
+    won = strengths[season, home] - strengths[season, away] > rng.logistic(size=len(season))
+    return pd.DataFrame({"home": home, "away": away, "result": np.where(won, "H", "A"), "game": range(len(won))})
+
+
+def test_plackett_luce_is_not_too_sure_of_teams_whose_old_games_have_faded():
+    games = seasons(20)
+    past, coming = games[:-240], games[-240:]
+    model = train(read(past, shown="home,away", best="result", pick_codes="H,A", time="game"), "plackett-luce")
+    favourites = model.predict(coming, long=True).query("rank == 1")
+    has_won = favourites["label"].astype(int).to_numpy() == coming["home"].where(
+        coming["result"] == "H", coming["away"]
+    )
+    assert model.forgets and favourites["chance"].mean() < has_won.mean() + 0.05

@@ -7,6 +7,7 @@ import numpy as np
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.log_worths import LogWorths
 from sgpnn_cli.models.choice.design import Design, Effect, is_possible
+from sgpnn_cli.models.choice.logit import Logit
 from sgpnn_cli.models.contract import Forecast, Training
 from sgpnn_cli.models.parameters import Count, Positive
 from sgpnn_cli.stats.likelihood import WEAK_PRECISION, Likelihood
@@ -23,7 +24,7 @@ class PlackettLuce(Ranker):
     an order that was not observed. Without features the fit is the maximum of the likelihood. Where that is infinite,
     because some labels never beat some others even indirectly, a weak prior keeps it finite. Alternatives without
     names have only d·vₗ, which is the conditional logit. Where a line has a place p, such as home or away, it gets
-    eₚ + x·fₚ too.
+    eₚ + x·fₚ too. Where old rows fade, the aₗ get a normal prior whose width is estimated.
 
     Parameters
     ----------
@@ -72,6 +73,10 @@ class PlackettLuce(Ranker):
             Effect("one", "place"): WEAK_PRECISION,
             Effect("row", "place"): self.alpha,
         }
+        if data.has_faded and has_free_constants:  # few rows are left for each label, whose maximum would be too sure
+            precisions[Effect("one", "label")] = Logit(data, likelihood, is_rough=True).precision_of(
+                Effect("one", "label")
+            )
         design = Design(data, likelihood.lines, [effect for effect in precisions if is_possible(effect, data)])
         precision = np.zeros(design.shape[1])
         for effect, run in zip(design.effects, design.runs, strict=True):

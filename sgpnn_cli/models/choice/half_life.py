@@ -11,21 +11,23 @@ from sgpnn_cli.stats.by_id import z_score
 from sgpnn_cli.stats.likelihood import CellLikelihood, GaussianLikelihood, Likelihood
 from sgpnn_cli.stats.periods import Recency, periods
 
-# The periods that judge, and their share of the rows. One period alone gave half-lives from 6 days to endless on the
-# same random walk, by the turn that it happened to take.
-_PERIODS, _JUDGING_SHARE = 4, 0.3
+# The periods that judge. With four, the half-life of a league's teams was endless in every other season.
+_PERIODS = 8
+# A period's rows, within bounds on their share. Over years, no strength of a team lasts, and forgetting all would win.
+_PERIOD_ROWS, _PERIOD_SHARES = 300, (0.02, 0.06)
+_PRESENT = 0.995  # the quantile of the times from which ages count, so that one mistyped year ages no other row
 _STEP = 2.5  # between the half-lives that are tried. The best one is flat enough
 _PATIENCE = 2  # steps after the best
 _FEWEST_ROWS = 10  # that a half-life must leave, in weight
-_CLEAR = 2.5  # the z-score of a gain that is believed
+_CLEAR = 2.0  # the z-score of a gain that is believed
 
 
 def choose_recency(data: Training) -> Recency:
     """The half-life, from the rows' median age down, that is best. It is infinite unless that is clearly better."""
     assert data.times is not None
-    endless, likelihood = Recency(inf, float(data.times.max())), _likelihood(data)
+    endless, likelihood = Recency(inf, float(np.quantile(data.times, _PRESENT, method="higher"))), _likelihood(data)
     times = data.times[likelihood.rows]
-    if not len(times) or not np.ptp(times):
+    if not (times < endless.now).any() or not np.ptp(times):
         return endless
     forecaster = _Forecaster(data, likelihood, times)
     judge, plain = likelihood.weighted(forecaster.is_judged), forecaster.values(inf)
@@ -49,7 +51,7 @@ class _Forecaster:
 
     def __init__(self, data: Training, likelihood: CellLikelihood, times: np.ndarray) -> None:
         self._likelihood, self._times = likelihood, times
-        self._periods = periods(times, _PERIODS, _JUDGING_SHARE)
+        self._periods = periods(times, _PERIODS, _PERIODS * np.clip(_PERIOD_ROWS / len(data), *_PERIOD_SHARES))
         self.is_judged = self._periods < self._periods.max()
         self._logit = Logit(data, likelihood.weighted(~self.is_judged), is_rough=True)
 
@@ -59,8 +61,8 @@ class _Forecaster:
         for period in reversed(range(self._periods.max())):
             is_earlier = self._periods > period
             then = self._times[is_earlier].max()
-            weights = Recency(half_life, then).weights(self._times.clip(max=then)) * is_earlier
-            logit = logit.refitted(self._likelihood.weighted(weights))
+            weights = Recency(half_life, then).weights(self._times) * is_earlier
+            logit = logit.refitted(self._likelihood.weighted(weights), with_priors=logit is self._logit)
             values = np.where(self._periods == period, logit.values, values)
         return values
 
@@ -71,7 +73,7 @@ def weighed(data: Training, recency: Recency) -> Training:
         return data
     assert data.times is not None
     weights = recency.weights(data.times) * (1 if data.weights is None else data.weights)
-    return replace(data, weights=weights).take(np.flatnonzero(weights))
+    return replace(data, weights=weights, has_faded=True).take(np.flatnonzero(weights))
 
 
 def _likelihood(data: Training) -> CellLikelihood:

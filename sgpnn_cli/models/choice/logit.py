@@ -29,6 +29,7 @@ _MANY_SLOPES = 50_000  # beyond this, the solver spends more time on them than o
 _PRIOR_UPDATES = 3  # the priors' variances have settled to within their own error by then
 # Of the solver, in standard errors: while the priors move, and then so small that a fold forgets its held-out rows.
 _ROUGH, _TOLERANCE = 0.5, 0.1
+_WARM = 0.2  # after other weights. A rougher solution would remember the rows that have faded
 
 
 class Logit:
@@ -41,8 +42,7 @@ class Logit:
         self._parameters, self._precision = np.zeros((2, design.shape[1]))
         for run, size in zip(design.runs, sizes.values(), strict=True):
             self._precision[run] = size**-2
-        self._fit(likelihood, 1 if is_rough else _PRIOR_UPDATES)
-        self._parameters = self._solved(likelihood, _ROUGH if is_rough else _TOLERANCE)
+        self._fit(likelihood, *((1, _ROUGH) if is_rough else (_PRIOR_UPDATES, _TOLERANCE)))
 
     @property
     def terms(self) -> list[Term]:
@@ -53,19 +53,23 @@ class Logit:
         """Of the likelihood's cells."""
         return self._design @ self._parameters
 
-    def refitted(self, likelihood: CellLikelihood) -> Self:
+    def precision_of(self, effect: Effect) -> float:
+        """One over the prior variance that the data gave an effect's parameters."""
+        return self._precision[self._design.runs[self._design.effects.index(effect)].start]
+
+    def refitted(self, likelihood: CellLikelihood, with_priors: bool) -> Self:
         """A rough logit that goes on from this one, with other weights on the same cells."""
         other = copy(self)
         other._precision = self._precision.copy()
-        other._fit(likelihood, rounds=1)
+        other._fit(likelihood, int(with_priors), _WARM)
         return other
 
-    def _fit(self, likelihood: CellLikelihood, rounds: int) -> None:
-        """Each round moves the parameters, and then the priors."""
+    def _fit(self, likelihood: CellLikelihood, prior_updates: int, tolerance: float) -> None:
         self._likelihood, self._squares = likelihood, self._design.squares(likelihood.weights)
-        for _ in range(rounds):
+        for _ in range(prior_updates):
             self._parameters = self._solved(likelihood, _ROUGH)
             self._update_priors()
+        self._parameters = self._solved(likelihood, tolerance)
 
     def without(self, is_held_out: np.ndarray) -> list[Term]:
         """The terms that the other rows give."""

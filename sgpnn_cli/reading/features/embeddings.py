@@ -67,6 +67,6 @@ class Embedding:
         for row in np.flatnonzero(column.distinct[0] >= 0).tolist():
             numbers = numbers_in(column.cells[row])
             if numbers is None or len(numbers) != self.width or np.isinf(numbers).any():
-                raise column.row_error(row, f"this is no list of {self.width:,} numbers, as the column's first is.")
+                raise column.row_error(row, f"this is no list of {self.width:,} numbers. All must be that long.")
             table[row] = numbers
         return table
