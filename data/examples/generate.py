@@ -130,6 +130,12 @@ def coffee() -> dict[str, pd.DataFrame]:
     }
 
 
+def fixtures() -> pd.DataFrame:
+    """Matches that nobody has planned, for the model of `football`."""
+    matches = [("Spain", "Brazil", "TRUE"), ("Brazil", "Spain", "FALSE"), ("Scotland", "England", "FALSE")]
+    return pd.DataFrame(matches, columns=["home_team", "away_team", "neutral"])
+
+
 def tables() -> dict[str, pd.DataFrame]:
     rng = np.random.default_rng(0)
     return {
@@ -139,6 +145,7 @@ def tables() -> dict[str, pd.DataFrame]:
         **plate(rng),
         "first-results.csv": first_results(),
         **coffee(),
+        "fixtures.csv": fixtures(),
     }
 
 
