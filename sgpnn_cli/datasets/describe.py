@@ -38,7 +38,7 @@ def describe(dataset: Dataset) -> str:
     if dataset.folds is not None:
         sizes.append(counted(int(dataset.folds.max()) + 1, "given fold"))
     if dataset.times is not None:
-        first, last = (time_text(dataset, end) for end in (dataset.times.min(), dataset.times.max()))
+        first, last = (_time_text(dataset, end) for end in (dataset.times.min(), dataset.times.max()))
         sizes[0] += f" from {first} to {last}"
     sizes.append(counted(len(dataset.subgroups), "subgroup"))
     lines = [f"{dataset.name}: {', '.join(sizes)}", *_row_features(dataset), *_other_features(dataset), *dataset.notes]
@@ -48,7 +48,7 @@ def describe(dataset: Dataset) -> str:
     return "\n  ".join(lines)
 
 
-def time_text(dataset: Dataset, time: float) -> str:
+def _time_text(dataset: Dataset, time: float) -> str:
     return str(np.datetime64(int(time // 1), "D")) if dataset.recipe.get("dated") else f"{time:.15g}"
 
 

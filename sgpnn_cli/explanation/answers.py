@@ -147,7 +147,8 @@ class Explanation:
 
         # The segments' test takes each row for a person. If they may be copies, only held-out rows can vouch for it.
         people_may_repeat = not sample.counted and bool(repeated_people(sample.data))
-        tree = SegmentTree(persons.faded(recency), line_terms, may_split=predicts or not people_may_repeat)
+        present_persons = persons.faded(recency)
+        tree = SegmentTree(present_persons, line_terms, may_split=predicts or not people_may_repeat)
         segments = tree.segments(rng)
         tell(_AFTER_SEGMENTS)
         rows_predict = predicts and (data.lines is None or any(name in row_features(data) for name in leading))
@@ -170,7 +171,7 @@ class Explanation:
             importance=losses,
             held_out=held_out,
             leading=leading,
-            effects=effects(persons.faded(recency), line_terms, leading, rng),
+            effects=effects(present_persons, line_terms, leading, rng),
             segments=segments,
             segments_tested=tree.testable,
             differences=people.differences((persons, folds) if rows_predict else None),

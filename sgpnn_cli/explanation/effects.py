@@ -45,9 +45,9 @@ def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.ran
     if line_terms.places and (place := place_variable(data)):
         places = np.nan_to_num(place.values[lines], nan=len(place.levels)).astype(int)
         views.append((cells.assign(label=places), f"{place.name}: " + pd.Index([*place.levels, EMPTY])))
-    columns_of, tables = row_features(data), []
+    columns_of, readable, tables = row_features(data), without_embeddings(data, data.X).columns, []
     for name in names:
-        if name in columns_of and views and columns_of[name][0] in without_embeddings(data, data.X):
+        if name in columns_of and views and columns_of[name][0] in readable:
             shown = _most_telling(sample, line_terms, columns_of[name], rng)
             table = max((_counted(view, shown, shown.values[rows], labels) for view, labels in views), key=_movement)
             tables.append(table.assign(feature=name, kind="category" if shown.levels else "number"))

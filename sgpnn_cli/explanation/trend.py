@@ -27,7 +27,7 @@ def trend(sample: Sample, present: WorthModel, recency: Recency | None) -> pd.Da
         return pd.DataFrame()
     half_life = recency.half_life
     if np.isinf(half_life):
-        half_life = _SMOOTHING * np.median(recency.now - times[times < recency.now])
+        half_life = _SMOOTHING * recency.median_age(times)
     times = times.clip(max=recency.now)
     moments = np.unique(np.quantile(times, np.arange(1, _MOMENTS + 1) / _MOMENTS, method="higher"))
     samples = (sample.take(np.flatnonzero(times <= moment)).faded(Recency(half_life, moment)) for moment in moments)

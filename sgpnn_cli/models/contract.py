@@ -52,14 +52,17 @@ class Training(Inputs):
     line_scores: np.ndarray | None = None  # higher is better, and NaN is unknown
     label_features: np.ndarray | None = None  # a row per label, encoded and standardised
     fingerprints: np.ndarray | None = None  # a hash of each row's raw features, which no other row changes
-    times: np.ndarray | None = (
-        None  # with them, held-out rows must be later than those learnt from, whatever their group
-    )
+    times: np.ndarray | None = None  # with them, held-out rows are later than those learnt from, in any group
     has_faded: bool = False  # whether the weights fall with a row's age
 
     @property
     def widths(self) -> tuple[int, ...]:
         return tuple(self.offer.sizes)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """The `weights`, or else ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     @cached_property
     def ranks(self) -> np.ndarray:

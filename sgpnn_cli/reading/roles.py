@@ -71,9 +71,8 @@ def wanted_names(options: LabelOptions) -> list[str]:
     named = [group.columns for group in options.groups()]
     named += filter(None, [options.long_key, options.long_label, options.id, options.shown, options.weight])
     named += filter(None, [options.available, options.line_features if options.best else None])
-    return (
-        [name for names in named for name in split_names(names)] + split_names(options.fold) + split_names(options.time)
-    )
+    named += filter(None, [options.fold, options.time])
+    return [name for names in named for name in split_names(names)]
 
 
 def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, notes: Notes) -> Roles:

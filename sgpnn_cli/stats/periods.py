@@ -39,6 +39,10 @@ class Recency:
         half_lives = np.maximum(self.now - times, 0) / self.half_life
         return np.where(half_lives <= _FORGOTTEN, np.exp2(-half_lives), 0)
 
+    def median_age(self, times: np.ndarray) -> float:
+        """Of the rows before `now`."""
+        return float(np.median(self.now - times[times < self.now]))
+
     def weights_by_id(self, times: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """For a history. An id whose answers go past `now` has its latest in the place of that."""
         latest = np.full(ids.max() + 1, self.now)

@@ -76,7 +76,7 @@ class BoostLR(Ranker):
         rng = self._rng()
         data = data.take(np.flatnonzero(has_preference(data.ranks)))  # the other rows have no tau
         data = replace(data, ordinal=(False,))  # such a target has become a ranking among its thresholds
-        chances = np.ones(len(data)) if data.weights is None else data.weights
+        chances = data.row_weights
         members, votes = [], []
         for _ in range(self.rounds):
             chances = chances / chances.sum()

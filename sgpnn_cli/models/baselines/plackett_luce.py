@@ -74,9 +74,8 @@ class PlackettLuce(Ranker):
             Effect("row", "place"): self.alpha,
         }
         if data.has_faded and has_free_constants:  # few rows are left for each label, whose maximum would be too sure
-            precisions[Effect("one", "label")] = Logit(data, likelihood, is_rough=True).precision_of(
-                Effect("one", "label")
-            )
+            constants = Effect("one", "label")
+            precisions[constants] = Logit(data, likelihood, is_rough=True).precision_of(constants)
         design = Design(data, likelihood.lines, [effect for effect in precisions if is_possible(effect, data)])
         precision = np.zeros(design.shape[1])
         for effect, run in zip(design.effects, design.runs, strict=True):

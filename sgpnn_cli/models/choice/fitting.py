@@ -59,12 +59,8 @@ def _score_range(scores: np.ndarray, is_match: bool) -> ScoreRange:
 def _of_scores(data: Training, score_range: ScoreRange) -> GaussianLikelihood:
     assert data.line_scores is not None
     if score_range.are_counts:
-        return CountLikelihood(data.offer, data.line_scores, _weights(data), score_range.unit / score_range.offset)
-    return GaussianLikelihood(data.offer, data.line_scores, _weights(data))
-
-
-def _weights(data: Training) -> np.ndarray:
-    return np.ones(len(data)) if data.weights is None else data.weights
+        return CountLikelihood(data.offer, data.line_scores, data.row_weights, score_range.unit / score_range.offset)
+    return GaussianLikelihood(data.offer, data.line_scores, data.row_weights)
 
 
 def _fit_subgroup(
@@ -121,7 +117,7 @@ def _log_odds_per_unit(errors: np.ndarray) -> float:
 
 def _calibration(data: Training, utilities: np.ndarray, ties: bool) -> Calibration:
     """From held-out rows and their lines' utilities."""
-    offer, ranks, weights = data.offer, data.line_ranks, _weights(data)
+    offer, ranks, weights = data.offer, data.line_ranks, data.row_weights
     (sharpness,) = fit_first_factors(offer, utilities[:, None], ranks, weights, np.ones(1), _PRIOR_PRECISION)
     taus = offer.per_ranking(_taus, ranks, utilities, empty=np.nan)[:, 0]
     tau_weights = weights * ~np.isnan(taus)
@@ -145,7 +141,7 @@ def _tie_gap(data: Training, utilities: np.ndarray) -> float:
     neighbours = np.diff(rows) == 0
     gaps = -np.diff(utilities[lines])[neighbours]
     in_right_order = np.diff(data.line_ranks[lines])[neighbours] > 0
-    gains = np.where(in_right_order, -1, 1) * _weights(data)[rows[1:][neighbours]]  # of a tie, over the strict order
+    gains = np.where(in_right_order, -1, 1) * data.row_weights[rows[1:][neighbours]]  # of a tie, over the strict order
     by_gap = np.argsort(gaps)
     best = np.append(0, gains[by_gap].cumsum()).argmax()
     return float(np.append(0, gaps[by_gap])[best])

@@ -32,7 +32,7 @@ def choose_recency(data: Training) -> Recency:
     forecaster = _Forecaster(data, likelihood, times)
     judge, plain = likelihood.weighted(forecaster.is_judged), forecaster.values(inf)
     best, best_values, best_value = inf, plain, judge.evaluate(plain)[0]
-    half_life, failures = float(np.median(endless.now - times[times < endless.now])), 0
+    half_life, failures = endless.median_age(times), 0
     while failures < _PATIENCE and replace(endless, half_life=half_life).weights(data.times).sum() >= _FEWEST_ROWS:
         values, failures = forecaster.values(half_life), failures + 1
         if (value := judge.evaluate(values)[0]) > best_value:
@@ -72,7 +72,7 @@ def weighed(data: Training, recency: Recency) -> Training:
     if recency.half_life == inf:
         return data
     assert data.times is not None
-    weights = recency.weights(data.times) * (1 if data.weights is None else data.weights)
+    weights = recency.weights(data.times) * data.row_weights
     return replace(data, weights=weights, has_faded=True).take(np.flatnonzero(weights))
 
 
@@ -81,4 +81,4 @@ def _likelihood(data: Training) -> CellLikelihood:
     if data.line_scores is None or (data.line_ranks > 1).any():
         return Likelihood(data.offer, data.line_ranks, data.weights)
     scores = (data.line_scores - np.nanmean(data.line_scores)) / np.nanstd(data.line_scores)
-    return GaussianLikelihood(data.offer, scores, np.ones(len(data)) if data.weights is None else data.weights)
+    return GaussianLikelihood(data.offer, scores, data.row_weights)

@@ -42,7 +42,8 @@ class Logit:
         self._parameters, self._precision = np.zeros((2, design.shape[1]))
         for run, size in zip(design.runs, sizes.values(), strict=True):
             self._precision[run] = size**-2
-        self._fit(likelihood, *((1, _ROUGH) if is_rough else (_PRIOR_UPDATES, _TOLERANCE)))
+        prior_updates, tolerance = (1, _ROUGH) if is_rough else (_PRIOR_UPDATES, _TOLERANCE)
+        self._fit(likelihood, prior_updates, tolerance)
 
     @property
     def terms(self) -> list[Term]:

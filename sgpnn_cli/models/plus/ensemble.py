@@ -53,7 +53,7 @@ def _run_trials(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> Ve
     """
     folds, planned = _folds(problem, plan)
     held_out = [fold.held_out for fold in folds]
-    first_round = int(np.searchsorted(np.cumsum(list(map(len, held_out))), _FIRST_ROUND_ROWS)) + 1
+    first_round = _count_holding(folds, _FIRST_ROUND_ROWS)
     effort = plan.trial_effort * min(1, (_MANY_ROWS / problem.rows) ** _EFFORT_POWER)
     names = plan.suited(problem)
     fold_outputs: list[Outputs] = []
@@ -87,11 +87,15 @@ def _folds(problem: Problem, plan: CandidatePlan) -> tuple[list[_Fold], int]:
     fold_share = min(1 / _FOLDS, 2 * wanted_share)  # a single fold may hold twice what is wanted: it costs no more
     if (period := problem.periods(_FOLDS, _FOLDS * fold_share)) is not None:
         folds = [_Fold(np.flatnonzero(period == each), rows[period[rows] > each]) for each in range(period.max())]
-        enough = np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), wanted_share * problem.rows) + 1
-        return folds, min(int(enough), len(folds))
+        return folds, _count_holding(folds, wanted_share * problem.rows)
     number = problem.keys.positions() // fold_share
     folds = [_Fold(np.flatnonzero(number == each), rows[number[rows] != each]) for each in np.unique(number)[:_FOLDS]]
     return folds, min(ceil(wanted_share / fold_share), len(folds))
+
+
+def _count_holding(folds: list[_Fold], rows: float) -> int:
+    """How many of the first folds hold out so many rows, or else all."""
+    return min(int(np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), rows)) + 1, len(folds))
 
 
 def _train(

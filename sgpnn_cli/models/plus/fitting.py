@@ -127,10 +127,9 @@ def _fit_profiles(data: Training, targets: np.ndarray, keys: RowKeys) -> tuple[l
     """A table for each feature with many categories, and the data with their numbers in front of the others."""
     if not data.code_levels:
         return [], data
-    weights = np.ones(len(data)) if data.weights is None else data.weights
     tables, columns = [], []
     for codes, levels in zip(data.codes.T, data.code_levels, strict=True):
-        table, row_numbers = categories.profiles(codes, levels, targets, weights, keys.positions())
+        table, row_numbers = categories.profiles(codes, levels, targets, data.row_weights, keys.positions())
         tables.append(table)
         columns.append(row_numbers)
     added = sum(table.shape[1] for table in tables)

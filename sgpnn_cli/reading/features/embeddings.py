@@ -1,6 +1,7 @@
 """A column that becomes many numbers, none of which means anything alone: a text's embedding, or a user's vectors."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,10 +35,7 @@ class Embedding:
             return cls(name, model.width, model.name, model.revision, model.checksum)
         if column.name in roles.categorical or column.cells.dtype != object:
             return None
-        cells = column.values_besides_text
-        widths = {None if (numbers := numbers_in(cell)) is None else len(numbers) for cell in cells}
-        has_fractions = any(isinstance(cell, Vector) for cell in cells)  # whole numbers may as well list ticked boxes
-        if not has_fractions and (len(widths) != 1 or None in widths):
+        if not _holds_vectors(column.values_besides_text):
             return None
         width = next(len(numbers) for numbers in map(numbers_in, column.cells) if numbers is not None)
         check_limit(width, MAX_COLUMNS, column.where, "numbers in a cell")
@@ -70,3 +68,11 @@ class Embedding:
                 raise column.row_error(row, f"this is no list of {self.width:,} numbers. All must be that long.")
             table[row] = numbers
         return table
+
+
+def _holds_vectors(cells: list[Any]) -> bool:
+    """One list with fractions settles it. Whole numbers may as well list ticked boxes, unless all are equally many."""
+    if any(isinstance(cell, Vector) for cell in cells):
+        return True
+    widths = {None if numbers is None else len(numbers) for numbers in map(numbers_in, cells)}
+    return len(widths) == 1 and None not in widths

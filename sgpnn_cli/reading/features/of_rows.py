@@ -166,9 +166,8 @@ def _refuse_clash(derived: Sequence[str], columns: Columns) -> None:
 
 def _are_sentences(texts: Sequence[str]) -> bool:
     """A list that a program wrote into a cell is none."""
-    return len(texts) > _FEW_VALUES and 2 * sum(
-        text[:1] != "[" and bool(_SENTENCE.search(text)) for text in texts
-    ) > len(texts)
+    sentences = sum(text[:1] != "[" and bool(_SENTENCE.search(text)) for text in texts)
+    return len(texts) > _FEW_VALUES and 2 * sentences > len(texts)
 
 
 def _counts(values: np.ndarray) -> bool:
