@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from hashlib import sha256
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,7 +39,8 @@ class Vector:
     data: bytes
 
     def __str__(self) -> str:
-        return f"[{len(self.data) // 8} numbers {hash(self.data):x}]"  # short, but different for each
+        """Short, but different for each, and the same in every process, since a model may keep it as a category."""
+        return f"[{len(self.data) // 8} numbers {sha256(self.data).hexdigest()[:16]}]"
 
 
 def numbers_in(cell: Any) -> np.ndarray | None:

@@ -160,6 +160,11 @@ def test_vectors_may_be_empty_or_whole_but_not_of_another_length():
         read(frame.assign(body=[[0.5, 1], None, [0.5]]), scores=TEAMS)
 
 
+def test_a_vector_that_is_a_category_has_the_same_name_in_every_process():
+    data = read(tickets(2).assign(body=[[0.5, 1.5], [1.5, 0.5]]), scores=TEAMS, categorical="body")
+    assert data.X["body"][0] == "[2 numbers ac6f844c89adc7ca]"
+
+
 def test_the_default_model_reads_headlines(public_file, monkeypatch):
     hub = pytest.importorskip("huggingface_hub", reason="needs the text extra")
     if not isinstance(hub.try_to_load_from_cache(sentences.DEFAULT_MODEL, "model.safetensors"), str):
