@@ -232,13 +232,14 @@ def test_an_earlier_history_is_not_taken_for_the_rows_to_predict(sgpnn):
     assert "too good" in sgpnn("predict", "m", "past.csv", "--history", "past.csv").stderr
 
 
-def seasons(count):
-    """Thirty teams, whose strengths are new in every other season."""
+def seasons(count, calm=0):
+    """Thirty teams, whose strengths are new in every other season. The last `calm` games have no upset."""
     rng = np.random.default_rng(0)
     strengths, season = 0.6 * rng.normal(size=(count, 30)).repeat(2, axis=0), np.arange(count).repeat(240)
     home = rng.integers(30, size=len(season))
     away = (home + rng.integers(1, 30, len(season))) % 30
-    won = strengths[season, home] - strengths[season, away] > rng.logistic(size=len(season))
+    luck = rng.logistic(size=len(season)) * (np.arange(len(season)) < len(season) - calm)
+    won = strengths[season, home] - strengths[season, away] > luck
     return pd.DataFrame({"home": home, "away": away, "result": np.where(won, "H", "A"), "game": range(len(won))})
 
 
@@ -251,3 +252,11 @@ def test_plackett_luce_is_not_too_sure_of_teams_whose_old_games_have_faded():
         coming["result"] == "H", coming["away"]
     )
     assert model.forgets and favourites["chance"].mean() < has_won.mean() + 0.05
+
+
+def test_a_few_clear_last_rounds_do_not_make_the_default_surer_than_plackett_luce():
+    games = seasons(20, calm=120)
+    data = read(games, shown="home,away", best="result", pick_codes="H,A", time="game")
+    models = [train(data, method) for method in METHODS]
+    ours, plain = (model.predict(games[-240:], long=True).query("rank == 1")["chance"].mean() for model in models)
+    assert models[0].forgets and ours < plain + 0.02

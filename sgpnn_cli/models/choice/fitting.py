@@ -106,7 +106,18 @@ def _held_out(data: Training, values: np.ndarray) -> tuple[Training, np.ndarray]
 def _weighed(data: Training, predictors: np.ndarray, prior: list[float]) -> np.ndarray:
     """The weights on lines × predictors that best predict the held-out rankings."""
     data, predictors = _held_out(data, predictors)
-    return fit_factors(_of_ranks(data), predictors, np.array(prior), _PRIOR_PRECISION).clip(_LEAST_WEIGHT)
+    weights = fit_factors(_of_ranks(data), predictors, np.array(prior), _PRIOR_PRECISION).clip(_LEAST_WEIGHT)
+    return _no_surer_than_the_first(weights, data, predictors) if data.has_faded else weights
+
+
+def _no_surer_than_the_first(weights: np.ndarray, data: Training, predictors: np.ndarray) -> np.ndarray:
+    """The weights, scaled down until the utilities spread no more within a row than the model of the rankings does.
+
+    Where old rows fade, few are held out, and each from just days ahead. They would make next season too sure.
+    """
+    leads = data.offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), predictors)
+    allowed, spread = np.linalg.norm(leads[:, 0]), np.linalg.norm(leads @ weights)
+    return weights * allowed / spread if spread > allowed > 0 else weights
 
 
 def _log_odds_per_unit(errors: np.ndarray) -> float:
@@ -123,7 +134,7 @@ def _calibration(data: Training, utilities: np.ndarray, ties: bool) -> Calibrati
     tau_weights = weights * ~np.isnan(taus)
     edges = tau_weights @ offer.per_ranking(mean_edges, utilities)[:, 0]
     return Calibration(
-        first_sharpness=max(float(sharpness), 0.0),
+        first_sharpness=float(np.clip(sharpness, 0, 1 if data.has_faded else None)),
         tau_per_edge=max(float(tau_weights @ np.nan_to_num(taus) / edges), 0.0) if edges else 0.0,
         tie_gap=_tie_gap(data, utilities) if ties else 0.0,
     )
