@@ -19,6 +19,7 @@ import pandas as pd
 from measuring import SGPNN, measure
 
 from sgpnn_cli import explain, load_dataset, read, train
+from sgpnn_cli.explanation.covariance import Sandwich
 from sgpnn_cli.explanation.label_features import label_coefficients
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
@@ -47,7 +48,7 @@ DESIGNS = {
 
 def worths_of(data):
     sample = Sample.of(data)
-    return estimates(fit_with_ratings(sample, LineTerms.of(sample))).worths
+    return estimates(Sandwich(fit_with_ratings(sample, LineTerms.of(sample)))).worths
 
 
 def segments_of(data, seed):

@@ -29,13 +29,16 @@ class Explained(Explanation):
         return f'<iframe srcdoc="{page}" style="width: 100%; height: 48rem; border: 0"></iframe>'
 
 
-def explain(data: Data | str, seed: int = 0, *, progress: Progress | None = None) -> Explained:
+def explain(
+    data: Data | str, seed: int = 0, *, price: str | None = None, progress: Progress | None = None
+) -> Explained:
     """Say what is preferred overall, which features that depends on, and which segments of the rows differ.
 
     Parameters
     ----------
     data : what `read` or `load_dataset` returns, or a name of the catalogue. It needs no features.
     seed : decides the held-out rows, the shuffles and the draws of the segments' test. Worths do not depend on it.
+    price : the line feature that is a price. It gives the `willingness_to_pay` for the others.
     progress : a function that is called now and then with the work that is done, and the total.
 
     Examples
@@ -54,4 +57,4 @@ def explain(data: Data | str, seed: int = 0, *, progress: Progress | None = None
     if not isinstance(data, Dataset):
         raise InputError(f"explain takes what read or load_dataset returns, not a {type(data).__name__}.")
     with one_blas_thread():  # the matrices are small, and a second thread costs a third
-        return Explained.of(data, seed, progress)
+        return Explained.of(data, seed, price, progress)

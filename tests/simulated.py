@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from sgpnn_cli import read
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
+
+TASTES = np.array([1.0, -0.5, 0.4, -0.3])  # for brands B and C against A, a unit of size, and a unit of price
 
 
 def dataset(ranks, X=None, **fields):
@@ -50,6 +53,24 @@ def simulate(
         ranks, X.iloc[person].reset_index(drop=True), groups=person if repeats > 1 else None, weights=drawn[weights]
     )
     return data, pd.Series(truth, data.subgroups[0].labels)
+
+
+def choice_lines(seed, people, tasks=10, tastes=TASTES, spread=0.0):
+    """Choices among three products. People take turns at the rows of `tastes`, and differ by `spread` times those."""
+    rng = np.random.default_rng(seed)
+    size, tastes = people * tasks * 3, np.atleast_2d(tastes)
+    lines = pd.DataFrame({"task": np.arange(size) // 3, "person": np.arange(size) // (3 * tasks)})
+    lines["brand"] = rng.choice(list("ABC"), size)
+    lines["size"], lines["price"] = rng.integers(1, 4, size), rng.choice([5, 6, 8, 11, 15], size)
+    own = tastes[np.arange(people) % len(tastes)] * (1 + spread * rng.normal(size=(people, 4)))
+    design = np.c_[lines["brand"] == "B", lines["brand"] == "C", lines["size"], lines["price"]]
+    utilities = np.vecdot(design, own[lines["person"]])
+    return lines.assign(chosen=(draw(utilities.reshape(-1, 3), rng) == 1).ravel().astype(int))
+
+
+def choice_study(seed, people, **design):
+    lines = choice_lines(seed, people, **design)
+    return read(lines, long_key="task", id="person", scores="chosen", line_features="brand,size,price")
 
 
 def delete_labels(ranks, rate, rng):

@@ -21,14 +21,16 @@ from sgpnn_cli.commands.progress import Reporter
     metavar="N",
     help="Of the held-out rows and the tests. Default: 0.",
 )
+@click.option("--price", metavar="COL", help="The line feature that is a price: give the willingness to pay.")
 @document_options
 @label_options
-def explain(source: str, seed: int, destination: Destination, labels: dict[str, Any]) -> None:
+def explain(source: str, seed: int, price: str | None, destination: Destination, labels: dict[str, Any]) -> None:
     """Show what is preferred overall, which features that depends on, and which segments of the rows differ.
 
     \b
       sgpnn explain sushi
       sgpnn explain survey.csv --ranks tea,coffee,juice --out survey.html
+      sgpnn explain choices.csv --best choice --line-features 'price*,size*' --id person --price price
       sgpnn explain survey.csv --ranks tea,coffee,juice --part worths-plot --out worths.pdf
       sgpnn explain survey.csv --ranks tea,coffee,juice --id person --part individuals --out people.csv
     """
@@ -48,5 +50,5 @@ def explain(source: str, seed: int, destination: Destination, labels: dict[str, 
     if destination.out:
         require_writable(destination.out)
     with closing(Reporter()) as reporter:
-        found = explain(data, seed, progress=reporter.progress)
+        found = explain(data, seed, price=price, progress=reporter.progress)
     destination.write(document(found, destination.part), inputs)

@@ -10,12 +10,16 @@ _DENSE_SHARE = 0.1  # of a matrix's cells; with more of them filled, a dense pro
 _MOST_STEPS = 500  # labels that meet at random need a few dozen
 
 
+def dense_if_full(matrix: csr_array) -> csr_array | np.ndarray:
+    """The matrix in the form whose products are quicker."""
+    return matrix if matrix.nnz < _DENSE_SHARE * np.prod(matrix.shape) else matrix.toarray()
+
+
 def gram(matrix: csr_array) -> np.ndarray:
     """The products of all pairs of columns."""
-    if matrix.nnz < _DENSE_SHARE * np.prod(matrix.shape):
-        return (matrix.T @ matrix).toarray()
-    dense = matrix.toarray()
-    return dense.T @ dense
+    quick = dense_if_full(matrix)
+    products = quick.T @ quick
+    return products if isinstance(products, np.ndarray) else products.toarray()
 
 
 def solve(

@@ -4,24 +4,68 @@ The plain sandwich is too small for a label that few ids rank. As in Morel, Boko
 share of the model's own information is added to its middle.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from sgpnn_cli.explanation.algebra import gram, solve
 from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.stats.by_id import t_multiplier
 
 _STEP = 1e-6  # of the finite differences that give the information matrix
 _TOLERANCE = 1e-4  # of a solution, just above the noise of those differences
 
 
 class Covariance(NamedTuple):
-    """Each parameter's variance, and the covariance of labels × leading labels. Worths are centred by subgroup."""
+    """Each parameter's variance, and the covariances of labels × leading labels and of the `described` parameters.
+
+    In the first two, worths are centred by subgroup.
+    """
 
     variances: np.ndarray
     with_leading: np.ndarray
+    described: np.ndarray
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """95% intervals for weighted sums of a model's described parameters. Each row of `weights` is one such sum."""
+
+    estimate: np.ndarray
+    covariance: np.ndarray
+    freedom: np.ndarray
+
+    def intervals(self, weights: np.ndarray) -> pd.DataFrame:
+        value = weights @ self.estimate
+        margin = self._multipliers(weights) * np.sqrt(self._variances(weights))
+        return pd.DataFrame({"value": value, "low": value - margin, "high": value + margin})
+
+    def ratios(self, weights: np.ndarray, divisor: np.ndarray) -> pd.DataFrame:
+        """Each sum over that of `divisor`, by Fieller's theorem: all r for which sum − r × divisor could be 0.
+
+        Those r lie between the roots of a quadratic, and are unbounded unless the divisor is clear of 0.
+        """
+        top, bottom = weights @ self.estimate, divisor @ self.estimate
+        squared = self._multipliers(np.abs(weights) + np.abs(divisor)) ** 2
+        a = bottom**2 - squared * self._variances(divisor)
+        b = top * bottom - squared * (weights @ self.covariance @ divisor)
+        c = top**2 - squared * self._variances(weights)
+        root = np.sqrt(np.maximum(b**2 - a * c, 0))
+        low, high = np.where(a > 0, (b - root) / a, -np.inf), np.where(a > 0, (b + root) / a, np.inf)
+        return pd.DataFrame({"value": top / bottom, "low": low, "high": high})
+
+    def _variances(self, weights: np.ndarray) -> np.ndarray:
+        return np.maximum(np.vecdot(weights @ self.covariance, weights), 0)
+
+    def _multipliers(self, weights: np.ndarray) -> np.ndarray:
+        """A sum's degrees of freedom are the harmonic mean of its parameters', weighted by their variances in it."""
+        shares = weights**2 * self.covariance.diagonal() + np.finfo(float).tiny
+        return t_multiplier(shares.sum(axis=1) / (shares @ (1 / self.freedom.clip(1))))
 
 
 class Sandwich:
@@ -37,6 +81,11 @@ class Sandwich:
         squares = exposure.power(2).T @ (1 / sample.people)
         self.effective_ids = np.maximum(exposure.sum(axis=0) ** 2 / np.maximum(squares, np.finfo(float).tiny), 1)
 
+    def contrasts(self) -> Contrasts:
+        described = self.model.described
+        return Contrasts(self.model.estimate[described], self.covariance.described, self.effective_ids[described] - 1)
+
+    @cached_property
     def covariance(self) -> Covariance:
         found = self._with_rivals_known() if self.model.sample.has_many_labels else self._exact()
         return Covariance(*(part * self.model.stretch**2 for part in found))
@@ -64,8 +113,9 @@ class Sandwich:
         covariance = inverse @ middle @ inverse
         of_worths = covariance[model.constants, model.constants]
         if not model.sample.nameless:
-            of_worths[:] = model.likelihood.centred(model.likelihood.centred(of_worths).T)
-        return Covariance(np.diag(covariance), of_worths[:, model.leading])
+            of_worths = model.likelihood.centred(model.likelihood.centred(of_worths).T)
+        variances = np.r_[of_worths.diagonal(), covariance.diagonal()[model.slopes]]
+        return Covariance(variances, of_worths[:, model.leading], covariance)
 
     def _with_rivals_known(self) -> Covariance:
         """Without labels × labels: each worth is as exact as if the other worths were known, but not the slopes.
@@ -87,4 +137,4 @@ class Sandwich:
         moves = likelihood.centred(np.linalg.solve(among_slopes, inverse[:, model.constants]))
         shared = moves.T @ of_slopes
         of_worths = variances[model.constants] + np.vecdot(shared, moves.T)
-        return Covariance(np.r_[of_worths, np.diag(of_slopes)], shared @ moves[:, model.leading])
+        return Covariance(np.r_[of_worths, np.diag(of_slopes)], shared @ moves[:, model.leading], of_slopes)

@@ -1,4 +1,4 @@
-"""How each label's standing moves with a feature, counted from the rankings themselves."""
+"""How each label's standing moves with a row feature, counted from the rankings themselves."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pandas as pd
 from sgpnn_cli.explanation.instability import BinnedFeature, Instability
 from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.explanation.shares import first_places
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.variables import (
     EMPTY,
@@ -19,19 +20,18 @@ from sgpnn_cli.explanation.variables import (
 )
 from sgpnn_cli.rankings.forms import has_preference, midranks, ranked_count
 
-ANY_LABEL = "any label"
 _MOST_FEATURES = 4
 _SMALLEST_SHARE = 0.1  # of the leading feature's importance
 _FEWEST_BINS, _MOST_BINS, _MOST_LEVELS = 3, 8, 10
 _CELLS_PER_BIN = 25  # of an average label; a bin with fewer shows mostly noise
-_MOST_LABELS = 12  # beyond this, a line feature's effect is counted over all labels together
-_COLUMNS = ["feature", "column", "kind", "bin", "value", "label", "standing", "rows"]
+_COLUMNS = ["feature", "column", "kind", "bin", "value", "number", "label", "standing", "first", "rows"]
 
 
-def those_that_matter(importance: pd.DataFrame) -> list[str]:
-    """The leading features whose importance is beyond chance."""
+def those_that_matter(importance: pd.DataFrame, of_lines: float) -> list[str]:
+    """The leading features whose importance is beyond chance. `of_lines` is the tau that line features may gain."""
     size = importance["importance"]
-    return list(importance.index[(importance["low"] > 0) & (size >= _SMALLEST_SHARE * size.max())][:_MOST_FEATURES])
+    is_large = size >= _SMALLEST_SHARE * max(size.max(), of_lines)
+    return list(importance.index[(importance["low"] > 0) & is_large][:_MOST_FEATURES])
 
 
 def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.random.Generator) -> pd.DataFrame:
@@ -41,23 +41,18 @@ def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.ran
     data, offer, lines = sample.data, sample.data.offer, np.flatnonzero(sample.compared)
     rows, standing = offer.rows[lines], offer.per_line(_standing, data.line_ranks)[lines]
     cells = pd.DataFrame({"label": offer.labels[lines], "weight": sample.weights[rows], "standing": standing})
+    cells["first"] = first_places(sample)[lines]
     views = [] if sample.nameless else [(cells, sample.labels)]
     if line_terms.places and (place := place_variable(data)):
         places = np.nan_to_num(place.values[lines], nan=len(place.levels)).astype(int)
         views.append((cells.assign(label=places), f"{place.name}: " + pd.Index([*place.levels, EMPTY])))
     columns_of, readable, tables = row_features(data), without_embeddings(data, data.X).columns, []
     for name in names:
-        if name in columns_of and views and columns_of[name][0] in readable:
+        if views and columns_of[name][0] in readable:
             shown = _most_telling(sample, line_terms, columns_of[name], rng)
             table = max((_counted(view, shown, shown.values[rows], labels) for view, labels in views), key=_movement)
-            tables.append(table.assign(feature=name, kind="category" if shown.levels else "number"))
-        elif name not in columns_of:
-            shown = variable(data, offer.values[name])
-            if sample.nameless or len(sample.labels) > _MOST_LABELS:
-                table = _counted(cells.assign(label=0), shown, shown.values[lines], pd.Index([ANY_LABEL]))
-            else:
-                table = _counted(cells, shown, shown.values[lines], sample.labels)
-            tables.append(table.assign(feature=name, kind="line category" if shown.levels else "line"))
+            kind = "category" if shown.levels else "date" if shown.is_date else "number"
+            tables.append(table.assign(feature=name, kind=kind))
     return pd.concat(tables, ignore_index=True)[_COLUMNS] if tables else pd.DataFrame(columns=_COLUMNS)
 
 
@@ -75,17 +70,22 @@ def _standing(ranks: np.ndarray) -> np.ndarray:
 
 
 def _counted(cells: pd.DataFrame, feature: Variable, values: np.ndarray, labels: pd.Index) -> pd.DataFrame:
-    """The cells' mean standing for each label and each bin of their `values`."""
+    """The cells' mean standing and share of first places, for each label and each bin of their `values`."""
     if feature.levels:
         bins = level_bins(values, _MOST_LEVELS)
     else:
         wanted = len(cells) // (len(labels) * _CELLS_PER_BIN)
         bins = quantile_bins(values, int(np.clip(wanted, _FEWEST_BINS, _MOST_BINS)))
-    texts = np.array([_bin_text(feature, values[bins == index]) for index in range(bins.max() + 1)], object)
-    weighted = cells.assign(bin=bins, total=cells["weight"] * cells["standing"], rows=1)
+    members = [values[bins == index] for index in range(bins.max() + 1)]
+    texts = np.array([_bin_text(feature, each) for each in members], object)
+    means = np.array([np.nan if feature.levels else each.mean() for each in members])
+    weights = cells["weight"]
+    weighted = cells.assign(bin=bins, total=weights * cells["standing"], first=weights * cells["first"], rows=1)
     sums = weighted.groupby(["bin", "label"], as_index=False).sum()
-    standing = sums["total"] / sums["weight"]
-    return sums.assign(column=feature.name, value=texts[sums["bin"]], label=labels[sums["label"]], standing=standing)
+    sums = sums.assign(standing=sums["total"] / sums["weight"], first=sums["first"] / sums["weight"])
+    return sums.assign(
+        column=feature.name, value=texts[sums["bin"]], number=means[sums["bin"]], label=labels[sums["label"]]
+    )
 
 
 def _most_telling(sample: Sample, line_terms: LineTerms, columns: list[str], rng: np.random.Generator) -> Variable:

@@ -1,4 +1,4 @@
-"""What the rankings depend on: how much worse held-out predictions get when a feature is shuffled."""
+"""What the rankings depend on: how much worse held-out predictions get when a row feature is shuffled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import pandas as pd
 
 from sgpnn_cli.explanation.held_out import REGRET, TAU, ScoredFold, held_out_mean, row_scores
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.variables import line_features, row_features
+from sgpnn_cli.explanation.variables import row_features
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.learners import predict
@@ -42,10 +42,9 @@ def importance(
     Where the features are too many to shuffle each on enough rows, all get a quick look at a few rows, and those that
     move the predictions most get a close one.
     """
-    if not folds:
+    data, names = sample.data, list(row_features(sample.data))
+    if not folds or not names:
         return pd.DataFrame(columns=_COLUMNS, dtype=float).rename_axis("feature")
-    data = sample.data
-    names = [*row_features(data), *line_features(data)]
     lines_per_row = max(data.offer.line_count // len(data), _FEWEST_LINES)
     predictions = _PREDICTED_CELLS // lines_per_row
     changes: dict[str, _Changes] = {}
@@ -83,7 +82,7 @@ def _changes(
         chosen = rng.permutation(len(scored.fold.test))[:per_fold]
         shuffles = min(per_fold // len(chosen), _MOST_SHUFFLES)
         test = scored.fold.test.take(np.tile(chosen, shuffles))
-        donors = _Donors.draw(data, test, rng)
+        donors = data.X.take(rng.integers(len(data), size=len(test)))  # of all rows, since a fold may hold one site
         cells_per_feature = len(test) * data.X.shape[1] + test.offer.line_count
         batches = []
         for at in row_blocks(len(names), cells_per_feature, _BATCH_CELLS):
@@ -99,40 +98,10 @@ def _changes(
     return {name: _Changes(all_rows, scores) for name, scores in zip(names, by_feature, strict=True)}
 
 
-@dataclass(frozen=True)
-class _Donors:
-    """The features of a random row for each test row, and those of a random line for each of its lines."""
-
-    rows: pd.DataFrame
-    lines: pd.DataFrame | None
-
-    @classmethod
-    def draw(cls, data: Dataset, test: Dataset, rng: np.random.Generator) -> "_Donors":
-        """They come from all the data, since a fold may hold just one site. A named label takes from its own lines."""
-        rows = data.X.take(rng.integers(len(data), size=len(test)))
-        if data.lines is None or test.lines is None:
-            return cls(rows, None)
-        if data.offer.nameless:
-            return cls(rows, data.lines.values.take(rng.integers(len(data.lines), size=len(test.lines))))
-        by_label, counts = np.argsort(data.lines.labels, kind="stable"), np.bincount(data.lines.labels)
-        starts, wanted = np.cumsum(counts) - counts, test.lines.labels
-        return cls(rows, data.lines.values.take(by_label[starts[wanted] + rng.integers(counts[wanted])]))
-
-
-def _shuffled(test: Dataset, names: list[str], donors: _Donors) -> Dataset:
+def _shuffled(test: Dataset, names: list[str], donors: pd.DataFrame) -> Dataset:
     """A copy of the test rows for each feature, one below the other, in which that feature has the donors' values."""
-    copies, columns_of = test.take(np.tile(np.arange(len(test)), len(names))), row_features(test)
-    X = _swapped(copies.X, donors.rows, [columns_of.get(name, []) for name in names])
-    if copies.lines is None or donors.lines is None:
-        return replace(copies, X=X)
-    values = _swapped(copies.lines.values, donors.lines, [[name] for name in names])
-    return replace(copies, X=X, listed=replace(copies.lines, values=values))
-
-
-def _swapped(copies: pd.DataFrame, donors: pd.DataFrame, columns: list[list[str]]) -> pd.DataFrame:
-    """Copies of a table, each with the donors' values in its own `columns`."""
-    is_swapped = np.array([copies.columns.isin(of_feature) for of_feature in columns]).repeat(len(donors), axis=0)
-    if not is_swapped.any():
-        return copies
-    repeated = donors.take(np.tile(np.arange(len(donors)), len(columns)))
-    return copies.reset_index(drop=True).mask(is_swapped, repeated.reset_index(drop=True))
+    rows, columns_of = np.tile(np.arange(len(test)), len(names)), row_features(test)
+    copies = test.take(rows)
+    is_swapped = np.array([test.X.columns.isin(columns_of[name]) for name in names]).repeat(len(test), axis=0)
+    X = copies.X.reset_index(drop=True).mask(is_swapped, donors.take(rows).reset_index(drop=True))
+    return replace(copies, X=X)

@@ -18,6 +18,14 @@ ROUGH = 1e-5  # a tolerance for fits that get no interval
 LEADING = 100  # of very many labels, those that get a column in the tables: more than the page shows
 
 
+def design_of(sample: Sample, line_terms: LineTerms, lines: np.ndarray) -> csr_array:
+    """Some lines × the model's parameters."""
+    terms = line_terms.of_lines(sample.data)[lines]
+    if sample.nameless:
+        return terms
+    return csr_array(hstack([summing(sample.data.offer.labels[lines], len(sample.labels)).T.tocsr(), terms]))
+
+
 @dataclass(frozen=True)
 class WorthModel:
     """A fitted model. Its parameters are the labels' constants, which nameless alternatives lack, then the slopes.
@@ -36,10 +44,9 @@ class WorthModel:
     @classmethod
     def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = _EXACT) -> "WorthModel":
         likelihood = Likelihood(sample.data.offer, sample.data.line_ranks, sample.weights)
-        design = line_terms.of_lines(sample.data)[likelihood.lines]
+        design = design_of(sample, line_terms, likelihood.lines)
         precision = np.array([_FLAT_PRECISION if term.level is None else WEAK_PRECISION for term in line_terms.terms])
         if not sample.nameless:
-            design = csr_array(hstack([likelihood.constants(), design]))
             precision = np.concatenate([likelihood.needed_precision(), precision])
         estimate = likelihood.maximise(design, precision, design.power(2).T @ likelihood.weights, tolerance)
         return cls(sample, line_terms, likelihood, design, precision, estimate)
@@ -53,6 +60,11 @@ class WorthModel:
     def slopes(self) -> slice:
         """Where the terms' slopes stand among the parameters."""
         return slice(self.constants.stop, None)
+
+    @property
+    def described(self) -> slice:
+        """The parameters whose covariance is known: all, or just the slopes among very many labels."""
+        return self.slopes if self.sample.has_many_labels else slice(0, None)
 
     @cached_property
     def worths(self) -> np.ndarray:
@@ -80,6 +92,11 @@ class WorthModel:
     def coefficients(self) -> np.ndarray:
         """The slopes in the user's units."""
         return self.estimate[self.slopes] / self.units
+
+    def log_likelihoods(self) -> tuple[float, float]:
+        """That of the fit, and that of equal worths."""
+        log_worths = self.design @ self.estimate
+        return self.likelihood.evaluate(log_worths)[0], self.likelihood.evaluate(0 * log_worths)[0]
 
     def gradients(self, groups: np.ndarray, likelihood: Likelihood | None = None) -> csr_array:
         """Groups of rows × parameters: each group's gradient of the weighted log-likelihood.

@@ -1,5 +1,6 @@
 """How the ids differ from each other, by the model that also learns from history (`models/random_effects`)."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -35,9 +36,17 @@ class People:
 
     @cached_property
     def _population(self) -> Population | None:
-        data, model = self.sample.data, self.model
-        of_terms = model.line_terms.of_lines(data) @ model.estimate[model.slopes]
-        return self._fitted(self.sample, self.worths[data.offer.labels] + of_terms)
+        return self._fitted(self.sample, self._log_worths(self.sample))
+
+    @property
+    def differ(self) -> bool:
+        """Whether an id's answers predict its others."""
+        can_tell = self.sample.decisions_per_id >= _FEWEST_DECISIONS
+        return can_tell and self._population is not None and self._population.differs
+
+    def _log_worths(self, sample: Sample) -> np.ndarray:
+        data, model = sample.data, self.model
+        return self.worths[data.offer.labels] + model.line_terms.of_lines(data) @ model.estimate[model.slopes]
 
     def _features(self, sample: Sample) -> csr_array:
         """Lines × the terms of the line features."""
@@ -56,7 +65,7 @@ class People:
 
     def differences(self, held_out: tuple[Sample, list[ScoredFold]] | None) -> pd.DataFrame | None:
         """The table of `Explanation.differences`. With `held_out` rows, it measures from their predictions."""
-        if _decisions_per_id(self.sample) < _FEWEST_DECISIONS:
+        if self.sample.decisions_per_id < _FEWEST_DECISIONS:
             return None
         if held_out is None:
             population = self._population
@@ -73,10 +82,36 @@ class People:
         table = self._named(np.array([means, spreads]), np.arange(len(means))).T.set_axis(["mean", "spread"], axis=1)
         return table if population.differs else table.iloc[:0]
 
+    def parameters(self) -> np.ndarray:
+        """A weighted sample of the ids × the model's described parameters. It is one row where ids are alike."""
+        model, described = self.model, self.model.estimate[self.model.described]
+        if not self.differ or self._population is None:
+            return described[None]
+        places, size = len(model.line_terms.places), len(self.worths) + len(self.terms)
+        tastes = self._population.sampled(self.worths, self.slopes, np.arange(size + places - len(described), size))
+        return np.hstack([tastes, np.tile(described[tastes.shape[1] :], (len(tastes), 1))])
+
+    def log_chances(self, others: Sample) -> np.ndarray | None:
+        """The log-probability of each of some other ids' rankings."""
+        if self._population is None:
+            return None
+        return replace(self._population, data=self._training(others), utilities=self._log_worths(others)).log_chances()
+
+    @property
+    def _columns(self) -> np.ndarray:
+        """Those of the labels and terms that get a column in a table."""
+        return np.r_[np.sort(self.model.leading), len(self.worths) + np.arange(len(self.terms))]
+
+    def named_parameters(self, parameters: np.ndarray) -> pd.DataFrame:
+        """Rows of the model's parameters, with the columns of `individuals`."""
+        model, worths = self.model, np.zeros((len(parameters), len(self.worths)))
+        if not self.sample.nameless:
+            worths = model.likelihood.centred(parameters[:, model.constants])
+        return self._named(np.hstack([worths, parameters[:, model.slopes]])[:, self._columns], self._columns)
+
     def individuals(self) -> pd.DataFrame:
-        """The table of `Explanation.individuals`."""
-        population, common = self._population, np.r_[self.worths, self.slopes]
-        columns = np.r_[np.sort(self.model.leading), len(self.worths) : len(common)]
+        """The table of `Explanation.individuals`, without the classes."""
+        population, common, columns = self._population, np.r_[self.worths, self.slopes], self._columns
         if population is None or not population.differs:
             utilities = np.tile(common[columns], (self.sample.id_count, 1))
         else:
@@ -97,10 +132,13 @@ class People:
 
     def _fitted(self, sample: Sample, utilities: np.ndarray) -> Population | None:
         """How the ids' rankings differ from their lines' log-worths, which are NaN in rows to leave out."""
-        data = sample.data
-        if data.offer.line_count > _MOST_LINES * len(data):
+        if sample.data.offer.line_count > _MOST_LINES * len(sample):
             return None
-        training = Training(
+        return fit_population(self._training(sample), utilities, np.random.default_rng(_SEED))
+
+    def _training(self, sample: Sample) -> Training:
+        data = sample.data
+        return Training(
             X=np.zeros((len(data), 1)),
             codes=np.zeros((len(data), 0), int),
             offer=data.offer.with_values(self._features(sample).toarray() if self.terms else None),
@@ -112,10 +150,3 @@ class People:
             groups=sample.ids,
             weights=None if data.weights is None else sample.weights,
         )
-        return fit_population(training, utilities, np.random.default_rng(_SEED))
-
-
-def _decisions_per_id(sample: Sample) -> float:
-    """How often an average id put some labels before others: once in a pick, and twice in a ranking of three."""
-    last = sample.data.offer.per_ranking(lambda ranks: np.fmax.reduce(ranks, axis=1), sample.data.line_ranks, empty=1)
-    return float(np.nansum(last - 1) / sample.id_count)

@@ -26,10 +26,7 @@ _SEED = derive_seed("ratings")
 
 def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> WorthModel:
     """The model of a sample, in which the ties of those subgroups that hold ratings are broken."""
-    data = sample.data
-    sharing_first = data.offer.per_ranking(_sharing_first, data.line_ranks)
-    # In picks and top-k lists, the question fixes how many labels share first place. In ratings it varies.
-    rated = [subgroup for subgroup, counts in enumerate(sharing_first.T) if len(np.unique(counts[counts > 0])) > 1]
+    data, rated = sample.data, _rated_subgroups(sample.data)
     if not rated:
         return WorthModel.fit(sample, line_terms, tolerance)
     even = _untied(sample, rated, np.zeros(sum(data.sizes)))
@@ -46,17 +43,28 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
     return replace(model, stretch=float(np.clip(stretch, 1, _MOST_STRETCH)))
 
 
+def with_ties_broken(sample: Sample, worths: np.ndarray) -> Sample:
+    """The same rows, with their equal ratings in one random order."""
+    return _untied(sample, _rated_subgroups(sample.data), worths, most_copies=1)
+
+
+def _rated_subgroups(data: Dataset) -> list[int]:
+    """In picks and top-k lists, the question fixes how many labels share first place. In ratings it varies."""
+    sharing_first = data.offer.per_ranking(_sharing_first, data.line_ranks)
+    return [subgroup for subgroup, counts in enumerate(sharing_first.T) if len(np.unique(counts[counts > 0])) > 1]
+
+
 def _sharing_first(ranks: np.ndarray) -> np.ndarray:
     """How many lines share first place in each ranking, or 0 where it prefers none."""
     return (ranks == 1).sum(axis=1) * has_preference(ranks)
 
 
-def _untied(sample: Sample, rated: list[int], worths: np.ndarray) -> Sample:
+def _untied(sample: Sample, rated: list[int], worths: np.ndarray, most_copies: int = _MOST_COPIES) -> Sample:
     """Several copies of the sample, in each of which the equal ratings stand in another order."""
     cells = int(np.count_nonzero(~np.isnan(sample.data.line_ranks)))
     copies = max(_CELLS // cells, 1)
     if not sample.counted:  # a counted row stands for many people, and needs as many orders
-        copies = min(copies, _MOST_COPIES)
+        copies = min(copies, most_copies)
     copied = sample.take(np.tile(np.arange(len(sample)), copies))
     offer, ranks = copied.data.offer, copied.data.line_ranks.copy()
     rng = np.random.default_rng(_SEED)

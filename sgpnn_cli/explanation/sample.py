@@ -84,6 +84,17 @@ class Sample:
         """How many independent people each id stands for."""
         return np.bincount(self.ids, self.weights) if self.counted else np.ones(self.id_count)
 
+    @property
+    def id_weights(self) -> np.ndarray:
+        """The mean weight of each id's rows."""
+        return np.bincount(self.ids, self.weights) / np.bincount(self.ids)
+
+    @cached_property
+    def decisions_per_id(self) -> float:
+        """How often an average id put some labels before others: once in a pick, and twice in a ranking of three."""
+        last = self.data.offer.per_ranking(lambda ranks: np.fmax.reduce(ranks, axis=1), self.data.line_ranks, empty=1)
+        return float(np.nansum(last - 1) / self.id_count)
+
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(self.data.take(rows), pd.factorize(self.ids[rows])[0], self.weights[rows], self.counted)
 

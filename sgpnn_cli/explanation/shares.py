@@ -16,34 +16,36 @@ from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.rankings.pairs import pair_wins
 
-_ENOUGH_FOR_FIRST = 400  # rows that rank every label; their count is then within 0.05
+_ENOUGH_FOR_FIRST = 400  # rows that rank every label: so many show that the labels do meet
 _ENOUGH_FOR_PAIR = 30  # rows that rank both labels; a count of fewer is noisier than what the worths imply
 
 
-def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataFrame:
-    """For each label, the share of rows that put it `first` when all are on offer, and whether that was `counted`.
+def first_places(sample: Sample) -> np.ndarray:
+    """Each line's share of the first place in its ranking."""
 
-    It is counted among the rows that rank each compared label once, if those are most rows or many. Labels that tie
-    for first share the row. Otherwise `modelled` is asked for every label's share.
+    def shared(ranks: np.ndarray) -> np.ndarray:
+        is_first = ranks == np.fmin.reduce(ranks, axis=1, keepdims=True)
+        return is_first / is_first.sum(axis=1, keepdims=True).clip(1)
+
+    return sample.data.offer.per_line(shared, sample.data.line_ranks) * sample.compared
+
+
+def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataFrame:
+    """For each label, the share of all rows that put it `first`, and whether that was `counted`.
+
+    Where few rows rank all labels, a count would mostly say how often each was shown. Then `modelled` is asked for
+    every label's share if all were on offer.
     """
-    offer = sample.data.offer
-    first, counted = np.full(len(sample.labels), np.nan), np.zeros(len(sample.labels), bool)
-    blocks = offer.blocks_among(sample.compared)
-    for subgroup in {block.subgroup for block in blocks}:
-        is_compared = sample.compared & (offer.line_subgroups == subgroup)
-        labels = np.flatnonzero(np.bincount(offer.labels[is_compared]))
-        answered, complete, shares = 0.0, 0.0, np.zeros(len(labels))
-        for _, rows, lines in (block for block in blocks if block.subgroup == subgroup):
-            answered += sample.weights[rows].sum()
-            if lines.shape[1] == len(labels):
-                has_all = (offer.labels[lines] == labels).all(axis=1)
-                ranks, weights = sample.data.line_ranks[lines[has_all]], sample.weights[rows[has_all]]
-                is_first = ranks == ranks.min(axis=1, keepdims=True)
-                complete, shares = weights.sum(), weights @ (is_first / is_first.sum(axis=1, keepdims=True))
-        if complete >= min(answered / 2, _ENOUGH_FOR_FIRST):
-            counted[labels] = True
-        else:
-            shares = modelled()[labels]
+    offer, size = sample.data.offer, len(sample.labels)
+    counts = np.bincount(offer.labels, first_places(sample) * sample.weights[offer.rows], size)
+    first, counted = np.full(size, np.nan), np.zeros(size, bool)
+    for subgroup in range(len(offer.sizes)):
+        lines = sample.compared & (offer.line_subgroups == subgroup)
+        is_repeat = pd.Index(offer.rows[lines] * size + offer.labels[lines]).duplicated()
+        labels, ranked = np.unique(offer.labels[lines]), offer.count_in_rows(np.flatnonzero(lines)[~is_repeat])
+        answered, complete = sample.weights @ (ranked > 0), sample.weights @ (ranked == len(labels))
+        counted[labels] = is_counted = complete >= min(answered / 2, _ENOUGH_FOR_FIRST)
+        shares = counts[labels] if is_counted else modelled()[labels]
         first[labels] = shares / shares.sum()
     return pd.DataFrame({"first": first, "counted": counted}, sample.labels)
 

@@ -7,7 +7,7 @@ from scipy.sparse import csc_array, csr_array, hstack
 
 from sgpnn_cli.explanation.algebra import gram, solve
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.variables import YES_NO, Variable, line_features, line_variables
+from sgpnn_cli.explanation.variables import Variable, line_features, line_variables
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.sums import summing
 
@@ -20,7 +20,8 @@ class Term:
     """One column of the model, such as `price` or `brand: sony against canon`.
 
     A number is (value − `centre`) / `unit`, and 0 where it is empty. A category is 1 where the feature has that
-    `level`, and 0 elsewhere. Its `contrast` names that level and the reference.
+    `level`, and 0 elsewhere. Its `contrast` names that level and the reference. A term with a `label` is 0 in the
+    lines of other labels.
     """
 
     name: str
@@ -29,6 +30,12 @@ class Term:
     centre: float = 0.0
     unit: float = 1.0
     contrast: tuple[str, ...] = ()
+    label: int | None = None
+
+    @property
+    def title(self) -> str:
+        """The name without the reference."""
+        return ": ".join([self.feature, *self.contrast[:1]])
 
     @property
     def marks_empty(self) -> bool:
@@ -43,7 +50,7 @@ class Term:
 
 def terms_of(feature: Variable) -> list[Term]:
     """A feature's terms: none if it does not vary. The reference is the most common category, and yes counts as 1."""
-    if feature.levels and feature.levels != YES_NO:
+    if feature.is_category:
         levels, counts = np.unique(feature.values, return_counts=True)
         most_common = np.where(np.isnan(levels), 0, counts).argmax()
         reference, others = levels[most_common], np.delete(levels, most_common)
@@ -60,27 +67,32 @@ def terms_of(feature: Variable) -> list[Term]:
 
 @dataclass(frozen=True)
 class LineTerms:
-    """The terms that a sample can estimate, and the names of the `redundant` terms of features, which it cannot."""
+    """The terms that a sample can estimate, and the `redundant` terms of features, which it cannot.
+
+    Each of those comes with the terms that decide it. It has none if the labels do, or if it never varies in a row.
+    """
 
     features: list[Term]
     places: list[Term]
-    redundant: list[str]
+    redundant: dict[Term, list[Term]]
 
     @classmethod
     def of(cls, sample: Sample) -> "LineTerms":
-        data, names = sample.data, line_features(sample.data)
-        terms = [term for feature in line_variables(data).values() for term in terms_of(feature)]
+        return cls.among(sample, [term for each in line_variables(sample.data).values() for term in terms_of(each)])
+
+    @classmethod
+    def among(cls, sample: Sample, terms: list[Term]) -> "LineTerms":
         if not terms:
-            return cls([], [], [])
+            return cls([], [], {})
         # Empty cells come last and give way in silence: the line for "none of these" has one in every feature.
         tried = sorted(terms, key=lambda term: term.marks_empty)
-        is_new = _adds_information(sample, _columns(tried, data))
-        new = {term.name for term, adds in zip(tried, is_new, strict=True) if adds}
-        features = [term for term in terms if term.feature in names]
+        deciding = _deciding_terms(_products_within(sample, _columns(tried, sample.data)))
+        redundant = {tried[term]: [tried[other] for other in others] for term, others in deciding.items()}
+        names = line_features(sample.data)
         return cls(
-            [term for term in features if term.name in new],
-            [term for term in terms[len(features) :] if term.name in new],
-            [term.name for term in features if term.name not in new and not term.marks_empty],
+            [term for term in terms if term not in redundant and term.feature in names],
+            [term for term in terms if term not in redundant and term.feature not in names],
+            {term: others for term, others in redundant.items() if term.feature in names and not term.marks_empty},
         )
 
     @property
@@ -94,16 +106,17 @@ class LineTerms:
 
 def _columns(terms: list[Term], data: Dataset) -> csr_array:
     variables = line_variables(data)
-    columns = [csc_array(term.column(variables[term.feature].values)[:, None]) for term in terms]
+    columns = []
+    for term in terms:
+        column = term.column(variables[term.feature].values)
+        if term.label is not None:
+            column *= data.offer.labels == term.label
+        columns.append(csc_array(column[:, None]))
     return csr_array(hstack(columns) if terms else (data.offer.line_count, 0))
 
 
-def _adds_information(sample: Sample, terms: csr_array) -> np.ndarray:
-    """For each term, whether it tells the lines of a ranking apart in a way that the labels and earlier terms do not.
-
-    Their sums of squares within the rankings first lose what the labels explain. Then one term after the other is
-    eliminated, as Gauss would.
-    """
+def _products_within(sample: Sample, terms: csr_array) -> np.ndarray:
+    """Terms × terms, scaled to length 1: their sums of products within the rankings, less what the labels explain."""
     offer, lines = sample.data.offer, np.flatnonzero(sample.compared)
     ranking = offer.line_rankings[lines]
     totals = summing(ranking, ranking.max() + 1, np.bincount(ranking)[ranking] ** -0.5)
@@ -117,11 +130,18 @@ def _adds_information(sample: Sample, terms: csr_array) -> np.ndarray:
         products = (labels @ terms - shares @ (totals @ terms)).toarray().T
         slopes = solve(lambda x: counts * x - shares @ (shares.T @ x), counts.clip(1), products, _TOLERANCE)
         within -= products @ slopes.T
-    is_new = np.zeros(len(within), bool)
-    for column in range(len(within)):
-        left = within[column, column]
-        is_new[column] = left > _NEGLIGIBLE
-        if is_new[column]:
-            later = slice(column + 1, None)
-            within[later, later] -= np.outer(within[later, column], within[column, later] / left)
-    return is_new
+    return within
+
+
+def _deciding_terms(products: np.ndarray) -> dict[int, np.ndarray]:
+    """For each term that says nothing beyond earlier ones, those that decide it. They are eliminated as Gauss would."""
+    left, kept, found = products.copy(), [], {}
+    for term in range(len(products)):
+        if left[term, term] > _NEGLIGIBLE:
+            later = slice(term + 1, None)
+            left[later, later] -= np.outer(left[later, term], left[term, later] / left[term, term])
+            kept.append(term)
+        else:
+            factors = np.linalg.solve(products[np.ix_(kept, kept)], products[kept, term])
+            found[term] = np.array(kept, int)[factors**2 * products[kept, kept] > _NEGLIGIBLE]
+    return found

@@ -24,6 +24,11 @@ class Variable:
     is_date: bool = False
     unit: str = ""
 
+    @property
+    def is_category(self) -> bool:
+        """Yes and no are not: they count as 1 and 0."""
+        return self.levels not in ((), YES_NO)
+
     def text(self, value: float) -> str:
         """A value as the user's file would write it."""
         if np.isnan(value):
@@ -103,7 +108,7 @@ def quantile_bins(values: np.ndarray, most: int) -> np.ndarray:
 
 
 def level_bins(values: np.ndarray, most: int) -> np.ndarray:
-    """Each category's bin, numbered from 0, the most common first. All beyond the first `most` share one."""
+    """Each category's bin, numbered from 0 in their order. All but the `most` common ones share a later bin."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    place_by_count = np.argsort(np.argsort(-counts, kind="stable"))
-    return np.minimum(place_by_count, most)[level]
+    is_common = np.argsort(np.argsort(-counts, kind="stable")) < most
+    return np.where(is_common, np.cumsum(is_common) - 1, most)[level]

@@ -21,9 +21,9 @@ class Estimates:
     coefficients: pd.DataFrame
 
 
-def estimates(model: WorthModel) -> Estimates:
-    sandwich, line_terms = Sandwich(model), model.line_terms
-    covariance, freedom = sandwich.covariance(), sandwich.effective_ids - 1
+def estimates(sandwich: Sandwich) -> Estimates:
+    model, line_terms = sandwich.model, sandwich.model.line_terms
+    covariance, freedom = sandwich.covariance, sandwich.effective_ids - 1
     constants, slopes = model.constants, model.slopes
     names = [term.name for term in line_terms.terms]
     kinds = np.repeat(["line", "place"], [len(line_terms.features), len(line_terms.places)])

@@ -162,13 +162,14 @@ class Likelihood(CellLikelihood):
         starts = np.flatnonzero(opens)
         sizes = np.diff(starts, append=cells)
         self._bucket, self._staged = np.cumsum(opens) - 1, staged
-        self._only_picks = all(depth == 1 for _, _, depth in self._blocks)
+        self.only_picks = all(depth == 1 for _, _, depth in self._blocks)
         self._picks_before = sizes[self._bucket - 1]  # the size of the bucket before each cell's
         self._single = starts[staged[starts] & (sizes == 1)]
         self._tied = []  # stages × their cells
         for size in np.unique(sizes[staged[starts] & (sizes > 1)]).tolist():
             stages = starts[staged[starts] & (sizes == size)][:, None] + np.arange(size)
             self._tied += np.array_split(stages, min(len(stages), 1 + stages.size // _BLOCK_CELLS))
+        self.stage_cells = np.concatenate([self._single, *(stages[:, 0] for stages in self._tied)])  # one of each
 
     @classmethod
     def of_table(cls, ranks: np.ndarray, widths: Sequence[int], weights: np.ndarray | None = None) -> Self:
@@ -176,15 +177,20 @@ class Likelihood(CellLikelihood):
         return cls(Offer(widths, len(ranks)), ranks.ravel(), weights)
 
     def evaluate(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
-        if self._only_picks:
-            return self._evaluate_picks(log_worths)
-        total, worths, slopes, hazards = self._stages(log_worths)
-        return total, slopes - worths * self._over_earlier_stages(hazards)
+        log_chances, slopes = self.by_stage(log_worths)
+        return float(self.weights[self.stage_cells] @ log_chances), slopes
+
+    def by_stage(self, log_worths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each stage's log-probability, in the order of `stage_cells`, and each cell's slope. Neither is weighted."""
+        if self.only_picks:
+            return self._picks(log_worths)
+        log_chances, worths, slopes, hazards = self._stages(log_worths)
+        return log_chances, slopes - worths * self._over_earlier_stages(hazards)
 
     def derivatives(self, log_worths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The second derivative is approximate beside a tie."""
-        if self._only_picks:
-            slopes = self._evaluate_picks(log_worths)[1]
+        if self.only_picks:
+            slopes = self._picks(log_worths)[1]
             return slopes, np.abs(slopes) - slopes**2
         _, worths, slopes, hazards = self._stages(log_worths)
         # Over the stages that a label lost: the sum of its chances to win them, and of their squares.
@@ -192,8 +198,8 @@ class Likelihood(CellLikelihood):
         squares = worths**2 * self._over_earlier_stages(hazards**2 / self._picks_before)
         return slopes - chances, np.maximum(slopes - slopes**2 + chances - squares, 0)
 
-    def _stages(self, log_worths: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        """The log-likelihood, the worths, each cell's slope in its own stage, and the stages' hazards.
+    def _stages(self, log_worths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The stages' log-probabilities, the worths, each cell's slope in its own stage, and the stages' hazards.
 
         A hazard stands in the first cell after its stage. Times a later label's worth, it is its chance to win.
         """
@@ -208,14 +214,14 @@ class Likelihood(CellLikelihood):
         slopes, hazards = np.zeros((2, len(log_worths)))
         single = self._single
         offered = tails[single]
-        total = self.weights[single] @ np.log(worths[single] / offered)
+        log_chances = [np.log(worths[single] / offered)]
         slopes[single], hazards[single + 1] = tails[single + 1] / offered, 1 / offered
         for cells in self._tied:
             rest = cells[:, -1] + 1
             logs, slopes[cells] = _tie(worths[cells] / tails[rest, None])
-            total += self.weights[rest] @ logs
+            log_chances.append(logs)
             hazards[rest] = slopes[cells].sum(axis=1) / tails[rest]
-        return float(total), worths, slopes, hazards
+        return np.concatenate(log_chances), worths, slopes, hazards
 
     def _over_earlier_stages(self, hazards: np.ndarray) -> np.ndarray:
         """For each cell, the sum over the stages before its own."""
@@ -226,17 +232,17 @@ class Likelihood(CellLikelihood):
             block[:, depth + 1 :] = block[:, depth, None]
         return sums
 
-    def _evaluate_picks(self, log_worths: np.ndarray) -> tuple[float, np.ndarray]:
-        """`evaluate` where each ranking is one pick, which is a softmax and four times as quick."""
-        total, slopes = 0.0, np.empty(len(log_worths))
+    def _picks(self, log_worths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`by_stage` where each ranking is one pick, which is a softmax and four times as quick."""
+        log_chances, slopes = [np.zeros(0)], np.empty(len(log_worths))
         for at, length, _ in self._blocks:
             block = _in_range(log_worths[at].reshape(-1, length))
             worths = np.exp(block)
             sums = worths @ np.ones(length)
-            total += self.weights[at][::length] @ (block[:, 0] - np.log(sums))
+            log_chances.append(block[:, 0] - np.log(sums))
             slopes[at] = worths.ravel() * np.repeat(-1 / sums, length)
             slopes[at][::length] += 1
-        return float(total), slopes
+        return np.concatenate(log_chances), slopes
 
     def constants(self) -> csr_array:
         """The design with one log-worth per label."""

@@ -58,7 +58,7 @@ def test_individuals_are_written_only_when_asked_for(sgpnn):
     sgpnn(*command, "--out", "parts/page.html")
     assert not any("Person-" in path.read_text(encoding="utf-8") for path in Path("parts").iterdir())
     people = pd.read_csv(io.StringIO(sgpnn(*command, "--part", "individuals").stdout), index_col="customer")
-    assert set(people) == {"tea", "coffee", "juice", "water"} and set(people.index) == set(table["customer"])
+    assert set(people) == {"tea", "coffee", "juice", "water", "class"} and set(people.index) == set(table["customer"])
 
 
 def test_off_a_terminal_it_says_how_far_it_is(sgpnn, monkeypatch):

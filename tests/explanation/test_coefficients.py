@@ -30,10 +30,10 @@ def test_nameless_alternatives_are_explained_by_their_attributes():
     found = explain(read(lines, long_key="task", id="person", scores="chosen", line_features="brand,price"))
     assert list(found.coefficients.index) == ["brand: Bolt against Acme", "brand: Cosmo against Acme", "price"]
     assert found.coefficients["coefficient"].tolist() == pytest.approx([1, -1, -0.018], rel=0.25)
-    assert set(found.importance.index) == {"brand", "price", "student"} and found.worths.empty
+    assert list(found.importance.index) == ["student"] and found.worths.empty
     slopes = found.segments.set_index("rule")["coefficient.price"]
     assert slopes.to_dict() == pytest.approx({"student is no": -0.01, "student is yes": -0.03}, rel=0.2)
-    assert list(found.individuals) == list(found.coefficients.index)
+    assert list(found.individuals) == [*found.coefficients.index, "class"]
     assert "The coefficient of price varies most" in repr(found) and not re.search("label|place", repr(found))
 
 
@@ -55,7 +55,9 @@ def test_worths_beside_line_features_are_those_at_equal_values():
     found = explain(read(lines, long_key="task", long_label="brand", scores="chosen", line_features="price,tier"))
     assert found.worths["worth"].to_dict() == pytest.approx({"dear": 0.5, "cheap": -0.5}, abs=0.2)
     assert found.worths.loc["dear", "first"] == pytest.approx(chosen[:, 0].mean())
-    assert found.redundant == ["tier"] and "dear has the highest worth at equal price and tier" in repr(found)
+    assert "no part-worth for tier" in repr(found) and "dear has the highest worth at equal price and tier" in repr(
+        found
+    )
 
 
 def test_known_coefficients_of_yogurt(public_file):

@@ -35,16 +35,16 @@ def test_repeated_rows_of_noise_explain_nothing(with_ids):
     assert not [name for name in document(found).parts() if name.startswith(("importance", "effect"))]
 
 
-def test_a_molecule_and_a_line_feature_count_as_one_and_scores_give_regret():
+def test_a_molecule_counts_as_one_feature_and_scores_give_regret():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(300, 7)), columns=["m.a", "m.b", "m.c", "noise", "p.0", "p.1", "p.2"])
     scores = 10 * (np.outer(X["m.b"], [1, 0, -1]) - X.iloc[:, 4:].to_numpy())
     lines = Lines(*np.divmod(np.arange(900), 3), pd.DataFrame({"price": X.iloc[:, 4:].to_numpy().ravel()}))
     molecule = {"molecule": list(X)[:3]}
     found = explain(dataset(canonical(-scores), X.iloc[:, :4], line_scores=scores, listed=lines, feature_sets=molecule))
-    assert set(found.importance.index[:2]) == {"molecule", "price"} and found.importance.index[2:].tolist() == ["noise"]
-    assert (found.importance["regret_low"].iloc[:2] > 1).all() and abs(found.importance.loc["noise", "regret"]) < 0.3
-    assert set(found.effects["column"]) == {"m.b", "price"}
+    assert list(found.importance.index) == ["molecule", "noise"] and found.attributes.index[0] == "price"
+    assert found.importance["regret_low"].iloc[0] > 1 and abs(found.importance.loc["noise", "regret"]) < 0.3
+    assert set(found.effects["column"]) == {"m.b"}
     assert found.coefficients.loc["price", "coefficient"] < 0
     assert "regret gained" in repr(found)
 
@@ -174,7 +174,7 @@ def test_ids_with_tastes_of_their_own_are_told_from_those_without():
     centred = tastes - tastes.mean(axis=1, keepdims=True)
     np.testing.assert_allclose(found.differences["spread"], centred.std(axis=0), rtol=0.25)
     assert "The ids differ, most on L0" in repr(found)
-    assert np.corrcoef(found.individuals.loc[ids[::6]].to_numpy().ravel(), centred.ravel())[0, 1] > 0.9
+    assert np.corrcoef(found.individuals.loc[ids[::6], "L0":"L4"].to_numpy().ravel(), centred.ravel())[0, 1] > 0.9
     assert explain(dataset(draw(np.zeros((900, 5)), rng), groups=ids)).differences.empty
 
 

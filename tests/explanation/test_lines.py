@@ -41,7 +41,7 @@ def test_a_clear_advantage_of_a_place_is_stated():
     assert row["kind"] == "place" and row["low"] < -1.15 < row["high"]
     assert f"between equals, home beats away {expit(-row['coefficient']):.0%} of the time" in repr(found)
     assert "at equal places" in repr(found) and "usual line features" not in repr(found)
-    assert set(found.individuals) == set(found.worths.index)
+    assert set(found.individuals) == {*found.worths.index, "class"}
 
 
 def test_a_place_without_an_advantage_is_no_finding():
@@ -119,8 +119,9 @@ def test_the_errors_of_many_labels_are_near_the_exact_ones(monkeypatch):
     exact = explain(data)
     monkeypatch.setattr("sgpnn_cli.explanation.sample.MAX_LABELS", 100)
     rough = explain(data)
-    assert rough.redundant == ["tier"] and rough.individuals.shape == (150, 101)
+    assert list(rough.redundant) == ["tier"] and rough.individuals.shape == (150, 102)
     np.testing.assert_allclose(rough.coefficients["se"], exact.coefficients["se"], rtol=0.03)
     np.testing.assert_allclose(rough.worths["se"], exact.worths["se"], rtol=0.15)
     assert (rough.separated == exact.separated[list(rough.separated)]).to_numpy().mean() > 0.98
-    pd.testing.assert_frame_equal(rough.individuals, exact.individuals[list(rough.individuals)], atol=0.01)
+    utilities = rough.individuals.drop(columns="class")
+    pd.testing.assert_frame_equal(utilities, exact.individuals[list(utilities)], atol=0.01)

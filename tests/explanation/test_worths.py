@@ -6,6 +6,7 @@ import pytest
 from simulated import dataset, draw, simulate
 
 from sgpnn_cli import explain
+from sgpnn_cli.explanation.covariance import Sandwich
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
@@ -17,7 +18,7 @@ nan = np.nan
 
 def worths_of(data):
     sample = Sample.of(data)
-    return estimates(fit_with_ratings(sample, LineTerms.of(sample))).worths
+    return estimates(Sandwich(fit_with_ratings(sample, LineTerms.of(sample)))).worths
 
 
 @pytest.mark.parametrize(

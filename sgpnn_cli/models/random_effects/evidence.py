@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from sgpnn_cli.models.random_effects.design import DesignRows
 from sgpnn_cli.models.random_effects.gaussians import Evidence, Gaussian, Posteriors, normal_pairs, posteriors, times
 from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
 
@@ -44,6 +45,19 @@ def _from_both_ends(ranks: np.ndarray) -> np.ndarray:
     return np.dstack([np.where(rest, before_last, ranks), np.where(rest, 1.0 + (ranks < last), np.nan)])
 
 
+class BothEnds:
+    """The likelihood of rankings that are read from both ends. Its cell c is `signs[c]` times the line `lines[c]`."""
+
+    def __init__(self, offer: Offer, ranks: np.ndarray) -> None:
+        twice = offer.bare().take(np.tile(np.arange(len(offer)), 2))
+        self.likelihood = Likelihood(twice, offer.per_line(_from_both_ends, ranks).T.ravel())
+        is_backwards, self.lines = np.divmod(self.likelihood.lines, offer.line_count)
+        self.signs = 1 - 2 * is_backwards
+        rankings = twice.line_rankings[self.likelihood.lines]
+        self.rankings = np.cumsum(np.diff(rankings, prepend=-1) != 0) - 1  # a ranking's cells are adjacent
+        self.stage_rows = offer.rows[self.lines[self.likelihood.stage_cells]]
+
+
 class Answers:
     """The answered cells of some rows: the `ranked` ones, and then the `scored` ones. Each row has one of the `units`.
 
@@ -59,10 +73,9 @@ class Answers:
         weights: np.ndarray | None = None,
     ) -> None:
         offer, has_base = rows.offer, ~np.isnan(rows.base)
-        both_ends = offer.per_line(_from_both_ends, np.where(has_base & ~rows.is_scored, ranks, np.nan))
-        twice = offer.bare().take(np.tile(np.arange(len(offer)), 2))
-        self._likelihood = Likelihood(twice, both_ends.T.ravel())
-        is_backwards, ranked_lines = np.divmod(self._likelihood.lines, offer.line_count)
+        ends = BothEnds(offer, np.where(has_base & ~rows.is_scored, ranks, np.nan))
+        self._likelihood, ranked_lines, self._rankings = ends.likelihood, ends.lines, ends.rankings
+        self._stage_units = units[ends.stage_rows]
         scored_lines = np.flatnonzero(has_base & rows.is_scored & ~np.isnan(scores))
         self.lines = np.append(ranked_lines, scored_lines)
         self.rows = offer.rows[self.lines]
@@ -75,11 +88,9 @@ class Answers:
             if scale is not None:
                 cells = offer.line_subgroups[scored_lines] == subgroup
                 self.normal_scores[cells] = scale.to_normal(self.normal_scores[cells])
-        rankings = twice.line_rankings[self._likelihood.lines]
-        self._rankings = np.cumsum(np.diff(rankings, prepend=-1) != 0) - 1  # a ranking's cells are adjacent
-        self.has_rankings = len(rankings) > 0
+        self.has_rankings = len(ranked_lines) > 0
 
-        self.signs = np.append(1 - 2 * is_backwards, np.ones(len(scored_lines)))
+        self.signs = np.append(ends.signs, np.ones(len(scored_lines)))
         self.matrix = rows.matrix(self.lines) * self.signs[:, None]
         self._shape = units.max() + 1, rows.design.size
         # Cells × the coefficients of all units, so that one product serves them all.
@@ -91,6 +102,11 @@ class Answers:
         """Cells × draws of latent values, from units × coefficients × draws. One set may stand for all units."""
         of_units = np.broadcast_to(coefficients, (*self._shape, coefficients.shape[-1]))
         return self._of_all_units @ of_units.reshape(-1, coefficients.shape[-1])
+
+    def log_chances(self, draws: np.ndarray) -> np.ndarray:
+        """Units × draws: the log-likelihood of the unit's rankings."""
+        stages = [self._likelihood.by_stage(latent)[0] for latent in self.latent(draws)[self.ranked].T]
+        return summing(self._stage_units, self._shape[0]) @ np.transpose(stages)
 
     def slopes(self, draws: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood's slope and curvature in each cell's latent value, as means over `draws`."""

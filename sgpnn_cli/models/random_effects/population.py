@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Known, Training
+from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.fitting import fit_random_effects
+from sgpnn_cli.models.random_effects.gaussians import Gaussian, normal_pairs
 from sgpnn_cli.models.random_effects.predictive import predictives
 from sgpnn_cli.models.random_effects.sampling import THOROUGH, HeldOutRows
 from sgpnn_cli.models.random_effects.state import Posterior, RandomEffects
@@ -14,6 +16,7 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 
 _SURE = 2.5  # the z-score at which the user is told that people differ
+_DRAW_PAIRS = 32  # behind an id's probability
 _MOST_LINES = 2_000_000  # ids × labels behind the shares: a few seconds
 
 
@@ -55,11 +58,24 @@ class Population:
 
     def individuals(self, worths: np.ndarray, slopes: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Each id's posterior mean of some `columns` of those utilities, for the ids in rising order."""
-        data, no_scores = self.data, np.full(len(self.utilities), np.nan)
-        known = Known(data, Forecast(utilities=self.utilities), data.line_ranks, no_scores, data.groups)
-        posterior = self.effects.posterior(known)
-        coefficients = posterior.coefficients.mean[posterior.ids.get_indexer(np.unique(data.groups))]
-        return coefficients @ self._loadings(worths, slopes)[columns].T
+        return self._of_ids(self._known).mean @ self._loadings(worths, slopes)[columns].T
+
+    def sampled(self, worths: np.ndarray, slopes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The same for a sample of the ids, in which each comes as often as its weight says."""
+        return self._posterior.coefficients.mean[:-1] @ self._loadings(worths, slopes)[columns].T
+
+    def log_chances(self) -> np.ndarray:
+        """For each id, the log-probability of its rankings if nothing is known of it, by importance sampling."""
+        known, prior = self._known, self.effects.prior
+        posteriors, size = self._of_ids(known), len(prior.mean)
+        normals = normal_pairs(np.random.default_rng(0), (len(posteriors.mean), size, _DRAW_PAIRS))
+        roots, prior_root = np.linalg.cholesky(posteriors.covariance), np.linalg.cholesky(prior.covariance)
+        draws = posteriors.mean[..., None] + roots @ normals
+        prior_normals = np.linalg.inv(prior_root) @ (draws - prior.mean[:, None])
+        log_volumes = np.log(roots.diagonal(axis1=1, axis2=2) / prior_root.diagonal()).sum(axis=1, keepdims=True)
+        log_ratios = log_volumes + (normals**2 - prior_normals**2).sum(axis=1) / 2  # of the prior to the posterior
+        answers = Answers(self.effects.design.rows(known.inputs, known.forecast), known.ranks, known.scores, known.ids)
+        return np.logaddexp.reduce(answers.log_chances(draws) + log_ratios, axis=1) - np.log(2 * _DRAW_PAIRS)
 
     def first_shares(self, utilities: np.ndarray) -> np.ndarray:
         """Each label's chance to be first, over all ids, where those with `utilities` are on offer with equal lines.
@@ -76,6 +92,15 @@ class Population:
         for predictive in predictives(rows, lines, posterior.coefficients, effects.population, ids, effects.noise):
             shares[predictive.lines] = predictive.chances_of_ranks(effects.sharpness[predictive.subgroup])
         return offer.table(shares).mean(axis=0)
+
+    @property
+    def _known(self) -> Known:
+        data, no_scores = self.data, np.full(len(self.utilities), np.nan)
+        return Known(data, Forecast(utilities=self.utilities), data.line_ranks, no_scores, data.groups)
+
+    def _of_ids(self, known: Known) -> Gaussian:
+        posterior = self.effects.posterior(known)
+        return posterior.coefficients.take(posterior.ids.get_indexer(np.unique(known.ids)))
 
     @cached_property
     def _posterior(self) -> Posterior:

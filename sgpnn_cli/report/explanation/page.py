@@ -5,8 +5,9 @@ from functools import partial
 
 import pandas as pd
 
-from sgpnn_cli.errors import counted, for_caller, listed
+from sgpnn_cli.errors import counted, for_caller
 from sgpnn_cli.explanation.answers import Explanation
+from sgpnn_cli.explanation.attributes import MOST_LEVELS
 from sgpnn_cli.explanation.segments import LEVEL
 from sgpnn_cli.report.document import (
     Block,
@@ -24,48 +25,51 @@ from sgpnn_cli.report.document import (
     labels,
 )
 from sgpnn_cli.report.explanation import pictures
+from sgpnn_cli.report.explanation.choices import choice_blocks
 from sgpnn_cli.report.explanation.findings import findings
+from sgpnn_cli.report.explanation.people import people_blocks
 from sgpnn_cli.report.explanation.subgroups import (
     SubgroupTables,
     at_equal,
     baseline,
-    figure,
-    percent,
     segment_coefficients,
     subgroup_tables,
 )
+from sgpnn_cli.report.explanation.wording import OPEN_LABELS, cut, figure, interval, percent
 from sgpnn_cli.report.figures.canvas import short
 from sgpnn_cli.stats.periods import half_life_text
 
 _OPEN_MATRIX, _LARGEST_MATRIX = 12, 30  # labels; beyond the first the table is folded, beyond the second only in CSV
 _LONGEST_HEAD = 20  # with a longer name, the matrix's columns are numbered
 _OPEN_ROWS = 15  # of a table of features
-_OPEN_WORTHS = 60  # rows of a table of labels
 _SHOWN_ORDER = 12  # labels; of a longer order only both ends are shown
+# Tables that the page may lack: the first since it names ids, and the others where they say nothing new.
+_ON_REQUEST = ("individuals", "classes", "part-worths", "attributes", "willingness-to-pay", "slopes")
 
 
 def document(found: Explanation, part: str | None = None) -> Document:
-    """The page. It holds the ids' own utilities only if they are the `part` that is asked for, since they name ids."""
+    """The page, with the `part` that is asked for."""
     subgroups = subgroup_tables(found)
     compared = [group for group in subgroups if len(group.worths)]
-    blocks: list[Block] = [
-        Findings(findings(found, subgroups)),
-        SectionHeading("What is preferred overall?"),
-        _basis(found),
-    ]
+    blocks: list[Block] = [Findings(findings(found, subgroups))]
+    if found.has_line_terms:
+        blocks += [SectionHeading("What is each level worth?"), *choice_blocks(found)]
+    blocks += [SectionHeading("What is preferred overall?"), _basis(found)] if compared else [_basis(found)]
     for group in compared:
-        blocks += [*_worths(group, at_equal(found)), *_trend(group), *_beats(group)]
+        is_an_attribute = found.has_line_terms and len(group.worths) <= MOST_LEVELS  # so the part-worths show it
+        blocks += [*_worths(group, at_equal(found), is_an_attribute), *_trend(group), *_beats(group, is_an_attribute)]
     blocks += _coefficients(found)
-    if found.held_out:
+    if found.held_out and found.has_row_features:
         blocks += [SectionHeading("What does it depend on?"), *_importance(found)]
     if found.segments_tested:
         blocks += [SectionHeading("Which segments differ?"), *_segments(found, compared)]
-    if found.differences is not None and len(found.differences):
-        blocks += _differences(found, found.differences)
-    if part == "individuals":
-        blocks.append(Download("Each id's utilities", found.individuals.reset_index(allow_duplicates=True), part))
+    blocks += people_blocks(found)
     main_table = found.coefficients if found.nameless else found.worths
-    return Document(f"What {found.name} says about preferences", blocks, main_table.reset_index())
+    page = Document(f"What {found.name} says about preferences", blocks, main_table.reset_index())
+    if part in _ON_REQUEST and part not in page.parts():
+        table = getattr(found, part.replace("-", "_"))
+        blocks.append(Download(part, table.reset_index(drop=table.index.name is None, allow_duplicates=True), part))
+    return page
 
 
 def _basis(found: Explanation) -> Paragraph:
@@ -80,44 +84,35 @@ def _basis(found: Explanation) -> Paragraph:
         text += f". {half_life_text(found.half_life, found.time, found.dated).removesuffix('.')}"
     one = "alternative" if found.nameless else "label"
     return Paragraph(
-        f"{text}. A worth is the strength of one {one} against the others, on the log scale of a Plackett–Luce model: "
-        f"with a lead of 0.7, one {one} beats another about two times out of three."
+        f"{text}. Worths are on the log scale of a Plackett–Luce model: with a lead of 0.7, one {one} beats another "
+        f"two times out of three. The log-likelihood is {found.log_likelihood:,.1f}, and "
+        f"{found.null_log_likelihood:,.1f} with equal worths."
     )
 
 
-def _interval(low: float, high: float, any_size: bool = False) -> str:
-    show = figure if any_size else decimal
-    return f"{show(low)} to {show(high)}"
-
-
-def _cut(table: pd.DataFrame, shown: int = _OPEN_ROWS) -> list[str]:
-    """The note below a table of which only the first rows are shown."""
-    return [f"The first {shown} of {len(table):,}. The CSV has all."] if len(table) > shown else []
-
-
-def _worths(group: SubgroupTables, equal: str) -> Iterator[Block]:
+def _worths(group: SubgroupTables, equal: str, folded: bool) -> Iterator[Block]:
     caption = group.titled(f"Each label's worth{equal}, with its 95% interval")
-    yield Picture(caption, partial(pictures.worths, group, equal), group.named("worths-plot"))
+    yield Picture(caption, partial(pictures.worths, group, equal), group.named("worths-plot"), folded)
 
     rows = []
-    for place, row in enumerate(group.worths.head(_OPEN_WORTHS).itertuples(), 1):
+    for place, row in enumerate(group.worths.head(OPEN_LABELS).itertuples(), 1):
         best, worst = group.possible_places(row.Index)
         places = f"{best}–{worst}" if best < worst else best
-        worth, interval = decimal(row.worth), _interval(row.low, row.high)
-        rows.append(cells(row.Index, place, places, worth, interval, percent(row.first), f"{row.rows:,}"))
+        worth, ends = decimal(row.worth), interval(row.low, row.high)
+        rows.append(cells(row.Index, place, places, worth, ends, percent(row.first), f"{row.rows:,}"))
     if group.worths["counted"].all():
-        first = "First choice: the share of the rows that put the label first, counted in those that rank all labels."
+        first = "First choice: the share of all rows that put the label first, whether or not it was on offer."
     else:
         first = "First choice: the share of the rows that would put the label first among all labels, by a model."
     if equal.removesuffix(" at equal places"):
         first += " It holds at the labels' usual line features, not at equal ones."
     possible = "Possible places: behind the labels that are clearly better, and ahead of those that are clearly worse."
-    heads = ("place", "possible places", "worth", "95% interval", "first choice", "rows")
+    heads = ("place", "possible places", "worth", "95% interval", group.first_heading, "rows")
     yield ReportTable(
         group.titled(f"Worths{equal}"),
         [*labels("label"), *map(ReportColumn, heads)],
         rows,
-        notes=[possible, first, *_cut(group.worths, _OPEN_WORTHS)],
+        notes=[possible, first, *cut(group.worths, OPEN_LABELS)],
         name=group.named("worths"),
         data=group.worths.reset_index(),
     )
@@ -132,8 +127,8 @@ def _trend(group: SubgroupTables) -> Iterator[Block]:
         )
 
 
-def _beats(group: SubgroupTables) -> Iterator[Block]:
-    yield Picture(group.titled("Who beats whom"), partial(pictures.beats, group), group.named("beats-plot"))
+def _beats(group: SubgroupTables, folded: bool) -> Iterator[Block]:
+    yield Picture(group.titled("Who beats whom"), partial(pictures.beats, group), group.named("beats-plot"), folded)
     names = heads = list(group.beats.index[:_LARGEST_MATRIX])
     if max(map(len, names)) > _LONGEST_HEAD:
         heads = [str(place + 1) for place in range(len(names))]
@@ -150,19 +145,17 @@ def _beats(group: SubgroupTables) -> Iterator[Block]:
         group.titled("How often the row's label beats the column's, in percent"),
         [*labels("label"), *map(ReportColumn, heads)],
         rows,
-        notes=[pictures.beats_note(group, len(names)), *_cut(group.beats, len(names))],
+        notes=[pictures.beats_note(group, len(names)), *cut(group.beats, len(names))],
         name=group.named("beats"),
         data=group.beats.reset_index(allow_duplicates=True),
-        folded=len(names) > _OPEN_MATRIX,
+        folded=folded or len(names) > _OPEN_MATRIX,
     )
 
 
 def _coefficients(found: Explanation) -> Iterator[Block]:
     """The line features and places in their own order, then the label features, the clearest first."""
     table = found.coefficients
-    redundant = f"Left out, since the labels or the other features decide them: {listed(found.redundant, 4)}."
     if table.empty:
-        yield from [Paragraph(redundant)] if found.redundant else []
         return
     of_lines, of_labels = table[table["kind"] != "label"], table[table["kind"] == "label"]
     notes = ["The change in worth for each unit of the feature, or against the reference category."]
@@ -174,28 +167,27 @@ def _coefficients(found: Explanation) -> Iterator[Block]:
         )
     if (table["model"] == "alone").any():
         notes.append("Alone: the labels are too few to tell this feature from the others, so it was fitted by itself.")
-    if found.redundant:
-        notes.append(redundant)
-    shown = pd.concat([of_lines.head(_OPEN_WORTHS), of_labels.sort_values("p", kind="stable").head(_OPEN_ROWS)])
+    shown = pd.concat([of_lines.head(OPEN_LABELS), of_labels.sort_values("p", kind="stable").head(_OPEN_ROWS)])
     rows = []
     for row in shown.itertuples():
         kind = f"{row.kind}, alone" if row.model == "alone" else row.kind
-        interval = _interval(row.low, row.high, any_size=True)
-        rows.append(cells(row.Index, kind, figure(row.coefficient), figure(row.se), interval))
+        ends = interval(row.low, row.high, figure)
+        rows.append(cells(row.Index, kind, figure(row.coefficient), figure(row.se), ends))
     yield ReportTable(
         "Coefficients",
         [*labels("feature", "kind"), *map(ReportColumn, ("coefficient", "standard error", "95% interval"))],
         rows,
-        notes=notes + _cut(table, len(shown)),
+        notes=notes + cut(table, len(shown)),
         name="coefficients",
         data=table.reset_index(),
+        folded=found.has_line_terms and of_labels.empty,
     )
 
 
 def _importance(found: Explanation) -> Iterator[Block]:
     held_out, table = found.held_out, found.importance
     assert held_out is not None
-    has_regret = "regret" in table and not found.picks
+    has_regret = "regret" in table and not found.marks_picks
     later = f" that are later in {found.time} than those learnt from" if found.time else ""
     text = (
         f"On {counted(held_out.rows, 'held-out row')}{later}, sgpnn-plus in its fast setting has a tau of "
@@ -203,11 +195,8 @@ def _importance(found: Explanation) -> Iterator[Block]:
     )
     if has_regret:
         text += f" Their regrets are {figure(held_out.regret)} and {figure(held_out.constant_regret)}."
-    elif found.picks:  # a wrong pick has a regret of 1
-        hits = percent(1 - held_out.regret), percent(1 - held_out.constant_regret)
-        text += f" Their first picks are right in {hits[0]} and {hits[1]} of the rows."
     if not held_out.better:
-        yield Paragraph(f"{text} That is no clear gain, so nothing is drawn.")
+        yield Paragraph(f"{text} That is no clear gain.")
         return
     yield Paragraph(text)
 
@@ -217,22 +206,24 @@ def _importance(found: Explanation) -> Iterator[Block]:
     if has_regret:
         columns += [ReportColumn("regret gained"), ReportColumn("95% interval")]
     for row in table.head(_OPEN_ROWS).itertuples():
-        rows.append(cells(row.Index, decimal(row.importance), _interval(row.low, row.high)))
+        rows.append(cells(row.Index, decimal(row.importance), interval(row.low, row.high)))
         if has_regret:
-            rows[-1] += cells(figure(row.regret), _interval(row.regret_low, row.regret_high, any_size=True))
-    notes = ["Features that say the same thing share their importance.", *_cut(table)]
+            rows[-1] += cells(figure(row.regret), interval(row.regret_low, row.regret_high, figure))
+    notes = ["Features that say the same thing share their importance.", *cut(table, _OPEN_ROWS)]
     yield ReportTable("Importance", columns, rows, notes=notes, name="importance", data=table.reset_index())
 
     colours = pictures.effect_colours(found.effects)
     for name, effect in found.effects.groupby("feature", sort=False):
-        caption = f"How the standing moves with {name}, as counted from the rankings"
-        yield Picture(caption, partial(pictures.effect, effect, colours[name]), f"effect-{short(name, 30)}")
+        caption = f"How the {'choices move' if found.picks else 'standing moves'} with {name}, as counted in the rows"
+        yield Picture(
+            caption, partial(pictures.effect, effect, colours[name], found.picks), f"effect-{short(name, 30)}"
+        )
 
 
 def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterator[Block]:
     segments = found.segments
     is_divided = len(segments) > 1
-    passed = "Each split passed" if is_divided else "No split into segments of a useful size passed"
+    passed = "Each split passed" if is_divided else "No split by a feature into segments of a useful size passed"
     yield Paragraph(f"{passed} a test at the {LEVEL:.0%} level that allows for the search over features and cuts.")
     sizes = segments["weight"].round() if found.people else segments["rows"]
     if is_divided:
@@ -253,55 +244,27 @@ def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterat
     if not is_divided:
         return
     for group in subgroups:
-        yield _by_segment(
-            group.titled("Worths in each segment"), group.segments, "label", group.named("segment-worths")
-        )
+        caption, part = group.titled("Worths in each segment"), group.named("segment-worths")
+        yield _by_segment(caption, group.segments, "label", part, folded=found.has_line_terms)
     if segment_coefficients(found).shape[1]:
-        yield _by_segment(
-            "Coefficients in each segment", segment_coefficients(found), "feature", "segment-coefficients"
-        )
+        caption, part = "Coefficients in each segment", "segment-coefficients"
+        yield _by_segment(caption, segment_coefficients(found), "feature", part, folded=False)
 
 
-def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str) -> ReportTable:
+def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str, folded: bool) -> ReportTable:
     """A table of segments × values, turned so that each segment is a column."""
     show = decimal if key == "label" else figure
     return ReportTable(
         caption,
         [*labels(key), *(ReportColumn(str(number)) for number in table.index)],
-        [cells(row_name, *map(show, values)) for row_name, values in table.iloc[:, :_OPEN_WORTHS].items()],
-        notes=_cut(table.T, _OPEN_WORTHS),
+        [cells(row_name, *map(show, values)) for row_name, values in table.iloc[:, :OPEN_LABELS].items()],
+        notes=cut(table.T, OPEN_LABELS),
         name=name,
         data=table.T.rename_axis(key).reset_index(),
-        folded=table.shape[1] > 2 * _OPEN_MATRIX,
+        folded=folded or table.shape[1] > 2 * _OPEN_MATRIX,
     )
 
 
 def _order(worths: pd.Series) -> str:
     names = list(worths.dropna().sort_values(ascending=False, kind="stable").index)
     return " > ".join(names if len(names) <= _SHOWN_ORDER else [*names[:5], "…", *names[-2:]])
-
-
-def _differences(found: Explanation, table: pd.DataFrame) -> Iterator[Block]:
-    one = "id" if found.has_ids else "row"
-    beyond = ", beyond what their features explain" if found.has_row_features else ""
-    yield SectionHeading(f"How much do the {one}s differ?")
-    yield Paragraph(
-        f"Each {one} has worths of its own, its utilities, which --part individuals writes. They are larger than the "
-        f"figures above, in which the differences between {one}s count as noise."
-    )
-    of_labels, of_terms = table.iloc[: len(found.worths)].dropna(), table.iloc[len(found.worths) :]
-    if len(of_labels) > _OPEN_WORTHS:
-        of_labels = of_labels.sort_values("spread", ascending=False, kind="stable")
-    known = pd.concat([of_labels.head(_OPEN_WORTHS), of_terms])
-    yield ReportTable(
-        f"The {one}s' utilities",
-        [*labels("utility of"), ReportColumn("mean"), ReportColumn("spread")],
-        [
-            cells(row.Index, figure(row.mean), figure(row.spread) if row.spread else "not clear")
-            for row in known.itertuples()
-        ],
-        notes=[f"Spread: the standard deviation among the {one}s{beyond}.", *_cut(table.dropna(), len(known))],
-        name="differences",
-        data=table.rename_axis("utility of").reset_index(),
-        folded=len(known) > _OPEN_WORTHS,
-    )

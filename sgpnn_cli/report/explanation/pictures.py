@@ -1,12 +1,14 @@
 """The pictures of an explanation. Each fills an empty figure."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.variables import EMPTY
-from sgpnn_cli.report.explanation.subgroups import SubgroupTables, percent
+from sgpnn_cli.explanation.variables import EMPTY, Variable
+from sgpnn_cli.report.explanation.subgroups import SubgroupTables
+from sgpnn_cli.report.explanation.wording import percent
 from sgpnn_cli.report.figures.canvas import COLOURS, GREY, INK, footnote, line_style, short
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ _PALE = "#cfd4db"
 _LETTER = 0.075  # inches
 _FIRST_WIDE_LETTER = "\u2e80"  # from here on, letters of East Asian scripts take twice the room
 _COLOURED_OF_MANY = 4  # labels of an effect that get a colour where not all can
+_EMPTY_GAP = 0.2  # of a scale's length, from its end to the bin of empty cells
 ESTIMATED = "*"
 
 
@@ -62,9 +65,32 @@ def worths(group: SubgroupTables, condition: str, figure: "Figure") -> None:
     axes = _intervals(figure, table, "worth", np.ones(len(table), bool))
     _title(axes, group.titled(f"What is preferred{condition or ' overall'}"))
     axes.set_xlabel("worth (log scale, mean 0), with its 95% interval")
-    _right_labels(axes, np.arange(len(table)), list(map(percent, table["first"])), "first choice")
+    _right_labels(axes, np.arange(len(table)), list(map(percent, table["first"])), group.first_heading)
     if len(table) < len(group.worths):
         footnote(figure, f"The best {len(table)} of {len(group.worths):,} labels.")
+
+
+def part_worths(levels: pd.DataFrame, importance: pd.Series, figure: "Figure") -> None:
+    """A band for each attribute. A number is a line between its two ends."""
+    groups = levels.groupby("attribute")["number"]
+    is_inner = (levels["number"] > groups.transform("min")) & (levels["number"] < groups.transform("max"))
+    table = levels[~is_inner & levels["worth"].notna()].reset_index(drop=True)
+    is_product = table["attribute"].isin(importance.index)
+    names = (table["attribute"].map(partial(short, most=20)) + ": ").where(is_product, "") + table["level"]
+    axes = _intervals(figure, table.set_axis(names), "worth", is_product.to_numpy())
+    figure.set_figheight(1 + 0.18 * len(table))
+    middles, heads = [], []
+    for number, (attribute, rows) in enumerate(table.groupby("attribute", sort=False)):
+        if number % 2 == 0:
+            axes.axhspan(rows.index[0] - 0.5, rows.index[-1] + 0.5, color=_PALE, alpha=0.25, linewidth=0)
+        if rows["number"].notna().all():
+            axes.plot(rows["worth"], rows.index, color=COLOURS[0], linewidth=0.7)
+        middles.append(np.mean(rows.index))
+        heads.append(percent(importance.get(attribute, np.nan)))
+    _right_labels(axes, np.array(middles), heads, "importance")
+    axes.grid(False, axis="y")
+    axes.set_xlabel("part-worth (log scale), with its 95% interval")
+    _title(axes, "What each level is worth")
 
 
 def trend(group: SubgroupTables, figure: "Figure") -> None:
@@ -157,45 +183,55 @@ def effect_colours(effects: pd.DataFrame) -> dict[str, dict[str, str]]:
     return result
 
 
-def _joined(values: list[str], kind: str) -> int:
-    """How many of an effect's bins a line joins. Categories, like empty cells, have no place in an order."""
-    if len(values) == 2:
-        return 2
-    if kind.endswith("category"):
-        return 0
-    return len(values) - 1 if values[-1] == EMPTY else len(values)
+def _places(table: pd.DataFrame, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Where each bin of an effect stands, and whether on a scale. Categories and empty cells have none."""
+    numbers = table.groupby("bin")["number"].first().to_numpy()
+    is_scaled = ~np.isnan(numbers)
+    if kind == "category":
+        return np.arange(len(numbers)), is_scaled
+    beyond = np.nanmax(numbers) + (_EMPTY_GAP * np.ptp(numbers[is_scaled]) or 1)
+    return np.where(is_scaled, numbers, beyond), is_scaled
 
 
-def effect(table: pd.DataFrame, colours: dict[str, str], figure: "Figure") -> None:
-    """Each label's standing in each bin of one feature. The labels without `colours` are pale."""
+def effect(table: pd.DataFrame, colours: dict[str, str], picks: bool, figure: "Figure") -> None:
+    """Each label's standing in each bin of one feature, or how often it was picked. Without a colour it is pale."""
     feature, column, kind = table.iloc[0][["feature", "column", "kind"]]
-    standing = table.pivot_table("standing", "bin", "label")
-    values = [short(value, max(26, 80 // len(standing))) for value in table.groupby("bin")["value"].first()]
-    named = list(standing[list(colours)].ffill().iloc[-1].sort_values(ascending=False).index)  # as the lines end
+    shares = table.pivot_table("first" if picks else "standing", "bin", "label")
+    named = list(shares[list(colours)].ffill().iloc[-1].sort_values(ascending=False).index)  # as the lines end
     others = [label for label in _movement(table) if label not in colours][:_MOST_LINES]
     names = [short(label, 32) for label in named]
-    slanted = _room(values) * len(values) > 6
-    figure.set_size_inches(6.3 + _room(names), 3.5 + (_room(values) / 2 if slanted else 0))
+    figure.set_size_inches(6.3 + _room(names), 3.3)
     axes = figure.subplots()
 
-    places, joined, keys = np.arange(len(values)), _joined(values, kind), []
+    (places, is_scaled), keys = _places(table, kind), []
+    joined = is_scaled | (len(places) == 2)
     for index, label in enumerate([*named, *others]):
         colour, size, layer = (colours[label], 5, 3) if label in colours else (_PALE, 3, 2)
-        dodge = 0.07 * (index - (len(named) - 1) / 2) if label in colours and not joined else 0
-        axes.plot(places[:joined], standing[label].iloc[:joined], color=colour, linewidth=size / 2.6, zorder=layer)
-        keys += axes.plot(places + dodge, standing[label], "o", color=colour, markersize=size, zorder=layer)
+        dodge = 0.07 * (index - (len(named) - 1) / 2) if label in colours and not joined.any() else 0
+        axes.plot(places[joined], shares[label][joined], color=colour, linewidth=size / 2.6, zorder=layer)
+        keys += axes.plot(places + dodge, shares[label], "o", color=colour, markersize=size, zorder=layer)
     if len(keys) > 1:
         texts = [*names, "others"] if others else names
         axes.legend(keys[: len(texts)], texts, loc="center left", bbox_to_anchor=(1, 0.5))
 
-    style: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axes.set_xticks(places, values, **style)
-    axes.set_xlim(-0.4, len(values) - 0.6)
+    _name_bins(axes, list(table.groupby("bin")["value"].first()), places, is_scaled, kind)
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
-    axes.set_ylabel("share of its rivals that it beats")
-    whose = "its own " if kind.startswith("line") else ""
-    axes.set_xlabel(whose + short(column, 70) + (" (the most telling descriptor)" if column != feature else ""))
-    _title(axes, f"Standing by {short(feature, 50)}")
+    axes.set_ylabel("chosen, when on offer" if picks else "share of its rivals that it beats")
+    axes.set_xlabel(short(column, 70) + (" (the most telling descriptor)" if column != feature else ""))
+    _title(axes, f"{'Choices' if picks else 'Standing'} by {short(feature, 50)}")
+
+
+def _name_bins(axes: "Axes", values: list[str], places: np.ndarray, is_scaled: np.ndarray, kind: str) -> None:
+    """Ticks at the bins, if they are categories or just two. Otherwise at round numbers, and at the empty cells."""
+    ticks, texts = list(places), [short(value, max(26, 80 // len(values))) for value in values]
+    if is_scaled.sum() > 2:
+        scale = Variable("", places, is_date=kind == "date")
+        low, high = places[is_scaled][[0, -1]]
+        ticks = [tick for tick in axes.get_xticks() if low - (high - low) / 20 <= tick <= high + (high - low) / 20]
+        ticks, texts = [*ticks, *places[~is_scaled]], [*map(scale.text, ticks), *[EMPTY] * sum(~is_scaled)]
+    slanted: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(ticks, texts, **(slanted if _room(texts) * len(texts) > 6 else {}))
+    axes.margins(x=0.08)
 
 
 def segments(group: SubgroupTables, conditions: pd.Series, sizes: pd.Series, figure: "Figure") -> None:

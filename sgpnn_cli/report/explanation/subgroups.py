@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from sgpnn_cli.explanation.answers import Explanation
@@ -25,6 +24,10 @@ class SubgroupTables:
     segments: pd.DataFrame  # segments × labels: the worths
     uncompared: list[str]
     trend: pd.DataFrame  # moments × the labels of `beats`; empty without times
+
+    @property
+    def first_heading(self) -> str:
+        return "first choice" if self.worths["counted"].all() else "first, if all on offer"
 
     def titled(self, text: str) -> str:
         """A caption or a sentence, behind the subgroup's name."""
@@ -80,7 +83,7 @@ def clear_places(found: Explanation) -> pd.DataFrame:
 
 def at_equal(found: Explanation) -> str:
     """The condition under which the worths hold, such as ` at equal price and size`. Empty where there is none."""
-    names = found.line_features if (found.coefficients["kind"] == "line").any() else []
+    names = found.line_features if found.has_line_terms else []
     places = ["places"] if len(clear_places(found)) else []
     if len(names + places) > _NAMED_FEATURES:
         names = ["line features"]
@@ -98,21 +101,3 @@ def segment_coefficients(found: Explanation) -> pd.DataFrame:
     """Segments × the terms of line features and places: their coefficients."""
     table = found.segments.loc[:, found.segments.columns.str.startswith("coefficient.")]
     return table.rename(columns=lambda name: name.removeprefix("coefficient."))
-
-
-def percent(share: float) -> str:
-    """Such as `23%` or `2.3%`, and never 0% or 100% for what is merely rare or likely."""
-    if share in (0, 1):
-        return f"{share:.0%}"
-    if share < 0.0005:
-        return "<0.1%"
-    if share > 0.995:
-        return ">99%"
-    return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
-
-
-def figure(value: float) -> str:
-    """A number of any size, to about three digits. Empty for NaN."""
-    if np.isnan(value):
-        return ""
-    return f"{value:z,.0f}" if 100 <= abs(value) < 1e12 else f"{value:z#.3g}"

@@ -1,0 +1,113 @@
+"""What sets each class apart, in words: its tastes, and the features of its members."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from sgpnn_cli.explanation.attributes import Attribute
+from sgpnn_cli.explanation.classes import Classes
+from sgpnn_cli.explanation.mixture import Mixture
+from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.explanation.variables import Variable, variable, without_embeddings
+
+_MOST_TASTES, _MOST_FEATURES = 4, 2  # that are named for a class
+_SMALLEST_SHARE = 0.25  # of the class's largest difference in taste
+_LEVEL = 0.01  # the chance that any feature is named where none goes with a class
+_MOST_LEVELS = 30  # of a category; the rarer ones have too few ids
+_FEWEST_EXPECTED = 5  # ids of a class with a category, and without it, for the normal approximation
+# By whether it is a number, and whether the class is above the others.
+_PHRASES = {
+    (False, True): "likes {} more",
+    (False, False): "likes {} less",
+    (True, True): "cares more about {}",
+    (True, False): "cares less about {}",
+}
+
+
+class _Difference(NamedTuple):
+    """By how many standard errors a class stands out in a feature."""
+
+    number: int
+    feature: str
+    z: float
+    text: str
+
+
+def traits(classes: Classes, sample: Sample, attributes: list[Attribute]) -> pd.DataFrame:
+    """The table of `Explanation.class_traits`."""
+    count = len(classes.mixture.shares)
+    if count == 1 or not attributes:
+        return pd.DataFrame(columns=["tastes", "features"])
+    columns = {"tastes": _tastes(classes.mixture, attributes), "features": _features(classes.members, count, sample)}
+    return pd.DataFrame(columns, pd.RangeIndex(1, count + 1, name="class"))
+
+
+def _tastes(mixture: Mixture, attributes: list[Attribute]) -> list[str]:
+    """For each class, where its part-worths lie farthest from the mean of all."""
+    mean = mixture.shares @ mixture.parameters
+    keys, contrasts = [], []
+    for each in attributes:
+        if each.is_number:
+            # One standard deviation in the preferred direction, since a few outliers can make the range huge.
+            rise = np.sign(each.design[-1] - each.design[0])
+            keys.append((each.name, True))
+            contrasts.append(rise * np.sign(rise @ mean))
+        else:
+            keys += [(title, False) for title in each.titles]
+            contrasts += list(each.centred)
+
+    texts = []
+    for gaps in np.nan_to_num((mixture.parameters - mean) @ np.transpose(contrasts)):
+        named: dict[str, list[str]] = {}
+        for level in np.argsort(-np.abs(gaps))[:_MOST_TASTES]:
+            if abs(gaps[level]) >= _SMALLEST_SHARE * np.abs(gaps).max():
+                name, is_number = keys[level]
+                named.setdefault(_PHRASES[is_number, gaps[level] > 0], []).append(name)
+        texts.append("; ".join(phrase.format(", ".join(names)) for phrase, names in named.items()))
+    return texts
+
+
+def _features(members: np.ndarray, count: int, sample: Sample) -> list[str]:
+    """For each class, the row features in which its members differ most clearly from the other ids."""
+    variables = [variable(sample.data, column) for _, column in without_embeddings(sample.data, sample.data.X).items()]
+    tests = [test for each in variables for test in _differences(each, members, sample)]
+    least_z = -ndtri(_LEVEL / 2 / max(len(tests), 1))  # as Bonferroni would
+    named: list[dict[str, str]] = [{} for _ in range(count)]
+    for test in sorted(tests, key=lambda test: -test.z):
+        if test.z > least_z and len(named[test.number]) < _MOST_FEATURES:
+            named[test.number].setdefault(test.feature, test.text)
+    return ["; ".join(texts.values()) for texts in named]
+
+
+def _differences(feature: Variable, members: np.ndarray, sample: Sample) -> Iterator[_Difference]:
+    """For a number, or each of its categories, and each class: a rank-sum test, which no outlier can sway."""
+    counts = pd.Series(feature.values).value_counts()
+    is_category = bool(feature.levels) or len(counts) <= 2
+    columns = {feature.name: feature.values}
+    if is_category:
+        levels = counts.index[:_MOST_LEVELS]
+        columns = {f"{feature.name} is {feature.text(level)}": feature.values == level for level in levels}
+    of_ids = pd.DataFrame(columns, dtype=float).groupby(sample.ids).mean()
+
+    def shown(mean: float) -> str:
+        if is_category:
+            return f"{mean:.0%}"
+        return feature.text(round(mean) if feature.is_date or abs(mean) >= 100 else float(f"{mean:.3g}"))
+
+    all_weights = sample.id_weights
+    for name, column in of_ids.items():
+        known = column.dropna()
+        values, weights, classes = known.to_numpy(), all_weights[known.index], members[known.index]
+        ranks, unusual = known.rank().to_numpy() - (len(known) + 1) / 2, (known != known.median()).mean()
+        for number, size in enumerate(np.bincount(classes)):
+            if not min(size, len(known) - size) * unusual >= _FEWEST_EXPECTED:
+                continue
+            inside = classes == number
+            z = ranks[inside].sum() / np.sqrt(ranks.var() * size * (1 - size / len(known)))
+            own, overall = np.average(values[inside], weights=weights[inside]), np.average(values, weights=weights)
+            # Of a category, only its abundance is named: that says more than "few are from the north".
+            strength = z if is_category else abs(z)
+            yield _Difference(number, feature.name, strength, f"{name}: {shown(own)} (all: {shown(overall)})")

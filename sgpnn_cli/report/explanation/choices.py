@@ -1,0 +1,160 @@
+"""The part of the page on a choice study: what matters, what each level is worth, and what people would pay."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from sgpnn_cli.errors import for_caller, listed
+from sgpnn_cli.explanation.answers import Explanation
+from sgpnn_cli.explanation.attributes import MOST_LEVELS
+from sgpnn_cli.report.document import Block, Picture, ReportColumn, ReportTable, cells, decimal, labels
+from sgpnn_cli.report.explanation import pictures
+from sgpnn_cli.report.explanation.wording import cut, figure, interval, name, names, percent
+
+_MOST_ROWS = 60  # of a table
+_MOST_NAMED = 3  # attributes in a finding
+_PLAIN_SPANS = (", from 0 to 1", ", from no to yes")  # that go without saying
+
+
+def choice_findings(found: Explanation) -> list[str]:
+    advice = (
+        'One alternative is the same in every row. If it is "none of these", give --none: it counts as a product here.'
+    )
+    return [
+        for_caller(advice) if found.may_hide_none else "",
+        _importance(found),
+        _willingness(found),
+        *_slopes(found),
+        *_confounded(found),
+    ]
+
+
+def choice_blocks(found: Explanation) -> Iterator[Block]:
+    importance = found.attributes["importance"]
+    if len(importance):
+        shown = _shown_levels(found)
+        draw = partial(pictures.part_worths, shown, importance)
+        yield Picture("Each level's part-worth, with its 95% interval", draw, "part-worths-plot")
+        yield _part_worths(found, shown)
+        rows = [cells(attribute, percent(share)) for attribute, share in importance.items()]
+        columns, data = [*labels("attribute"), ReportColumn("importance")], found.attributes.reset_index()
+        yield ReportTable("Importance of the attributes", columns, rows, name="attributes", data=data, folded=True)
+    if len(found.willingness_to_pay):
+        yield _willingness_table(found)
+    if len(found.slopes):
+        rows = [
+            cells(row.attribute, row.label, figure(row.slope), interval(row.low, row.high, figure))
+            for row in found.slopes.itertuples()
+        ]
+        columns = [*labels("attribute", "label"), ReportColumn("slope"), ReportColumn("95% interval")]
+        yield ReportTable("Slopes for each label", columns, rows, keys=2, name="slopes", data=found.slopes, folded=True)
+
+
+def _shown_levels(found: Explanation) -> pd.DataFrame:
+    """The most important attribute first, and its best level. Of many levels, the best and the worst."""
+    table, places = found.part_worths, {attribute: place for place, attribute in enumerate(found.attributes.index)}
+    table = table.assign(place=table["attribute"].map(places), order=table["number"].fillna(-table["worth"]))
+    table = table.sort_values(["place", "order"], kind="stable")
+    groups = table.groupby("attribute")
+    from_either_end = np.minimum(groups.cumcount(), groups.cumcount(ascending=False))
+    return table[from_either_end < MOST_LEVELS / 2].head(_MOST_ROWS)
+
+
+def _part_worths(found: Explanation, shown: pd.DataFrame) -> ReportTable:
+    importance, rows = found.attributes["importance"].map(percent), []
+    for row, is_repeat in zip(shown.itertuples(), shown["attribute"].duplicated(), strict=True):
+        head = ("", "") if is_repeat else (row.attribute, importance.get(row.attribute, ""))
+        worth = decimal(row.worth, 2), interval(row.low, row.high, partial(decimal, places=2))
+        rows.append(cells(*head, row.level, *worth, percent(row.chosen)))
+    chosen = "chosen" if found.picks else "first"
+    note = (
+        "Importance: the mean share of the range of a person's utilities. "
+        f"{chosen.capitalize()}: how often, when on offer."
+    )
+    if found.none in set(shown["attribute"]):
+        note += f" A product beats {name(found.none)} if its part-worths add up to more."
+    pairs = [f"{attribute} {name(one)} and {name(other)}" for attribute, one, other in found.close_levels]
+    if pairs:
+        note += f" Not clearly different: {'; '.join(pairs[:MOST_LEVELS])}{'; …' * (len(pairs) > MOST_LEVELS)}."
+    notes = [note]
+    if len(shown) < len(found.part_worths):
+        notes.append(f"Of {len(found.part_worths):,} levels, these are the best and the worst. The CSV has all.")
+    heads = [*labels("attribute"), ReportColumn("importance"), *labels("level")]
+    columns = [*heads, *map(ReportColumn, ("part-worth", "95% interval", chosen))]
+    return ReportTable("Part-worths", columns, rows, keys=3, notes=notes, name="part-worths", data=found.part_worths)
+
+
+def _change(level: str, against: str) -> str:
+    return f"{level} instead of {against}" if against else "one more unit"
+
+
+def _willingness_table(found: Explanation) -> ReportTable:
+    table = found.willingness_to_pay
+    rows = [
+        cells(row.attribute, _change(row.level, row.against), figure(row.value), interval(row.low, row.high, figure))
+        for row in table.head(_MOST_ROWS).itertuples()
+    ]
+    return ReportTable(
+        f"Willingness to pay, in the units of {found.price}",
+        [*labels("attribute", "change"), ReportColumn("value"), ReportColumn("95% interval")],
+        rows,
+        keys=2,
+        notes=[
+            "The rise in price that cancels the change. Below 0, people would pay to avoid it.",
+            *cut(table, len(rows)),
+        ],
+        name="willingness-to-pay",
+        data=table,
+    )
+
+
+def _importance(found: Explanation) -> str:
+    shares = found.attributes["importance"].head(_MOST_NAMED)
+    if len(shares) < 2 or not found.has_line_terms:
+        return ""
+    ends, texts = found.part_worths.dropna(subset="number").groupby("attribute")["level"].agg(["first", "last"]), []
+    for attribute, share in shares.items():
+        span = ", from {} to {}".format(*ends.loc[attribute]) if attribute in ends.index else ""
+        texts.append(f"{name(attribute)} ({percent(share)}{'' if span in _PLAIN_SPANS else span})")
+    return f"The most important attribute is {texts[0]}, then {' and '.join(texts[1:])}."
+
+
+def _willingness(found: Explanation) -> str:
+    """That for the most important attribute's largest change, or why there is none."""
+    table, price = found.willingness_to_pay, name(found.price)
+    if not found.price:
+        return ""
+    if table.empty:
+        if list(found.attributes.index) == [found.price]:
+            return f"There is no willingness to pay, since only {price} differs among the products."
+        return f"There is no willingness to pay, since a higher {price} does not clearly put people off."
+    clear = table[table["low"] * table["high"] > 0]
+    if clear.empty:
+        return "No willingness to pay is clearly different from 0."
+    attribute = next(each for each in found.attributes.index if each in set(clear["attribute"]))
+    row = table.loc[clear.loc[clear["attribute"] == attribute, "value"].abs().idxmax()]
+    change = (
+        f"{attribute} {_change(row['level'], row['against'])}" if row["against"] else f"one more unit of {attribute}"
+    )
+    return (
+        f"The willingness to pay for {change} is {figure(row['value'])} ({interval(row['low'], row['high'], figure)}), "
+        f"in the units of {price}."
+    )
+
+
+def _slopes(found: Explanation) -> Iterator[str]:
+    for attribute, table in found.slopes.groupby("attribute", sort=False):
+        slopes = [f"{figure(row.slope)} for {name(row.label)}" for row in table.sort_values("slope").itertuples()]
+        yield f"The slope of {name(attribute)} differs by label: {listed(slopes)}. Its part-worths use one for all."
+
+
+def _confounded(found: Explanation) -> Iterator[str]:
+    """The levels whose effect the design does not show."""
+    alone = [level for level, others in found.redundant.items() if not others]
+    if alone:
+        reason = "it never differs within a row" if found.nameless else "the label or the row decides it"
+        yield f"There is no part-worth for {names(alone)}, since {reason}."
+    for level, others in [pair for pair in found.redundant.items() if pair[1]][:_MOST_NAMED]:
+        yield f"In this design, {name(level)} cannot be told apart from {names(others)}, whose figures include it."
