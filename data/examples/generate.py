@@ -119,10 +119,12 @@ def coffee_choices(rng: np.random.Generator, shoppers: range, tasks: int) -> pd.
 
 
 def coffee() -> dict[str, pd.DataFrame]:
-    """A choice experiment, a shelf before and after a price rise, and the answers of a new shopper."""
+    """A choice experiment, a shelf for each of one brand's plans, and the answers of a new shopper."""
     rng = np.random.default_rng(1)
     shelf = pd.DataFrame({"brand": ["Alba", "Bruno", "Corso"], "price": 5, "organic": "no"})
-    shelves = pd.concat({"today": shelf, "rise": shelf.assign(price=[6, 5, 5])}, names=["task"]).reset_index("task")
+    plans = {f"at {price}": shelf.assign(price=[price, 5, 5]) for price in (4, 5, 6, 7)}
+    plans["organic at 6"] = shelf.assign(price=[6, 5, 5], organic=["yes", "no", "no"])
+    shelves = pd.concat(plans, names=["task"]).reset_index("task")
     return {
         "coffee.csv": coffee_choices(rng, range(1, 151), tasks=8),
         "coffee-shelves.csv": shelves.assign(shopper=151)[["shopper", *shelves]],

@@ -21,12 +21,11 @@ from sgpnn_cli.stats.likelihood import WEAK_PRECISION
 from sgpnn_cli.stats.sums import summing
 
 # With these, seven real studies mostly reached a higher peak than the best of twelve starts from k-means.
-_DIRECTIONS = 3  # along which each class may be split
 MOST_SPLITS = 10  # that are tried
 _HEATS = ((1.0, 4), (0.4, 10))  # this share of those gets so many further steps, and then the best goes on alone
-_MOST_STEPS = 300
+_MOST_STEPS = 60
 _SPLIT_WIDTH = 0.7  # in standard errors of one id's own fit
-_TOLERANCE = 0.05  # in standard errors of the parameters
+_TOLERANCE = 1e-6  # of the loss, which is then within about 0.1 of its least
 _CLASS_INFORMATION = 0.5  # within a class, answers are more predictable, and so tell less. It only scales the search
 
 
@@ -98,7 +97,7 @@ class MixtureLikelihood:
             value = WEAK_PRECISION * np.square(distance).sum() / 2 - self.weights @ log_chances
             return value, np.append(of_shares, of_parameters)
 
-        options = {"maxiter": steps, "gtol": _TOLERANCE, "ftol": 0, "maxcor": 20}
+        options = {"maxiter": steps, "ftol": _TOLERANCE, "maxcor": 20}
         origin = np.zeros(start.shares.size + start.parameters.size)
         result = minimize(loss, origin, jac=True, method="L-BFGS-B", options=options)
         return moved(result.x), result.fun
@@ -116,7 +115,7 @@ class MixtureLikelihood:
             gradients = summing(self._cell_ids, len(own), each * np.sqrt(own)[self._cell_ids]) @ self._design
             spreads.append(np.linalg.eigh(errors.T @ gram(gradients) @ errors))
 
-        options = product(range(len(members)), range(len(self._pooled))[-_DIRECTIONS:])
+        options = product(range(len(members)), range(len(self._pooled)))
         splits = []
         for which, direction in sorted(options, key=lambda option: -spreads[option[0]].eigenvalues[option[1]]):
             step = _SPLIT_WIDTH * errors @ spreads[which].eigenvectors[:, direction]

@@ -61,15 +61,20 @@ def test_the_shortlist_has_the_conditions_that_the_generator_favours(sgpnn):
 
 
 def test_the_shares_are_those_that_the_page_describes(sgpnn):
-    trained, shares, among_respondents, next_choice = follow(sgpnn, "choices.md")
+    explained, trained, shares, among_respondents, next_choice = follow(sgpnn, "choices.md")
     hit_rate, constant = re.search(r"hit rate ([\d.]+), constant choice ([\d.]+); log_loss", trained.output).groups()
     loss, constant_loss = re.search(r"log_loss ([\d.]+), constant choice ([\d.]+),", trained.output).groups()
     assert float(loss) < float(constant_loss) < 1.1  # even chances among three packs give 1.099
     assert float(hit_rate) > float(constant) + 0.05
     alba = table_of(shares).query("label == 'Alba'")
-    assert alba["chance"].tolist() == pytest.approx([1 / 2, 1 / 3], abs=0.05)
+    page = (ROOT / "docs" / "choices.md").read_text(encoding="utf-8")
+    plans = pd.DataFrame(re.findall(r"\| (\d+)% \| ([\d.]+) \| ([\d.]+) \|", page), dtype=float)
+    assert alba["chance"].tolist() == pytest.approx(plans[0] / 100, abs=0.01)
+    assert (plans[0] / 100 * plans[1]).tolist() == pytest.approx(plans[2], abs=0.021)
+    organic = re.search(r"yes instead of no +\| +([\d.]+) \| +([\d.]+) to ([\d.]+)", explained.stdout).groups()
+    assert list(map(float, organic)) == pytest.approx([0.7, 0.4, 1], abs=0.03) and "only a summary" in explained.stdout
     assert table_of(among_respondents)["chance"].tolist() == pytest.approx(table_of(shares)["chance"], abs=0.02)
-    assert table_of(next_choice)["top1"].tolist() == ["Corso", "Corso"]
+    assert table_of(next_choice)["top1"].tolist() == ["Corso"] * 5
 
 
 def test_the_fixtures_have_the_favourites_that_the_page_names(sgpnn, public_file):
