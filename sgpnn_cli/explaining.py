@@ -17,6 +17,8 @@ from sgpnn_cli.report.explanation.page import document
 class Explained(Explanation):
     """An `Explanation` that prints as text, shows as a page in a notebook, and can be saved."""
 
+    __doc__ = Explanation.__doc__  # so that `help` describes the tables
+
     def save(self, path: str | PathLike[str], part: str | None = None) -> None:
         """Write the page, or its table or picture named `part`, in the format of the file's ending."""
         output.save(document(self, part), Path(path), part=part)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.explanation.attributes import Attributes
+from sgpnn_cli.explanation.caveats import Caveats
 from sgpnn_cli.explanation.classes import find_classes
 from sgpnn_cli.explanation.covariance import Sandwich
 from sgpnn_cli.explanation.effects import effects, those_that_matter
@@ -66,7 +67,7 @@ class Explanation:
     willingness_to_pay : with `price`, a row per `attribute` and `level`: its `value`, `low` and `high` in the price's
         units, for one more unit or `against` another level. Empty unless a higher price clearly puts people off.
     slopes : for each `attribute` whose effect clearly differs by `label`: the `slope` per unit, `low` and `high`.
-    log_likelihood : that of the model behind the worths. `null_log_likelihood` is that of equal worths.
+    log_likelihood : that of the model behind the worths, with any weights. `null_log_likelihood` is for equal worths.
     beats : labels × labels. Of the rows that order the two, the share that puts the row's label above the column's.
     beats_counted : labels × labels, whether that share was counted. Otherwise it follows from the worths.
     separated : labels × labels, whether the interval of the difference of their worths leaves out 0.
@@ -107,11 +108,10 @@ class Explanation:
     has_row_features: bool
     line_features: list[str]
     places: dict[str, tuple[str, ...]]  # for each coefficient of a place: that place and the reference
-    redundant: dict[str, list[str]]  # levels without a worth, each with those that decide it; none if the labels do
+    caveats: Caveats
     close_levels: list[tuple[str, str, str]]  # an attribute, and two levels that are not clearly apart
     price: str | None
     none: str | None
-    may_hide_none: bool
     worths: pd.DataFrame
     beats: pd.DataFrame
     beats_counted: pd.DataFrame
@@ -149,6 +149,11 @@ class Explanation:
         """Whether some line feature has a coefficient, as in a choice study."""
         return bool((self.coefficients["kind"] == "line").any())
 
+    @property
+    def none_is_apart(self) -> bool:
+        """Whether "none" lacks the features that the labels' worths hold equal, so that only part-worths compare."""
+        return bool(self.none) and self.has_line_terms
+
     @cached_property
     def individuals(self) -> pd.DataFrame:
         table = self._people.individuals()
@@ -175,7 +180,8 @@ class Explanation:
         model = fit_with_ratings(sample, line_terms)
         sandwich, people, attributes = Sandwich(model), People(sample, model), Attributes(model)
         estimated, contrasts = estimates(sandwich), sandwich.contrasts()
-        log_likelihood, null_log_likelihood = model.log_likelihoods()
+        as_weighted = 1 if sample.data.weights is None else sample.data.weights.sum() / sample.weights.sum()
+        log_likelihood, null_log_likelihood = (as_weighted * value for value in model.log_likelihoods())
         by_label = _tables_by_label(sample, model, estimated, people)
         coefficients = [estimated.coefficients, *label_coefficients(sample.data, model.worths)]
         tell(_AFTER_WORTHS)
@@ -213,11 +219,10 @@ class Explanation:
             has_row_features=bool(data.X.shape[1]),
             line_features=line_features(data),
             places={term.name: term.contrast for term in line_terms.places},
-            redundant={term.title: [each.title for each in others] for term, others in line_terms.redundant.items()},
+            caveats=Caveats.of(sample, model, attributes.is_none),
             close_levels=attributes.close_levels(contrasts),
             price=price,
             none=data.recipe.get("none"),
-            may_hide_none=attributes.may_hide_none(),
             **by_label,
             coefficients=pd.concat([table for table in coefficients if len(table)] or coefficients),
             part_worths=attributes.part_worths(contrasts),

@@ -10,9 +10,8 @@ from sgpnn_cli.explanation.covariance import Contrasts
 from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.people import People
 from sgpnn_cli.explanation.shares import first_places
-from sgpnn_cli.explanation.variables import Variable, line_features, line_variables
+from sgpnn_cli.explanation.variables import Variable, line_features, line_variables, name_of_labels
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.hashes import frame_hashes
 
 MOST_LEVELS = 12  # a number with more values is given by its two ends
 _COLUMNS = ["attribute", "level", "worth", "low", "high", "chosen", "number"]
@@ -67,16 +66,16 @@ class Attributes:
         self._weights, self._firsts = sample.weights[data.offer.rows] * sample.compared, first_places(sample)
         variables = line_variables(data)
         if sample.nameless and self._none in variables:  # a line feature marks it
-            self._is_none = variables[self._none].values == 1
+            self.is_none = variables[self._none].values == 1
         else:
-            self._is_none = (sample.labels == self._none)[data.offer.labels]
+            self.is_none = (sample.labels == self._none)[data.offer.labels]
 
         of_lines = {name: self._of_variable(variable) for name, variable in variables.items()}
         labels = [] if sample.nameless or sample.has_many_labels else self._of_labels()
         features = [of_lines[name] for name in line_features(data)]
         self.of_products = [attribute for attribute in labels + features if len(attribute.levels) > 1]
         self.with_none = self.of_products.copy()
-        if self._weights[self._is_none].any() and not sample.has_many_labels:
+        if self._weights[self.is_none].any() and not sample.has_many_labels:
             self.with_none.append(self._of_none([*labels, *of_lines.values()]))
 
     def part_worths(self, contrasts: Contrasts) -> pd.DataFrame:
@@ -111,19 +110,10 @@ class Attributes:
             found += [(each.name, each.levels[one], each.levels[other]) for one, other in pairs[is_close]]
         return found
 
-    def may_hide_none(self) -> bool:
-        """Whether one alternative, and only one, is the same in every row, as an undeclared "none" would be."""
-        sample, offer = self.model.sample, self.model.sample.data.offer
-        if self._none or not self.model.line_terms.features:
-            return False
-        products = offer.values.set_axis(range(offer.values.shape[1]), axis=1)
-        hashes = frame_hashes(products if sample.nameless else products.assign(label=offer.labels))
-        return bool((np.unique(hashes, return_counts=True)[1] == len(sample)).sum() == 1)
-
     def _of_none(self, others: list[Attribute]) -> Attribute:
         average_product = np.sum([each.average for each in others], axis=0)
-        line = self._is_none[self.model.likelihood.lines].argmax()
-        design, weights = self.model.design[[line]].toarray() - average_product, self._weights * self._is_none
+        line = self.is_none[self.model.likelihood.lines].argmax()
+        design, weights = self.model.design[[line]].toarray() - average_product, self._weights * self.is_none
         chosen, offered = np.array([[np.average(self._firsts, weights=weights)], [weights.sum()]])
         return Attribute(self._none, [self._none], np.array([np.nan]), design, chosen, offered, True)
 
@@ -132,7 +122,7 @@ class Attributes:
         for group, at in zip(data.subgroups, slices(data.sizes), strict=True):
             is_product = (model.likelihood.counts[at] > 0) & (np.array(group.labels) != self._none)
             labels = at.start + np.flatnonzero(is_product)
-            name = group.name if len(data.subgroups) > 1 else ", ".join(data.recipe.get("long_label", ["label"]))
+            name = group.name if len(data.subgroups) > 1 else name_of_labels(data)
             levels = [group.labels[label - at.start] for label in labels]
             design = np.eye(len(model.estimate))[labels]
             numbers, (chosen, offered) = np.full(len(labels), np.nan), self._counts(data.offer.labels, labels)
@@ -141,7 +131,7 @@ class Attributes:
 
     def _of_variable(self, variable: Variable) -> Attribute:
         line_terms = self.model.line_terms
-        values = np.unique(variable.values[(self._weights > 0) & ~self._is_none])
+        values = np.unique(variable.values[(self._weights > 0) & ~self.is_none])
         is_category = variable.is_category
         if not is_category:
             values = values[~np.isnan(values)]
@@ -157,12 +147,12 @@ class Attributes:
             if term.feature == variable.name:
                 design[term.column(values) > 0 if is_category else slice(None)] = np.nan
         numbers = np.full(len(values), np.nan) if is_category else values
-        return Attribute(variable.name, [variable.text(value) for value in values], numbers, design, *counts)
+        return Attribute(variable.name, [variable.rounded(value) for value in values], numbers, design, *counts)
 
     def _counts(self, of_lines: np.ndarray, values: np.ndarray) -> np.ndarray:
         """For each of the `values`: the share of its products that came first, and their weight."""
         level = pd.Index(values).get_indexer(of_lines)
-        weights = self._weights * ((level >= 0) & ~self._is_none)
+        weights = self._weights * ((level >= 0) & ~self.is_none)
         offered = np.bincount(level.clip(0), weights, len(values))[: len(values)]
         chosen = np.bincount(level.clip(0), weights * self._firsts, len(values))[: len(values)]
         return np.array([chosen / offered, offered])

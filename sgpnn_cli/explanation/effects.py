@@ -101,8 +101,7 @@ def _most_telling(sample: Sample, line_terms: LineTerms, columns: list[str], rng
 def _bin_text(feature: Variable, values: np.ndarray) -> str:
     distinct = np.unique(values)
     if len(distinct) == 1:
-        exact = feature.is_date or distinct[0] % 1 == 0
-        return feature.text(distinct[0] if exact else float(f"{distinct[0]:.5g}"))
+        return feature.rounded(distinct[0])
     if feature.levels:
         return f"{len(distinct):,} others"
     if feature.is_date:

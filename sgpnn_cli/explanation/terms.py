@@ -33,11 +33,6 @@ class Term:
     label: int | None = None
 
     @property
-    def title(self) -> str:
-        """The name without the reference."""
-        return ": ".join([self.feature, *self.contrast[:1]])
-
-    @property
     def marks_empty(self) -> bool:
         return self.level is not None and bool(np.isnan(self.level))
 

@@ -18,13 +18,6 @@ _SMALLEST_SHARE = 0.25  # of the class's largest difference in taste
 _LEVEL = 0.01  # the chance that any feature is named where none goes with a class
 _MOST_LEVELS = 30  # of a category; the rarer ones have too few ids
 _FEWEST_EXPECTED = 5  # ids of a class with a category, and without it, for the normal approximation
-# By whether it is a number, and whether the class is above the others.
-_PHRASES = {
-    (False, True): "likes {} more",
-    (False, False): "likes {} less",
-    (True, True): "cares more about {}",
-    (True, False): "cares less about {}",
-}
 
 
 class _Difference(NamedTuple):
@@ -48,26 +41,37 @@ def traits(classes: Classes, sample: Sample, attributes: list[Attribute]) -> pd.
 def _tastes(mixture: Mixture, attributes: list[Attribute]) -> list[str]:
     """For each class, where its part-worths lie farthest from the mean of all."""
     mean = mixture.shares @ mixture.parameters
-    keys, contrasts = [], []
-    for each in attributes:
-        if each.is_number:
-            # One standard deviation in the preferred direction, since a few outliers can make the range huge.
-            rise = np.sign(each.design[-1] - each.design[0])
-            keys.append((each.name, True))
-            contrasts.append(rise * np.sign(rise @ mean))
-        else:
-            keys += [(title, False) for title in each.titles]
-            contrasts += list(each.centred)
-
     texts = []
-    for gaps in np.nan_to_num((mixture.parameters - mean) @ np.transpose(contrasts)):
+    for own in mixture.parameters:
+        tastes = sorted((taste for each in attributes for taste in _gaps(each, own, mean)), reverse=True)
         named: dict[str, list[str]] = {}
-        for level in np.argsort(-np.abs(gaps))[:_MOST_TASTES]:
-            if abs(gaps[level]) >= _SMALLEST_SHARE * np.abs(gaps).max():
-                name, is_number = keys[level]
-                named.setdefault(_PHRASES[is_number, gaps[level] > 0], []).append(name)
+        for gap, phrase, name in tastes[:_MOST_TASTES]:
+            if gap >= _SMALLEST_SHARE * tastes[0][0]:
+                named.setdefault(phrase, []).append(name)
         texts.append("; ".join(phrase.format(", ".join(names)) for phrase, names in named.items()))
     return texts
+
+
+def _gaps(attribute: Attribute, own: np.ndarray, mean: np.ndarray) -> Iterator[tuple[float, str, str]]:
+    """How far a class's `own` parameters put an attribute's levels from the `mean`, each with a phrase and a name."""
+    if len(attribute.levels) == 1:
+        gap = attribute.centred[0] @ (own - mean)
+        yield abs(gap), f"picks {{}} {'more' if gap > 0 else 'less'} readily", f"“{attribute.name}”"
+    elif attribute.known.sum() < 2:
+        return
+    elif attribute.is_number or len(attribute.levels) == 2:
+        # For a number, one standard deviation, since a few outliers can make its range huge.
+        rise = np.sign(attribute.design[-1] - attribute.design[0]) if attribute.is_number else attribute.centred[-1]
+        gap, ends = abs(rise @ (own - mean)), attribute.titles
+        if len(ends) > 2 or np.isnan(attribute.chosen).all():
+            ends = [f"low {attribute.name}", f"high {attribute.name}"]
+        if abs(rise @ own) > abs(rise @ mean):
+            yield gap, "cares more for {}", ends[-1 if rise @ own > 0 else 0]
+        else:
+            yield gap, "cares less about {}", attribute.name
+    else:
+        for title, gap in zip(attribute.titles, np.nan_to_num(attribute.centred @ (own - mean)), strict=True):
+            yield abs(gap), "likes {} more" if gap > 0 else "likes {} less", title
 
 
 def _features(members: np.ndarray, count: int, sample: Sample) -> list[str]:

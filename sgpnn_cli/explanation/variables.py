@@ -40,6 +40,10 @@ class Variable:
         gap = " " if self.unit not in ("", "%") else ""
         return f"{value:z.12g}{gap}{self.unit}"
 
+    def rounded(self, value: float) -> str:
+        """The `text` with five digits, unless it is a whole number or a date."""
+        return self.text(value if self.is_date or value % 1 == 0 else float(f"{value:.5g}"))
+
 
 def variable(data: Dataset, column: pd.Series) -> Variable:
     """A column of the data's row, line or label features. Categories are sorted, and spelt as in the file."""
@@ -78,6 +82,11 @@ def without_embeddings(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
 
 def line_features(data: Dataset) -> list[str]:
     return [] if data.lines is None else list(data.lines.values.columns)
+
+
+def name_of_labels(data: Dataset) -> str:
+    """What the labels are, such as `brand`, where a column names them."""
+    return ", ".join(data.recipe.get("long_label", ["label"]))
 
 
 def place_variable(data: Dataset) -> Variable | None:

@@ -17,7 +17,7 @@ def require_price(data: Dataset, price: str) -> None:
     features = line_features(data)
     if price not in features:
         advice = suggest(price, features) if features else "Name it in --line-features too."
-        raise InputError(f"--price must name a line feature, and '{price}' is none. {advice}")
+        raise InputError(f"--price must name a line feature, and '{price}' is not one. {advice}")
     if variable(data, data.offer.values[price]).levels:
         raise InputError(f"--price must name a number, but '{price}' holds categories.")
 

@@ -75,6 +75,16 @@ def test_none_is_a_line_of_its_own_whether_or_not_the_brand_is_the_label():
         assert set(found.attributes.index) == {"brand", "size", "price"} and "--none" not in repr(found)
         assert "none" not in found.willingness_to_pay[["attribute", "level", "against"]].to_numpy()
     assert '"none of these"' in repr(explain(read(lines, line_features="brand,size,price", **OPTIONS)))
+    unpicked = lines[lines["brand"] != "none"]
+    text = repr(explain(read(unpicked, line_features="brand,size,price", **OPTIONS)))
+    assert f"No alternative was picked in {lines['chosen'][3::4].sum():,} rows" in text
+
+
+def test_empty_numbers_are_named_and_weights_count_as_given():
+    lines = choice_lines(0, 50).assign(weight=lambda lines: 0.5 + lines["person"] % 2)
+    lines["size"] = lines["size"].mask(lines.index < 7)
+    found = explain(read(lines, line_features="brand,size,price", weight="weight", **OPTIONS))
+    assert "mean: size in 7 lines" in repr(found) and found.null_log_likelihood == pytest.approx(500 * np.log(1 / 3))
 
 
 def test_levels_that_cannot_be_told_apart_are_named():
@@ -83,7 +93,9 @@ def test_levels_that_cannot_be_told_apart_are_named():
         lines["brand"] == "B", "long", np.where(lines["size"] * lines["price"] % 2, "no", "short")
     )
     found = explain(read(lines, line_features="brand,size,price,warranty", **OPTIONS), price="price")
-    assert "“warranty: long” cannot be told apart from “brand: " in repr(found) and "brand A and C" in repr(found)
+    assert "“warranty long” cannot be told apart from “brand B”. It counts as" in repr(
+        found
+    ) and "brand A and C" in repr(found)
     warranty = worths_of(found).loc["warranty", "worth"]
     assert warranty.isna().tolist() == [True, False, False] and warranty.sum() == pytest.approx(0)
     assert "long" not in set(found.willingness_to_pay["level"])
@@ -141,7 +153,7 @@ def test_slopes_are_given_by_label_only_where_they_differ():
     slopes = found.slopes.set_index(["attribute", "label"])["slope"].to_dict()
     assert slopes == pytest.approx({("time", "bus"): -0.09, ("time", "car"): -0.01, ("time", "rail"): -0.04}, abs=0.012)
     assert "The slope of time differs by label" in repr(found)
-    assert sum(len(slopes_by_label(model_of(trips(seed, -0.04, 400)))) > 0 for seed in range(40)) <= 2
+    assert sum(len(slopes_by_label(model_of(trips(seed, -0.04, 400)))) > 0 for seed in range(200)) <= 6
 
 
 def test_first_choices_count_the_rows_that_lack_a_label_too():

@@ -45,6 +45,11 @@ def test_classes_are_found_in_other_answers(answer):
     np.testing.assert_allclose(classes.mixture.shares, [2 / 3, 1 / 3], atol=0.02)
 
 
+def test_a_class_that_wants_the_opposite_is_described_so():
+    found = explain(choice_study(0, 300, tastes=[[0, 0, 1.5, -0.3], [0, 0, 1.5, -0.3], [0, 0, -1.5, -0.3]]))
+    assert found.class_traits["tastes"].tolist() == ["cares more for high size", "cares more for low size"]
+
+
 def test_weights_move_the_shares():
     rng, camp = np.random.default_rng(0), np.arange(600) % 2
     data = dataset(draw(2 * CAMPS[camp], rng))

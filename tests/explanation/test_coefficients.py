@@ -55,9 +55,9 @@ def test_worths_beside_line_features_are_those_at_equal_values():
     found = explain(read(lines, long_key="task", long_label="brand", scores="chosen", line_features="price,tier"))
     assert found.worths["worth"].to_dict() == pytest.approx({"dear": 0.5, "cheap": -0.5}, abs=0.2)
     assert found.worths.loc["dear", "first"] == pytest.approx(chosen[:, 0].mean())
-    assert "no part-worth for tier" in repr(found) and "dear has the highest worth at equal price and tier" in repr(
+    assert "tier cannot be told apart from brand" in repr(
         found
-    )
+    ) and "dear has the highest worth at equal price and tier" in repr(found)
 
 
 def test_known_coefficients_of_yogurt(public_file):

@@ -88,7 +88,7 @@ def test_none_of_these_has_a_coefficient_in_place_of_its_empty_cells():
     lines = offers(400, ["Aro", "Bex"])
     lines.loc[3::4, ["brand", "price"]] = np.nan
     found = explain(read(lines, long_key="task", scores="chosen", line_features="brand,price", none="none"))
-    assert "none" in found.coefficients.index and len(found.coefficients) == 3 and not found.redundant
+    assert "none" in found.coefficients.index and len(found.coefficients) == 3 and not found.caveats.confounded
 
 
 def test_one_score_per_row_is_sent_to_train():
@@ -119,7 +119,7 @@ def test_the_errors_of_many_labels_are_near_the_exact_ones(monkeypatch):
     exact = explain(data)
     monkeypatch.setattr("sgpnn_cli.explanation.sample.MAX_LABELS", 100)
     rough = explain(data)
-    assert list(rough.redundant) == ["tier"] and rough.individuals.shape == (150, 102)
+    assert "tier" not in rough.coefficients.index and rough.individuals.shape == (150, 102)
     np.testing.assert_allclose(rough.coefficients["se"], exact.coefficients["se"], rtol=0.03)
     np.testing.assert_allclose(rough.worths["se"], exact.worths["se"], rtol=0.15)
     assert (rough.separated == exact.separated[list(rough.separated)]).to_numpy().mean() > 0.98

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import for_caller, listed
+from sgpnn_cli.errors import counted, for_caller, listed
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.attributes import MOST_LEVELS
+from sgpnn_cli.explanation.caveats import Caveats
 from sgpnn_cli.report.document import Block, Picture, ReportColumn, ReportTable, cells, decimal, labels
 from sgpnn_cli.report.explanation import pictures
 from sgpnn_cli.report.explanation.wording import cut, figure, interval, name, names, percent
@@ -19,16 +20,7 @@ _PLAIN_SPANS = (", from 0 to 1", ", from no to yes")  # that go without saying
 
 
 def choice_findings(found: Explanation) -> list[str]:
-    advice = (
-        'One alternative is the same in every row. If it is "none of these", give --none: it counts as a product here.'
-    )
-    return [
-        for_caller(advice) if found.may_hide_none else "",
-        _importance(found),
-        _willingness(found),
-        *_slopes(found),
-        *_confounded(found),
-    ]
+    return [*_hidden_none(found.caveats), _importance(found), _willingness(found), *_slopes(found), *_limits(found)]
 
 
 def choice_blocks(found: Explanation) -> Iterator[Block]:
@@ -73,6 +65,8 @@ def _part_worths(found: Explanation, shown: pd.DataFrame) -> ReportTable:
         "Importance: the mean share of the range of a person's utilities. "
         f"{chosen.capitalize()}: how often, when on offer."
     )
+    if shown["chosen"].isna().any():  # a number with many values
+        note += " A few extreme values can inflate a number's importance."
     if found.none in set(shown["attribute"]):
         note += f" A product beats {name(found.none)} if its part-worths add up to more."
     pairs = [f"{attribute} {name(one)} and {name(other)}" for attribute, one, other in found.close_levels]
@@ -127,19 +121,20 @@ def _willingness(found: Explanation) -> str:
     if not found.price:
         return ""
     if table.empty:
-        if list(found.attributes.index) == [found.price]:
-            return f"There is no willingness to pay, since only {price} differs among the products."
+        if found.price not in found.attributes.index or len(found.attributes) == 1:
+            return f"There is no willingness to pay, which needs the effect of {price} and of another attribute."
         return f"There is no willingness to pay, since a higher {price} does not clearly put people off."
     clear = table[table["low"] * table["high"] > 0]
     if clear.empty:
         return "No willingness to pay is clearly different from 0."
     attribute = next(each for each in found.attributes.index if each in set(clear["attribute"]))
     row = table.loc[clear.loc[clear["attribute"] == attribute, "value"].abs().idxmax()]
-    change = (
-        f"{attribute} {_change(row['level'], row['against'])}" if row["against"] else f"one more unit of {attribute}"
-    )
+    change, (value, low, high) = f"one more unit of {attribute}", row[["value", "low", "high"]]
+    if row["against"]:
+        better, worse = (row["level"], row["against"])[:: 1 if value > 0 else -1]
+        change, (low, value, high) = f"{attribute} {_change(better, worse)}", sorted(map(abs, (value, low, high)))
     return (
-        f"The willingness to pay for {change} is {figure(row['value'])} ({interval(row['low'], row['high'], figure)}), "
+        f"The willingness to pay for {change} is {figure(value)} ({interval(low, high, figure)}), "
         f"in the units of {price}."
     )
 
@@ -150,11 +145,20 @@ def _slopes(found: Explanation) -> Iterator[str]:
         yield f"The slope of {name(attribute)} differs by label: {listed(slopes)}. Its part-worths use one for all."
 
 
-def _confounded(found: Explanation) -> Iterator[str]:
-    """The levels whose effect the design does not show."""
-    alone = [level for level, others in found.redundant.items() if not others]
-    if alone:
-        reason = "it never differs within a row" if found.nameless else "the label or the row decides it"
-        yield f"There is no part-worth for {names(alone)}, since {reason}."
-    for level, others in [pair for pair in found.redundant.items() if pair[1]][:_MOST_NAMED]:
-        yield f"In this design, {name(level)} cannot be told apart from {names(others)}, whose figures include it."
+def _hidden_none(caveats: Caveats) -> Iterator[str]:
+    advice = for_caller('If that means "none of these", give --none.')
+    if caveats.rows_without_pick:
+        yield f"No alternative was picked in {counted(caveats.rows_without_pick, 'row')}, which are left out. {advice}"
+    if caveats.has_fixed_alternative:
+        yield f"One alternative is the same in every row, and counts as a product. {advice}"
+
+
+def _limits(found: Explanation) -> Iterator[str]:
+    for title, others, counts_as in found.caveats.confounded[:MOST_LEVELS]:
+        if not others:
+            yield f"There is no part-worth for {name(title)}, since it never differs within a row."
+            continue
+        instead = f"It counts as {name(counts_as)}" if counts_as else "It has no part-worth"
+        yield f"{name(title)} cannot be told apart from {names(others)}. {instead}, and the others make up for it."
+    if empty := [f"{name(attribute)} in {counted(count, 'line')}" for attribute, count in found.caveats.empty.items()]:
+        yield f"Empty cells count as the attribute's mean: {listed(empty)}."

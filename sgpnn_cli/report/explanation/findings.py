@@ -29,7 +29,8 @@ _LEVEL = 0.05  # the chance that any of the coefficients that are named is a fal
 def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[str]:
     compared = [group for group in subgroups if len(group.worths)]
     texts = choice_findings(found)
-    texts += [group.titled(_leader(group, at_equal(found))) for group in compared]
+    for group in compared:
+        texts.append(group.titled(_first_choices(group) if found.none_is_apart else _leader(group, at_equal(found))))
     fades = found.half_life not in (None, np.inf)
     texts += [group.titled(text) for group in subgroups for text in _gaps(group, "Not lately" if fades else "Never")]
     texts += ["Recent rows count more, so these figures describe the present."] if fades else []

@@ -57,7 +57,7 @@ def document(found: Explanation, part: str | None = None) -> Document:
     blocks += [SectionHeading("What is preferred overall?"), _basis(found)] if compared else [_basis(found)]
     for group in compared:
         is_an_attribute = found.has_line_terms and len(group.worths) <= MOST_LEVELS  # so the part-worths show it
-        blocks += [*_worths(group, at_equal(found), is_an_attribute), *_trend(group), *_beats(group, is_an_attribute)]
+        blocks += [*_worths(found, group, is_an_attribute), *_trend(group), *_beats(group, is_an_attribute)]
     blocks += _coefficients(found)
     if found.held_out and found.has_row_features:
         blocks += [SectionHeading("What does it depend on?"), *_importance(found)]
@@ -90,7 +90,8 @@ def _basis(found: Explanation) -> Paragraph:
     )
 
 
-def _worths(group: SubgroupTables, equal: str, folded: bool) -> Iterator[Block]:
+def _worths(found: Explanation, group: SubgroupTables, folded: bool) -> Iterator[Block]:
+    equal = at_equal(found)
     caption = group.titled(f"Each label's worth{equal}, with its 95% interval")
     yield Picture(caption, partial(pictures.worths, group, equal), group.named("worths-plot"), folded)
 
@@ -107,7 +108,7 @@ def _worths(group: SubgroupTables, equal: str, folded: bool) -> Iterator[Block]:
     if equal.removesuffix(" at equal places"):
         first += " It holds at the labels' usual line features, not at equal ones."
     possible = "Possible places: behind the labels that are clearly better, and ahead of those that are clearly worse."
-    heads = ("place", "possible places", "worth", "95% interval", group.first_heading, "rows")
+    heads = ("place", "possible places", "worth", "95% interval", group.first_heading, "times ranked")
     yield ReportTable(
         group.titled(f"Worths{equal}"),
         [*labels("label"), *map(ReportColumn, heads)],
@@ -115,6 +116,7 @@ def _worths(group: SubgroupTables, equal: str, folded: bool) -> Iterator[Block]:
         notes=[possible, first, *cut(group.worths, OPEN_LABELS)],
         name=group.named("worths"),
         data=group.worths.reset_index(),
+        folded=folded and found.none_is_apart,
     )
 
 
@@ -210,7 +212,9 @@ def _importance(found: Explanation) -> Iterator[Block]:
         if has_regret:
             rows[-1] += cells(figure(row.regret), interval(row.regret_low, row.regret_high, figure))
     notes = ["Features that say the same thing share their importance.", *cut(table, _OPEN_ROWS)]
-    yield ReportTable("Importance", columns, rows, notes=notes, name="importance", data=table.reset_index())
+    yield ReportTable(
+        "Importance of the row features", columns, rows, notes=notes, name="importance", data=table.reset_index()
+    )
 
     colours = pictures.effect_colours(found.effects)
     for name, effect in found.effects.groupby("feature", sort=False):

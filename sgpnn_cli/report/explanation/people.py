@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from sgpnn_cli.explanation.answers import Explanation
+from sgpnn_cli.explanation.classes import MOST_CLASSES
 from sgpnn_cli.report.document import Block, ReportColumn, ReportTable, SectionHeading, cells, labels
 from sgpnn_cli.report.explanation.wording import OPEN_LABELS, cut, figure, name, percent
 
@@ -23,7 +23,7 @@ def people_blocks(found: Explanation) -> Iterator[Block]:
     if has_classes:
         yield _classes(found)
     if found.differences is not None and has_spreads:
-        yield _differences(found, found.differences, one, folded=has_classes or found.has_line_terms)
+        yield _differences(found, found.differences, one, folded=has_classes)
 
 
 def _classes(found: Explanation) -> ReportTable:
@@ -34,6 +34,8 @@ def _classes(found: Explanation) -> ReportTable:
         for number, share in found.classes.iloc[:, 0].items()
     ]
     notes, data = [], pd.concat([found.classes, traits], axis=1).reset_index(allow_duplicates=True)
+    if len(traits) == MOST_CLASSES:
+        notes.append(f"At most {MOST_CLASSES} are sought.")
     if traits["features"].any():
         columns += labels("its members")
         rows = [row + cells(features) for row, features in zip(rows, traits["features"], strict=True)]
@@ -90,19 +92,9 @@ def _spread(found: Explanation) -> str:
     who, beyond = "ids" if found.has_ids else "rows", _beyond(found)
     if table.empty:
         return f"The {who} show no clear tastes of their own{beyond}."
-    is_label = np.arange(len(table)) < len(found.worths)
-    spreads = table["spread"][is_label & (table["spread"] > 0)]
     if not table["spread"].any():
         return f"The {who} differ{beyond}, but it is not clear on what."
-    if len(spreads):
-        return (
-            f"The {who} differ{beyond}, most on {name(spreads.idxmax())}. A label's utility typically varies by "
-            f"{spreads.median():.2f} among them, while the labels' means vary by {table['mean'][is_label].std():.2f} "
-            "(standard deviations)."
-        )
-    term = (table["spread"] / found.coefficients["se"]).idxmax()
-    mean, spread = table.loc[term, ["mean", "spread"]]
-    return (
-        f"The {who} differ{beyond}, most on {name(term)}: its utility has a mean of {figure(mean)}, and a standard "
-        f"deviation of {figure(spread)} among them."
-    )
+    of_labels = table.iloc[: len(found.worths)]
+    spreads = of_labels["spread"][of_labels["spread"] > 0]
+    most = spreads.idxmax() if len(spreads) else (table["spread"] / found.coefficients["se"]).idxmax()
+    return f"The {who} differ{beyond}, most on {name(most)} (standard deviation {figure(table['spread'][most])})."

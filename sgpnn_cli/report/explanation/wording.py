@@ -15,9 +15,9 @@ OPEN_LABELS = 60  # rows of a table of labels
 
 
 def name(value: object) -> str:
-    """The name, in quotes unless it is one word."""
+    """The name, in quotes unless it is one word. "None" would read as part of the sentence."""
     text = short(value, _LONGEST_NAME)
-    return text if re.fullmatch(r"[^\W\d][\w.-]*", text) else f"“{text}”"
+    return text if re.fullmatch(r"[^\W\d][\w.-]*", text) and text.lower() != "none" else f"“{text}”"
 
 
 def names(values: Sequence[str]) -> str:
