@@ -92,7 +92,8 @@ class Attributes:
     def importance(self, people: People) -> pd.DataFrame:
         """The table of `Explanation.attributes`."""
         known = {each.name: each.design[each.known] for each in self.of_products if each.known.sum() > 1}
-        utilities = people.parameters()
+        # A single attribute has all the importance, which saves a fit of the people.
+        utilities = people.parameters() if len(known) > 1 else self.model.estimate[None, self.model.described]
         ranges = pd.DataFrame({name: np.ptp(utilities @ design.T, axis=1) for name, design in known.items()})
         shares = ranges.div(ranges.sum(axis=1), axis=0).mean()
         return shares.sort_values(ascending=False, kind="stable").rename_axis("attribute").to_frame("importance")

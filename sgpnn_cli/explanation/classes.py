@@ -13,7 +13,7 @@ from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.stats.by_id import mean_with_interval
 
 MOST_CLASSES = 6
-MOST_PARAMETERS = 200  # of a class; with more, no study of a usual size can pay for a second one
+_MOST_PARAMETERS = 100  # of a class; with more, the search takes several times as long as all the rest
 _FEWEST_DECISIONS = 2.5  # of an average id. With two, classes and the shape of the noise look the same
 # These keep the search about as long as all the rest of `explain`.
 _MOST_CELLS = 50_000  # ranked lines that the classes are fitted to
@@ -45,7 +45,7 @@ def find_classes(people: People) -> Classes:
     """One class, unless an id's answers predict its others. Then as many as the BIC asks for."""
     sample, model = people.sample, people.model
     alike = Classes(Mixture(model.estimate[None], np.ones(1)), np.zeros(sample.id_count, int), distinct=False)
-    if len(model.estimate) > MOST_PARAMETERS or sample.decisions_per_id < _FEWEST_DECISIONS or not people.differ:
+    if len(model.estimate) > _MOST_PARAMETERS or sample.decisions_per_id < _FEWEST_DECISIONS or not people.differ:
         return alike
     rng = np.random.default_rng(_SEED)
     persons = with_ties_broken(_some_ids(sample.person_by_person(rng), _MOST_CELLS, rng), people.worths)
