@@ -1,37 +1,48 @@
 """Label ranking: predict how each row orders a set of labels. docs/python.md shows the way through these names."""
-# ruff: noqa: F401
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:  # for editors and type checkers
-    from sgpnn_cli import metrics
-    from sgpnn_cli.comparing import compare
-    from sgpnn_cli.datasets.opening import load_dataset, read
-    from sgpnn_cli.errors import InputError
-    from sgpnn_cli.explaining import explain
-    from sgpnn_cli.models.baselines.boostlr import BoostLR
-    from sgpnn_cli.models.baselines.clustering import Clustering
-    from sgpnn_cli.models.baselines.constant import BestLabel, Constant
-    from sgpnn_cli.models.baselines.ib_pl import IBPL
-    from sgpnn_cli.models.baselines.iblr import IBLR
-    from sgpnn_cli.models.baselines.mlp import MLPLR
-    from sgpnn_cli.models.baselines.pairwise import RPC, PairwiseForest
-    from sgpnn_cli.models.baselines.plackett_luce import PlackettLuce
-    from sgpnn_cli.models.baselines.trees import ExtraTrees, LabelRankingForest, RankingTree, ScoreForest
-    from sgpnn_cli.models.ordinal.asaor import ASAOR
-    from sgpnn_cli.models.ordinal.gpor import GPOR
-    from sgpnn_cli.models.ordinal.nclor import NCLORAdaptive, NCLORAdaptiveRanker, NCLORFixed, NCLORFixedRanker
-    from sgpnn_cli.models.ordinal.onn import ONN
-    from sgpnn_cli.models.ordinal.orboost import ORBoost
-    from sgpnn_cli.models.ordinal.svm import MCOSVM, SVOR
-    from sgpnn_cli.models.plus.estimator import SGPNNPlus
-    from sgpnn_cli.models.sgpnn.estimator import PNN, SGPNN
-    from sgpnn_cli.reading.dataset import Dataset
-    from sgpnn_cli.training.bounds import BoundMissed
-    from sgpnn_cli.training.held_out_scores import HeldOut
-    from sgpnn_cli.training.train import train
-    from sgpnn_cli.training.trained import TrainedModel, load_model
+if TYPE_CHECKING:  # for editors and type checkers, to which `as` says that a name is public
+    from sgpnn_cli import metrics as metrics
+    from sgpnn_cli.comparing import compare as compare
+    from sgpnn_cli.datasets.opening import load_dataset as load_dataset
+    from sgpnn_cli.datasets.opening import read as read
+    from sgpnn_cli.errors import InputError as InputError
+    from sgpnn_cli.explaining import explain as explain
+    from sgpnn_cli.models.baselines.boostlr import BoostLR as BoostLR
+    from sgpnn_cli.models.baselines.clustering import Clustering as Clustering
+    from sgpnn_cli.models.baselines.constant import BestLabel as BestLabel
+    from sgpnn_cli.models.baselines.constant import Constant as Constant
+    from sgpnn_cli.models.baselines.ib_pl import IBPL as IBPL
+    from sgpnn_cli.models.baselines.iblr import IBLR as IBLR
+    from sgpnn_cli.models.baselines.mlp import MLPLR as MLPLR
+    from sgpnn_cli.models.baselines.pairwise import RPC as RPC
+    from sgpnn_cli.models.baselines.pairwise import PairwiseForest as PairwiseForest
+    from sgpnn_cli.models.baselines.plackett_luce import PlackettLuce as PlackettLuce
+    from sgpnn_cli.models.baselines.trees import ExtraTrees as ExtraTrees
+    from sgpnn_cli.models.baselines.trees import LabelRankingForest as LabelRankingForest
+    from sgpnn_cli.models.baselines.trees import RankingTree as RankingTree
+    from sgpnn_cli.models.baselines.trees import ScoreForest as ScoreForest
+    from sgpnn_cli.models.ordinal.asaor import ASAOR as ASAOR
+    from sgpnn_cli.models.ordinal.gpor import GPOR as GPOR
+    from sgpnn_cli.models.ordinal.nclor import NCLORAdaptive as NCLORAdaptive
+    from sgpnn_cli.models.ordinal.nclor import NCLORAdaptiveRanker as NCLORAdaptiveRanker
+    from sgpnn_cli.models.ordinal.nclor import NCLORFixed as NCLORFixed
+    from sgpnn_cli.models.ordinal.nclor import NCLORFixedRanker as NCLORFixedRanker
+    from sgpnn_cli.models.ordinal.onn import ONN as ONN
+    from sgpnn_cli.models.ordinal.orboost import ORBoost as ORBoost
+    from sgpnn_cli.models.ordinal.svm import MCOSVM as MCOSVM
+    from sgpnn_cli.models.ordinal.svm import SVOR as SVOR
+    from sgpnn_cli.models.plus.estimator import SGPNNPlus as SGPNNPlus
+    from sgpnn_cli.models.sgpnn.estimator import PNN as PNN
+    from sgpnn_cli.models.sgpnn.estimator import SGPNN as SGPNN
+    from sgpnn_cli.reading.dataset import Dataset as Dataset
+    from sgpnn_cli.training.bounds import BoundMissed as BoundMissed
+    from sgpnn_cli.training.held_out_scores import HeldOut as HeldOut
+    from sgpnn_cli.training.train import train as train
+    from sgpnn_cli.training.trained import TrainedModel as TrainedModel
+    from sgpnn_cli.training.trained import load_model as load_model
 
 __version__ = "0.3.0"
 
