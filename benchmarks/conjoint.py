@@ -23,14 +23,11 @@ from sgpnn_cli.explanation.attributes import Attributes
 from sgpnn_cli.explanation.classes import MOST_CLASSES, find_classes
 from sgpnn_cli.explanation.covariance import Sandwich
 from sgpnn_cli.explanation.mixture import MixtureLikelihood
-from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.people import People
-from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.willingness import willingness_to_pay
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from simulated import TASTES, choice_study, dataset, draw
+from simulated import TASTES, choice_study, dataset, draw, model_of
 
 _FLEXMIX = """
 suppressMessages(library(flexmix))
@@ -44,11 +41,6 @@ for (classes in 2:as.integer(arguments[2])) {
   cat(fit@logLik, seconds, "\\n")
 }
 """
-
-
-def model_of(data):
-    sample = Sample.of(data)
-    return WorthModel.fit(sample, LineTerms.of(sample))
 
 
 def pay(studies=400):

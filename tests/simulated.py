@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli import read
+from sgpnn_cli.explanation.model import WorthModel
+from sgpnn_cli.explanation.sample import Sample
+from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 
@@ -17,6 +20,11 @@ def dataset(ranks, X=None, **fields):
     return Dataset(
         "generated", X, ranks, (Subgroup("ranking", tuple(f"L{i}" for i in range(ranks.shape[1]))),), **fields
     )
+
+
+def model_of(data):
+    sample = Sample.of(data)
+    return WorthModel.fit(sample, LineTerms.of(sample))
 
 
 def draw(log_worths, rng):

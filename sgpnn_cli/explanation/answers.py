@@ -219,7 +219,7 @@ class Explanation:
             has_row_features=bool(data.X.shape[1]),
             line_features=line_features(data),
             places={term.name: term.contrast for term in line_terms.places},
-            caveats=Caveats.of(sample, model, attributes.is_none),
+            caveats=Caveats.of(sample, model),
             close_levels=attributes.close_levels(contrasts),
             price=price,
             none=data.recipe.get("none"),

@@ -9,7 +9,6 @@ import pandas as pd
 from sgpnn_cli.explanation.covariance import Contrasts
 from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.people import People
-from sgpnn_cli.explanation.shares import first_places
 from sgpnn_cli.explanation.variables import Variable, line_features, line_variables, name_of_labels
 from sgpnn_cli.rankings.forms import slices
 
@@ -63,19 +62,15 @@ class Attributes:
     def __init__(self, model: WorthModel) -> None:
         sample, data = model.sample, model.sample.data
         self.model, self._none = model, data.recipe.get("none", "")
-        self._weights, self._firsts = sample.weights[data.offer.rows] * sample.compared, first_places(sample)
-        variables = line_variables(data)
-        if sample.nameless and self._none in variables:  # a line feature marks it
-            self.is_none = variables[self._none].values == 1
-        else:
-            self.is_none = (sample.labels == self._none)[data.offer.labels]
+        self._weights = sample.weights[data.offer.rows] * sample.compared
+        self._firsts, self._is_none = sample.first_places, sample.is_none
 
-        of_lines = {name: self._of_variable(variable) for name, variable in variables.items()}
+        of_lines = {name: self._of_variable(variable) for name, variable in line_variables(data).items()}
         labels = [] if sample.nameless or sample.has_many_labels else self._of_labels()
         features = [of_lines[name] for name in line_features(data)]
         self.of_products = [attribute for attribute in labels + features if len(attribute.levels) > 1]
         self.with_none = self.of_products.copy()
-        if self._weights[self.is_none].any() and not sample.has_many_labels:
+        if self._weights[self._is_none].any() and not sample.has_many_labels:
             self.with_none.append(self._of_none([*labels, *of_lines.values()]))
 
     def part_worths(self, contrasts: Contrasts) -> pd.DataFrame:
@@ -113,8 +108,8 @@ class Attributes:
 
     def _of_none(self, others: list[Attribute]) -> Attribute:
         average_product = np.sum([each.average for each in others], axis=0)
-        line = self.is_none[self.model.likelihood.lines].argmax()
-        design, weights = self.model.design[[line]].toarray() - average_product, self._weights * self.is_none
+        line = self._is_none[self.model.likelihood.lines].argmax()
+        design, weights = self.model.design[[line]].toarray() - average_product, self._weights * self._is_none
         chosen, offered = np.array([[np.average(self._firsts, weights=weights)], [weights.sum()]])
         return Attribute(self._none, [self._none], np.array([np.nan]), design, chosen, offered, True)
 
@@ -132,12 +127,13 @@ class Attributes:
 
     def _of_variable(self, variable: Variable) -> Attribute:
         line_terms = self.model.line_terms
-        values = np.unique(variable.values[(self._weights > 0) & ~self.is_none])
+        values = np.unique(variable.values[(self._weights > 0) & ~self._is_none])
         is_category = variable.is_category
         if not is_category:
             values = values[~np.isnan(values)]
-        counts = self._counts(variable.values, values)
-        if not is_category and len(values) > MOST_LEVELS:
+        if is_category or len(values) <= MOST_LEVELS:
+            counts = self._counts(variable.values, values)
+        else:
             values, counts = values[[0, -1]], np.full((2, 2), np.nan)
 
         design = np.zeros((len(values), len(self.model.estimate[self.model.described])))
@@ -153,7 +149,7 @@ class Attributes:
     def _counts(self, of_lines: np.ndarray, values: np.ndarray) -> np.ndarray:
         """For each of the `values`: the share of its products that came first, and their weight."""
         level = pd.Index(values).get_indexer(of_lines)
-        weights = self._weights * ((level >= 0) & ~self.is_none)
+        weights = self._weights * ((level >= 0) & ~self._is_none)
         offered = np.bincount(level.clip(0), weights, len(values))[: len(values)]
         chosen = np.bincount(level.clip(0), weights * self._firsts, len(values))[: len(values)]
         return np.array([chosen / offered, offered])

@@ -30,13 +30,12 @@ class Caveats:
     has_fixed_alternative: bool
 
     @classmethod
-    def of(cls, sample: Sample, model: WorthModel, is_none: np.ndarray) -> "Caveats":
-        """`is_none` marks lines of the model's sample, which begins with a copy of `sample`."""
+    def of(cls, sample: Sample, model: WorthModel) -> "Caveats":
         terms, offer, variables = model.line_terms, sample.data.offer, line_variables(sample.data)
         confounded = [_confounded(term, others, variables, sample) for term, others in terms.redundant.items()]
         numbers = [variables[term.feature] for term in terms.features if term.level is None]
-        empty = {each.name: int((np.isnan(each.values) & ~is_none[: offer.line_count]).sum()) for each in numbers}
-        may_hide_none = bool(terms.features) and model.likelihood.only_picks and not is_none.any()
+        empty = {each.name: int((np.isnan(each.values) & ~sample.is_none).sum()) for each in numbers}
+        may_hide_none = bool(terms.features) and model.likelihood.only_picks and not sample.is_none.any()
         return cls(
             confounded,
             {name: count for name, count in empty.items() if count},

@@ -6,7 +6,6 @@ import pandas as pd
 from sgpnn_cli.explanation.instability import BinnedFeature, Instability
 from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.shares import first_places
 from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.variables import (
     EMPTY,
@@ -41,7 +40,7 @@ def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.ran
     data, offer, lines = sample.data, sample.data.offer, np.flatnonzero(sample.compared)
     rows, standing = offer.rows[lines], offer.per_line(_standing, data.line_ranks)[lines]
     cells = pd.DataFrame({"label": offer.labels[lines], "weight": sample.weights[rows], "standing": standing})
-    cells["first"] = first_places(sample)[lines]
+    cells["first"] = sample.first_places[lines]
     views = [] if sample.nameless else [(cells, sample.labels)]
     if line_terms.places and (place := place_variable(data)):
         places = np.nan_to_num(place.values[lines], nan=len(place.levels)).astype(int)

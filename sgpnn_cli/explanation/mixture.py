@@ -5,6 +5,7 @@ split, along a direction in which its members' gradients differ most.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import ceil
 
@@ -46,11 +47,14 @@ class MixtureLikelihood:
         design = csr_array(design_of(sample, model.line_terms, ends.lines).multiply(ends.signs[:, None]))
         self._design, self._columns = design, dense_if_full(csr_array(design.T))
         self._cell_ids, self._stage_ids = sample.ids[sample.data.offer.rows[ends.lines]], sample.ids[ends.stage_rows]
-        self.weights = sample.id_weights
-
-        slopes = self._likelihood.by_stage(design @ self._pooled)[1] * np.sqrt(self.weights)[self._cell_ids]
-        self._information = gram(summing(ends.rankings, ends.rankings[-1] + 1, slopes) @ design)
+        self._rankings, self.weights = ends.rankings, sample.id_weights
         self.one_class = Mixture(self._pooled[None], np.ones(1))
+
+    @cached_property
+    def _information(self) -> np.ndarray:
+        """That of the pooled model, from the products of the rankings' gradients. Only a search needs it."""
+        slopes = self._likelihood.by_stage(self._design @ self._pooled)[1] * np.sqrt(self.weights)[self._cell_ids]
+        return gram(summing(self._rankings, self._rankings[-1] + 1, slopes) @ self._design)
 
     def evaluate(self, mixture: Mixture) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         """Each id's log-probability, classes × ids of the chances to be a member, and each class's slopes by cell."""

@@ -29,14 +29,15 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
     data, rated = sample.data, _rated_subgroups(sample.data)
     if not rated:
         return WorthModel.fit(sample, line_terms, tolerance)
-    even = _untied(sample, rated, np.zeros(sum(data.sizes)))
+    copies = _copies_needed(sample)
+    even = _untied(sample, rated, np.zeros(sum(data.sizes)), copies)
     if sample.nameless:
         return WorthModel.fit(even, line_terms, tolerance)
 
     # The better label wins a close call a little more often, so the worths are needed to find the worths.
     worths = even_worths = np.nan_to_num(WorthModel.fit(even, line_terms, ROUGH).worths)
     for _ in range(_ROUNDS):
-        model = WorthModel.fit(_untied(sample, rated, worths), line_terms, tolerance)
+        model = WorthModel.fit(_untied(sample, rated, worths, copies), line_terms, tolerance)
         worths = np.nan_to_num(model.worths)
     # That step stretches the worths, and with them their errors, which the last fit alone does not show.
     stretch = np.linalg.norm(worths) / np.maximum(np.linalg.norm(even_worths), ROUGH)
@@ -45,7 +46,7 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
 
 def with_ties_broken(sample: Sample, worths: np.ndarray) -> Sample:
     """The same rows, with their equal ratings in one random order."""
-    return _untied(sample, _rated_subgroups(sample.data), worths, most_copies=1)
+    return _untied(sample, _rated_subgroups(sample.data), worths, copies=1)
 
 
 def _rated_subgroups(data: Dataset) -> list[int]:
@@ -59,12 +60,14 @@ def _sharing_first(ranks: np.ndarray) -> np.ndarray:
     return (ranks == 1).sum(axis=1) * has_preference(ranks)
 
 
-def _untied(sample: Sample, rated: list[int], worths: np.ndarray, most_copies: int = _MOST_COPIES) -> Sample:
-    """Several copies of the sample, in each of which the equal ratings stand in another order."""
-    cells = int(np.count_nonzero(~np.isnan(sample.data.line_ranks)))
-    copies = max(_CELLS // cells, 1)
-    if not sample.counted:  # a counted row stands for many people, and needs as many orders
-        copies = min(copies, most_copies)
+def _copies_needed(sample: Sample) -> int:
+    """A counted row stands for many people, and needs as many orders."""
+    copies = max(_CELLS // int(np.count_nonzero(~np.isnan(sample.data.line_ranks))), 1)
+    return copies if sample.counted else min(copies, _MOST_COPIES)
+
+
+def _untied(sample: Sample, rated: list[int], worths: np.ndarray, copies: int) -> Sample:
+    """Copies of the sample, in each of which the equal ratings stand in another order."""
     copied = sample.take(np.tile(np.arange(len(sample)), copies))
     offer, ranks = copied.data.offer, copied.data.line_ranks.copy()
     rng = np.random.default_rng(_SEED)

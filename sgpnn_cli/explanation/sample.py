@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.rankings.forms import has_preference, ranked_count
+from sgpnn_cli.rankings.forms import first_place_shares, has_preference, ranked_count
 from sgpnn_cli.rankings.hashes import answer_hashes, frame_hashes, line_hashes, row_sums
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.stats.periods import Recency
@@ -75,6 +75,19 @@ class Sample:
             lambda ranks: ~np.isnan(ranks) & has_preference(ranks)[:, None], self.data.line_ranks
         )
 
+    @cached_property
+    def first_places(self) -> np.ndarray:
+        """Each compared line's share of the first place in its ranking."""
+        return self.data.offer.per_line(first_place_shares, self.data.line_ranks) * self.compared
+
+    @cached_property
+    def is_none(self) -> np.ndarray:
+        """Which lines are "none of these". That is a label, or among nameless alternatives a line feature."""
+        none, offer = self.data.recipe.get("none", ""), self.data.offer
+        if self.nameless and offer.values is not None and none in offer.values:
+            return offer.values[none].to_numpy() == 1
+        return (self.labels == none)[offer.labels]
+
     @property
     def id_count(self) -> int:
         return int(self.ids.max()) + 1
@@ -84,7 +97,7 @@ class Sample:
         """How many independent people each id stands for."""
         return np.bincount(self.ids, self.weights) if self.counted else np.ones(self.id_count)
 
-    @property
+    @cached_property
     def id_weights(self) -> np.ndarray:
         """The mean weight of each id's rows."""
         return np.bincount(self.ids, self.weights) / np.bincount(self.ids)

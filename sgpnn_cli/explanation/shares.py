@@ -20,16 +20,6 @@ _ENOUGH_FOR_FIRST = 400  # rows that rank every label: so many show that the lab
 _ENOUGH_FOR_PAIR = 30  # rows that rank both labels; a count of fewer is noisier than what the worths imply
 
 
-def first_places(sample: Sample) -> np.ndarray:
-    """Each line's share of the first place in its ranking."""
-
-    def shared(ranks: np.ndarray) -> np.ndarray:
-        is_first = ranks == np.fmin.reduce(ranks, axis=1, keepdims=True)
-        return is_first / is_first.sum(axis=1, keepdims=True).clip(1)
-
-    return sample.data.offer.per_line(shared, sample.data.line_ranks) * sample.compared
-
-
 def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataFrame:
     """For each label, the share of all rows that put it `first`, and whether that was `counted`.
 
@@ -37,7 +27,7 @@ def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataF
     every label's share if all were on offer.
     """
     offer, size = sample.data.offer, len(sample.labels)
-    counts = np.bincount(offer.labels, first_places(sample) * sample.weights[offer.rows], size)
+    counts = np.bincount(offer.labels, sample.first_places * sample.weights[offer.rows], size)
     first, counted = np.full(size, np.nan), np.zeros(size, bool)
     for subgroup in range(len(offer.sizes)):
         lines = sample.compared & (offer.line_subgroups == subgroup)

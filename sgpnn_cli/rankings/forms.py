@@ -75,6 +75,12 @@ def rank_targets(ranks: np.ndarray) -> np.ndarray:
     return midranks(ranks) * np.where(ranked < 2, np.nan, (ranks.shape[1] + 1) / (ranked + 1))
 
 
+def first_place_shares(ranks: np.ndarray) -> np.ndarray:
+    """Each label's share of its row's first place, which tied labels divide."""
+    is_first = ranks == 1
+    return is_first / is_first.sum(axis=1, keepdims=True).clip(1)
+
+
 def has_preference(ranks: np.ndarray) -> np.ndarray:
     """Which rows order at least one pair of labels strictly."""
     return np.fmax.reduce(ranks, axis=1) > np.fmin.reduce(ranks, axis=1)

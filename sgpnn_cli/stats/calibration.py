@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sgpnn_cli.rankings.forms import first_place_shares
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.stats.likelihood import CellLikelihood, Likelihood
 
@@ -33,6 +34,6 @@ def fit_first_factors(
     picks = np.where(np.isnan(ranks), np.nan, 2 - is_pick)
     # A shared win's log-likelihood is that of one pick plus a term that is linear in the factors. Such a term only
     # moves the prior's mean, so no row needs repeating for each of its winners.
-    wins = offer.per_line(lambda is_first: is_first / is_first.sum(axis=1, keepdims=True).clip(1), ranks == 1)
+    wins = offer.per_line(first_place_shares, ranks)
     shift = (weights[offer.rows] * (wins - is_pick)) @ predictors / precision
     return fit_factors(Likelihood(offer, picks, weights), predictors, mean + shift, precision, start=mean)

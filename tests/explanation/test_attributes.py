@@ -5,25 +5,17 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy.special import log_softmax
-from simulated import TASTES, choice_lines, choice_study, dataset, draw
+from simulated import TASTES, choice_lines, choice_study, dataset, draw, model_of
 
 from sgpnn_cli import InputError, explain, read
 from sgpnn_cli.explanation.attributes import Attributes
 from sgpnn_cli.explanation.covariance import Sandwich
-from sgpnn_cli.explanation.model import WorthModel
-from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.slopes import slopes_by_label
-from sgpnn_cli.explanation.terms import LineTerms
 from sgpnn_cli.explanation.willingness import willingness_to_pay
 from sgpnn_cli.report.explanation.page import document
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*only number the tasks")
 OPTIONS = {"long_key": "task", "id": "person", "scores": "chosen"}
-
-
-def model_of(data):
-    sample = Sample.of(data)
-    return WorthModel.fit(sample, LineTerms.of(sample))
 
 
 def worths_of(found):

@@ -4,23 +4,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import log_softmax, logsumexp
-from simulated import TASTES, choice_lines, choice_study, dataset, draw
+from simulated import TASTES, choice_lines, choice_study, dataset, draw, model_of
 
 from sgpnn_cli import explain, read
 from sgpnn_cli.explanation.classes import find_classes
 from sgpnn_cli.explanation.mixture import MixtureLikelihood
-from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.people import People
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.terms import LineTerms
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*only number the tasks")
 CAMPS = np.array([[2, 1, 0, -1, -2], [-2, 2, 1, 0, -1], [0, -2, -1, 2, 1]])
 
 
 def people_of(data):
-    sample = Sample.of(data)
-    return People(sample, WorthModel.fit(sample, LineTerms.of(sample)))
+    model = model_of(data)
+    return People(model.sample, model)
 
 
 def test_planted_classes_are_found_with_their_shares_members_and_features():

@@ -11,7 +11,7 @@ from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.held_out import FEWEST_IDS
 from sgpnn_cli.report.explanation.choices import choice_findings
-from sgpnn_cli.report.explanation.people import people_findings
+from sgpnn_cli.report.explanation.people import people_finding
 from sgpnn_cli.report.explanation.subgroups import (
     SubgroupTables,
     at_equal,
@@ -36,7 +36,7 @@ def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[st
     texts += ["Recent rows count more, so these figures describe the present."] if fades else []
     texts += [_advantage(found), _coefficients(found.coefficients, "label")]
     texts += [_coefficients(found.coefficients, "line")] if len(found.attributes) < 2 else []
-    texts += [_dependence(found), _division(found, compared), *people_findings(found)]
+    texts += [_dependence(found), _division(found, compared), people_finding(found)]
     if found.ordinal:
         texts.append(f"Ordinal targets have no labels to compare, and are left out: {listed(found.ordinal)}.")
     return [*filter(None, texts), "These are associations in this data, not causes."]

@@ -10,8 +10,8 @@ from sgpnn_cli.report.document import Block, ReportColumn, ReportTable, SectionH
 from sgpnn_cli.report.explanation.wording import OPEN_LABELS, cut, figure, name, percent
 
 
-def people_findings(found: Explanation) -> list[str]:
-    return [" ".join(filter(None, [_spread(found), _division(found)]))]
+def people_finding(found: Explanation) -> str:
+    return " ".join(filter(None, [_spread(found), _division(found)]))
 
 
 def people_blocks(found: Explanation) -> Iterator[Block]:
