@@ -175,7 +175,7 @@ def test_a_method_that_ties_everything_scores_zero():
 
 def test_copies_of_noise_are_not_learnt():
     noise = replace(dataset(rows=100), line_ranks=canonical(np.random.default_rng(1).random((100, 4))))
-    with pytest.warns(UserWarning, match="People seem to repeat"):
+    with pytest.warns(UserWarning, match="seem to repeat"):
         run = compare(noise.take(np.tile(np.arange(100), 3)), [ExtraTreeRegressor()], **ONCE)
     assert abs(means(run)["ExtraTreeRegressor"]) < 0.15
 

@@ -33,20 +33,22 @@ def file_options(command: Command) -> Command:
 def _collected(command: Command, options: Declarations, argument: str) -> Command:
     @wraps(command)
     def collect(*args: Any, **kwargs: Any) -> Any:
-        given = {key: _spec_value(key, uses, shown) for key, (_, shown) in options.items() if (uses := kwargs.pop(key))}
+        uses = {key: kwargs.pop(key) for key in options}
+        given = {key: _spec_value(key, use, options[key][1]) for key, use in uses.items() if use not in (None, ())}
         return command(*args, **kwargs, **{argument: given})
 
     decorated: Command = collect
     for key, (kind, shown) in reversed(options.items()):
-        flag = f"--{key.replace('_', '-')}"
+        name = key.replace("_", "-")
+        flag = f"--{name}/--no-{name}" if kind == bool | None else f"--{name}"
         decorated = option(flag, key, group=shown.group, help=shown.text, **_settings(kind, shown))(decorated)
     return decorated
 
 
 def _settings(kind: Any, shown: Help) -> dict[str, Any]:
     """What click needs to know about an option of this type."""
-    if kind is bool:
-        return {"is_flag": True}
+    if kind in (bool, bool | None):
+        return {"is_flag": True, "default": None}
     for alternative in get_args(kind):
         if get_origin(alternative) is Literal:
             return {"type": click.Choice(get_args(alternative), case_sensitive=False)}

@@ -9,12 +9,13 @@ from sgpnn_cli.errors import counted, for_caller, listed
 from sgpnn_cli.rankings.forms import ranked_count, readable
 from sgpnn_cli.rankings.hashes import answer_hashes
 from sgpnn_cli.rankings.offers import Offer
+from sgpnn_cli.reading.checks.two_readings import far_codes
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.reading.features.embeddings import Embedding
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
-_CODES = (-9, -99, -999, -9999)  # as survey tools write a question that was seen but not answered
 _LINE = 100  # characters of names in one line
+_SAMPLE_ROWS = 10_000  # in which codes are looked for
 _FIRST_LABELS = 12  # of the first row
 _FEWEST_NUMBERED = 10  # rows; fewer may count 1, 2, 3 by chance
 # A label is rare if it is compared in at most two rows, and ten times less often than some other label.
@@ -70,8 +71,8 @@ def _row_features(dataset: Dataset) -> Iterator[str]:
         by_kind[kind].append(_with_categories(column))
         if kind != "category" and _numbers_the_rows(column):
             numbering.append(str(name))
-        if kind == "number" and (code := _possible_code(column)):
-            coded.append(f"{name} ({code:g})")
+        if kind == "number" and (codes := far_codes(column.to_numpy()[:_SAMPLE_ROWS])):
+            coded.append(f"{name} ({', '.join(codes)})")
     for kind, names in by_kind.items():
         if names:
             yield f"{len(names):,} {_KINDS[kind]}: {_some(names)}"
@@ -81,12 +82,6 @@ def _row_features(dataset: Dataset) -> Iterator[str]:
         yield for_caller("different in every row, so better named in --id or --ignore: ") + _some(numbering)
     if coded:
         yield f"read as a number, but perhaps a code for no answer, which should be an empty cell: {_some(coded)}"
-
-
-def _possible_code(column: pd.Series) -> float | None:
-    """A value such as -99 among numbers that are otherwise not negative."""
-    lowest = column.min()
-    return lowest if lowest in _CODES and column[column != lowest].min() >= 0 else None
 
 
 def _with_categories(column: pd.Series) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sgpnn_cli.datasets import aslib, catalogue
 from sgpnn_cli.datasets.conjoint import Conjoint, Data
-from sgpnn_cli.datasets.prepared import read_prepared
+from sgpnn_cli.datasets.prepared import MANIFEST, read_prepared
 from sgpnn_cli.datasets.unification import unify
 from sgpnn_cli.errors import IN_SHELL, InputError, suggest
 from sgpnn_cli.reading.notes import LEFT_OUT
@@ -70,9 +70,9 @@ def load_dataset(name: str) -> Data:
 
 
 def open_file(path: Path, options: LabelOptions) -> Data:
-    if not path.is_dir():
-        return _read_table(path, options)
     is_scenario = aslib.is_scenario(path)
+    if not is_scenario and not (path / MANIFEST).is_file():
+        return _read_table(path, options)
     if options.given():
         kind = "An ASlib scenario" if is_scenario else "Prepared data"
         raise InputError(f"{path} is a folder. {kind} knows its labels, and takes no label options.")

@@ -132,8 +132,6 @@ def _write_product(data: Conjoint, path: Path) -> None:
 @contextmanager
 def _opened(folder: Path) -> Iterator[dict[str, Any]]:
     """The manifest. What goes wrong while it is used is damage."""
-    if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} is a folder, but not one that `sgpnn prepare` wrote: it has no {MANIFEST}.")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT_VERSION:

@@ -25,10 +25,10 @@ def gram(matrix: csr_array) -> np.ndarray:
 def solve(
     times: Callable[[np.ndarray], np.ndarray], diagonal: np.ndarray, sides: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """For each row of `sides`, an x for which `times(x)` is within `tolerance` of it, by conjugate gradients.
+    """For each row of `sides`, an x for which `times(x)` is within the share `tolerance` of it, by conjugate gradients.
 
     `times` multiplies by a positive semidefinite matrix, which has about this `diagonal`.
     """
     matrix, scaling = LinearOperator((len(diagonal),) * 2, times, dtype=float), diags_array(1 / diagonal)
-    solutions = [cg(matrix, side, rtol=0, atol=tolerance, maxiter=_MOST_STEPS, M=scaling)[0] for side in sides]
+    solutions = [cg(matrix, side, rtol=tolerance, maxiter=_MOST_STEPS, M=scaling)[0] for side in sides]
     return np.reshape(solutions, sides.shape)

@@ -56,9 +56,10 @@ class Explanation:
     ----------
     worths : a row per label, the best first within each subgroup. `worth` is the Plackett–Luce log-worth at equal line
         features and places, with mean 0, the interval `low` to `high` and the standard error `se`. `first` is the share
-        of all rows that put the label first. Where few rows rank all labels, it is not `counted`, but estimated as if
-        all were on offer. `rows` counts the label's ranked lines. Labels of one `component` have all beaten each other,
-        at least through others. A label that was never compared has NaN, and component 0.
+        of the rows with a preference that put it first. Where few rows rank all labels, it is not `counted`, but
+        estimated as if all were on offer, or NaN if the data cannot tell that. `rows` counts the label's ranked lines.
+        Labels of one `component` have all beaten each other, at least through others. A label that was never compared
+        has NaN, and component 0.
     part_worths : a row per `attribute` and `level`: its `worth`, `low` and `high`, and the share of its lines that were
         `chosen` first. The attributes are the labels and the line features, and each one's worths add up to 0. A level
         of a number has that `number`; beyond twelve, only the two ends stand. "None" has one row, against a product
@@ -99,6 +100,7 @@ class Explanation:
     subgroups: tuple[Subgroup, ...]
     ordinal: tuple[str, ...]  # the targets that were left out
     rows: int
+    tied_rows: int  # those that prefer no label to another
     ids: int
     has_ids: bool  # otherwise rows stand for themselves
     people_may_repeat: bool  # though there are no ids
@@ -210,6 +212,7 @@ class Explanation:
             subgroups=sample.data.subgroups,
             ordinal=tuple(group.name for group in data.subgroups if len(group.labels) == 1),
             rows=len(sample),
+            tied_rows=int(np.count_nonzero(sample.data.offer.count_in_rows(sample.compared) == 0)),
             ids=sample.id_count,
             has_ids=data.groups is not None,
             people_may_repeat=people_may_repeat,

@@ -46,7 +46,7 @@ class Caveats:
 
 def _confounded(term: Term, others: list[Term], variables: dict[str, Variable], sample: Sample) -> Confounded:
     """A level is decided by the levels that it occurs with, and a number by whole attributes."""
-    deciding = [variables[name] for name in dict.fromkeys(other.feature for other in others)]
+    deciding = [variables[name] for name in dict.fromkeys(other.feature for other in others) if name != term.feature]
     if not deciding and not sample.nameless:
         deciding = [Variable(name_of_labels(sample.data), sample.data.offer.labels, tuple(sample.labels))]
     names = []

@@ -19,6 +19,8 @@ from sgpnn_cli.stats.by_id import t_multiplier
 
 _STEP = 1e-6  # of the finite differences that give the information matrix
 _TOLERANCE = 1e-4  # of a solution, just above the noise of those differences
+_LEAST_FREEDOM = 3  # of a label that few of the ids rank: its variance is then mostly the model's own, and not noisy
+_PROBES = 16  # random draws of very many worths' errors; the share of a variance that they give is within a third
 
 
 class Covariance(NamedTuple):
@@ -80,15 +82,24 @@ class Sandwich:
         exposure = model.exposure(sample.ids)
         squares = exposure.power(2).T @ (1 / sample.people)
         self.effective_ids = np.maximum(exposure.sum(axis=0) ** 2 / np.maximum(squares, np.finfo(float).tiny), 1)
+        self.freedom = np.maximum(self.effective_ids - 1, min(_LEAST_FREEDOM, sample.people.sum() - 1))
 
     def contrasts(self) -> Contrasts:
         described = self.model.described
-        return Contrasts(self.model.estimate[described], self.covariance.described, self.effective_ids[described] - 1)
+        return Contrasts(self.model.estimate[described], self.covariance.described, self.freedom[described])
 
     @cached_property
     def covariance(self) -> Covariance:
-        found = self._with_rivals_known() if self.model.sample.has_many_labels else self._exact()
-        return Covariance(*(part * self.model.stretch**2 for part in found))
+        model = self.model
+        found = self._by_probes() if model.sample.has_many_labels else self._exact()
+        # An error of the scale moves all estimates together, each in proportion to its size.
+        shift = model.scale_errors * np.r_[np.nan_to_num(model.worths), model.estimate[model.slopes]]
+        of_scale = Covariance(
+            shift**2,
+            np.outer(shift[model.constants], shift[model.leading]),
+            np.outer(shift[model.described], shift[model.described]),
+        )
+        return Covariance(*(part * model.stretch**2 + more for part, more in zip(found, of_scale, strict=True)))
 
     def _information_times(self, direction: np.ndarray) -> np.ndarray:
         """Minus the log-likelihood's second derivatives along a direction, by a finite difference of its gradient."""
@@ -117,24 +128,34 @@ class Sandwich:
         variances = np.r_[of_worths.diagonal(), covariance.diagonal()[model.slopes]]
         return Covariance(variances, of_worths[:, model.leading], covariance)
 
-    def _with_rivals_known(self) -> Covariance:
-        """Without labels × labels: each worth is as exact as if the other worths were known, but not the slopes.
+    def _by_probes(self) -> Covariance:
+        """Without labels × labels. The slopes are few, so their columns of the inverse curvature are solved for.
 
-        The slopes are few, so their columns of the inverse curvature are solved for, and allow for all worths.
+        A worth's variance is what it would be if all else were known, plus what the errors of the others pass on to
+        it. That part is averaged over random draws of the errors (Sidén, Lindgren, Bolin and Villani 2018).
         """
         model, likelihood, prior = self.model, self.model.likelihood, self.model.precision
         of_cells = likelihood.derivatives(model.design @ model.estimate)[1]
         information = model.design.power(2).T @ (of_cells * likelihood.weights)
         curvature = np.maximum(information + prior, _STEP)
-        variances = (self.gradients.power(2).sum(axis=0) + information / self.effective_ids + prior) / curvature**2
+        own = (self.gradients.power(2).sum(axis=0) + information / self.effective_ids + prior) / curvature**2
 
-        each_slope = np.eye(len(model.units), len(prior), model.slopes.start)
-        inverse = solve(lambda x: self._information_times(x) + prior * x, curvature, each_slope, _TOLERANCE)
-        influence, among_slopes = self.gradients @ inverse.T, inverse[:, model.slopes]
+        def solved(sides: np.ndarray) -> np.ndarray:
+            return solve(lambda x: self._information_times(x) + prior * x, curvature, sides, _TOLERANCE)
+
+        inverse = solved(np.eye(len(model.units), len(prior), model.slopes.start))
+        influence = self.gradients @ inverse.T
         of_slopes = influence.T @ influence + (inverse * prior) @ inverse.T
-        of_slopes += np.diag(np.diag(among_slopes) / self.effective_ids[model.slopes])
-        # Terms × labels: how far each worth moves when a slope does.
-        moves = likelihood.centred(np.linalg.solve(among_slopes, inverse[:, model.constants]))
-        shared = moves.T @ of_slopes
-        of_worths = variances[model.constants] + np.vecdot(shared, moves.T)
-        return Covariance(np.r_[of_worths, np.diag(of_slopes)], shared @ moves[:, model.leading], of_slopes)
+        of_slopes += np.diag(np.diag(inverse[:, model.slopes]) / self.effective_ids[model.slopes])
+
+        rng, signs = (
+            np.random.default_rng(0),
+            np.array([-1.0, 1.0]),
+        )  # fixed, so that intervals depend on the data alone
+        gradients = np.array([rng.choice(signs, self.gradients.shape[0]) @ self.gradients for _ in range(_PROBES)])
+        gradients += rng.choice(signs, gradients.shape) * np.sqrt(prior)
+        gradients += prior * model.estimate  # the prior draws a whole league to the middle, which is an error too
+        passed_on = likelihood.centred((solved(gradients) - gradients / curvature)[:, model.constants])
+        of_worths = own[model.constants] + np.mean(passed_on**2, axis=0)
+        with_leading = passed_on.T @ passed_on[:, model.leading] / _PROBES
+        return Covariance(np.r_[of_worths, np.diag(of_slopes)], with_leading, of_slopes)

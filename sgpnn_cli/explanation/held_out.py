@@ -85,10 +85,10 @@ def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOutMeans | 
     yardsticks = constant[:, TAU], 0, averaged[:, TAU]
     better = all(held_out_mean(sample, rows, ours[:, TAU] - yardstick).low > 0 for yardstick in yardsticks)
     with_places = sample.data.offer.places is not None
-    baseline = averaged if with_places else constant
     tau, regret = (held_out_mean(sample, rows, values).mean for values in ours.T)
-    constant_tau, constant_regret = (held_out_mean(sample, rows, values).mean for values in baseline.T)
-    return HeldOutMeans(len(rows), tau, constant_tau, regret, constant_regret, with_places, better)
+    constant_tau, constant_regret = (held_out_mean(sample, rows, values).mean for values in constant.T)
+    with_tau = int(np.count_nonzero(~np.isnan(ours[:, TAU])))
+    return HeldOutMeans(with_tau, tau, constant_tau, regret, constant_regret, with_places, better)
 
 
 def _average_costs(scored: ScoredFold) -> np.ndarray:

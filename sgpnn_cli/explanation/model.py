@@ -14,6 +14,9 @@ from sgpnn_cli.stats.sums import summing
 
 _FLAT_PRECISION = 1e-3  # on a standardised number's slope: finite even if the number predicts every choice
 _EXACT = 1e-7  # the usual tolerance: the sandwich covariance assumes that the gradients add up to 0
+# With few decisions per parameter, the slopes come out too large (Neyman and Scott). In generated matches, they do
+# by about twice this factor times the parameters' share.
+_OVERFIT = 0.6
 ROUGH = 1e-5  # a tolerance for fits that get no interval
 LEADING = 100  # of very many labels, those that get a column in the tables: more than the page shows
 
@@ -40,6 +43,7 @@ class WorthModel:
     precision: np.ndarray
     estimate: np.ndarray
     stretch: float = 1.0  # a factor on the standard errors, where the rankings were partly drawn from the worths
+    tie_errors: tuple[float, ...] = (0.0,)  # each subgroup's part of `scale_errors`, from ties on an unknown scale
 
     @classmethod
     def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = _EXACT) -> "WorthModel":
@@ -92,6 +96,16 @@ class WorthModel:
     def coefficients(self) -> np.ndarray:
         """The slopes in the user's units."""
         return self.estimate[self.slopes] / self.units
+
+    @property
+    def scale_errors(self) -> np.ndarray:
+        """For each parameter, a standard error as a share of it, for a bias that more data of this kind would keep."""
+        likelihood, errors = self.likelihood, np.zeros(len(self.estimate))
+        if not self.sample.nameless:
+            errors[self.constants] = np.repeat(np.resize(self.tie_errors, len(likelihood.widths)), likelihood.widths)
+        parameters, decisions = len(self.estimate), likelihood.weights[likelihood.stage_cells].sum()
+        errors[self.slopes] = np.hypot(max(self.tie_errors), _OVERFIT * parameters / (parameters + decisions))
+        return errors
 
     def log_likelihoods(self) -> tuple[float, float]:
         """That of the fit, and that of equal worths."""

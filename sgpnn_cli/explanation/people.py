@@ -19,6 +19,8 @@ from sgpnn_cli.stats.sums import summing
 
 _SEED = 0  # fixed, so that shares and utilities depend on the data alone
 _FEWEST_DECISIONS = 1.5  # of an average id: one answer must be able to predict another
+RARE_LINES = 10  # a label with fewer compared lines may lead by luck
+_MOST_FOR_RARE = 0.1  # of the first places, which such labels may take before the shares are unknown
 _MOST_LINES = 1000  # of an average row: on longer ones, the fit takes many times as long as all the rest
 
 
@@ -39,10 +41,14 @@ class People:
         return self._fitted(self.sample, self._log_worths(self.sample))
 
     @property
+    def _can_tell(self) -> bool:
+        """Whether the data would show it if the ids differed."""
+        return self.sample.decisions_per_id >= _FEWEST_DECISIONS
+
+    @property
     def differ(self) -> bool:
         """Whether an id's answers predict its others."""
-        can_tell = self.sample.decisions_per_id >= _FEWEST_DECISIONS
-        return can_tell and self._population is not None and self._population.differs
+        return self._can_tell and self._population is not None and self._population.differs
 
     def _log_worths(self, sample: Sample) -> np.ndarray:
         data, model = sample.data, self.model
@@ -53,19 +59,27 @@ class People:
         return self.model.line_terms.of_lines(sample.data)[:, : len(self.terms)]
 
     def first_shares(self) -> np.ndarray:
-        """Each label's chance to be first when all are on offer, each with its average line features."""
-        data = self.sample.data
-        weights = self.sample.weights[data.offer.rows] * ~np.isnan(data.line_ranks)
-        totals = summing(data.offer.labels, len(self.worths), weights)
-        usual = self.worths + totals @ (self._features(self.sample) @ self.slopes) / totals.sum(axis=1).clip(1e-12)
-        usual[np.isnan(self.model.worths)] = np.nan
+        """Each label's chance to be first when all are on offer, each with its usual lead in the line features.
+
+        It is NaN where the data cannot tell how the ids differ, or where it would rest on labels that were hardly seen.
+        """
+        sample, offer, unknown = self.sample, self.sample.data.offer, np.full(len(self.worths), np.nan)
+        if not self._can_tell:
+            return unknown
+        of_lines = self._features(sample) @ self.slopes
+        leads = offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), of_lines)
+        totals = summing(offer.labels, len(self.worths), sample.weights[offer.rows] * sample.compared)
+        usual = self.model.worths + totals @ leads / totals.sum(axis=1).clip(1e-12)
         if self._population is not None and self._population.differs:
-            return self._population.first_shares(usual)
-        return np.concatenate([chances(usual[at], ~np.isnan(usual[at])) for at in slices(self.sample.data.sizes)])
+            shares = self._population.first_shares(usual)
+        else:
+            shares = np.concatenate([chances(usual[at], ~np.isnan(usual[at])) for at in slices(offer.sizes)])
+        is_rare = self.model.likelihood.counts < RARE_LINES
+        return unknown if np.nansum(shares[is_rare]) > _MOST_FOR_RARE * len(offer.sizes) else shares
 
     def differences(self, held_out: tuple[Sample, list[ScoredFold]] | None) -> pd.DataFrame | None:
         """The table of `Explanation.differences`. With `held_out` rows, it measures from their predictions."""
-        if self.sample.decisions_per_id < _FEWEST_DECISIONS:
+        if not self._can_tell:
             return None
         if held_out is None:
             population = self._population
@@ -112,7 +126,7 @@ class People:
     def individuals(self) -> pd.DataFrame:
         """The table of `Explanation.individuals`, without the classes."""
         population, common, columns = self._population, np.r_[self.worths, self.slopes], self._columns
-        if population is None or not population.differs:
+        if not self.differ or population is None:
             utilities = np.tile(common[columns], (self.sample.id_count, 1))
         else:
             utilities = population.individuals(self.worths, self.slopes, columns)

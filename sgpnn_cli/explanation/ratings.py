@@ -12,7 +12,7 @@ import numpy as np
 from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
-from sgpnn_cli.rankings.forms import canonical, has_preference
+from sgpnn_cli.rankings.forms import canonical, has_preference, ranked_count
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.splits import derive_seed
 
@@ -20,6 +20,7 @@ _CELLS = 20_000  # ranked cells of all copies: by then the random order adds no 
 _MOST_COPIES = 16
 _ROUNDS = 2  # each leaves about a tenth of the last one's bias
 _MOST_STRETCH = 1.3  # more is noise, where the worths are all near 0
+_TIE_ERROR = 0.4  # on generated ratings of 2 to 10 points and 3 to 12 labels, the bias is at most twice this error
 # Fixed, so that worths depend on the data alone. Not 0, or the draws would echo the noise of data simulated with 0.
 _SEED = derive_seed("ratings")
 
@@ -31,8 +32,9 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
         return WorthModel.fit(sample, line_terms, tolerance)
     copies = _copies_needed(sample)
     even = _untied(sample, rated, np.zeros(sum(data.sizes)), copies)
+    tie_errors = tuple(_tie_error(sample, each) if each in rated else 0 for each in range(len(data.sizes)))
     if sample.nameless:
-        return WorthModel.fit(even, line_terms, tolerance)
+        return replace(WorthModel.fit(even, line_terms, tolerance), tie_errors=tie_errors)
 
     # The better label wins a close call a little more often, so the worths are needed to find the worths.
     worths = even_worths = np.nan_to_num(WorthModel.fit(even, line_terms, ROUGH).worths)
@@ -41,7 +43,7 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1
         worths = np.nan_to_num(model.worths)
     # That step stretches the worths, and with them their errors, which the last fit alone does not show.
     stretch = np.linalg.norm(worths) / np.maximum(np.linalg.norm(even_worths), ROUGH)
-    return replace(model, stretch=float(np.clip(stretch, 1, _MOST_STRETCH)))
+    return replace(model, stretch=float(np.clip(stretch, 1, _MOST_STRETCH)), tie_errors=tie_errors)
 
 
 def with_ties_broken(sample: Sample, worths: np.ndarray) -> Sample:
@@ -58,6 +60,20 @@ def _rated_subgroups(data: Dataset) -> list[int]:
 def _sharing_first(ranks: np.ndarray) -> np.ndarray:
     """How many lines share first place in each ranking, or 0 where it prefers none."""
     return (ranks == 1).sum(axis=1) * has_preference(ranks)
+
+
+def _tie_error(sample: Sample, subgroup: int) -> float:
+    """Ranks do not say whether a row's last place is the lowest rating. That leaves one of its steps in doubt."""
+    data = sample.data
+    if _has_scores(data, data.offer.line_subgroups == subgroup):
+        return 0.0
+    counts = data.offer.per_ranking(ranked_count, data.line_ranks)[:, subgroup]
+    places = data.offer.per_ranking(lambda ranks: np.fmax.reduce(ranks, axis=1), data.line_ranks)[:, subgroup]
+    return _TIE_ERROR * (sample.weights @ (places < counts)) / (sample.weights @ (counts - 1).clip(0))
+
+
+def _has_scores(data: Dataset, lines: np.ndarray) -> bool:
+    return data.line_scores is not None and not np.isnan(data.line_scores[lines]).all()
 
 
 def _copies_needed(sample: Sample) -> int:
@@ -80,9 +96,9 @@ def _untied(sample: Sample, rated: list[int], worths: np.ndarray, copies: int) -
 
 def _ratings(data: Dataset, lines: np.ndarray) -> np.ndarray:
     """The scores of a subgroup's lines. Ranks have lost the scale, so a row's last place is the lowest rating."""
-    if data.line_scores is None or np.isnan(data.line_scores[lines]).all():
-        return data.offer.per_line(canonical, -data.line_ranks)[lines]
-    return data.line_scores[lines]
+    if data.line_scores is not None and _has_scores(data, lines):
+        return data.line_scores[lines]
+    return data.offer.per_line(canonical, -data.line_ranks)[lines]
 
 
 def _places_in_ties(scores: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> np.ndarray:

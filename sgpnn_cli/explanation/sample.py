@@ -13,9 +13,10 @@ from sgpnn_cli.rankings.hashes import answer_hashes, frame_hashes, line_hashes, 
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.stats.periods import Recency
 from sgpnn_cli.tables.limits import MAX_LABELS
-from sgpnn_cli.training.splits import declared_ids
+from sgpnn_cli.training.splits import declared_ids, with_answers
 
 _MOST_PEOPLE = 200_000  # that a table of counts is spelt out into; more would add time and no visible precision
+_FADED_OUT = 0.5  # rows of today; a label whose rows add up to less says nothing of the present
 _CLEAR_ABSENCE = 4  # where chance would give this many pairs of equal rows, a table with none was aggregated
 
 
@@ -112,14 +113,17 @@ class Sample:
         return Sample(self.data.take(rows), pd.factorize(self.ids[rows])[0], self.weights[rows], self.counted)
 
     def faded(self, recency: Recency | None) -> "Sample":
-        """The rows that still matter, with their weights faded."""
+        """The rows that still matter, with their weights faded. A label whose rows have faded out is unranked."""
         if recency is None or self.data.times is None:
             return self
         fading = recency.weights(self.data.times)
         if (fading == 1).all():
             return self
         weights = fading * (1 if self.data.weights is None else self.data.weights)
-        kept = replace(self, data=replace(self.data, weights=weights), weights=weights).take(np.flatnonzero(weights))
+        offer = self.data.offer
+        presence = np.bincount(offer.labels, fading[offer.rows] * self.compared)
+        data = with_answers(self.data, presence[offer.labels] >= _FADED_OUT)
+        kept = replace(self, data=replace(data, weights=weights), weights=weights).take(np.flatnonzero(weights))
         return kept if self.counted else replace(kept, weights=_effective(kept.weights))
 
     def person_by_person(self, rng: np.random.Generator) -> "Sample":

@@ -23,7 +23,7 @@ class Estimates:
 
 def estimates(sandwich: Sandwich) -> Estimates:
     model, line_terms = sandwich.model, sandwich.model.line_terms
-    covariance, freedom = sandwich.covariance, sandwich.effective_ids - 1
+    covariance, freedom = sandwich.covariance, sandwich.freedom
     constants, slopes = model.constants, model.slopes
     names = [term.name for term in line_terms.terms]
     kinds = np.repeat(["line", "place"], [len(line_terms.features), len(line_terms.places)])

@@ -102,9 +102,10 @@ class DeclaredOptions:
         Groups | None,
         Help(CELLS, "All labels of an ordering, --shown or long form. Default: those found.", "[NAME=]LIST"),
     ] = None
-    levels: Annotated[Groups | None, Help(CELLS, "The levels of an ordinal target, lowest first.", "[NAME=]LIST")] = (
-        None
-    )
+    levels: Annotated[
+        Groups | None,
+        Help(CELLS, "The levels of an ordinal target, or of scores in words, lowest first.", "[NAME=]LIST"),
+    ] = None
     zero: Annotated[
         Literal["first", "unranked"] | None, Help(CELLS, "What a rank of 0 means, where every row holds one.")
     ] = None
@@ -114,7 +115,7 @@ class DeclaredOptions:
     last: Annotated[
         Names | None, Help(CELLS, "Cells that mean worse than every other: DNF, trace, timeout.", "LIST")
     ] = None
-    top_k: Annotated[bool, Help(CELLS, "Labels left out come last, tied, instead of being unknown.")] = False
+    top_k: Annotated[bool | None, Help(CELLS, "Labels left out come last, tied. By default they are unknown.")] = None
 
     id: Annotated[
         Names | None, Help(COLUMNS, "Not a feature. Rows with the same id stay on one side of every split.", "COL")

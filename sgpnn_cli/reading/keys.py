@@ -39,7 +39,8 @@ class Grouping:
         lines, _, differs = self._compared(column)
         if differs.any():
             other = column.place(lines[self.codes[first(differs)]])
-            raise column.row_error(first(differs), f"differs from {other}, which has the same key. Make them equal.")
+            fix = "If neither is a slip, train with this column in --long-key, --line-features or --ignore."
+            raise column.row_error(first(differs), f"differs from {other}, which has the same key. {fix}")
         return column.take(lines)
 
     def _compared(self, column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from sgpnn_cli.errors import InputError, counted, listed
+from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.reading.layout import NUMBER_FORMS, Form, GroupColumns, Layout
 from sgpnn_cli.reading.names import distinct_parts, named_after, shared_ends, words_of
 from sgpnn_cli.reading.options import Group, LabelOptions
-from sgpnn_cli.reading.wide import SEPARATORS, availability_columns
+from sgpnn_cli.reading.wide import SEPARATORS, columns_of_alternatives
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.headings import is_glob
 from sgpnn_cli.tables.limits import MAX_LABELS, check_limit
@@ -131,8 +131,6 @@ def pair_line_features(columns: list[str], layout: Layout, names: Names | None) 
     """Each line feature's columns, in long form or beside shown columns."""
     if layout.long_key or not columns:
         return {column: [column] for column in columns}
-    if not layout.shown:
-        raise InputError("--line-features needs --long-key, --shown, --best, or an --ordering of two columns.")
     if len(columns) % len(layout.shown):
         raise InputError(f"Each of the --line-features needs a column for each of {listed(layout.shown)}.")
     features = {_trait_name(series): series for series in _paired(columns, layout.shown, "--line-features", names)}
@@ -156,7 +154,7 @@ def find_available(columns: list[str], layout: Layout) -> list[str]:
         return columns
     if len(columns) == len(layout.shown):
         return _paired(columns, layout.shown, "--available", columns)[0]
-    return availability_columns(columns, layout.alternatives or distinct_parts(layout.shown))
+    return columns_of_alternatives(columns, layout.alternatives or distinct_parts(layout.shown), "--available")
 
 
 def check_column_counts(table: Table, layout: Layout) -> None:
@@ -164,15 +162,14 @@ def check_column_counts(table: Table, layout: Layout) -> None:
         raise InputError("Beside --shown, an --ordering must have the same two columns, in the same order.")
     if len(layout.shown) == 1:
         raise InputError(f"--shown needs a column for each label on offer, but has only {shown(layout.shown[0])}.")
-    for_each_shown = f"for each of the {counted(len(layout.shown), 'column')} of --shown, in the same order"
+    for_each = f"for each of {listed(layout.slots)}, in that order"
     if layout.pick_codes and len(layout.pick_codes) != len(layout.slots):
-        for_each = for_each_shown if layout.shown else f"for each of {listed(layout.alternatives)}, in that order"
         raise InputError(f"--pick-codes needs one code {for_each}. A draw goes in --tie, none of these in --none.")
     for group in layout.groups:
         count, option = len(group.columns), f"--{group.form}"
         check_limit(count, MAX_LABELS, table.file, f"columns for one {option}")
-        if group.per_shown and count != len(layout.shown):
-            raise InputError(f"{option} needs one column {for_each_shown}, but has {listed(group.columns)}.")
+        if group.per_shown and count != len(layout.slots):
+            raise InputError(f"{option} needs one column {for_each}, but has {listed(group.columns)}.")
         if count > 1 and layout.long_key:
             raise InputError(f"{option} takes one column in long form, not {listed(group.columns)}.")
         if count > 1 and group.form == "ordinal":

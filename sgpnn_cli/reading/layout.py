@@ -32,6 +32,7 @@ class Layout:
     alternatives : in a wide file, what the globs of `--line-features` matched.
     available : one column in long form, and otherwise one for each of the `slots`, or '' where there is none.
     places : whether the slot in which a line stands is a feature.
+    levels : the words that scores and costs are written in, for 1, 2, 3, ...
     dated : whether the `time` is a date. Otherwise it is a number.
     """
 
@@ -59,6 +60,7 @@ class Layout:
     places: bool = False
     time: Sequence[str] = ()
     dated: bool = False
+    levels: Sequence[str] = ()
 
     @property
     def slots(self) -> Sequence[str]:

@@ -102,8 +102,9 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
             "--best needs --shown or, where each alternative has its own columns, --line-features 'price*,time*'": (
                 self.best and not (self.shown or self.line_features)
             ),
-            "--available and --none need --long-key, --shown or --best": (
-                (self.available or self.none) and (self.ordering or not (self.long_key or self.shown or self.best))
+            "--available and --none need --long-key, --shown or --line-features": (
+                (self.available or self.none)
+                and (self.ordering or not (self.long_key or self.shown or self.line_features))
             ),
             "--none needs a word that does not stand for an empty cell": (
                 self.none is not None and self.none.strip() in EMPTY
@@ -121,7 +122,9 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
             "--label-features needs labels with names, so give --long-label": (
                 self.label_features and self.long_key and not self.long_label
             ),
-            "--levels needs --ordinal": self.levels and not self.ordinal,
+            "--levels needs --ordinal, --scores or --costs": (
+                self.levels and not (self.ordinal or self.scores or self.costs)
+            ),
             "--labels needs --ordering, --shown, --best or --long-label": (
                 self.labels and not (self.ordering or self.shown or self.best or self.long_label)
             ),

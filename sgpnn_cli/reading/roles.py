@@ -37,6 +37,7 @@ class Roles:
     named : the columns that `--features`, `--categorical`, `--smiles` or `--text` call features. No guess doubts them.
     is_closed, takes_all : whether `--features` lists the features, and whether it says `*`.
     ignored, categorical, smiles, text : these may name the columns of sheets too, as `named` may.
+    is_top_k_open : whether the user has not said what a label that a row leaves out is: last, or unknown.
     """
 
     layout: Layout
@@ -51,6 +52,7 @@ class Roles:
     smiles: set[str]
     text: set[str]
     text_model: str
+    is_top_k_open: bool
 
     @property
     def described(self) -> set[str]:
@@ -70,7 +72,7 @@ def wanted_names(options: LabelOptions) -> list[str]:
     """The column names and globs in the options."""
     named = [group.columns for group in options.groups()]
     named += filter(None, [options.long_key, options.long_label, options.id, options.shown, options.weight])
-    named += filter(None, [options.available, options.line_features if options.best else None])
+    named += filter(None, [options.available, None if options.shown or options.long_key else options.line_features])
     named += filter(None, [options.fold, options.time])
     return [name for names in named for name in split_names(names)]
 
@@ -98,14 +100,15 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     groups = {
         name: replace(each, per_shown=True) if each.columns == shown_columns else each for name, each in groups.items()
     }
-    is_wide = bool(options.best) and not shown_columns
+    is_wide = bool(options.best or options.line_features) and not (shown_columns or options.long_key)
     if len(pairs) == 1 and not (shown_columns or is_wide or options.top_k):
         groups = {name: replace(each, is_offer=each.columns is pairs[0]) for name, each in groups.items()}
     layout = _layout(table, options, list(groups.values()), shown_columns, sorted(smiles))
     taken.update(layout.label_columns())
     if is_wide:
         wide = find_wide_columns(table, options.line_features, taken.union(ignored, layout.row_columns()))
-        layout, of_lines = replace(layout, alternatives=wide.alternatives), wide.columns()
+        layout = replace(layout, groups=list(map(wide.paired, layout.groups)), alternatives=wide.alternatives)
+        of_lines = wide.columns()
         if layout.nameless and (options.labels or options.label_features):
             raise InputError("--labels and --label-features need names, but the columns only number the alternatives.")
     else:
@@ -148,7 +151,7 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     line_features = wide.features if is_wide else pair_line_features(of_lines, layout, options.line_features)
     check_line_feature_names(line_features, layout)
     kinds = ignored, categorical, smiles, text, options.text_model or DEFAULT_MODEL
-    return Roles(layout, subgroups, features, line_features, named, is_closed, takes_all, *kinds)
+    return Roles(layout, subgroups, features, line_features, named, is_closed, takes_all, *kinds, options.top_k is None)
 
 
 def _layout(
@@ -173,11 +176,18 @@ def _layout(
         zero=options.zero,
         no_answer=split_names(options.no_answer),
         last=split_names(options.last),
-        top_k=options.top_k,
+        top_k=bool(options.top_k),
+        levels=[] if options.ordinal else _one_scale(options.levels),
         keep_case=options.keep_case,
         parentheses=options.parentheses,
         none=tidy(options.none or ""),
     )
+
+
+def _one_scale(levels: Groups | None) -> list[str]:
+    if isinstance(levels, dict):
+        raise InputError("All --scores and --costs share one list of --levels.")
+    return split_names(levels)
 
 
 def _given_labels(
@@ -186,7 +196,7 @@ def _given_labels(
     """Each subgroup's `--levels` or `--labels`, or those that the file declares. Empty where the cells tell."""
     ordinal = [name for name, group in groups.items() if group.form == "ordinal"]
     named_in_cells = [name for name, group in groups.items() if group.form == "ordering" or layout.is_listed(group)]
-    given = _per_subgroup(options.levels, "--levels", ordinal)
+    given = _per_subgroup(options.levels if ordinal else None, "--levels", ordinal)
     given |= _per_subgroup(options.labels, "--labels", named_in_cells)
     return {name: given.get(name) or table.rankings.get(group.columns[0], []) for name, group in groups.items()}
 

@@ -14,13 +14,14 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import IN_SHELL, listed
+from sgpnn_cli.reading.labels.picks import position_words
 from sgpnn_cli.reading.wide import alternative_in
 from sgpnn_cli.tables.headings import is_glob
 from sgpnn_cli.tables.limits import MAX_LABELS
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import ORDINALS, fold_name
 
-Options = dict[str, list[str]]  # the columns of each option
+Options = dict[str, list[str]]  # the columns of each option, and none for a flag
 
 _FEWEST_ROWS = 10  # fewer rows may show a pattern by chance
 _NEARLY_ALL = 0.9  # of the rows; real surveys have a few slips and half-filled answers
@@ -49,7 +50,7 @@ _FORMS: list[tuple[str, dict[str, str]]] = [
     ("the same, where higher is better", {"scores": "tea,coffee,juice"}),
     ("the same, where lower is better", {"costs": "bus,bike,tram"}),
     ("text such as tea>coffee=juice", {"ordering": "order"}),
-    ("columns that name the choices", {"ordering": "first,second,third"}),
+    ("first choices, ahead of all others", {"ordering": "first,second,third", "top-k": ""}),
     ("the labels shown, and the picks", {"shown": "item1,item2,item3", "best": "most", "worst": "least"}),
     ("a match and its coded result", {"shown": "home,away", "best": "result", "pick-codes": "H,A", "tie": "D"}),
     ("a match and its scores", {"shown": "home,away", "scores": "home_goals,away_goals"}),
@@ -62,12 +63,14 @@ _FORMS: list[tuple[str, dict[str, str]]] = [
 
 def how_to_start(table: Table) -> str:
     """The message for a table without label options."""
-    lines = [f"Say which columns of {table.file} hold the labels. It has: {listed(table.names, 60)}."]
+    names = [name for name in table.names if name not in table.export_fields]
+    lines = [f"Say which columns of {table.file} hold the labels. It has: {listed(names, 60)}."]
     if commands := [_command(table, options) for options in suggested_options(table)]:
         lines += ["Its first rows fit this:", *(f"  {command}" for command in commands)]
     lines.append("The label forms, with an example of each:")
     width = max(len(meaning) for meaning, _ in _FORMS)
     lines += [f"  {meaning:{width}}  {_spelt_options(example)}" for meaning, example in _FORMS]
+    lines.append("Where lines repeat a measurement, add --aggregate mean. For DNF or the like, add --last DNF.")
     return "\n".join(lines)
 
 
@@ -81,7 +84,7 @@ def suggested_options(table: Table) -> list[Options]:
     rows = pd.DataFrame({name: texts[name] for name in table.names if name not in table.export_fields}, dtype=object)
     if len(rows) < _FEWEST_ROWS:
         return []
-    found = [*_ranks(rows), *_orderings(rows), *_choices_and_picks(rows)]
+    found = [*_ranks(rows), *_orderings(rows), *_numbered_choices(rows), *_picks_among_shown(rows)]
     found = found or list(_long_form(rows)) or list(_wide_form(rows))
     return [{**options, "id": people} if people else options for options in found]
 
@@ -131,23 +134,35 @@ def _orderings(rows: pd.DataFrame) -> Iterator[Options]:
                 yield {"ordering": [str(name)]}
 
 
-def _choices_and_picks(rows: pd.DataFrame) -> Iterator[Options]:
-    """Neighbouring columns that share their names, and never repeat one in a row.
+def _picks_among_shown(rows: pd.DataFrame) -> Iterator[Options]:
+    """Neighbouring columns that share their names, and never repeat one in a row, may be the labels shown.
 
-    They are an ordering if they are called first choice, second choice and so on. They are the labels shown if a
-    column such as `winner` always names one of them, and no other column does.
+    They are if `best` and `worst` hold positions, or if a column such as `winner`, and no other, always names one.
     """
     for names in _runs_of_labels(rows):
-        picks = _picks(rows, names)
-        if len(picks) == 1 and _CHOSEN.fullmatch(fold_name(picks[0])):
+        picks, by_name = _picks(rows, names), {fold_name(name): name for name in rows.columns}
+        if by_name.keys() >= {"best", "worst"} and _are_positions(rows[[by_name["best"], by_name["worst"]]], names):
+            yield {"shown": names, "best": [by_name["best"]], "worst": [by_name["worst"]]}
+        elif len(picks) == 1 and _CHOSEN.fullmatch(fold_name(picks[0])):
             yield {"shown": names, "best": picks}
-        elif not picks and _are_numbered_choices(names):
-            yield {"ordering": names}
 
 
-def _are_numbered_choices(names: list[str]) -> bool:
-    places = enumerate(zip(map(fold_name, names), ORDINALS, strict=False), start=1)
-    return all(re.search(rf"\b(?:{word}|{number}[a-z][a-z]) choice", name) for number, (name, word) in places)
+def _are_positions(picks: pd.DataFrame, shown: list[str]) -> bool:
+    """Whether all cells are such as `A` or `2`, for the first or the second of the shown columns."""
+    return set(map(fold_name, picks.to_numpy().ravel())) - {""} <= position_words(shown).keys()
+
+
+def _numbered_choices(rows: pd.DataFrame) -> Iterator[Options]:
+    """Columns of text that are called first choice, second choice and so on, once each."""
+    names: list[str] = []
+    for number, word in enumerate(ORDINALS, start=1):
+        found = [name for name in rows if re.search(rf"\b(?:{word}|{number}[a-z][a-z]) choice", fold_name(name))]
+        if len(found) != 1:
+            break
+        names += found
+    if len(names) > 1 and np.isnan(_numbers(rows[names])).all():
+        is_complete = len(set(rows[names].to_numpy().ravel()) - {""}) <= len(names)
+        yield {"ordering": names} if is_complete else {"ordering": names, "top-k": []}
 
 
 def _runs_of_labels(rows: pd.DataFrame) -> list[list[str]]:
@@ -256,8 +271,8 @@ def _command(table: Table, options: Options) -> str:
 def _spelt_options(options: dict[str, str]) -> str:
     """As flags for the shell, or as keywords for Python."""
     if IN_SHELL.get():
-        return shlex.join(word for option, value in options.items() for word in (f"--{option}", value))
-    return ", ".join(f"{option.replace('-', '_')}={value!r}" for option, value in options.items())
+        return shlex.join(word for option, value in options.items() for word in (f"--{option}", value) if word)
+    return ", ".join(f"{option.replace('-', '_')}={value or True!r}" for option, value in options.items())
 
 
 def _spelt_names(table: Table, names: list[str]) -> str:

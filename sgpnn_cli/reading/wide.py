@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sgpnn_cli.errors import InputError, listed
+from sgpnn_cli.reading.layout import NUMBER_FORMS, GroupColumns
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import fold_name, shown
@@ -23,6 +24,13 @@ class WideColumns:
 
     def columns(self) -> list[str]:
         return [column for columns in self.features.values() for column in columns if column]
+
+    def paired(self, group: GroupColumns) -> GroupColumns:
+        """A subgroup of numbers with its column for each alternative, in their order. Picks stay as they are."""
+        if group.form not in NUMBER_FORMS:
+            return group
+        columns = columns_of_alternatives(group.columns, self.alternatives, f"--{group.form}")
+        return GroupColumns(group.form, list(filter(None, columns)), per_shown=True)
 
 
 def find_wide_columns(table: Table, globs: Names | None, taken: Collection[str]) -> WideColumns:
@@ -89,15 +97,15 @@ def _words(text: str) -> list[str]:
     return list(map(_folded, re.findall(r"[^\W\d_]+|\d+", fold_name(spaced))))
 
 
-def availability_columns(columns: Sequence[str], alternatives: Sequence[str]) -> list[str]:
-    """The column of `--available` for each alternative, or '' if it has none. Its name must hold the alternative's."""
+def columns_of_alternatives(columns: Sequence[str], alternatives: Sequence[str], option: str) -> list[str]:
+    """An option's column for each alternative, or '' if it has none. Its name must hold the alternative's."""
     found = [""] * len(alternatives)
     for column in columns:
         position = alternative_in(column, alternatives, anywhere=True)
         if position < 0 or found[position]:
             raise InputError(
-                f"--available has {shown(column)}. Give it one column for each alternative that may be absent, and "
-                f"call each after its alternative: {listed(alternatives)}."
+                f"{option} has {shown(column)}. Call each of its columns after another of the alternatives: "
+                f"{listed(alternatives)}."
             )
         found[position] = column
     return found

@@ -1,6 +1,7 @@
 """What rankings say without any features: each label's strength, the chances of pairs, and one order for all."""
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 
 from sgpnn_cli.rankings.forms import canonical, has_preference
 from sgpnn_cli.rankings.offers import Offer
@@ -37,6 +38,18 @@ def first_place_worths(offer: Offer, ranks: np.ndarray, weights: np.ndarray | No
     likelihood = Likelihood(copies, picks, weights[rows] / np.bincount(rows)[rows])
     precision = np.full(likelihood.n_labels, _FIRST_PLACE_PRECISION)
     return likelihood.maximise(likelihood.constants(), precision, likelihood.counts)
+
+
+def worths_with_places(train: Offer, ranks: np.ndarray, weights: np.ndarray | None, test: Offer) -> np.ndarray:
+    """The log-worth of each of the `test` lines, by a constant for its label and one for its place."""
+    assert train.places is not None and test.places is not None
+    labels, places = train.sizes[0], max(train.places.max(), test.places.max()) + 2  # −1 is no place
+    likelihood = Likelihood(train, ranks, weights)
+    of_places = summing(train.places[likelihood.lines] + 1, places).T
+    design = csr_array(hstack([likelihood.constants(), of_places]))
+    precision = np.full(labels + places, _FIRST_PLACE_PRECISION)
+    worths = likelihood.maximise(design, precision, design.T @ likelihood.weights, _ORDER_TOLERANCE)
+    return worths[test.labels] + worths[labels + test.places + 1]
 
 
 def win_chances(wins: np.ndarray, strength: np.ndarray | None = None) -> np.ndarray:

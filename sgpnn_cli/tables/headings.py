@@ -36,15 +36,19 @@ def glob_matches(name: str, pattern: str) -> bool:
 
 
 def glob_columns(names: Sequence[str], pattern: str) -> list[str]:
-    """The names that a glob stands for. Beside L1 and L2, `L*` takes l3, but not length."""
+    """The names that a glob stands for. Beside L1 and L2, `L*` takes l3, but not length.
+
+    Where those that are spelt as in the glob are one numbered series, a word keeps to it too: beside `taste_1` and
+    `taste_2`, `taste_*` passes over `taste again_1`.
+    """
     matches = [name for name in names if glob_matches(name, pattern)]
-    if sum(map(str.isalpha, pattern)) >= _WORD:
-        return matches
     stems = {name: re.sub(r"\d+", "", fold_name(name)) for name in matches}
-    stems_in_same_case = {stems[name] for name in matches if fnmatchcase(name, pattern)}
-    if not stems_in_same_case:
+    exact = [stems[name] for name in matches if fnmatchcase(name, pattern)]
+    is_series = len(exact) > len(set(exact)) == 1
+    if not exact or (sum(map(str.isalpha, pattern)) >= _WORD and not is_series):
         return matches
-    return [name for name in matches if stems[name] in stems_in_same_case]
+    exact_stems = set(exact)
+    return [name for name in matches if stems[name] in exact_stems]
 
 
 def in_numbered_order(names: list[str]) -> list[str]:

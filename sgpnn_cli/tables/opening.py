@@ -45,6 +45,11 @@ def open_table(
 
 
 def _open_file(path: Path, dialect: Dialect, wanted: Sequence[str], stack: ExitStack) -> Table:
+    if path.is_dir():
+        raise InputError(
+            f"{path} is a folder, but not one that `sgpnn prepare` wrote. If it holds the parts of one table, join "
+            "them into a file first, as pandas.read_parquet(folder).to_parquet(file) does."
+        )
     if not path.is_file():
         raise InputError(f"{path} is not a regular file." if path.exists() else f"{path} does not exist.")
     suffix = suffixes.unpacked_name(path).suffix.lower()

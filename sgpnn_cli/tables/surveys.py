@@ -24,18 +24,20 @@ _TOOL_FIELD = re.compile(
     | (?:start|end|recorded)date | date(?:created|modified) | duration(?:inseconds)? | status | progress | finished
     | (?:ip|email)address | (?:recipient)?(?:first|last)?name | recipientemail
     | location(?:latitude|longitude|accuracy) | distributionchannel | userlanguage
-    | q(?: recaptcha\w+ | relevantid\w+ | duplicaterespondent | straightlining\w+ | unanswered\w+ | ballotboxstuffing
-         | totalduration | url | language | chl | terminateflag | datapolicyviolations )
+    | lastseen(?:flowelementid|questionids)
+    | q(?: recaptcha\w+ | relevantid\w+ | duplicaterespondent | straightlining\w+ | unanswered\w+ | ambiguoustext\w+
+         | ballotboxstuffing | totalduration | url | language | chl | terminateflag | datapolicyviolations )
     """,
     re.VERBOSE,
 )
 # What Qualtrics adds to a question's code for its display order, its timing and the respondent's browser.
 _ADDED_TO_QUESTION = re.compile(
     r"DO-(?:Q|BL|BR)-.+|.+_(?:DO(?:_\w+)?|(?i:(?:First|Last)[ _]Click|Page[ _]Submit|Click[ _]Count"
-    r"|Browser|Version|Operating[ _]System|Resolution))"
+    r"|Browser|Version|Operating[ _]System|(?:Screen[ _])?Resolution|Flash[ _]Version|Java[ _]Support|User[ _]Agent))"
 )
 _IMPORT_ID = re.compile(r"""\{["']ImportId""")
 _NO_ITEM = ("response", "open-ended response")  # SurveyMonkey's second row, below a question without items
+_UNANSWERED = "-99"  # Qualtrics' export can write this for a question that was seen but not answered
 _TRIAL_WORDS = ("preview", "test", "spam")  # in Qualtrics' Status, as in `Survey Preview`
 _TRIAL_CODES = ("1", "2", "8", "9", "12", "17", "40")  # as numbers: sums with 1 (preview), 2 (test) or 8 (spam)
 
@@ -145,6 +147,16 @@ def _is_tool_field(name: str) -> bool:
 
 def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
+
+
+def without_unanswered(column: Column) -> Column:
+    """The column of an export, with an empty cell for each question that was seen but not answered."""
+    if column.is_numeric:
+        is_unanswered = column.cells == float(_UNANSWERED)
+    else:
+        codes, texts = column.folded(keep_case=False)
+        is_unanswered = np.array([*(text == _UNANSWERED for text in texts), False])[codes]
+    return column.without(is_unanswered) if is_unanswered.any() else column
 
 
 def status_column(headings: Sequence[Heading]) -> str | None:

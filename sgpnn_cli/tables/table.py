@@ -136,13 +136,15 @@ class Table:
         if not is_glob(pattern):
             return []
         free = [name for name in self.names if name not in taken]
-        matches = glob_columns(free, pattern) or [
-            name for name in free if any(glob_matches(text, pattern) for text in self._headings[name].texts)
-        ]
-        if self.export_fields:  # Qualtrics puts the display order and the text of `Other` beside a question's columns
-            answers = [name for name in matches if name not in self.export_fields and not name.endswith("_TEXT")]
-            matches = answers or matches
-        return in_numbered_order(matches)
+        # Qualtrics puts the display order and the text of `Other` beside a question's columns.
+        answers = [name for name in free if name not in self.export_fields and not name.endswith("_TEXT")]
+        for names in (answers, free) if self.export_fields else (free,):
+            matches = glob_columns(names, pattern) or [
+                name for name in names if any(glob_matches(text, pattern) for text in self._headings[name].texts)
+            ]
+            if matches:
+                return in_numbered_order(matches)
+        return []
 
     def peek(self) -> Columns:
         """The first rows, as text. They can still be read afterwards."""
@@ -202,7 +204,8 @@ class Table:
         return np.array([*map(as_typed, texts), ""], object)[codes]
 
     def _column(self, name: str, cells: np.ndarray, lines: np.ndarray) -> Column:
-        return Column(name, cells, lines, self.conventions, self._declared.get(name, NOTHING_DECLARED))
+        column = Column(name, cells, lines, self.conventions, self._declared.get(name, NOTHING_DECLARED))
+        return surveys.without_unanswered(column) if self.export_fields else column
 
     def _refuse_repeated(self, names: Sequence[str]) -> None:
         if len(self._positions) < len(self._all_names):

@@ -73,10 +73,12 @@ def _guesses(fold: Fold) -> Iterator[_Guesses]:
         if train.line_scores is not None:
             best_label = best_label_costs(train.offer, train.line_scores, train.weights)[offer.labels]
         if prediction.first is not None and train.sizes != (1,):
-            worths = np.zeros(train.sizes)  # alternatives without names have even chances
-            if not offer.nameless:
-                worths = first_place_worths(train.offer, train.line_ranks, train.weights)
-            first, constant_first = of_subgroup(prediction.first, index), offer.per_line(chances, worths[offer.labels])
+            worths = fold.worths_with_places[index]
+            if worths is None and offer.nameless:
+                worths = np.zeros(offer.line_count)
+            elif worths is None:
+                worths = first_place_worths(train.offer, train.line_ranks, train.weights)[offer.labels]
+            first, constant_first = of_subgroup(prediction.first, index), offer.per_line(chances, worths)
         predicted = of_subgroup(prediction.ranks, index)
         yield _Guesses(fold.rows, predicted, first, of_subgroup(constant, index), constant_first, best_label)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -13,7 +14,7 @@ from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.effects import median_level
 from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.stats.consensus import consensus
+from sgpnn_cli.stats.consensus import consensus, worths_with_places
 from sgpnn_cli.training.known import divide_test_rows
 from sgpnn_cli.training.learners import RANKS, Learner, each_subgroup, piece_of, predict, product_features
 from sgpnn_cli.training.splits import (
@@ -59,9 +60,25 @@ class Fold:
             return np.asarray(self.predict().ranks)
         return self.test.offer.from_table(self.model.predict(self.product)[:, self.product_labels])
 
+    @cached_property
+    def worths_with_places(self) -> list[np.ndarray | None]:
+        """For each subgroup whose lines have places: the test lines' log-worths without any feature."""
+        found = []
+        for index, train in enumerate(each_subgroup(self.train)):
+            offer = self.test.offer.subgroups(index)
+            has_places = offer.places is not None and offer.places.max() >= 0
+            found.append(
+                worths_with_places(train.offer, train.line_ranks, train.weights, offer) if has_places else None
+            )
+        return found
+
     def constant_ranks(self) -> np.ndarray:
-        """Each test line's place in the consensus ranking of all labels, or the median level."""
-        return np.concatenate(list(map(_constant, each_subgroup(self.train))))[self.test.offer.labels]
+        """What features have to beat: each test line's rank by its label and any place, or the median level."""
+        ranks = []
+        for index, (train, worths) in enumerate(zip(each_subgroup(self.train), self.worths_with_places, strict=True)):
+            offer = self.test.offer.subgroups(index)
+            ranks.append(_constant(train)[offer.labels] if worths is None else offer.per_line(permutation, -worths))
+        return self.test.offer.interleaved(ranks)
 
 
 def _constant(train: Dataset) -> np.ndarray:
@@ -86,12 +103,19 @@ def out_of_fold(
     is_timed = all(source.time_column for source in sources)
     if folds < (1 if is_timed else 2):
         return
-    testable = min(map(group_count, sources)) * (LATEST_SHARE if is_timed else 1)
+    testable = min(map(_scored_groups, sources)) * (LATEST_SHARE if is_timed else 1)
     needed = folds if enough is None else ceil(enough * folds / testable)
     for number in range(min(folds, needed)):
         for part in learner.parts(sources):
             pieces = [(sources[source], subgroup) for source, subgroup in part]
             yield from fit_split(learner, pieces, Split(seed, 0, number, folds))
+
+
+def _scored_groups(source: Dataset) -> int:
+    """How many ids or rows have something to predict: a level, or one label ahead of another."""
+    if 1 in source.sizes:
+        return group_count(source)
+    return max(len(np.unique(groups_of(source)[source.offer.rows[source.line_ranks > 1]])), 1)
 
 
 def fit_split(learner: Learner, pieces: Sequence[tuple[Dataset, int | None]], split: Split) -> list[Fold]:

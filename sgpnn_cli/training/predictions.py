@@ -244,7 +244,7 @@ class Predictions:
             raise InputError(
                 f"Training never saw {listed(list(self._new_labels.values()), 5)}. To rank a new label, train with "
                 "--label-features that describe it, or with --line-features and sgpnn-plus or plackett-luce. To leave "
-                "it out, delete it from the file, or list in --labels those that every row offers."
+                "it out, delete its lines or its rows from the file."
             )
         return rows.resized(self._model.sizes)
 

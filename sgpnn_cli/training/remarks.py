@@ -104,6 +104,10 @@ class RunningScores:
             del means["regret"]  # it only repeats the hit rate
         figures = ", ".join(f"{metric} {mean:z.3f}" for metric, mean in means.items() if not np.isnan(mean))
         text = f"{figures}, on {counted(count, 'row')} with true labels."
+        results = self._results[index]
+        has_ties = any(each.get("weight_with_ties", 0) > each.get("weight", each["n_scored"]) for each in results)
+        if has_ties and not np.isnan(means.get("regret", np.nan)):
+            text += " Rows whose labels all tie count only for the regret."
         if index in self._incomplete:
             text += " Labels without a true rank are passed over."
         if self._has_measured:

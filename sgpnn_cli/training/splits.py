@@ -52,10 +52,9 @@ def repeated_people(source: Dataset) -> str | None:
     is_declared = any(each is not None for each in (source.groups, source.folds, source.times))
     if is_declared or group_count(source) == len(source):
         return None
-    one = "Texts or people" if source.recipe.get("embeddings") else "People"
     return (
-        f"{one} seem to repeat in {source.name}, so the rows that look like one person's are held out together: "
-        f"{len(source):,} rows in {group_count(source):,} groups. To say who is who yourself, give --id."
+        f"People or cases seem to repeat in {source.name}, so the rows that look like one's are held out together: "
+        f"{len(source):,} rows in {group_count(source):,} groups. To say which rows belong together, give --id."
     )
 
 
@@ -65,7 +64,7 @@ def guessed_splitting(source: Dataset) -> str | None:
     if source.times is None and (name := source.time_column):
         sentences.append(
             f"{source.name} has dates, so the held-out rows are later in {name} than those trained on. "
-            "If that is when a row happened, name it in --time, and recent rows may count more."
+            "If that is when a row happened, and it stands in the file itself, name it in --time."
         )
     return " ".join(filter(None, sentences)) or None
 

@@ -102,5 +102,6 @@ def test_a_long_ranking_is_cut_short():
 
 
 def test_a_possible_code_is_pointed_out():
-    data = replace(dataset(rows=3), X=pd.DataFrame({"age": [-99.0, 30, 40], "balance": [-99.0, -5, 7]}))
-    assert "should be an empty cell: age (-99)\n" in describe(data)
+    X = pd.DataFrame({"age": [-99, *range(30, 37)], "balance": range(-99, 60, 20), "sex": [1, 2, 3] * 2 + [1, 99]})
+    data = replace(dataset(rows=8), X=X.astype(float))
+    assert "should be an empty cell: age (-99), sex (99)\n" in describe(data)

@@ -46,7 +46,7 @@ def test_a_clear_advantage_of_a_place_is_stated():
 
 def test_a_place_without_an_advantage_is_no_finding():
     text = repr(explain(games(1000, 6, advantage=0)[0]))
-    assert "place: away against home" in text and "The place matters" not in text and "equal places" not in text
+    assert "place: away against home" in text and "The place matters" not in text and "at equal places" in text
 
 
 def test_a_feature_that_acts_through_the_place_is_important():
@@ -125,3 +125,35 @@ def test_the_errors_of_many_labels_are_near_the_exact_ones(monkeypatch):
     assert (rough.separated == exact.separated[list(rough.separated)]).to_numpy().mean() > 0.98
     utilities = rough.individuals.drop(columns="class")
     pd.testing.assert_frame_equal(utilities, exact.individuals[list(utilities)], atol=0.01)
+
+
+def test_the_advantage_keeps_its_interval_with_few_games_for_each_player():
+    row = explain(games(4000, 1200, advantage=0.8)[0]).coefficients.iloc[0]
+    assert row["coefficient"] < -0.9 and row["low"] < -0.8 < row["high"] < 0
+
+
+def test_the_errors_of_many_labels_allow_for_leagues_that_hardly_meet(monkeypatch):
+    rng = np.random.default_rng(0)
+    home, away = rng.integers(40, size=(2, 6000))
+    away = np.where(rng.random(6000) < 0.99, away - away % 4 + home % 4, away)
+    table = pd.DataFrame({"home": home, "away": away, "result": rng.choice(["H", "A"], 6000)})[home != away]
+    data = read(table, shown="home,away", best="result", pick_codes="H,A")
+    exact = explain(data).worths["se"]
+    monkeypatch.setattr("sgpnn_cli.explanation.sample.MAX_LABELS", 10)
+    assert 0.75 < (explain(data).worths["se"] / exact).mean() < 1.25
+
+
+def test_first_choices_ignore_on_which_shelves_a_label_stood():
+    rng = np.random.default_rng(0)
+    is_dear = np.arange(3000) % 2
+    brands = np.c_[np.where(is_dear, "dear", "cheap"), np.full(3000, "any"), np.full(3000, "other")]
+    prices = 10 * is_dear[:, None] + rng.uniform(1, 3, brands.shape)
+    lines = pd.DataFrame({"task": np.arange(3000).repeat(3), "brand": brands.ravel(), "price": prices.ravel()})
+    data = read(
+        lines.assign(place=draw(-prices, rng).ravel()),
+        long_key="task",
+        long_label="brand",
+        ranks="place",
+        line_features="price",
+    )
+    np.testing.assert_allclose(explain(data).worths["first"], 0.25, atol=0.04)

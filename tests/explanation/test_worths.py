@@ -70,7 +70,7 @@ def test_labels_that_never_meet_are_not_separated():
     assert found.separated.loc["L0", "L1"] and found.separated.loc["L2", "L3"]
     assert not found.separated.loc[["L0", "L1"], ["L2", "L3", "L4"]].to_numpy().any()
     assert found.worths.loc["L4", ["worth", "low", "high", "first"]].isna().all()
-    assert np.isfinite(found.worths.drop("L4").astype(float)).all(axis=None)
+    assert np.isfinite(found.worths.drop(index="L4", columns="first").astype(float)).all(axis=None)
 
 
 @pytest.mark.parametrize("leniency", [0, 0.7])
@@ -131,3 +131,31 @@ def test_a_pair_that_rarely_met_follows_from_the_worths():
     found = explain(dataset([[1, 2, nan]] * 30 + [[2, 1, nan]] * 10 + [[nan, 1, 2], [nan, 2, 1]] * 20))
     assert found.beats.loc["L0", "L2"] == pytest.approx(0.75, abs=1e-4)
     assert found.beats_counted.loc["L0"].to_dict() == {"L0": False, "L1": True, "L2": False}
+
+
+@pytest.mark.parametrize("labels", [3, 4])
+def test_intervals_allow_for_the_scale_that_tied_ranks_have_lost(labels):
+    rng, truth, held = np.random.default_rng(0), np.linspace(1, -1, labels), []
+    for _ in range(8):
+        stars = np.digitize(truth + rng.gumbel(size=(3000, labels)), [-0.7, 0.1, 0.9, 1.9])
+        worths = worths_of(dataset(canonical(-stars * 1.0)))
+        held.append((worths["low"] <= truth) & (truth <= worths["high"]))
+        assert (worths["high"] - worths["low"]).max() < 0.5
+    assert np.mean(held) > 0.85
+
+
+def test_one_pair_for_each_person_gives_no_first_choices():
+    found = explain(replace(simulate(0, ids=600, shown=2)[0], X=pd.DataFrame(index=range(600))))
+    assert found.worths["first"].isna().all() and found.worths["worth"].notna().all()
+    assert "first choice" not in repr(found) and "all on offer" not in repr(found)
+
+
+def test_a_label_that_won_its_only_row_is_not_called_the_first_choice():
+    ranks = np.c_[simulate(0, ids=200, labels=8, shown=4)[0].ranks + 1, np.full(200, nan)]
+    ranks[0, -1] = 1
+    assert explain(dataset(canonical(ranks))).worths["first"].isna().all()
+
+
+def test_rows_that_tie_all_labels_are_named_beside_the_shares():
+    found = explain(dataset([[1, 2], [1, 2], [1, 2], [2, 1]] * 5 + [[1, 1]] * 80))
+    assert "75% of the rows with a preference" in repr(found) and "In 80 of them all labels tie" in repr(found)

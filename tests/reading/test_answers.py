@@ -1,5 +1,6 @@
 """Label cells as surveys, ballots and trials really have them."""
 
+import gzip
 import itertools
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reading_helpers import orderings, read
+from reading_helpers import new_rows, orderings, read
 
 from sgpnn_cli.datasets.describe import describe
 from sgpnn_cli.errors import InputError
@@ -310,3 +311,35 @@ def test_any_text_gives_a_result_or_one_error(rows, options, labels):
         return
     assert dataset.ranks.shape[1] == len(set(dataset.subgroups[0].labels)) > 1
     assert np.nanmin(dataset.ranks) == 1
+
+
+def test_a_compressed_preflib_file(tmp_path):
+    text = "# ALTERNATIVE NAME 1: Ada\n# ALTERNATIVE NAME 2: Bo\n3: 2,1\n"
+    assert orderings(read(tmp_path / "a.soc.gz", gzip.compress(text.encode()))) == ["Bo > Ada"]
+
+
+def test_ratings_in_words_take_their_levels():
+    frame = pd.DataFrame({"tea": ["Good", "poor", "(2) Fair."], "rum": ["Fair", "Good ", "Not sure"]})
+    with pytest.raises(InputError, match="For a scale in words"):
+        read(frame, scores="tea,rum")
+    dataset = read(frame, scores="tea,rum", levels="Poor,Fair,Good", no_answer="Not sure")
+    np.testing.assert_array_equal(dataset.raw_scores, [[2, 3], [3, 1], [np.nan, 2]])
+    [rows], _ = new_rows(dataset, frame)
+    np.testing.assert_array_equal(rows.scores, dataset.line_scores)
+
+
+def test_ratings_are_no_ordering():
+    frame = pd.DataFrame(np.random.default_rng(0).choice(["good", "fair", "poor"], (30, 8))).add_prefix("item")
+    with pytest.raises(InputError, match="as ratings do"):
+        read(frame, ordering="item*")
+
+
+@pytest.mark.parametrize("choices", [2, 3])
+def test_first_choices_need_a_word_on_the_other_labels(choices, sgpnn):
+    ballots = pd.DataFrame(itertools.permutations("abcd", choices), columns=["1st", "2nd", "3rd"][:choices])
+    ballots.add_suffix(" choice").to_csv("votes.csv", index=False)
+    command = ("prepare", "votes.csv", "--ordering", "*choice")
+    assert "--top-k if the others were on offer" in sgpnn(*command, status=2).stderr
+    first_row = " > ".join("abc"[:choices])
+    assert f"first row: {first_row}\n" in sgpnn(*command, "--no-top-k").stdout
+    assert f"first row: {first_row} > " in sgpnn(*command, "--top-k").stdout

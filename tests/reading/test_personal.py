@@ -53,7 +53,7 @@ def test_suspected_people_decide_folds_and_nothing_else(tmp_path, column, name):
     dataset = read_prepared(tmp_path / "prepared")
     assert dataset.groups is None and groups_of(dataset).tolist() == list(range(30)) * 3
     found = explain(dataset)
-    assert found.ids == 90 and "If they do repeat, give id=" in repr(found)
+    assert found.ids == 90 and "If they do, give id=" in repr(found)
     assert read(table[:30], ordering="order").people is None
 
 
@@ -103,3 +103,12 @@ def test_a_key_stays_if_it_repeats_or_is_all_there_is():
     assert list(read(once, long_key="school", **options).X) == ["pupils"]
     assert list(read(once, long_key="school", ignore="pupils", **options).X) == ["school"]
     assert read(once.rename(columns={"school": "student"}), long_key="student", ignore="pupils", **options).X.empty
+
+
+def test_the_runs_of_one_case_are_held_out_together():
+    lines = pd.MultiIndex.from_product(
+        [[f"case{i}" for i in range(12)], range(3), list("ab")], names=["case", "run", "by"]
+    )
+    lines = lines.to_frame(index=False).assign(score=np.random.default_rng(0).random(72))
+    data = read(lines, long_key="case,run", long_label="by", scores="score")
+    np.testing.assert_array_equal(groups_of(data), np.arange(12).repeat(3))

@@ -132,3 +132,10 @@ def test_answers_are_not_used_if_their_codes_stand_for_other_items_now():
     model = train(read(export("tea", "milk"), ranks="Q2_*", id="ResponseId"), "plackett-luce")
     with pytest.raises(InputError, match="Q2_1 is 'milk', not 'tea', Q2_2 is 'tea', not 'milk'"):
         model.predict(export("tea", "milk"), history=export("milk", "tea"))
+
+
+@pytest.mark.parametrize("options", [{}, {"ranks": "a,b"}])
+def test_a_folder_of_parts_is_called_a_folder(tmp_path, options):
+    (tmp_path / "part-0.parquet").touch()
+    with pytest.raises(InputError, match="parts of one table"):
+        read(tmp_path, **options)

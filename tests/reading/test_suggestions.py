@@ -33,6 +33,10 @@ PROVEN = {
     "--ranks bus,bike,tram,walk --id id": RANKS.assign(id=range(40), store_id=7),
     "--ordering o": ABOUT.assign(o=CHOICES.agg(">".join, axis=1), path="home > " + ABOUT.town),
     f"--ordering '{','.join(PLACES)}'": CHOICES.set_axis(PLACES, axis=1).join(ABOUT),
+    f"--ordering '{','.join(PLACES[:2])}' --top-k": CHOICES.iloc[:, [0, 1]].set_axis(PLACES[:2], axis=1),
+    "--shown kind_a,kind_b,kind_c --best best --worst worst": CHOICES.iloc[:, :3]
+    .set_axis(["kind_a", "kind_b", "kind_c"], axis=1)
+    .assign(best=np.array(list("ABBC"))[ORDERS[:, 0]], worst=np.array(list("BCAA"))[ORDERS[:, 0]]),
     "--shown c1,c2 --best winner": CHOICES.iloc[:, :2].join(ABOUT).assign(winner=WINNERS),
     "--long-key trip --long-label way --scores chosen --line-features cost": CHOSEN,
     "--long-key trip --scores chosen --line-features cost": CHOSEN.drop(columns="way"),

@@ -94,3 +94,15 @@ def test_what_cannot_be_read_is_refused(named, columns, options, message):
 def test_new_columns_of_an_unknown_alternative_are_pointed_out(named):
     _, file = new_rows(read(named, **NAMED), named.assign(BOAT_TT=4))
     assert "BOAT_TT is not read" in file.notes[0]
+
+
+def test_a_score_for_each_alternative(numbered):
+    marked = numbered.drop(columns="choice").assign(took_2=[0, 1, 0], took_10=[1, 0, 0], took_1=[0, 0, 1])
+    dataset = read(marked, scores="took_*", line_features="price*,kind*")
+    picked = read(numbered, **NUMBERED)
+    assert orderings(dataset) == orderings(picked) and list(dataset.X) == ["age"]
+    pd.testing.assert_frame_equal(dataset.offer.values, picked.offer.values)
+    with pytest.raises(InputError, match="column of 0s and 1s, give them as --scores"):
+        read(marked, best="took_*", line_features="price*,kind*")
+    with pytest.raises(InputError, match="needs one column for each of 1, 2, 10"):
+        read(marked, scores="took_1,took_2", line_features="price*,kind*")

@@ -225,3 +225,18 @@ def test_a_first_row_that_is_unlike_all_others_is_asked_about(opened, second):
 def test_a_first_row_that_can_be_data_is_data(opened, first):
     with opened("Q1,Q2,Q3\n" + first + BALLOTS) as table:
         assert len(values(table, ["Q2"])[0]) == 7
+
+
+def test_minus_99_is_empty_in_an_export_and_a_number_elsewhere(opened):
+    answers = ANSWERS + "2024-03-03,100,R_3,-99,1,2,-99,2|1\n"
+    with opened(QUALTRICS + answers) as table:
+        age, other = table.read(["Q1", "Q2_2_TEXT"], ()).values()
+        assert (age.distinct[0].tolist(), other.distinct[1]) == ([0, 1, -1], ["mate"])
+    with opened("balance,age\n-99,30\n5,40\n") as table:
+        assert values(table, ["balance"]) == [[-99, 5]]
+
+
+def test_a_glob_keeps_to_its_numbered_series(opened):
+    with opened("taste_1,taste_2,Taste 3,taste again_1,taste again_2\n1,2,3,1,2\n") as table:
+        assert table.find("taste_*", "--ranks") == ["taste_1", "taste_2", "Taste 3"]
+        assert len(table.find("taste*", "--ranks")) == 5

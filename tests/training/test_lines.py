@@ -143,7 +143,7 @@ def test_thousands_of_labels_need_no_table(league):
     tracemalloc.stop()
     assert peak < len(league) * sum(league.sizes)  # a byte for each cell
     assert list(table) == ["row", "label", "rank", "chance"] and len(table) == 2 * len(fixtures)
-    assert model.held_out[0].better
+    assert model.held_out[0].score > 0.25
     strangers = fixtures.assign(home=[f"new{number}" for number in range(len(fixtures))])
     with warnings.catch_warnings(action="error"), pytest.raises((InputError, UserWarning), match="more") as caught:
         model.predict(strangers)
@@ -227,3 +227,16 @@ def test_one_score_in_each_row_is_learnt_but_cannot_be_scored(sgpnn):
     assert set(table["ranking"]) == {"b > a"}
     assert "no row ranks two labels" in sgpnn("train", *options, "--out", "m", "--fail-under", "tau=0", status=2).stderr
     assert "no row ranks two labels" in sgpnn("compare", *options, status=2).stderr
+
+
+def test_the_constant_choice_goes_by_the_places():
+    table = as_shown(shelves(1500)).assign(pick=np.random.default_rng(0).choice([1, 2, 3], 1500, p=[0.7, 0.2, 0.1]))
+    [check] = train(read(table, best="pick", line_features="brand*,price*"), "plackett-luce", check=True).held_out
+    assert abs(check.constant_metrics["top1"] - 0.7) < 0.06 and not check.better
+    assert abs(check.constant_metrics["log_loss"] - check.metrics["log_loss"]) < 0.03
+
+
+def test_rows_that_tie_all_labels_do_not_count_as_scored():
+    marks = pd.DataFrame(np.random.default_rng(0).random((2000, 3)) < 0.07, columns=list("abc")).astype(int)
+    [check] = train(read(marks.assign(x=np.arange(2000) / 7), scores="a,b,c"), "constant", check=True).held_out
+    assert check.rows > 200

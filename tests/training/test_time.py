@@ -260,3 +260,10 @@ def test_a_few_clear_last_rounds_do_not_make_the_default_surer_than_plackett_luc
     models = [train(data, method) for method in METHODS]
     ours, plain = (model.predict(games[-240:], long=True).query("rank == 1")["chance"].mean() for model in models)
     assert models[0].forgets and ours < plain + 0.02
+
+
+def test_a_label_that_has_retired_has_no_worth_in_the_present():
+    frame = panel(turn=100)
+    frame["retired"] = np.where(frame.index < 750, 9.0, np.nan)
+    found = explain(read(frame, scores=[*LABELS, "retired"], time="date", id="person"))
+    assert np.isnan(found.worths.loc["retired", "worth"]) and found.worths.index[0] == "d"

@@ -27,6 +27,7 @@ def check_orderings(labels: Labels, layout: Layout) -> None:
     check_split_label(labels)
     check_numbered_labels(labels, layout)
     check_fillers(labels)
+    check_repeats(labels)
 
 
 def check_joined_labels(labels: Labels) -> None:
@@ -110,6 +111,17 @@ def check_fillers(labels: Labels) -> None:
         if repeats > 1 or (name == "0" and not is_ever_followed):
             fix = f"Give --no-answer {shown(name)} if so, or else list all labels in --labels."
             raise _error(labels, position, f"seems to stand for no choice. {fix}")
+
+
+def check_repeats(labels: Labels) -> None:
+    """Where many choices repeat an earlier one, the cells may be ratings, and the columns the labels."""
+    names = labels.subgroup.labels
+    if len(labels.columns) <= len(names):
+        return
+    choices = sum(np.count_nonzero(rows_with(column, names)) for column in labels.columns)
+    if choices > 2 * np.count_nonzero(~np.isnan(labels.written)):
+        fix = "If the columns are the labels, use --scores with --levels. Otherwise list all labels in --labels."
+        raise _error(labels, 0, f"and the other names repeat within the rows, as ratings do. {fix}")
 
 
 def _error(labels: Labels, position: int, problem: str) -> Question:

@@ -24,6 +24,8 @@ def check_labels(subgroups: Sequence[Labels], listing: Listing | None, roles: Ro
         two_readings.check_codes(labels, layout)
         two_readings.check_zeros(labels, layout, listing if is_listed else None, notes)
         two_readings.check_ranks_are_places(labels)
+        if roles.is_top_k_open:
+            two_readings.check_left_out_labels(labels)
         if not is_listed:
             two_readings.check_columns_are_labels(labels)
             remarks.remark_on_summary_row(labels, notes)

@@ -171,6 +171,21 @@ def check_none_is_chosen(labels: Labels, listing: Listing, layout: Layout) -> No
         )
 
 
+def check_left_out_labels(labels: Labels) -> None:
+    """Beside a first and a second choice, the other labels may be worse, or may not have been on offer."""
+    names = [fold_name(column.name) for column in labels.columns]
+    if labels.form != "ordering" or len(names) < 2 or not all(map(_NAMES_A_CHOICE.fullmatch, names)):
+        return
+    named = labels.offer.count_in_rows(~np.isnan(labels.written))
+    if 2 * np.count_nonzero(named == len(labels.subgroup.labels)) < np.count_nonzero(named):
+        raise Question(
+            f"{labels.columns[0].conventions.file}: most rows choose only some of the {len(labels.subgroup.labels):,} "
+            "labels.",
+            "Give --top-k if the others were on offer and come last, as on a ballot, or else --no-top-k.",
+            top_k=True,
+        )
+
+
 def check_columns_are_labels(labels: Labels) -> None:
     """Rank columns called `1st choice`, `2nd choice` may hold the numbers of labels instead of their places."""
     names = [fold_name(column.name) for column in labels.columns]

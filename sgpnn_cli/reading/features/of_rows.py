@@ -82,17 +82,19 @@ class RowFeatures:
             self.embeddings.append(embedding)
             _refuse_clash(embedding.feature_names, columns)
             if len(column.distinct[1]) < _FEW_REPEATS * np.count_nonzero(column.distinct[0] >= 0):
-                self._suspect_people(column)  # a model would know a repeated text's answer by heart
+                self._suspect_people(self._codes(column))  # a model would know a repeated text's answer by heart
             return ""
         is_named = column.name in roles.named
         is_personal = column.name not in roles.categorical and holds_addresses(column)
         if (is_personal or is_named_after_people(name, column)) and not is_named:
-            self._suspect_people(column)
+            self._suspect_people(self._codes(column))
         if is_personal and not is_named:
             return _ADDRESSES
         feature = fit_field(name, column, roles)
         if not is_named and (reason := self._only_names(feature, column, columns)):
             return reason
+        if feature.kind == "number" and name in roles.layout.long_key and _counts(np.asarray(feature.read(column))):
+            self._suspect_replicates(name, columns)
         if feature.categories:
             self._review_text(feature, column, may_ask=not (is_named or roles.takes_all))
         self.fields.append(feature)
@@ -148,9 +150,14 @@ class RowFeatures:
         if len(texts) < len(column.distinct[1]):
             self.notes.about(name, "spellings that differ only in case or form are one category (see --keep-case) in")
 
-    def _suspect_people(self, column: Column) -> None:
+    def _suspect_replicates(self, counter: str, columns: Columns) -> None:
+        """A key column that counts 1, 2, 3, ... may number the runs of what the rest of the key names."""
+        if others := [columns[name] for name in self.roles.layout.long_key if name != counter and name in columns]:
+            self._suspect_people(combined(list(map(self._codes, others))))
+
+    def _suspect_people(self, codes: np.ndarray) -> None:
         """Take a column's values for people if they are many and repeat. An empty cell is a person of its own."""
-        codes, layout = self._codes(column), self.roles.layout
+        layout = self.roles.layout
         is_guess_needed = self.people is None and not (layout.id or layout.fold)
         if is_guess_needed and _FEW_VALUES <= codes.max() < np.count_nonzero(codes >= 0) - 1:
             self.people = np.where(codes >= 0, codes, codes.max() + np.cumsum(codes < 0))

@@ -97,8 +97,8 @@ class Listing:
             problem += f" If {shown(one)} is another label than {shown(other)}, give --keep-case."
         raise self.column.row_error(
             later,
-            f"{problem} Add the column that tells them apart to --long-key, --long-label or --line-features, or give "
-            "--aggregate mean.",
+            f"{problem} If they are repeated measurements, give --aggregate mean. Otherwise add the column that tells "
+            "them apart to --long-key, --long-label or --line-features.",
         )
 
 

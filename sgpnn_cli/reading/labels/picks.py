@@ -50,7 +50,7 @@ class Picker:
         if layout.alternatives and not layout.pick_codes:
             meanings = [alternative_in(text, layout.alternatives) for text in texts]
         else:
-            words = {} if layout.pick_codes else _position_words(layout.shown)
+            words = {} if layout.pick_codes else position_words(layout.shown)
             meanings = [words.get(fold_name(text), -1) for text in texts]
         positions = self._looked_up(pick, np.array(meanings, np.intp))
         for position, code in enumerate(layout.pick_codes):
@@ -70,7 +70,7 @@ class Picker:
         return found
 
 
-def _position_words(columns: Sequence[str]) -> dict[str, int]:
+def position_words(columns: Sequence[str]) -> dict[str, int]:
     """What people call each shown column: for the second, `variety_b`, they write that, `b`, `2` or `option b`."""
     names = [fold_name(column) for column in columns]
     short_names = distinct_parts(columns)
@@ -162,7 +162,12 @@ def _wrong_picks(column: Column, rows: np.ndarray, listing: Listing, layout: Lay
     labels = listing.labels.reshape(len(listing.offer), -1)[rows[0]]
     offered = layout.alternatives or [listing.names[label] for label in labels if label >= 0]
     problem = f"{shown(pick)} picks none of the labels that the row was shown ({listed(offered)})."
-    if names_labels and listing.known.numbers([pick])[0] >= 0:  # an option would hit its other rows too
+    if set(texts) == {"0", "1"} and not layout.pick_codes:
+        advice = (
+            "If each alternative has such a column of 0s and 1s, give them as --scores. Otherwise list in --pick-codes "
+            f"the cells that mean {listed(layout.slots)}, in that order."
+        )
+    elif names_labels and listing.known.numbers([pick])[0] >= 0:  # an option would hit its other rows too
         advice = f"Correct or empty the wrong picks: {listed([column.place(row) for row in rows])}."
     elif names_labels or layout.pick_codes:
         advice = (

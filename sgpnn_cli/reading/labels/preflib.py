@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.frames import typed_table
-from sgpnn_cli.tables.suffixes import PREFLIB
+from sgpnn_cli.tables.source import text_blocks
+from sgpnn_cli.tables.suffixes import PREFLIB, unpacked_name
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import fold_name, shown, tidy
 
@@ -22,15 +24,14 @@ _BALLOT = re.compile(rf"(\d{{1,15}}):({_PLACE}(?:,{_PLACE})*+)?")
 
 
 def is_preflib(path: Path) -> bool:
-    return path.suffix.lower() in PREFLIB
+    return unpacked_name(path).suffix.lower() in PREFLIB
 
 
 def read_preflib(path: Path, encoding: str | None) -> tuple[Table, list[str]]:
     """A table of the orderings, as lists, with their counts; and the candidates."""
-    try:
-        lines = [" ".join(line.split()) for line in path.read_text(encoding or "utf-8-sig").split("\n")]
-    except (OSError, UnicodeError, LookupError) as error:
-        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    with ExitStack() as stack:
+        text = "".join(text_blocks(path, encoding or "utf-8", [], stack))
+    lines = [" ".join(line.split()) for line in text.split("\n")]
     candidates = _candidates(lines)
     if not candidates:
         raise InputError(

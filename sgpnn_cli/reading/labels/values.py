@@ -12,7 +12,7 @@ from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.features import is_yes_no, read_yes_no
 from sgpnn_cli.tables.notation import same_unit
 from sgpnn_cli.tables.numbers import UNLIKE_PERCENTAGES, NumberCells, Numbers, are_fractions, read_numbers
-from sgpnn_cli.tables.text import ORDINALS, plain, shown
+from sgpnn_cli.tables.text import ORDINALS, fold, plain, shown, tidy
 
 ORDINAL = rf"(?:{'|'.join(ORDINALS)}|\d+(?:st|nd|rd|th))"
 
@@ -20,6 +20,7 @@ _WORDS = r"[^\W\d]\D*"
 _NUMBER_WITH_WORDS = re.compile(
     rf"(-?\d+) ?(?:[-=:.] ?|\(|(?=most|least|best|worst|highest|lowest)){_WORDS}"  # 4 (worst)
     rf"|{_WORDS}(?:\(|[=:] ?)(-?\d+)\)?"  # Good (4)
+    rf"|\((-?\d+)\) ?{_WORDS}"  # (4) Good
 )
 _PLACE = re.compile(
     rf"(?!{ORDINAL}[ -](?:to[ -])?(?:last|least|worst|lowest))"  # `second last` counts from the other end
@@ -37,7 +38,7 @@ _MAX_WORDED_LENGTH = 200
 def read_label_values(columns: Sequence[Column], form: Form, layout: Layout) -> np.ndarray:
     """The columns' numbers side by side. A `--no-answer` cell is NaN, and a `--last` cell is infinite."""
     special = [*layout.no_answer, *layout.last]
-    numbers = [_numbers(emptied(column, special), form) for column in columns]
+    numbers = [_numbers(emptied(column, special), form, layout.levels) for column in columns]
     _require_one_unit(columns, numbers)
     table = np.array([column.values for column in numbers]).T
     # A code may also show only now, as 99 does in `99 (refused)`.
@@ -65,9 +66,11 @@ def _require_one_unit(columns: Sequence[Column], numbers: Sequence[Numbers]) -> 
             raise column.row_error(first(np.abs(values) > 0), f"the number {UNLIKE_PERCENTAGES}")
 
 
-def _numbers(column: Column, form: Form) -> Numbers:
+def _numbers(column: Column, form: Form, levels: Sequence[str]) -> Numbers:
     if column.is_numeric:
         return read_numbers(column)
+    if levels and form != "ranks":
+        column = _levels_in_digits(column, levels)
     if form != "ranks" and is_yes_no(column):
         return Numbers(read_yes_no(column))
     column = _in_digits(column, form)
@@ -78,8 +81,16 @@ def _numbers(column: Column, form: Form) -> Numbers:
     if words := [texts[index] for index in np.flatnonzero(~cells.found)]:
         problem = "is not a number." + (f" Nor is: {listed(words[1:], 5)}." if words[1:] else "")
         advice = "Correct it, or name it in --no-answer or --last if it means no answer or the last place."
+        advice += "" if form == "ranks" else " For a scale in words, list them in --levels, lowest first."
         raise column.question(first(~cells.found), problem, advice, no_answer=words)
     return cells.numbers("")
+
+
+def _levels_in_digits(column: Column, levels: Sequence[str]) -> Column:
+    """The column with 1 for the lowest of the `levels`, 2 for the next, and so on."""
+    numbers = {fold(tidy(level)): str(number) for number, level in enumerate(levels, start=1)}
+    codes, texts = column.distinct
+    return column.rewritten(codes, [numbers.get(fold(text), text) for text in texts])
 
 
 def _in_digits(column: Column, form: Form) -> Column:

@@ -16,7 +16,6 @@ from sgpnn_cli.report.explanation.subgroups import (
     SubgroupTables,
     at_equal,
     baseline,
-    clear_places,
     segment_coefficients,
 )
 from sgpnn_cli.report.explanation.wording import MOST_NAMES, figure, name, names, percent
@@ -24,13 +23,16 @@ from sgpnn_cli.report.explanation.wording import MOST_NAMES, figure, name, names
 _LONGEST_RULE = 100
 _MOST_COEFFICIENTS = 2
 _LEVEL = 0.05  # the chance that any of the coefficients that are named is a false alarm
+_PLACE_LEVEL = 0.01  # strict, since most trials show their labels in a random order that plays no part
 
 
 def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[str]:
     compared = [group for group in subgroups if len(group.worths)]
     texts = choice_findings(found)
+    rows = "the rows with a preference" if found.tied_rows else "the rows"
     for group in compared:
-        texts.append(group.titled(_first_choices(group) if found.none_is_apart else _leader(group, at_equal(found))))
+        leader = "" if found.none_is_apart else _leader(group, at_equal(found))
+        texts.append(group.titled(f"{leader} {_first_choices(group, rows)}".strip()))
     fades = found.half_life not in (None, np.inf)
     texts += [group.titled(text) for group in subgroups for text in _gaps(group, "Not lately" if fades else "Never")]
     texts += ["Recent rows count more, so these figures describe the present."] if fades else []
@@ -43,9 +45,9 @@ def findings(found: Explanation, subgroups: Sequence[SubgroupTables]) -> list[st
 
 
 def _leader(group: SubgroupTables, condition: str) -> str:
-    """Which label has the highest worth, and which is first most often."""
+    """Which label has the highest worth."""
     if not group.separated.to_numpy().any():
-        return f"The comparisons cannot separate the worths of any two labels. {_first_choices(group)}"
+        return "The comparisons cannot separate the worths of any two labels."
     best, worst = group.worths.index[[0, -1]]
     rivals = group.rivals(best)
     if not rivals:
@@ -55,15 +57,17 @@ def _leader(group: SubgroupTables, condition: str) -> str:
     else:
         lead = f"but not clearly ahead of {counted(len(rivals), 'other label')}"
     last = f" {name(worst)} has the lowest." if len(group.worths) > 2 else ""
-    return f"Overall, {name(best)} has the highest worth{condition}, {lead}.{last} {_first_choices(group)}"
+    return f"Overall, {name(best)} has the highest worth{condition}, {lead}.{last}"
 
 
-def _first_choices(group: SubgroupTables) -> str:
+def _first_choices(group: SubgroupTables, rows: str) -> str:
+    if not group.first_heading:
+        return ""
     shares = group.worths["first"]
     best, favourite = shares.index[0], shares.idxmax()
     is_counted = group.worths["counted"].iloc[0]
     verb = "is" if is_counted else "would be"
-    text = f"{name(favourite)} {verb} the first choice most often, in {percent(shares[favourite])} of the rows"
+    text = f"{name(favourite)} {verb} the first choice most often, in {percent(shares[favourite])} of {rows}"
     if favourite != best:
         text += f", against {percent(shares[best])} for {name(best)}"
     return f"{text}." if is_counted else f"With all labels on offer, {text}."
@@ -82,15 +86,16 @@ def _gaps(group: SubgroupTables, never: str) -> Iterator[str]:
 
 
 def _advantage(found: Explanation) -> str:
-    """The clearest advantage of one place over another. Nothing where there is none."""
-    clear = clear_places(found)
-    if clear.empty:
+    """The best place against the worst. Nothing unless some place clearly differs from the reference."""
+    table = found.coefficients.query("kind == 'place'")
+    if not (table["p"] * len(table) < _PLACE_LEVEL).any():  # divided among them, as Bonferroni would
         return ""
-    term = (clear["coefficient"] / clear["se"]).abs().idxmax()
-    lead = clear.loc[term, "coefficient"]
-    places = [f"place {place}" if place.isdigit() else name(place) for place in found.places[term]]
-    better, worse = places if lead > 0 else places[::-1]
-    share = percent(expit(abs(lead)))
+    worths: dict[str, float] = {}
+    for term, (place, reference) in found.places.items():
+        worths |= {place: table["coefficient"][term], reference: 0}
+    ends = pd.Series(worths).sort_values().iloc[[-1, 0]]
+    better, worse = (f"place {place}" if place.isdigit() else name(place) for place in ends.index)
+    share = percent(expit(np.ptp(ends.to_numpy())))
     return f"The place matters: between equals, {better} beats {worse} {share} of the time, ties aside."
 
 

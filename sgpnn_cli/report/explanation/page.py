@@ -79,7 +79,9 @@ def _basis(found: Explanation) -> Paragraph:
     elif found.ids < found.rows:
         text += f" of {counted(found.ids, 'id')}. The intervals count each id as one observation"
     elif found.people_may_repeat:
-        text += for_caller(". People seem to repeat, but the intervals count each row. If they do repeat, give --id")
+        text += for_caller(". People or cases seem to repeat, but the intervals count each row. If they do, give --id")
+    if found.tied_rows:
+        text += f". In {found.tied_rows:,} of them all labels tie, so the shares leave those out"
     if found.half_life and found.time:
         text += f". {half_life_text(found.half_life, found.time, found.dated).removesuffix('.')}"
     one = "alternative" if found.nameless else "label"
@@ -100,20 +102,21 @@ def _worths(found: Explanation, group: SubgroupTables, folded: bool) -> Iterator
         best, worst = group.possible_places(row.Index)
         places = f"{best}–{worst}" if best < worst else best
         worth, ends = decimal(row.worth), interval(row.low, row.high)
-        rows.append(cells(row.Index, place, places, worth, ends, percent(row.first), f"{row.rows:,}"))
+        first = [percent(row.first)] if group.first_heading else []
+        rows.append(cells(row.Index, place, places, worth, ends, *first, f"{row.rows:,}"))
+    notes = ["Possible places: behind the labels that are clearly better, and ahead of those that are clearly worse."]
     if group.worths["counted"].all():
-        first = "First choice: the share of all rows that put the label first, whether or not it was on offer."
-    else:
-        first = "First choice: the share of the rows that would put the label first among all labels, by a model."
-    if equal.removesuffix(" at equal places"):
-        first += " It holds at the labels' usual line features, not at equal ones."
-    possible = "Possible places: behind the labels that are clearly better, and ahead of those that are clearly worse."
-    heads = ("place", "possible places", "worth", "95% interval", group.first_heading, "times ranked")
+        notes.append("First choice: the share of the rows that put the label first, whether or not it was on offer.")
+    elif group.first_heading:
+        notes.append("First choice: the share of the rows that would put the label first among all labels, by a model.")
+    if group.first_heading and found.has_line_terms:
+        notes[-1] += " It holds at the labels' usual line features, not at equal ones."
+    heads = filter(None, ("place", "possible places", "worth", "95% interval", group.first_heading, "times ranked"))
     yield ReportTable(
         group.titled(f"Worths{equal}"),
         [*labels("label"), *map(ReportColumn, heads)],
         rows,
-        notes=[possible, first, *cut(group.worths, OPEN_LABELS)],
+        notes=notes + cut(group.worths, OPEN_LABELS),
         name=group.named("worths"),
         data=group.worths.reset_index(),
         folded=folded and found.none_is_apart,

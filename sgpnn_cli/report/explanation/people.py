@@ -6,6 +6,7 @@ import pandas as pd
 
 from sgpnn_cli.explanation.answers import Explanation
 from sgpnn_cli.explanation.classes import MOST_CLASSES
+from sgpnn_cli.explanation.people import RARE_LINES
 from sgpnn_cli.report.document import Block, ReportColumn, ReportTable, SectionHeading, cells, labels
 from sgpnn_cli.report.explanation.wording import OPEN_LABELS, cut, figure, name, percent
 
@@ -92,9 +93,9 @@ def _spread(found: Explanation) -> str:
     who, beyond = "ids" if found.has_ids else "rows", _beyond(found)
     if table.empty:
         return f"The {who} show no clear tastes of their own{beyond}."
-    if not table["spread"].any():
+    of_labels = table["spread"].iloc[: len(found.worths)][found.worths["rows"] >= RARE_LINES]
+    spreads = of_labels if of_labels.any() else (table["spread"] / found.coefficients["se"]).fillna(0)
+    if not spreads.any():
         return f"The {who} differ{beyond}, but it is not clear on what."
-    of_labels = table.iloc[: len(found.worths)]
-    spreads = of_labels["spread"][of_labels["spread"] > 0]
-    most = spreads.idxmax() if len(spreads) else (table["spread"] / found.coefficients["se"]).idxmax()
+    most = spreads.idxmax()
     return f"The {who} differ{beyond}, most on {name(most)} (standard deviation {figure(table['spread'][most])})."

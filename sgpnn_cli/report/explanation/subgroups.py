@@ -9,7 +9,6 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import label_columns
 
 _NAMED_FEATURES = 2  # more would not fit a title
-_PLACE_LEVEL = 0.01  # strict, since most trials show their labels in a random order that plays no part
 
 
 @dataclass(frozen=True)
@@ -27,11 +26,14 @@ class SubgroupTables:
 
     @property
     def first_heading(self) -> str:
+        """Empty where the data does not show the first choices."""
+        if self.worths["first"].isna().all():
+            return ""
         return "first choice" if self.worths["counted"].all() else "first, if all on offer"
 
     def titled(self, text: str) -> str:
         """A caption or a sentence, behind the subgroup's name."""
-        return f"{self.name}: {text}" if self.name else text
+        return f"{self.name}: {text}" if self.name and text else text
 
     def named(self, part: str) -> str:
         """What `--part` calls one of this subgroup's tables or pictures."""
@@ -75,16 +77,10 @@ def subgroup_tables(found: Explanation) -> list[SubgroupTables]:
     return result
 
 
-def clear_places(found: Explanation) -> pd.DataFrame:
-    """The coefficients of places that are beyond chance. The level is divided among them, as Bonferroni would."""
-    table = found.coefficients.query("kind == 'place'")
-    return table[table["p"] * len(table) < _PLACE_LEVEL]
-
-
 def at_equal(found: Explanation) -> str:
     """The condition under which the worths hold, such as ` at equal price and size`. Empty where there is none."""
     names = found.line_features if found.has_line_terms else []
-    places = ["places"] if len(clear_places(found)) else []
+    places = ["places"] if found.places else []
     if len(names + places) > _NAMED_FEATURES:
         names = ["line features"]
     return f" at equal {' and '.join(names + places)}" if names or places else ""
