@@ -54,6 +54,7 @@ RANKS = {"ranks": "L*"}
 LONG = {"long_key": "key", "long_label": "label", "ranks": "rank", "line_features": "price"}
 NAMELESS = {"long_key": "person,task", "id": "person", "scores": "chosen", "line_features": "price,size,colour"}
 CHOICES = NAMELESS | {"long_label": "brand"}
+WIDE = {"best": "choice", "line_features": "price*,size*", "id": "person"}
 MATCHES = {"shown": "home,away", "scores": "home_goals,away_goals"}
 # Each case is a command and a Python statement. Those that predict or report need the case before them.
 CASES = {
@@ -71,6 +72,10 @@ CASES = {
     "predict-nameless": predicting("nameless", "many-choices.csv"),
     "matches": training("matches.csv", "matches", **MATCHES),
     "predict-matches": predicting("matches", "many-matches.csv", long=True),
+    "wide": training("wide.csv", "wide", **WIDE),
+    "predict-wide": predicting("wide", "many-wide.csv"),
+    "people": predicting("choices", "shelves.csv", people="choices.csv", history="choices.csv"),
+    "time": training("matches.csv", **MATCHES, time="day"),
     "label-features": training("scores.csv", scores="L*", label_features="labels.csv"),
     "line-features": training("long.csv", **LONG),
     "ties": training("ties.csv", "ties", settings={"ties": True}, **RANKS),
@@ -83,6 +88,8 @@ CASES = {
     "explain": explaining("ranks.csv", **RANKS),
     "explain-choices": explaining("choices.csv", **CHOICES),
     "explain-matches": explaining("matches.csv", **MATCHES),
+    "explain-time": explaining("matches.csv", **MATCHES, time="day"),
+    "explain-ratings": explaining("ties.csv", scores="L*"),
     "known": (
         f"cv choices.csv {options(CHOICES)} --model plackett-luce --known 4 --repeats 1 -j 1 --out known",
         f"compare([read('choices.csv', **{CHOICES})], methods=['plackett-luce'], known=4, repeats=1, jobs=1)",
@@ -118,13 +125,23 @@ def choices(rng, rows, tasks=8, shown=4, brands=10):
     return pd.DataFrame({name: values.ravel() for name, values in lines.items()})
 
 
+def wide(lines):
+    """The same choices with a line for each task."""
+    table = lines.assign(slot=lines.groupby(["person", "task"]).cumcount() + 1)
+    columns = table.pivot(index=["person", "task"], columns="slot", values=["price", "size"])
+    columns.columns = [f"{name}{slot}" for name, slot in columns.columns]
+    return columns.assign(choice=table.query("chosen == 1")["slot"].to_numpy()).reset_index()
+
+
 def matches(rng, rows, teams):
     """Goals of a home and an away team."""
     home = np.arange(rows) % teams
     away = (home + rng.integers(1, teams, rows)) % teams
     lead = (home - away) / teams
     names = {"home": np.char.add("team", home.astype(str)), "away": np.char.add("team", away.astype(str))}
-    return pd.DataFrame(names).assign(home_goals=rng.poisson(np.exp(0.3 + lead)), away_goals=rng.poisson(np.exp(-lead)))
+    return pd.DataFrame(names).assign(
+        day=np.arange(rows) // 10, home_goals=rng.poisson(np.exp(0.3 + lead)), away_goals=rng.poisson(np.exp(-lead))
+    )
 
 
 def generate(rows):
@@ -153,6 +170,11 @@ def generate(rows):
         "many-choices": choices(rng, FILE_ROWS * rows),
         "matches": matches(rng, rows, teams=rows // 20),
         "many-matches": matches(rng, FILE_ROWS * rows, teams=rows // 20),
+    }
+    tables |= {
+        "wide": wide(tables["choices"]),
+        "many-wide": wide(tables["many-choices"]),
+        "shelves": tables["choices"].query("person < 3"),
     }
     for name, frame in tables.items():
         frame.to_csv(f"{name}.csv", index=False)
