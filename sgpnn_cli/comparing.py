@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from sgpnn_cli.datasets.conjoint import Data, sources_of
-from sgpnn_cli.errors import InputError, for_caller, listed
+from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.experiment.engine import Observer
 from sgpnn_cli.experiment.experiment import Experiment
 from sgpnn_cli.experiment.folder import SAVED_SPEC, write_run
@@ -26,15 +26,14 @@ from sgpnn_cli.experiment.without_spec import experiment_without_spec
 from sgpnn_cli.files import refuse_overwrite, safe_name
 from sgpnn_cli.report.formats import markdown
 from sgpnn_cli.report.paper import table4
-from sgpnn_cli.report.provenance import skipped_candidates
+from sgpnn_cli.report.paper.printed import lacking
+from sgpnn_cli.report.provenance import failures, left_out, skipped_candidates
 from sgpnn_cli.report.run import run_markdown, summary_table
 from sgpnn_cli.report.statistics import MIN_SOURCES
 from sgpnn_cli.spreadsheet import to_csv
 from sgpnn_cli.training.bounds import Bound, BoundMissed, GivenBounds, enforce, parse_bounds, require_matches
 from sgpnn_cli.training.own_code import importable
 from sgpnn_cli.training.splits import guessed_splitting
-
-_SHOWN_FAILURES = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,10 +63,9 @@ class Comparison(Run):
     @cached_property
     def text(self) -> str:
         """The tables that the command prints, as Markdown."""
-        if self.folder and not self.significance:
+        if self.folder and not self.significance and not lacking(self, **table4.wanted()):
             command = shlex.join(["sgpnn", "report", "--table", "4", "--results", str(self.folder)])
-            if brief := table4.brief(self, command):
-                return markdown.render(brief)
+            return markdown.render(table4.brief(self, command))
         return run_markdown(self, compare=self.significance)
 
     def __repr__(self) -> str:
@@ -82,10 +80,7 @@ class Comparison(Run):
 
     def failure_lines(self) -> list[str]:
         """A sentence for each of the first causes of failure."""
-        splits = self.failures.drop_duplicates(["dataset", "method", "repeat", "fold", "cause"])
-        counts = splits.value_counts(["dataset", "method", "cause"], sort=False)
-        ordered = sorted(counts.items(), key=lambda item: item[0][2] == "not run")[:_SHOWN_FAILURES]
-        return [f"{method} on {data} lacks {count} of its splits: {cause}" for (data, method, cause), count in ordered]
+        return failures(self)
 
 
 class _Quiet:
@@ -268,16 +263,10 @@ def _tell_files(experiment: Experiment, observer: Observer) -> None:
 
 def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer: Observer) -> None:
     """Say before the work what the results will lack."""
-    for name, why in plan.unavailable.items():
-        observer.warn(f"{name} is left out. {why}")
-    for dataset, reasons in experiment.left_out.items():
-        for why in dict.fromkeys(reasons.values()):
-            methods = [method for method in reasons if reasons[method] == why]
-            verb = "is" if len(methods) == 1 else "are each"
-            observer.warn(f"{listed(methods)} {verb} left out for {dataset}. {why}")
-    notes = (guessed_splitting(source) for dataset in plan.asked for source in sources_of(dataset.data))
-    for note in dict.fromkeys(filter(None, notes)):
-        observer.warn(note)
+    unavailable = [f"{name} is left out. {why}" for name, why in plan.unavailable.items()]
+    guesses = [guessed_splitting(source) for dataset in plan.asked for source in sources_of(dataset.data)]
+    for warning in dict.fromkeys(filter(None, [*unavailable, *left_out(experiment.left_out), *guesses])):
+        observer.warn(warning)
     datasets = plan.asked + plan.kept
     origins = {origin for dataset in datasets for origin in dataset.loaded.origins}
     if significance and len({dataset.base for dataset in datasets}) > 1 and len(origins) < MIN_SOURCES:

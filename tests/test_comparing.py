@@ -282,7 +282,7 @@ def test_the_default_methods_include_those_of_the_papers(monkeypatch):
 
 
 def test_on_large_data_default_methods_are_shortened_or_left_out(monkeypatch):
-    with pytest.warns(UserWarning, match="left out") as warned:
+    with pytest.warns(UserWarning, match="leaves out") as warned:
         methods = planned_methods(monkeypatch, dataset(rows=8000, sizes=(300,)))
     assert "rpc" in str([str(warning.message) for warning in warned])
     assert {"rpc", "nclor-ft", "sgpnn-plus"} & methods.keys() == {"sgpnn-plus"}
@@ -310,7 +310,7 @@ def test_choices_get_the_hit_rate_and_the_log_loss():
 def test_only_some_methods_take_nameless_alternatives(monkeypatch):
     with pytest.raises(InputError, match=r"iblr cannot learn .* without names"):
         compare(choices(), ["iblr"], **ONCE)
-    with pytest.warns(UserWarning, match="iblr, rpc, .* are each left out .* without names"):
+    with pytest.warns(UserWarning, match="leaves out .*iblr, rpc, .* without names"):
         assert [*planned_methods(monkeypatch, choices())] == ["constant", "best-label", "plackett-luce", "sgpnn-plus"]
 
 

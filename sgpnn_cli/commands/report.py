@@ -64,13 +64,13 @@ def report(
         destination.write(figures.document(figure, None) if figure else table3.document(), [])
         return
     spec = _SPEC_OF_FIGURE[figure] if figure else _SPEC_OF_TABLE.get(table or "")
-    found = locate.find_run(spec, results) if spec else locate.find_argument(run_dir or "", results)
+    folder = locate.find_run(spec, results) if spec else locate.find_argument(run_dir or "", results)
     if destination.out:
-        locate.protect(found.folder, destination.out)
-    run = locate.read_run(found.folder)
-    inputs = locate.inputs_of(found.folder, run) if destination.out or destination.export else []
+        locate.protect(folder, destination.out)
+    run = locate.read_run(folder)
+    inputs = locate.inputs_of(folder, run) if destination.out or destination.export else []
     destination.check(inputs)
-    click.echo(found.message, err=True)
+    click.echo(locate.which_run(folder), err=True)
     if figure:
         document = figures.document(figure, run)
     elif table:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, groupby, pairwise
+from itertools import chain, count, groupby, pairwise
 from math import ceil, floor, isnan, log10
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from unicodedata import combining, normalize
 
 import numpy as np
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_SLUG = 60
+_MOST_ACROSS = 6  # methods that fit across a page
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ class ReportColumn:
         return f"{self.group}: {self.label}" if self.group else self.label
 
 
+DATASET, METHOD = ReportColumn("Dataset", numeric=False), ReportColumn("Method", numeric=False)
+
+
 @dataclass(frozen=True)
 class ReportTable:
     """The first `keys` columns name a row. The last `totals` rows sum up those above.
@@ -69,16 +73,23 @@ class ReportTable:
 
     def widths(self) -> list[int]:
         """The characters that each column needs, with two for the gap."""
-        widths = []
-        for i, column in enumerate(self.columns):
-            longest_cell = max((len(row[i]) for row in self.rows), default=0)
-            widths.append(2 + max(len(column.label), longest_cell))
-        return widths
+        lengths = [[len(column.label) for column in self.columns], *(list(map(len, row)) for row in self.rows)]
+        return [2 + max(of_column) for of_column in zip(*lengths, strict=True)]
 
     def groups(self) -> list[tuple[str, int]]:
         """The upper headings, each with the number of columns below it. Empty if the table has none."""
         groups = [(name, len(list(members))) for name, members in groupby(column.group for column in self.columns)]
         return groups if any(name for name, _ in groups) else []
+
+    def upright(self) -> "ReportTable":
+        """A table of datasets × methods, with the methods down the page if they are many and the datasets few."""
+        if len(self.columns) - self.keys <= max(_MOST_ACROSS, len(self.rows)):
+            return self
+        names, *lines = zip(*self.rows, strict=True)
+        rows = [[Cell(column.label), *line] for column, line in zip(self.columns[1:], lines, strict=True)]
+        return replace(
+            self, columns=[METHOD, *(ReportColumn(name.text) for name in names)], rows=rows, keys=1, totals=0
+        )
 
     def split(self, limit: int) -> list["ReportTable"]:
         """The table in parts of about `limit` characters a line. Each has the keys of the rows that it fills."""
@@ -86,12 +97,8 @@ class ReportTable:
         free = range(self.keys, len(widths))
         if sum(widths) <= limit or not free or not self.columns[-1].numeric:
             return [self]
-        room = limit - sum(widths[: self.keys])
-        for pieces in range(2, len(free) + 2):
-            size = ceil(len(free) / pieces)
-            parts = [free[i : i + size] for i in range(0, len(free), size)]
-            if all(sum(widths[i] for i in part) <= room for part in parts):
-                break
+        room = max(1, limit - sum(widths[: self.keys]))
+        parts = np.array_split(free, min(len(free), ceil(sum(widths[self.keys :]) / room)))
         return [
             replace(
                 self,
@@ -106,6 +113,17 @@ class ReportTable:
             )
             for part in parts
         ]
+
+
+Line = dict[Any, Any]  # a row's cells or texts, each under its `ReportColumn`, or the heading of a numeric one
+
+
+def tabulate(caption: str, lines: Sequence[Line], **options: Any) -> ReportTable:
+    """A table with the columns of all its lines. What a line lacks is empty."""
+    headings = list(dict.fromkeys(chain(*lines)))
+    columns = [heading if isinstance(heading, ReportColumn) else ReportColumn(heading) for heading in headings]
+    rows = [cells(*(line.get(heading, "") for heading in headings)) for line in lines]
+    return ReportTable(caption, columns, rows, **options)
 
 
 @dataclass(frozen=True)
@@ -208,8 +226,8 @@ def labels(*names: str) -> list[ReportColumn]:
 
 
 def cells(*texts: object) -> list[Cell]:
-    """Cells of plain text."""
-    return [Cell(str(text)) for text in texts]
+    """Each value as a cell."""
+    return [text if isinstance(text, Cell) else Cell(str(text)) for text in texts]
 
 
 def decimal(value: float, places: int = 3) -> str:

@@ -2,33 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
+from math import isnan
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.report.analysis import Analysis
 from sgpnn_cli.report.comparison import MethodComparison
 from sgpnn_cli.report.document import decimal, places_for_all
-from sgpnn_cli.report.statistics import ALPHA, Tests, can_reach_alpha, signed_ranks
+from sgpnn_cli.report.grouping import grouped
+from sgpnn_cli.report.statistics import ALPHA, can_reach_alpha, signed_ranks
 from sgpnn_cli.report.targets import Target
 
-_MOST_COMPARISONS = 3
-_BETTER, _WORSE, _UNDECIDED = (
-    "is significantly better than",
-    "is significantly worse than",
-    "is not shown to differ from",
-)
+_MOST_FINDINGS = 3  # of more, the first and the last are told
+_BETTER, _WORSE, _UNDECIDED = "significantly better", "significantly worse", "not shown to be better or worse"
 
 
 def findings(analysis: Analysis) -> list[str]:
-    """Who leads, and what the tests support. Of many conditions, the first and the last."""
-    leading = analysis.leading
-    if len(leading) > _MOST_COMPARISONS:
-        leading = [leading[0], leading[-1]]
-    answers = [(_leader(comparison, analysis.varied), _verdict(analysis, comparison)) for comparison in leading]
-    if len(answers) == 1:
-        return [sentence for sentence in answers[0] if sentence]
-    return [" ".join(sentences).strip() for sentences in answers]
+    """Who leads, and what the tests support."""
+    return [text for each in _few(analysis.leading) for text in (_leader(analysis, each), _verdict(analysis, each))]
 
 
 def hit_rates(targets: Sequence[Target]) -> list[str]:
@@ -43,87 +33,69 @@ def hit_rates(targets: Sequence[Target]) -> list[str]:
             if constant is not None:
                 text += f" The constant choice, which ignores the features, does so in {constant:.0%}."
             texts.append(text)
-    return [texts[0], texts[-1]] if len(texts) > _MOST_COMPARISONS else texts
+    return _few(texts)
 
 
-def _leader(comparison: MethodComparison, varied: bool) -> str:
-    metric, methods, sources = comparison.metric, comparison.methods, len(comparison.ranks)
-    means, ranks = comparison.scores().mean(axis=0), comparison.ranks.mean(axis=0)
-    places = places_for_all(means)
-    shown = [decimal(mean, places) for mean in means]
-    best = [i for i in comparison.order if ranks[i] == ranks.min()]
-    rest = [i for i in comparison.order if i not in best]
+def outcome(lead: float, p: float) -> str:
+    """What a test shows about a method with this lead."""
+    if p < ALPHA:
+        return _BETTER if lead > 0 else _WORSE
+    return _UNDECIDED
 
-    figures = f"a mean {metric} of {listed(list(dict.fromkeys(shown[i] for i in best)))}"
-    if sources == 1:
-        scope = f"On {listed([target.base for target in comparison.targets], most=3)}"
-    else:
-        scope = f"Over {counted(sources, 'independent source')}"
-        figures = f"a mean rank of {ranks.min():.2f} and {figures}"
-    if varied or not comparison.condition.is_complete:
-        scope += f" with {comparison.condition}"
-    verb = "ranks" if len(best) == 1 else "rank"
-    text = f"{scope}, {listed([methods[i] for i in best])} {verb} first by {metric}, with {figures}."
-    if rest:
-        text += f" {'Next' if sources == 1 else 'Next by rank'} is {methods[rest[0]]} ({shown[rest[0]]})"
-        for i in rest[1:]:
-            if methods[i] == "constant":
-                text += f", and the baseline is constant ({shown[i]})"
-        text += "."
-    if comparison.other_methods:
-        text += f" For lack of scores, this leaves out {listed(comparison.other_methods, most=7)}."
+
+def sources_text(targets: Sequence[Target]) -> str:
+    """Such as `on iris`, or `over 6 independent sources`."""
+    if (sources := len({target.source for target in targets})) > 1:
+        return f"over {sources:,} independent sources"
+    return f"on {listed([target.base for target in targets], most=3)}"
+
+
+def _few(items: list) -> list:
+    return [items[0], items[-1]] if len(items) > _MOST_FINDINGS else items
+
+
+def _leader(analysis: Analysis, comparison: MethodComparison) -> str:
+    """Who ranks first, and the scores of the first two and the constant."""
+    ranks, means = comparison.standings["mean_rank"], comparison.standings["score"]
+    best = list(ranks.index[ranks == ranks.min()])
+    named = [method for place, method in enumerate(means.index) if place < 2 or method == "constant"]
+    figures = ", ".join(f"{decimal(means[method], places_for_all(means))} for {method}" for method in named)
+    text = (
+        f"{listed(best)} {'ranks' if len(best) == 1 else 'rank'} first by {comparison.metric} "
+        f"{sources_text(comparison.targets)}{analysis.scope(comparison)}. The mean is {figures}."
+    )
+    if comparison.left_out:
+        text += f" For lack of scores, this leaves out {listed(comparison.left_out, most=7)}."
     return text
 
 
-def _outcomes(tests: Tests, subject: str, p: np.ndarray, merit: np.ndarray) -> dict[str, str]:
-    """What each test of the subject shows. `merit` is positive where the subject leads."""
-    outcomes = {}
-    for i, other in enumerate(tests.methods):
-        if other == subject or np.isnan(p[i]):
-            continue
-        if p[i] >= ALPHA:
-            outcomes[other] = _UNDECIDED
-        else:
-            outcomes[other] = _BETTER if merit[i] > 0 else _WORSE
-    return outcomes
-
-
-def _sentence(subject: str, outcomes: dict[str, str]) -> str:
-    groups = {kind: [name for name in outcomes if outcomes[name] == kind] for kind in (_BETTER, _WORSE, _UNDECIDED)}
-    if len(groups[_BETTER]) == len(outcomes) > 2:
-        return f"{subject} {_BETTER} each of the other {len(outcomes)}."
-    clauses = [f"{kind} {listed(names, most=6)}" for kind, names in groups.items() if names]
-    return f"{subject} {'; it '.join(clauses)}."
-
-
 def _verdict(analysis: Analysis, comparison: MethodComparison) -> str:
-    subject = analysis.subject
-    if not can_reach_alpha(len(comparison.ranks), len(comparison.methods) - 1):
-        return _verdict_within(analysis, comparison)
-    if not (tests := comparison.tests):
-        return "Friedman's test shows no difference between the methods."
-    if subject not in tests.methods:
-        return ""
-    scores = comparison.scores()[:, comparison.order]
-    merit = [signed_ranks(scores[:, tests.methods.index(subject)] - other).sum() for other in scores.T]
-    return _sentence(subject, _outcomes(tests, subject, tests.against(subject), comparison.direction * np.array(merit)))
-
-
-def _verdict_within(analysis: Analysis, comparison: MethodComparison) -> str:
-    subject, found = analysis.subject, []
-    for target in comparison.targets:
-        if (tests := analysis.within.get(target)) and subject in tests.methods:
-            merit = comparison.direction * tests.differences[tests.methods.index(subject)]
-            found.append(_outcomes(tests, subject, analysis.subject_p(tests), merit))
-    if not any(found):
-        return "No test supports this order."
-    if len(comparison.targets) == 1:
-        return _sentence(subject, found[0])
-    rivals = {name for outcomes in found for name in outcomes}
-    if len(rivals) > 1:
-        rivals.discard("constant")  # it is easy to beat
-    counts = Counter(kind for outcomes in found for name, kind in outcomes.items() if name in rivals)
+    """What the subject's tests show: those across datasets if they can show anything, and else those within each."""
+    subject, direction = analysis.subject, comparison.direction
+    across = can_reach_alpha(len(comparison.scores), len(comparison.methods) - 1)
+    if across:
+        results = [
+            (outcome(direction * signed_ranks(comparison.differences(method, other)).sum(), test.p_against), other)
+            for (method, other), test in comparison.tests.items()
+            if method == subject
+        ]
+    else:
+        results = [
+            (outcome(direction * test.difference, analysis.corrected_p(test)), other)
+            for target in comparison.targets
+            for (method, other), test in analysis.within[target].items()
+            if method == subject and not isnan(test.p)
+        ]
+    if not results:
+        return f"No test tells {subject} from the other methods."
+    if across or len(comparison.targets) == 1:
+        return " ".join(
+            f"{subject} is {kind} than {listed(names, most=6)}." for kind, names in grouped(results).items()
+        )
+    results = [(kind, other) for kind, other in results if other != "constant"] or results  # it is easy to beat
+    counts = Counter(kind for kind, _ in results)
     return (
-        f"The sources are too few for a test across them. Within datasets, {subject} wins {counts[_BETTER]} and loses "
-        f"{counts[_WORSE]} of its {counted(counts.total(), 'test')} against {listed(sorted(rivals), most=4)}."
+        f"The datasets are too few to show a difference across them. Within datasets, {subject} is {_BETTER} in "
+        f"{counts[_BETTER]} of its {counted(len(results), 'test')}, and {_WORSE} in {counts[_WORSE]}. Those tests are "
+        f"against {listed(sorted({other for _, other in results}), most=6)}."
     )

@@ -3,15 +3,13 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.folder import RUN_FILES, SAVED_SPEC
 from sgpnn_cli.experiment.results import Run, load_run
-from sgpnn_cli.files import refuse_overwrite, shipped
-from sgpnn_cli.report.comparison import subject_of
+from sgpnn_cli.files import shipped
 from sgpnn_cli.report.run import run_document
 from sgpnn_cli.report.targets import seconds_per_split
 
@@ -20,69 +18,61 @@ _DATA_FOLDER_MARKS = ["dataset.json", "description.txt"]  # of prepared data, an
 _REPORTS = {".html", ".htm", ".md", ".tex", ".pdf", ".svg", ".png"}
 
 
-@dataclass(frozen=True)
-class Found:
-    """A run's folder, and a sentence that tells the user which run it is."""
-
-    folder: Path
-    message: str
-
-
 def _is_run(folder: Path) -> bool:
     return (folder / "run.json").is_file()
 
 
-def _users_run(folder: Path) -> Found:
-    return Found(folder, f"Using the run in {folder}.")
+def _is_reference(folder: Path) -> bool:
+    return folder.resolve().parent == shipped("results/reference").resolve()
 
 
-def find_run(name: str, results: Path | None) -> Found:
-    """The user's run of a spec, else the reference run, else the user's quick run.
+def find_run(name: str, results: Path | None) -> Path:
+    """The folder of the user's run of a spec, else of the reference run, else of the user's quick run.
 
     `results` is a run's folder, or a folder of runs in place of `results/`. With it, the reference run is never used.
     """
-    if results and _is_run(results):
-        return _users_run(results)
     if results and not results.is_dir():
         raise InputError(f"--results {results} is not a folder.")
     root, references = results or Path("results"), shipped("results/reference")
-    full, quick = root / name, root / f"{name}-quick"
-    if _is_run(full):
-        return _users_run(full)
-    if not results and _is_run(references / name):
-        hint = f" For your quick run, use --results {quick}." if _is_run(quick) else ""
-        return Found(references / name, f"Using the reference run of {name}: {full} holds no finished run.{hint}")
-    if _is_run(quick):
-        return _users_run(quick)
+    homes = [root] if results else [root, references]
+    for folder in filter(None, [results, *(home / name for home in homes), root / f"{name}-quick"]):
+        if _is_run(folder):
+            return folder
     if shipped(f"experiments/{name}.yaml").is_file():
-        raise InputError(f"{full} holds no finished run. Run: sgpnn compare {name} --out {full}")
-    folders = [root] if results else [root, references]
-    names = sorted(path.parent.name for folder in folders for path in folder.glob("*/run.json"))
+        raise InputError(f"{root / name} holds no finished run. Run: sgpnn compare {name} --out {root / name}")
+    names = sorted(path.parent.name for home in homes for path in home.glob("*/run.json"))
     raise InputError(f"There is no run '{name}', here or in {root}. {suggest(name, names) if names else ''}".strip())
 
 
-def find_argument(argument: str, results: Path | None) -> Found:
+def find_argument(argument: str, results: Path | None) -> Path:
     """The run that RUN-DIR means: a folder, or else a spec's name."""
     path = Path(argument)
     if _is_run(path):
-        return _users_run(path)
+        return path
     if path.name != argument or argument == "..":
-        hint = " For a spec, give its name alone." if path.suffix in (".yaml", ".yml") else ""
-        raise InputError(f"{path} is not the folder of a finished run: it has no run.json.{hint}")
+        raise InputError(f"{path} has no run.json. Give the folder of a finished run, or the name of a spec alone.")
     if results and _is_run(results):
         raise InputError(f"Both '{argument}' and --results {results} name a run. Give one of them.")
     return find_run(argument, results)
+
+
+def which_run(folder: Path) -> str:
+    """A sentence that tells the user which run a report shows."""
+    if not _is_reference(folder):
+        return f"Using the run in {folder}."
+    quick = Path("results", f"{folder.name}-quick")
+    hint = f" For your quick run, use --results {quick}." if _is_run(quick) else ""
+    return f"Using the reference run of {folder.name}, which comes with the package.{hint}"
 
 
 def read_run(folder: Path) -> Run:
     """A run whose files hold what a report needs. Files that were edited or cut short are refused here, as a whole."""
     run = load_run(folder)
     try:
-        run.record["is_reference"] = folder.resolve().parent == shipped("results/reference").resolve()
+        run.record["is_reference"] = _is_reference(folder)
         run_document(run, compare=False)
         seconds_per_split(run)
         shlex.split(run.record["command"])
-        subject_of(run)
         run.curves[["epoch", "rho"]].astype(float)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The result files in {folder} are damaged ({error!r}). Run the spec again.") from None
@@ -92,8 +82,9 @@ def read_run(folder: Path) -> Run:
 def protect(folder: Path, output: Path) -> None:
     """Refuse an output that would be taken for one of the run's own files."""
     if output.name.casefold() in _FILES_OF_A_RUN and output.parent.resolve() == folder.resolve():
-        refuse_overwrite(output, [folder / output.name.casefold()])
-        raise InputError(f"{output} would be taken for a part of the run. Choose another --out.")
+        raise InputError(
+            f"{output} is an input of this command, or would be taken for a part of the run. Choose another --out."
+        )
 
 
 def inputs_of(folder: Path, run: Run) -> list[Path]:
@@ -105,9 +96,8 @@ def inputs_of(folder: Path, run: Run) -> list[Path]:
     homes = [Path(), folder, *folder.resolve().parents[:2]]
     named = _existing(home / word for home in homes for word in shlex.split(run.record["command"]))
     homes += [path.parent for path in named]
-    texts = set(_texts(run.record["spec"]))
+    texts = {os.path.expanduser(text) for text in _texts(run.record["spec"])}  # noqa: PTH111 (pathlib's may raise)
     named += _existing(home / text for home in homes for text in texts)
-    named += _existing(Path(text.replace("~", str(Path.home()), 1)) for text in texts if text.startswith("~"))
     named += _existing(folder / path for path in run.record.get("inputs", ()))
     folders = [path for path in named if any((path / name).is_file() for name in _DATA_FOLDER_MARKS)]
     folders += [shipped("data"), shipped("experiments")]

@@ -8,7 +8,7 @@ from types import ModuleType
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.files import refuse_overwrite, replacing
-from sgpnn_cli.report.document import Document, Download, Part, Picture
+from sgpnn_cli.report.document import Document, Download, Part, Picture, ReportTable
 from sgpnn_cli.report.figures.canvas import IMAGE_FORMATS, image
 
 _MODULES = {"md": "markdown", "csv": "csv", "latex": "latex", "html": "html"}
@@ -35,18 +35,14 @@ def content(document: Document, kind: str, part: str | None = None) -> bytes:
     if part not in parts:
         raise InputError(f"--part: there is no '{part}'. Choose from: {listed(list(parts), most=60)}.")
     block = parts[part]
+    if isinstance(block, Download) and kind == "md":  # Markdown is only the default
+        kind = "csv"
+    if kind not in _formats_of(block):
+        raise InputError(f"'{part}' cannot be written as {kind}. Its formats are: {listed(_formats_of(block))}.")
     if isinstance(block, Picture):
-        if kind not in IMAGE_FORMATS:
-            raise InputError(f"'{part}' is a figure, so --out must end in .png, .svg or .pdf.")
         return image(block.draw, kind, document.warnings, " ".join(document.remarks))
-    if isinstance(block, Download):
-        if kind not in ("md", "csv"):
-            raise InputError(f"'{part}' comes only as CSV.")
-        kind = "csv"  # Markdown is only the default
-    else:
+    if isinstance(block, ReportTable):
         block = replace(block, notes=[*block.notes, *document.remarks])
-    if kind in IMAGE_FORMATS:
-        raise InputError(f"'{part}' is a table, so --out must end in .md, .csv, .tex or .html.")
     return _writer(kind).fragment(document, part, block).encode()
 
 

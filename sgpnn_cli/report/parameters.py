@@ -3,96 +3,86 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from sgpnn_cli.errors import listed
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.document import Block, ReportTable, SectionHeading, cells, labels
-from sgpnn_cli.report.targets import Target, base_name, fixed_parameters
+from sgpnn_cli.report.document import DATASET, Block, ReportColumn, SectionHeading, tabulate
+from sgpnn_cli.report.grouping import grouped
+from sgpnn_cli.report.targets import Target, fixed_parameters
 
 TALLY_NOTE = "Where splits chose differently, the number of splits follows each value in brackets."
 
 
 def parameters_text(parameters: dict[str, Any]) -> str:
     """Such as `fast=true, hidden=50`."""
-    values = {name: value if isinstance(value, str) else json.dumps(value) for name, value in parameters.items()}
-    return ", ".join(f"{name}={value}" for name, value in values.items())
+    return ", ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in parameters.items()
+    )
 
 
-def fixed_note(targets: Sequence[Target]) -> str:
-    """A sentence that names each method's fixed parameters. Empty if all methods ran with their defaults."""
-    settings: dict[str, list[dict[str, Any]]] = {}
-    for target in targets:
-        for method in filter(target.planned, target.methods):
-            settings.setdefault(method, []).append(target.parameters[method])
-    methods_by_text: dict[str, list[str]] = {}
-    for method, (first, *others) in settings.items():
-        common = {name: value for name, value in first.items() if all(other.get(name) == value for other in others)}
-        text = parameters_text(common)
-        if any(setting != common for setting in (first, *others)):
-            text = f"{text} and others by dataset" if text else "by dataset"
-        if text:
-            methods_by_text.setdefault(text, []).append(method)
-    parts = [f"{text} for {listed(methods)}" for text, methods in methods_by_text.items()]
-    return f"Fixed parameters: {'; '.join(parts)}." if parts else ""
+def fixed_note(targets: Sequence[Target]) -> list[str]:
+    """A sentence that names each method's fixed parameters, unless all methods ran with their defaults."""
+    texts = {}
+    for method, having in grouped((method, target) for target in targets for method in target.methods).items():
+        settings = [target.parameters[method] for target in having]
+        common = {name: value for name, value in settings[0].items() if all(s.get(name) == value for s in settings)}
+        varying = ["some that differ by dataset"] if any(setting != common for setting in settings) else []
+        texts[method] = ", and ".join(filter(None, [parameters_text(common), *varying]))
+    alike = grouped((text, method) for method, text in texts.items() if text)
+    parts = [f"{text} for {listed(methods)}" for text, methods in alike.items()]
+    return [f"Fixed parameters: {'; '.join(parts)}."] if parts else []
 
 
-def choices(run: Run) -> dict[tuple[str, str, str], dict[str, str]]:
-    """By dataset, subgroup (empty for a model of several) and method: how often each parameter took each value."""
-    chosen = run.search.loc[run.search["chosen"] == 1, ["dataset", "subgroup", "method", "parameter", "value"]]
-    tallies: dict[tuple[str, str, str], dict[str, Counter[str]]] = {}
-    for dataset, subgroup, method, parameter, value in chosen.to_numpy().tolist():
-        shown = "2n" if (parameter, value) == ("boundary", "null") else value
-        tallies.setdefault((dataset, subgroup, method), {}).setdefault(parameter, Counter())[shown] += 1
-    return {key: {name: _tally(values) for name, values in found.items()} for key, found in tallies.items()}
+def chosen(run: Run, method: str) -> pd.DataFrame:
+    """The lines of search.csv that the method's searches chose."""
+    return run.search[(run.search["method"] == method) & (run.search["chosen"] == 1)]
 
 
-def _tally(values: Counter[str]) -> str:
-    if len(values) == 1:
-        return next(iter(values))
-    return ", ".join(f"{value} ({count})" for value, count in values.most_common())
+def tallies(choices: pd.DataFrame) -> dict[str, str]:
+    """For each parameter, how often it took each value, such as `10 (3), 20 (2)`."""
+    found = {}
+    for parameter, values in choices.groupby("parameter", sort=False)["value"]:
+        counts = Counter(values.replace("null", "2n") if parameter == "boundary" else values).most_common()
+        found[parameter] = counts[0][0] if len(counts) == 1 else ", ".join(f"{value} ({n})" for value, n in counts)
+    return found
+
+
+def by_metric(choices: pd.DataFrame) -> str:
+    """Such as `, by tau`: what the searches optimised. A folder before format 3 does not say."""
+    metrics = " or ".join(filter(None, choices["metric"].value_counts().index))
+    return metrics and f", by {metrics}"
 
 
 def usual_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
     """A method's parameters in the spec, with each searched one at the value that most splits of the dataset chose."""
-    parameters = fixed_parameters(run, base_name(dataset, run.record["datasets"][dataset]), method)
-    search = run.search[(run.search["dataset"] == dataset) & (run.search["method"] == method)]
-    for name, values in search[search["chosen"] == 1].groupby("parameter")["value"]:
-        text = values.mode().iloc[0]
-        try:
-            parameters[str(name)] = json.loads(text)
-        except ValueError:  # a word, which search.csv holds without quotes
-            parameters[str(name)] = text
+    parameters, choices = fixed_parameters(run, dataset, method), chosen(run, method)
+    for name, values in choices[choices["dataset"] == dataset].groupby("parameter")["value"]:
+        parameters[name] = values.mode().iloc[0]
+        with suppress(ValueError):  # search.csv holds a word without quotes
+            parameters[name] = json.loads(parameters[name])
     return parameters
 
 
-def by_metric(run: Run, method: str) -> str:
-    """Such as `, by tau`: what the method's search optimised. A folder before format 3 does not say."""
-    search = run.search[(run.search["method"] == method) & (run.search["metric"] != "")]
-    places = (search["dataset"] + " / " + search["subgroup"]).str.removesuffix(" / ")
-    where = {metric: list(names.unique()) for metric, names in places.groupby(search["metric"])}
-    if not where:
-        return ""
-    usual, *others = sorted(where, key=lambda metric: -len(where[metric]))
-    return f", by {usual}" + "".join(f", and by {metric} on {listed(where[metric], most=3)}" for metric in others)
-
-
-def chosen_tables(run: Run) -> list[Block]:
+def chosen_tables(run: Run, targets: Sequence[Target]) -> list[Block]:
     """A table for each method that searched."""
-    found, tables = choices(run), []
+    # A model of several subgroups has an empty one in search.csv.
+    names = {
+        key: name for t in targets for key, name in [((t.dataset, ""), t.dataset), ((t.dataset, t.subgroup), t.name)]
+    }
+    tables = []
     for method in run.record["methods"]:
-        by_row = {}
-        for dataset, about in run.record["datasets"].items():
-            for subgroup in ["", *(group["name"] for group in about["subgroups"])]:
-                name = f"{dataset} / {subgroup}" if subgroup and len(about["subgroups"]) > 1 else dataset
-                if (dataset, subgroup, method) in found:
-                    by_row[name] = found[dataset, subgroup, method]
-        searched = list(dict.fromkeys(parameter for chosen in by_row.values() for parameter in chosen))
-        rows = [cells(name, *(chosen.get(parameter, "") for parameter in searched)) for name, chosen in by_row.items()]
-        if rows:
-            caption = f"Chosen for {method}{by_metric(run, method)}"
-            tables.append(ReportTable(caption, labels("Dataset", *searched), rows, name=f"chosen-{method}"))
-    if not tables:
-        return []
-    return [SectionHeading("Hyperparameters"), *tables[:-1], replace(tables[-1], notes=[TALLY_NOTE])]
+        choices = chosen(run, method)
+        found = {key: tallies(of_model) for key, of_model in choices.groupby(["dataset", "subgroup"])}
+        lines = [
+            {DATASET: name} | {ReportColumn(parameter, numeric=False): text for parameter, text in found[key].items()}
+            for key, name in names.items()
+            if key in found
+        ]
+        if lines:
+            tables.append(tabulate(f"Chosen for {method}{by_metric(choices)}", lines, name=f"chosen-{method}"))
+    return [SectionHeading("Hyperparameters"), *tables[:-1], replace(tables[-1], notes=[TALLY_NOTE])] if tables else []

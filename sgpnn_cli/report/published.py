@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from sgpnn_cli.files import shipped
-from sgpnn_cli.report.targets import Target
+from sgpnn_cli.report.targets import COMPLETE, Target
 
 
 @cache
@@ -20,9 +20,7 @@ def published_figures(targets: Sequence[Target], metric: str) -> tuple[dict[Targ
 
     A user's own file has none, whatever its name. Nor has a target whose training data was cut down.
     """
-    comparable = {t.name: t for t in targets if t.about["family"] != "file" and t.condition.is_complete}
-    if not comparable:
-        return {}, []
+    comparable = {t.name: t for t in targets if t.about["family"] != "file" and t.condition == COMPLETE}
     figures: dict[Target, str] = {}
     sources = []
     for entry in _entries():

@@ -13,7 +13,7 @@ from sgpnn_cli.report.formats import markdown
 from sgpnn_cli.report.joint import joint_training
 from sgpnn_cli.report.parameters import chosen_tables
 from sgpnn_cli.report.significance import main_picture, significance
-from sgpnn_cli.report.sweeps import sweep_blocks, sweeps
+from sgpnn_cli.report.sweeps import sweep_blocks
 from sgpnn_cli.report.targets import targets_of
 
 _MOST_TARGETS = 6  # with more, the tables behind a curve are folded away
@@ -26,32 +26,34 @@ def summary_table(run: Run) -> pd.DataFrame:
 
 def _answer(analysis: Analysis, curves: list[Block]) -> list[Block]:
     """How a comparison opens: a few sentences, and the table or picture that bears them out."""
-    if joint := joint_training(analysis):
-        texts, table = joint
-        return [Findings(texts), table]
+    if not analysis.across:
+        return curves
     texts = hit_rates(analysis.targets) + findings(analysis)
-    evidence = curves or main_picture(analysis)
-    return [Findings(texts), *evidence] if texts else evidence
+    return joint_training(analysis) or [Findings(texts), *(curves or [main_picture(analysis)])]
 
 
 def run_document(run: Run, compare: bool = True, full: bool = True, against: str | None = None) -> Document:
     """Scores and hyperparameters, or a comparison of the methods. A `full` report has both, and how to rerun it."""
-    analysis = Analysis(run, against)
-    targets, metrics = analysis.targets, run.record["metrics"]
-    tables = scores.side_by_side(targets, metrics) if compare else scores.by_method(targets, metrics)
+    targets, methods, metrics = targets_of(run), run.record["methods"], run.record["metrics"]
+    tables = scores.side_by_side(targets, methods, metrics) if compare else scores.by_method(targets, metrics)
     details: list[Block] = [SectionHeading("Scores"), *(tables or [Paragraph("There are none.")])]
     details += provenance.gaps(run, targets)
     opening: list[Block] = []
     curves: list[Block] = []
-    if compare and len(run.scores):
-        curves = [block for sweep in sweeps(analysis.fair) for block in sweep_blocks(sweep)]
+    if compare:
+        analysis = Analysis(run, against)
+        curves = sweep_blocks(list(analysis.within), methods)
         opening = _answer(analysis, curves)
-        details += significance(analysis, opening) + scores.time_table(run)
+        shown = [block.name for block in opening if isinstance(block, Picture)]
+        details += [
+            block for block in significance(analysis) if not (isinstance(block, Picture) and block.name in shown)
+        ]
+        details += scores.time_table(run)
     elif texts := hit_rates(targets):
         opening = [Findings(texts)]
     if full or not compare:
-        details += chosen_tables(run)
-    if curves and len(analysis.fair) > _MOST_TARGETS:
+        details += chosen_tables(run, targets)
+    if curves and len(targets) > _MOST_TARGETS:
         details = [
             replace(block, folded=True) if isinstance(block, ReportTable | Picture) else block for block in details
         ]

@@ -1,10 +1,9 @@
 """Significance tests, on plain arrays. All are two-sided."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from itertools import combinations, permutations
 from math import nan, sqrt
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,14 +20,12 @@ def score_ranks(values: np.ndarray) -> np.ndarray:
     return stats.rankdata(values.round(_DECIMALS), axis=-1)
 
 
-def friedman(ranks: np.ndarray) -> tuple[float, float]:
-    """Friedman's chi-squared, corrected for ties, and its p-value, for ranks of datasets × three or more methods."""
+def friedman(scores: np.ndarray) -> tuple[float, float]:
+    """Friedman's chi-squared, corrected for ties, and its p-value, for datasets × three or more methods."""
     from scipy import stats
 
-    if not np.ptp(ranks):
-        return 0.0, 1.0
-    statistic, p = stats.friedmanchisquare(*ranks.T)
-    return float(statistic), float(p)
+    ranks = score_ranks(scores)
+    return tuple(stats.friedmanchisquare(*ranks.T)) if np.ptp(ranks) else (0.0, 1.0)
 
 
 def signed_ranks(differences: np.ndarray) -> np.ndarray:
@@ -80,43 +77,39 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-@dataclass(frozen=True)
-class Tests:
-    """A test for each pair. `differences` (row minus column) and the uncorrected `p` are methods × methods."""
+class PairTest(NamedTuple):
+    """One method's mean minus another's, and its p-value: plain, and with Holm's correction for two sets of tests.
 
-    methods: list[str]
-    differences: np.ndarray
-    p: np.ndarray
+    `p_against` is corrected for the first method's tests alone, so that method must not be picked for its scores.
+    """
 
-    @classmethod
-    def of(cls, methods: list[str], test: Callable[[int, int], tuple[float, float]]) -> Self:
-        """`test` gives the difference and the p-value for the methods at two indices."""
-        differences, p = np.full((2, len(methods), len(methods)), nan)
-        for i, j in combinations(range(len(methods)), 2):
-            differences[i, j], p[i, j] = test(i, j)
-            differences[j, i], p[j, i] = -differences[i, j], p[i, j]
-        return cls(methods, differences, p)
-
-    def all_pairs(self) -> np.ndarray:
-        """`p` with Holm's correction for every pair."""
-        matrix = np.full_like(self.p, nan)
-        first, second = np.triu_indices(len(matrix), 1)
-        matrix[first, second] = matrix[second, first] = holm(self.p[first, second])
-        return matrix
-
-    def against(self, method: str) -> np.ndarray:
-        """One method's row of `p`, with Holm's correction for that row alone. It must not be picked for its scores."""
-        return holm(self.p[self.methods.index(method)])
+    difference: float
+    p: float
+    p_all_pairs: float
+    p_against: float
 
 
-def cliques(p_values: np.ndarray) -> list[tuple[int, int]]:
+PairTests = dict[tuple[str, str], PairTest]
+
+
+def pair_tests(methods: Sequence[str], test: Callable[[str, str], tuple[float, float]]) -> PairTests:
+    """Each pair of methods, in both orders. `test` gives the difference and the p-value of one."""
+    differences, p, all_pairs = np.full((3, len(methods), len(methods)), nan)
+    upper = np.triu_indices(len(methods), 1)
+    differences[upper], p[upper] = np.transpose([test(*pair) for pair in combinations(methods, 2)])
+    all_pairs[upper] = holm(p[upper])
+    differences.T[upper], p.T[upper], all_pairs.T[upper] = -differences[upper], p[upper], all_pairs[upper]
+    figures = np.dstack([differences, p, all_pairs, np.apply_along_axis(holm, 1, p)])
+    return {(methods[i], methods[j]): PairTest(*figures[i, j]) for i, j in permutations(range(len(methods)), 2)}
+
+
+def cliques(methods: Sequence[str], tests: PairTests) -> list[tuple[int, int]]:
     """The first and last index of each longest run of methods in which no pair differs significantly."""
-    differs = p_values < ALPHA
-    found: list[tuple[int, int]] = []
-    for first in range(len(differs)):
+    differing = {pair for pair, test in tests.items() if test.p_all_pairs < ALPHA}
+    first_by_last: dict[int, int] = {}
+    for first in range(len(methods)):
         last = first
-        while last + 1 < len(differs) and not differs[first : last + 1, last + 1].any():
+        while last + 1 < len(methods) and differing.isdisjoint(combinations(methods[first : last + 2], 2)):
             last += 1
-        if last > first and (not found or last > found[-1][1]):
-            found.append((first, last))
-    return found
+        first_by_last.setdefault(last, first)
+    return [(first, last) for last, first in first_by_last.items() if first < last]

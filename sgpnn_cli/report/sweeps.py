@@ -1,160 +1,156 @@
 """Scores as one condition changes: the share of missing labels, the training rows, or the known answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.errors import counted, listed
-from sgpnn_cli.report import scores
-from sgpnn_cli.report.document import Block, Cell, Picture, ReportColumn, ReportTable, decimal, labels, places_for_all
-from sgpnn_cli.report.figures.lines import Panel, draw_lines
-from sgpnn_cli.report.targets import Condition, Target
+from sgpnn_cli.errors import listed
+from sgpnn_cli.report.document import (
+    METHOD,
+    Block,
+    Cell,
+    Picture,
+    ReportColumn,
+    ReportTable,
+    decimal,
+    places_for_all,
+    tabulate,
+)
+from sgpnn_cli.report.figures.canvas import line_style, panel_grid, short
+from sgpnn_cli.report.figures.methods import worth_drawing
+from sgpnn_cli.report.findings import sources_text
+from sgpnn_cli.report.grouping import grouped
+from sgpnn_cli.report.scores import FEWER, embolden, marks, with_legend
+from sgpnn_cli.report.targets import COMPLETE, Target, source_means
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PARTS = {"missing": "missing-rate", "train_size": "learning-curve", "known": "history"}
+_LABELS = {"missing": "Missing training labels", "train_size": "Training rows", "known": "Known answers per test id"}
+_MARKERS = "osD^vPX<>"
 _MOST_PANELS = 36
-
-
-class _Axis(NamedTuple):
-    part: str  # what `--part` calls the plot
-    noun: str
-    label: str
-
-
-_AXES = {
-    "missing": _Axis("missing-rate", "missing rate", "Training labels missing"),
-    "train_size": _Axis("learning-curve", "training size", "Training rows"),
-    "known": _Axis("history", "the answers known", "Known answers per test id"),
-}
+_MOST_BANDS = 6  # more of them must be fainter, or they hide the lines
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """`rows` has, for each subgroup of a dataset, its target at each of the `levels` of the condition `axis`."""
+    """`rows` has, for each subgroup of a dataset, its targets at the same levels of the condition `axis`, in order."""
 
     axis: str
-    levels: list[float]
     rows: list[list[Target]]
+    methods: Sequence[str]
     metric: str
 
     @cached_property
-    def methods(self) -> list[str]:
-        """Those with a score on every target, so that each point of a mean covers the same data."""
-        every = [target for row in self.rows for target in row]
-        return [m for m in every[0].methods if all(target.scored(m, self.metric).any() for target in every)]
-
-    @property
-    def sources(self) -> list[str]:
-        return [row[0].source for row in self.rows]
-
-    def means(self, method: str) -> np.ndarray:
-        """For each level, the mean over independent sources."""
-        grid = pd.DataFrame([[target.score(method, self.metric)[0] for target in row] for row in self.rows])
-        return grid.groupby(np.array(self.sources)).mean().mean().to_numpy()
+    def means(self) -> pd.DataFrame:
+        """Levels × methods: the mean over independent sources. Only methods with every score are in it."""
+        by_level = [source_means(targets, self.methods, self.metric).mean() for targets in zip(*self.rows, strict=True)]
+        return pd.DataFrame(by_level, [_level(target, self.axis) for target in self.rows[0]]).dropna(axis=1)
 
     def mark(self, method: str) -> str:
-        fewer = any(target.finished(method) and target.partial(method) for row in self.rows for target in row)
-        return scores.FEWER if fewer else ""
+        return marks(chain(*self.rows), method)
 
-    @property
-    def ticks(self) -> list[str]:
-        if self.axis == "missing":
-            return [f"{level * 100:g}%" for level in self.levels]
-        if self.axis == "known":
-            return [f"{level:g}" for level in self.levels]
-        return [_size_tick(size) for size in self.levels]
-
-    def panel(self, title: str, mark: Callable[[str], str]) -> Panel:
-        """One dataset's lines have the spreads of its table as bands. Training sizes stand at their numbers of rows."""
-        lines = {method + mark(method): self.means(method) for method in self.methods}
-        spreads = {}
-        if len(self.rows) == 1:
-            for method in self.methods:
-                spreads[method + mark(method)] = np.array([t.score(method, self.metric)[1] for t in self.rows[0]])
-        places = np.array(self.levels)
-        if self.axis == "train_size":
-            places = np.mean([[target.training_rows for target in row] for row in self.rows], axis=0)
-        return Panel(title, places, self.ticks, lines, spreads)
+    def tick(self, level: float) -> str:
+        if self.axis == "known" or level > 1:
+            return f"{level:,.0f}"
+        return f"{level * 100:g}%" if level or self.axis == "missing" else "all"
 
 
-def _size_tick(size: float) -> str:
-    if size > 1:
-        return f"{size:,.0f}"
-    return f"{size * 100:g}%" if size else "all"
+def sweep_blocks(targets: Sequence[Target], methods: Sequence[str]) -> list[Block]:
+    """Plots and tables for each axis, each metric, and each set of datasets that ran at the same two or more levels."""
+    blocks = []
+    for axis in _PARTS:
+        rows = grouped(((target.base, target.condition.without(axis)), target) for target in targets)
+        alike = grouped(
+            ((fixed, frozenset(_level(target, axis) for target in row), metric), tuple(row))
+            for (_, fixed), row in rows.items()
+            for metric in row[0].metrics
+            if len(row) > 1
+        )
+        for (*_, metric), group in alike.items():
+            order = [_level(target, axis) for target in sorted(group[0], key=partial(_place, axis=axis))]
+            ordered = [sorted(row, key=lambda target: order.index(_level(target, axis))) for row in group]
+            if not (sweep := Sweep(axis, ordered, methods, metric)).means.empty:
+                blocks += _blocks(sweep)
+    return blocks
 
 
 def _level(target: Target, axis: str) -> float:
     return getattr(target.condition, axis) or 0
 
 
-def sweeps(targets: Sequence[Target]) -> list[Sweep]:
-    """One for each axis, each metric, and each set of datasets that was run at the same two or more levels."""
-    return [sweep for axis in _AXES for sweep in _sweeps_along(axis, targets) if sweep.methods]
+def _place(target: Target, axis: str) -> float:
+    """Training sizes may mix shares with numbers of rows, so they go by the rows that they came to."""
+    return target.training_rows if axis == "train_size" else _level(target, axis)
 
 
-def _sweeps_along(axis: str, targets: Sequence[Target]) -> list[Sweep]:
-    rows: dict[tuple[str, Condition], list[Target]] = {}
-    for target in targets:
-        rows.setdefault((target.base, target.condition.without(axis)), []).append(target)
-    groups: dict[tuple[Condition, frozenset[float], str], list[list[Target]]] = {}
-    for (_, fixed), row in rows.items():
-        levels = frozenset(_level(target, axis) for target in row)
-        for metric in row[0].metrics:
-            if len(levels) > 1 and all(metric in target.metrics for target in row):
-                groups.setdefault((fixed, levels, metric), []).append(row)
-    found = []
-    for (_, _, metric), group in groups.items():
-        # Training sizes may mix shares with numbers of rows, so they go by the rows that they came to.
-        first = sorted(group[0], key=lambda t: t.training_rows if axis == "train_size" else _level(t, axis))
-        order = [_level(target, axis) for target in first]
-        ordered = [sorted(row, key=lambda target: order.index(_level(target, axis))) for row in group]
-        found.append(Sweep(axis, order, ordered, metric))
-    return found
-
-
-def sweep_blocks(sweep: Sweep) -> list[Block]:
+def _blocks(sweep: Sweep) -> list[Block]:
     """The plot of the means, their table, and the plots of the single datasets."""
-    axis, first, sources = _AXES[sweep.axis], sweep.rows[0][0], len(set(sweep.sources))
-    caption = f"Mean test {sweep.metric} by {axis.noun}, "
-    if sources > 1:
-        caption += f"over {counted(sources, 'independent source')}"
-    else:
-        caption += f"on {listed([row[0].base for row in sweep.rows], most=3)}"
-    if not (fixed := first.condition.without(sweep.axis)).is_complete:
+    firsts = [row[0] for row in sweep.rows]
+    caption = f"Mean test {sweep.metric} by {_LABELS[sweep.axis].lower()}, {sources_text(firsts)}"
+    if (fixed := firsts[0].condition.without(sweep.axis)) != COMPLETE:
         caption += f" with {fixed}"
     key = ""
-    if len(sweep.rows) == 1:
-        key += f" Bands: ± one {'standard error' if first.leave_one_out else 'standard deviation between splits'}."
-    if any(map(sweep.mark, sweep.methods)):
-        key += f" {scores.FEWER} On fewer splits."
+    if len(firsts) == 1:
+        key += f" Bands: ± one {'standard error' if firsts[0].leave_one_out else 'standard deviation between splits'}."
+    if any(map(sweep.mark, sweep.means)):
+        key += f" {FEWER} On fewer splits."
 
-    is_headline = sweep.metric == first.headline
-    name = axis.part if is_headline else f"{axis.part}-{sweep.metric}"
-    draw = partial(draw_lines, xlabel=axis.label, ylabel=f"Test {sweep.metric}", log=sweep.axis == "train_size")
+    is_headline = sweep.metric == firsts[0].headline
+    name = _PARTS[sweep.axis] if is_headline else f"{_PARTS[sweep.axis]}-{sweep.metric}"
     blocks: list[Block] = [
-        Picture(f"{caption}.{key}", partial(draw, [sweep.panel("", sweep.mark)]), name, folded=not is_headline),
-        _table(sweep, caption, axis.label, f"{name}-means"),
+        Picture(f"{caption}.{key}", partial(_draw, sweep, {"": sweep.rows}), name, folded=not is_headline),
+        _table(sweep, caption, f"{name}-means"),
     ]
-    if len(sweep.rows) > 1:
-        panels = [replace(sweep, rows=[row]).panel(row[0].base, sweep.mark) for row in sweep.rows]
-        for start in range(0, len(panels), _MOST_PANELS):
-            page = partial(draw, panels[start : start + _MOST_PANELS])
-            blocks.append(Picture(f"Test {sweep.metric} on each dataset", page, f"{name}-by-dataset", folded=True))
+    if len(firsts) > 1:
+        for start in range(0, len(firsts), _MOST_PANELS):
+            draw = partial(_draw, sweep, {row[0].base: [row] for row in sweep.rows[start : start + _MOST_PANELS]})
+            blocks.append(Picture(f"Test {sweep.metric} on each dataset", draw, f"{name}-by-dataset", folded=True))
     return blocks
 
 
-def _table(sweep: Sweep, caption: str, what: str, name: str) -> ReportTable:
-    first, means = sweep.rows[0][0], {method: sweep.means(method) for method in sweep.methods}
-    places = places_for_all(list(means.values()))
-    grid = [[Cell(decimal(mean, places), mark=sweep.mark(method)) for mean in line] for method, line in means.items()]
-    by_level = [scores.embolden(column, first.metrics[sweep.metric]) for column in zip(*grid, strict=True)]
-    rows = [[Cell(method), *line] for method, *line in zip(means, *by_level, strict=True)]
-    notes = [scores.BOLD_NOTE, *scores.legend(rows, [first])[1:]]
-    if left_out := [method for method in first.methods if method not in means]:
-        notes.append(f"Without {listed(left_out)}, for lack of scores.")
-    data = [(method, level, mean) for method in means for level, mean in zip(sweep.levels, means[method], strict=True)]
-    columns = [*labels("Method"), *(ReportColumn(tick, what) for tick in sweep.ticks)]
-    frame = pd.DataFrame(data, columns=["method", sweep.axis, sweep.metric])
-    return ReportTable(caption, columns, rows, notes=notes, name=name, data=frame)
+def _table(sweep: Sweep, caption: str, name: str) -> ReportTable:
+    means, places = sweep.means, places_for_all(sweep.means)
+    lines = {method: {METHOD: Cell(method)} for method in means}
+    for level, at_level in means.iterrows():
+        cells = {method: Cell(decimal(mean, places), mark=sweep.mark(method)) for method, mean in at_level.items()}
+        for method, cell in embolden(cells, sweep.rows[0][0].metrics[sweep.metric]).items():
+            lines[method][ReportColumn(sweep.tick(level), _LABELS[sweep.axis])] = cell
+    left_out = [method for method in sweep.methods if method not in means]
+    notes = [f"For lack of scores, this leaves out {listed(left_out)}."] if left_out else []
+    data = means.unstack().rename_axis(["method", sweep.axis]).reset_index(name=sweep.metric)
+    return with_legend(tabulate(caption, list(lines.values()), notes=notes, name=name, data=data))
+
+
+def _draw(sweep: Sweep, panels: dict[str, list[list[Target]]], figure: "Figure") -> None:
+    """A titled panel for each set of the sweep's rows, with a line for each method. One dataset alone has bands."""
+    methods = worth_drawing(list(sweep.means), figure)
+    grid = panel_grid(figure, len(panels), height=4.4 if len(panels) == 1 else 2.4, columns=4)
+    for axes, (title, rows) in zip(grid, panels.items(), strict=True):
+        means = replace(sweep, rows=rows).means
+        x = np.mean([[_place(target, sweep.axis) for target in row] for row in rows], axis=0)
+        lines = {}
+        for i, method in enumerate(methods):
+            [lines[method]] = axes.plot(
+                x, means[method], marker=_MARKERS[i % len(_MARKERS)], markersize=3.5, **line_style(i)
+            )
+            if len(sweep.rows) == 1:
+                mean, spread = np.transpose([target.score(method, sweep.metric) for target in rows[0]])
+                alpha = 0.6 / max(_MOST_BANDS, len(methods))
+                axes.fill_between(
+                    x, mean - spread, mean + spread, color=lines[method].get_color(), alpha=alpha, linewidth=0
+                )
+        axes.set(title=short(title, 30), xscale="log" if sweep.axis == "train_size" else "linear")
+        axes.set_xticks(x, map(sweep.tick, means.index))
+        axes.minorticks_off()
+    figure.supxlabel(_LABELS[sweep.axis], size=9)
+    figure.supylabel(f"Test {sweep.metric}", size=9)
+    order = sweep.means[methods].iloc[-1].sort_values(ascending=False).index  # as the lines of the means end
+    names = [short(method) + sweep.mark(method) for method in order]
+    figure.legend([lines[method] for method in order], names, loc="outside right center", handlelength=3)

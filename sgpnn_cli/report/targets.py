@@ -1,6 +1,9 @@
 """A run's scores, arranged by what was predicted: one `Target` for each subgroup of each dataset."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from math import nan
 from typing import Any, NamedTuple
 
@@ -9,12 +12,10 @@ import pandas as pd
 
 from sgpnn_cli.datasets.catalogue import CATALOGUE
 from sgpnn_cli.errors import counted
-from sgpnn_cli.experiment.results import Run
+from sgpnn_cli.experiment.results import SPLIT, Run
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, gap_closed, lower_is_better, weight_key
 from sgpnn_cli.stats.by_id import mean_with_interval
 
-_GAP_TERMS = ("regret", "regret_best_label")
-_WEIGHTS = ("n_scored", "weight", "weight_with_ties", "weight_of_all")  # of a split
 _NEARLY_CLASSIFICATION = (
     "This data is nearly classification: most rows are one winner above a tie of all others. Published sets of the "
     "same names differ, so do not compare these scores with published ones."
@@ -28,10 +29,6 @@ class Condition(NamedTuple):
     train_size: float = 0  # rows or a share of them; 0 is all
     known: int | None = None  # answers of each test id that were given as history
     scarce: bool = False  # whether only a few training rows answered this subgroup
-
-    @property
-    def is_complete(self) -> bool:
-        return self == Condition()
 
     def without(self, name: str) -> "Condition":
         """The condition with one field at its default."""
@@ -52,6 +49,9 @@ class Condition(NamedTuple):
         return " and ".join(parts) or "complete training data"
 
 
+COMPLETE = Condition()
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """One subgroup of one dataset, with every method's scores on it."""
@@ -59,14 +59,18 @@ class Target:
     dataset: str
     about: dict[str, Any]  # the dataset's entry in run.json
     group: dict[str, Any]  # the subgroup's
-    methods: list[str]
-    parameters: dict[str, dict[str, Any]]  # by method: those that the spec fixes here
+    parameters: dict[str, dict[str, Any]]  # for each method that the run plans here: those that the spec fixes
     repeats: np.ndarray  # of each of the run's splits
     folds: np.ndarray  # likewise
-    layers: dict[str, np.ndarray]  # each column of scores.csv as methods × splits, with NaN for no result
+    layers: dict[tuple[str, str], np.ndarray]  # by column of scores.csv and method: its value on each split, or NaN
     metrics: dict[str, int]  # those that apply: 1 if higher is better, else −1
-    failed: frozenset[str]  # the methods that failed on some split
+    failed: Counter[str]  # by method: the splits on which it failed
     borrowed: dict[str, list[str]] = field(default_factory=dict)  # by method: conjoint sets that stand in for it
+
+    @property
+    def methods(self) -> list[str]:
+        """Those that the run plans here."""
+        return list(self.parameters)
 
     @property
     def subgroup(self) -> str:
@@ -84,7 +88,7 @@ class Target:
     @property
     def training_rows(self) -> float:
         """The mean over the finished splits, or 0."""
-        rows = self.layers["n_train"]
+        rows = np.array([self.layer("n_train", method) for method in self.methods])
         return float(np.nansum(rows) / max(1, np.isfinite(rows).sum()))
 
     @property
@@ -122,24 +126,12 @@ class Target:
     def planned(self, method: str) -> int:
         return self.about["methods"].get(method, 0)
 
-    def rows(self, method: str) -> np.ndarray:
-        """The number of rows scored on each split, NaN where the method has no result."""
-        return self.layer("n_scored", method)
-
-    def layer(self, name: str, method: str) -> np.ndarray:
+    def layer(self, column: str, method: str) -> np.ndarray:
         """A column of scores.csv on each split."""
-        if method not in self.methods or name not in self.layers:
-            return np.full(len(self.repeats), nan)
-        return self.layers[name][self.methods.index(method)]
-
-    def _weights(self, method: str, metric: str) -> np.ndarray:
-        """The summed weight of the rows behind the metric, on each split. A run stores only the sums that differ."""
-        rows, weight, own = (self.layer(name, method) for name in ("n_scored", "weight", weight_key(metric)))
-        weight = np.where(np.isnan(weight), rows, weight)
-        return np.where(np.isnan(own), weight, own)
+        return self.layers.get((column, method), np.full(len(self.repeats), nan))
 
     def finished(self, method: str) -> int:
-        return int((self.rows(method) >= 0).sum())
+        return int((self.layer("n_scored", method) >= 0).sum())
 
     def partial(self, method: str) -> bool:
         """Whether the method has results on fewer splits than the spec plans for some method here."""
@@ -147,17 +139,14 @@ class Target:
 
     def scored(self, method: str, metric: str = "") -> np.ndarray:
         """Which splits gave the method a value of the metric, by default the headline."""
-        metric = metric or self.headline
-        if metric not in self.metrics:
-            return np.zeros(len(self.repeats), bool)
-        return (self._weights(method, metric) > 0) & np.isfinite(self.layer(metric, method))
+        return np.isfinite(self.layer(metric or self.headline, method))
 
     def scored_methods(self) -> list[str]:
-        return [method for method in self.methods if self.scored(method).any()]
+        return [method for method in self.parameters | self.borrowed if self.scored(method).any()]
 
     def rows_per_repeat(self, method: str) -> float:
         """The test rows behind one repeat's score, on average."""
-        rows = self.rows(method)
+        rows = self.layer("n_scored", method)
         return np.nansum(rows) / len(np.unique(self.repeats[rows >= 0])) if self.finished(method) else nan
 
     def by_split(self, method: str, metric: str, splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -165,19 +154,19 @@ class Target:
 
         Splits count equally, except with leave-one-out. For `gap_closed` the values already allow for their weights.
         """
-        weights, equal = self._weights(method, metric)[splits], np.ones(splits.sum())
+        weights, equal = self.layer(weight_key(metric), method)[splits], np.ones(splits.sum())
         if metric == "gap_closed":
-            regrets, best_label_regrets = (self.layer(name, method)[splits] for name in _GAP_TERMS)
+            regrets, best_label_regrets = (self.layer(name, method)[splits] for name in ("regret", "regret_best_label"))
             return gap_closed(regrets, best_label_regrets, weights), equal
         return self.layer(metric, method)[splits], weights if self.leave_one_out else equal
 
-    def score(self, method: str, metric: str, splits: np.ndarray | None = None) -> tuple[float, float]:
+    def score(self, method: str, metric: str, splits: np.ndarray | bool = True) -> tuple[float, float]:
         """The mean and its spread, on the method's own splits or on those of them that are given.
 
         The spread is the standard deviation between splits. Leave-one-out splits are single rows, and its repeats
         differ only in the seed, so there rows are pooled within a repeat, and the spread is that mean's standard error.
         """
-        splits = self.scored(method, metric) if splits is None else splits & self.scored(method, metric)
+        splits = self.scored(method, metric) & splits
         if not splits.any():
             return nan, nan
         values, weights = self.by_split(method, metric, splits)
@@ -189,6 +178,23 @@ class Target:
         mean, error, _, _ = np.mean(pooled, axis=0)
         return float(mean), float(error)
 
+    def shared_splits(self, methods: Sequence[str]) -> np.ndarray:
+        """The splits on which every one of the methods has a score."""
+        return np.all([self.scored(method) for method in methods], axis=0)
+
+
+def source_means(targets: Sequence[Target], methods: Sequence[str], metric: str, shared: bool = False) -> pd.DataFrame:
+    """Sources × methods: the mean over each independent source's targets. A method that lacks one is left out.
+
+    With `shared`, only the splits count that all the methods have.
+    """
+    means = []
+    for target in targets:
+        splits = target.shared_splits(methods) if shared else True
+        means.append([target.score(method, metric, splits)[0] for method in methods])
+    by_target = pd.DataFrame(means, [target.source for target in targets], methods)
+    return by_target.dropna(axis=1).groupby(level=0, sort=False).mean()
+
 
 def base_name(dataset: str, about: dict[str, Any]) -> str:
     """A dataset's name in the spec. Result format 1 does not store it."""
@@ -196,44 +202,48 @@ def base_name(dataset: str, about: dict[str, Any]) -> str:
 
 
 def fixed_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
-    """What the spec sets for a method on the dataset of that name in the spec."""
+    """What the spec sets for a method on one of the run's datasets."""
+    base = base_name(dataset, run.record["datasets"][dataset])
     for entry in run.record["spec"].get("methods", []):
-        if entry["name"] == method and dataset in (entry.get("datasets") or [dataset]):
+        if entry["name"] == method and base in (entry.get("datasets") or [base]):
             return dict(entry.get("params", {}))
     return {}
 
 
 def targets_of(run: Run) -> list[Target]:
     """Every subgroup of every dataset that the run has, in the spec's order."""
-    scores, methods, metrics = run.scores, run.record["methods"], run.record["metrics"]
+    metrics = run.record["metrics"]
     lower = [*run.record.get("lower_is_better", ()), *filter(lower_is_better, metrics)]
-    splits, split_at = np.unique(scores[["repeat", "fold"]].to_numpy(int), axis=0, return_inverse=True)
+    splits, split_at = np.unique(run.scores[["repeat", "fold"]].to_numpy(int), axis=0, return_inverse=True)
     repeats, folds = splits.T
-    method_at = pd.Index(methods).get_indexer(scores["method"])
-    columns = list(dict.fromkeys(["n_train", *_WEIGHTS, *_GAP_TERMS, *metrics]))
-    numbers = scores.reindex(columns=columns).to_numpy(float)
-    rows_of = scores.groupby(["dataset", "subgroup"], sort=False).indices
-    failures = set(zip(run.failures["dataset"], run.failures["method"], strict=True))
+    numbers = _numbers(run)
+    rows_of = run.scores.groupby(["dataset", "subgroup", "method"]).indices
+    failed_splits = run.failures.drop_duplicates(["dataset", "method", "repeat", "fold"])
     targets = []
     for dataset, about in run.record["datasets"].items():
-        failed = frozenset(method for name, method in failures if name == dataset)
-        parameters = {method: fixed_parameters(run, base_name(dataset, about), method) for method in methods}
+        failed = Counter(failed_splits["method"][failed_splits["dataset"] == dataset])
+        methods = [method for method in run.record["methods"] if method in about["methods"]]
+        parameters = {method: fixed_parameters(run, dataset, method) for method in methods}
         for group in about["subgroups"]:
-            at = rows_of.get((dataset, group["name"]), np.empty(0, int))
-            at = at[method_at[at] >= 0]
-            grid = np.full((len(columns), len(methods), len(splits)), nan)
-            grid[:, method_at[at], split_at.ravel()[at]] = numbers[at].T
-            layers = dict(zip(columns, grid, strict=True))
-            applying = {m: -1 if m in lower else 1 for m in metrics if _applies(m, layers, group["labels"] == 1)}
-            targets.append(Target(dataset, about, group, methods, parameters, repeats, folds, layers, applying, failed))
+            layers = {}
+            for method, (column, values) in product(methods, numbers.items()):
+                rows = rows_of.get((dataset, group["name"], method), [])
+                layers[column, method] = np.full(len(splits), nan)
+                layers[column, method][split_at.flat[rows]] = values[rows]
+            # Where there are scores, they tell which metrics apply. Elsewhere the kind of target does.
+            measured = [m for m in metrics if np.isfinite([layers[m, method] for method in methods]).any()]
+            applying = measured or [m for m in metrics if (m in ORDINAL_METRICS) == (group["labels"] == 1)]
+            directions = {metric: -1 if metric in lower else 1 for metric in applying}
+            targets.append(Target(dataset, about, group, parameters, repeats, folds, layers, directions, failed))
     return targets
 
 
-def _applies(metric: str, layers: dict[str, np.ndarray], ordinal: bool) -> bool:
-    """Where rows were scored, their values tell. Elsewhere the kind of target does."""
-    if not (layers["n_scored"] > 0).any():
-        return (metric in ORDINAL_METRICS) == ordinal
-    return bool(np.isfinite(layers[metric]).any())
+def _numbers(run: Run) -> dict[str, np.ndarray]:
+    """The numeric columns of scores.csv, with the sum of weights behind each metric. A run stores those that differ."""
+    numbers = run.scores.drop(columns=SPLIT).astype(float)
+    weight = numbers.get("weight", numbers["n_scored"])
+    unstored = dict.fromkeys(map(weight_key, run.record["metrics"]), weight)
+    return {column: values.to_numpy() for column, values in (unstored | dict(numbers)).items()}
 
 
 def seconds_per_split(run: Run) -> dict[tuple[str, str], float]:

@@ -258,7 +258,8 @@ def test_the_constant_takes_the_papers_coding_only_where_paper_rho_judges(sgpnn,
 def test_a_run_of_table4_ends_with_the_papers_rows_and_the_command_for_the_report(sgpnn):
     result = sgpnn("cv", "table4", "--quick", "--only", "iris-wine", "--only", "iris-wine-leaking", "-j", 1)
     [row] = [line.split() for line in result.stdout.splitlines() if line.startswith("| iris-wine / wine")]
-    assert {"0.901", "0.804", "0.500†"} < set(row)
+    assert {"0.901", "0.804"} < set(row) and row[-2].endswith("†")
+    assert "no estimate of accuracy, gives" in result.stdout
     command = result.stdout.splitlines()[-1].split()
     assert "By the paper's own protocol" in sgpnn(*command[1:]).stdout
 

@@ -97,7 +97,7 @@ def test_figures_are_written_in_each_format_and_marked(sgpnn):
         ("mine --out f.pdf", "Only a figure"),
         ("mine --out results", "is a directory"),
         ("mine --part score", "Choose from: scores-tau"),
-        ("mine --part scores-tau --out f.svg", "is a table"),
+        ("mine --part scores-tau --out f.svg", "Its formats are: md, csv"),
         ("mine --format pdf", "needs --out or --export"),
         ("mine --format pdf --out a.html", "does not go with"),
         ("mine --export a --out b.md", "neither --out nor --part"),

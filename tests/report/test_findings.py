@@ -38,8 +38,9 @@ def test_the_tested_method_is_not_picked_for_its_scores():
     run = make_run(BENCHMARKS[:8], ["constant", "mine", "sgpnn-plus", "winner"])
     assert Analysis(run).subject == "sgpnn-plus"
     run.record["spec"] = {"methods": [{"name": "mine", "estimator": "my.Ranker"}]}
-    assert "mine is significantly better than constant; it is significantly worse than winner, sgpnn" in opening(run)
-    assert "winner is significantly better than each of the other 3" in opening(run, against="winner")
+    assert "mine is significantly better than constant." in opening(run)
+    assert "mine is significantly worse than winner, sgpnn-plus." in opening(run)
+    assert "winner is significantly better than sgpnn-plus, mine, constant." in opening(run, against="winner")
 
 
 def test_lower_is_better_turns_the_verdict_round():
@@ -65,8 +66,8 @@ def test_a_small_significant_difference_keeps_its_sign_and_a_digit():
 
 def test_the_five_yeast_sets_are_one_source_also_in_a_run_that_stored_five():
     names = ["cold", "diau", "dtt", "heat", "spo", "iris"]
-    assert "Over 2 independent sources" in opening(make_run(names, FIVE))
-    assert "Over 6 independent sources" in opening(make_run([dataset(name, family="file") for name in names], FIVE))
+    assert "over 2 independent sources" in opening(make_run(names, FIVE))
+    assert "over 6 independent sources" in opening(make_run([dataset(name, family="file") for name in names], FIVE))
 
 
 def test_a_method_without_probabilities_has_no_brier_and_no_rank_by_it():
@@ -96,7 +97,7 @@ def test_missing_rates_give_a_plot_and_fold_the_long_tables_away():
     document = run_document(run)
     assert document.blocks[1].name == "missing-rate"
     document.blocks[1].draw(figure := Figure())
-    assert figure.axes[0].lines[-1].get_xydata() == pytest.approx(np.array([[0, 0.9], [0.3, 0.6], [0.6, 0.3]]))
+    assert figure.axes[0].lines[0].get_xydata() == pytest.approx(np.array([[0, 0.9], [0.3, 0.6], [0.6, 0.3]]))
     assert len(run_markdown(run, compare=True).splitlines()) < 40
     assert len(document.parts()["scores-tau"].rows) == 24
 

@@ -10,10 +10,9 @@ from report.made_runs import BENCHMARKS, dataset, figure, make_run, table4, tabl
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.experiment.spec import load_spec
 from sgpnn_cli.files import shipped
-from sgpnn_cli.report.comparison import comparisons
-from sgpnn_cli.report.document import ReportTable
+from sgpnn_cli.report.analysis import Analysis
+from sgpnn_cli.report.document import NOT_RUN, ReportTable
 from sgpnn_cli.report.figures.canvas import image
-from sgpnn_cli.report.figures.curves import learning_curves
 from sgpnn_cli.report.figures.methods import critical_difference
 from sgpnn_cli.report.formats.markdown import render
 from sgpnn_cli.report.paper import figures
@@ -21,6 +20,7 @@ from sgpnn_cli.report.paper import table2 as paper2
 from sgpnn_cli.report.paper import table3 as paper3
 from sgpnn_cli.report.paper import table4 as paper4
 from sgpnn_cli.report.paper import table5 as paper5
+from sgpnn_cli.report.paper.curves import learning_curves
 from sgpnn_cli.report.paper.printed import printed
 from sgpnn_cli.report.paper.toy import toy
 from sgpnn_cli.report.targets import targets_of
@@ -64,10 +64,9 @@ def test_table3_counts_the_songs_that_fit_each_rule():
 
 def test_table4_leads_with_the_comparable_rows():
     document = paper4.document(table4(score=lambda d, g, m, s: 0.1 if d.startswith("restaurants") else 0.8))
-    assert document.blocks[0].texts[0] == (
-        "Over the 14 comparable rows, the paper's PNN and SGPNN average 0.818 and 0.859. "
-        "Here, pnn and sgpnn average a tau of 0.800 and 0.800, and a rho of 0.800 and 0.800."
-    )
+    paper, tau, _ = document.blocks[0].texts
+    assert paper == "Over the 14 comparable rows, the paper's figures average 0.818 for pnn, 0.859 for sgpnn."
+    assert tau.endswith("averages 0.800 for constant, 0.800 for pnn, 0.800 for sgpnn, 0.800 for sgpnn-plus.")
     assert next(iter(first_table(document))) == "german / 2005"
     assert first_table(document)["Average, comparable rows"][1:4] == ["0.818", "0.859", "0.800"]
 
@@ -86,7 +85,7 @@ def test_table4_marks_the_papers_protocol_and_takes_it_from_the_papers_split():
     def score(name, group, method, split):
         return {"sgpnn-paper": 0.7, "constant-paper": 0.5}.get(method, 0.1) + 0.14 * ("leaking" in name)
 
-    assert "lacks the fits by the paper's own protocol" in render(paper4.document(table4()))
+    assert paper4.document(table4()).parts()["paper-protocol"].rows[0][2:] == [NOT_RUN] * 2
     run = table4(more=["sgpnn-paper", "constant-paper"], metrics=["tau", "paper_rho"], score=score)
     table = paper4.document(run).parts()["paper-protocol"]
     rows = {row[0].text: [cell.text + cell.mark for cell in row[1:]] for row in table.rows}
@@ -96,7 +95,7 @@ def test_table4_marks_the_papers_protocol_and_takes_it_from_the_papers_split():
 
 
 def test_table4_shows_the_printed_hyperparameters_or_says_that_the_run_lacks_them():
-    assert "lacks the fits at the printed hyperparameters" in render(paper4.document(table4()))
+    assert paper4.document(table4()).parts()["printed-settings"].rows[0][2] == NOT_RUN
     means = {"constant": 0.1, "pnn": 0.2, "sgpnn": 0.3, "pnn-printed": 0.4, "sgpnn-printed": 0.5}
     run = table4(more=["pnn-printed", "sgpnn-printed"], score=lambda d, g, m, s: means.get(m, 0))
     rows = {row[0].text: row[1:] for row in paper4.document(run).parts()["printed-settings"].rows}
@@ -126,7 +125,7 @@ def test_table4_says_what_its_average_leaves_out():
 
 def test_four_of_table5s_printed_averages_are_wrong():
     expected = {"clustering": 0.7593, "iblr": 0.9473, "mlp-lr": 0.867, "lrf": 0.908}
-    assert paper5.wrong_averages(printed("table5")) == pytest.approx(expected, abs=1e-4)
+    assert paper5.wrong_averages() == pytest.approx(expected, abs=1e-4)
 
 
 def test_table5_takes_sgpnn_from_the_conjoint_set_and_averages_no_gap():
@@ -139,6 +138,13 @@ def test_table5_takes_sgpnn_from_the_conjoint_set_and_averages_no_gap():
     assert rows["sgpnn"][2::3] == ["0.150", "0.250", "0.650", "0.350"]
     assert rows["lrf"][3:] == ["0.882", "failed", "failed", "0.895", "0.500", "0.550", "0.730§", "", ""]
     assert rows["constant"][1] == "0.500"
+
+
+def test_table5_opens_with_the_order_of_the_papers_methods():
+    means = {"extra-trees": 0.9, "lrf": 0.8, "sgpnn": 0.7, "pnn": 0.6, "iblr": 0.5, "clustering": 0.4, "mlp-lr": 0.3}
+    _, order, best = paper5.document(table5(score=lambda d, g, m, s: means.get(m, 0))).blocks[0].texts
+    assert order.endswith(": lrf 0.800, sgpnn 0.700, pnn 0.600, iblr 0.500, clustering 0.400, mlp-lr 0.300.")
+    assert best.endswith(": extra-trees 0.900, lrf 0.800, sgpnn 0.700.")
 
 
 def test_table5_keeps_the_papers_rows_that_a_run_lacks():
@@ -188,7 +194,10 @@ def test_figure1_has_a_step_at_each_rank():
 
 def test_figure2_has_a_row_for_each_missing_rate():
     panels = drawn(figures.figure2, figure(2)).axes
-    assert [axes.get_title() for axes in panels[::3]] == ["iris, complete labels", "iris, 60% of labels missing"]
+    assert [axes.get_title() for axes in panels[::3]] == [
+        "iris, complete training data",
+        "iris, 60% of training labels missing",
+    ]
     assert [len(axes.lines) for axes in panels] == [5] * 6
 
 
@@ -197,7 +206,7 @@ def test_figure3_shows_the_quoted_points():
         line.get_xydata().tolist()
         for line in drawn(figures.figure3, figure(3, fails=lambda *_: True)).axes[1].lines[2:]
     ]
-    assert points == [[[30, 0.4975]], [[700, 0.8147]], [[200, 0.3579]], [[1600, 0.7876]]]
+    assert points == [[[200, 0.3579]], [[1600, 0.7876]], [[30, 0.4975]], [[700, 0.8147]]]
 
 
 def test_figure3_gives_a_verdict_for_the_same_settings_and_one_for_the_tuned():
@@ -245,7 +254,7 @@ def test_the_toy_figure_fits_what_the_run_has_and_says_what_it_lacks():
         [dataset("toy", ordinal=["ranking"])], ["constant", "nclor-ft"], metrics=["mae"], score=lambda *_: 0.2
     )
     axes = drawn(toy, replace(run, search=run.search[:0])).axes
-    assert axes[0].texts[0].get_text() == "not measured"
+    assert axes[0].get_title() == "Regression network\nnot measured"
     assert axes[1].get_title() == "NCLOR-FT\ntest MAE 0.200 ± 0.000"
     projection, level = axes[4].collections[0].get_offsets().T
     assert np.corrcoef(projection, level)[0, 1] > 0.8
@@ -261,20 +270,17 @@ def test_figure4_averages_only_datasets_that_have_every_depth():
     assert "The mean leaves out iris." in " ".join(canvas.texts[-1].get_text().split())
 
 
-def test_figure9_keeps_a_panel_for_an_absent_dataset():
+def test_figure9_names_an_absent_dataset():
     run = make_run([dataset("iris-wine", ["iris", "wine"])], ["joint", "separate"], absent={"german": "No file."})
-    assert [axes.get_title() for axes in drawn(figures.figure9, run).axes] == [
-        "iris-wine / iris",
-        "iris-wine / wine",
-        "german",
-    ]
+    assert [axes.get_title() for axes in drawn(figures.figure9, run).axes] == ["iris-wine / iris", "iris-wine / wine"]
+    assert figures.document("9", run).warnings == ["Incomplete run: no results for german."]
 
 
 def test_the_critical_difference_diagram_joins_only_methods_that_do_not_differ():
     def score(name, group, method, split):
         return {"constant": 0.1, "a": 0.5, "b": 0.5 + (-1) ** BENCHMARKS.index(name) / 10}[method]
 
-    (comparison,) = comparisons(targets_of(make_run(BENCHMARKS, ["constant", "a", "b"], score=score)))
+    (comparison,) = Analysis(make_run(BENCHMARKS, ["constant", "a", "b"], score=score)).across
     (bar,) = drawn(critical_difference, comparison).axes[0].lines[3:]
     assert bar.get_xdata() == pytest.approx([1.5, 1.5], abs=0.05)
 

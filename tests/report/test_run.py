@@ -68,7 +68,7 @@ def test_chosen_values_are_counted_and_survive_the_disk(tmp_path):
 
 def test_time_is_summed_over_the_models_of_a_split():
     text = run_markdown(make_run([dataset("german", ["2005", "2009"])], METHODS), compare=True)
-    assert "| a        |  0.040 |" in text.partition("## Time")[2]
+    assert "| german  |    0.020 | 0.040 |" in text.partition("## Time")[2]
 
 
 @pytest.mark.parametrize(

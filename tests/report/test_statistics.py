@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sgpnn_cli.report.statistics import Tests as PairTests
-from sgpnn_cli.report.statistics import cliques, corrected_t, friedman, holm, score_ranks, wilcoxon
+from sgpnn_cli.report.statistics import cliques, corrected_t, friedman, holm, pair_tests, score_ranks, wilcoxon
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_ranks_and_friedman_match_scipy_with_ties(seed):
     scores = np.random.default_rng(seed).integers(0, 4, (9, 5)) / 10
     assert score_ranks(scores).tolist() == stats.rankdata(scores, axis=1).tolist()
-    assert friedman(score_ranks(scores)) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
+    assert friedman(scores) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
 
 
 def test_rounding_errors_do_not_break_a_tie():
@@ -20,7 +19,7 @@ def test_rounding_errors_do_not_break_a_tie():
 
 
 def test_identical_methods_do_not_differ():
-    assert friedman(score_ranks(np.ones((8, 3)))) == (0, 1)
+    assert friedman(np.ones((8, 3))) == (0, 1)
     assert wilcoxon(np.zeros(8)) == corrected_t(np.zeros(8), 0.25) == 1
 
 
@@ -54,19 +53,20 @@ def test_holm_by_hand_ignores_tests_not_made():
     assert holm(np.array([0.7, 0.8])).tolist() == [1, 1]
 
 
-def pair_tests(p_values, methods):
+def made_tests(p_values, methods):
     values = iter(p_values)
-    return PairTests.of(list("abcde"[:methods]), lambda i, j: (j - i, next(values)))
+    return pair_tests(methods, lambda first, second: (ord(second) - ord(first), next(values)))
 
 
 def test_one_method_against_the_rest_is_corrected_for_its_own_tests_only():
-    tests = pair_tests([0.01, 0.02, 0.03, 0.5, 0.5, 0.5], 4)  # ab ac ad bc bd cd
-    assert tests.against("a") == pytest.approx([np.nan, 0.03, 0.04, 0.04], nan_ok=True)
-    assert tests.all_pairs()[0] == pytest.approx([np.nan, 0.06, 0.1, 0.12], nan_ok=True)
-    assert tests.differences[3, 0] == -3
+    tests = made_tests([0.01, 0.02, 0.03, 0.5, 0.5, 0.5], "abcd")  # ab ac ad bc bd cd
+    assert [tests["a", other].p_against for other in "bcd"] == pytest.approx([0.03, 0.04, 0.04])
+    assert [tests["a", other].p_all_pairs for other in "bcd"] == pytest.approx([0.06, 0.1, 0.12])
+    assert tests["d", "a"] == pytest.approx((-3, 0.03, 0.12, 0.09))
 
 
 def test_cliques_are_the_longest_runs_without_a_difference():
     # The pairs of five methods: 01 02 03 04 12 13 14 23 24 34.
-    assert cliques(pair_tests([1, 1, 0, 0, 1, 1, 0, 1, 0, 0], 5).all_pairs()) == [(0, 2), (1, 3)]
-    assert cliques(pair_tests([0, 0, 0], 3).all_pairs()) == []
+    assert cliques("abcde", made_tests([1, 1, 0, 0, 1, 1, 0, 1, 0, 0], "abcde")) == [(0, 2), (1, 3)]
+    assert cliques("abc", made_tests([0, 0, 0], "abc")) == []
+    assert cliques("abc", {}) == [(0, 2)]

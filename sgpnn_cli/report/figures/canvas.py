@@ -113,17 +113,20 @@ def panel_grid(figure: "Figure", count: int, height: float, columns: int = 3, sh
     return panels[:count]
 
 
+def named_rows(figure: "Figure", count: int, names: Sequence[str]) -> list["Axes"]:
+    """`count` panels, in which the names stand at the heights 0, 1, … from the top."""
+    panels = panel_grid(figure, count, height=1 + 0.22 * len(names), sharey=True)
+    for axes in panels:
+        axes.set_yticks(range(len(names)), map(short, names))
+        axes.set_ylim(len(names) - 0.4, -0.6)
+        axes.locator_params(axis="x", nbins=5)
+    return panels
+
+
 def line_style(number: int) -> dict[str, Any]:
     """The look of the nth line. Neighbours differ in more than their colour."""
     colours = (*COLOURS, INK)
     return {"color": colours[number % len(colours)], "linestyle": _DASHES[number % len(_DASHES)]}
-
-
-def say_missing(axes: "Axes") -> None:
-    """Fill a panel that has no data."""
-    axes.text(0.5, 0.5, "not measured", transform=axes.transAxes, ha="center", va="center", color=GREY, style="italic")
-    axes.tick_params(bottom=False, labelbottom=False)
-    axes.grid(False)
 
 
 def plain_ticks(axes: "Axes") -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from sgpnn_cli.report.document import (
     Block,
@@ -20,6 +20,7 @@ from sgpnn_cli.report.document import (
 _WIDTH = 135  # characters of a table that fit on a line
 _HEIGHT = 45  # rows that fit on a page of any common document class
 _LONGEST_NAME = 40
+_WRAPPING = r">{\raggedright\arraybackslash}p{0.3\linewidth}"
 _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 \ifdefined\Umathchar\usepackage{fontspec}\else\usepackage[T1]{fontenc}\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}\fi
 \usepackage[margin=16mm,bottom=24mm]{geometry}
@@ -29,6 +30,7 @@ _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
 \setlength{\tabcolsep}{4pt}
 \raggedright
 \begin{document}"""
+_NEEDS = r"% Needs \usepackage{array,booktabs,graphicx} and \usepackage[T1]{fontenc}."
 _FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"  # shrinks, and never enlarges
 # pdflatex stops at a character that its fonts lack, and the Unicode engines drop it. This prints its code point.
 _GLYPH = r'\providecommand{\sgpnnchar}[2]{\ifdefined\Umathchar\iffontchar\font"#1 #2\else{[}U+#1]\fi\else{[}U+#1]\fi}'
@@ -102,40 +104,37 @@ def _header(table: ReportTable) -> list[str]:
 
 
 def _alignment(table: ReportTable) -> str:
-    """Columns of long text wrap, and share the room that the others leave."""
-    widths = table.widths()
-    long = [not c.numeric and width > _LONGEST_NAME for c, width in zip(table.columns, widths, strict=True)]
-    room = _WIDTH - sum(width for width, wraps in zip(widths, long, strict=True) if not wraps)
-    share = min(0.4, max(0.12, 0.9 * room / _WIDTH / max(1, sum(long))))
-    wrapping = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
-    sides = ["r" if column.numeric else "l" for column in table.columns]
-    return "".join(wrapping if wraps else side for side, wraps in zip(sides, long, strict=True))
+    """Columns of long text wrap."""
+    sides = []
+    for column, width in zip(table.columns, table.widths(), strict=True):
+        text = _WRAPPING if width > _LONGEST_NAME else "l"
+        sides.append("r" if column.numeric else text)
+    return "".join(sides)
 
 
-def _tabulars(table: ReportTable) -> list[str]:
-    """A tabular for each page of rows. One that is still too wide is scaled."""
-    rows = [_row([_cell(cell) for cell in row]) for row in table.rows]
-    if table.totals:
-        rows[-table.totals] = "\\midrule\n" + rows[-table.totals]
-    opening = [rf"{_FIT}{{\begin{{tabular}}{{@{{}}{_alignment(table)}}}", *_header(table)]
-    pages = [rows[start : start + _HEIGHT] for start in range(0, len(rows) or 1, _HEIGHT)]
-    return ["\n".join([*opening, *page, r"\bottomrule", r"\end{tabular}}"]) for page in pages]
+def _tabulars(whole: ReportTable) -> Iterator[str]:
+    """A tabular for each part of the columns and each page of rows. One that is still too wide is scaled."""
+    for table in whole.split(_WIDTH):
+        rows = [_row([_cell(cell) for cell in row]) for row in table.rows]
+        if table.totals:
+            rows[-table.totals] = "\\midrule\n" + rows[-table.totals]
+        opening = [rf"{_FIT}{{\begin{{tabular}}{{@{{}}{_alignment(table)}}}", *_header(table)]
+        for start in range(0, len(rows) or 1, _HEIGHT):
+            yield "\n".join([*opening, *rows[start : start + _HEIGHT], r"\bottomrule", r"\end{tabular}}\par"])
 
 
-def _notes(texts: Iterable[str]) -> list[str]:
-    return [rf"{{\footnotesize\raggedright {_escape(text)}\par}}" for text in texts]
+def _notes(table: ReportTable) -> str:
+    return "".join(rf"{{\footnotesize\raggedright {_escape(text)}\par}}" + "\n" for text in table.notes)
 
 
 def _table(table: ReportTable) -> str:
-    lines = []
+    """A table in the running text."""
+    lines, caption = [], _escape(table.caption)
     for tabular in _tabulars(table):
-        lines += [
-            r"\medskip\begin{minipage}{\linewidth}\raggedright\footnotesize",
-            rf"{{\small\bfseries {_escape(table.caption)}\par}}\smallskip",
-            tabular,
-            r"\end{minipage}\par",
-        ]
-    return "\n".join([*lines, *_notes(table.notes)])
+        lines += [r"\medskip\begin{minipage}{\linewidth}\raggedright\footnotesize"]
+        lines += [rf"{{\small\bfseries {caption}\par}}\smallskip", tabular, r"\end{minipage}\par"]
+        caption = f"{_escape(table.caption)} (continued)"
+    return "\n".join([*lines, _notes(table)])
 
 
 def _with_macro(text: str) -> str:
@@ -144,20 +143,14 @@ def _with_macro(text: str) -> str:
 
 def fragment(document: Document, name: str, table: ReportTable) -> str:
     """One table as a float with the label `tab:<name>`. A table too large for one float goes on in further ones."""
-    tabulars = [tabular for part in table.split(_WIDTH) for tabular in _tabulars(part)]
     warnings = "".join(rf". \textbf{{{_escape(text)}}}" for text in document.warnings)
-    lines = []
-    for number, tabular in enumerate(tabulars, 1):
-        caption, label = _escape(table.caption), name
-        if number > 1:
-            caption, label = f"{caption} (continued)", f"{name}:{number}"
-        caption += warnings
-        notes = [r"\par\smallskip", *_notes(table.notes)] if table.notes and number == len(tabulars) else []
-        lines += [r"\begin{table}[tbp]", r"\centering", rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}"]
-        lines += [r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}", tabular, *notes, r"\end{table}"]
-    return "% Needs \\usepackage{array,booktabs,graphicx} and \\usepackage[T1]{fontenc}.\n" + _with_macro(
-        "\n".join(lines) + "\n"
-    )
+    lines, caption, label = [], _escape(table.caption), name
+    for number, tabular in enumerate(_tabulars(table), 1):
+        lines += [r"\begin{table}[tbp]\centering", rf"\caption{{{caption}{warnings}}}", rf"\label{{tab:{label}}}"]
+        lines += [r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}", tabular, r"\end{table}"]
+        caption, label = f"{_escape(table.caption)} (continued)", f"{name}:{number + 1}"
+    lines[-1] = rf"\smallskip{_notes(table)}\end{{table}}"
+    return f"{_NEEDS}\n" + _with_macro("\n".join(lines)) + "\n"
 
 
 def _block(block: Block) -> str:
@@ -171,7 +164,7 @@ def _block(block: Block) -> str:
         case Command(text):
             return rf"\texttt{{{_escape(text)}}}"
         case ReportTable():
-            return "\n\n".join(map(_table, block.split(_WIDTH)))
+            return _table(block)
     return ""
 
 

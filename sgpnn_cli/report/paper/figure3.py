@@ -1,6 +1,6 @@
 """Figure 3: does the stairstep learn faster than a sigmoid? Once with the same settings, and once with each tuned."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,14 +8,14 @@ import pandas as pd
 
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.conjoint import sources_of
+from sgpnn_cli.errors import InputError
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report.document import decimal
-from sgpnn_cli.report.figures.canvas import GREY, line_style, plain_ticks, say_missing, short
-from sgpnn_cli.report.figures.curves import draw_curves, learning_curves, legend_below
-from sgpnn_cli.report.paper.panels import explain_curves, networks, panels_of
+from sgpnn_cli.report.figures.canvas import GREY, line_style, plain_ticks, short
+from sgpnn_cli.report.paper.curves import BELOW_AXES, draw_curves, explain_curves, learning_curves, networks
 from sgpnn_cli.report.paper.printed import printed, require
 from sgpnn_cli.report.parameters import usual_parameters
-from sgpnn_cli.report.targets import Target, targets_of
+from sgpnn_cli.report.targets import COMPLETE, Target, targets_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,23 +29,31 @@ def figure3(run: Run, figure: "Figure") -> None:
     """The two comparisons, and the paper's four panels of output weights."""
     quoted = printed("figure3")
     require(run, "Figure 3", datasets=["stock"], methods=quoted)
-    _, tuned = panels_of(run)["stock"][0]
-    colours = {method: line_style(i)["color"] for i, method in enumerate(networks(run))}
+    settings = {t.dataset: t for t in targets_of(run) if t.source == "stock" and t.condition == COMPLETE}
+    if not (tuned := settings.pop("stock", None)):
+        raise InputError(f"The run '{run.record['name']}' has no results for stock.")
     figure.set_size_inches(11, 9)
     figure.suptitle("Figure 3: sigmoid against stairstep on stock")
-    grid = figure.add_gridspec(2, height_ratios=[2.4, 1])
-    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+    above, below = figure.subfigures(2, height_ratios=[2.4, 1], squeeze=False).flat
     left, right = above.subplots(1, 2)
-    _same_settings(left, run)
-    _each_tuned(right, run, tuned, colours)
+    _same_settings(left, {name: _leads(run, target) for name, target in settings.items()})
+    draw_curves(right, run, tuned)
+    right.set(title=f"Each with its own search{_verdict([_leads(run, tuned)])}", ylabel="Training rho")
 
     panels = iter(zip("abcd", below.subplots(1, 4), strict=True))
     for method in ("sigmoid", "stairstep"):
-        models = [None, None]
-        if tuned and tuned.finished(method):
-            models = _typical_fit(usual_parameters(run, "stock", method), list(quoted[method]))
+        colour = line_style(networks(run).index(method))["color"]
+        for epoch, rho in quoted[method].items():
+            right.plot(epoch, float(rho), "o", color=colour, markerfacecolor="white", markeredgewidth=1.5)
+            right.annotate(rho, (epoch, float(rho)), (0, -13), textcoords="offset points", ha="center", size=8)
+        models = _typical_fit(usual_parameters(run, "stock", method), list(quoted[method]))
         for model, (letter, axes) in zip(models, panels, strict=False):
-            _output_weights(axes, f"({letter}) {method}", model, colours[method])
+            sums = model.output_weights_.sum(axis=0)  # each hidden unit's weights to the labels
+            axes.bar(np.arange(1, len(sums) + 1), sums, width=0.85, color=colour)
+            title = (
+                f"({letter}) {method}, epoch {model.n_epochs_:,}\ntraining rho {decimal(model.learning_curve_[-1, 0])}"
+            )
+            axes.set(title=title, xlabel="Hidden unit")
     below.axes[0].set_ylabel("Sum of output weights")
     note = (
         "Circles: the values that the paper's text quotes. On the left, each line is the median of one setting's fits. "
@@ -53,7 +61,7 @@ def figure3(run: Run, figure: "Figure") -> None:
         f"Panels (a) to (d): of {_SEEDS} more fits on all rows, with the tuned settings that most splits chose, the "
         "one with the median rho at the earlier epoch."
     )
-    explain_curves(run, figure, [tuned] if tuned else [], note)
+    explain_curves(run, figure, note)
 
 
 def _leads(run: Run, target: Target) -> pd.DataFrame:
@@ -62,7 +70,7 @@ def _leads(run: Run, target: Target) -> pd.DataFrame:
     return pd.DataFrame() if stairstep.empty or sigmoid.empty else (stairstep - sigmoid).dropna(axis=1, how="all")
 
 
-def _verdict(leads: Sequence[pd.DataFrame]) -> str:
+def _verdict(leads: Iterable[pd.DataFrame]) -> str:
     """In how many fits the stairstep is ahead, early and at the end."""
     fits = [of_fit.dropna() for table in leads for _, of_fit in table.items()]
     if not fits:
@@ -72,31 +80,14 @@ def _verdict(leads: Sequence[pd.DataFrame]) -> str:
     return f"\nthe stairstep leads in {early} of {len(fits)} fits at epoch {min(_EARLY, last)}, and {late} at {last:,}"
 
 
-def _same_settings(axes: "Axes", run: Run) -> None:
+def _same_settings(axes: "Axes", leads: dict[str, pd.DataFrame]) -> None:
     """The run's other datasets are stock again, each with one setting for both activations."""
-    settings = [target for target in targets_of(run) if target.dataset != "stock" and target.source == "stock"]
-    leads = {target.dataset: _leads(run, target) for target in settings if target.condition.is_complete}
-    leads = {name: table for name, table in leads.items() if not table.empty}
-    axes.set_title(f"The same settings, as in the paper{_verdict(list(leads.values()))}")
-    if not leads:
-        say_missing(axes)
-        return
     axes.axhline(0, color=GREY, linewidth=0.9)
     lines = [axes.plot(table.loc[1:].median(axis=1), **line_style(i))[0] for i, table in enumerate(leads.values())]
-    legend_below(axes, lines, list(map(short, leads)), columns=3)
+    axes.legend(lines, map(short, leads), ncols=3, **BELOW_AXES)
     axes.set(xscale="log", xlabel="Epoch", ylabel="Training rho, stairstep minus sigmoid")
+    axes.set_title(f"The same settings, as in the paper{_verdict(leads.values())}")
     plain_ticks(axes)
-
-
-def _each_tuned(axes: "Axes", run: Run, target: Target | None, colours: dict[str, str]) -> None:
-    axes.set(xlabel="Epoch", ylabel="Training rho")
-    axes.set_title(f"Each with its own search{_verdict([_leads(run, target)] if target else [])}")
-    draw_curves(axes, run, target, networks(run), first_epoch=0)
-    for method, points in printed("figure3").items():
-        for epoch, rho in points.items():
-            axes.plot(epoch, float(rho), "o", color=colours[method], markerfacecolor="white", markeredgewidth=1.5)
-            axes.annotate(rho, (epoch, float(rho)), (0, -13), textcoords="offset points", ha="center", size=8)
-            axes.set_xlim(0, max(axes.get_xlim()[1], 1.6 * epoch))
 
 
 def _typical_fit(params: dict[str, Any], epochs: Sequence[int]) -> list[Any]:
@@ -112,15 +103,3 @@ def _typical_fit(params: dict[str, Any], epochs: Sequence[int]) -> list[Any]:
     early = sorted((fit(epochs[0], seed) for seed in range(_SEEDS)), key=lambda model: model.learning_curve_[-1, 0])
     median = early[_SEEDS // 2]
     return [median, *(fit(count, median.random_state) for count in epochs[1:])]
-
-
-def _output_weights(axes: "Axes", title: str, model: Any, colour: str) -> None:
-    """Each hidden unit's weights to the labels, summed."""
-    if model is None:
-        say_missing(axes)
-        axes.set_title(title)
-        return
-    sums = model.output_weights_.sum(axis=0)
-    axes.bar(np.arange(1, len(sums) + 1), sums, width=0.85, color=colour)
-    axes.set_title(f"{title}, epoch {model.n_epochs_:,}\ntraining rho {decimal(model.learning_curve_[-1, 0])}", size=9)
-    axes.set_xlabel("Hidden unit")

@@ -1,6 +1,5 @@
 """The paper's figures, drawn from runs of the shipped specs. Figure 3 and the toy figure have files of their own."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,17 +8,16 @@ import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.comparison import shared_splits
 from sgpnn_cli.report.document import Document, Picture, one_line
-from sgpnn_cli.report.figures.canvas import COLOURS, GREY, footnote, say_missing
+from sgpnn_cli.report.figures.canvas import COLOURS, GREY, footnote, panel_grid
+from sgpnn_cli.report.grouping import grouped
+from sgpnn_cli.report.paper.curves import curve_grid, networks, panel_title, rankings_of
 from sgpnn_cli.report.paper.figure3 import figure3
-from sgpnn_cli.report.paper.panels import curve_grid, networks, panel_title, panels_of
 from sgpnn_cli.report.paper.printed import require
 from sgpnn_cli.report.paper.toy import toy
 from sgpnn_cli.report.provenance import flags
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -44,69 +42,52 @@ def figure1(figure: "Figure") -> None:
 def figure2(run: Run, figure: "Figure") -> None:
     """Activations, with complete and with missing labels."""
     require(run, "Figure 2", datasets=["iris", "wine", "stock"], methods=["stairstep"])
-    found = {tuple(name.partition("@")[::2]): panels[0][1] for name, panels in panels_of(run).items()}
+    figure.suptitle("Figure 2: the stairstep against other activations")
+    by_condition = grouped((target.condition, target) for target in rankings_of(run))
     rows = [
-        [
-            (f"{name}, {rate} of labels missing" if rate else f"{name}, complete labels", found.get((name, rate)))
-            for name in dict.fromkeys(name for name, _ in found)
-        ]
-        for rate in sorted({rate for _, rate in found})
+        {f"{target.base}, {condition}": target for target in targets} for condition, targets in by_condition.items()
     ]
     note = "Labels are deleted from training rows only, and training rho is measured on those that remain."
-    curve_grid(run, figure, "Figure 2: the stairstep against other activations", rows, note)
+    curve_grid(run, figure, rows, note)
 
 
 def figure4(run: Run, figure: "Figure") -> None:
     """Test scores by the number of hidden layers."""
     require(run, "Figure 4", methods=[f"layers-{depth}" for depth in range(1, 5)], metrics=["rho"])
     methods = [method for method in networks(run) if method.startswith("layers-")]
-    panels = [panel for found in panels_of(run).values() for panel in found]
-    columns = min(4, len(panels))
-    rows = -(-len(panels) // columns)
-    figure.set_size_inches(3 + 1.75 * columns, max(3.4, 0.5 + 1.7 * rows))
-    figure.suptitle("Figure 4: one to four hidden layers")
-    grid = figure.add_gridspec(rows, columns + 1, width_ratios=[1.7] + [1] * columns)
-    overall, complete = figure.add_subplot(grid[:, 0], ylabel="Test rho", xlabel="Hidden layers"), {}
-    for i, (name, target) in enumerate(panels):
-        axes = figure.add_subplot(grid[i // columns, 1 + i % columns], title=panel_title(name, target))
-        if target is None:
-            say_missing(axes)
-            continue
-        splits = shared_splits(target, [method for method in methods if target.finished(method)] or methods)
-        scores = [target.score(method, "rho", splits & target.scored(method)) for method in [*methods, "constant"]]
-        means, spreads = np.array(scores).T
-        _by_depth(axes, methods, means, spreads[:-1])
-        if not np.isnan(means[:-1]).any() and not target.leaks:
-            complete[name] = means
-    overall.set_title(f"Mean of {counted(len(complete), 'dataset')}")
+    depths = [one_line(method.removeprefix("layers-")) for method in methods]
+    panels, complete, left_out = {}, [], []
+    for target in rankings_of(run):
+        splits = target.shared_splits(list(filter(target.finished, methods)))
+        scores = np.array([target.score(method, "rho", splits) for method in [*methods, "constant"]])
+        panels[panel_title(target.name, target)] = scores  # a mean and a spread for each method
+        if np.isnan(scores[:-1, 0]).any() or target.leaks:
+            left_out.append(target.name)
+        else:
+            complete.append(scores * [1, 0])
     if complete:
-        _by_depth(overall, methods, np.mean(list(complete.values()), axis=0))
-    else:
-        say_missing(overall)
+        panels = {f"Mean of {counted(len(complete), 'dataset')}": np.mean(complete, axis=0)} | panels
+    for axes, (title, scores) in zip(panel_grid(figure, len(panels), 1.9, columns=5), panels.items(), strict=True):
+        means, spreads = scores[:-1].T
+        axes.errorbar(depths, means, np.nan_to_num(spreads), color=COLOURS[0], marker="o", markersize=4, elinewidth=0.9)
+        axes.axhline(scores[-1, 0], color=GREY, linestyle="--", linewidth=1)
+        axes.set(title=title, xmargin=0.15)
+    figure.suptitle("Figure 4: one to four hidden layers")
+    figure.supxlabel("Hidden layers", size=9)
+    figure.supylabel("Test rho", size=9)
     note = "Bars: the standard deviation between the splits that all depths share. Dashed: the constant ranking."
-    if left_out := [name for name, _ in panels if name not in complete]:
+    if left_out:
         note += f" The mean leaves out {one_line(listed(left_out))}."
     footnote(figure, note)
-
-
-def _by_depth(axes: "Axes", methods: Sequence[str], means: np.ndarray, spreads: np.ndarray | None = None) -> None:
-    """`means` has one value for each method, and then that of the constant ranking."""
-    places = range(len(methods))
-    bars = None if spreads is None else np.nan_to_num(spreads)
-    axes.errorbar(places, means[:-1], bars, color=COLOURS[0], marker="o", markersize=4, elinewidth=0.9)
-    axes.axhline(means[-1], color=GREY, linestyle="--", linewidth=1)
-    axes.set_xticks(places, [one_line(method.removeprefix("layers-")) for method in methods])
-    axes.set_xlim(-0.4, len(methods) - 0.6)
-    axes.locator_params(axis="y", nbins=8 if spreads is None else 4)
 
 
 def figure9(run: Run, figure: "Figure") -> None:
     """Joint against separate training."""
     require(run, "Figure 9", methods=["joint", "separate"])
-    note = "The untrained networks of epoch 0 are not shown."
-    curve_grid(
-        run, figure, "Figure 9: joint against separate training", list(panels_of(run).values()), note, first_epoch=1
-    )
+    figure.suptitle("Figure 9: joint against separate training")
+    by_dataset = grouped((target.dataset, target) for target in rankings_of(run))
+    rows = [{target.name: target for target in targets} for targets in by_dataset.values()]
+    curve_grid(run, figure, rows, "The untrained networks of epoch 0 are not shown.", first_epoch=1)
 
 
 def document(number: str, run: Run | None) -> Document:

@@ -11,9 +11,9 @@ import yaml
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.files import shipped
+from sgpnn_cli.report.scores import summary_line
 from sgpnn_cli.report.targets import Target
 
-PAPER_FILE = shipped("data/paper.yaml")
 AUTHORS_TAU = (
     "What the authors' code calls tau is Spearman's rho: calcAvrTau in SGPN/SGPN.py of ayman-elgharabawy/PNN on GitHub "
     "calls spearmanr. So their figures for PNN and SGPNN are probably rho."
@@ -23,7 +23,7 @@ AUTHORS_TAU = (
 @cache
 def printed(part: str) -> Any:
     """One part of the paper's figures. Numbers are text, as printed."""
-    return yaml.safe_load(PAPER_FILE.read_bytes())[part]
+    return yaml.safe_load(shipped("data/paper.yaml").read_bytes())[part]
 
 
 def average(values: Iterable[float]) -> float:
@@ -46,13 +46,11 @@ def require(run: Run, what: str, **wanted: Iterable[str]) -> None:
         raise InputError(f"The run '{run.record['name']}' cannot fill {what}: its spec lacks {absent}.")
 
 
-def measured(target: Target | None, method: str, metrics: Iterable[str]) -> dict[str, float]:
-    """The columns of a table's CSV that hold one method's results."""
-    if target is None or not target.finished(method):
-        return {}
-    scores = {metric: target.score(method, metric) for metric in metrics}
-    figures = {
-        metric + end: value for metric, pair in scores.items() for end, value in zip(("", "_spread"), pair, strict=True)
-    }
-    counts = {"splits": target.finished(method), "rows_scored": target.rows_per_repeat(method)}
-    return figures | counts | {"leaks": int(target.leaks)}
+def mean_score(target: Target | None, method: str, metric: str) -> float:
+    return target.score(method, metric)[0] if target else nan
+
+
+def measured(target: Target | None, method: str, metrics: Iterable[str]) -> dict[str, Any]:
+    """A method's line in a table's CSV."""
+    results = summary_line(target, method, metrics) if target and target.finished(method) else {}
+    return {"method": method, "leaks": 0} | results

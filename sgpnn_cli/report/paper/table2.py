@@ -7,20 +7,19 @@ import pandas as pd
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance
 from sgpnn_cli.report.document import (
+    DATASET,
     NOT_RUN,
     Block,
-    Cell,
     Document,
     Items,
+    Line,
     ReportColumn,
-    ReportTable,
     SectionHeading,
-    cells,
-    labels,
+    tabulate,
 )
 from sgpnn_cli.report.paper.printed import printed, require
 
-_COUNTS = {"rows": "Rows", "features": "Features", "subgroups": "Subgroups", "labels": "Labels"}
+_COUNTS = ["rows", "features", "subgroups", "labels"]
 _DESCRIPTION = ["category", "domain", "type", "relation"]
 _NOTES = [
     "restaurants: one row per user who rated any of the most-rated restaurants. The authors' files have one rated "
@@ -51,43 +50,36 @@ def _counts(about: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _cell(value: int | str | None) -> Cell:
-    return NOT_RUN if value is None else Cell(f"{value:,}" if isinstance(value, int) else value)
+def _beside(entry: dict[str, Any], here: dict[str, Any], keys: list[str]) -> Line:
+    """For each key, the paper's cell and ours."""
+    line = {}
+    for key in keys:
+        ours = here.get(key, NOT_RUN)
+        line[ReportColumn("paper", key.capitalize())] = entry[key]
+        line[ReportColumn("here", key.capitalize())] = f"{ours:,}" if isinstance(ours, int) else ours
+    return line
 
 
 def document(run: Run) -> Document:
     """The printed counts, beside those of the datasets in a run of `table4`."""
     entries, datasets = printed("table2"), run.record["datasets"]
     require(run, "Table 2", datasets=[entry["ours"] for entry in entries])
-    counts, rankings, data = [], [], []
+    sizes, kinds, data = [], [], []
     for entry in entries:
         name = entry["ours"]
         here = _counts(datasets[name]) if name in datasets else {}
-        counts.append([Cell(name), *(cell for key in _COUNTS for cell in (Cell(entry[key]), _cell(here.get(key))))])
-        described = cells(name, *(entry[key] for key in _DESCRIPTION), entry["distinct"])
-        rankings.append([*described, _cell(here.get("distinct"))])
-        data.append(
-            {"dataset": name, "printed_dataset": entry["dataset"]}
-            | {f"printed_{key}": entry[key] for key in [*_DESCRIPTION, *_COUNTS, "distinct"]}
-            | {key: here.get(key) for key in [*_COUNTS, "distinct"]}
-        )
-    pairs = [ReportColumn(side, group) for group in _COUNTS.values() for side in ("paper", "here")]
-    kinds = [
-        *labels("Dataset", *map(str.capitalize, _DESCRIPTION)),
-        ReportColumn("paper", "Distinct"),
-        ReportColumn("here", "Distinct"),
-    ]
+        sizes.append({DATASET: name} | _beside(entry, here, _COUNTS))
+        described = {ReportColumn(key.capitalize(), numeric=False): entry[key] for key in _DESCRIPTION}
+        kinds.append({DATASET: name} | described | _beside(entry, here, ["distinct"]))
+        paper = {f"printed_{key}": entry[key] for key in ["dataset", *_DESCRIPTION, *_COUNTS, "distinct"]}
+        data.append({"dataset": name} | paper | here)
+    caption = "Kinds, as printed, and the share of distinct rankings"
     blocks: list[Block] = [
-        ReportTable("Sizes", [*labels("Dataset"), *pairs], counts, name="sizes", data=pd.DataFrame(data)),
-        ReportTable(
-            "Kinds, as printed, and the share of distinct rankings",
-            kinds,
-            rankings,
-            notes=["s-s: semi-synthesized."],
-            name="kinds",
-        ),
+        tabulate("Sizes", sizes, name="sizes", data=pd.DataFrame(data)),
+        tabulate(caption, kinds, notes=["s-s: semi-synthesized."], name="kinds"),
         SectionHeading("Notes"),
-        Items([*_NOTES, *provenance.absent(run)]),
+        Items(_NOTES),
+        *provenance.gaps(run, []),
         *provenance.rerun(run),
     ]
     return Document("Table 2: the datasets", blocks, pd.DataFrame(data), provenance.flags(run))

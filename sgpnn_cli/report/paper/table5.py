@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from math import isnan, nan
 from typing import Any
 
 import pandas as pd
 
-from sgpnn_cli.errors import counted, listed
+from sgpnn_cli.errors import listed
 from sgpnn_cli.experiment.results import Run
 from sgpnn_cli.report import provenance, scores
 from sgpnn_cli.report.analysis import Analysis
 from sgpnn_cli.report.document import (
+    METHOD,
     Block,
     Cell,
     Document,
     Findings,
     Items,
-    Picture,
+    Line,
     ReportColumn,
     ReportTable,
     SectionHeading,
     decimal,
-    labels,
+    tabulate,
 )
 from sgpnn_cli.report.paper.beside import printed_beside_measured
-from sgpnn_cli.report.paper.printed import AUTHORS_TAU, average, measured, printed, require
+from sgpnn_cli.report.paper.printed import AUTHORS_TAU, average, mean_score, measured, printed, require
 from sgpnn_cli.report.significance import significance
 from sgpnn_cli.report.targets import Target
 
@@ -41,120 +41,116 @@ _NOTES = [
     "Methods without a printed figure are not in the paper's table. sgpnn-plus is this project's own method.",
 ]
 
-
-def wrong_averages(paper: dict[str, Any]) -> dict[str, float]:
-    """For each method whose printed average is not the mean of its printed figures: that mean."""
-    means = {name: average(float(entry[key]) for key in paper["datasets"]) for name, entry in paper["methods"].items()}
-    return {name: mean for name, mean in means.items() if abs(mean - float(paper["methods"][name]["average"])) > 0.001}
-
-
-def _target(paper: dict[str, Any], targets: Sequence[Target], dataset: str, method: str) -> Target | None:
-    """The dataset itself, or its subgroup of the conjoint set for a method that is run only there."""
-    of_dataset = [target for target in targets if target.dataset == dataset]
-    parts = [target for target in targets if (target.dataset, target.subgroup) == (paper["conjoint"], dataset)]
-    return next((target for target in of_dataset + parts if target.planned(method)), None)
-
-
-def _mean(targets: Sequence[Target | None], method: str, metric: str = "tau") -> float:
-    return average(target.score(method, metric)[0] if target else nan for target in targets)
-
-
-def _measured_cells(targets: Sequence[Target | None], method: str, metric: str) -> list[Cell]:
-    """A method's score on each dataset, and their average. Only tau shows its spread, to keep the table on a page."""
-    line = [scores.score_cell(target, method, metric) for target in targets]
-    if metric != "tau":
-        line = [replace(cell, detail="") for cell in line]
-    return [*line, scores.average_cell(_mean(targets, method, metric), line)]
-
-
-def _table(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> ReportTable:
-    wrong = wrong_averages(paper)
-    entries = [paper["methods"].get(method, {}) for method in found]
-    names = []
-    for method, entry in zip(found, entries, strict=True):
-        label = entry.get("label", method)
-        names.append(Cell(method if label.lower() == method else f"{method} ({label})"))
-    here = {metric: [_measured_cells(found[method], method, metric) for method in found] for metric in _METRICS}
-    tested = [next(filter(None, targets), None) for targets in zip(*found.values(), strict=True)]
-
-    columns, by_column = labels("Method"), [[*names, Cell("Rows")]]
-    for i, (key, target) in enumerate(zip([*paper["datasets"], "average"], [*tested, None], strict=True)):
-        group = "Average" if key == "average" else key
-        marks = ["§" if key == "average" and method in wrong else "" for method in found]
-        columns.append(ReportColumn("paper", group))
-        by_column.append([*(Cell(e.get(key, ""), mark=mark) for e, mark in zip(entries, marks, strict=True)), Cell()])
-        for metric in _METRICS:
-            columns.append(ReportColumn(metric, group))
-            by_column.append([*scores.embolden([line[i] for line in here[metric]], 1), scores.rows_cell(target)])
-    rows = list(zip(*by_column, strict=True))
-
-    means = listed([f"{decimal(mean)} for {paper['methods'][name]['label']}" for name, mean in wrong.items()])
-    notes = [
-        *scores.legend(rows, filter(None, tested)),
-        "Rho stands beside tau because the authors' code computes rho under the name of tau.",
-        f"§ These {len(wrong)} printed averages do not match the printed figures, whose means are {means}.",
-    ]
-    caption = "Kendall's tau and Spearman's rho on the test rows"
-    return ReportTable(caption, columns, rows, totals=1, notes=notes, name="table5", data=_data(paper, found))
-
-
-def _opening(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> list[Block]:
-    """The paper's claim, what is measured here, and the picture of both."""
-    means = {method: mean for method, targets in found.items() if not isnan(mean := _mean(targets, method))}
-    texts = []
-    if "sgpnn" in means:
-        others = {method: means[method] for method in paper["methods"] if method in means and method != "sgpnn"}
-        ahead = sum(means["sgpnn"] > mean for mean in others.values())
-        figures = f"a tau of {decimal(means['sgpnn'])}"
-        if not isnan(rho := _mean(found["sgpnn"], "sgpnn", "rho")):
-            figures += f" and a rho of {decimal(rho)}"
-        texts.append(
-            f"sgpnn averages {figures} here; the paper prints {paper['methods']['sgpnn']['average']}, the best of its "
-            f"table. By tau on shared splits, it is ahead of {ahead} of the table's "
-            f"{counted(len(others), 'other method')}."
-        )
-    if means:
-        best = max(means, key=means.__getitem__)
-        texts.append(f"The best mean tau of all {counted(len(means), 'method')} is {decimal(means[best])}, for {best}.")
-    methods = [method for method in found if method != "constant"]
-    panels = {
-        name: [(float(paper["methods"].get(m, {}).get(name, nan)), _mean([found[m][i]], m), nan) for m in methods]
-        for i, name in enumerate(paper["datasets"])
-    }
-    draw = partial(printed_beside_measured, methods, panels)
-    picture = Picture("Table 5's figures, as printed and as measured.", draw, "printed-and-measured")
-    return [Findings(texts), picture] if texts else [picture]
-
-
-def _data(paper: dict[str, Any], found: dict[str, list[Target | None]]) -> pd.DataFrame:
-    lines = []
-    for method, targets in found.items():
-        entry = paper["methods"].get(method, {})
-        for name, target in zip(paper["datasets"], targets, strict=True):
-            key = {"dataset": name, "method": method, "printed": entry.get(name), "leaks": 0}
-            lines.append(key | measured(target, method, _METRICS))
-        mean = average(float(entry.get(name, nan)) for name in paper["datasets"])
-        key = {"dataset": "Average", "method": method, "printed": entry.get("average"), "mean_of_printed": mean}
-        key["leaks"] = int(any(target and target.leaks for target in targets))
-        lines.append(key | {metric: _mean(targets, method, metric) for metric in _METRICS})
-    columns = ["dataset", "method", "leaks", "printed", "mean_of_printed", "tau", "tau_spread", "splits", "rows_scored"]
-    return pd.DataFrame(lines, columns=[*columns, "rho", "rho_spread"]).round(6)
+Found = dict[str, dict[str, Target | None]]  # by method and dataset
 
 
 def document(run: Run, against: str | None = None) -> Document:
     """Every printed figure beside the score of a run of `table5`, then tests of the paper's method against the rest."""
-    if not against and "sgpnn" in run.record["methods"]:
-        against = "sgpnn"
-    paper, analysis = printed("table5"), Analysis(run, against)
+    paper = printed("table5")
     require(run, "Table 5", datasets=[*paper["datasets"], paper["conjoint"]], methods=["pnn", "sgpnn"], metrics=["tau"])
-    methods, targets = dict.fromkeys([*paper["methods"], *run.record["methods"]]), analysis.targets
-    found = {method: [_target(paper, targets, name, method) for name in paper["datasets"]] for method in methods}
+    analysis = Analysis(run, against or "sgpnn")
+    found = {
+        method: {name: _target(analysis.targets, name, method) for name in paper["datasets"]}
+        for method in [*paper["methods"], *run.record["methods"]]
+    }
+    drawn = [method for method in found if method != "constant"]
+    panels = {
+        name: [[float(_entry(m).get(name, nan)), mean_score(found[m][name], m, "tau"), nan] for m in drawn]
+        for name in paper["datasets"]
+    }
     blocks = [
-        *_opening(paper, found),
+        *_findings(found),
+        printed_beside_measured("Table 5's figures", drawn, panels),
         *provenance.protocol(run),
-        _table(paper, found),
+        _table(found),
         SectionHeading("Notes"),
         Items(_NOTES),
+        *provenance.gaps(run, analysis.targets),
+        *significance(analysis),
+        *provenance.rerun(run),
     ]
-    blocks += provenance.gaps(run, targets) + significance(analysis) + provenance.rerun(run)
-    return Document("Table 5: SGPNN against other label rankers", blocks, _data(paper, found), provenance.flags(run))
+    return Document("Table 5: SGPNN against other label rankers", blocks, _data(found), provenance.flags(run))
+
+
+def wrong_averages() -> dict[str, float]:
+    """For each method whose printed average is not the mean of its printed figures: that mean."""
+    means = {method: _mean_of_printed(method) for method in printed("table5")["methods"]}
+    return {method: mean for method, mean in means.items() if abs(mean - float(_entry(method)["average"])) > 0.001}
+
+
+def _entry(method: str) -> dict[str, Any]:
+    """What the paper prints for a method: nothing, for most."""
+    return printed("table5")["methods"].get(method, {})
+
+
+def _mean_of_printed(method: str) -> float:
+    return average(float(_entry(method).get(name, nan)) for name in printed("table5")["datasets"])
+
+
+def _target(targets: Sequence[Target], dataset: str, method: str) -> Target | None:
+    """The dataset itself, or its subgroup of the conjoint set for a method that is run only there."""
+    planned = {target.name: target for target in targets if target.planned(method)}
+    return planned.get(dataset) or planned.get(f"{printed('table5')['conjoint']} / {dataset}")
+
+
+def _mean(found: Found, method: str, metric: str = "tau") -> float:
+    return average(mean_score(target, method, metric) for target in found[method].values())
+
+
+def _cell(found: Found, method: str, column: str, metric: str) -> Cell:
+    """A method's score on a dataset, or its average. Only tau shows its spread, to keep the table on a page."""
+    if column == "average":
+        mean = decimal(_mean(found, method, metric))
+        return Cell(mean, mark=mean and scores.marks(found[method].values(), method))
+    cell = scores.score_cell(found[method][column], method, metric)
+    return cell if metric == "tau" else replace(cell, detail="")
+
+
+def _table(found: Found) -> ReportTable:
+    wrong = wrong_averages()
+    lines: dict[str, Line] = {}
+    for method in found:
+        label = _entry(method).get("label", method)
+        lines[method] = {METHOD: method if label.lower() == method else f"{method} ({label})"}
+    row_counts = {METHOD: "Rows"}
+    for column in [*printed("table5")["datasets"], "average"]:
+        for method, line in lines.items():
+            mark = "§" if column == "average" and method in wrong else ""
+            line[ReportColumn("paper", column)] = Cell(_entry(method).get(column, ""), mark=mark)
+        for metric in _METRICS:
+            for method, cell in scores.embolden({m: _cell(found, m, column, metric) for m in found}, 1).items():
+                lines[method][ReportColumn(metric, column)] = cell
+            row_counts[ReportColumn(metric, column)] = scores.rows_text(found["pnn"].get(column))
+    means = listed([f"{decimal(mean)} for {_entry(method)['label']}" for method, mean in wrong.items()])
+    notes = [
+        "Rows: test rows scored per repeat. Rho stands beside tau because the authors' code computes rho.",
+        f"§ These {len(wrong)} printed averages do not match the printed figures, whose means are {means}.",
+    ]
+    caption = "Kendall's tau and Spearman's rho on the test rows"
+    table = tabulate(caption, [*lines.values(), row_counts], totals=1, notes=notes, name="table5", data=_data(found))
+    return scores.with_legend(table, filter(None, found["pnn"].values()))
+
+
+def _findings(found: Found) -> list[Block]:
+    """The paper's claim, and the order that is measured here."""
+    means = {method: mean for method in found if not isnan(mean := _mean(found, method))}
+    figures = {method: f"{method} {decimal(means[method])}" for method in sorted(means, key=lambda m: -means[m])}
+    in_paper = [figures[method] for method in figures if _entry(method)]
+    texts = [
+        f"The paper prints an average of {_entry('sgpnn')['average']} for SGPNN, the best of its table.",
+        f"Measured on the same splits, the table's methods come in this order of mean tau: {listed(in_paper)}.",
+        f"With the methods that the paper lacks, the first three are: {', '.join(list(figures.values())[:3])}.",
+    ]
+    return [Findings(texts)] if means else []
+
+
+def _data(found: Found) -> pd.DataFrame:
+    lines = []
+    for method, targets in found.items():
+        for name, target in targets.items():
+            lines.append({"dataset": name, "printed": _entry(method).get(name)} | measured(target, method, _METRICS))
+        key = {"dataset": "Average", "method": method, "leaks": int(any(t and t.leaks for t in targets.values()))}
+        paper = {"printed": _entry(method).get("average"), "mean_of_printed": _mean_of_printed(method)}
+        lines.append(key | paper | {metric: _mean(found, method, metric) for metric in _METRICS})
+    columns = ["dataset", "method", "leaks", "printed", "mean_of_printed", "tau", "tau_spread", "splits", "rows_scored"]
+    return pd.DataFrame(lines, columns=[*columns, "rho", "rho_spread"]).round(6)

@@ -7,7 +7,7 @@ import numpy as np
 from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.datasets.conjoint import sources_of
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.report.figures.canvas import INK, footnote, say_missing
+from sgpnn_cli.report.figures.canvas import INK, footnote
 from sgpnn_cli.report.paper.printed import require
 from sgpnn_cli.report.parameters import usual_parameters
 from sgpnn_cli.report.scores import score_cell
@@ -30,21 +30,25 @@ def toy(run: Run, figure: "Figure") -> None:
     target = next((target for target in targets_of(run) if target.dataset == "toy"), None)
     data = sources_of(catalogue.load("toy"))[0]
     X, levels = np.asarray(data.X), data.ranks[:, 0].astype(int)
+    colours = np.take(_COLOURS, levels - 1)
     figure.set_size_inches(10, 6)
     figure.suptitle("NCLOR against a regression network on the generated toy data")
     grid = figure.subplots(2, len(_TITLES), height_ratios=[2, 1])
     for (method, title), plane, line in zip(_TITLES.items(), *grid, strict=True):
         if not target or not target.finished(method):
-            plane.set_title(title)
-            say_missing(plane)
-            say_missing(line)
+            plane.set_title(f"{title}\nnot measured")
             continue
         kind: Any = NCLORAdaptive if method == "nclor-at" else NCLORFixed
         model = kind(**usual_parameters(run, "toy", method) | {"random_state": 0}).fit(X, levels)
         error = score_cell(target, method, "mae")
         plane.set_title(f"{title}\ntest MAE {error.text} {error.detail}{error.mark}" if error.text else title)
-        _regions(plane, model, X, levels)
-        _projection(line, model, X, levels)
+        _regions(plane, model)
+        plane.scatter(*X.T, c=colours, s=14, edgecolors="white", linewidths=0.4)
+        line.scatter(model.transform(X)[:, 0], levels, c=colours, marker="|", s=60)
+        for threshold in model.thresholds_:
+            line.axvline(threshold, color=INK, linestyle="--", linewidth=0.8)
+        line.set(xlabel="Latent projection", ylabel="True level", yticks=np.unique(levels), ymargin=0.15)
+        line.grid(False)
     footnote(
         figure,
         "Above: the rows by their true level, on the predicted levels. Below: the rows along the latent projection, "
@@ -53,21 +57,9 @@ def toy(run: Run, figure: "Figure") -> None:
     )
 
 
-def _regions(axes: "Axes", model: Any, X: np.ndarray, levels: np.ndarray) -> None:
+def _regions(axes: "Axes", model: Any) -> None:
     x, y = np.meshgrid(_GRID, _GRID)
     predicted = model.predict(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     axes.contourf(x, y, predicted, np.arange(len(_COLOURS) + 1) + 0.5, colors=_COLOURS, alpha=0.25)
-    axes.scatter(
-        X[:, 0], X[:, 1], c=[_COLOURS[level - 1] for level in levels], s=14, edgecolors="white", linewidths=0.4
-    )
     axes.set(xlabel="x₁", ylabel="x₂", aspect="equal")
-    axes.grid(False)
-
-
-def _projection(axes: "Axes", model: Any, X: np.ndarray, levels: np.ndarray) -> None:
-    axes.scatter(model.transform(X)[:, 0], levels, c=[_COLOURS[level - 1] for level in levels], marker="|", s=60)
-    for threshold in model.thresholds_:
-        axes.axvline(threshold, color=INK, linestyle="--", linewidth=0.8)
-    axes.set(xlabel="Latent projection", ylabel="True level", yticks=np.unique(levels))
-    axes.margins(y=0.15)
     axes.grid(False)
