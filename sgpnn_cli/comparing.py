@@ -3,6 +3,7 @@
 import shlex
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -16,10 +17,11 @@ from sgpnn_cli.datasets.conjoint import Data, sources_of
 from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.experiment.engine import Observer
 from sgpnn_cli.experiment.experiment import Experiment
-from sgpnn_cli.experiment.folder import SAVED_SPEC, write_run
-from sgpnn_cli.experiment.plan import Plan
+from sgpnn_cli.experiment.folder import SAVED_SPEC, claimed, earlier_digests, seen_from, write_run
+from sgpnn_cli.experiment.plan import Plan, plan_run
+from sgpnn_cli.experiment.record import spec_digest
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.experiment.runner import RunOptions, planned, running
+from sgpnn_cli.experiment.runner import run_plan, workers_for
 from sgpnn_cli.experiment.spec import load_spec, validate_spec
 from sgpnn_cli.experiment.spec_files import named_spec, spec_as_yaml
 from sgpnn_cli.experiment.without_spec import experiment_without_spec
@@ -176,7 +178,9 @@ def compare(
             experiment = experiment_without_spec(
                 sources, options, methods, evaluation, metrics, significance, set or {}, bounded
             )
-            _tell_files(experiment, listener)
+            for entry in experiment.spec.datasets:
+                if entry.file:
+                    listener.loaded(experiment.load(entry).data)
         elif evaluation or options or set or methods not in (None, ()) or metrics not in (None, ()):
             raise InputError(
                 "Methods, labels, --set, --folds, --repeats, --known and --metric go with data. A spec has its own."
@@ -198,50 +202,37 @@ def compare(
             experiment.spec = experiment.spec.quick()
         if jobs is None and any(method.is_object for method in experiment.spec.methods):
             jobs = 1
-        settings = RunOptions(
-            out=folder,
-            inputs=[spec_file] if spec_file else [],
-            command=_rerun_command(spec_to_rerun, significance, seed, quick),
-            only=[only] if isinstance(only, str) else only,
-            jobs=jobs,
-            quick=quick,
-            fail_fast=fail_fast,
-            scheduler=scheduler,
-        )
-        plan = planned(experiment, settings)
+        workers = workers_for(jobs, scheduler)
+        earlier = earlier_digests(folder, spec_digest(experiment.spec)) if folder else {}
+        plan = plan_run(experiment, [only] if isinstance(only, str) else only, earlier, fail_fast)
         require_matches(bounds, experiment.spec.method_names(), plan.metrics)
         _tell_plan(experiment, plan, significance, listener)
-        run = _run(experiment, plan, settings, listener, significance, documents)
-    if observer is None:
-        _tell_failures(run, listener)
+
+        inputs = [spec_file, *experiment.files()] if spec_file else experiment.files()
+        with claimed(folder, inputs) if folder else nullcontext():
+            measured, succeeded = run_plan(experiment, plan, workers, folder, fail_fast, listener)
+            run = Comparison(**vars(measured), folder=folder, succeeded=succeeded, significance=significance)
+            run.record.update(
+                quick=quick,
+                command=_rerun_command(spec_to_rerun, significance, seed, quick),
+                inputs=[seen_from(folder, path) for path in inputs] if folder else [],
+            )
+            if folder:
+                _write(folder, run, documents, experiment.spec.predictions, listener)
+    _warn(skipped_candidates(run) + ([] if observer else failures(run)), listener)  # a command lists failures last
     _enforce(bounds, run)
     return run
 
 
-def _run(
-    experiment: Experiment,
-    plan: Plan,
-    settings: RunOptions,
-    observer: Observer,
-    significance: bool,
-    documents: dict[str, str],
-) -> Comparison:
-    """Run the plan, and write the result folder with its further `documents`."""
-    folder = settings.out
-    try:
-        with running(experiment, plan, settings, observer) as (measured, succeeded):
-            run = Comparison(**vars(measured), folder=folder, succeeded=succeeded, significance=significance)
-            for line in skipped_candidates(run):
-                observer.warn(line)
-            if folder:
-                documents |= {"summary.md": run.text, "summary.csv": to_csv(run.summary, float_format="%.6g")}
-                if aside := write_run(folder, run, documents, experiment.spec.predictions):
-                    observer.warn(f"The tables of an earlier run were moved to {aside}.")
-    except KeyboardInterrupt:
-        if folder is None:
-            raise
-        raise KeyboardInterrupt(f"Finished jobs are kept in {folder}. Run the same command again to resume.") from None
-    return run
+def _write(folder: Path, run: Comparison, documents: dict[str, str], predictions: bool, observer: Observer) -> None:
+    documents |= {"summary.md": run.text, "summary.csv": to_csv(run.summary, float_format="%.6g")}
+    if aside := write_run(folder, run, documents, predictions):
+        observer.warn(f"The tables of an earlier run were moved to {aside}.")
+
+
+def _warn(lines: Sequence[str], observer: Observer) -> None:
+    for line in lines:
+        observer.warn(line)
 
 
 def _enforce(bounds: Sequence[Bound], run: Comparison) -> None:
@@ -252,13 +243,6 @@ def _enforce(bounds: Sequence[Bound], run: Comparison) -> None:
         if run.succeeded:
             raise
         raise BoundMissed(str(error), run) from None
-
-
-def _tell_files(experiment: Experiment, observer: Observer) -> None:
-    """Show how each file was read."""
-    for entry in experiment.spec.datasets:
-        if entry.file:
-            observer.loaded(experiment.load(entry).data)
 
 
 def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer: Observer) -> None:
@@ -274,11 +258,6 @@ def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer:
             f"A test across datasets needs {MIN_SOURCES} independent ones, and this run has {len(origins)}. "
             "Methods are tested on each dataset alone."
         )
-
-
-def _tell_failures(run: Comparison, observer: Observer) -> None:
-    for line in run.failure_lines():
-        observer.warn(line)
 
 
 def _result_folder(out: str | PathLike[str] | bool | None, name: str, quick: bool) -> Path | None:

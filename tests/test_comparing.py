@@ -162,6 +162,14 @@ def test_a_broken_metric_is_refused_before_any_fit():
     assert not Path("fits").exists()
 
 
+def test_a_metric_may_not_take_the_name_of_a_column_of_the_summary():
+    def spread(truth, predicted):
+        return 0.0
+
+    with pytest.raises(InputError, match="'spread' is a column"):
+        compare("iris", ["constant"], metrics=[spread], **ONCE)
+
+
 def test_a_failure_names_the_users_line():
     with pytest.warns(UserWarning, match=r"RuntimeError: it broke \(.*own_estimators.py, line \d+\)"):
         assert not compare("iris", [Linear(fault="raise")], **ONCE).succeeded
@@ -269,11 +277,14 @@ def test_a_learning_curve_has_a_dataset_for_each_size():
 
 def planned_methods(monkeypatch, data):
     """The default methods with their parameters. None of them is run."""
-    found = []
-    with monkeypatch.context() as patch:
-        patch.setattr(comparing, "_run", lambda experiment, *_: found.extend(experiment.spec.methods))
-        compare(data, observer=comparing._Quiet())
-    return {method.name: method.params for method in found}
+
+    def stop(experiment, *_):
+        raise StopIteration(experiment.spec.methods)
+
+    with monkeypatch.context() as patch, pytest.raises(StopIteration) as stopped:
+        patch.setattr(comparing, "run_plan", stop)
+        compare(data)
+    return {method.name: method.params for method in stopped.value.value}
 
 
 def test_the_default_methods_include_those_of_the_papers(monkeypatch):

@@ -38,13 +38,9 @@ class Engine:
     def __init__(self, store: JobStore, scorer: Scorer, workers: Workers, observer: Observer) -> None:
         self._store = store
         self._scorer = scorer
-        self._datasets = datasets = scorer.sources
+        self._datasets = scorer.sources
         self._workers = workers
         self._observer = observer
-        self._rows = {digest: len(data) for digest, data in datasets.items()}
-        self._cells_per_row = {
-            digest: data.X.shape[1] + data.offer.line_count / len(data) for digest, data in datasets.items()
-        }
         self._effort_done = 0.0
         self.computed: set[str] = set()
         self.reused: set[str] = set()
@@ -98,10 +94,10 @@ class Engine:
     def _effort(self, job: Job) -> float:
         if job.learner.name in ("constant", "best-label"):
             return _CONSTANT_EFFORT
-        rows = max(self._rows[digest] for digest, _ in job.pieces)
-        cells = _ROW_OVERHEAD + sum(self._cells_per_row[digest] for digest, _ in job.pieces)
+        sources = [self._datasets[digest] for digest, _ in job.pieces]
+        cells = _ROW_OVERHEAD + sum(data.X.shape[1] + data.line_ranks.size / len(data) for data in sources)
         epochs = job.learner.params.get("epochs")
-        return rows * cells * (epochs if isinstance(epochs, int) else _USUAL_EPOCHS)
+        return max(map(len, sources)) * cells * (epochs if isinstance(epochs, int) else _USUAL_EPOCHS)
 
     def _effort_after(self, rounds: int, model: PlannedModel) -> float:
         """The effort of a model's jobs after so many rounds. Each later stage reuses the best candidate so far."""

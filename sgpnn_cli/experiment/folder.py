@@ -22,9 +22,8 @@ SAVED_SPEC = "spec.yaml"
 
 
 @contextmanager
-def claimed(folder: Path, inputs: Iterable[Path]) -> Iterator[None]:
+def claimed(folder: Path, inputs: list[Path]) -> Iterator[None]:
     """Hold the folder for one run. The lock goes with the process, however that ends."""
-    inputs = list(inputs)
     for name in RUN_FILES:
         refuse_overwrite(folder / name, inputs)
     (folder / "jobs").mkdir(parents=True, exist_ok=True)
@@ -37,16 +36,18 @@ def claimed(folder: Path, inputs: Iterable[Path]) -> Iterator[None]:
         clear_parts(folder)
         clear_parts(folder / "jobs")
         yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Finished jobs are kept in {folder}. Run the same command again to resume.") from None
     finally:
         lock.release()
 
 
-def previous_record(folder: Path) -> dict[str, Any]:
-    """The `run.json` that is in the folder now. Empty if there is none that this release understands."""
+def earlier_digests(folder: Path, spec_digest: str) -> dict[str, str]:
+    """The digest of each dataset of the run that is in the folder now. Empty unless that run is of the same spec."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         record = json.loads((folder / "run.json").read_bytes())
-        if record["format"] <= FORMAT_VERSION:
-            return record
+        if record["format"] <= FORMAT_VERSION and record["spec_digest"] == spec_digest:
+            return {name: dataset["digest"] for name, dataset in record["datasets"].items()}
     return {}
 
 
@@ -130,11 +131,8 @@ def _write_zipped(path: Path, pieces: Iterable[bytes]) -> None:
 
 def _continues(folder: Path, record: dict[str, Any], scores: str) -> bool:
     """Whether the new run is the one in the folder, with nothing lost."""
-    before = previous_record(folder)
-    if before.get("spec_digest") != record["spec_digest"] or not (folder / "scores.csv").exists():
+    before = earlier_digests(folder, record["spec_digest"])
+    if not before or not (folder / "scores.csv").exists():
         return False
-    old_data, new_data = (
-        {(name, dataset["digest"]) for name, dataset in run["datasets"].items()} for run in (before, record)
-    )
-    old_lines = set((folder / "scores.csv").read_bytes().splitlines())
-    return old_data <= new_data and old_lines <= set(scores.encode().splitlines())
+    same_data = before.items() <= {(name, dataset["digest"]) for name, dataset in record["datasets"].items()}
+    return same_data and set((folder / "scores.csv").read_bytes().splitlines()) <= set(scores.encode().splitlines())

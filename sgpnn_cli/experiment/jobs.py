@@ -18,8 +18,8 @@ from sgpnn_cli.training.learners import Learner, gives
 from sgpnn_cli.training.out_of_fold import Fold, fit_split
 from sgpnn_cli.training.splits import Split
 
-# JSON data. A failed job has `cause` alone. A finished one has its times and `predicted` for each piece, and may have
-# `probability_scores` for each subgroup and a `curve`.
+# JSON data. A failed job has `cause` alone. A finished one has its times and `predicted` for each subgroup, and may
+# have `probability_scores` for each and a `curve`. Nothing is predicted where a side of the split has no row.
 Outcome = dict[str, Any]
 
 _BATCH_CELLS = 1 << 24  # probabilities that are asked for at a time
@@ -51,10 +51,12 @@ def run_job(job: Job, datasets: Mapping[str, Dataset], clock: Callable[[], float
         predictions = [fold.ranks() for fold in folds]
         predicted = clock() - compiling.cpu_seconds
     outcome: Outcome = {"fit_seconds": max(fitted - started, 0), "predict_seconds": max(predicted - fitted, 0)}
-    if not folds:  # a side of the split has no row
-        outcome["predicted"] = [NO_PREDICTIONS] * len(pieces)
-    else:
-        outcome["predicted"] = list(map(packed, predictions))
+    outcome["predicted"] = [
+        packed(fold.test.offer.of_subgroups(ranks, subgroup))
+        for fold, ranks in zip(folds, predictions, strict=True)
+        for subgroup in range(len(fold.test.sizes))
+    ]
+    if folds:
         model = folds[0].model
         if wanted := {output for output in job.probabilities if gives(model, output)}:
             outcome["probability_scores"] = [scores for fold in folds for scores in _probability_scores(fold, wanted)]
@@ -67,9 +69,6 @@ def packed(ranks: np.ndarray) -> str:
     """The lines' ranks or levels as short text. Their low bytes come first, since the high ones are mostly 0."""
     planes = np.ascontiguousarray(ranks, "<u4").view(np.uint8).reshape(-1, 4).T
     return base64.b64encode(zlib.compress(planes.tobytes(), 1)).decode()
-
-
-NO_PREDICTIONS = packed(np.empty(0))
 
 
 def unpacked(text: str) -> np.ndarray:

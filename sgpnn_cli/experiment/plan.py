@@ -1,7 +1,6 @@
 """What a run will do: its datasets with their splits, the models to fit on them, and the metrics."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
 
@@ -19,7 +18,7 @@ from sgpnn_cli.rankings.forms import permutation
 from sgpnn_cli.rankings.metrics import ORDINAL_METRICS, PAIR_METRICS, lower_is_better, needs_scores
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.holdout import NO_PAIRS, can_be_scored
-from sgpnn_cli.training.learners import piece_of, why_no_columns
+from sgpnn_cli.training.learners import why_no_columns
 from sgpnn_cli.training.splits import Split, uncounted
 
 NOT_ASKED = "not run: --only left it out"
@@ -30,15 +29,14 @@ _TRIAL_ROWS = 200  # on which a user's metric is tried out
 
 @dataclass(frozen=True)
 class PlannedModel:
-    """One model to tune and fit. `subgroups` names those that it predicts, and `sizes` counts their labels.
+    """One model to tune and fit. It predicts the `subgroups`: each is a source, and a number within it.
 
     Its search optimises the first of `search_metrics` that has a value.
     """
 
     dataset: "PlannedDataset"
     method: MethodEntry
-    subgroups: tuple[str, ...]
-    sizes: tuple[int, ...]
+    subgroups: list[tuple[Dataset, int]]
     job: Job
     search_metrics: tuple[str, ...]
 
@@ -72,13 +70,16 @@ class PlannedDataset:
             learner = method.learner()
             search_metrics = tuple(filter(None, [method.search_metric, spec.search_metric, *metrics, "tau", "mae"]))
             for part in learner.parts(sources):
-                subgroups = [group for source, index in part for group in piece_of(sources[source], index).subgroups]
-                names = tuple(group.name for group in subgroups)
-                sizes = tuple(len(group.labels) for group in subgroups)
+                subgroups = [
+                    (sources[source], index)
+                    for source, only in part
+                    for index in range(len(sources[source].sizes))
+                    if only in (None, index)
+                ]
                 pieces = tuple((sources[source].digest, index) for source, index in part)
                 for split in self.splits[: method.splits]:
                     job = Job(pieces, split, learner, spec.curves, probabilities)
-                    yield PlannedModel(self, method, names, sizes, job, search_metrics)
+                    yield PlannedModel(self, method, subgroups, job, search_metrics)
 
 
 def probabilities_for(metrics: Sequence[str]) -> tuple[Output, ...]:
@@ -123,34 +124,29 @@ def plan_run(experiment: Experiment, only: Sequence[str], earlier: dict[str, str
         if name not in valid:
             raise InputError(f"--only: the spec has no dataset '{name}'. {suggest(name, valid)}")
     for entry in spec.datasets:
-        names = list(variants(spec, entry))
+        names = variants(spec, entry)
         asked = [name for name in names if not only or name in only or entry.name in only]
-        planned: dict[str, PlannedDataset] = {}
-        why_absent = NOT_ASKED
-        if asked:
-            try:
-                planned = _planned(experiment, entry)
-            except DataUnavailable as error:
-                if fail_fast:
-                    raise DataUnavailable(f"{entry.name}: {error}") from None
-                why_absent = str(error)
-        elif earlier.keys() & names:
-            with suppress(DataUnavailable, InputError):
-                planned = _planned(experiment, entry)
-        for name in names:
-            if name in planned and name in asked:
-                plan.asked.append(planned[name])
-            elif name in planned and earlier.get(name) == planned[name].digest:
-                plan.kept.append(planned[name])
-            else:
-                plan.absent[name] = why_absent if name in asked else NOT_ASKED
+        plan.absent |= dict.fromkeys(names, NOT_ASKED)
+        if not (asked or earlier.keys() & names):
+            continue
+        try:
+            datasets = _planned(experiment, entry)
+        except (DataUnavailable, InputError) as error:
+            if asked and (fail_fast or isinstance(error, InputError)):
+                raise
+            plan.absent |= dict.fromkeys(asked, str(error))
+            continue
+        for dataset in datasets:
+            if dataset.name in asked or earlier.get(dataset.name) == dataset.digest:
+                (plan.asked if dataset.name in asked else plan.kept).append(dataset)
+                del plan.absent[dataset.name]
     plan.own_metrics = experiment.own_metrics()
     plan.metrics = _metrics(spec, plan)
     _try_own_metrics(plan)
     return plan
 
 
-def _planned(experiment: Experiment, entry: DatasetEntry) -> dict[str, PlannedDataset]:
+def _planned(experiment: Experiment, entry: DatasetEntry) -> list[PlannedDataset]:
     spec, loaded = experiment.spec, experiment.load(entry)
     if not isinstance(loaded.data, Conjoint):
         loaded = replace(loaded, data=uncounted(loaded.data))
@@ -162,10 +158,10 @@ def _planned(experiment: Experiment, entry: DatasetEntry) -> dict[str, PlannedDa
         if refusal := method.learner().table_refusal(source):
             raise InputError(f"{method.name} cannot learn {entry.name}. {refusal}")
     scheme = scheme_of(spec, entry, loaded.data)
-    return {
-        name: PlannedDataset(name, entry.name, loaded, scheme, scheme.splits(variant), methods)
+    return [
+        PlannedDataset(name, entry.name, loaded, scheme, scheme.splits(variant), methods)
         for name, variant in variants(spec, entry).items()
-    }
+    ]
 
 
 def _metrics(spec: Spec, plan: Plan) -> list[str]:

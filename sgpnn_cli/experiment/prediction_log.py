@@ -1,13 +1,13 @@
 """A run's out-of-fold predictions. They stay packed until they are written or read, since there may be millions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from sgpnn_cli.datasets.conjoint import Data, sources_of
-from sgpnn_cli.experiment.jobs import NO_PREDICTIONS, unpacked
+from sgpnn_cli.experiment.jobs import unpacked
 from sgpnn_cli.experiment.results import LONG_PREDICTIONS, PREDICTIONS
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
@@ -19,64 +19,49 @@ from sgpnn_cli.training.learners import why_no_columns
 SplitKey = tuple[str, str, str, int, int]  # dataset, subgroup, method, repeat, fold
 
 
-class PackedRanks(NamedTuple):
-    """One subgroup's predictions in a job's packed `text`. `subgroup` is its number, if the text holds all."""
+class Predicted(NamedTuple):
+    """The packed `ranks` of some `rows` of a `source` of the `data`, in the `subgroup` of that number."""
 
-    text: str
-    subgroup: int | None
-
-    def unpack(self, offer: Offer) -> np.ndarray:
-        """A rank for each of the subgroup's lines. `offer` has all subgroups of the predicted rows."""
-        ranks = unpacked(self.text)
-        return ranks if self.subgroup is None else offer.of_subgroups(ranks, self.subgroup)
+    data: Data
+    source: Dataset
+    subgroup: int
+    rows: np.ndarray
+    ranks: str
 
 
-class PredictionLog:
-    def __init__(self) -> None:
-        self._splits: dict[SplitKey, tuple[Data, np.ndarray, PackedRanks]] = {}
+def prediction_csv(splits: Mapping[SplitKey, Predicted]) -> Iterator[bytes]:
+    """`predictions.csv` in pieces: a line for each test row of each split, and a column for each label.
 
-    def add(self, key: SplitKey, data: Data, rows: np.ndarray, ranks: PackedRanks) -> None:
-        """Keep the predictions for these `rows` of the source of `data` that has the key's subgroup."""
-        if ranks.text != NO_PREDICTIONS:
-            self._splits[key] = data, rows, ranks
+    Data that cannot have such columns gets a line for each label on offer. Formatting millions of cells one by one
+    would take longer than the fits. So each distinct cell is encoded once, and lines are joined from those bytes.
+    """
+    keys = sorted(splits)
+    datasets = list(dict.fromkeys(splits[key].data for key in keys))
+    long = {data for data in datasets if any(map(why_no_columns, sources_of(data)))}
+    own_columns = LONG_PREDICTIONS if long else PREDICTIONS
+    names_of = {data: _label_names(data, own_columns) for data in datasets if data not in long}
+    labels = dict.fromkeys(name for each in names_of.values() for names in each.values() for name in names)
+    header = [*own_columns, *labels]
+    yield ",".join(map(_cell, header)).encode() + b"\n"
 
-    def csv(self) -> Iterator[bytes]:
-        """`predictions.csv` in pieces: a line for each test row of each split, and a column for each label.
-
-        Data that cannot have such columns gets a line for each label on offer. Formatting millions of cells one by one
-        would take longer than the fits. So each distinct cell is encoded once, and lines are joined from those bytes.
-        """
-        keys = sorted(self._splits)
-        datasets = list(dict.fromkeys(self._splits[key][0] for key in keys))
-        long = {data for data in datasets if any(map(why_no_columns, sources_of(data)))}
-        own_columns = LONG_PREDICTIONS if long else PREDICTIONS
-        names_of = {data: _label_names(data, own_columns) for data in datasets if data not in long}
-        labels = dict.fromkeys(name for each in names_of.values() for names in each.values() for name in names)
-        column_of = {name: column for column, name in enumerate(labels, len(own_columns) - len(PREDICTIONS))}
-        width = len(own_columns) - len(PREDICTIONS) + len(labels)
-        yield ",".join(map(_cell, [*own_columns, *labels])).encode() + b"\n"
-
-        row_cells, label_cells, rank_cells = cache(_row_cells), cache(_label_cells), cache(_rank_cells)
-        for key in keys:
-            data, rows, packed = self._splits[key]
-            source, index = _source_of(data, key[1])
-            offer = source.offer.with_values(None).take(rows)
-            ranks, offer = packed.unpack(offer), offer.subgroups(index)
-            order = np.argsort(rows)
-            rows, ranks, offer = rows[order], offer.of_rows(ranks, order), offer.take(order)
-            key_cells, of_rows = _as_bytes([",".join(map(_cell, key))]), row_cells(source, source is data)[rows]
-            of_ranks = rank_cells(int(ranks.max()))
-            if data in long:
-                of_labels, ending = label_cells(source, index), _as_bytes(["," * len(labels) + "\n"])
-                for at in row_blocks(len(ranks), width):
-                    cells = of_rows[offer.rows[at]], of_labels[offer.labels[at]], of_ranks[ranks[at]]
-                    yield _joined(key_cells, *cells, ending)
-            else:
-                columns = np.array([column_of[name] for name in names_of[data][key[1]]])
-                for at, table in _tables(offer, ranks, columns, width):
-                    yield _joined(
-                        key_cells, of_rows[at], of_ranks.take(table, axis=0).reshape(len(table), -1), _as_bytes(["\n"])
-                    )
+    column_of = {name: column for column, name in enumerate(header[len(PREDICTIONS) :])}
+    row_cells, label_cells, rank_cells = cache(_row_cells), cache(_label_cells), cache(_rank_cells)
+    for key in keys:
+        data, source, index, rows, packed = splits[key]
+        offer, order = source.offer.with_values(None).take(rows).subgroups(index), np.argsort(rows)
+        ranks, offer = offer.of_rows(unpacked(packed), order), offer.take(order)
+        key_cells, of_rows = _as_bytes([",".join(map(_cell, key))]), row_cells(source, source is data)[rows[order]]
+        of_ranks = rank_cells(int(ranks.max()))
+        if data in long:
+            of_labels, ending = label_cells(source, index), _as_bytes(["," * len(labels) + "\n"])
+            for at in row_blocks(len(ranks), len(header)):
+                cells = of_rows[offer.rows[at]], of_labels[offer.labels[at]], of_ranks[ranks[at]]
+                yield _joined(key_cells, *cells, ending)
+        else:
+            columns = np.array([column_of[name] for name in names_of[data][key[1]]])
+            for at, table in _tables(offer, ranks, columns, len(header) - len(PREDICTIONS)):
+                of_table = of_ranks.take(table, axis=0).reshape(len(table), -1)
+                yield _joined(key_cells, of_rows[at], of_table, _as_bytes(["\n"]))
 
 
 def _tables(offer: Offer, ranks: np.ndarray, columns: np.ndarray, width: int) -> Iterator[tuple[slice, np.ndarray]]:
@@ -86,12 +71,6 @@ def _tables(offer: Offer, ranks: np.ndarray, columns: np.ndarray, width: int) ->
         table = np.zeros((rows.stop - rows.start, width), int)
         table[offer.rows[lines] - rows.start, columns[offer.labels[lines]]] = ranks[lines]
         yield rows, table
-
-
-def _source_of(data: Data, subgroup: str) -> tuple[Dataset, int]:
-    """The source that has a subgroup, and its number there."""
-    numbered = ((source, *each) for source in sources_of(data) for each in enumerate(source.subgroups))
-    return next((source, index) for source, index, group in numbered if group.name == subgroup)
 
 
 def _label_names(data: Data, taken: Sequence[str]) -> dict[str, list[str]]:

@@ -26,6 +26,8 @@ TABLES = {
     "curves": [*SPLIT, "epoch", "rho"],
     "failures": [*SPLIT, "cause"],
 }
+# The columns of summary.csv after each metric's mean and spread.
+SUMMARY = ["spread", "splits", "splits_planned", "splits_scored", "rows_scored", "leaks", "parameters", "remarks"]
 PREDICTIONS = [*SPLIT, "row", "id"]  # and a column for each label
 LONG_PREDICTIONS = [*PREDICTIONS, "label", "rank"]  # for data that cannot have such columns
 PREDICTIONS_FILE = "predictions.csv.gz"
@@ -52,6 +54,11 @@ class Run:
         text = b"".join(self.prediction_csv())
         is_long = text.startswith(tuple(f"{','.join(LONG_PREDICTIONS)}{end}".encode() for end in ",\n"))
         return _read_table(text, PREDICTIONS_FILE, LONG_PREDICTIONS if is_long else PREDICTIONS)
+
+
+def value_text(value: Any) -> str:
+    """A parameter's value as search.csv and the reports show it: JSON, but a word without quotes."""
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def load_run(folder: Path) -> Run:

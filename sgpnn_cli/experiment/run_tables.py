@@ -1,15 +1,14 @@
 """From finished models to the tables of a run."""
 
-import json
 from collections import defaultdict
+from collections.abc import Iterator
 from math import nan
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.experiment.plan import Plan, PlannedModel
-from sgpnn_cli.experiment.prediction_log import PredictionLog
+from sgpnn_cli.experiment.prediction_log import Predicted, SplitKey
 from sgpnn_cli.experiment.results import SPLIT, TABLES
 from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.experiment.search import Tuned
@@ -26,34 +25,32 @@ class RunTables:
         self._plan = plan
         self._scorer = scorer
         self._columns = _score_columns(plan)
-        self._rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in TABLES}
+        self._rows: dict[str, list[tuple]] = defaultdict(list)
         self._results: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)  # by dataset and method
-        self.predictions = PredictionLog()
+        self.predictions: dict[SplitKey, Predicted] = {}
 
     def add(self, model: PlannedModel, tuned: Tuned) -> None:
         dataset, method, split, outcome = model.dataset.name, model.method.name, model.job.split, tuned.outcome
-        keys = [(dataset, subgroup, method, split.repeat, split.fold) for subgroup in model.subgroups]
+        keys = [(dataset, source.subgroups[i].name, method, split.repeat, split.fold) for source, i in model.subgroups]
         if tuned.failed:
             self._rows["failures"] += [(*key, outcome["cause"]) for key in keys]
             return
         model_key = keys[0] if len(keys) == 1 else (dataset, "", method, split.repeat, split.fold)
         seconds = tuned.search_seconds, outcome["fit_seconds"], outcome["predict_seconds"]
         self._rows["timings"].append((*model_key, *seconds))
-        for trial in tuned.trials:
-            value = trial.value if isinstance(trial.value, str) else json.dumps(trial.value)
-            tried = trial.parameter, value, trial.score, int(trial.chosen), trial.metric, trial.cause
-            self._rows["search"].append((*model_key, *tried))
-        results = self._scorer.results(model.job, outcome, self._plan.metrics)
-        for number, (digest, _, ranks) in enumerate(self._scorer.by_subgroup(model.job, outcome)):
-            key, result, test_rows = keys[number], results[number], self._scorer.test_rows(digest, split)
-            counts = self._scorer.train_count(digest, split), len(test_rows), result["n_scored"]
+        self._rows["search"] += [(*model_key, *trial) for trial in tuned.trials]
+        results = self._scorer.results(model, split, outcome, self._plan.metrics)
+        self._results[dataset, method] += results
+        for number, (source, subgroup) in enumerate(model.subgroups):
+            key, result, sides = keys[number], results[number], self._scorer.sides(source.digest, split)
+            counts = sides.train_count, len(sides.predicted), result["n_scored"]
             self._rows["scores"].append((*key, *counts, *(result.get(name, nan) for name in self._columns)))
             if curve := outcome.get("curve"):
                 self._rows["curves"] += [
                     (*key, *point) for point in zip(curve["epochs"], curve["rho"][number], strict=True)
                 ]
-            self._results[dataset, method].append(result)
-            self.predictions.add(key, model.dataset.data, test_rows, ranks)
+            if ranks := outcome["predicted"]:
+                self.predictions[key] = Predicted(model.dataset.data, source, subgroup, sides.predicted, ranks[number])
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each table, sorted, so that neither the order of the spec nor that of the workers shows."""
@@ -68,31 +65,25 @@ class RunTables:
                 scores.loc[splits.index, "gap_closed"] = gap_closed(*terms)
         return tables
 
-    def replaced_search_metrics(self, spec: Spec) -> list[str]:
-        """A warning for each method whose search never used the `search_metric` that the spec names for it."""
-        search = pd.DataFrame(self._rows["search"], columns=TABLES["search"])
-        warnings = []
-        for method in spec.methods:
-            named, used = method.search_metric or spec.search_metric, search["metric"][search["method"] == method.name]
-            if named and len(used) and named not in set(used):
-                warnings.append(
-                    f"{method.name} has no value of the search_metric {named}, so its search used {used.iloc[0]}."
-                )
-        return list(dict.fromkeys(warnings))
-
-    def backwards_estimators(self) -> list[str]:
+    def backwards_estimators(self) -> Iterator[str]:
         """A warning for each of the user's estimators that seems to rank the labels upside down."""
-        warnings = []
         for dataset in self._plan.asked:
             floor = np.fmin(0, pooled(self._results[dataset.name, "constant"], "tau")) - _FAR_BELOW
             for method in dataset.methods:
                 tau = pooled(self._results[dataset.name, method.name], "tau")
                 if method.learner().foreign and tau < floor:
-                    warnings.append(
+                    yield (
                         f"{method.name} has a tau of {tau:.2f} on {dataset.name}, far below chance. It has probably "
                         "returned utilities or scores. In what predict returns, lower must be better: negate it."
                     )
-        return warnings
+
+
+def replaced_search_metrics(spec: Spec, search: pd.DataFrame) -> Iterator[str]:
+    """A warning for each method whose search never used the `search_metric` that the spec names for it."""
+    for method in spec.methods:
+        named, used = method.search_metric or spec.search_metric, search["metric"][search["method"] == method.name]
+        if named and len(used) and named not in set(used):
+            yield f"{method.name} has no value of the search_metric {named}, so its search used {used.iloc[0]}."
 
 
 def _score_columns(plan: Plan) -> list[str]:

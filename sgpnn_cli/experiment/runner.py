@@ -1,8 +1,7 @@
 """Running a plan: compute the jobs that the store lacks, and assemble the `Run`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,12 +9,12 @@ from sgpnn_cli.errors import missing_extra
 from sgpnn_cli.experiment.engine import Engine, Observer
 from sgpnn_cli.experiment.experiment import Experiment
 from sgpnn_cli.experiment.fingerprint import forget
-from sgpnn_cli.experiment.folder import claimed, previous_record, seen_from
-from sgpnn_cli.experiment.plan import NOT_ASKED, Plan, PlannedModel, plan_run
+from sgpnn_cli.experiment.plan import NOT_ASKED, Plan, PlannedModel
+from sgpnn_cli.experiment.prediction_log import prediction_csv
 from sgpnn_cli.experiment.processes import core_count
-from sgpnn_cli.experiment.record import run_record, spec_digest
+from sgpnn_cli.experiment.record import run_record
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.experiment.run_tables import RunTables
+from sgpnn_cli.experiment.run_tables import RunTables, replaced_search_metrics
 from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.experiment.search import NOT_RUN, Tuned
 from sgpnn_cli.experiment.spec import Spec
@@ -23,61 +22,27 @@ from sgpnn_cli.experiment.store import JobStore
 from sgpnn_cli.experiment.workers import Processes, ThisProcess, WhenWorthIt, Workers
 
 
-@dataclass(frozen=True)
-class RunOptions:
-    """`command` is recorded as the way to rerun. `inputs` are not overwritten.
-
-    `jobs` below 1 means every core, and None every core once the run proves long.
-    """
-
-    out: Path | None
-    inputs: Sequence[Path] = ()
-    command: str = ""
-    only: Sequence[str] = ()
-    jobs: int | None = None
-    quick: bool = False
-    fail_fast: bool = False
-    scheduler: str | None = None
-
-
-def planned(experiment: Experiment, options: RunOptions) -> Plan:
-    """The plan for a run into `options.out`, which keeps what that folder holds of the same spec."""
-    if options.scheduler and find_spec("distributed") is None:
-        raise missing_extra("--scheduler", "cluster", "'dask[distributed]'")
-    before = previous_record(options.out) if options.out else {}
-    earlier = before["datasets"] if before.get("spec_digest") == spec_digest(experiment.spec) else {}
-    digests = {name: dataset["digest"] for name, dataset in earlier.items()}
-    return plan_run(experiment, options.only, digests, options.fail_fast)
-
-
-@contextmanager
-def running(experiment: Experiment, plan: Plan, options: RunOptions, observer: Observer) -> Iterator[tuple[Run, bool]]:
-    """Yield the run, and whether all that was asked for is in it. The folder stays claimed until the block ends."""
-    out, spec, scorer = options.out, experiment.spec, Scorer(plan)
-    inputs = [*options.inputs, *experiment.files()]
+def run_plan(
+    experiment: Experiment, plan: Plan, workers: Workers, folder: Path | None, fail_fast: bool, observer: Observer
+) -> tuple[Run, bool]:
+    """The run, and whether all that was asked for is in it. Jobs are stored in the result `folder`."""
+    spec, scorer = experiment.spec, Scorer(plan)
     forget()
-    with claimed(out, inputs) if out else nullcontext():
-        with closing(_workers(options)) as workers:
-            engine = Engine(JobStore(out and out / "jobs"), scorer, workers, observer)
-            models = [model for dataset in plan.asked for model in dataset.models(spec, plan.metrics)]
-            finished = engine.run(models, fail_fast=options.fail_fast)
-        succeeded = not plan.unavailable and not any(tuned.failed for _, tuned in finished)
-        observer.say(f"{len(engine.computed):,} jobs computed, {len(engine.reused):,} reused.")
-        finished += _kept_results(engine, plan, spec)
+    with closing(workers):
+        engine = Engine(JobStore(folder and folder / "jobs"), scorer, workers, observer)
+        models = [model for dataset in plan.asked for model in dataset.models(spec, plan.metrics)]
+        finished = engine.run(models, fail_fast=fail_fast)
+    succeeded = not plan.unavailable and not any(tuned.failed for _, tuned in finished)
+    observer.say(f"{len(engine.computed):,} jobs computed, {len(engine.reused):,} reused.")
 
-        collected = RunTables(plan, scorer)
-        for model, tuned in finished:
-            collected.add(model, tuned)
-        tables = collected.tables()
-        for warning in collected.replaced_search_metrics(spec) + collected.backwards_estimators():
-            observer.warn(warning)
-        record = run_record(experiment, plan) | {
-            "quick": options.quick,
-            "complete": not plan.absent and tables["failures"].empty,
-            "command": options.command,
-            "inputs": [seen_from(out, path) for path in inputs] if out else [],
-        }
-        yield Run(record, **tables, prediction_csv=collected.predictions.csv), succeeded
+    collected = RunTables(plan, scorer)
+    for model, tuned in finished + _kept_results(engine, plan, spec):
+        collected.add(model, tuned)
+    tables = collected.tables()
+    for warning in dict.fromkeys([*replaced_search_metrics(spec, tables["search"]), *collected.backwards_estimators()]):
+        observer.warn(warning)
+    record = run_record(experiment, plan) | {"complete": not plan.absent and tables["failures"].empty}
+    return Run(record, **tables, prediction_csv=partial(prediction_csv, collected.predictions)), succeeded
 
 
 def _kept_results(engine: Engine, plan: Plan, spec: Spec) -> list[tuple[PlannedModel, Tuned]]:
@@ -92,12 +57,15 @@ def _kept_results(engine: Engine, plan: Plan, spec: Spec) -> list[tuple[PlannedM
     return found
 
 
-def _workers(options: RunOptions) -> Workers:
-    if options.scheduler:
+def workers_for(jobs: int | None, scheduler: str | None) -> Workers:
+    """None is started yet. `jobs` below 1 means every core, and None every core once the run proves long."""
+    if scheduler:
+        if find_spec("distributed") is None:
+            raise missing_extra("--scheduler", "cluster", "'dask[distributed]'")
         from sgpnn_cli.experiment.cluster import Cluster
 
-        return Cluster(options.scheduler)
-    count = core_count(options.jobs or 0)
+        return Cluster(scheduler)
+    count = core_count(jobs or 0)
     if count == 1:
         return ThisProcess()
-    return WhenWorthIt(count) if options.jobs is None else Processes(count)
+    return WhenWorthIt(count) if jobs is None else Processes(count)

@@ -1,36 +1,28 @@
 """The search and the final fit of one model, as a generator of the jobs that they need."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, field, replace
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
 from itertools import product, takewhile
 from math import inf, isnan, nan
 from typing import Any, NamedTuple
 
 from sgpnn_cli.experiment.jobs import Job, Outcome
 from sgpnn_cli.experiment.plan import PlannedModel, probabilities_for
+from sgpnn_cli.experiment.results import value_text
 from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.rankings.metrics import RANKING_METRICS, needs_scores
 
 NOT_RUN: Outcome = {"cause": "not run"}
 
 
-class SearchRow(NamedTuple):
-    """One parameter of one candidate of a search. `cause` says why a candidate failed, and is otherwise empty."""
+class Tuned(NamedTuple):
+    """The outcome of the final fit, or the failure that came before it, and what the search tried.
 
-    parameter: str
-    value: Any
-    score: float
-    chosen: bool
-    metric: str
-    cause: str
+    `trials` has the columns of search.csv from `parameter` on, for each parameter of each candidate.
+    """
 
-
-@dataclass
-class Tuned:
-    """The outcome of the final fit, or the failure that came before it, and what the search tried."""
-
-    outcome: Outcome = field(default_factory=dict)
-    trials: list[SearchRow] = field(default_factory=list)
+    outcome: Outcome
+    trials: Sequence[tuple] = ()
     search_seconds: float = 0.0
 
     @property
@@ -46,36 +38,42 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
     that fails on any fold is skipped.
     """
     job, method, folds = model.job, model.method, model.dataset.scheme.search_folds
-    splits = [replace(job.split, inner=(fold, folds), known=None) for fold in range(folds)] if method.stages() else []
+    splits = [replace(job.split, inner=(fold, folds), known=None) for fold in range(folds)]
     probabilities = probabilities_for(list(takewhile(_may_yield_to_chances, model.search_metrics)))
-    trials: list[SearchRow] = []
+    sizes = tuple(source.sizes[index] for source, index in model.subgroups)
+    trials = []
     chosen: dict[str, Any] = {}
     seconds: dict[int, float] = {}  # by outcome: the store has one object per job, so a job that is reused counts once
     for stage in method.stages():
         fixed = job.learner.defaults(method.grid | method.search) | method.params | method.search_params | chosen
         candidates = [dict(zip(stage, values, strict=True)) for values in product(*stage.values())]
-        learners = [job.learner.with_params(fixed | candidate).resolved(model.sizes) for candidate in candidates]
-        jobs = [Job(job.pieces, split, learner, False, probabilities) for learner in learners for split in splits]
-        outcomes = yield jobs
+        learners = [job.learner.with_params(fixed | candidate).resolved(sizes) for candidate in candidates]
+        outcomes = yield [
+            Job(job.pieces, split, learner, False, probabilities) for learner in learners for split in splits
+        ]
         if any(outcome is NOT_RUN for outcome in outcomes):
             return Tuned(NOT_RUN)
 
-        fits = list(zip(jobs, outcomes, strict=True))
-        by_candidate = [fits[start : start + folds] for start in range(0, len(fits), folds)]
+        by_candidate = [outcomes[start : start + folds] for start in range(0, len(outcomes), folds)]
         causes = list(map(_cause, candidates, by_candidate))
-        working = {number: own for number, own in enumerate(by_candidate) if not causes[number]}
+        working = {n: dict(zip(splits, own, strict=True)) for n, own in enumerate(by_candidate) if not causes[n]}
         if not working:
             return Tuned({"cause": f"every candidate of the search failed, the first {causes[0]}"})
-        metric, scores = _scores(working, model.search_metrics, scorer)
+        for metric in model.search_metrics:
+            scores = {number: scorer.pooled(model, fits, metric) for number, fits in working.items()}
+            if not all(map(isnan, scores.values())):
+                break
+        else:  # no row could be scored
+            metric = model.search_metrics[0]
         sign = -1 if scorer.lower_is_better(metric) else 1
         best = max(scores, key=lambda number: -inf if isnan(scores[number]) else sign * scores[number])
         chosen |= candidates[best]
         for number, candidate in enumerate(candidates):
-            verdict = scores.get(number, nan), number == best, metric, causes[number]
-            trials += [SearchRow(name, value, *verdict) for name, value in candidate.items()]
+            verdict = scores.get(number, nan), int(number == best), metric, causes[number]
+            trials += [(name, value_text(value), *verdict) for name, value in candidate.items()]
         finished = (outcome for outcome in outcomes if "cause" not in outcome)
         seconds |= {id(outcome): outcome["fit_seconds"] + outcome["predict_seconds"] for outcome in finished}
-    [outcome] = yield [replace(job, learner=job.learner.with_params(chosen).resolved(model.sizes))]
+    [outcome] = yield [replace(job, learner=job.learner.with_params(chosen).resolved(sizes))]
     return Tuned(outcome, trials, sum(seconds.values()))
 
 
@@ -84,18 +82,7 @@ def _may_yield_to_chances(metric: str) -> bool:
     return metric not in RANKING_METRICS or needs_scores(metric)
 
 
-def _cause(candidate: dict[str, Any], fits: list[tuple[Job, Outcome]]) -> str:
+def _cause(candidate: dict[str, Any], outcomes: Iterable[Outcome]) -> str:
     """Why the candidate's first failed fit failed. Empty if none did."""
     tried = ", ".join(f"{name}={value}" for name, value in candidate.items())
-    return next((f"with {tried}: {outcome['cause']}" for _, outcome in fits if "cause" in outcome), "")
-
-
-def _scores(
-    fits: dict[int, list[tuple[Job, Outcome]]], metrics: tuple[str, ...], scorer: Scorer
-) -> tuple[str, dict[int, float]]:
-    """The first of the metrics that some candidate has a value of, and each candidate's value."""
-    for metric in metrics:
-        scores = {number: scorer.pooled(own, metric) for number, own in fits.items()}
-        if not all(map(isnan, scores.values())):
-            return metric, scores
-    return metrics[0], scores  # no row could be scored
+    return next((f"with {tried}: {outcome['cause']}" for outcome in outcomes if "cause" in outcome), "")

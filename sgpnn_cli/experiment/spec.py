@@ -24,7 +24,7 @@ from sgpnn_cli.datasets import catalogue
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.experiment.fingerprint import template_name
 from sgpnn_cli.experiment.own_metric import OwnMetric
-from sgpnn_cli.experiment.results import TABLES
+from sgpnn_cli.experiment.results import SUMMARY, TABLES
 from sgpnn_cli.experiment.spec_yaml import read_yaml
 from sgpnn_cli.models.registry import METHODS
 from sgpnn_cli.rankings.metrics import METRICS, regret_depth
@@ -36,7 +36,7 @@ from sgpnn_cli.training.own_code import importable, imported, is_import_path
 MAX_REPEATS = 10_000
 MAX_GRID = 10_000
 MAX_NAME = 200
-_COLUMNS = {*TABLES["scores"], "weight", "weight_with_ties", "weight_of_all", "regret_best_label"}
+_COLUMNS = {*TABLES["scores"], *SUMMARY, "weight", "weight_with_ties", "weight_of_all", "regret_best_label"}
 _SHORT_KEYS = ("missing", "split", "train_size", "known", "scarce")  # may stand outside of `evaluation` too
 
 

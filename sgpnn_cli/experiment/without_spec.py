@@ -114,18 +114,13 @@ def _dataset_entries(data: Sequence[Any], options: Mapping[str, Any]) -> tuple[l
     entries = [_dataset_entry(each, options, is_alone=len(data) == 1) for each in data]
     if not entries:
         raise InputError("There is no data to compare on.")
-    is_catalogued = [entry.keys() == {"name"} for entry in entries]
-    files_and_frames = [
-        source
-        for source, by_name in zip(data, is_catalogued, strict=True)
-        if not by_name and not isinstance(source, Dataset | Conjoint)
-    ]
-    if options and not files_and_frames:
-        raise InputError(f"'{entries[0]['name']}' knows its labels. Leave out the label options.")
-    names = _numbered_apart(entry["name"] for entry in entries)
-    for entry, name, keeps_name in zip(entries, names, is_catalogued, strict=True):
-        if not keeps_name:
+    names, takes_options = _numbered_apart(entry["name"] for entry in entries), False
+    for source, entry, name in zip(data, entries, names, strict=True):
+        if entry.keys() != {"name"}:  # a name alone is the catalogue's, and stays
             entry["name"] = name
+            takes_options |= not isinstance(source, Dataset | Conjoint)
+    if options and not takes_options:
+        raise InputError(f"'{entries[0]['name']}' knows its labels. Leave out the label options.")
     return entries, {entry["name"]: entry.pop("given") for entry in entries if "given" in entry}
 
 
@@ -173,8 +168,6 @@ def _method_entry(method: Any) -> dict[str, Any]:
         return dict(method)
     if isinstance(method, str):
         return {"name": method, "estimator" if is_import_path(method) else "method": method}
-    if isinstance(method, tuple) and len(method) == 2:
-        return _method_entry(method[1]) | {"name": method[0]}
     return {"name": method.__name__ if isinstance(method, type) else type(method).__name__, "estimator": method}
 
 
@@ -201,14 +194,7 @@ def _as_list(value: Any) -> list[Any]:
 
 def _without_repeated_names(values: Sequence[Any]) -> list[Any]:
     """The values with each text once. Objects all stay: two estimators or frames cannot be compared."""
-    kept, names = [], set()
-    for value in values:
-        if isinstance(value, str):
-            if value in names:
-                continue
-            names.add(value)
-        kept.append(value)
-    return kept
+    return list({value if isinstance(value, str) else place: value for place, value in enumerate(values)}.values())
 
 
 def _numbered_apart(names: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import comb
+from math import comb, isnan
 
 import numpy as np
 import pandas as pd
@@ -141,10 +141,15 @@ def comparisons(targets: Sequence[Target], names: Sequence[str]) -> list[MethodC
         )
         for tier in dict.fromkeys(map(frozenset, tiers)):
             methods = [method for method in names if method in tier]
-            if len(methods) > 1 and (kept := [target for target in group if target.shared_splits(methods).any()]):
+            if len(methods) > 1 and (kept := [target for target in group if _can_compare(target, methods)]):
                 left_out = [m for m in names if m not in tier] + [t.name for t in group if t not in kept]
                 found.append(MethodComparison(condition, metric, methods, kept, left_out))
     return found
+
+
+def _can_compare(target: Target, methods: Sequence[str]) -> bool:
+    """Whether the methods share a split, and the headline has a value on those: `gap_closed` needs a gap."""
+    return not isnan(target.score(methods[0], target.headline, target.shared_splits(methods))[0])
 
 
 def _scarcity(target: Target) -> tuple[float, ...]:

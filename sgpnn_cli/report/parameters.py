@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from sgpnn_cli.errors import listed
-from sgpnn_cli.experiment.results import Run
+from sgpnn_cli.experiment.results import Run, value_text
 from sgpnn_cli.report.document import DATASET, Block, ReportColumn, SectionHeading, tabulate
 from sgpnn_cli.report.grouping import grouped
 from sgpnn_cli.report.targets import Target, fixed_parameters
@@ -20,9 +20,7 @@ TALLY_NOTE = "Where splits chose differently, the number of splits follows each 
 
 def parameters_text(parameters: dict[str, Any]) -> str:
     """Such as `fast=true, hidden=50`."""
-    return ", ".join(
-        f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in parameters.items()
-    )
+    return ", ".join(f"{name}={value_text(value)}" for name, value in parameters.items())
 
 
 def fixed_note(targets: Sequence[Target]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from sgpnn_cli.experiment.results import Run
+from sgpnn_cli.experiment.results import SUMMARY, Run
 from sgpnn_cli.report.comparison import standings
 from sgpnn_cli.report.document import (
     DATASET,
@@ -28,7 +28,6 @@ from sgpnn_cli.report.parameters import parameters_text
 from sgpnn_cli.report.published import published_figures
 from sgpnn_cli.report.targets import Target, seconds_per_split, source_means
 
-_DETAILS = ["spread", "splits", "splits_planned", "splits_scored", "rows_scored", "leaks", "parameters", "remarks"]
 ROWS = ReportColumn("Rows")
 LEAKS, FEWER, NOTHING, NO_VALUE = "†", "‡", "–", "n/a"
 _LEGEND = {
@@ -67,7 +66,7 @@ def summary(targets: Sequence[Target], metrics: Sequence[str]) -> pd.DataFrame:
         for method in target.methods
     ]
     figures = [name for metric in metrics for name in (metric, f"{metric}_spread")]
-    return pd.DataFrame(lines, columns=["dataset", "subgroup", "method", *figures, *_DETAILS])
+    return pd.DataFrame(lines, columns=["dataset", "subgroup", "method", *figures, *SUMMARY])
 
 
 def score_cell(target: Target | None, method: str, metric: str) -> Cell:

@@ -241,9 +241,9 @@ def targets_of(run: Run) -> list[Target]:
 def _numbers(run: Run) -> dict[str, np.ndarray]:
     """The numeric columns of scores.csv, with the sum of weights behind each metric. A run stores those that differ."""
     numbers = run.scores.drop(columns=SPLIT).astype(float)
-    weight = numbers.get("weight", numbers["n_scored"])
-    unstored = dict.fromkeys(map(weight_key, run.record["metrics"]), weight)
-    return {column: values.to_numpy() for column, values in (unstored | dict(numbers)).items()}
+    numbers = numbers.combine_first(numbers["n_scored"].to_frame("weight"))
+    numbers = numbers.combine_first(pd.DataFrame({weight_key(m): numbers["weight"] for m in run.record["metrics"]}))
+    return {column: values.to_numpy() for column, values in numbers.items()}
 
 
 def seconds_per_split(run: Run) -> dict[tuple[str, str], float]:

@@ -84,6 +84,23 @@ def test_gap_closed_is_pooled_over_the_rows_of_all_folds():
     assert summary_table(run)["gap_closed"][0] == pytest.approx(1 - rows @ regret / (rows @ yardstick))
 
 
+def test_methods_whose_shared_splits_have_no_gap_are_not_ranked_by_gap_closed():
+    run = make_run([dataset("iris", methods={"constant": 5, "slow": 1})], ["constant", "slow"], metrics=["gap_closed"])
+    gaps = (run.scores["repeat"] > 0) * 1.0
+    text = run_markdown(replace(run, scores=run.scores.assign(regret=gaps / 2, regret_best_label=gaps)), compare=True)
+    assert "There are no ranks" in text
+
+
+def test_a_verdict_within_datasets_counts_the_tests_against_real_rivals():
+    def score(name, group, method, split):
+        return {"constant": 0, "a": 0.2 if name == "iris" else 0.5, "b": 0.5}[method] + (method == "a") * (
+            split - 2
+        ) / 99
+
+    text = opening(make_run(["iris", "wine"], ["constant", "a", "b"], score=score))
+    assert "b is significantly better in 1 of its 2 tests, and significantly worse in 0" in text
+
+
 def test_leave_one_out_pools_by_weight():
     loo = {"folds": "loo", "repeats": 1}
     run = make_run(["iris"], ["constant"], score=lambda d, g, m, s: (float(s == 0), 1), evaluation=loo)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.datasets.loaders import emotions, song_table
-from sgpnn_cli.report.document import Document, Findings, ReportColumn, ReportTable, cells
+from sgpnn_cli.report.document import Document, Findings, ReportColumn, ReportTable, cells, labels
 from sgpnn_cli.report.paper.printed import printed
 
 _RELATIONS = ["≻", "∼", "≺"]  # the levels 1, 2 and 3 of the ordinal target
@@ -36,11 +36,10 @@ def document() -> Document:
         "Here, a song's relation is ∼ without a negative feeling, else ≻ if it is amazed, else ≺. That fits 378 of the "
         "391 songs in the authors' own file.",
     ]
-    headings = ["Rule", *(name.partition("-")[0] for name in positive), "relation"]
-    headings += [name.partition("-")[0] for name in negative]
-    columns = [ReportColumn(name, numeric=False) for name in headings]
-    columns += [ReportColumn(name, "Songs") for name in ("all", *_RELATIONS)]
-    data = pd.DataFrame(lines, columns=["rule", *headings[1:], "songs", "positive", "neither", "negative"])
-    rows = [cells(*line) for line in lines]
-    table = ReportTable("The printed rules", columns, rows, notes=_NOTES, name="table3", data=data)
+    feelings = [name.partition("-")[0] for name in [*positive, "relation", *negative]]
+    data = pd.DataFrame(lines, columns=["rule", *feelings, "songs", "positive", "neither", "negative"])
+    columns = labels("Rule", *feelings) + [ReportColumn(name, "Songs") for name in ("all", *_RELATIONS)]
+    table = ReportTable(
+        "The printed rules", columns, [cells(*line) for line in lines], notes=_NOTES, name="table3", data=data
+    )
     return Document("Table 3: the relation between the emotions", [Findings(texts), table], data)
