@@ -38,7 +38,6 @@ class Engine:
     def __init__(self, store: JobStore, scorer: Scorer, workers: Workers, observer: Observer) -> None:
         self._store = store
         self._scorer = scorer
-        self._datasets = scorer.sources
         self._workers = workers
         self._observer = observer
         self._effort_done = 0.0
@@ -57,7 +56,7 @@ class Engine:
             rounds += 1
             keys = {number: list(map(self._store.key, jobs)) for number, jobs in waiting_for.items()}
             needed = {key: job for number in keys for key, job in zip(keys[number], waiting_for[number], strict=True)}
-            missing = {key: job for key, job in needed.items() if self._store.get(key) is None}
+            missing = {key: job for key, job in needed.items() if key not in self._store.known}
             self.reused |= needed.keys() - missing.keys() - self.computed
             if compute and missing:
                 unfinished = [models[number] for number in keys if not missing.keys().isdisjoint(keys[number])]
@@ -73,17 +72,17 @@ class Engine:
         return [(model, tuned[number]) for number, model in enumerate(models)]
 
     def _outcome(self, key: str) -> Outcome:
-        return self._store.get(key) or self._store.earlier_failures.get(key) or NOT_RUN
+        return self._store.known.get(key) or self._store.earlier_failures.get(key) or NOT_RUN
 
     def _compute(self, jobs: Mapping[str, Job], later_effort: float, fail_fast: bool) -> bool:
         """Run and store one round's jobs, the longest first. Return whether the run goes on."""
         efforts = {key: self._effort(job) for key, job in jobs.items()}
         total = self._effort_done + sum(efforts.values()) + later_effort
         longest_first = {key: jobs[key] for key in sorted(jobs, key=lambda key: -efforts[key])}
-        with closing(self._workers.run(longest_first, self._datasets)) as finishing:
+        with closing(self._workers.run(longest_first, self._scorer.sources)) as finishing:
             self._observer.progress(self._effort_done, total)
             for finished in finishing:
-                self._store.put(finished, jobs)
+                self._store.put(finished)
                 self.computed |= finished.keys()
                 self._effort_done += sum(efforts[key] for key in finished)
                 self._observer.progress(self._effort_done, total)
@@ -94,7 +93,7 @@ class Engine:
     def _effort(self, job: Job) -> float:
         if job.learner.name in ("constant", "best-label"):
             return _CONSTANT_EFFORT
-        sources = [self._datasets[digest] for digest, _ in job.pieces]
+        sources = [self._scorer.sources[digest] for digest, _ in job.pieces]
         cells = _ROW_OVERHEAD + sum(data.X.shape[1] + data.line_ranks.size / len(data) for data in sources)
         epochs = job.learner.params.get("epochs")
         return max(map(len, sources)) * cells * (epochs if isinstance(epochs, int) else _USUAL_EPOCHS)
@@ -105,5 +104,5 @@ class Engine:
         if rounds > len(candidates):
             return 0
         search_job = replace(model.job, learner=model.job.learner.with_params(model.method.search_params))
-        search_jobs = model.dataset.scheme.search_folds * sum(count - 1 for count in candidates[rounds:])
+        search_jobs = model.dataset.scheme["search_folds"] * sum(count - 1 for count in candidates[rounds:])
         return self._effort(model.job) + search_jobs * self._effort(search_job)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from sgpnn_cli.errors import DataUnavailable, InputError, suggest
 from sgpnn_cli.experiment.experiment import Experiment, Loaded
 from sgpnn_cli.experiment.jobs import Job
 from sgpnn_cli.experiment.own_metric import OwnMetric
-from sgpnn_cli.experiment.schemes import Scheme, scheme_of, variants
+from sgpnn_cli.experiment.schemes import scheme_of, variants
 from sgpnn_cli.experiment.spec import DatasetEntry, MethodEntry, Spec
 from sgpnn_cli.models.contract import Output
 from sgpnn_cli.rankings.forms import permutation
@@ -43,12 +44,12 @@ class PlannedModel:
 
 @dataclass(frozen=True)
 class PlannedDataset:
-    """One variant of the spec's dataset `base`, with its splits and methods."""
+    """One variant of the spec's dataset `base`, with its splits and methods. `scheme` describes the splits."""
 
     name: str
     base: str
     loaded: Loaded
-    scheme: Scheme
+    scheme: dict[str, Any]
     splits: list[Split]
     methods: list[MethodEntry]
 
@@ -73,8 +74,7 @@ class PlannedDataset:
                 subgroups = [
                     (sources[source], index)
                     for source, only in part
-                    for index in range(len(sources[source].sizes))
-                    if only in (None, index)
+                    for index in (range(len(sources[source].sizes)) if only is None else [only])
                 ]
                 pieces = tuple((sources[source].digest, index) for source, index in part)
                 for split in self.splits[: method.splits]:
@@ -157,9 +157,9 @@ def _planned(experiment: Experiment, entry: DatasetEntry) -> list[PlannedDataset
     for method, source in product(methods, sources):
         if refusal := method.learner().table_refusal(source):
             raise InputError(f"{method.name} cannot learn {entry.name}. {refusal}")
-    scheme = scheme_of(spec, entry, loaded.data)
+    splits, scheme = scheme_of(spec, entry, loaded.data)
     return [
-        PlannedDataset(name, entry.name, loaded, scheme, scheme.splits(variant), methods)
+        PlannedDataset(name, entry.name, loaded, scheme, [replace(split, **variant) for split in splits], methods)
         for name, variant in variants(spec, entry).items()
     ]
 

@@ -97,7 +97,7 @@ def _dataset_record(dataset: PlannedDataset) -> dict[str, Any]:
         "known": split.known,
         "scarce": scarce,
         "split": "product-rows" if split.leak else "sources",
-        "evaluation": dataset.scheme.description,
+        "evaluation": dataset.scheme,
         "subgroups": [
             _subgroup_record(source.subgroup(index), origin)
             for source, origin in zip(sources, origins, strict=True)

@@ -1,9 +1,8 @@
 """From a spec's `evaluation` to the splits of one dataset."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,16 +17,11 @@ _TEST_SIZE = 0.2
 _SEARCH_FOLDS, _CONJOINT_SEARCH_FOLDS = 5, 2  # as in the paper
 
 
-class Variant(NamedTuple):
-    """One combination of the values that an evaluation may list. Each is scored as a dataset of its own."""
+def variants(spec: Spec, entry: DatasetEntry) -> dict[str, dict[str, Any]]:
+    """Each combination of the values that the evaluation lists, which is scored as a dataset of its own.
 
-    missing: float
-    train_size: float | None
-    known: int | None
-
-
-def variants(spec: Spec, entry: DatasetEntry) -> dict[str, Variant]:
-    """By name: the entry's, with a suffix for each value of which there are several, as in `iris@30%@train=50`."""
+    Its name is the entry's, with a suffix for each value of which there are several, as in `iris@30%@train=50`.
+    """
     evaluation = spec.evaluation_of(entry)
     rates = evaluation.missing
     sizes: Sequence[float | None] = evaluation.train_size or (None,)
@@ -41,28 +35,12 @@ def variants(spec: Spec, entry: DatasetEntry) -> dict[str, Variant]:
             name += f"@train={100 * size:g}%" if size <= 1 else f"@train={size:.0f}"
         if len(set(knowns)) > 1:
             name += f"@known={known}"
-        named[name] = Variant(rate, size, known)
+        named[name] = {"missing": rate, "train_size": size, "known": known}
     return named
 
 
-@dataclass(frozen=True)
-class Scheme:
-    """How a dataset is split. `first` is its first split, and `description` is what `run.json` says of them all."""
-
-    first: Split
-    repeats: int
-    search_folds: int
-    description: dict[str, Any]
-
-    def splits(self, variant: Variant) -> list[Split]:
-        first = replace(self.first, **variant._asdict())
-        return [
-            replace(first, repeat=repeat, fold=fold) for repeat in range(self.repeats) for fold in range(first.folds)
-        ]
-
-
-def scheme_of(spec: Spec, entry: DatasetEntry, data: Data) -> Scheme:
-    """The entry's scheme, or an `InputError` if the data does not allow it."""
+def scheme_of(spec: Spec, entry: DatasetEntry, data: Data) -> tuple[list[Split], dict[str, Any]]:
+    """The entry's splits, and what `run.json` says of them. An `InputError` if the data does not allow them."""
     evaluation, is_product = spec.evaluation_of(entry), isinstance(data, Conjoint)
     if not is_product and entry.evaluation.split == "product-rows":
         raise InputError(f"split: product-rows needs conjoint data, and '{entry.name}' is not.")
@@ -86,9 +64,13 @@ def scheme_of(spec: Spec, entry: DatasetEntry, data: Data) -> Scheme:
     if folds * repeats > MAX_SPLITS:
         raise InputError(f"'{data.name}' would have {folds * repeats:,} splits; the limit is {MAX_SPLITS:,}.")
     leak = is_product and evaluation.split == "product-rows"
-    first = Split(spec.seed, 0, 0, folds, test_size, leak=leak, scarce=_scarce(data, evaluation))
+    scarce = _scarce(data, evaluation)
+    splits = [
+        Split(spec.seed, repeat, fold, folds, test_size, leak=leak, scarce=scarce)
+        for repeat, fold in product(range(repeats), range(folds))
+    ]
     search_folds = evaluation.search_folds or (_CONJOINT_SEARCH_FOLDS if is_product else _SEARCH_FOLDS)
-    return Scheme(first, repeats, search_folds, description | {"repeats": repeats, "search_folds": search_folds})
+    return splits, description | {"repeats": repeats, "search_folds": search_folds}
 
 
 def _periods(data: Data, evaluation: Evaluation) -> tuple[int, float | None]:

@@ -11,6 +11,7 @@ from sgpnn_cli.experiment.plan import PlannedModel, probabilities_for
 from sgpnn_cli.experiment.results import value_text
 from sgpnn_cli.experiment.scorer import Scorer
 from sgpnn_cli.rankings.metrics import RANKING_METRICS, needs_scores
+from sgpnn_cli.training.splits import Split
 
 NOT_RUN: Outcome = {"cause": "not run"}
 
@@ -37,9 +38,8 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
     comes, a parameter has the value that `params` gives, or its default. The first of the best candidates wins. One
     that fails on any fold is skipped.
     """
-    job, method, folds = model.job, model.method, model.dataset.scheme.search_folds
-    splits = [replace(job.split, inner=(fold, folds), known=None) for fold in range(folds)]
-    probabilities = probabilities_for(list(takewhile(_may_yield_to_chances, model.search_metrics)))
+    job, method, folds = model.job, model.method, model.dataset.scheme["search_folds"]
+    probabilities = probabilities_for(list(takewhile(_may_lack_a_value, model.search_metrics)))
     sizes = tuple(source.sizes[index] for source, index in model.subgroups)
     trials = []
     chosen: dict[str, Any] = {}
@@ -48,6 +48,7 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
         fixed = job.learner.defaults(method.grid | method.search) | method.params | method.search_params | chosen
         candidates = [dict(zip(stage, values, strict=True)) for values in product(*stage.values())]
         learners = [job.learner.with_params(fixed | candidate).resolved(sizes) for candidate in candidates]
+        splits = [replace(job.split, inner=(fold, folds), known=None) for fold in range(folds)]
         outcomes = yield [
             Job(job.pieces, split, learner, False, probabilities) for learner in learners for split in splits
         ]
@@ -59,12 +60,7 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
         working = {n: dict(zip(splits, own, strict=True)) for n, own in enumerate(by_candidate) if not causes[n]}
         if not working:
             return Tuned({"cause": f"every candidate of the search failed, the first {causes[0]}"})
-        for metric in model.search_metrics:
-            scores = {number: scorer.pooled(model, fits, metric) for number, fits in working.items()}
-            if not all(map(isnan, scores.values())):
-                break
-        else:  # no row could be scored
-            metric = model.search_metrics[0]
+        metric, scores = _scores(model, working, scorer)
         sign = -1 if scorer.lower_is_better(metric) else 1
         best = max(scores, key=lambda number: -inf if isnan(scores[number]) else sign * scores[number])
         chosen |= candidates[best]
@@ -77,8 +73,8 @@ def tune_and_fit(model: PlannedModel, scorer: Scorer) -> Generator[list[Job], li
     return Tuned(outcome, trials, sum(seconds.values()))
 
 
-def _may_yield_to_chances(metric: str) -> bool:
-    """A metric of ranks alone has a value wherever one of probabilities has, so no such metric after it is reached."""
+def _may_lack_a_value(metric: str) -> bool:
+    """False for a metric of ranks alone. A search stops at that one, and needs no probabilities for those after it."""
     return metric not in RANKING_METRICS or needs_scores(metric)
 
 
@@ -86,3 +82,12 @@ def _cause(candidate: dict[str, Any], outcomes: Iterable[Outcome]) -> str:
     """Why the candidate's first failed fit failed. Empty if none did."""
     tried = ", ".join(f"{name}={value}" for name, value in candidate.items())
     return next((f"with {tried}: {outcome['cause']}" for outcome in outcomes if "cause" in outcome), "")
+
+
+def _scores(model: PlannedModel, fits: dict[int, dict[Split, Outcome]], scorer: Scorer) -> tuple[str, dict[int, float]]:
+    """The first of the search's metrics that some candidate has a value of, and each candidate's value."""
+    for metric in model.search_metrics:
+        scores = {number: scorer.pooled(model, own, metric) for number, own in fits.items()}
+        if not all(map(isnan, scores.values())):
+            return metric, scores
+    return model.search_metrics[0], scores  # no row could be scored

@@ -29,6 +29,7 @@ class Analysis:
         # For each condition and headline metric, the comparison with the most evidence behind each method.
         self.leading = [first for first, *_ in grouped(((c.condition, c.metric), c) for c in self.across).values()]
         self.within = {target: paired_tests(target, methods) for target in fair if len(target.scored_methods()) > 1}
+        self.headline = next((target.headline for target in self.within), "")  # where targets differ, the first one's
         self.tested = [method for method in methods if any(target.scored(method).any() for target in self.within)]
         self.shows_every_pair = self.subject not in self.tested or (len(self.tested) <= _FEW_METHODS and not against)
 

@@ -17,14 +17,15 @@ from sgpnn_cli.report.targets import Condition, Target, source_means
 def comparable(targets: Sequence[Target]) -> list[Target]:
     """The targets that enter ranks and tests.
 
-    A conjoint subgroup is split as its source is, so it stands in for the source where a method has no results there.
+    A conjoint subgroup is split as its source is, so it stands in for the source, its *home*, where a method has
+    no results there. It counts by itself too only if it compares two methods that also ran at home.
     """
     honest = [target for target in targets if not target.leaks and target.headline]
     kept = []
     for target in honest:
         homes = [home for home in honest if _stands_in(target, home)]
         finished_at_home = [m for m in target.scored_methods() if all(home.finished(m) for home in homes)]
-        if not homes or len(finished_at_home) > 1:  # otherwise its scores count at home alone
+        if not homes or len(finished_at_home) > 1:
             kept.append(_borrow(target, [part for part in honest if _stands_in(part, target)]))
     return kept
 

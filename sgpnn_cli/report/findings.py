@@ -95,7 +95,7 @@ def _verdict(analysis: Analysis, comparison: MethodComparison) -> str:
     results = [(kind, other) for kind, other in results if other != "constant"] or results  # it is easy to beat
     counts = Counter(kind for kind, _ in results)
     return (
-        f"The datasets are too few to show a difference across them. Within datasets, {subject} is {_BETTER} in "
+        f"There are too few datasets to test {subject} across them. Within datasets, it is {_BETTER} in "
         f"{counts[_BETTER]} of its {counted(len(results), 'test')}, and {_WORSE} in {counts[_WORSE]}. Those tests are "
         f"against {listed(sorted({other for _, other in results}), most=6)}."
     )

@@ -1,5 +1,7 @@
 """Whether subgroups are learnt better together: methods named `…joint` against those named `…separate`."""
 
+from itertools import product
+
 import pandas as pd
 
 from sgpnn_cli.errors import counted, listed
@@ -33,7 +35,7 @@ def joint_training(analysis: Analysis) -> list[Block]:
         verdict = " ".join(f"It is {words} on {listed(names)}." for words, names in significant.items())
         texts.append(
             f"{_KINDS[kind]}, the gain of {method} over learning each alone averages {signed(of_kind['gain'].mean())} "
-            f"in {gains['metric'][0]}, on {counted(len(of_kind), 'subgroup')}. "
+            f"in {analysis.headline}, on {counted(len(of_kind), 'subgroup')}. "
             + (verdict or "No difference is significant.")
         )
     lines = [
@@ -47,17 +49,13 @@ def joint_training(analysis: Analysis) -> list[Block]:
 
 def _gains(analysis: Analysis) -> pd.DataFrame:
     """The joint methods' leads on each target. `p` is Holm-corrected for a method's targets of one `kind`."""
+    methods = [method for method in analysis.run.record["methods"] if method.endswith("joint")]
     rows = []
-    for target, tests in analysis.within.items():
-        metric = next(iter(analysis.within)).headline  # gains in two metrics have no mean
-        for (method, other), test in tests.items():
-            if (
-                method.endswith("joint")
-                and other == method.removesuffix("joint") + "separate"
-                and target.headline == metric
-            ):
-                gain = target.metrics[metric] * test.difference
-                rows.append((target.name, target.dataset, target.subgroup, _kind(target), method, metric, gain, test.p))
+    for method, (target, tests) in product(methods, analysis.within.items()):
+        test, metric = tests.get((method, method.removesuffix("joint") + "separate")), target.headline
+        if test and metric == analysis.headline:  # gains in two metrics have no mean
+            gain = target.metrics[metric] * test.difference
+            rows.append((target.name, target.dataset, target.subgroup, _kind(target), method, metric, gain, test.p))
     gains = pd.DataFrame(rows, columns=["name", "dataset", "subgroup", "kind", "method", "metric", "gain", "p"])
     gains["p"] = gains.groupby(["method", "kind"])["p"].transform(lambda p: holm(p.to_numpy()))
     return gains.sort_values(["method", "kind"], kind="stable")

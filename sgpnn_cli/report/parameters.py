@@ -25,15 +25,18 @@ def parameters_text(parameters: dict[str, Any]) -> str:
 
 def fixed_note(targets: Sequence[Target]) -> list[str]:
     """A sentence that names each method's fixed parameters, unless all methods ran with their defaults."""
-    texts = {}
-    for method, having in grouped((method, target) for target in targets for method in target.methods).items():
-        settings = [target.parameters[method] for target in having]
-        common = {name: value for name, value in settings[0].items() if all(s.get(name) == value for s in settings)}
-        varying = ["some that differ by dataset"] if any(setting != common for setting in settings) else []
-        texts[method] = ", and ".join(filter(None, [parameters_text(common), *varying]))
-    alike = grouped((text, method) for method, text in texts.items() if text)
-    parts = [f"{text} for {listed(methods)}" for text, methods in alike.items()]
+    having = grouped((method, target) for target in targets for method in target.methods)
+    alike = grouped((_common_text([t.parameters[method] for t in having[method]]), method) for method in having)
+    parts = [f"{text} for {listed(methods)}" for text, methods in alike.items() if text]
     return [f"Fixed parameters: {'; '.join(parts)}."] if parts else []
+
+
+def _common_text(settings: Sequence[dict[str, Any]]) -> str:
+    """The parameters that a method has on every dataset, and whether it has others."""
+    common = {name: value for name, value in settings[0].items() if all(s.get(name) == value for s in settings)}
+    if all(setting == common for setting in settings):
+        return parameters_text(common)
+    return f"{parameters_text(common)} (others differ by dataset)" if common else "different ones by dataset"
 
 
 def chosen(run: Run, method: str) -> pd.DataFrame:
@@ -68,10 +71,10 @@ def usual_parameters(run: Run, dataset: str, method: str) -> dict[str, Any]:
 
 def chosen_tables(run: Run, targets: Sequence[Target]) -> list[Block]:
     """A table for each method that searched."""
-    # A model of several subgroups has an empty one in search.csv.
-    names = {
-        key: name for t in targets for key, name in [((t.dataset, ""), t.dataset), ((t.dataset, t.subgroup), t.name)]
-    }
+    names = {}
+    for target in targets:
+        names[target.dataset, ""] = target.dataset  # search.csv gives no subgroup for a model of several
+        names[target.dataset, target.subgroup] = target.name
     tables = []
     for method in run.record["methods"]:
         choices = chosen(run, method)

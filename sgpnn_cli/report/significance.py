@@ -204,7 +204,7 @@ def _differences(analysis: Analysis) -> Block:
     else:
         pairs = {method: (subject, method) for method in analysis.tested if method != subject}
         caption, family = f"Each method minus {subject} (p-value)", f"the tests against {subject}"
-    metric = next(iter(within)).headline
+    metric = analysis.headline
     lines: list[Line] = []
     for target, tests in within.items():
         shown = {pair: difference_cell(-test.difference, analysis.corrected_p(test)) for pair, test in tests.items()}

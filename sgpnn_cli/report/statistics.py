@@ -98,7 +98,8 @@ def pair_tests(methods: Sequence[str], test: Callable[[str, str], tuple[float, f
     upper = np.triu_indices(len(methods), 1)
     differences[upper], p[upper] = np.transpose([test(*pair) for pair in combinations(methods, 2)])
     all_pairs[upper] = holm(p[upper])
-    differences.T[upper], p.T[upper], all_pairs.T[upper] = -differences[upper], p[upper], all_pairs[upper]
+    lower = upper[::-1]  # the same pairs the other way round
+    differences[lower], p[lower], all_pairs[lower] = -differences[upper], p[upper], all_pairs[upper]
     figures = np.dstack([differences, p, all_pairs, np.apply_along_axis(holm, 1, p)])
     return {(methods[i], methods[j]): PairTest(*figures[i, j]) for i, j in permutations(range(len(methods)), 2)}
 

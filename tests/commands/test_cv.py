@@ -110,13 +110,20 @@ def test_conjoint_sources_are_split_like_the_sources_alone(cv, tmp_path):
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("raise", "RuntimeError: it broke"), ("nan", "diverged")])
-def test_a_failure_is_recorded_and_not_stored(cv, fault, cause):
+def test_a_failure_is_recorded_and_tried_again(cv, fault, cause):
     methods = [linear("bad", fault=fault), linear()]
     assert cause in cv(methods=methods, status=1).stderr
     run = load_run(OUT)
     assert set(run.scores["method"]) == {"constant", "linear"}
     assert run.failures["cause"].str.contains(cause).tolist() == [True, True]
     assert "2 jobs computed, 4 reused" in cv(methods=methods, status=1).stderr
+
+
+def test_only_keeps_the_cause_of_another_datasets_failure(cv):
+    spec = {"datasets": ["iris", "wine"], "methods": [linear(fault="raise")], "status": 1}
+    cv(**spec)
+    cv("--only", "iris", **spec)
+    assert load_run(OUT).failures["cause"].str.contains("it broke").tolist() == [True] * 4
 
 
 def test_fail_fast_stops_at_the_first_failure(cv):

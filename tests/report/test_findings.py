@@ -98,7 +98,7 @@ def test_a_verdict_within_datasets_counts_the_tests_against_real_rivals():
         ) / 99
 
     text = opening(make_run(["iris", "wine"], ["constant", "a", "b"], score=score))
-    assert "b is significantly better in 1 of its 2 tests, and significantly worse in 0" in text
+    assert "it is significantly better in 1 of its 2 tests, and significantly worse in 0" in text
 
 
 def test_leave_one_out_pools_by_weight():

@@ -89,8 +89,9 @@ def score_against_time(run: Run, comparison: MethodComparison, figure: "Figure")
     merit, methods = comparison.direction * scores, worth_drawing(comparison.methods, figure)
     colours = [COLOURS[0] if merit[method] >= merit[seconds <= seconds[method]].max() else GREY for method in methods]
     figure.set_size_inches(8, 4.2)
-    axes = figure.add_subplot(xscale="log", xmargin=0.2, ymargin=0.12, ylabel=f"Mean test {comparison.metric}")
+    axes = figure.add_subplot(xscale="log", ymargin=0.12, ylabel=f"Mean test {comparison.metric}")
     dots = axes.scatter(seconds[methods], scores[methods], c=colours, s=28, zorder=3)
+    axes.set_xlim(seconds[methods].min() / 4, seconds.max() * 8)  # over a decade, so that it has a tick
     axes.set_xlabel("CPU seconds for one split of every dataset, search included")
     plain_ticks(axes)
     figure.draw_without_rendering()

@@ -203,7 +203,7 @@ def _scores(rows: Sequence[_Row], metric: str, data: pd.DataFrame) -> ReportTabl
         if "leaking" in row.entry:
             lines[i][ReportColumn("sgpnn", "Leaking")] = scores.score_cell(row.as_in_paper, "sgpnn", metric)
     lines.append({DATASET: "Average, as printed"} | as_printed)
-    caption, notes = f"{_METRICS[metric]} on the test rows", [note, "The printed averages cover every printed figure."]
+    caption, notes = f"{_METRICS[metric]} on the test rows", [note, "The paper's own averages cover all its rows."]
     table = tabulate(caption, lines, totals=2, notes=notes, name=f"table4-{metric}", data=data)
     return scores.with_legend(table, filter(None, (row.honest for row in rows)))
 
