@@ -3,6 +3,7 @@
 import shlex
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -13,28 +14,28 @@ from typing import Any
 import pandas as pd
 
 from sgpnn_cli.datasets.conjoint import Data, sources_of
-from sgpnn_cli.errors import InputError, for_caller, listed
+from sgpnn_cli.errors import InputError, for_caller
 from sgpnn_cli.experiment.engine import Observer
 from sgpnn_cli.experiment.experiment import Experiment
-from sgpnn_cli.experiment.folder import SAVED_SPEC, write_run
-from sgpnn_cli.experiment.plan import Plan
+from sgpnn_cli.experiment.folder import SAVED_SPEC, claimed, earlier_digests, seen_from, write_run
+from sgpnn_cli.experiment.plan import Plan, plan_run
+from sgpnn_cli.experiment.record import spec_digest
 from sgpnn_cli.experiment.results import Run
-from sgpnn_cli.experiment.runner import RunOptions, planned, running
+from sgpnn_cli.experiment.runner import run_plan, workers_for
 from sgpnn_cli.experiment.spec import load_spec, validate_spec
 from sgpnn_cli.experiment.spec_files import named_spec, spec_as_yaml
 from sgpnn_cli.experiment.without_spec import experiment_without_spec
 from sgpnn_cli.files import refuse_overwrite, safe_name
 from sgpnn_cli.report.formats import markdown
 from sgpnn_cli.report.paper import table4
-from sgpnn_cli.report.provenance import skipped_candidates
+from sgpnn_cli.report.paper.printed import lacking
+from sgpnn_cli.report.provenance import failures, left_out, skipped_candidates
 from sgpnn_cli.report.run import run_markdown, summary_table
 from sgpnn_cli.report.statistics import MIN_SOURCES
 from sgpnn_cli.spreadsheet import to_csv
 from sgpnn_cli.training.bounds import Bound, BoundMissed, GivenBounds, enforce, parse_bounds, require_matches
 from sgpnn_cli.training.own_code import importable
 from sgpnn_cli.training.splits import guessed_splitting
-
-_SHOWN_FAILURES = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,10 +65,9 @@ class Comparison(Run):
     @cached_property
     def text(self) -> str:
         """The tables that the command prints, as Markdown."""
-        if self.folder and not self.significance:
+        if self.folder and not self.significance and not lacking(self, **table4.wanted()):
             command = shlex.join(["sgpnn", "report", "--table", "4", "--results", str(self.folder)])
-            if brief := table4.brief(self, command):
-                return markdown.render(brief)
+            return markdown.render(table4.brief(self, command))
         return run_markdown(self, compare=self.significance)
 
     def __repr__(self) -> str:
@@ -82,10 +82,7 @@ class Comparison(Run):
 
     def failure_lines(self) -> list[str]:
         """A sentence for each of the first causes of failure."""
-        splits = self.failures.drop_duplicates(["dataset", "method", "repeat", "fold", "cause"])
-        counts = splits.value_counts(["dataset", "method", "cause"], sort=False)
-        ordered = sorted(counts.items(), key=lambda item: item[0][2] == "not run")[:_SHOWN_FAILURES]
-        return [f"{method} on {data} lacks {count} of its splits: {cause}" for (data, method, cause), count in ordered]
+        return failures(self)
 
 
 class _Quiet:
@@ -181,7 +178,9 @@ def compare(
             experiment = experiment_without_spec(
                 sources, options, methods, evaluation, metrics, significance, set or {}, bounded
             )
-            _tell_files(experiment, listener)
+            for entry in experiment.spec.datasets:
+                if entry.file:
+                    listener.loaded(experiment.load(entry).data)
         elif evaluation or options or set or methods not in (None, ()) or metrics not in (None, ()):
             raise InputError(
                 "Methods, labels, --set, --folds, --repeats, --known and --metric go with data. A spec has its own."
@@ -203,50 +202,37 @@ def compare(
             experiment.spec = experiment.spec.quick()
         if jobs is None and any(method.is_object for method in experiment.spec.methods):
             jobs = 1
-        settings = RunOptions(
-            out=folder,
-            inputs=[spec_file] if spec_file else [],
-            command=_rerun_command(spec_to_rerun, significance, seed, quick),
-            only=[only] if isinstance(only, str) else only,
-            jobs=jobs,
-            quick=quick,
-            fail_fast=fail_fast,
-            scheduler=scheduler,
-        )
-        plan = planned(experiment, settings)
+        workers = workers_for(jobs, scheduler)
+        earlier = earlier_digests(folder, spec_digest(experiment.spec)) if folder else {}
+        plan = plan_run(experiment, [only] if isinstance(only, str) else only, earlier, fail_fast)
         require_matches(bounds, experiment.spec.method_names(), plan.metrics)
         _tell_plan(experiment, plan, significance, listener)
-        run = _run(experiment, plan, settings, listener, significance, documents)
-    if observer is None:
-        _tell_failures(run, listener)
+
+        inputs = [spec_file, *experiment.files()] if spec_file else experiment.files()
+        with claimed(folder, inputs) if folder else nullcontext():
+            measured, succeeded = run_plan(experiment, plan, workers, folder, fail_fast, listener)
+            run = Comparison(**vars(measured), folder=folder, succeeded=succeeded, significance=significance)
+            run.record.update(
+                quick=quick,
+                command=_rerun_command(spec_to_rerun, significance, seed, quick),
+                inputs=[seen_from(folder, path) for path in inputs] if folder else [],
+            )
+            if folder:
+                _write(folder, run, documents, experiment.spec.predictions, listener)
+    _warn(skipped_candidates(run) + ([] if observer else failures(run)), listener)  # a command lists failures last
     _enforce(bounds, run)
     return run
 
 
-def _run(
-    experiment: Experiment,
-    plan: Plan,
-    settings: RunOptions,
-    observer: Observer,
-    significance: bool,
-    documents: dict[str, str],
-) -> Comparison:
-    """Run the plan, and write the result folder with its further `documents`."""
-    folder = settings.out
-    try:
-        with running(experiment, plan, settings, observer) as (measured, succeeded):
-            run = Comparison(**vars(measured), folder=folder, succeeded=succeeded, significance=significance)
-            for line in skipped_candidates(run):
-                observer.warn(line)
-            if folder:
-                documents |= {"summary.md": run.text, "summary.csv": to_csv(run.summary, float_format="%.6g")}
-                if aside := write_run(folder, run, documents, experiment.spec.predictions):
-                    observer.warn(f"The tables of an earlier run were moved to {aside}.")
-    except KeyboardInterrupt:
-        if folder is None:
-            raise
-        raise KeyboardInterrupt(f"Finished jobs are kept in {folder}. Run the same command again to resume.") from None
-    return run
+def _write(folder: Path, run: Comparison, documents: dict[str, str], predictions: bool, observer: Observer) -> None:
+    documents |= {"summary.md": run.text, "summary.csv": to_csv(run.summary, float_format="%.6g")}
+    if aside := write_run(folder, run, documents, predictions):
+        observer.warn(f"The tables of an earlier run were moved to {aside}.")
+
+
+def _warn(lines: Sequence[str], observer: Observer) -> None:
+    for line in lines:
+        observer.warn(line)
 
 
 def _enforce(bounds: Sequence[Bound], run: Comparison) -> None:
@@ -259,25 +245,12 @@ def _enforce(bounds: Sequence[Bound], run: Comparison) -> None:
         raise BoundMissed(str(error), run) from None
 
 
-def _tell_files(experiment: Experiment, observer: Observer) -> None:
-    """Show how each file was read."""
-    for entry in experiment.spec.datasets:
-        if entry.file:
-            observer.loaded(experiment.load(entry).data)
-
-
 def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer: Observer) -> None:
     """Say before the work what the results will lack."""
-    for name, why in plan.unavailable.items():
-        observer.warn(f"{name} is left out. {why}")
-    for dataset, reasons in experiment.left_out.items():
-        for why in dict.fromkeys(reasons.values()):
-            methods = [method for method in reasons if reasons[method] == why]
-            verb = "is" if len(methods) == 1 else "are each"
-            observer.warn(f"{listed(methods)} {verb} left out for {dataset}. {why}")
-    notes = (guessed_splitting(source) for dataset in plan.asked for source in sources_of(dataset.data))
-    for note in dict.fromkeys(filter(None, notes)):
-        observer.warn(note)
+    unavailable = [f"{name} is left out. {why}" for name, why in plan.unavailable.items()]
+    guesses = [guessed_splitting(source) for dataset in plan.asked for source in sources_of(dataset.data)]
+    for warning in dict.fromkeys(filter(None, [*unavailable, *left_out(experiment.left_out), *guesses])):
+        observer.warn(warning)
     datasets = plan.asked + plan.kept
     origins = {origin for dataset in datasets for origin in dataset.loaded.origins}
     if significance and len({dataset.base for dataset in datasets}) > 1 and len(origins) < MIN_SOURCES:
@@ -285,11 +258,6 @@ def _tell_plan(experiment: Experiment, plan: Plan, significance: bool, observer:
             f"A test across datasets needs {MIN_SOURCES} independent ones, and this run has {len(origins)}. "
             "Methods are tested on each dataset alone."
         )
-
-
-def _tell_failures(run: Comparison, observer: Observer) -> None:
-    for line in run.failure_lines():
-        observer.warn(line)
 
 
 def _result_folder(out: str | PathLike[str] | bool | None, name: str, quick: bool) -> Path | None:

@@ -162,6 +162,14 @@ def test_a_broken_metric_is_refused_before_any_fit():
     assert not Path("fits").exists()
 
 
+def test_a_metric_may_not_take_the_name_of_a_column_of_the_summary():
+    def spread(truth, predicted):
+        return 0.0
+
+    with pytest.raises(InputError, match="'spread' is a column"):
+        compare("iris", ["constant"], metrics=[spread], **ONCE)
+
+
 def test_a_failure_names_the_users_line():
     with pytest.warns(UserWarning, match=r"RuntimeError: it broke \(.*own_estimators.py, line \d+\)"):
         assert not compare("iris", [Linear(fault="raise")], **ONCE).succeeded
@@ -269,11 +277,14 @@ def test_a_learning_curve_has_a_dataset_for_each_size():
 
 def planned_methods(monkeypatch, data):
     """The default methods with their parameters. None of them is run."""
-    found = []
-    with monkeypatch.context() as patch:
-        patch.setattr(comparing, "_run", lambda experiment, *_: found.extend(experiment.spec.methods))
-        compare(data, observer=comparing._Quiet())
-    return {method.name: method.params for method in found}
+
+    def stop(experiment, *_):
+        raise StopIteration(experiment.spec.methods)
+
+    with monkeypatch.context() as patch, pytest.raises(StopIteration) as stopped:
+        patch.setattr(comparing, "run_plan", stop)
+        compare(data)
+    return {method.name: method.params for method in stopped.value.value}
 
 
 def test_the_default_methods_include_those_of_the_papers(monkeypatch):
@@ -282,7 +293,7 @@ def test_the_default_methods_include_those_of_the_papers(monkeypatch):
 
 
 def test_on_large_data_default_methods_are_shortened_or_left_out(monkeypatch):
-    with pytest.warns(UserWarning, match="left out") as warned:
+    with pytest.warns(UserWarning, match="leaves out") as warned:
         methods = planned_methods(monkeypatch, dataset(rows=8000, sizes=(300,)))
     assert "rpc" in str([str(warning.message) for warning in warned])
     assert {"rpc", "nclor-ft", "sgpnn-plus"} & methods.keys() == {"sgpnn-plus"}
@@ -310,7 +321,7 @@ def test_choices_get_the_hit_rate_and_the_log_loss():
 def test_only_some_methods_take_nameless_alternatives(monkeypatch):
     with pytest.raises(InputError, match=r"iblr cannot learn .* without names"):
         compare(choices(), ["iblr"], **ONCE)
-    with pytest.warns(UserWarning, match="iblr, rpc, .* are each left out .* without names"):
+    with pytest.warns(UserWarning, match="leaves out .*iblr, rpc, .* without names"):
         assert [*planned_methods(monkeypatch, choices())] == ["constant", "best-label", "plackett-luce", "sgpnn-plus"]
 
 

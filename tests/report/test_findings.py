@@ -38,8 +38,9 @@ def test_the_tested_method_is_not_picked_for_its_scores():
     run = make_run(BENCHMARKS[:8], ["constant", "mine", "sgpnn-plus", "winner"])
     assert Analysis(run).subject == "sgpnn-plus"
     run.record["spec"] = {"methods": [{"name": "mine", "estimator": "my.Ranker"}]}
-    assert "mine is significantly better than constant; it is significantly worse than winner, sgpnn" in opening(run)
-    assert "winner is significantly better than each of the other 3" in opening(run, against="winner")
+    assert "mine is significantly better than constant." in opening(run)
+    assert "mine is significantly worse than winner, sgpnn-plus." in opening(run)
+    assert "winner is significantly better than sgpnn-plus, mine, constant." in opening(run, against="winner")
 
 
 def test_lower_is_better_turns_the_verdict_round():
@@ -65,8 +66,8 @@ def test_a_small_significant_difference_keeps_its_sign_and_a_digit():
 
 def test_the_five_yeast_sets_are_one_source_also_in_a_run_that_stored_five():
     names = ["cold", "diau", "dtt", "heat", "spo", "iris"]
-    assert "Over 2 independent sources" in opening(make_run(names, FIVE))
-    assert "Over 6 independent sources" in opening(make_run([dataset(name, family="file") for name in names], FIVE))
+    assert "over 2 independent sources" in opening(make_run(names, FIVE))
+    assert "over 6 independent sources" in opening(make_run([dataset(name, family="file") for name in names], FIVE))
 
 
 def test_a_method_without_probabilities_has_no_brier_and_no_rank_by_it():
@@ -83,6 +84,23 @@ def test_gap_closed_is_pooled_over_the_rows_of_all_folds():
     assert summary_table(run)["gap_closed"][0] == pytest.approx(1 - rows @ regret / (rows @ yardstick))
 
 
+def test_methods_whose_shared_splits_have_no_gap_are_not_ranked_by_gap_closed():
+    run = make_run([dataset("iris", methods={"constant": 5, "slow": 1})], ["constant", "slow"], metrics=["gap_closed"])
+    gaps = (run.scores["repeat"] > 0) * 1.0
+    text = run_markdown(replace(run, scores=run.scores.assign(regret=gaps / 2, regret_best_label=gaps)), compare=True)
+    assert "There are no ranks" in text
+
+
+def test_a_verdict_within_datasets_counts_the_tests_against_real_rivals():
+    def score(name, group, method, split):
+        return {"constant": 0, "a": 0.2 if name == "iris" else 0.5, "b": 0.5}[method] + (method == "a") * (
+            split - 2
+        ) / 99
+
+    text = opening(make_run(["iris", "wine"], ["constant", "a", "b"], score=score))
+    assert "it is significantly better in 1 of its 2 tests, and significantly worse in 0" in text
+
+
 def test_leave_one_out_pools_by_weight():
     loo = {"folds": "loo", "repeats": 1}
     run = make_run(["iris"], ["constant"], score=lambda d, g, m, s: (float(s == 0), 1), evaluation=loo)
@@ -96,7 +114,7 @@ def test_missing_rates_give_a_plot_and_fold_the_long_tables_away():
     document = run_document(run)
     assert document.blocks[1].name == "missing-rate"
     document.blocks[1].draw(figure := Figure())
-    assert figure.axes[0].lines[-1].get_xydata() == pytest.approx(np.array([[0, 0.9], [0.3, 0.6], [0.6, 0.3]]))
+    assert figure.axes[0].lines[0].get_xydata() == pytest.approx(np.array([[0, 0.9], [0.3, 0.6], [0.6, 0.3]]))
     assert len(run_markdown(run, compare=True).splitlines()) < 40
     assert len(document.parts()["scores-tau"].rows) == 24
 
