@@ -298,8 +298,12 @@ def _tie(ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For stages × tied labels' worths over the rest's: the log-probability, and its slope in each log-worth.
 
     The trapezoid rule in v, with t = softplus(v)². The integrand's peak lies between t = 1 and the size of the tie,
-    and in v it is about equally wide wherever it lies.
+    and in v it is about equally wide wherever it lies. A tie of two, the commonest, is just the sum of its two orders.
     """
+    if ratios.shape[1] == 2:
+        both = ratios.sum(axis=1, keepdims=True)
+        logs = np.log(ratios / (1 + ratios)).sum(axis=1) + np.log1p(1 / (1 + both[:, 0]))
+        return logs, 1 / (1 + ratios) - ratios / (1 + both) / (2 + both)
     v = np.arange(-4.4, np.sqrt(ratios.shape[1]) + 3, _STEP)
     root = np.logaddexp(0, v)
     log_mass = np.log(root * expit(v)) - root**2
