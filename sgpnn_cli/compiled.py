@@ -36,7 +36,7 @@ def kernel(function: F, **more: bool) -> F:
     compiled functions that file imports by name. A kernel returns no tuple of arrays, which would turn Ctrl-C into a
     SystemError.
     """
-    dispatcher = _njit(nogil=True, fastmath=_FAST, error_model="numpy", **more)(function)
+    dispatcher = _njit(nogil=True, fastmath=_FAST, error_model="numpy", no_cfunc_wrapper=True, **more)(function)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         with suppress(RuntimeError):  # no folder can be written
             dispatcher._cache = _Cache(function)
@@ -45,7 +45,7 @@ def kernel(function: F, **more: bool) -> F:
 
 
 def inline(function: F) -> F:
-    """A helper that is compiled into the kernels that call it."""
+    """A helper whose code is copied into each caller. With few callers, it compiles sooner than a `lean_step`."""
     return _njit(inline="always", fastmath=_FAST, error_model="numpy")(function)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sgpnn_cli.models.plus import comparisons, draws, networks, weighing
 from sgpnn_cli.models.plus.growing import TreeSettings, binned, grow_forest
-from sgpnn_cli.models.plus.network_kernel import Loss, Schedule, descend
+from sgpnn_cli.models.plus.network_kernel import GRADIENT, VALUES, Loss, descend
 from sgpnn_cli.models.plus.ordering import best_order, moved
 from sgpnn_cli.rankings.forms import canonical
 
@@ -77,11 +77,12 @@ def test_the_networks_gradient_matches_finite_differences():
     inputs, prior = rng.normal(size=(1, rows, 4)).astype(np.float32), np.float32([0.3, 0, -0.2])
     found = comparisons.of_rankings(some_ranks(rng, rows, 3), rng)
     pair_weights, pairs = rng.random(rows, np.float32), np.uint16([[0, 0, 1], [0, 0, 2], [1, 2, 0]])
-    network, adam = networks.empty_network([4, 5, 5, 3], rows, sharpnesses=3)
-    adam.parameters[:] = rng.normal(0, 0.6, len(adam.parameters))
+    network = networks.empty_network([4, 5, 5, 3], rows, sharpnesses=3)
+    for parameters in network.flat_parameters:
+        parameters[VALUES] = rng.normal(0, 0.6, parameters.shape[1])
 
     def layers(flat):
-        return tuple(part.reshape(shape) for part, shape in zip(np.split(flat[3:63], [20, 45]), shapes, strict=True))
+        return tuple(part.reshape(shape) for part, shape in zip(np.split(flat[:60], [20, 45]), shapes, strict=True))
 
     def loss(flat):
         *hidden, last = layers(flat)
@@ -90,15 +91,16 @@ def test_the_networks_gradient_matches_finite_differences():
             values = np.maximum(values @ layer, 0)
             values[:, 0] = 1
         won, lost = (np.take_along_axis(values @ last + prior, side, 1) for side in (found.winners, found.losers))
-        margins = (won - lost) * np.exp(flat[pairs[found.winners, found.losers]])
+        margins = (won - lost) * np.exp(flat[60 + pairs[found.winners, found.losers]])
         return np.sum(pair_weights[:, None] * (found.winners != found.losers) * np.logaddexp(0, -margins))
 
-    start, (margins, upsets) = adam.parameters.astype(float), np.zeros((2, found.winners.size), np.float32)
+    start = np.hstack(network.flat_parameters, dtype=float)[VALUES]
+    margins, upsets = np.zeros((2, found.winners.size), np.float32)
     compiled = Loss(found.winners, found.losers, pair_weights, prior, pairs, np.zeros(3, np.float32), margins, upsets)
-    standstill = Schedule(np.zeros((1, 2), np.float32), np.ones((1, 2), np.float32))
-    descend(inputs, np.arange(rows)[None], 0, network, compiled, adam, standstill)
+    standstill = np.float32([[[0, 1], [0, 1]]])
+    descend(inputs, np.arange(rows)[None], 0, network, compiled, standstill)
     expected = np.array([loss(start + step) - loss(start - step) for step in 1e-5 * np.eye(len(start))]) / 2e-5
-    np.testing.assert_allclose(adam.gradient, expected, atol=1e-3)
+    np.testing.assert_allclose(np.hstack(network.flat_parameters)[GRADIENT], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("leaf", [1, 7])

@@ -5,14 +5,14 @@ A cut's gain is the weighted sum of squares that it explains, as in CART, or −
 
 import numpy as np
 
-from sgpnn_cli.compiled import inline, lean_step
+from sgpnn_cli.compiled import inline
 
 f32, u64 = np.float32, np.uint64
 
 WEIGHT = 0  # the column of the guide that holds each row's weight
 
 
-@lean_step
+@inline
 def _gather(column: np.ndarray, rows: np.ndarray, values: np.ndarray) -> tuple[float, float]:
     """Copy some rows of a column into `values`, and return the lowest and the highest."""
     low = high = column[rows[0]]
@@ -30,7 +30,7 @@ def _between(low: float, high: float, fraction: float) -> float:
     return point if point < high else low
 
 
-@lean_step
+@inline
 def random_cut(column: np.ndarray, rows: np.ndarray, random: np.uint64, values: np.ndarray) -> float:
     """A cut between the lowest and the highest value that some rows have. It also gathers their `values`."""
     low, high = _gather(column, rows, values)
@@ -38,7 +38,7 @@ def random_cut(column: np.ndarray, rows: np.ndarray, random: np.uint64, values: 
     return column.dtype.type(_between(low, high, fraction))
 
 
-@lean_step
+@inline
 def best_cut(
     column: np.ndarray,
     column_ranks: np.ndarray,
@@ -72,7 +72,7 @@ def best_cut(
     return _between(column[in_order[last_left]], column[in_order[last_left + 1]], 0.5), best_gain
 
 
-@lean_step
+@inline
 def _sort(rows: np.ndarray, column: np.ndarray, in_order: np.ndarray, ranks: np.ndarray, room: np.ndarray) -> bool:
     """Sort rows by a column of ranks into `in_order`, with their `ranks`. Return False instead if all are equal.
 
@@ -106,7 +106,7 @@ def _sort(rows: np.ndarray, column: np.ndarray, in_order: np.ndarray, ranks: np.
     return True
 
 
-@lean_step
+@inline
 def cut_gain(
     guide: np.ndarray,
     rows: np.ndarray,
@@ -134,5 +134,6 @@ def cut_gain(
             total += guide[side[i], column]
         if column == WEIGHT:
             weight = float(total)
-        squares += (total - totals[column] * weight / totals[WEIGHT]) ** 2
+        excess = total - totals[column] * weight / totals[WEIGHT]
+        squares += excess * excess
     return squares * totals[WEIGHT] / (weight * (totals[WEIGHT] - weight) + 1e-12)

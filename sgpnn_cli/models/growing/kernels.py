@@ -1,13 +1,14 @@
 """The compiled loops that grow one tree and fill its leaves.
 
-Indices are cast to `uint64` in the inner loops, since numba checks signed ones for being negative.
+Indices are cast to `uint64` in the inner loops, since numba checks signed ones for being negative. A first fit waits
+for these loops to compile, so they avoid `min`, `max` and `**`, each of which numba compiles as a function of its own.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sgpnn_cli.compiled import lean_kernel, lean_step
+from sgpnn_cli.compiled import inline, lean_kernel
 from sgpnn_cli.models.growing.cuts import WEIGHT, best_cut, cut_gain, random_cut
 
 f32, u64 = np.float32, np.uint64
@@ -86,85 +87,86 @@ def grow(
     Nodes are cut level by level, until `work.nodes` is full.
     Where `classic` is None, the cuts are random, and numba compiles none of the code that reads it.
     """
-    nodes, records = work.nodes, work.records
+    columns, guide, tries, min_leaf, min_variance = examples
+    values, side_rows, totals, seeds, nodes, cuts, records = work
     nodes[0, STOP], nodes[0, PARENT] = len(rows), -1
-    work.seeds[0] = seed
+    seeds[0] = seed
     count, node = 1, -1
     while node + 1 < count:
         node += 1
         start, stop = nodes[node, START], nodes[node, STOP]
         nodes[node, LEFT] = 0
-        judged = rows[start : min(stop, start + len(work.values))]
-        too_small = stop - start < 2 * examples.min_leaf or count + 2 > len(nodes)
+        judged = rows[start:stop][: len(values)]
+        too_small = stop - start < 2 * min_leaf or count + 2 > len(nodes)
         if classic is None:
-            spread = 0.0 if too_small else _sum_of_squares(examples.guide, judged, work.totals)
-            draws = _DRAWS_PER_TRY * examples.tries + _SPARE_DRAWS
+            spread = 0.0 if too_small else _sum_of_squares(guide, judged, totals)
+            draws = _DRAWS_PER_TRY * tries + _SPARE_DRAWS
         else:
-            spread = _centre(examples.guide, judged, work.totals, classic, node, nodes[node, PARENT])
+            spread = _centre(guide, judged, totals, classic, node, nodes[node, PARENT])
             draws = len(feature_draws) if nodes[node, DEPTH] < classic.max_depth else 0
-        if too_small or spread < examples.min_variance * work.totals[WEIGHT]:
+        if too_small or spread < min_variance * totals[WEIGHT]:
             continue
         # `min_leaf` in proportion to the share of the node's rows that is judged, rounded up
-        min_side = (examples.min_leaf * len(judged) + stop - start - 1) // (stop - start)
+        min_side = (min_leaf * len(judged) + stop - start - 1) // (stop - start)
 
-        best_gain, tried, random = 0.0, 0, work.seeds[node]
+        best_gain, tried, random = 0.0, 0, seeds[node]
         for draw in range(draws):
             random = _next_random(random)
             if classic is None:
                 feature = feature_draws[_random_index(random, len(feature_draws))]
             else:
                 feature = _draw_unused(feature_draws[draw:], random)
-            column = examples.columns[feature]
+            column = columns[feature]
             if classic is not None and classic.best_cuts:
                 cut, gain = best_cut(
                     column,
                     classic.ranks[feature],
-                    examples.guide,
+                    guide,
                     judged,
                     min_side,
-                    work.totals[WEIGHT],
+                    totals[WEIGHT],
                     classic.sorting,
                     classic.left_sums,
                 )
             else:
-                cut = random_cut(column, judged, random, work.values)
-                gain = cut_gain(examples.guide, judged, cut, min_side, work.values, work.totals, work.side)
+                cut = random_cut(column, judged, random, values)
+                gain = cut_gain(guide, judged, cut, min_side, values, totals, side_rows)
             if gain < 0:
                 continue
             by_chance = spread / (len(judged) - 1)  # a meaningless cut explains one degree of freedom
             records[feature, BEYOND_CHANCE] += gain - by_chance
             records[feature, BY_CHANCE] += by_chance
             if gain > best_gain or not tried:
-                best_gain, nodes[node, FEATURE], work.cuts[node] = gain, feature, cut
+                best_gain, nodes[node, FEATURE], cuts[node] = gain, feature, cut
             tried += 1
-            if tried == examples.tries:
+            if tried == tries:
                 break
 
         if tried:
-            middle = start + _partition(rows[start:stop], examples.columns[nodes[node, FEATURE]], work.cuts[node], work)
+            middle = start + _partition(rows[start:stop], columns[nodes[node, FEATURE]], cuts[node], side_rows)
             nodes[node, LEFT] = count
             nodes[count, START], nodes[count, STOP] = start, middle
             nodes[count + 1, START], nodes[count + 1, STOP] = middle, stop
             for side in range(2):
                 nodes[count + side, PARENT], nodes[count + side, DEPTH] = node, nodes[node, DEPTH] + 1
-                work.seeds[count + side] = _child_seed(work.seeds[node], side)
+                seeds[count + side] = _child_seed(seeds[node], side)
             count += 2
     return count
 
 
-@lean_step
+@inline
 def _next_random(state: np.uint64) -> np.uint64:
     """The next state of Knuth's linear congruential generator. Its high bits are the good ones."""
     return state * u64(6364136223846793005) + u64(1442695040888963407)
 
 
-@lean_step
+@inline
 def _random_index(random: np.uint64, length: int) -> np.uint64:
     """A number below `length`: the top 32 bits of `random`, as a fraction of 2³², times the length."""
     return ((random >> u64(32)) * u64(length)) >> u64(32)
 
 
-@lean_step
+@inline
 def _draw_unused(unused: np.ndarray, random: np.uint64) -> int:
     """Swap a random entry to the front, and return it: one step of Fisher and Yates's shuffle."""
     pick = _random_index(random, len(unused))
@@ -172,7 +174,7 @@ def _draw_unused(unused: np.ndarray, random: np.uint64) -> int:
     return unused[0]
 
 
-@lean_step
+@inline
 def _child_seed(seed: np.uint64, side: int) -> np.uint64:
     """The seed of a node's left (0) or right (1) child.
 
@@ -182,7 +184,7 @@ def _child_seed(seed: np.uint64, side: int) -> np.uint64:
     return _next_random(seed ^ (seed >> u64(29 + side)))
 
 
-@lean_step
+@inline
 def _centre(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray, classic: Classic, node: int, parent: int) -> float:
     """Find a node's means, put its rows' weighted residuals into the guide, and return their sum of squares.
 
@@ -208,7 +210,7 @@ def _centre(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray, classic: Cl
     return squares
 
 
-@lean_step
+@inline
 def _sum_of_squares(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> float:
     """The weighted sum of squares of some rows' targets around their means. It also fills `totals`."""
     squares = 0.0
@@ -223,77 +225,56 @@ def _sum_of_squares(guide: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> 
     return squares
 
 
-@lean_step
-def _partition(rows: np.ndarray, column: np.ndarray, cut: float, work: Workspace) -> int:
+@inline
+def _partition(rows: np.ndarray, column: np.ndarray, cut: float, side: np.ndarray) -> int:
     """Move the rows whose value is at most `cut` to the front, and return their number. Both sides stay shuffled."""
     left = right = 0
     for i in range(len(rows)):
         row = rows[i]
-        rows[u64(left)] = work.side[u64(right)] = row
-        goes_left = int(column[row] <= cut)
+        rows[u64(left)] = side[u64(right)] = row
+        goes_left = column[row] <= cut
         left += goes_left
         right += 1 - goes_left
     for i in range(right):
-        rows[u64(left + i)] = work.side[i]
+        rows[u64(left + i)] = side[i]
     return left
-
-
-class NodeMeans(NamedTuple):
-    """Room for nodes × targets."""
-
-    plain: np.ndarray  # first the weighted sums, and then the means
-    weights: np.ndarray  # of the rows that know the target
-    shrunk: np.ndarray
 
 
 @lean_kernel
 def fill_leaves(
-    nodes: np.ndarray,
-    rows: np.ndarray,
-    weighted: np.ndarray,
-    weights: np.ndarray,
-    shrinkage: np.float32,
-    means: NodeMeans,
-    leaves: np.ndarray,
+    nodes: np.ndarray, rows: np.ndarray, terms: np.ndarray, shrinkage: np.float32, room: np.ndarray, leaves: np.ndarray
 ) -> None:
     """Fill `leaves` with each leaf's mean targets, shrunk towards its ancestors' (Agarwal et al., ICML 2022).
 
-    `weighted` and `weights` are rows × targets, with 0 for an unknown target. The step from the mean of a node of
-    weight n to that of its child counts n / (n + `shrinkage`).
+    A row of `terms` has the weighted targets and then their weights, with 0 for an unknown target. The step from the
+    mean of a node of weight n to that of its child counts n / (n + `shrinkage`).
+    `room` is nodes × 3 · targets: for the sums of the terms, whose first half become means, and for the shrunk means.
     """
-    _sum_over_nodes(nodes, rows, weighted, means.plain)
-    _sum_over_nodes(nodes, rows, weights, means.weights)
-    targets, leaf = weighted.shape[1], 0
+    for node in range(len(nodes) - 1, -1, -1):  # a leaf adds up its rows, and any other node its two children
+        left = nodes[node, LEFT]
+        first, stop = (left, left + 2) if left else (nodes[node, START], nodes[node, STOP])
+        parts = room if left else terms
+        for k in range(terms.shape[1]):
+            room[node, k] = 0
+        for i in range(first, stop):
+            part = i if left else rows[i]
+            for k in range(terms.shape[1]):
+                room[node, k] += parts[part, k]
+
+    targets, leaf = u64(leaves.shape[1]), 0
+    weight, shrunk = targets, targets + targets  # where those columns of `room` start
     for k in range(targets):
-        means.shrunk[0, k] = means.plain[0, k] = means.plain[0, k] / (means.weights[0, k] + _TINY_WEIGHT)
+        room[0, shrunk + k] = room[0, k] = room[0, k] / (room[0, weight + k] + _TINY_WEIGHT)
     for node in range(len(nodes)):
-        left = nodes[node, LEFT]
-        if not left:
+        if node:
+            parent = nodes[node, PARENT]
             for k in range(targets):
-                leaves[leaf, k] = min(max(means.shrunk[node, k], f32(-32767)), f32(32767))
+                parent_mean, parent_weight = room[parent, k], room[parent, weight + k]
+                total = room[node, k] + _TINY_WEIGHT * parent_mean  # a node without this target inherits its mean
+                mean = room[node, k] = total / (room[node, weight + k] + _TINY_WEIGHT)
+                share = parent_weight / (parent_weight + shrinkage + _TINY_WEIGHT)
+                room[node, shrunk + k] = room[parent, shrunk + k] + share * (mean - parent_mean)
+        if not nodes[node, LEFT]:
+            for k in range(targets):
+                leaves[leaf, k] = room[node, shrunk + k]
             leaf += 1
-            continue
-        for child in range(u64(left), u64(left + 2)):
-            for k in range(targets):
-                parent_mean = means.plain[node, k]  # a child without this target inherits it
-                mean = (means.plain[child, k] + _TINY_WEIGHT * parent_mean) / (means.weights[child, k] + _TINY_WEIGHT)
-                share = means.weights[node, k] / (means.weights[node, k] + shrinkage + _TINY_WEIGHT)
-                means.plain[child, k] = mean
-                means.shrunk[child, k] = means.shrunk[node, k] + share * (mean - parent_mean)
-
-
-@lean_step
-def _sum_over_nodes(nodes: np.ndarray, rows: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    """Fill `sums` with each node's total of rows × targets of `values`, from the leaves up."""
-    for node in range(len(nodes) - 1, -1, -1):
-        left = nodes[node, LEFT]
-        if left:
-            for k in range(values.shape[1]):
-                sums[node, k] = sums[u64(left), k] + sums[u64(left + 1), k]
-            continue
-        for k in range(values.shape[1]):
-            sums[node, k] = 0
-        for i in range(nodes[node, START], nodes[node, STOP]):
-            row = rows[i]
-            for k in range(values.shape[1]):
-                sums[node, k] += values[row, k]

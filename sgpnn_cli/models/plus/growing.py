@@ -8,7 +8,7 @@ import numpy as np
 
 from sgpnn_cli.models.growing import kernels
 from sgpnn_cli.models.growing.joining import Tree, joined
-from sgpnn_cli.models.growing.kernels import BEYOND_CHANCE, BY_CHANCE, Examples, NodeMeans, Workspace
+from sgpnn_cli.models.growing.kernels import BEYOND_CHANCE, BY_CHANCE, Examples, Workspace
 from sgpnn_cli.models.plus.members import ForestMember
 
 ROWS_PER_BIN = 4  # cuts lie on a grid that is coarser than the rows, so they do not trace a row's values
@@ -23,7 +23,7 @@ _LEAST_TREES = 4
 _TREES_POWER = 1.5  # a trial saves more on trees than on rows, since fewer trees change its standing less
 _MOST_LEAVES, _MOST_LEAF_VALUES = 250_000, 3_000_000  # per forest; they bound the size of the model file
 _LEAVES_PER_ROW = 0.6  # with a `min_leaf` of 1; a leaf holds about 1.7 times its least number of rows
-_LEAF_STEPS = 16_000  # in int16, with room for shrunken means beyond the range of the targets
+_LEAF_STEPS = 16_000  # for the target that is furthest from the mean; it fits in int16
 
 _REFOCUS_AFTER = (2, 4, 8, 16)  # trees; then the features' chances are set anew from their records
 _CHANCE_RECORD = 0.02  # a record of this size arises by chance, so no feature counts as worse
@@ -161,14 +161,13 @@ class _LeafFiller:
         self.offset = means.astype(np.float32)
         centred = np.nan_to_num(values - self.offset)
         self.unit = float(np.abs(centred).max()) / _LEAF_STEPS or 1.0
-        self._weighted = np.ascontiguousarray(centred / self.unit * cell_weights, np.float32)
-        self._weights = np.ascontiguousarray(cell_weights, np.float32)
+        self._terms = np.ascontiguousarray(np.hstack([centred / self.unit * cell_weights, cell_weights]), np.float32)
         self._shrinkage = np.float32(shrinkage)
-        self._means = NodeMeans(*np.empty((3, 2 * tree_rows, values.shape[1]), np.float32))
+        self._room = np.empty((2 * tree_rows, 3 * values.shape[1]), np.float32)
 
     def leaves(self, nodes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         leaves = np.empty((len(nodes) // 2 + 1, len(self.offset)), np.int16)
-        kernels.fill_leaves(nodes, rows, self._weighted, self._weights, self._shrinkage, self._means, leaves)
+        kernels.fill_leaves(nodes, rows, self._terms, self._shrinkage, self._room, leaves)
         return leaves
 
 

@@ -11,19 +11,8 @@ import numpy as np
 from sgpnn_cli.models.plus.members import NetworkMember
 from sgpnn_cli.models.plus.mixture import MANY_LABELS, all_pairs
 from sgpnn_cli.models.plus.network_inputs import NetworkInputs
-from sgpnn_cli.models.plus.network_kernel import (
-    MEAN_DECAY,
-    MOST_LAYERS,
-    SQUARE_DECAY,
-    Adam,
-    Layers,
-    Loss,
-    PerLayer,
-    Schedule,
-    descend,
-)
+from sgpnn_cli.models.plus.network_kernel import MEAN_DECAY, MOST_LAYERS, SQUARE_DECAY, VALUES, Loss, Network, descend
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
-from sgpnn_cli.rankings.forms import slices
 
 # The length of training. Longer training gains a little on clean data, and nothing on noisy data.
 _ROWS_SEEN_PER_ROOT = 2500  # times the square root of the rows
@@ -43,7 +32,6 @@ _STEPS_PER_SHRINKING = 8  # of weak features, which happens in Python
 _CELLS_PER_CALL = 1 << 17  # of inputs that one call of the kernel gets: they fit the cache, and Ctrl-C is soon seen
 _SHUFFLED_AT_ONCE = 1 << 16  # rows; shuffling a few at a time would cost more than the steps
 _DROPOUT_DRAWS = 4093  # a prime, well above the widest layer
-_VECTOR = 16  # float32s in the widest vector instruction; the layers start at a multiple of it
 
 
 @dataclass(frozen=True)
@@ -76,9 +64,11 @@ class NetworkDesign:
         batch_size, steps = training_length(distinct_rows, assignment.effort)
 
         loss = pair_loss(problem, assignment.prior, batch_size)
-        layers, adam = empty_network([inputs.width, *hidden, problem.labels], batch_size, len(loss.sharpness))
-        _randomise_hidden_layers(layers, problem.X.shape[1], rng)
-        layers.dropout[:] = (rng.random(_DROPOUT_DRAWS) >= self.dropout) / (1 - self.dropout)
+        network = empty_network([inputs.width, *hidden, problem.labels], batch_size, len(loss.sharpness))
+        *layers, log_sharpness = (each[VALUES] for each in network.parameters[: network.depth + 1])
+        _randomise(layers[:-1], problem.X.shape[1], rng)
+        network.dropout[:] = (rng.random(_DROPOUT_DRAWS) >= self.dropout) / (1 - self.dropout)
+
         rates = _learning_rates(self.learning_rate * (_WIDE_RATE if is_wide else 1), steps)
         schedule = _adam_schedule(rates, self.weight_decay)
 
@@ -89,17 +79,15 @@ class NetworkDesign:
         for batches in _batches(assignment.rows, batch_size, steps, steps_per_call, rng):
             if problem.cancelled.is_set():
                 break
-            descend(inputs.of(batches), batches, step, layers, loss, adam, schedule)
+            descend(inputs.of(batches), batches, step, network, loss, schedule)
             if self.sparsity:
                 amount = self.sparsity * rates[step : step + len(batches)].sum()
-                _shrink_weak_features(layers.weights[0], inputs, amount)
+                _shrink_weak_features(layers[0], inputs, amount)
             step += len(batches)
 
-        weights = [layer.copy() for layer in layers.weights[: layers.depth]]
-        weights[-1][0] += assignment.prior
-        has_one_sharpness = len(loss.pair_numbers) == 1
-        log_sharpness = adam.parameters[:1] if has_one_sharpness else adam.parameters[loss.pair_numbers]
-        return NetworkMember(inputs.ramps, weights, np.exp(log_sharpness))
+        layers[-1][0] += assignment.prior
+        pair_numbers = loss.pair_numbers if len(loss.pair_numbers) > 1 else [0]
+        return NetworkMember(inputs.ramps, [layer.copy() for layer in layers], np.exp(log_sharpness[0, pair_numbers]))
 
 
 def training_length(rows: int, effort: float) -> tuple[int, int]:
@@ -128,51 +116,25 @@ def pair_loss(problem: Problem, prior: np.ndarray, batch_size: int) -> Loss:
         row_weights=row_weights.astype(np.float32),
         prior=prior,
         pair_numbers=pair_numbers,
-        sharpness=np.zeros(_whole_vectors(int(pair_numbers.max()) + 1), np.float32),
+        sharpness=np.zeros(pair_numbers.max() + 1, np.float32),
         margins=np.zeros(batch_size * slots_per_step, np.float32),
         upsets=np.zeros(batch_size * slots_per_step, np.float32),
     )
 
 
-def empty_network(widths: list[int], batch_size: int, sharpnesses: int) -> tuple[Layers, Adam]:
-    """Zero weights between layers of these `widths`, without dropout, and the optimiser's arrays that hold them.
-
-    Those arrays start with `sharpnesses` parameters of the loss. There are no biases: each layer's unit 0 is always 1.
-    """
-    shapes = list(pairwise(widths))
-    stretches = slices([sharpnesses, *(below * above for below, above in shapes)])[1:]
-    adam = Adam(*np.zeros((len(Adam._fields), _whole_vectors(stretches[-1].stop)), np.float32))
-
-    def views(flat: np.ndarray) -> PerLayer:
-        return _padded([flat[stretch].reshape(shape) for stretch, shape in zip(stretches, shapes, strict=True)])
-
-    def per_unit() -> PerLayer:
-        return _padded([np.zeros((batch_size, units), np.float32) for units in widths[1:]])
-
-    layers = Layers(
-        depth=len(shapes),
-        weights=views(adam.parameters),
-        gradients=views(adam.gradient),
-        activations=per_unit(),
-        errors=per_unit(),
-        dropout=np.ones(_DROPOUT_DRAWS, np.float32),
-    )
-    return layers, adam
+def empty_network(widths: list[int], batch_size: int, sharpnesses: int) -> Network:
+    """Zero weights between layers of these `widths`, without dropout. For a bias, each layer's unit 0 is always 1."""
+    depth = len(widths) - 1
+    unused = [(0, 0)] * (MOST_LAYERS - depth)
+    parameters = [np.zeros((4, *shape), np.float32) for shape in [*pairwise(widths), (1, sharpnesses), *unused]]
+    units = [np.zeros((2, batch_size, layer.shape[2]), np.float32) for layer in parameters[:MOST_LAYERS]]
+    flat = tuple(each.reshape(4, each[VALUES].size) for each in parameters)
+    return Network(depth, tuple(parameters), flat, tuple(units), np.ones(_DROPOUT_DRAWS, np.float32))
 
 
-def _padded(arrays: list[np.ndarray]) -> PerLayer:
-    """The kernel always takes `MOST_LAYERS` arrays, so the first stands in for those that a network lacks."""
-    first, second, third = arrays + [arrays[0]] * (MOST_LAYERS - len(arrays))
-    return first, second, third
-
-
-def _whole_vectors(count: int) -> int:
-    return ceil(count / _VECTOR) * _VECTOR
-
-
-def _randomise_hidden_layers(layers: Layers, features: int, rng: np.random.Generator) -> None:
+def _randomise(hidden_layers: list[np.ndarray], features: int, rng: np.random.Generator) -> None:
     """Give the hidden units random weights. Those of the ramps and the outputs stay 0, so training starts smooth."""
-    for number, layer in enumerate(layers.weights[: layers.depth - 1]):
+    for number, layer in enumerate(hidden_layers):
         straight_inputs = len(layer) if number else features
         straight = layer[1 : straight_inputs + 1]
         straight[:] = rng.normal(0, straight_inputs**-0.5, straight.shape)
@@ -185,12 +147,12 @@ def _learning_rates(peak: float, steps: int) -> np.ndarray:
     return peak * np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
 
 
-def _adam_schedule(rates: np.ndarray, weight_decay: float) -> Schedule:
+def _adam_schedule(rates: np.ndarray, weight_decay: float) -> np.ndarray:
     """The kernel's schedule, with Adam's correction for moments that start at zero worked into the rates."""
     steps_done = np.arange(1, len(rates) + 1)
     corrected = rates * np.sqrt(1 - SQUARE_DECAY**steps_done) / (1 - MEAN_DECAY**steps_done)
-    decays = np.outer(rates, [_SHARPNESS_RATE * _SHARPNESS_DECAY, weight_decay])
-    return Schedule(np.outer(corrected, [_SHARPNESS_RATE, 1]).astype(np.float32), (1 - decays).astype(np.float32))
+    decays = np.outer(rates, [weight_decay, _SHARPNESS_RATE * _SHARPNESS_DECAY])
+    return np.stack([np.outer(corrected, [1, _SHARPNESS_RATE]), 1 - decays], axis=2, dtype=np.float32)
 
 
 def _batches(
