@@ -1,7 +1,8 @@
-"""Checks of an estimator's parameters against the annotations of its `__init__`."""
+"""An estimator's parameters, and their checks against its annotations."""
 
+from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -14,6 +15,13 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Coding = Literal["order", "paper"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | np.random.RandomState | None
+T = TypeVar("T")
+
+
+@dataclass_transform(eq_default=False)
+def with_parameters(estimator: type[T]) -> type[T]:
+    """Write the `__init__` that scikit-learn expects: it stores each annotated field, and does nothing else."""
+    return dataclass(eq=False, repr=False)(estimator)
 
 
 @cache

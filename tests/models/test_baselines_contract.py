@@ -10,7 +10,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.baselines.constant import BestLabel, Constant
 from sgpnn_cli.models.baselines.iblr import IBLR
 from sgpnn_cli.models.baselines.trees import ExtraTrees, ScoreForest
-from sgpnn_cli.models.baselines.votes import Blocs, Prior
+from sgpnn_cli.models.baselines.votes import Prior
 from sgpnn_cli.models.registry import METHODS, method_class
 from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.forms import canonical, permutation
@@ -122,7 +122,7 @@ def test_a_vote_equals_a_naive_one():
     first, second = heard[..., None], heard[..., None, :]
     wins, both = (np.einsum("rk,rkij->rij", weights, x) for x in (first < second, ~np.isnan(first + second)))
     expected = (wins + prior.share * prior.before) / (both + prior.share)
-    np.testing.assert_allclose(prior.vote(ranks, Blocs.single(9), chosen, weights), expected, atol=1e-6)
+    np.testing.assert_allclose(prior.vote(ranks, chosen, weights), expected, atol=1e-6)
 
 
 def test_row_effects_are_removed_despite_gaps():

@@ -9,7 +9,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import WeightedBorda, voted_ranks
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.parameters import Count, Seed
+from sgpnn_cli.models.parameters import Count, Seed, with_parameters
 from sgpnn_cli.models.registry import method_class
 from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.rankings.metrics import row_metrics
@@ -18,6 +18,7 @@ _BASE_DEFAULTS = {"tree": {"min_leaf": 1}}  # fully grown trees gain 0.01 of tau
 _LEAST_LOSS = 1e-6  # keeps the vote of a flawless member finite
 
 
+@with_parameters
 class BoostLR(Ranker):
     """Models of another method, each fitted on a sample that favours the rows which those before it ranked badly.
 
@@ -33,17 +34,10 @@ class BoostLR(Ranker):
     state = WeightedBorda
     uses_weights = True
 
-    def __init__(
-        self,
-        base: str = "tree",
-        base_params: dict[str, Any] | None = None,
-        rounds: Count = 50,
-        random_state: Seed = None,
-    ) -> None:
-        self.base = base
-        self.base_params = base_params
-        self.rounds = rounds
-        self.random_state = random_state
+    base: str = "tree"
+    base_params: dict[str, Any] | None = None
+    rounds: Count = 50
+    random_state: Seed = None
 
     @property
     def holds_rows(self) -> bool:  # type: ignore[override]

@@ -5,12 +5,13 @@ import numpy as np
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Prototypes, closeness, softmax_and_log_total
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed
+from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed, with_parameters
 
 _BATCH = 128
 _PACES = (0.2, 2.0, 0.03)  # factors on the learning rate for m, θ and log β; a fast β overfits
 
 
+@with_parameters
 class Clustering(Ranker):
     """Prototypes in feature space, each with a Plackett–Luce model, fitted together.
 
@@ -24,19 +25,11 @@ class Clustering(Ranker):
     state = Prototypes
     uses_weights = True
 
-    def __init__(
-        self,
-        prototypes: Count = 64,
-        steps: Count = 500,
-        learning_rate: Positive = 0.1,
-        penalty: NonNegative = 0.03,
-        random_state: Seed = None,
-    ) -> None:
-        self.prototypes = prototypes
-        self.steps = steps
-        self.learning_rate = learning_rate
-        self.penalty = penalty
-        self.random_state = random_state
+    prototypes: Count = 64
+    steps: Count = 500
+    learning_rate: Positive = 0.1
+    penalty: NonNegative = 0.03
+    random_state: Seed = None
 
     def _fit(self, data: Training) -> Prototypes:
         X, Y, rng = data.X, data.ranks, self._rng()

@@ -7,7 +7,7 @@ import numpy as np
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Consensus, OneOrder
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.parameters import Coding
+from sgpnn_cli.models.parameters import Coding, with_parameters
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.effects import best_label_costs, median_level, row_centred
 from sgpnn_cli.rankings.forms import has_ties, rank_targets
@@ -22,6 +22,7 @@ from sgpnn_cli.stats.consensus import (
 )
 
 
+@with_parameters
 class Constant(Ranker):
     """The consensus of the pairs that the training rows order. An ordinal target gets its median level.
 
@@ -37,9 +38,8 @@ class Constant(Ranker):
     native_ordinal = uses_weights = reads_lines = ignores_features = True
     most_one_hot = 0
 
-    def __init__(self, ties: bool = False, coding: Coding = "order") -> None:
-        self.ties = ties
-        self.coding = coding
+    ties: bool = False
+    coding: Coding = "order"
 
     def _fit(self, data: Training) -> Consensus:
         if data.ordinal[0]:
@@ -58,6 +58,7 @@ class Constant(Ranker):
         return Consensus(costs, win_chances(wins, strength), first_worths)
 
 
+@with_parameters
 class BestLabel(Ranker):
     """Labels by their mean training score, so that the best single label comes first.
 
@@ -72,8 +73,7 @@ class BestLabel(Ranker):
     native_ordinal = uses_weights = uses_scores = reads_lines = ignores_features = True
     most_one_hot = 0
 
-    def __init__(self, target: Literal["ranks", "scores"] = "ranks") -> None:
-        self.target = target
+    target: Literal["ranks", "scores"] = "ranks"
 
     def _fit(self, data: Training) -> OneOrder:
         if data.ordinal[0]:

@@ -11,7 +11,7 @@ from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
 from sgpnn_cli.models.baselines.states import Neighbourhoods
 from sgpnn_cli.models.baselines.votes import Prior
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.parameters import Count
+from sgpnn_cli.models.parameters import Count, with_parameters
 from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.forms import has_preference, has_ties, rank_targets
 from sgpnn_cli.rankings.metrics import row_metrics
@@ -23,6 +23,7 @@ _TIE_BREAK = 1e-9  # labels that the neighbours tie follow all training rows, no
 _GAP_SHARE = 0.05  # of a label's overall place, where a neighbour does not rank it: it decides only if none does
 
 
+@with_parameters
 class IBLR(Ranker):
     """The Mallows centre of the rankings of a row's nearest neighbours.
 
@@ -39,17 +40,10 @@ class IBLR(Ranker):
     candidates: ClassVar[tuple[int, ...]] = (3, 5, 7, 10, 15, 20, 30, 50, 100)  # for k
     uses_weights = holds_rows = True
 
-    def __init__(
-        self,
-        neighbours: Count | None = None,
-        weights: Literal["dudani", "uniform"] = "dudani",
-        scaling: Literal["range", "standard"] | None = None,
-        ties: bool = False,
-    ) -> None:
-        self.neighbours = neighbours
-        self.weights = weights
-        self.scaling = scaling
-        self.ties = ties
+    neighbours: Count | None = None
+    weights: Literal["dudani", "uniform"] = "dudani"
+    scaling: Literal["range", "standard"] | None = None
+    ties: bool = False
 
     def _fit(self, data: Training) -> Neighbourhoods:
         X, ranks = data.X, np.ascontiguousarray(data.ranks)
@@ -60,7 +54,7 @@ class IBLR(Ranker):
             "distance_weights": self.weights,
             "ranks": ranks,
             "borda": np.where(np.isnan(centred), _GAP_SHARE * effects, centred + _TIE_BREAK * effects),
-            "row_weights": np.ones(len(X)) if data.weights is None else data.weights,
+            "row_weights": data.row_weights,
             "places": np.unique(np.ascontiguousarray(X).view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1],
             "prior": Prior.of(ranks, data.weights),
         }

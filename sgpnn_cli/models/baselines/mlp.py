@@ -9,11 +9,12 @@ from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Perceptron
 from sgpnn_cli.models.baselines.targets import expected_places
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed
+from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed, with_parameters
 
 DEFAULT_UPDATES = 400_000
 
 
+@with_parameters
 class MLPLR(Ranker):
     """One hidden layer of sigmoids and an output for each label's rank, updated after every row.
 
@@ -28,21 +29,12 @@ class MLPLR(Ranker):
     state = Perceptron
     uses_weights = True
 
-    def __init__(
-        self,
-        hidden: Count = 32,
-        signal: Literal["local", "combined"] = "local",
-        learning_rate: Positive = 0.5,
-        penalty: NonNegative = 0.05,
-        epochs: Count | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.hidden = hidden
-        self.signal = signal
-        self.learning_rate = learning_rate
-        self.penalty = penalty
-        self.epochs = epochs
-        self.random_state = random_state
+    hidden: Count = 32
+    signal: Literal["local", "combined"] = "local"
+    learning_rate: Positive = 0.5
+    penalty: NonNegative = 0.05
+    epochs: Count | None = None
+    random_state: Seed = None
 
     def _fit(self, data: Training) -> Perceptron:
         X, Y, rng = data.X, data.ranks, self._rng()

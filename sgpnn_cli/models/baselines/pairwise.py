@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Logistic, PairClassifiers, PairQuestion, SignForest
+from sgpnn_cli.models.baselines.trees import ForestMethod
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.growing.classic import FeatureShare, Grower
-from sgpnn_cli.models.parameters import Count, Positive, Seed
+from sgpnn_cli.models.parameters import Positive, Seed, with_parameters
 from sgpnn_cli.rankings.forms import has_ties
 from sgpnn_cli.rankings.pairs import pair_signs, pair_wins
 from sgpnn_cli.stats.consensus import tie_chances, win_chances
@@ -63,19 +63,19 @@ class _Pairwise(Ranker):
         return PairClassifiers(len(wins), ties, order, tie, np.where(contested, 0, 1 - 2 * chances).sum(axis=1))
 
 
+@with_parameters
 class RPC(_Pairwise):
     """A logistic regression for each pair of labels. `C` is the inverse strength of its L2 penalty."""
 
     max_labels = 200
 
-    def __init__(self, C: Positive = 10.0, ties: bool = False) -> None:
-        self.C = C
-        self.ties = ties
+    C: Positive = 10.0
+    ties: bool = False
 
     def _learner(self, data: Training, classifiers: int) -> Learn:
         model = LogisticRegression(solver="newton-cholesky" if data.X.shape[1] <= 200 else "lbfgs")
         # C multiplies the loss, so it can go into the weights. scikit-learn 1.10 deprecates it as a parameter.
-        weights = self.C * (np.ones(len(data.X)) if data.weights is None else data.weights)
+        weights = self.C * data.row_weights
 
         def learn(signs: np.ndarray) -> Logistic:
             known = ~np.isnan(signs)
@@ -86,25 +86,15 @@ class RPC(_Pairwise):
         return learn
 
 
-class PairwiseForest(_Pairwise):
+@with_parameters
+class PairwiseForest(ForestMethod, _Pairwise):
     """A random forest for each pair of labels. On two classes, its squared error splits as Gini impurity does."""
 
     standardise = False
     max_labels = 100
 
-    def __init__(
-        self,
-        trees: Count = 100,
-        features: FeatureShare = "sqrt",
-        min_leaf: Count = 1,
-        ties: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.trees = trees
-        self.features = features
-        self.min_leaf = min_leaf
-        self.ties = ties
-        self.random_state = random_state
+    ties: bool = False
+    random_state: Seed = None
 
     def _learner(self, data: Training, classifiers: int) -> Learn:
         if classifiers * self.trees * len(data.X) > MAX_TREE_ROWS:
@@ -112,7 +102,5 @@ class PairwiseForest(_Pairwise):
                 f"{classifiers:,} pairs × {self.trees:,} trees × {len(data.X):,} rows pass PairwiseForest's limit of "
                 f"{MAX_TREE_ROWS:,}. Lower `trees`, or use extra-trees."
             )
-        grower = Grower(
-            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, bootstrap=True
-        )
+        grower = self._grower(data)
         return lambda signs: SignForest(grower.forest(signs[:, None], self.trees))

@@ -9,12 +9,13 @@ from sgpnn_cli.models.baselines.log_worths import LogWorths
 from sgpnn_cli.models.choice.design import Design, Effect, is_possible
 from sgpnn_cli.models.choice.logit import Logit
 from sgpnn_cli.models.contract import Forecast, Training
-from sgpnn_cli.models.parameters import Count, Positive
+from sgpnn_cli.models.parameters import Count, Positive, with_parameters
 from sgpnn_cli.stats.likelihood import WEAK_PRECISION, Likelihood
 
 _EXACT, _TOLERANCE = 1e-7, 1e-5  # of the solver: for a few worths alone, and otherwise far below any estimate's error
 
 
+@with_parameters
 class PlackettLuce(Ranker):
     """The Plackett–Luce model, or rank-ordered logit (Plackett 1975; Beggs, Cardell and Hausman 1981).
 
@@ -45,9 +46,8 @@ class PlackettLuce(Ranker):
     state = LogWorths
     uses_weights = reads_lines = learns_history = weighs_recent = True
 
-    def __init__(self, subgroups: Sequence[Count] | None = None, alpha: Positive = 1.0) -> None:
-        self.subgroups = subgroups
-        self.alpha = alpha
+    subgroups: Sequence[Count] | None = None
+    alpha: Positive = 1.0
 
     @property
     def worths_(self) -> np.ndarray:

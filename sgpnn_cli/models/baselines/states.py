@@ -5,16 +5,17 @@ A field that may be None holds what only pair probabilities need. Models of form
 
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import ClassVar, Literal
+from functools import cached_property
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.baselines.mallows import centres
 from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
-from sgpnn_cli.models.baselines.votes import Blocs, Prior
+from sgpnn_cli.models.baselines.votes import Prior
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
+from sgpnn_cli.models.forecasts import in_blocks
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.forms import midranks, ranked_count
@@ -38,21 +39,18 @@ class PairState(State):
         raise NotImplementedError
 
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
-        X = inputs.X
-        result = super().forecast(inputs, wanted) if "costs" in wanted and not self.ties else Forecast()
         if not self.ties and "pairwise" not in wanted:
-            return result
-        buckets, pairwise = [], []
-        for rows in row_blocks(len(X), self.labels**2):
-            if (before := self.before(X[rows])) is None:
-                return result
-            if self.ties and "costs" in wanted:
-                buckets.append(best_buckets(before))
-            if "pairwise" in wanted:
-                differ = before + before.mT
-                pairwise.append(np.divide(before, differ, out=np.full(before.shape, 0.5), where=differ > 0))
-        costs = inputs.offer.from_table(np.vstack(buckets)) if buckets else result.costs
-        return Forecast(costs, [np.vstack(pairwise)] if pairwise else None)
+            return super().forecast(inputs, wanted)
+        return in_blocks(self._with_pairs, inputs, wanted, self.labels**2)
+
+    def _with_pairs(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
+        if (before := self.before(inputs.X)) is None:
+            return super().forecast(inputs, wanted)
+        differ = before + before.mT
+        result = Forecast(pairwise=[np.divide(before, differ, out=np.full(before.shape, 0.5), where=differ > 0)])
+        if "costs" in wanted:
+            result.costs = inputs.offer.from_table(best_buckets(before) if self.ties else self.costs(inputs.X))
+        return result
 
 
 @dataclass
@@ -157,9 +155,9 @@ class Neighbourhoods(PairState):
     def before(self, X: np.ndarray) -> np.ndarray | None:
         if self.prior is None:
             return None
-        before, blocs = np.empty((len(X), self.labels, self.labels)), Blocs.single(len(self.ranks))
+        before = np.empty((len(X), self.labels, self.labels))
         for queries, rows, weights in self._voters(X):
-            before[queries] = self.prior.vote(self.ranks, blocs, rows, weights * self.row_weights[rows])
+            before[queries] = self.prior.vote(self.ranks, rows, weights * self.row_weights[rows])
         return before
 
     def centres(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -218,15 +216,14 @@ class LeafRankings:
     prior: Prior
 
     @cached_property
-    def blocs(self) -> tuple[np.ndarray, Blocs]:
-        """The distinct rankings, and those of each leaf. Equal rankings vote as one, so a pure leaf costs little."""
+    def blocs(self) -> tuple[np.ndarray, Any]:
+        """The distinct rankings, and leaves × their shares. Equal rankings vote as one, so a pure leaf costs little."""
         from scipy.sparse import csr_array
 
         _, first, ranking = np.unique(np.nan_to_num(self.ranks), axis=0, return_index=True, return_inverse=True)
         tree, row = np.nonzero(self.leaves >= 0)
         leaf, weights = self.leaves[tree, row], self.weights[row]
-        table = csr_array((weights / np.bincount(leaf, weights)[leaf], (leaf, ranking.ravel()[row])))
-        return self.ranks[first], Blocs(table.indptr.astype(np.int64), table.indices.astype(np.int64), table.data)
+        return self.ranks[first], csr_array((weights / np.bincount(leaf, weights)[leaf], (leaf, ranking.ravel()[row])))
 
 
 @dataclass
@@ -242,8 +239,8 @@ class RankingTrees(PairState):
     def before(self, X: np.ndarray) -> np.ndarray | None:
         if self.rankings is None:
             return None
-        leaves = np.ascontiguousarray(self.forest.leaves_reached(X).T)
-        return self.rankings.prior.vote(*self.rankings.blocs, leaves, np.ones(leaves.shape))
+        leaves, (rankings, blocs) = self.forest.leaves_reached(X).T, self.rankings.blocs
+        return self.rankings.prior.vote(rankings, leaves, np.ones(leaves.shape), blocs)
 
 
 @dataclass
@@ -258,7 +255,7 @@ class WeightedBorda(State):
         votes = (
             weight * voted_ranks(member, inputs) for member, weight in zip(self.members, self.weights, strict=True)
         )
-        return Forecast(inputs.offer.from_table(reduce(np.add, votes)))
+        return Forecast(inputs.offer.from_table(np.asarray(sum(votes))))
 
 
 def voted_ranks(member: State, inputs: Inputs) -> np.ndarray:

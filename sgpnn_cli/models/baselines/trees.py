@@ -10,13 +10,36 @@ from sgpnn_cli.models.baselines.targets import centred_ranks
 from sgpnn_cli.models.baselines.votes import Prior
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.growing.classic import FeatureShare, Grower
-from sgpnn_cli.models.parameters import Count, Seed
+from sgpnn_cli.models.parameters import Count, Seed, with_parameters
 from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.forms import has_ties
 from sgpnn_cli.rankings.pairs import pair_signs
 
 MAX_PAIR_LABELS = 32
 _TIE_BREAK = 1e-4  # in places: labels that a row's leaves tie follow all training rows, not the order of the columns
+
+
+@with_parameters
+class ForestMethod(Ranker):
+    """The parameters that all forests share. They are random forests, unless they draw `random_cuts`."""
+
+    uses_weights = True
+    random_cuts = False
+
+    trees: Count = 100
+    features: FeatureShare = "sqrt"
+    min_leaf: Count = 1
+
+    def _grower(self, data: Training) -> Grower:
+        return Grower(
+            data.X,
+            self._rng(),
+            data.weights,
+            features=self.features,
+            min_leaf=self.min_leaf,
+            bootstrap=not self.random_cuts,
+            random_cuts=self.random_cuts,
+        )
 
 
 class _ForestRanker(Ranker):
@@ -43,11 +66,11 @@ class _ForestRanker(Ranker):
         else:
             forest = grower.forest(centred_ranks(data.ranks, data.weights), trees, row_leaves=leaves)
         forest.value += _TIE_BREAK * (prior.before.mean(axis=0) - prior.before.mean(axis=1))
-        weights = np.ones(rows) if data.weights is None else data.weights
-        rankings = LeafRankings(data.ranks.astype(np.float32, order="C"), weights, leaves, prior)
+        rankings = LeafRankings(data.ranks.astype(np.float32, order="C"), data.row_weights, leaves, prior)
         return RankingTrees(labels, self._predicts_ties() and has_ties(data.ranks), forest, rankings)
 
 
+@with_parameters
 class RankingTree(_ForestRanker):
     """One tree that splits where the mean Kendall's tau within the children is largest.
 
@@ -57,20 +80,18 @@ class RankingTree(_ForestRanker):
 
     standardise = False
 
-    def __init__(
-        self, min_leaf: Count = 3, max_depth: Count | None = None, ties: bool = False, random_state: Seed = None
-    ) -> None:
-        self.min_leaf = min_leaf
-        self.max_depth = max_depth
-        self.ties = ties
-        self.random_state = random_state
+    min_leaf: Count = 3
+    max_depth: Count | None = None
+    ties: bool = False
+    random_state: Seed = None
 
     def _fit(self, data: Training) -> RankingTrees:
         grower = Grower(data.X, self._rng(), data.weights, min_leaf=self.min_leaf, max_depth=self.max_depth)
         return self._grow(grower, data, 1, on_pairs=True)
 
 
-class LabelRankingForest(_ForestRanker):
+@with_parameters
+class LabelRankingForest(ForestMethod, _ForestRanker):
     """A random forest of ranking trees that vote by Borda count (de Sá et al. 2017).
 
     Each tree sees a bootstrap sample, and tries `features` of the features at each node: a share, or "sqrt".
@@ -78,77 +99,44 @@ class LabelRankingForest(_ForestRanker):
 
     standardise = False
 
-    def __init__(
-        self,
-        trees: Count = 100,
-        features: FeatureShare = "sqrt",
-        min_leaf: Count = 1,
-        ties: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.trees = trees
-        self.features = features
-        self.min_leaf = min_leaf
-        self.ties = ties
-        self.random_state = random_state
+    ties: bool = False
+    random_state: Seed = None
 
     def _fit(self, data: Training) -> RankingTrees:
-        grower = Grower(
-            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, bootstrap=True
-        )
-        return self._grow(grower, data, self.trees, on_pairs=True)
+        return self._grow(self._grower(data), data, self.trees, on_pairs=True)
 
 
-class ExtraTrees(_ForestRanker):
+@with_parameters
+class ExtraTrees(ForestMethod, _ForestRanker):
     """Regression on the rank vector by extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
 
     Each node draws one cut for each of `features` of the features, and keeps the best. Cuts are drawn on the robust
     scale, so that one extreme cell does not attract them all.
     """
 
-    def __init__(
-        self,
-        trees: Count = 100,
-        features: FeatureShare = 1.0,
-        min_leaf: Count = 1,
-        ties: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.trees = trees
-        self.features = features
-        self.min_leaf = min_leaf
-        self.ties = ties
-        self.random_state = random_state
+    random_cuts = True
+
+    features: FeatureShare = 1.0
+    ties: bool = False
+    random_state: Seed = None
 
     def _fit(self, data: Training) -> RankingTrees:
-        grower = Grower(
-            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, random_cuts=True
-        )
-        return self._grow(grower, data, self.trees, on_pairs=False)
+        return self._grow(self._grower(data), data, self.trees, on_pairs=False)
 
 
-class ScoreForest(Ranker):
+@with_parameters
+class ScoreForest(ForestMethod):
     """Extremely randomised trees on the scores, centred in each row, so that they learn what a wrong pick costs.
 
     Scores may have gaps. Without `target="scores"` the ranks stand in. The other parameters are those of `ExtraTrees`.
     """
 
     state = Trees
-    uses_weights = uses_scores = True
+    uses_scores = random_cuts = True
 
-    def __init__(
-        self,
-        trees: Count = 100,
-        features: FeatureShare = 1 / 3,
-        min_leaf: Count = 1,
-        target: Literal["ranks", "scores"] = "ranks",
-        random_state: Seed = None,
-    ) -> None:
-        self.trees = trees
-        self.features = features
-        self.min_leaf = min_leaf
-        self.target = target
-        self.random_state = random_state
+    features: FeatureShare = 1 / 3
+    target: Literal["ranks", "scores"] = "ranks"
+    random_state: Seed = None
 
     def _fit(self, data: Training) -> Trees:
         if data.scores is None or data.ordinal[0]:
@@ -157,7 +145,5 @@ class ScoreForest(Ranker):
             costs = row_centred(-data.scores, data.weights)[0]
             if np.isnan(costs).all():  # no row has two scores, so they can only be compared between rows
                 costs = np.nanmean(data.scores) - data.scores
-        grower = Grower(
-            data.X, self._rng(), data.weights, features=self.features, min_leaf=self.min_leaf, random_cuts=True
-        )
-        return Trees(grower.forest(costs / (np.nanmax(np.abs(costs)) or 1), self.trees))  # any unit fits float32
+        costs = costs / (np.nanmax(np.abs(costs)) or 1)  # so that any unit fits float32
+        return Trees(self._grower(data).forest(costs, self.trees))

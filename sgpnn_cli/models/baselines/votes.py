@@ -1,26 +1,11 @@
 """The probabilities of pairs from a weighted vote of training rankings: a row's neighbours, or those in its leaves."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from sgpnn_cli.compiled import kernel
-
 PRIOR_SHARE = 0.02  # enough that no probability is 0 or 1, and too little to turn a vote
-
-
-class Blocs(NamedTuple):
-    """Sets of rankings that vote together: bloc b is `voters[starts[b]:starts[b + 1]]`, each with its share."""
-
-    starts: np.ndarray
-    voters: np.ndarray
-    shares: np.ndarray
-
-    @classmethod
-    def single(cls, count: int) -> Self:
-        """Each ranking by itself."""
-        return cls(np.arange(count + 1), np.arange(count), np.ones(count))
 
 
 @dataclass
@@ -39,47 +24,24 @@ class Prior:
 
         return cls(before_chances(ranks, weights).astype(np.float32), PRIOR_SHARE)
 
-    def vote(self, rankings: np.ndarray, blocs: Blocs, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Rows × labels × labels of P(i strictly before j), from each row's `chosen` blocs and their `weights`."""
-        before = np.empty((len(chosen), *self.before.shape))
-        weights = weights / weights.sum(axis=1, keepdims=True)
-        _vote(rankings, *blocs, chosen.astype(np.int64, order="C"), weights, self.before, self.share, before)
+    def vote(self, rankings: np.ndarray, chosen: np.ndarray, weights: np.ndarray, blocs: Any = None) -> np.ndarray:
+        """Rows × labels × labels of P(i strictly before j), from each row's `chosen` rankings and their `weights`.
+
+        With `blocs`, a sparse array of blocs × their shares of each ranking, it is the blocs that are chosen.
+        """
+        from scipy.sparse import csr_array  # slow to import, and ranks do without
+
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        row_starts = chosen.shape[1] * np.arange(len(chosen) + 1)
+        shape = len(chosen), len(rankings) if blocs is None else blocs.shape[0]
+        votes = csr_array((shares.ravel(), chosen.ravel(), row_starts), shape)
+        votes = votes if blocs is None else votes @ blocs
+        heard = np.flatnonzero(np.bincount(votes.indices))
+        votes, rankings = votes[:, heard], rankings[heard]
+
+        before, is_ranked = np.empty((len(chosen), *self.before.shape)), ~np.isnan(rankings)
+        for label, prior in enumerate(self.before.astype(float)):
+            in_favour = votes @ (rankings[:, label, None] < rankings)
+            in_all = votes @ (is_ranked[:, label, None] & is_ranked)
+            before[:, label] = (in_favour + self.share * prior) / (in_all + self.share)
         return before
-
-
-@kernel
-def _vote(
-    rankings: np.ndarray,
-    starts: np.ndarray,
-    voters: np.ndarray,
-    shares: np.ndarray,
-    chosen: np.ndarray,
-    weights: np.ndarray,
-    prior: np.ndarray,
-    prior_share: float,
-    before: np.ndarray,
-) -> None:
-    labels = rankings.shape[1]
-    totals, heard, both = np.zeros(len(rankings)), np.empty(len(rankings), np.int64), np.empty((labels, labels))
-    for row in range(len(chosen)):
-        count = 0
-        for turn in range(chosen.shape[1]):
-            for at in range(starts[chosen[row, turn]], starts[chosen[row, turn] + 1]):
-                voter, weight = voters[at], weights[row, turn] * shares[at]
-                if weight > 0 and totals[voter] == 0:
-                    heard[count] = voter
-                    count += 1
-                totals[voter] += weight
-        for i in range(labels):
-            for j in range(labels):
-                before[row, i, j], both[i, j] = prior_share * prior[i, j], prior_share
-        for voter in heard[:count]:
-            weight, totals[voter] = totals[voter], 0
-            for i in range(labels):
-                rank = rankings[voter, i]
-                for j in range(0 if np.isnan(rank) else labels):
-                    before[row, i, j] += weight * (rank < rankings[voter, j])
-                    both[i, j] += weight * (not np.isnan(rankings[voter, j]))
-        for i in range(labels):
-            for j in range(labels):
-                before[row, i, j] /= both[i, j]

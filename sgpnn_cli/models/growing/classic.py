@@ -1,6 +1,5 @@
 """CART, random forests and extremely randomised trees as published: on exact values, and judged on all rows."""
 
-from collections.abc import Iterator
 from math import isqrt
 from typing import Annotated, Literal
 
@@ -11,7 +10,6 @@ from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.growing.cuts import WEIGHT
 from sgpnn_cli.models.growing.joining import Tree, joined
 from sgpnn_cli.models.growing.kernels import LEFT, Classic, Examples, Workspace, grow
-from sgpnn_cli.rankings.blocks import row_blocks
 
 FeatureShare = Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)]
 
@@ -79,14 +77,13 @@ class Grower:
         known = np.flatnonzero(classic.known.any(axis=1))
         features = np.arange(len(self.columns), dtype=np.uint32)
         grown, values = [], []
-        seeds = self.rng.integers(2**63, size=trees, dtype=np.uint64)
-        samples = self._bootstrap_samples(known, trees) if self.bootstrap else [known] * trees
-        for tree, drawn in enumerate(samples):
+        for tree, seed in enumerate(self.rng.integers(2**63, size=trees, dtype=np.uint64)):
+            drawn = known[self.rng.integers(len(known), size=len(known))] if self.bootstrap else known
             copies = np.bincount(drawn, minlength=size)
             guide[:, WEIGHT] = self.weights * copies
             rows = copies.nonzero()[0].astype(np.uint32)
             classic.row_nodes[:] = -1
-            count = grow(examples, rows, features, seeds[tree], work, classic)
+            count = grow(examples, rows, features, seed, work, classic)
             grown.append(Tree.of(work, count))
             means = classic.means[:count].compress(work.nodes[:count, LEFT] == 0, axis=0)
             values.append(means if projection is None else means @ projection)
@@ -97,8 +94,3 @@ class Grower:
             nodes = forest.roots[:, None] + row_leaves
             row_leaves[:] = np.where(row_leaves < 0, -1, -1 - forest.child[nodes])
         return forest
-
-    def _bootstrap_samples(self, rows: np.ndarray, trees: int) -> Iterator[np.ndarray]:
-        """Many are drawn at once, since a call of the generator takes as long as a small tree."""
-        for block in row_blocks(trees, len(rows)):
-            yield from self.rng.choice(rows, (block.stop - block.start, len(rows)))

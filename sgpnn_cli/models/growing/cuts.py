@@ -5,7 +5,7 @@ A cut's gain is the weighted sum of squares that it explains, as in CART, or −
 
 import numpy as np
 
-from sgpnn_cli.compiled import inline
+from sgpnn_cli.compiled import inline, lean_step
 
 f32, u64 = np.float32, np.uint64
 
@@ -106,7 +106,7 @@ def _sort(rows: np.ndarray, column: np.ndarray, in_order: np.ndarray, ranks: np.
     return True
 
 
-@inline
+@lean_step
 def cut_gain(
     guide: np.ndarray,
     rows: np.ndarray,
@@ -134,6 +134,5 @@ def cut_gain(
             total += guide[side[i], column]
         if column == WEIGHT:
             weight = float(total)
-        excess = total - totals[column] * weight / totals[WEIGHT]
-        squares += excess * excess
+        squares += (total - totals[column] * weight / totals[WEIGHT]) ** 2
     return squares * totals[WEIGHT] / (weight * (totals[WEIGHT] - weight) + 1e-12)

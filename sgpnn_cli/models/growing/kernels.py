@@ -1,7 +1,7 @@
 """The compiled loops that grow one tree and fill its leaves.
 
 Indices are cast to `uint64` in the inner loops, since numba checks signed ones for being negative. A first fit waits
-for these loops to compile, so they avoid `min`, `max` and `**`, each of which numba compiles as a function of its own.
+for these loops to compile, so they avoid `min`, `max` and `int`, each of which numba compiles as a function of its own.
 """
 
 from typing import NamedTuple, Self

@@ -5,9 +5,10 @@ import numpy as np
 from sgpnn_cli.models.growing.classic import Grower
 from sgpnn_cli.models.ordinal.method import OrdinalRanker
 from sgpnn_cli.models.ordinal.states import Decision, Predictor, TreePerThreshold
-from sgpnn_cli.models.parameters import Count, Seed
+from sgpnn_cli.models.parameters import Count, Seed, with_parameters
 
 
+@with_parameters
 class ASAOR(OrdinalRanker):
     """A tree estimates each P(level > j), and P(level = j) is the difference of two neighbours.
 
@@ -17,10 +18,9 @@ class ASAOR(OrdinalRanker):
 
     standardise = False
 
-    def __init__(self, min_leaf: Count = 5, decision: Decision = "mode", random_state: Seed = None) -> None:
-        self.min_leaf = min_leaf
-        self.decision = decision
-        self.random_state = random_state
+    min_leaf: Count = 5
+    decision: Decision = "mode"
+    random_state: Seed = None
 
     def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         grower = Grower(X, rng, weights, min_leaf=min(self.min_leaf, len(X)))

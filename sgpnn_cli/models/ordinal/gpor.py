@@ -8,11 +8,12 @@ from scipy.special import log_ndtr, ndtri
 from sgpnn_cli.models.ordinal.method import OrdinalRanker, kernel_gamma
 from sgpnn_cli.models.ordinal.states import Decision, KernelExpansion, LevelPosterior, Predictor, gaussian_kernel
 from sgpnn_cli.models.ordinal.thresholds import ordered, pull_back, shares_below, unconstrained
-from sgpnn_cli.models.parameters import Positive
+from sgpnn_cli.models.parameters import Positive, with_parameters
 
 _FAR = 1e3  # stands for the infinite outer thresholds
 
 
+@with_parameters
 class GPOR(OrdinalRanker):
     """A Gaussian process f, seen through thresholds: P(level j | f) = Φ((b_j − f)/noise) − Φ((b_j−1 − f)/noise).
 
@@ -24,10 +25,9 @@ class GPOR(OrdinalRanker):
     holds_rows = True
     max_rows = 4_000
 
-    def __init__(self, gamma: Positive = 0.3, noise: Positive = 0.2, decision: Decision = "mode") -> None:
-        self.gamma = gamma
-        self.noise = noise
-        self.decision = decision
+    gamma: Positive = 0.3
+    noise: Positive = 0.2
+    decision: Decision = "mode"
 
     def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         # A pivoted Cholesky factor gives K = φφᵀ, so f = φ·z with z standard normal. It drops repeated rows.

@@ -18,7 +18,8 @@ from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.encoding import FeatureEncoder
 from sgpnn_cli.models.features import Features, as_table, column_names, take
 from sgpnn_cli.models.ordinal.states import Decision, OrdinalLabels, Predictor, decide
-from sgpnn_cli.models.parameters import Checked, Seed
+from sgpnn_cli.models.parameters import Checked
+from sgpnn_cli.models.preparation import require_same_rows
 from sgpnn_cli.tables.limits import MAX_LEVELS
 
 MAX_RANK_LEVELS = 32
@@ -60,11 +61,11 @@ class OrdinalRanker(OrdinalMethod, Ranker):
             )
 
     def _fit(self, data: Training) -> OrdinalLabels:
-        rows, labels = data.ranks.shape
+        labels = data.ranks.shape[1]
         state = OrdinalLabels([], [], self._decision())
         for target in (data.ranks if labels == 1 else expected_places(data.ranks, data.weights)).T:
             known = ~np.isnan(target)
-            weights = (np.ones(rows) if data.weights is None else data.weights)[known]
+            weights = data.row_weights[known]
             _, levels = np.unique(np.rint(target[known] * min(1, MAX_RANK_LEVELS / labels)), return_inverse=True)
             places = np.bincount(levels, weights * target[known]) / np.bincount(levels, weights)
             state.places.append(places if known.any() else np.array([(labels + 1) / 2]))
@@ -80,15 +81,12 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
     The target holds whole numbers, or is an ordered pandas Categorical. Text is never sorted by name.
     """
 
-    random_state: Seed
-
     def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows that have a level. `sample_weight` says how many rows each stands for."""
         self.check_params()
         X = as_table(X)
         classes, levels = _ordered_classes(y)
-        if len(X) != len(levels):
-            raise InputError(f"X has {len(X)} rows, but y has {len(levels)}.")
+        require_same_rows(X, levels)
         if len(classes) > MAX_LEVELS:
             raise InputError(f"y has {len(classes):,} levels; the limit is {MAX_LEVELS}.")
         weights = read_sample_weights(sample_weight, len(X))
@@ -99,8 +97,7 @@ class OrdinalClassifier(OrdinalMethod, Checked, ClassifierMixin, TransformerMixi
         if names := column_names(X):
             self.feature_names_in_ = np.array(names, object)
         encoded, weights = self.encoder_.transform(X), weights[weights > 0]
-        rng = self._rng()
-        self.model_ = self._learn(encoded, levels, weights, rng) if levels.any() else None
+        self.model_ = self._learn(encoded, levels, weights, self._rng()) if levels.any() else None
         self._finish(encoded, levels, weights)
         return self
 

@@ -13,10 +13,10 @@ from scipy.special import logit
 
 from sgpnn_cli.models.features import Features
 from sgpnn_cli.models.ordinal.method import OrdinalClassifier, OrdinalMethod, OrdinalRanker
-from sgpnn_cli.models.ordinal.networks import Error, Networks
+from sgpnn_cli.models.ordinal.networks import Networks
 from sgpnn_cli.models.ordinal.states import Decision, MeanPotential, MeanProbability, Predictor, level_probabilities
 from sgpnn_cli.models.ordinal.thresholds import ordered, shares_below
-from sgpnn_cli.models.parameters import Count, NonNegative, Rate, Seed
+from sgpnn_cli.models.parameters import Count, NonNegative, Rate, Seed, with_parameters
 from sgpnn_cli.rankings.pairs import logistic
 
 _SLOPES = (0.01, 20.0)  # at the steepest, a row in the middle of its interval is 99.99% certain
@@ -48,61 +48,46 @@ def adaptive_error(
     return value, (by_level[:, 1:] - by_level[:, :-1]) * above * (1 - above)
 
 
-class _FixedThresholds(OrdinalMethod):
-    def __init__(
-        self,
-        members: Count = 10,
-        hidden: Count = 8,
-        diversity: Rate = 0.9,
-        penalty: NonNegative = 1.0,
-        epochs: Count = 200,
-        random_state: Seed = None,
-    ) -> None:
-        self.members = members
-        self.hidden = hidden
-        self.diversity = diversity
-        self.penalty = penalty
-        self.epochs = epochs
-        self.random_state = random_state
+@with_parameters
+class _Ensemble(OrdinalMethod):
+    members: Count = 10
+    hidden: Count = 8
+    diversity: Rate = 0.9
+    penalty: NonNegative = 1.0
+    epochs: Count = 200
 
-    def _train(
-        self,
-        X: np.ndarray,
-        levels: np.ndarray,
-        weights: np.ndarray,
-        rng: np.random.Generator,
-        thresholds: np.ndarray,
-        error: Error,
-    ) -> Networks:
-        networks = Networks.start(X.shape[1], self.members, self.hidden, thresholds, rng)
-        return networks.train(X, levels, weights, error, self.penalty, self.epochs)
+
+@with_parameters
+class _FixedThresholds(_Ensemble):
+    random_state: Seed = None
 
     def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
-        error = partial(fixed_error, diversity=self.diversity)
         mean = np.average(levels, weights=weights, keepdims=True)
-        return MeanPotential(self._train(X, levels, weights, rng, -mean, error), int(levels.max()) + 1)
+        start = Networks.start(X.shape[1], self.members, self.hidden, -mean, rng)
+        error = partial(fixed_error, diversity=self.diversity)
+        return MeanPotential(start.train(X, levels, weights, error, self.penalty, self.epochs), int(levels.max()) + 1)
 
 
-class _AdaptiveThresholds(_FixedThresholds):
-    def __init__(
-        self,
-        members: Count = 10,
-        hidden: Count = 8,
-        diversity: Rate = 0.9,
-        penalty: NonNegative = 1.0,
-        epochs: Count = 200,
-        decision: Decision = "mode",
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(members, hidden, diversity, penalty, epochs, random_state)
-        self.decision = decision
+@with_parameters
+class _AdaptiveThresholds(_Ensemble):
+    decision: Decision = "mode"
+    random_state: Seed = None
 
     def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
+        start = Networks.start(X.shape[1], self.members, self.hidden, logit(shares_below(levels, weights)), rng)
         error = partial(adaptive_error, diversity=self.diversity)
-        return MeanProbability(self._train(X, levels, weights, rng, logit(shares_below(levels, weights)), error))
+        return MeanProbability(start.train(X, levels, weights, error, self.penalty, self.epochs))
 
 
-class NCLORFixed(_FixedThresholds, OrdinalClassifier):
+class _Classifier(OrdinalClassifier):
+    model_: MeanPotential | MeanProbability | None
+
+    def _mean_margin(self, X: Features) -> np.ndarray:
+        encoded = self._encoded(X)
+        return self.model_.networks.mean_margin(encoded) if self.model_ else np.zeros((len(encoded), 1))
+
+
+class NCLORFixed(_FixedThresholds, _Classifier):
     """NCLOR with fixed thresholds: each member regresses on the level's index, and their mean is rounded.
 
     There are `members` networks of `hidden` tanh units. `diversity` is λ: at 0 the members learn independently, and
@@ -115,8 +100,7 @@ class NCLORFixed(_FixedThresholds, OrdinalClassifier):
 
     def transform(self, X: Features) -> np.ndarray:
         """Rows × 1: the latent projection, the members' mean output. `thresholds_` cut it into `classes_`."""
-        encoded = self._encoded(X)
-        return self.model_.latent(encoded) if isinstance(self.model_, MeanPotential) else np.zeros((len(encoded), 1))
+        return self._mean_margin(X)
 
     def predict_proba(self, X: Features) -> np.ndarray:
         """Rows × `classes_`, from P(level > j) = logistic(`slope_` · (projection − threshold j)).
@@ -128,8 +112,8 @@ class NCLORFixed(_FixedThresholds, OrdinalClassifier):
 
     def _finish(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray) -> None:
         self.thresholds_, self.slope_ = np.arange(levels.max()) + 0.5, 1.0
-        if isinstance(self.model_, MeanPotential):
-            sides = self.model_.latent(X) - (levels[:, None] + np.array([-0.5, 0.5]))
+        if self.model_:
+            sides = self.model_.networks.mean_margin(X) - (levels[:, None] + np.array([-0.5, 0.5]))
             sides[levels == 0, 0], sides[levels == levels.max(), 1] = np.inf, -np.inf
 
             def loss(slope: float) -> float:
@@ -138,7 +122,7 @@ class NCLORFixed(_FixedThresholds, OrdinalClassifier):
             self.slope_ = float(minimize_scalar(loss, bounds=_SLOPES).x)
 
 
-class NCLORAdaptive(_AdaptiveThresholds, OrdinalClassifier):
+class NCLORAdaptive(_AdaptiveThresholds, _Classifier):
     """NCLOR with adaptive thresholds: member i learns its own, and P_i(level > j) = logistic(f_i(x) − θ_ij).
 
     The members' probabilities are averaged. `decision="mode"` predicts the likeliest level, as the paper does, which
@@ -151,32 +135,18 @@ class NCLORAdaptive(_AdaptiveThresholds, OrdinalClassifier):
 
     def transform(self, X: Features) -> np.ndarray:
         """Rows × 1: the latent projection, the members' mean f_i(x). `thresholds_` are the means of theirs."""
-        encoded = self._encoded(X)
-        if not isinstance(self.model_, MeanProbability):
-            return np.zeros((len(encoded), 1))
-        first = [margins[:, 0].mean(axis=0) for margins in self.model_.networks.margins(encoded)]
-        return np.concatenate(first)[:, None] + self.thresholds_[0]
+        return self._mean_margin(X) + (self.thresholds_[0] if self.model_ else 0)
 
     def _finish(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray) -> None:
-        learnt = isinstance(self.model_, MeanProbability) and self.model_.networks
-        self.thresholds_ = ordered(learnt.free).mean(axis=0) if learnt else np.zeros(0)
+        self.thresholds_ = ordered(self.model_.networks.free).mean(axis=0) if self.model_ else np.zeros(0)
 
 
 class NCLORFixedRanker(_FixedThresholds, OrdinalRanker):
     """`NCLORFixed` on each label's rank."""
 
 
+@with_parameters
 class NCLORAdaptiveRanker(_AdaptiveThresholds, OrdinalRanker):
     """`NCLORAdaptive` on each label's rank. It is scored by the absolute error, so it predicts the median level."""
 
-    def __init__(
-        self,
-        members: Count = 10,
-        hidden: Count = 8,
-        diversity: Rate = 0.9,
-        penalty: NonNegative = 1.0,
-        epochs: Count = 200,
-        decision: Decision = "median",
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(members, hidden, diversity, penalty, epochs, decision, random_state)
+    decision: Decision = "median"

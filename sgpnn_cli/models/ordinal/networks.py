@@ -33,6 +33,10 @@ class Networks:
         """Member × threshold × row, for one block of rows after another."""
         return (self._forward(inputs)[1] for _, inputs in self._blocks(X.astype(float)))
 
+    def mean_margin(self, X: np.ndarray) -> np.ndarray:
+        """Rows × 1: the members' mean margin over their first thresholds."""
+        return np.concatenate([margins[:, 0].mean(axis=0) for margins in self.margins(X)])[:, None]
+
     def train(
         self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, error: Error, penalty: float, epochs: int
     ) -> Self:

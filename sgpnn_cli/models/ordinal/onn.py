@@ -7,7 +7,7 @@ from sgpnn_cli.models.ordinal.method import OrdinalRanker
 from sgpnn_cli.models.ordinal.networks import Networks
 from sgpnn_cli.models.ordinal.states import MeanProbability, Predictor
 from sgpnn_cli.models.ordinal.thresholds import shares_below
-from sgpnn_cli.models.parameters import Count, NonNegative, Seed
+from sgpnn_cli.models.parameters import Count, NonNegative, Seed, with_parameters
 from sgpnn_cli.rankings.pairs import logistic
 
 
@@ -18,6 +18,7 @@ def replicated_error(margins: np.ndarray, levels: np.ndarray, weights: np.ndarra
     return float(np.sum(weights * (softplus - above * margins), dtype=float)), weights * (logistic(margins) - above)
 
 
+@with_parameters
 class ONN(OrdinalRanker):
     """One binary network on rows that are replicated for every threshold.
 
@@ -26,13 +27,10 @@ class ONN(OrdinalRanker):
     computed once for all of them. The parameters are those of `NCLORFixed`.
     """
 
-    def __init__(
-        self, hidden: Count = 16, penalty: NonNegative = 1.0, epochs: Count = 200, random_state: Seed = None
-    ) -> None:
-        self.hidden = hidden
-        self.penalty = penalty
-        self.epochs = epochs
-        self.random_state = random_state
+    hidden: Count = 16
+    penalty: NonNegative = 1.0
+    epochs: Count = 200
+    random_state: Seed = None
 
     def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         network = Networks.start(X.shape[1], 1, self.hidden, logit(shares_below(levels, weights)), rng)

@@ -8,9 +8,10 @@ from pydantic import Field
 from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.ordinal.method import OrdinalRanker
 from sgpnn_cli.models.ordinal.states import Predictor, Stumps, Thresholded
-from sgpnn_cli.models.parameters import Count, Seed
+from sgpnn_cli.models.parameters import Count, Seed, with_parameters
 
 
+@with_parameters
 class ORBoost(OrdinalRanker):
     """A weighted sum of `rounds` decision stumps and its thresholds, boosted on the exponential loss.
 
@@ -22,17 +23,10 @@ class ORBoost(OrdinalRanker):
 
     uses_weights = False
 
-    def __init__(
-        self,
-        rounds: Count = 200,
-        margins: Literal["all", "adjacent"] = "all",
-        directions: Annotated[int, Field(ge=0)] = 0,
-        random_state: Seed = None,
-    ) -> None:
-        self.rounds = rounds
-        self.margins = margins
-        self.directions = directions
-        self.random_state = random_state
+    rounds: Count = 200
+    margins: Literal["all", "adjacent"] = "all"
+    directions: Annotated[int, Field(ge=0)] = 0
+    random_state: Seed = None
 
     def _learn(self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Predictor:
         from skordinal import classifiers

@@ -20,9 +20,8 @@ Decision = Literal["mode", "median"]
 
 def level_probabilities(above: np.ndarray) -> np.ndarray:
     """P(level = j) from P(level > j), both along axis 1."""
-    shape = (len(above), 1, *above.shape[2:])
-    padded = np.concatenate([np.ones(shape, above.dtype), above, np.zeros(shape, above.dtype)], axis=1)
-    return padded[:, :-1] - padded[:, 1:]
+    number = above.dtype.type
+    return np.diff(-above, axis=1, prepend=number(-1), append=number(0))
 
 
 def decide(above: np.ndarray, decision: Decision) -> np.ndarray:
@@ -99,12 +98,8 @@ class MeanPotential:
     networks: Networks
     levels: int
 
-    def latent(self, X: np.ndarray) -> np.ndarray:
-        """Rows × 1, in levels from 0."""
-        return np.vstack([margins.mean(axis=0).T for margins in self.networks.margins(X)])
-
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return (self.latent(X) - np.arange(self.levels - 1)).clip(0, 1)
+        return (self.networks.mean_margin(X) - np.arange(self.levels - 1)).clip(0, 1)
 
 
 @dataclass

@@ -5,16 +5,16 @@ from sklearn.svm import SVC
 
 from sgpnn_cli.models.ordinal.method import OrdinalRanker, kernel_gamma
 from sgpnn_cli.models.ordinal.states import KernelExpansion, Predictor, Thresholded
-from sgpnn_cli.models.parameters import Positive
+from sgpnn_cli.models.parameters import Positive, with_parameters
 
 
+@with_parameters
 class _SVM(OrdinalRanker):
     holds_rows = True
     max_rows = 10_000
 
-    def __init__(self, C: Positive = 3.0, gamma: Positive = 0.3) -> None:
-        self.C = C
-        self.gamma = gamma
+    C: Positive = 3.0
+    gamma: Positive = 0.3
 
     def _solve(
         self, X: np.ndarray, levels: np.ndarray, weights: np.ndarray, gamma: float

@@ -8,13 +8,14 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.choice.fitting import fit_choices
 from sgpnn_cli.models.contract import Forecast, State, Training
 from sgpnn_cli.models.core import Core
-from sgpnn_cli.models.parameters import Count, Seed
+from sgpnn_cli.models.parameters import Count, Seed, with_parameters
 from sgpnn_cli.models.plus.fitting import fit_blend
 from sgpnn_cli.models.plus.state import Blend
 
 MAX_TIE_LABELS = 100
 
 
+@with_parameters
 class PlusCore(Core):
     """All of `SGPNNPlus`, which explains the parameters, but its scikit-learn base class."""
 
@@ -26,23 +27,13 @@ class PlusCore(Core):
     learns_history = True
     weighs_recent = True
 
-    def __init__(
-        self,
-        subgroups: Sequence[Count] | None = None,
-        fast: bool = False,
-        n_jobs: Count | Literal[-1] | None = 1,
-        random_state: Seed = None,
-        target: Literal["ranks", "scores"] = "ranks",
-        ties: bool = False,
-        share: bool = True,
-    ) -> None:
-        self.subgroups = subgroups
-        self.fast = fast
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.target = target
-        self.ties = ties
-        self.share = share
+    subgroups: Sequence[Count] | None = None
+    fast: bool = False
+    n_jobs: Count | Literal[-1] | None = 1
+    random_state: Seed = None
+    target: Literal["ranks", "scores"] = "ranks"
+    ties: bool = False
+    share: bool = True
 
     def check_shape(self, rows: int, labels: int) -> None:
         if self.ties and labels > MAX_TIE_LABELS:

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
+from sgpnn_cli.models.forecasts import in_blocks
 from sgpnn_cli.models.plus.confidence import PlacePairs
 from sgpnn_cli.models.plus.first_chances import first_chances
-from sgpnn_cli.models.plus.forecasts import in_blocks
 from sgpnn_cli.models.plus.members import Members, outputs_of
 from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, Mixture, all_pairs
 from sgpnn_cli.models.plus.scoring import Scoring
@@ -181,7 +180,7 @@ class Blend(State):
         needs_all_pairs = "pairwise" in wanted or any(part.ranking and part.ranking.ties for part in self.parts)
         tabled = max(self.widths) if needs_all_pairs else min(max(self.widths), MANY_LABELS)
         cells_per_row = max(tabled**2, sum(self.widths), inputs.X.shape[1])
-        return in_blocks(partial(self._forecast_block, wanted=wanted), inputs, wanted, cells_per_row)
+        return in_blocks(self._forecast_block, inputs, wanted, cells_per_row)
 
     def _forecast_block(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         features = [with_profiles(inputs, part.profiles) for part in self.parts]

@@ -1,6 +1,7 @@
 """`PNN` and `SGPNN`: the networks of Elgharabawy, Prasad and Lin, "Subgroup Preference Neural Network" (2021)."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +14,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.features import Features, as_table
-from sgpnn_cli.models.parameters import Coding, Count, Positive, Rate, Seed
+from sgpnn_cli.models.parameters import Coding, Count, Positive, Rate, Seed, with_parameters
 from sgpnn_cli.models.sgpnn.activation import SHARPNESS
 from sgpnn_cli.models.sgpnn.layout import lay_out_targets
 from sgpnn_cli.models.sgpnn.state import Activation, StairNetwork, number_inputs
@@ -30,6 +31,7 @@ Gradient = Literal["constant", "exact"]
 _EPOCHS_PER_CHECK = 20  # under dropout; a check costs about as much as one epoch
 
 
+@with_parameters
 class PNN(Ranker):
     """Preference neural network: a hidden and an output layer of stairstep units, updated after every row.
 
@@ -54,36 +56,20 @@ class PNN(Ranker):
     standardise = "plain"  # the paper scales each number by its range, outliers included
     native_ordinal = uses_weights = True
 
-    def __init__(
-        self,
-        *,
-        hidden: Hidden = 100,
-        boundary: Positive | None = None,
-        learning_rate: Positive | list[Positive] = 0.05,
-        epochs: Epochs = 1000,
-        dropout: Rate = 0.0,
-        gradient: Gradient = "constant",
-        activation: Activation = "stairstep",
-        depth: Depth = 1,
-        epoch_rows: Count | None = None,
-        curve_points: Count = 10,
-        ties: bool = False,
-        coding: Coding = "order",
-        random_state: Seed = None,
-    ) -> None:
-        self.hidden = hidden
-        self.boundary = boundary
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.dropout = dropout
-        self.gradient = gradient
-        self.activation = activation
-        self.depth = depth
-        self.epoch_rows = epoch_rows
-        self.curve_points = curve_points
-        self.ties = ties
-        self.coding = coding
-        self.random_state = random_state
+    _: KW_ONLY
+    hidden: Hidden = 100
+    boundary: Positive | None = None
+    learning_rate: Positive | list[Positive] = 0.05
+    epochs: Epochs = 1000
+    dropout: Rate = 0.0
+    gradient: Gradient = "constant"
+    activation: Activation = "stairstep"
+    depth: Depth = 1
+    epoch_rows: Count | None = None
+    curve_points: Count = 10
+    ties: bool = False
+    coding: Coding = "order"
+    random_state: Seed = None
 
     @property
     def output_weights_(self) -> np.ndarray:
@@ -195,6 +181,7 @@ def _edges(ranks: np.ndarray) -> int:
     return int(np.fmax.reduce(ranks, axis=None, initial=2))
 
 
+@with_parameters
 class SGPNN(PNN):
     """Subgroup preference neural network: a `PNN` whose subgroups share the hidden pre-activation x·W.
 
@@ -202,40 +189,7 @@ class SGPNN(PNN):
     learning rate. `subgroups` gives their sizes; `None` is one group, and a size of 1 is an ordinal target.
     """
 
-    def __init__(
-        self,
-        subgroups: list[Count] | None = None,
-        *,
-        hidden: Hidden = 100,
-        boundary: Positive | None = None,
-        learning_rate: Positive | list[Positive] = 0.05,
-        epochs: Epochs = 1000,
-        dropout: Rate = 0.0,
-        gradient: Gradient = "constant",
-        activation: Activation = "stairstep",
-        depth: Depth = 1,
-        epoch_rows: Count | None = None,
-        curve_points: Count = 10,
-        ties: bool = False,
-        coding: Coding = "order",
-        random_state: Seed = None,
-    ) -> None:
-        self.subgroups = subgroups
-        super().__init__(
-            hidden=hidden,
-            boundary=boundary,
-            learning_rate=learning_rate,
-            epochs=epochs,
-            dropout=dropout,
-            gradient=gradient,
-            activation=activation,
-            depth=depth,
-            epoch_rows=epoch_rows,
-            curve_points=curve_points,
-            ties=ties,
-            coding=coding,
-            random_state=random_state,
-        )
+    subgroups: list[Count] | None = None
 
     def fit_conjoint(self, sources: Sequence[tuple[Features, ArrayLike]]) -> Self:
         """Learn the Cartesian product of several `(X, Y)` without building it.

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
-from sgpnn_cli.models.plus.forecasts import in_blocks
+from sgpnn_cli.models.forecasts import in_blocks
 from sgpnn_cli.models.plus.members import Ramps
 from sgpnn_cli.models.plus.mixture import all_pairs, log_odds
 from sgpnn_cli.models.plus.ordering import best_order
@@ -129,7 +129,7 @@ class VotingBlend(State):
         cells_per_row = max(sum(self.widths) ** 2, inputs.X.shape[1], *(len(each.known) for each in smoothers))
         return in_blocks(self._forecast_block, inputs, wanted, cells_per_row)
 
-    def _forecast_block(self, inputs: Inputs) -> Forecast:
+    def _forecast_block(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         X, columns = inputs.X, slices(self.widths)
         pairs = [head.pairs(at.stop - at.start) + at.start for head, at in zip(self.heads, columns, strict=True)]
         logits = {

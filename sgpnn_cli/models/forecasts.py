@@ -9,11 +9,11 @@ from sgpnn_cli.rankings.blocks import row_blocks
 
 
 def in_blocks(
-    forecast: Callable[[Inputs], Forecast], inputs: Inputs, wanted: Set[Output], cells_per_row: int
+    forecast: Callable[[Inputs, Set[Output]], Forecast], inputs: Inputs, wanted: Set[Output], cells_per_row: int
 ) -> Forecast:
     """The `wanted` outputs, as far as `forecast` gives them."""
     all_rows = np.arange(len(inputs))
-    blocks = [forecast(inputs.take(all_rows[rows])) for rows in row_blocks(len(inputs), cells_per_row)]
+    blocks = [forecast(inputs.take(all_rows[rows]), wanted) for rows in row_blocks(len(inputs), cells_per_row)]
     result = Forecast()
     for name in wanted:
         pieces = [getattr(block, name) for block in blocks]
