@@ -1,7 +1,8 @@
 """The arguments of `fit` beside `X`, checked and brought into the form of `Training`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.encoding import FeatureEncoder
-from sgpnn_cli.models.features import Features, Table, as_table, column_names, take
+from sgpnn_cli.models.features import Features, as_table, column_names, take
 from sgpnn_cli.models.schema import Schema
-from sgpnn_cli.rankings.forms import canonical, check_rankings, ranked_count, slices
+from sgpnn_cli.rankings.forms import canonical, check_rankings, ranked_count
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.dates import days_of
 from sgpnn_cli.tables.frames import as_frame
@@ -22,34 +23,18 @@ from sgpnn_cli.tables.text import fold_name
 LineFeatures = Mapping[str, Sequence[str] | Sequence[int]]
 
 
-@dataclass
-class FitRows:
-    """The arguments of `fit` that have a value for each row or line, after their checks."""
+def telling_rows(
+    offer: Offer, ranks: np.ndarray, are_scores: bool, weights: np.ndarray | None, every_row: bool
+) -> np.ndarray:
+    """The rows with a weight that rank two labels of some subgroup, or have a level or a score, if any do.
 
-    X: Table
-    ranks: np.ndarray
-    scores: np.ndarray | None
-    weights: np.ndarray | None
-    ids: np.ndarray | None
-    offer: Offer
-    times: np.ndarray | None
-
-    def telling(self, every_row: bool) -> "FitRows":
-        """The rows with a weight that rank two labels of some subgroup, or have a level or a score, if any do.
-
-        With `every_row`, all that have a weight.
-        """
-        offer, ranks = self.offer, self.ranks
-        weighted = np.ones(len(offer), bool) if self.weights is None else self.weights > 0
-        ranked = offer.per_ranking(ranked_count, ranks) if np.isnan(ranks).any() else offer.counts
-        needed = 1 if self.scores is not None else np.minimum(offer.sizes, 2)
-        tells = weighted & ((ranked >= needed).any(axis=1) | every_row)
-        kept = np.flatnonzero(tells if tells.any() else weighted)
-        if len(kept) == len(weighted):
-            return self
-        weights, ids, times = (None if array is None else array[kept] for array in (self.weights, self.ids, self.times))
-        scores = None if self.scores is None else offer.of_rows(self.scores, kept)
-        return FitRows(take(self.X, kept), offer.of_rows(ranks, kept), scores, weights, ids, offer.take(kept), times)
+    With `every_row`, all that have a weight.
+    """
+    weighted = np.ones(len(offer), bool) if weights is None else weights > 0
+    ranked = offer.per_ranking(ranked_count, ranks) if np.isnan(ranks).any() else offer.counts
+    needed = 1 if are_scores else np.minimum(offer.sizes, 2)
+    tells = weighted & ((ranked >= needed).any(axis=1) | every_row)
+    return np.flatnonzero(tells if tells.any() else weighted)
 
 
 def read_answers(
@@ -76,18 +61,21 @@ def _line_answers(values: np.ndarray, offer: Offer, are_scores: bool) -> tuple[n
     is_ranked = ~offer.is_level
     if np.isinf(values).any() or (not are_scores and (is_ranked & (values < 0)).any()):
         raise InputError("y holds an infinite value, or a negative rank.")
-    costs = -values if are_scores else np.where(values == 0, np.nan, values)
-    ranks = np.where(is_ranked, offer.per_line(canonical, costs), values)
-    return ranks, np.where(is_ranked, values, np.nan) if are_scores else None
+    if are_scores:
+        return _ranks_and_scores(values, offer)
+    return np.where(is_ranked, offer.per_line(canonical, np.where(values == 0, np.nan, values)), values), None
+
+
+def _ranks_and_scores(values: np.ndarray, offer: Offer) -> tuple[np.ndarray, np.ndarray]:
+    """Each line's rank and score. An ordinal target keeps its values as its ranks, and its scores are NaN."""
+    is_level = offer.is_level
+    return np.where(is_level, values, offer.per_line(canonical, -values)), np.where(is_level, np.nan, values)
 
 
 def read_targets(
     y: Any, subgroups: Sequence[int] | None, are_scores: bool, names: list[str] | None = None
 ) -> tuple[np.ndarray, np.ndarray | None, tuple[int, ...]]:
-    """Canonical ranks, scores and the subgroups' sizes. Columns that have `names` are put in their order.
-
-    A subgroup of one column is an ordinal target even among scores. It keeps its values, and its scores are NaN.
-    """
+    """Canonical ranks, scores and the subgroups' sizes. Columns that have `names` are put in their order."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if (frame := as_frame(y)) is not None:
@@ -103,18 +91,13 @@ def read_targets(
         y = y.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"y must hold numbers, with NaN for unranked labels: {error}") from None
+    ranks, sizes = check_rankings(np.ones(y.shape) if are_scores else y, subgroups)
     if not are_scores:
-        ranks, sizes = check_rankings(y, subgroups)
         return ranks, None, sizes
-    ranks, sizes = check_rankings(np.ones(y.shape), subgroups)
-    scores = y.reshape(ranks.shape).copy()
-    if np.isinf(scores).any():
-        raise InputError(f"Row {np.argwhere(np.isinf(scores))[0, 0]} of y holds an infinite score.")
-    for size, at in zip(sizes, slices(sizes), strict=True):
-        ranks[:, at] = scores[:, at] if size == 1 else canonical(-scores[:, at])
-        if size == 1:
-            scores[:, at] = np.nan
-    return ranks, scores, sizes
+    if np.isinf(y).any():
+        raise InputError(f"Row {np.argwhere(np.isinf(y))[0, 0]} of y holds an infinite score.")
+    ranks, scores = _ranks_and_scores(y.ravel(), Offer(sizes, len(y)))
+    return ranks.reshape(len(y), -1), scores.reshape(len(y), -1), sizes
 
 
 def _by_name(y: pd.DataFrame, given: list[str], names: list[str]) -> pd.DataFrame:
@@ -127,27 +110,16 @@ def _by_name(y: pd.DataFrame, given: list[str], names: list[str]) -> pd.DataFram
     return y if absent else y[list(found.values())]
 
 
-def pick_scores(offer: Offer, scores: np.ndarray) -> tuple[float, float] | None:
-    """The two scores of data in which each row marks one label of a subgroup as picked, such as (0, 1). Else None."""
-    other, picked = float(np.fmin.reduce(scores, axis=None)), float(np.fmax.reduce(scores, axis=None))
-    if not other < picked or ((other < scores) & (scores < picked)).any():
-        return None
-    return (other, picked) if _once_in_each(offer, scores, picked) else None
-
-
 def marks_of(offer: Offer, scores: np.ndarray) -> np.ndarray | None:
     """The scores of the worst, the others and the best, if they only mark each row's one best, or also its worst."""
     values = np.unique(scores[~np.isnan(scores)])
     if len(values) not in (2, 3):
         return None
-    marked = values[[0, 2]] if len(values) == 3 else values[1:]
-    return values[[0, -2, -1]] if all(_once_in_each(offer, scores, mark) for mark in marked) else None
-
-
-def _once_in_each(offer: Offer, scores: np.ndarray, mark: float) -> bool:
-    """Whether each ranking that has any score has this one exactly once."""
-    marked = offer.per_ranking(ranked_count, np.where(scores == mark, mark, np.nan))
-    return bool((marked == (offer.per_ranking(ranked_count, scores) > 0)).all())
+    has_scores = offer.per_ranking(ranked_count, scores) > 0
+    for mark in values[[0, 2]] if len(values) == 3 else values[1:]:
+        if (offer.per_ranking(partial(np.sum, axis=1), scores == mark) != has_scores).any():
+            return None
+    return values[[0, -2, -1]]
 
 
 def ordinal_levels(column: np.ndarray) -> np.ndarray:

@@ -145,14 +145,12 @@ class Forecast:
             for index, size in enumerate(offer.sizes):
                 if parts[index] is None:
                     rows, lines = len(offer), offer.counts[:, index].sum()
-                    shapes = {"pairwise": (rows, size, size), "confidence": (rows, 1), "interval": (lines, 2)}
+                    shapes = {"pairwise": (1, rows, size, size), "confidence": (rows, 1), "interval": (lines, 2)}
                     parts[index] = np.full(shapes.get(name, lines), np.nan)
-                elif name == "pairwise":
-                    parts[index] = parts[index][0]
-            if name in PER_LINE:
-                setattr(result, name, offer.interleaved(parts))
+            if name == "pairwise":
+                result.pairwise = [table for (table,) in parts]
             else:
-                setattr(result, name, parts if name == "pairwise" else np.hstack(parts))
+                setattr(result, name, offer.interleaved(parts) if name in PER_LINE else np.hstack(parts))
         return result
 
 

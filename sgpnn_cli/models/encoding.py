@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal, Self
 
 import numpy as np
@@ -59,8 +60,7 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        categories = sum(count for count, hot in zip(self.levels, self.one_hot, strict=True) if hot)
-        return max(self.n_numbers + len(self.gaps) + categories, 1)
+        return max(self.n_numbers + len(self.gaps) + sum(compress(self.levels, self.one_hot)), 1)
 
     @property
     def code_levels(self) -> tuple[int, ...]:
@@ -84,11 +84,10 @@ class Encoder:
             filled = self.scale.filled(values.numbers[rows])
             X[rows, :count] = self.scale.apply(filled) if self.standardise else filled
             X[rows, count:start] = np.isnan(values.numbers[rows, self.gaps])
-        for codes, levels, hot in zip(values.codes.T, self.levels, self.one_hot, strict=True):
-            if hot:
-                seen = np.flatnonzero(codes >= 0)
-                X[seen, start + codes[seen]] = 1
-                start += levels
+        for codes, levels in compress(zip(values.codes.T, self.levels, strict=True), self.one_hot):
+            seen = np.flatnonzero(codes >= 0)
+            X[seen, start + codes[seen]] = 1
+            start += levels
         return X
 
     def inputs(self, values: Values, offer: Offer) -> Inputs:

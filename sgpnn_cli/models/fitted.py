@@ -146,10 +146,8 @@ class Fitted:
             raise InputError("This model cannot use --history. Train an sgpnn-plus or plackett-luce model.")
         if self.random_effects is None:
             return None
-        rows = self._read(history.X, history.offer)
-        wide = self._widened(rows.offer)
-        inputs = self.encoder.inputs(rows.values, wide.offer)
-        ranks, scores = wide.widen(history.ranks), wide.widen(_or_unknown(history.scores, rows.offer))
+        inputs, wide = self.inputs(history.X, history.offer), self._widened(history.offer)
+        ranks, scores = wide.widen(history.ranks), wide.widen(_or_unknown(history.scores, history.offer))
         known = Known(inputs, self._base_forecast(inputs, NEEDED), ranks, scores, history.ids)
         weights = None
         if self.recency and history.times is not None:
@@ -251,23 +249,16 @@ class Fitted:
     def _judge(self, rows: _Rows, result: Prediction) -> None:
         """Note which rows lie outside the training data, and take back their confidence."""
         count = len(rows.values)
-        if self.region is not None:
-            _note_outside(result, self.region, self.schema, self.encoder, rows.values, np.arange(count), count)
-        if self.lines is not None and rows.line_values is not None:
-            lines, line_rows = self.lines, rows.offer.rows
-            _note_outside(result, lines.region, lines.schema, lines.encoder, rows.line_values, line_rows, count)
+        for reader, values in ((self, rows.values), (self.lines, rows.line_values)):
+            if reader is None or reader.region is None or values is None:
+                continue
+            cell_rows = np.arange(count) if reader is self else rows.offer.rows
+            cells = reader.region.outside(values, reader.encoder.scale)
+            features = reader.schema.numeric + reader.schema.categorical
+            for column in np.flatnonzero(cells.any(axis=0)):
+                result.outside[features[column].name] = np.bincount(cell_rows[cells[:, column]], minlength=count) > 0
         if result.outside and result.confidence is not None:
             result.confidence[np.any(list(result.outside.values()), axis=0)] = np.nan
-
-
-def _note_outside(
-    result: Prediction, region: Region, schema: Schema, encoder: Encoder, values: Values, rows: np.ndarray, count: int
-) -> None:
-    """`values` are those of `count` rows or of their lines, and `rows` says which row each belongs to."""
-    cells = region.outside(values, encoder.scale)
-    for column in np.flatnonzero(cells.any(axis=0)):
-        feature = (schema.numeric + schema.categorical)[column]
-        result.outside[feature.name] = np.bincount(rows[cells[:, column]], minlength=count) > 0
 
 
 def ranks_on_offer(offer: Offer, costs: np.ndarray, ties: bool) -> np.ndarray:

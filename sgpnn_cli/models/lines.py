@@ -12,7 +12,6 @@ from sgpnn_cli.models.features import Values
 from sgpnn_cli.models.region import Region
 from sgpnn_cli.models.schema import Schema
 from sgpnn_cli.rankings.blocks import run_starts
-from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
 
 _GRID = 32  # steps per deviation: a range is rounded outwards, so that it gives no line's value away
@@ -64,9 +63,9 @@ def trained_labels(offer: Offer, widths: Sequence[int]) -> np.ndarray:
     """Each line's label among training's, which stood in subgroups of `widths`. A new label has −1."""
     if tuple(offer.sizes) == tuple(widths):
         return offer.labels
-    numbers = [at.start + np.arange(size) for size, at in zip(offer.sizes, slices(widths), strict=True)]
-    is_new = [np.arange(size) >= width for size, width in zip(offer.sizes, widths, strict=True)]
-    return np.where(np.concatenate(is_new), -1, np.concatenate(numbers))[offer.labels]
+    subgroups = offer.line_subgroups
+    in_subgroup = offer.labels - run_starts(np.array(offer.sizes))[subgroups]
+    return np.where(in_subgroup < np.take(widths, subgroups), run_starts(np.array(widths))[subgroups] + in_subgroup, -1)
 
 
 class Widened:

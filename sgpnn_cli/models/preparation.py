@@ -14,11 +14,13 @@ from sgpnn_cli.models.contract import State, Training
 from sgpnn_cli.models.encoding import Encoder, Standardise
 from sgpnn_cli.models.features import (
     Features,
+    Table,
     Values,
     as_table,
     column_labels,
     column_names,
     lines_note,
+    take,
 )
 from sgpnn_cli.models.fitted import Fitted
 from sgpnn_cli.models.lines import LineEncoder, Widened, lines_from_columns
@@ -82,20 +84,27 @@ class Preparation(Checked):
         Rows that say nothing are left out, unless the method wants `every_row`.
         """
         self.check_params()
-        rows = self._given_rows(X, y, sample_weight, groups, offer, times)
-        rows = rows.telling(every_row or self._codes_as_paper())
-        X, ranks, scores, offer = rows.X, rows.ranks, rows.scores, rows.offer
-        weights = self._checked_weights(rows.weights)
-        ids = copy_groups(X, offer, ranks) if rows.ids is None else pd.factorize(rows.ids)[0]
+        X = as_table(X)
+        ranks, scores, offer = self._read_answers(X, y, offer)
+        weights = arguments.read_sample_weights(sample_weight, len(X))
+        ids = None if groups is None else arguments.read_groups(groups, len(X))
+        moments = None if times is None else arguments.read_times(times, len(X))
+
+        kept = arguments.telling_rows(offer, ranks, scores is not None, weights, every_row or self._codes_as_paper())
+        if len(kept) < len(X):
+            weights, ids, moments = (None if each is None else each[kept] for each in (weights, ids, moments))
+            scores = None if scores is None else offer.of_rows(scores, kept)
+            X, ranks, offer = take(X, kept), offer.of_rows(ranks, kept), offer.take(kept)
+        weights = self._checked_weights(weights)
+        ids = copy_groups(X, offer, ranks) if ids is None else pd.factorize(ids)[0]
         levels = [
             arguments.ordinal_levels(offer.of_subgroups(ranks, index)) if size == 1 else None
             for index, size in enumerate(offer.sizes)
         ]
-        fitted, values, offer = self._fit_encoding(rows, levels, line_features)
-        if scores is not None and "first" in self.state.offers:
-            fitted.pick_scores = arguments.pick_scores(offer, scores)
-            scores = None if fitted.pick_scores else scores  # the ranks then say all that the scores do
-
+        fitted, values, offer = self._fit_encoding(X, ranks, offer, levels, line_features)
+        marks = arguments.marks_of(offer, scores) if scores is not None and "first" in self.state.offers else None
+        if marks is not None and marks[0] == marks[1]:  # only picks are marked, so the ranks say all that the scores do
+            fitted.pick_scores, scores = tuple(marks[1:].tolist()), None
         self.n_features_in_, self.label_names_ = len(fitted.schema.fields), column_names(y)
         self._x_columns, self._y_columns = column_labels(X), column_labels(y)
         described = None
@@ -103,9 +112,8 @@ class Preparation(Checked):
             names = self.label_names_ if self._y_columns is None else self._y_columns.tolist()
             described = arguments.read_label_features(label_features, names, sum(offer.sizes))
         fitted.costs_are_ranks = self._codes_as_paper() and not np.isnan(ranks).all()
-        if not (fitted.costs_are_ranks or _teaches(offer, ranks, scores, levels)):
-            return fitted, None
-        if offer.nameless and offer.values is None:
+        are_alike = offer.nameless and offer.values is None  # nothing tells such alternatives apart
+        if are_alike or not (fitted.costs_are_ranks or _teaches(offer, ranks, scores, levels)):
             return fitted, None
 
         self.check_shape(len(X), max(fitted.widths))
@@ -122,7 +130,7 @@ class Preparation(Checked):
             line_scores=None if scores is None else wide.widen(scores),
             label_features=None if described is None else described.repeat(wide.label_copies, axis=0),
             fingerprints=values.fingerprints() if self.learns_history else None,
-            times=rows.times,
+            times=moments,
         )
 
     def _as_rankings(self, offer: Offer, ranks: np.ndarray, levels: list[np.ndarray | None]) -> list[np.ndarray]:
@@ -136,16 +144,9 @@ class Preparation(Checked):
                 subgroups[index] = table.ravel()
         return subgroups
 
-    def _given_rows(
-        self,
-        X: Features,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        offer: Offer | None,
-        times: ArrayLike | None,
-    ) -> arguments.FitRows:
-        X, name = as_table(X), type(self).__name__
+    def _read_answers(self, X: Table, y: ArrayLike, offer: Offer | None) -> tuple[np.ndarray, np.ndarray | None, Offer]:
+        """The lines' ranks and scores, and their offer, as far as the method reads them."""
+        name = type(self).__name__
         if offer is None and lines_note(X).get("features") and not self.ignores_features:
             how = "Pass offer=data.offer too" if self.reads_lines else f"Fit {name} on the dataset's wide() form"
             raise InputError(f"X lacks its dataset's line features. {how}.")
@@ -153,25 +154,20 @@ class Preparation(Checked):
         require_same_rows(X, offer)
         if not self.reads_lines:
             _require_table(offer, name)
-        return arguments.FitRows(
-            X=X,
-            ranks=ranks,
-            scores=scores if self.uses_scores else None,
-            weights=arguments.read_sample_weights(sample_weight, len(X)),
-            ids=None if groups is None else arguments.read_groups(groups, len(X)),
-            offer=offer if self.reads_lines and not self.ignores_features else offer.bare(),
-            times=None if times is None else arguments.read_times(times, len(X)),
-        )
+        offer = offer if self.reads_lines and not self.ignores_features else offer.bare()
+        return ranks, scores if self.uses_scores else None, offer
 
     def _fit_encoding(
         self,
-        rows: arguments.FitRows,
+        X: Table,
+        ranks: np.ndarray,
+        offer: Offer,
         levels: list[np.ndarray | None],
         line_features: LineFeatures | None,
     ) -> tuple[Fitted, Values, Offer]:
         """A model that lacks only its state, the rows' values, and their offer with encoded lines."""
-        offer, schema = rows.offer, Schema.fit(rows.X)
-        values = schema.read(rows.X)
+        schema = Schema.fit(X)
+        values = schema.read(X)
         columns, on_one_scale, line_encoder = None, [], None
         if line_features:
             columns = arguments.read_line_features(line_features, schema, sum(offer.sizes))
@@ -183,7 +179,7 @@ class Preparation(Checked):
             line_encoder, offer = LineEncoder.of(offer, columns)
         encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, on_one_scale)
         promises = self.state.offers & {"confidence", "first"} and not self.ignores_features
-        times_ranked = np.bincount(offer.labels, ~np.isnan(rows.ranks), sum(offer.sizes))
+        times_ranked = np.bincount(offer.labels, ~np.isnan(ranks), sum(offer.sizes))
         fitted = Fitted(
             schema=schema,
             encoder=encoder,

@@ -108,7 +108,7 @@ def test_a_leaf_holds_the_weighted_mean_of_its_rows(leaf):
     rng = np.random.default_rng(leaf)
     X, S, weights = rng.normal(size=(300, 3)), rng.normal(size=(300, 4)), rng.uniform(0.2, 3, 300)
     X = X.astype(np.float32)
-    forest = grow_forest(TreeSettings(trees=1, min_leaf=leaf), binned(X), S, weights, seed=0)
+    forest = grow_forest(TreeSettings(trees=1, min_leaf=leaf), binned(X, X), S, weights, seed=0)
     forest.roots = forest.roots[:1]
     predicted = forest.utilities(X)
     same = np.unique(predicted, axis=0, return_inverse=True)[1].ravel()

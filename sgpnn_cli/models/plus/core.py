@@ -39,9 +39,6 @@ class PlusCore(Core):
         if self.ties and labels > MAX_TIE_LABELS:
             raise InputError(f"With ties, sgpnn-plus takes up to {MAX_TIE_LABELS} labels, not {labels:,}.")
 
-    def _fit(self, data: Training) -> State:
-        return self._fit_with_forecast(data)[0]
-
     def _fit_with_forecast(self, data: Training) -> tuple[State, Forecast]:
         offer, rng = data.offer, self._rng()
         fit_rows = partial(fit_blend, data, rng, fast=self.fast, share=self.share, n_jobs=self.n_jobs)

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / φ: its multiples are spread evenly
 
@@ -42,16 +43,10 @@ def row_keys(fingerprints: np.ndarray, groups: np.ndarray, priority: np.ndarray,
 
     Groups that have a row of high `priority` are held out first.
     """
-    by_fingerprint = np.argsort(fingerprints, kind="stable")
-    in_order = fingerprints[by_fingerprint]
-    equal_rows_before = np.empty(len(groups), np.int64)
-    equal_rows_before[by_fingerprint] = np.arange(len(groups)) - np.searchsorted(in_order, in_order)
+    equal_rows_before = pd.Series(fingerprints).groupby(fingerprints).cumcount().to_numpy()
     keys = hashed(hashed(fingerprints, seed), equal_rows_before)
 
-    count = groups.max() + 1
-    least_key, highest_priority = np.full(count, np.iinfo(np.uint64).max, np.uint64), np.zeros(count, int)
-    np.minimum.at(least_key, groups, keys)
-    np.maximum.at(highest_priority, groups, priority)
-    group_keys = hashed(least_key, 1)  # hashed again, since the least key of a large group is small
-    turns = np.argsort(np.lexsort((group_keys, -highest_priority)))  # each group's place in that order
+    by_group = pd.DataFrame({"key": keys, "lateness": -priority}).groupby(groups).min()
+    group_keys = hashed(by_group["key"].to_numpy(), 1)  # hashed again, since the least key of a large group is small
+    turns = np.argsort(np.lexsort((group_keys, by_group["lateness"])))  # each group's place in that order
     return RowKeys(keys, turns[groups])

@@ -57,9 +57,8 @@ class Binned(NamedTuple):
         return self._replace(bins=self.bins.take(rows, axis=1))
 
 
-def binned(X: np.ndarray, sample: np.ndarray | None = None) -> Binned:
+def binned(X: np.ndarray, sample: np.ndarray) -> Binned:
     """`X` in bins whose bounds lie halfway from a quantile of the `sample` to its next larger value."""
-    sample = X if sample is None else sample
     count = int(np.clip(len(sample) // ROWS_PER_BIN, _LEAST_BINS, _MOST_BINS))
     sorted_columns = np.sort(np.vstack([sample, np.full(X.shape[1], np.inf, np.float32)]).T, axis=1)
     quantile_rows = np.linspace(0, len(sample) - 1, count).astype(int)
@@ -111,7 +110,8 @@ def grow_forest(
         min_leaf=_min_leaf(settings, tree_rows, values.shape[1]),
         min_variance=_MIN_VARIANCE,
     )
-    leaf_filler = _LeafFiller(values, weights, settings.shrinkage, tree_rows)
+    terms, offset, unit = _leaf_terms(values, weights)
+    room = np.empty((2 * tree_rows, 3 * len(offset)), np.float32)
     work = Workspace.of(examples, tree_rows, _JUDGED_ROWS)
     chances = features.chances * (np.ptp(features.bins, axis=1) > 0) + 1e-9
     feature_draws = draws_of(chances)
@@ -127,11 +127,12 @@ def grow_forest(
         start = tree * len(values) // trees
         rows = rows_twice[start : start + tree_rows].copy()
         count = kernels.grow(examples, rows, feature_draws, tree_seed, work, None)
-        leaves.append(leaf_filler.leaves(work.nodes[:count], rows))
+        leaves.append(np.empty((count // 2 + 1, len(offset)), np.int16))
+        kernels.fill_leaves(work.nodes[:count], rows, terms, np.float32(settings.shrinkage), room, leaves[-1])
         grown.append(Tree.of(work, count))
     splits = joined(grown)
     splits.cut = np.where(splits.child < 0, 0, features.bounds[splits.feature, splits.cut])
-    return ForestMember(**vars(splits), leaves=np.vstack(leaves), offset=leaf_filler.offset, unit=leaf_filler.unit)
+    return ForestMember(**vars(splits), leaves=np.vstack(leaves), offset=offset, unit=unit)
 
 
 def _weighted_guide(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -152,23 +153,13 @@ def _min_leaf(settings: TreeSettings, tree_rows: int, targets: int) -> int:
     return max(settings.min_leaf, 1 + int(_LEAVES_PER_ROW * tree_rows / leaves_per_tree))
 
 
-class _LeafFiller:
-    """Gives the leaves of each tree as small integers: a mean is `offset` plus `unit` times such a number."""
-
-    def __init__(self, values: np.ndarray, weights: np.ndarray, shrinkage: float, tree_rows: int) -> None:
-        cell_weights = ~np.isnan(values) * weights[:, None]
-        means = np.nansum(values * cell_weights, axis=0) / cell_weights.sum(axis=0).clip(1e-6)
-        self.offset = means.astype(np.float32)
-        centred = np.nan_to_num(values - self.offset)
-        self.unit = float(np.abs(centred).max()) / _LEAF_STEPS or 1.0
-        self._terms = np.ascontiguousarray(np.hstack([centred / self.unit * cell_weights, cell_weights]), np.float32)
-        self._shrinkage = np.float32(shrinkage)
-        self._room = np.empty((2 * tree_rows, 3 * values.shape[1]), np.float32)
-
-    def leaves(self, nodes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        leaves = np.empty((len(nodes) // 2 + 1, len(self.offset)), np.int16)
-        kernels.fill_leaves(nodes, rows, self._terms, self._shrinkage, self._room, leaves)
-        return leaves
+def _leaf_terms(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The `terms` of `fill_leaves`, with an offset and a unit. A mean is the offset plus the unit times a leaf."""
+    cell_weights = ~np.isnan(values) * weights[:, None]
+    offset = (np.nansum(values * cell_weights, axis=0) / cell_weights.sum(axis=0).clip(1e-6)).astype(np.float32)
+    centred = np.nan_to_num(values - offset)
+    unit = float(np.abs(centred).max()) / _LEAF_STEPS or 1.0
+    return np.ascontiguousarray(np.hstack([centred / unit * cell_weights, cell_weights]), np.float32), offset, unit
 
 
 def _focused(chances: np.ndarray, records: np.ndarray, settings: TreeSettings) -> np.ndarray:

@@ -193,8 +193,7 @@ Outputs = dict[str, np.ndarray]  # for each candidate's name, the mean `utilitie
 
 def outputs_of(members: Mapping[str, Sequence[Member]], X: np.ndarray) -> Outputs:
     """What each candidate's members say about some rows."""
-    outputs: Outputs = {}
-    for name, copies in members.items():
-        total: np.ndarray = np.add.reduce([member.utilities(X) for member in copies], axis=0, dtype=np.float32)
-        outputs[name] = total / len(copies)
-    return outputs
+    return {
+        name: np.stack([each.utilities(X) for each in copies], dtype=np.float32).mean(axis=0)
+        for name, copies in members.items()
+    }

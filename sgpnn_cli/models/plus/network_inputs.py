@@ -1,6 +1,7 @@
 """What a network's first layer sees: the features, and ramps of the numbers."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,33 +36,26 @@ class NetworkInputs:
 
 def _ramps(problem: Problem, count: int, gain: float) -> Ramps:
     """Up to `count` ramps for each number, between neighbouring knots. They rise outward from the middle knot."""
-    features, starts, ends = [np.zeros(0, int)], [np.zeros(0)], [np.zeros(0)]
-    ramped_numbers = problem.n_numbers if count > 1 else 0
-    for feature in range(ramped_numbers):
-        knots = problem.cached(("knots", feature, count), partial(_knots, problem, feature, count))
-        lower, upper = knots[:-1], knots[1:]
-        rises_upward = np.arange(len(lower)) >= len(lower) // 2
-        features.append(np.full(len(lower), feature))
-        starts.append(np.where(rises_upward, lower, upper))
-        ends.append(np.where(rises_upward, upper, lower))
-    start, end = np.concatenate(starts, dtype=np.float32), np.concatenate(ends, dtype=np.float32)
-    return Ramps(np.concatenate(features), start, 1 / (end - start), height=gain / max(count, 1) ** 0.5)
+    ramps = []  # the feature, the start and the end of each
+    for feature in range(problem.n_numbers if count > 1 else 0):
+        knots = problem.cached(("knots", feature, count), partial(_knots, problem.sample[:, feature], count))
+        for number, (lower, upper) in enumerate(pairwise(knots)):
+            rises_upward = number >= (len(knots) - 1) // 2
+            ramps.append((feature, lower, upper) if rises_upward else (feature, upper, lower))
+    features, start, end = np.array(ramps, np.float32).reshape(-1, 3).T.copy()
+    return Ramps(features.astype(int), start, 1 / (end - start), height=gain / max(count, 1) ** 0.5)
 
 
-def _knots(problem: Problem, feature: int, ramps: int) -> np.ndarray:
-    """The ends of at most so many ramps. A feature with two values needs none."""
-    values, positions = problem.cached(("positions", feature), partial(_positions, problem.sample[:, feature]))
-    ramps = min(ramps, len(values) - 1) if len(values) > 2 else 0
-    knots = np.interp(np.linspace(0, 1, ramps + 1), positions, values)
-    return np.unique(np.rint(knots * _KNOT_GRID) / _KNOT_GRID)
-
-
-def _positions(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A column's distinct values, and for each a position from 0 to 1 that mixes its quantile and its size."""
+def _knots(column: np.ndarray, ramps: int) -> list[float]:
+    """The ends of at most so many ramps. They lie evenly on a scale that mixes a value's quantile and its size."""
     values, counts = np.unique(column, return_counts=True)
+    if len(values) <= 2:  # a straight weight says all
+        return []
     quantiles = _from_0_to_1(np.cumsum(counts) - counts / 2)
-    return values, (1 - _EVEN_SHARE) * quantiles + _EVEN_SHARE * _from_0_to_1(values)
+    positions = (1 - _EVEN_SHARE) * quantiles + _EVEN_SHARE * _from_0_to_1(values)
+    knots = np.interp(np.linspace(0, 1, min(ramps + 1, len(values))), positions, values)
+    return np.unique(np.rint(knots * _KNOT_GRID) / _KNOT_GRID).tolist()
 
 
 def _from_0_to_1(rising: np.ndarray) -> np.ndarray:
-    return (rising - rising[0]) / (rising[-1] - rising[0] or 1)
+    return (rising - rising[0]) / (rising[-1] - rising[0])

@@ -5,8 +5,6 @@ is exp(−L1 distance between the rows' quantiles). So a fitted process is a wei
 training row.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from sgpnn_cli.models.plus.members import LINEAR_LIMIT, RandomFeatures
@@ -22,19 +20,11 @@ _JOINT_RELEVANCE = 10.0  # in useful columns: what all columns share, for effect
 _LEVERAGE_ROWS = 256  # enough to find the columns that copy each other
 
 
-class Standardised(NamedTuple):
-    """Rows × labels of targets, less their `mean` and over their `spread`, with 0 where they are not `known`."""
-
-    values: np.ndarray
-    known: np.ndarray
-    mean: float
-    spread: float
-
-
-def standardised(targets: np.ndarray) -> Standardised:
+def standardised(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The targets less their mean and over their spread, or 0; which are known; and that mean and spread."""
     known = ~np.isnan(targets)
     mean, spread = float(targets[known].mean()), float(targets[known].std()) or 1.0
-    return Standardised(np.where(known, (targets - mean) / spread, 0).astype(np.float32), known, mean, spread)
+    return np.where(known, (targets - mean) / spread, 0).astype(np.float32), known, mean, spread
 
 
 def label_kernel(label_features: np.ndarray | None, labels: int) -> np.ndarray:

@@ -56,7 +56,7 @@ def _row_score(net: Network, targets: Targets, costs: np.ndarray, row: int, grou
     start, stop = head.first_label, head.first_label + targets.counts[row, group]
     if head.labels == 1:
         return abs(max(costs[row, start], 1.0) - targets.values[row, start])
-    unit_to_label = head.first_label - head.first_row - (net.depth - 1) * net.hidden
+    unit_to_label = head.first_label - head.first_output
     aims, units, row_costs = targets.values[row][start:stop], targets.units[row][start:stop], costs[row]
     if net.zeros:
         squares = 0.0

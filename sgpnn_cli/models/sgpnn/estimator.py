@@ -77,8 +77,7 @@ class PNN(Ranker):
         state = self.fitted_.state
         if not isinstance(state, StairNetwork):
             raise AttributeError("The training rows held no preference, so there is no network.")
-        heads, inner = state.network().heads, (state.depth - 1) * state.weights.shape[1]
-        return np.vstack([state.weights[head["first_row"] + inner :][: head["labels"]] for head in heads])
+        return np.vstack([state.weights[head["first_output"] :][: head["labels"]] for head in state.network().heads])
 
     @staticmethod
     def resolved_params(params: dict[str, Any], sizes: Sequence[int]) -> dict[str, Any]:
@@ -123,11 +122,10 @@ class PNN(Ranker):
         return state
 
     def _untrained(self, data: Training, rng: np.random.Generator) -> StairNetwork:
-        blocks = [data.ranks[:, at] for at in slices(data.widths)]
-        edges = [_edges(block) for block in blocks]
+        edges = [_edges(data.ranks[:, at]) for at in slices(data.widths)]
         flag_widths = [len(list(columns)) for _, columns in groupby(data.origins[data.n_numbers :])]
         inputs = number_inputs(data.n_numbers) + sum(flag_widths)
-        weight_rows = inputs + len(blocks) * (self.depth - 1) * self.hidden + sum(data.widths)
+        weight_rows = inputs + len(edges) * (self.depth - 1) * self.hidden + sum(data.widths)
         numbers = data.X[:, : data.n_numbers]
         return StairNetwork(
             weights=rng.uniform(-0.5, 0.5, (weight_rows, self.hidden)).astype(np.float32),

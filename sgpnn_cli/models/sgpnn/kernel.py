@@ -280,8 +280,7 @@ def predict(net: Network, rows: EncodedRows, work: Scratch, start: int, stop: in
         _read_shared(net, rows, work, 0)
         for group in range(len(net.heads)):
             head = net.heads[group]
-            first = head.first_row + (net.depth - 1) * net.hidden
-            _head_forward(net, work, group, work.every_unit[first : first + head.labels])
+            _head_forward(net, work, group, work.every_unit[head.first_output :][: head.labels])
             for k in range(head.labels):
                 cost = work.values[group, net.depth, k]
                 if head.labels > 1:

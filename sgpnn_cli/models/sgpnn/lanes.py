@@ -10,11 +10,13 @@ Offsets count values from the start of a C-contiguous float32 array. Bounds are 
 
 import operator
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numba
 from llvmlite import binding, ir
 from numba import extending, types
+from numba.core import cgutils
 
 intrinsic: Any = extending.intrinsic  # its own annotation keeps the typing context among the arguments
 
@@ -28,8 +30,9 @@ LANES = 16 if _has_avx512() else 8
 _REGISTERS_PER_TILE = 7
 TILE = _REGISTERS_PER_TILE * LANES
 _WIDEST_TILE = _REGISTERS_PER_TILE * 16
-_INDEX = ir.IntType(32)
-_REGISTER = ir.VectorType(ir.FloatType(), LANES)
+_INDEX, _FLOAT = ir.IntType(32), ir.FloatType()
+_INDICES, _REGISTER = ir.VectorType(_INDEX, LANES), ir.VectorType(_FLOAT, LANES)
+_ZEROS = _REGISTER(None)
 
 
 def whole_lanes(count: int) -> int:
@@ -50,188 +53,164 @@ _VECTOR, _TILE = _Registers(1), _Registers(_REGISTERS_PER_TILE)
 extending.register_model(_Registers)(lambda manager, kind: extending.models.PrimitiveModel(manager, kind, kind.llvm))
 
 
-def _indices(values: Any) -> Any:
-    return ir.VectorType(_INDEX, LANES)(list(values))
-
-
 def _repeated(builder: Any, number: Any) -> Any:
     first = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, _INDEX(0))
-    return builder.shuffle_vector(first, first, _indices([0] * LANES))
+    return builder.shuffle_vector(first, first, _INDICES(None))
 
 
-def _unpack(context: Any, builder: Any, value: Any, kind: Any, count: int) -> list[Any]:
-    """The `count` registers of a vector or a tile, or a number repeated in as many."""
-    if isinstance(kind, _Registers):
-        return [builder.extract_value(value, i) for i in range(count)]
-    return [_repeated(builder, context.cast(builder, value, kind, types.float32))] * count
+def _build(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """numba's code generator, from `emit(builder, *operands)`, which writes the instructions and returns the result.
+
+    A vector or a tile is a list of its registers, as an operand and as the result. An array is its address.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = []
+        for kind, value in zip(signature.args, arguments, strict=True):
+            if isinstance(kind, _Registers):
+                value = [builder.extract_value(value, i) for i in range(kind.count)]
+            elif isinstance(kind, types.Array):
+                value = context.make_array(kind)(context, builder, value).data
+            operands.append(value)
+        result = emit(builder, *operands)
+        return cgutils.pack_array(builder, result) if isinstance(result, list) else result
+
+    return build
 
 
-def _pack(builder: Any, registers: list[Any]) -> Any:
-    packed = ir.ArrayType(_REGISTER, len(registers))(None)
-    for i, register in enumerate(registers):
-        packed = builder.insert_value(packed, register, i)
-    return packed
-
-
-def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, count: int) -> list[Any]:
-    """Where `count` registers lie, for arguments that start with an array and an offset."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    first = builder.bitcast(builder.gep(data, [arguments[1]]), _REGISTER.as_pointer())
+def _addresses(builder: Any, array: Any, offset: Any, count: int) -> list[Any]:
+    """Where `count` registers lie."""
+    first = builder.bitcast(builder.gep(array, [offset]), _REGISTER.as_pointer())
     return [builder.gep(first, [_INDEX(i)]) for i in range(count)]
 
 
-def _loader(kind: _Registers) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        addresses = _addresses(context, builder, signature, arguments, kind.count)
-        return _pack(builder, [builder.load(address, align=4) for address in addresses])
+def _loaded(builder: Any, array: Any, offset: Any, count: int) -> list[Any]:
+    return [builder.load(address, align=4) for address in _addresses(builder, array, offset, count)]
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Call one of LLVM's own functions on a register."""
+    kind = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, values, fastmath=("reassoc", "nsz"))
+
+
+def _makers(kind: _Registers) -> tuple[Any, Any]:
+    """How a vector or a tile is made: by loading it, and by putting a number in every lane."""
 
     @intrinsic
     def load(_: Any, array: Any, offset: Any) -> Any:
-        return kind(array, types.intp), build
+        return kind(array, types.intp), _build(partial(_loaded, count=kind.count))
 
-    return load
+    @intrinsic
+    def spread(_: Any, number: Any) -> Any:
+        return kind(types.float32), _build(lambda builder, number: [_repeated(builder, number)] * kind.count)
+
+    return load, spread
 
 
-load, load_tile = _loader(_VECTOR), _loader(_TILE)
+load, spread = _makers(_VECTOR)
+load_tile, spread_tile = _makers(_TILE)
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
     """Write a vector or a tile."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        for i, address in enumerate(_addresses(context, builder, signature, arguments, values.count)):
-            builder.store(builder.extract_value(arguments[2], i), address, align=4)
+    def emit(builder: Any, array: Any, offset: Any, registers: Any) -> None:
+        for register, address in zip(registers, _addresses(builder, array, offset, values.count), strict=True):
+            builder.store(register, address, align=4)
 
-    return types.void(array, types.intp, values), build
+    return types.void(array, types.intp, values), _build(emit)
 
 
 @intrinsic
 def prefetch(_: Any, array: Any) -> Any:
     """Ask the processor to bring the start of an array into its cache."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = ir.IntType(8).as_pointer()
+    def emit(builder: Any, array: Any) -> None:
+        address = cgutils.voidptr_t
         kind = ir.FunctionType(ir.VoidType(), [address, _INDEX, _INDEX, _INDEX])
-        start = builder.bitcast(context.make_array(array)(context, builder, arguments[0]).data, address)
-        to_read, nearest_cache, as_data = _INDEX(0), _INDEX(3), _INDEX(1)
         function = builder.module.declare_intrinsic("llvm.prefetch", [address], kind)
-        builder.call(function, [start, to_read, nearest_cache, as_data])
+        to_read, nearest_cache, as_data = _INDEX(0), _INDEX(3), _INDEX(1)
+        builder.call(function, [builder.bitcast(array, address), to_read, nearest_cache, as_data])
 
-    return types.void(array), build
-
-
-def _spreader(kind: _Registers) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _pack(builder, _unpack(context, builder, arguments[0], signature.args[0], kind.count))
-
-    @intrinsic
-    def spread(_: Any, number: Any) -> Any:
-        return kind(number), build
-
-    return spread
-
-
-spread, spread_tile = _spreader(_VECTOR), _spreader(_TILE)  # a number in every lane
+    return types.void(array), _build(emit)
 
 
 @intrinsic
 def add_tile(_: Any, vector: Any, tile: Any) -> Any:
     """A vector plus the seven vectors of a tile."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = builder.extract_value(arguments[0], 0)
-        for register in _unpack(context, builder, arguments[1], tile, tile.count):
-            result = builder.fadd(result, register, flags=("contract",))
-        return _pack(builder, [result])
+    def emit(builder: Any, vector: Any, tile: Any) -> Any:
+        return [reduce(partial(builder.fadd, flags=("contract",)), vector + tile)]
 
-    return _VECTOR(_VECTOR, _TILE), build
+    return _VECTOR(_VECTOR, _TILE), _build(emit)
 
 
 @intrinsic
 def totals(_: Any, array: Any, offset: Any) -> Any:
     """A vector whose lane k is the sum of the k-th of `LANES` vectors in a row."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        addresses = _addresses(context, builder, signature, arguments, LANES)
-        registers = [builder.load(address, align=4) for address in addresses]
+    def emit(builder: Any, array: Any, offset: Any) -> Any:
+        registers, shuffle = _loaded(builder, array, offset, LANES), builder.shuffle_vector
         # Each round merges the registers in pairs, and leaves half as many lanes to each unfinished sum.
-        while (half := len(registers) // 2) > 0:
+        while half := len(registers) // 2:
             kept = [lane + LANES if lane & half else lane for lane in range(LANES)]
             other = [lane ^ half for lane in kept]
-            registers = [
-                builder.fadd(
-                    builder.shuffle_vector(a, b, _indices(kept)), builder.shuffle_vector(a, b, _indices(other))
-                )
-                for a, b in zip(registers[:half], registers[half:], strict=True)
-            ]
-        return _pack(builder, registers)
+            pairs = zip(registers[:half], registers[half:], strict=True)
+            registers = [builder.fadd(shuffle(a, b, _INDICES(kept)), shuffle(a, b, _INDICES(other))) for a, b in pairs]
+        return registers
 
-    return _VECTOR(array, types.intp), build
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    """Call one of LLVM's own functions on a register."""
-    name, kind = f"llvm.{name}.v{LANES}f32", ir.FunctionType(result, [value.type for value in values])
-    function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
-    return builder.call(function, values, fastmath=("reassoc", "nsz"))
+    return _VECTOR(array, types.intp), _build(emit)
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of a vector's lanes."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        number = ir.FloatType()
-        return _call(builder, "vector.reduce.fadd", number, number(0), builder.extract_value(arguments[0], 0))
-
-    return types.float32(_VECTOR), build
+    emit = _build(lambda builder, vector: _call(builder, "vector.reduce.fadd", _FLOAT, _FLOAT(0), *vector))
+    return types.float32(_VECTOR), emit
 
 
 @intrinsic
 def floor(_: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _pack(builder, [_call(builder, "floor", _REGISTER, builder.extract_value(arguments[0], 0))])
-
-    return _VECTOR(_VECTOR), build
+    return _VECTOR(_VECTOR), _build(lambda builder, vector: [_call(builder, "floor", _REGISTER, *vector)])
 
 
 @intrinsic
 def first_lanes(_: Any, vector: Any, count: Any) -> Any:
     """A vector with 0 in all but its first `count` lanes."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kept = builder.icmp_signed("<", _indices(range(LANES)), _repeated(builder, arguments[1]))
-        return _pack(builder, [builder.select(kept, builder.extract_value(arguments[0], 0), _REGISTER(None))])
+    def emit(builder: Any, vector: Any, count: Any) -> Any:
+        kept = builder.icmp_signed("<", _INDICES(list(range(LANES))), _repeated(builder, count))
+        return [builder.select(kept, *vector, _ZEROS)]
 
-    return _VECTOR(_VECTOR, types.int32), build
+    return _VECTOR(_VECTOR, types.int32), _build(emit)
 
 
 @intrinsic
 def any_above(_: Any, vector: Any, limit: Any) -> Any:
     """Whether some lane is above `limit`, or NaN."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        above = builder.fcmp_unordered(">", builder.extract_value(arguments[0], 0), _repeated(builder, arguments[1]))
-        bits = ir.IntType(LANES)
+    def emit(builder: Any, vector: Any, limit: Any) -> Any:
+        above, bits = builder.fcmp_unordered(">", *vector, _repeated(builder, limit)), ir.IntType(LANES)
         return builder.icmp_unsigned("!=", builder.bitcast(above, bits), bits(0))
 
-    return types.boolean(_VECTOR, types.float32), build
+    return types.boolean(_VECTOR, types.float32), _build(emit)
 
 
-def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """An operation on two arguments, from what `emit(builder, a, b)` does to two registers."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        count = signature.return_type.count
-        left = _unpack(context, builder, arguments[0], signature.args[0], count)
-        right = _unpack(context, builder, arguments[1], signature.args[1], count)
-        return _pack(builder, [emit(builder, a, b) for a, b in zip(left, right, strict=True)])
+def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    """An operation on two of a kind, or on one and a number, from what it does to two registers."""
 
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         kind = a if isinstance(a, _Registers) else b
-        return kind(a, b), build
+
+        def emit(builder: Any, *operands: Any) -> Any:
+            sides = (each if isinstance(each, list) else [_repeated(builder, each)] * kind.count for each in operands)
+            return list(map(partial(operation, builder), *sides))
+
+        return kind(*(each if each == kind else types.float32 for each in (a, b))), _build(emit)
 
     return apply
 
@@ -240,9 +219,8 @@ def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
 at_least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
 at_most = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
 exceeds = _lanewise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), _REGISTER))  # 1 or 0
-unless_zero = _lanewise(  # a, but 0 where b is 0
-    lambda builder, a, b: builder.select(builder.fcmp_unordered("!=", b, _REGISTER(None)), a, _REGISTER(None))
-)
+# a, but 0 where b is 0
+unless_zero = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_unordered("!=", b, _ZEROS), a, _ZEROS))
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:

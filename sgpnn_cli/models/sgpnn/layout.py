@@ -21,6 +21,7 @@ HEAD = np.dtype(
         ("first_label", np.int64),  # its first column of Y
         ("labels", np.int64),
         ("first_row", np.int64),  # of the weights
+        ("first_output", np.int64),  # the weight row of its first label
         ("twin", np.int64),  # the first head with as many edges, whose first hidden layer has the same values
         ("edges", np.float32),
         ("rate", np.float32),  # the learning rate times the error's factor 2 / (n(n² − 1))
@@ -84,6 +85,7 @@ def lay_out_heads(labels: Sequence[int], edges: Sequence[int], inputs: int, inne
     heads["labels"] = labels
     heads["first_label"] = np.cumsum(labels) - labels
     heads["first_row"] = inputs + heads["first_label"] + inner_units * np.arange(len(heads))
+    heads["first_output"] = heads["first_row"] + inner_units
     heads["edges"] = edges
     heads["twin"] = [list(edges).index(count) for count in edges]
     return heads
@@ -101,9 +103,8 @@ def lay_out_targets(net: Network, values: np.ndarray, head_source: np.ndarray) -
     for i, columns in enumerate(slices(net.heads["labels"].tolist())):
         unranked = np.isnan(values[:, columns])
         ranked_first = np.argsort(unranked, axis=1, kind="stable")
-        first_output = net.heads["first_row"][i] + (net.depth - 1) * net.hidden
         targets.values[:, columns] = np.take_along_axis(values[:, columns], ranked_first, axis=1)
-        targets.units[:, columns] = first_output + ranked_first
+        targets.units[:, columns] = net.heads["first_output"][i] + ranked_first
         targets.counts[:, i] = (~unranked).sum(axis=1)
     return targets
 
