@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.encoding import FeatureEncoder
 from sgpnn_cli.models.features import Features, as_table, column_names, take
-from sgpnn_cli.models.schema import Schema
+from sgpnn_cli.models.schema import Schema, positions_of
 from sgpnn_cli.rankings.forms import canonical, check_rankings, ranked_count
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.tables.dates import days_of
@@ -42,7 +42,7 @@ def read_answers(
 ) -> tuple[np.ndarray, np.ndarray | None, Offer]:
     """Each line's canonical rank and score, and the offer. `y` is rows × labels, or has a value for each line."""
     if offer is not None and isinstance(y, np.ndarray) and y.shape == (offer.line_count,):
-        offer = replace(offer, sizes=tuple(np.atleast_1d(subgroups or sum(offer.sizes)).tolist()))
+        offer = replace(offer, sizes=check_rankings(np.ones((1, sum(offer.sizes))), subgroups)[1])
         return *_line_answers(y.astype(np.float64, copy=False), offer, are_scores), offer
     ranks, scores, sizes = read_targets(y, subgroups, are_scores, names)
     if offer is not None and (len(offer), sum(offer.sizes)) != ranks.shape:
@@ -80,8 +80,9 @@ def read_targets(
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if (frame := as_frame(y)) is not None:
         y = frame
-    if names and (given := column_names(y)) and given != names:
-        y = _by_name(y, given, names)
+    given = column_names(y)
+    if names and given and given != names and set(map(fold_name, given)) & set(map(fold_name, names)):
+        y = y.take(positions_of(names, given, "y", "labels"), axis=1)
     try:
         if isinstance(y, pd.DataFrame | pd.Series):
             y = y.to_numpy(np.float64, na_value=np.nan)
@@ -98,16 +99,6 @@ def read_targets(
         raise InputError(f"Row {np.argwhere(np.isinf(y))[0, 0]} of y holds an infinite score.")
     ranks, scores = _ranks_and_scores(y.ravel(), Offer(sizes, len(y)))
     return ranks.reshape(len(y), -1), scores.reshape(len(y), -1), sizes
-
-
-def _by_name(y: pd.DataFrame, given: list[str], names: list[str]) -> pd.DataFrame:
-    """The columns called `names`, in any letter case. A table with none of them is taken as it is."""
-    folded = {fold_name(name): name for name in given if name not in names}
-    found = {name: name if name in given else folded.get(fold_name(name)) for name in names}
-    absent = [name for name, column in found.items() if column is None]
-    if 0 < len(absent) < len(names):
-        raise InputError(f"y lacks the labels {listed(absent)}.")
-    return y if absent else y[list(found.values())]
 
 
 def marks_of(offer: Offer, scores: np.ndarray) -> np.ndarray | None:

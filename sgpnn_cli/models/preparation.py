@@ -174,7 +174,7 @@ class Preparation(Checked):
             if self.reads_lines and not self.ignores_features:
                 values, offer = lines_from_columns(values, columns, offer)
             else:
-                on_one_scale = [np.unique(of_feature) for of_feature in columns]
+                on_one_scale = [np.unique(places) for places in columns]
         if offer.values is not None:
             line_encoder, offer = LineEncoder.of(offer, columns)
         encoder = Encoder.of(values, schema, self.standardise, self.most_one_hot, on_one_scale)

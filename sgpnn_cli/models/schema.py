@@ -86,8 +86,8 @@ class Schema:
                     unseen[feature.name] = count
             table = table.take(numeric, axis=1)
         numbers = self._numbers(table)
-        ends = [end.reduce(numbers, axis=None, initial=0) for end in (np.fmin, np.fmax)]
-        if np.abs(ends, dtype=float).max() > MAX_MAGNITUDE:
+        lowest, highest = np.fmin.reduce(numbers, axis=None, initial=0), np.fmax.reduce(numbers, axis=None, initial=0)
+        if float(max(-lowest, highest)) > MAX_MAGNITUDE:
             row, column = np.argwhere(np.abs(numbers, dtype=float) > MAX_MAGNITUDE)[0]
             raise InputError(
                 f"Feature {self.numeric[column].name} is {numbers[row, column]} in row {row}; "
@@ -112,15 +112,15 @@ class Schema:
         if not wanted:
             return np.empty((len(table), 0))
         if self.named and names and names != wanted:
-            return table.take(_positions_of(wanted, names), axis=1)
+            return table.take(positions_of(wanted, names, "X", "features"), axis=1)
         if table.shape[1] != len(wanted):
             width = table.shape[1]
             raise InputError(f"X has {width} features, but {reader} is expecting {len(wanted)} features as input.")
         return table
 
 
-def _positions_of(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Where each wanted name is among the `names`, in any spelling. One column cannot stand for both `T` and `t`."""
+def positions_of(wanted: Sequence[str], names: Sequence[str], table: str, kind: str) -> list[int]:
+    """Where each wanted name is among a `table`'s `names`, in any spelling. One cannot stand for both `T` and `t`."""
     exact, folded, wanted_exactly = defaultdict(list), defaultdict(list), set(wanted)
     for position, name in enumerate(names):
         if name in wanted_exactly:
@@ -129,9 +129,9 @@ def _positions_of(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
             folded[fold_name(name)].append(position)
     found = {name: exact[name] or folded[fold_name(name)] for name in wanted}
     if absent := [name for name, positions in found.items() if not positions]:
-        raise InputError(f"X lacks the features {listed(absent, 30)}.")
+        raise InputError(f"{table} lacks the {kind} {listed(absent, 30)}.")
     if twice := [name for name, positions in found.items() if len(positions) > 1]:
-        raise InputError(f"X has two columns for the features {listed(twice)}.")
+        raise InputError(f"{table} has two columns for the {kind} {listed(twice)}.")
     return [positions[0] for positions in found.values()]
 
 

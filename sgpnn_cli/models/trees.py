@@ -1,8 +1,10 @@
-"""How decision trees are stored, whichever method grew them. The method keeps what their leaves hold."""
+"""How decision trees are stored and predict, whichever method grew them."""
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from sgpnn_cli.models.blocks import by_blocks
 
 
 @dataclass
@@ -35,3 +37,22 @@ class Splits:
             goes_right = cells.take(row_start + self.feature.take(node)) > self.cut.take(node)
             node = child + goes_right
         return leaf.reshape(trees, len(X))
+
+    def leaf_sums(self, X: np.ndarray, values: np.ndarray, dtype: type) -> np.ndarray:
+        """Rows × outputs: the sum over the trees of `values`, which has a row for each leaf."""
+
+        def sums(block: np.ndarray) -> np.ndarray:
+            return values.take(self.leaves_reached(block), axis=0).sum(axis=0, dtype=dtype)
+
+        return by_blocks(sums, X, len(self.roots) * values.shape[1])
+
+
+@dataclass
+class Forest(Splits):
+    """The trees of the baselines, whose leaves are the rows of `value`."""
+
+    value: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Rows × outputs: the mean over the trees."""
+        return self.leaf_sums(X, self.value, float) / len(self.roots)

@@ -10,6 +10,8 @@ from spy import Spy
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.models import fitted
+from sgpnn_cli.models.baselines.plackett_luce import PlackettLuce
+from sgpnn_cli.rankings.offers import Offer
 
 
 class Unweighted(Spy):
@@ -50,6 +52,19 @@ def test_scores_give_ranks_and_a_single_score_counts():
     assert (data.widths, data.ordinal, data.ranks[:, 3].tolist()) == ((3, 3), (False, True), [2, 1, 3])
     assert not hasattr(Spy(), "predict_scores")
     assert not hasattr(Spy(), "predict_pairwise")
+
+
+def test_subgroups_are_checked_where_y_has_a_value_for_each_line():
+    ranks, offer = np.tile([1, 2, 2, 1], 4), Offer((4,), 4)
+    assert PlackettLuce(np.array([2, 2])).fit(X, ranks, offer=offer).predict(X[:1]).tolist() == [[1, 2, 2, 1]]
+    with pytest.raises(InputError, match="add up to the 4 columns"):
+        PlackettLuce([2, 3]).fit(X, ranks, offer=offer)
+
+
+def test_score_refuses_two_columns_for_one_label():
+    model = PlackettLuce().fit(X, Y)
+    with pytest.raises(InputError, match="y has two columns for the labels tea"):
+        model.score(X, Y.rename(columns={"tea": "Tea"}).assign(TEA=4))
 
 
 def test_label_features_are_matched_by_name_or_else_by_position():

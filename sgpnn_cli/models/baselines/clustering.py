@@ -40,24 +40,22 @@ class Clustering(Ranker):
         parameters = (centres, utilities, sharpness)
         moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
         size = min(_BATCH, 1 + 2_000_000 // Y.shape[1] ** 2)
-        drawn = (
-            None
-            if data.weights is None
-            else rng.choice(len(X), (self.steps, size), p=data.weights / data.weights.sum())
-        )
-        for step in range(1, self.steps + 1):
-            if drawn is not None:
-                batch = drawn[step - 1]
-            else:
-                batch = rng.integers(len(X), size=size) if len(X) > size else slice(None)
+        if data.weights is not None:
+            batches = rng.choice(len(X), (self.steps, size), p=data.weights / data.weights.sum())
+        elif len(X) > size:
+            batches = rng.integers(len(X), size=(self.steps, size))
+        else:
+            batches = np.tile(np.arange(len(X)), (self.steps, 1))
+        for step, batch in enumerate(batches, 1):
             _, gradients = likelihood(X[batch], Y[batch], *parameters)
             gradients[1] -= self.penalty / len(X) * utilities
+            # Adam with β₁ = 0.9 and β₂ = 0.99, whose rate falls evenly to 0.
             rate = self.learning_rate * (1 - (step - 1) / self.steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             for parameter, gradient, (mean, square), pace in zip(parameters, gradients, moments, _PACES, strict=True):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient**2 - square)
                 parameter += pace * rate * mean / (np.sqrt(square) + 1e-8)
-            utilities.clip(-20, 20, out=utilities)
+            utilities.clip(-20, 20, out=utilities)  # so that their exponentials fit float32
             sharpness.clip(-20, 10, out=sharpness)
         # Under Plackett–Luce, label j comes before label i with the probability v_j / (v_i + v_j).
         expected = np.array([(v / (v + v[:, None])).sum(axis=1) for v in np.exp(utilities.astype(float))])

@@ -36,8 +36,8 @@ def log_worths(rankings: np.ndarray, shares: np.ndarray) -> np.ndarray:
     likelihood = Likelihood.of_table(rankings.reshape(-1, labels), [labels], shares.ravel())
     place = likelihood.rows // neighbours * labels + likelihood.labels  # of each ranked cell, in the result
 
-    def totals(of_cells: np.ndarray | float) -> np.ndarray:
-        return np.bincount(place, likelihood.weights * of_cells, queries * labels)
+    def totals(cell_values: np.ndarray | float) -> np.ndarray:
+        return np.bincount(place, likelihood.weights * cell_values, queries * labels)
 
     worths, wins = np.ones(queries * labels), totals(1.0)
     for _ in range(_STEPS):

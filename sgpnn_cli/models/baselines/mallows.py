@@ -14,35 +14,38 @@ def _add_extension(ranks: np.ndarray, order: np.ndarray, weight: float, costs: n
     `order` lists the centre's labels, best first. Each unranked label goes into the first gap between ranked labels
     where it contradicts the centre least; those in one gap keep the centre's order.
     """
-    sizes, lead, filled, gap_of = work[0], work[1], work[2], work[3]
+    # Tie groups are numbered by their rank, and gap g follows group g.
+    sizes, leads, ends, gap_sizes, gap_of = work[0], work[1], work[2], work[3], work[4]
     work[:] = 0
     groups = 0
     for label in order:
         if not np.isnan(ranks[label]):
             sizes[int(ranks[label])] += 1
             groups = max(groups, int(ranks[label]))
-    lead[:] = sizes  # per tie group: members that the centre puts after the label at hand, less those before it
+
+    leads[:] = sizes  # each group's members that the centre puts after the label at hand, less those before it
     for label in order:
         if not np.isnan(ranks[label]):
-            lead[int(ranks[label])] -= 2
+            leads[int(ranks[label])] -= 2
             continue
         errors = fewest = 0
         for group in range(1, groups + 1):
-            errors += lead[group]
+            errors += leads[group]
             if errors < fewest:
                 fewest, gap_of[label] = errors, group
-        filled[gap_of[label]] += 1
-    before = 0
-    for group in range(groups + 1):
-        lead[group] = 2 * before + sizes[group] + 1  # now twice the group's mid-rank
-        before += sizes[group]
-        filled[group], before = before, before + filled[group]  # now the last place taken before the gap
+        gap_sizes[gap_of[label]] += 1
+
+    for group in range(1, groups + 1):
+        ends[group] = ends[group - 1] + gap_sizes[group - 1] + sizes[group]  # the last place of its members
+
+    gap_sizes[:] = 0  # to be filled again, in the centre's order
     for label in order:
         if np.isnan(ranks[label]):
-            filled[gap_of[label]] += 1
-            costs[label] += weight * filled[gap_of[label]]
+            gap_sizes[gap_of[label]] += 1
+            costs[label] += weight * (ends[gap_of[label]] + gap_sizes[gap_of[label]])
         else:
-            costs[label] += weight * lead[int(ranks[label])] / 2
+            group = int(ranks[label])
+            costs[label] += weight * (2 * ends[group] - sizes[group] + 1) / 2
 
 
 @kernel
@@ -54,7 +57,7 @@ def centres(ranks: np.ndarray, borda: np.ndarray, neighbours: np.ndarray, weight
     """
     labels = ranks.shape[1]
     result = np.zeros((len(neighbours), labels))
-    work = np.empty((4, labels + 1), np.int64)
+    work = np.empty((5, labels + 1), np.int64)
     for query in range(len(neighbours)):
         costs, gaps = result[query], False
         for i, row in enumerate(neighbours[query]):

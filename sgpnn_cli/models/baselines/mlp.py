@@ -71,6 +71,7 @@ def train_rows(
     one, half = np.float32(1), np.float32(0.5)
     hidden, back, out = np.empty(units, inner.dtype), np.empty(units, inner.dtype), np.empty(labels, inner.dtype)
     for row in rows:
+        # Forward.
         for h in range(units):
             hidden[h], back[h] = inner[features, h], 0
         for f in range(features):
@@ -84,6 +85,7 @@ def train_rows(
             for h in range(units):
                 total += outer[j, h] * hidden[h]
             out[j] = one / (one + np.exp(min(-total, np.float32(30))))
+
         step = rate
         if combined:
             pairs = wrong = 0
@@ -95,6 +97,8 @@ def train_rows(
             if wrong == 0:
                 continue
             step *= wrong / pairs
+
+        # Backward, from the outputs of the ranked labels.
         for j in range(labels):
             if not np.isnan(targets[row, j]):
                 delta = np.float32(step) * (targets[row, j] - out[j]) * out[j] * (one - out[j])

@@ -67,11 +67,12 @@ def _query(
     nearest: np.ndarray,
     found: np.ndarray,
 ) -> None:
+    """Fill `nearest` and `found`, queries × k, with the least squared distances in rising order, and their rows."""
     blocks, features, places = points.shape
     k = nearest.shape[1]
     bounds, squares = np.empty(blocks, np.float32), np.empty(places, np.float32)
     for q in range(len(X)):
-        bounds[:] = 0
+        bounds[:] = 0  # the squared distance to each box, which no row in it can beat
         for f in range(features):
             x = X[q, f]
             for block in range(blocks):
@@ -80,7 +81,7 @@ def _query(
         worst, home = np.float32(np.inf), int(np.argmin(bounds))
         for turn in range(1 << int(np.ceil(np.log2(blocks)))):
             block = home ^ turn  # outwards from the nearest block: its sibling, then its cousins
-            if block >= blocks or bounds[block] * np.float32(0.9999) > worst:
+            if block >= blocks or bounds[block] * np.float32(0.9999) > worst:  # the factor allows for rounding
                 continue
             squares[:] = 0
             for f in range(features):
@@ -88,13 +89,11 @@ def _query(
                 for place in range(places):
                     gap = points[block, f, place] - x
                     squares[place] += gap * gap
-            closer = 0
             for place in range(places):
-                closer += squares[place] <= worst
-            for place in range(places if closer else 0):
                 square, row, at = squares[place], rows[block, place], k
                 if square > worst or row < 0 or (len(row_groups) and row_groups[row] == query_groups[q]):
                     continue
+                # Insert it, and move those that are further away one place back.
                 while at and (nearest[q, at - 1] > square or (nearest[q, at - 1] == square and found[q, at - 1] > row)):
                     at -= 1
                     if at + 1 < k:

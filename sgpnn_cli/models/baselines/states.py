@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.baselines.mallows import centres
 from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
 from sgpnn_cli.models.baselines.votes import Prior
+from sgpnn_cli.models.blocks import forecast_by_blocks
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
-from sgpnn_cli.models.forecasts import in_blocks
+from sgpnn_cli.models.trees import Forest
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.buckets import best_buckets
 from sgpnn_cli.rankings.forms import midranks, ranked_count
@@ -41,7 +41,7 @@ class PairState(State):
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         if not self.ties and "pairwise" not in wanted:
             return super().forecast(inputs, wanted)
-        return in_blocks(self._with_pairs, inputs, wanted, self.labels**2)
+        return forecast_by_blocks(self._with_pairs, inputs, wanted, self.labels**2)
 
     def _with_pairs(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         if (before := self.before(inputs.X)) is None:
@@ -100,7 +100,7 @@ class Prototypes(PairState):
             return None
         memberships = self._memberships(X)
         return np.stack(
-            [memberships @ logistic(of_label[:, None] - self.utilities) for of_label in self.utilities.T], axis=1
+            [memberships @ logistic(column[:, None] - self.utilities) for column in self.utilities.T], axis=1
         )
 
     def _memberships(self, X: np.ndarray) -> np.ndarray:

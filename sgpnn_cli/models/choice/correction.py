@@ -50,7 +50,7 @@ def fit_correction(
     """
     inputs, variables = _tree_inputs(data), Variables(data, data.widths)
     columns, logit = inputs.columns(variables), linear(terms, variables)
-    features = _binned(columns.take(likelihood.lines, axis=1), of_rows=data.X.shape[1] + data.codes.shape[1])
+    features = _binned(columns.take(likelihood.lines, axis=1), row_features=data.X.shape[1] + data.codes.shape[1])
     cell_folds = row_folds[likelihood.rows]
     is_judged = cell_folds < min(judging, len(starts))
     is_splittable = is_judged.any() and all(start.is_learnt[likelihood.rows].any() for start in starts)
@@ -111,18 +111,18 @@ def _tree_inputs(data: Training) -> TreeInputs:
     tables = [np.eye(labels, labels if has_own_columns else 0)]
     if data.label_features is not None:
         tables.append(data.label_features)
-    of_labels = [data.offer.labels == label for label in range(labels if has_own_columns else 0)]
-    ranges = [feature_ranges(data.offer.only(lines) if lines.any() else data.offer) for lines in of_labels]
+    label_lines = [data.offer.labels == label for label in range(labels if has_own_columns else 0)]
+    ranges = [feature_ranges(data.offer.only(lines) if lines.any() else data.offer) for lines in label_lines]
     low, high = np.stack([*ranges, feature_ranges(data.offer)], axis=1)
     places = data.offer.places
     place_count = 0 if places is None or places.min() < 0 else int(places.max()) + 1
     return TreeInputs(np.hstack(tables, dtype=np.float32), low, high, place_count)
 
 
-def _binned(columns: np.ndarray, of_rows: int) -> Binned:
-    """Features × lines in bins, with their chances of being tried. The last `of_rows` features describe the rows."""
+def _binned(columns: np.ndarray, row_features: int) -> Binned:
+    """Features × lines in bins, with their chances of being tried. The last `row_features` describe the rows."""
     features = binned(columns.T, columns.T[:: 1 + columns.shape[1] // _BINNED_LINES])
     chances = (np.ptp(features.bins, axis=1) > 0).astype(float)
-    for kind, share in zip(np.split(chances, [-of_rows]), (1 - _ROW_SHARE, _ROW_SHARE), strict=True):
+    for kind, share in zip(np.split(chances, [-row_features]), (1 - _ROW_SHARE, _ROW_SHARE), strict=True):
         kind *= share / max(kind.sum(), 1)
     return features._replace(chances=chances)

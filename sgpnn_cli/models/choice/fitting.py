@@ -34,8 +34,8 @@ def fit_choices(
     fits = []
     with one_blas_thread():
         for index in range(len(data.widths)):
-            of_blend = blend_forecast.mapped(partial(data.offer.of_subgroups, subgroups=index))
-            fits.append(_fit_subgroup(data.subgroup(index), of_blend.utilities, rng, ties))
+            blend_part = blend_forecast.mapped(partial(data.offer.of_subgroups, subgroups=index))
+            fits.append(_fit_subgroup(data.subgroup(index), blend_part.utilities, rng, ties))
     choices, forecasts = zip(*fits, strict=True)
     state, held_out = Choices(list(data.widths), list(choices), blend), Forecast.joined(forecasts, data.offer)
     if data.times is not None and blend is None and held_out.scores is None:
@@ -45,7 +45,7 @@ def fit_choices(
     return state, held_out
 
 
-def _of_ranks(data: Training) -> Likelihood:
+def _rank_likelihood(data: Training) -> Likelihood:
     return Likelihood(data.offer, data.line_ranks, data.weights)
 
 
@@ -56,7 +56,7 @@ def _score_range(scores: np.ndarray, is_match: bool) -> ScoreRange:
     return ScoreRange(float(scores.mean()), float(scores.std()) or 1.0, lowest, highest, are_counts=are_counts)
 
 
-def _of_scores(data: Training, score_range: ScoreRange) -> GaussianLikelihood:
+def _score_likelihood(data: Training, score_range: ScoreRange) -> GaussianLikelihood:
     assert data.line_scores is not None
     if score_range.are_counts:
         return CountLikelihood(data.offer, data.line_scores, data.row_weights, score_range.unit / score_range.offset)
@@ -66,34 +66,37 @@ def _of_scores(data: Training, score_range: ScoreRange) -> GaussianLikelihood:
 def _fit_subgroup(
     data: Training, blend_utilities: np.ndarray | None, rng: np.random.Generator, ties: bool
 ) -> tuple[Choice, Forecast]:
-    model, utilities = fit_line_model(data, _of_ranks, rng)
-    models, values, prior = [model], [utilities], [1.0]
-    score_range, expected = None, None
+    """One subgroup's part of the state, and its held-out forecast.
+
+    Each model's held-out values are a predictor of the rankings, with a weight that starts at its `prior` one.
+    """
+    rank_model, predictors = fit_line_model(data, _rank_likelihood, rng)
+    models, predictors, prior = [rank_model], predictors[:, None], [1.0]
+    score_range, expected_scores = None, None
     if (scores := data.line_scores) is not None:
         score_range = _score_range(scores[~np.isnan(scores)], is_match=data.offer.counts.max() == 2)
         standardised = (scores - score_range.offset) / score_range.unit
-        of_scores = partial(_of_scores, score_range=score_range)
-        model, predicted = fit_line_model(replace(data, line_scores=standardised), of_scores, rng)
-        models, values, expected = [*models, model], [*values, predicted], score_range.expected(predicted)
+        likelihood = partial(_score_likelihood, score_range=score_range)
+        score_model, predicted = fit_line_model(replace(data, line_scores=standardised), likelihood, rng)
+        models.append(score_model)
         prior.append(0.0 if (data.line_ranks > 1).any() else _log_odds_per_unit(standardised - predicted))
+        predictors, expected_scores = np.column_stack([predictors, predicted]), score_range.expected(predicted)
 
-    predictors, blend_weight = np.column_stack(values), 0.0
     if blend_utilities is None or data.ordinal[0]:
-        weights = _weighed(data, predictors, prior)
+        weights, blend_weight = _weighed(data, predictors, prior), 0.0
         utilities = predictors @ weights
     else:
         # The blend knows no places, so those count in full, however little the rest of the line model does.
-        of_places = LineModel([term for term in models[0].terms if term.by == "place"])
-        places = of_places.values(Variables(data, data.widths))
+        models.append(LineModel([term for term in rank_model.terms if term.by == "place"]))
+        places = models[-1].values(Variables(data, data.widths))
         predictors[:, 0] -= places
         prior = [1 - _BLEND_PRIOR, *prior[1:], _BLEND_PRIOR, 1]
         *own_weights, blend_weight, _ = _weighed(data, np.column_stack([predictors, blend_utilities, places]), prior)
         utilities = predictors @ own_weights + blend_weight * blend_utilities + places
-        models, weights = [*models, of_places], np.array([*own_weights, 1 - own_weights[0]])
-    calibration = _calibration(*_held_out(data, utilities), ties)
-    return Choice(models, weights, score_range, calibration, blend_weight), Forecast(
-        utilities=utilities, scores=expected
-    )
+        weights = np.array([*own_weights, 1 - own_weights[0]])  # the rank model brings the rest of the places
+
+    choice = Choice(models, weights, score_range, _calibration(*_held_out(data, utilities), ties), blend_weight)
+    return choice, Forecast(utilities=utilities, scores=expected_scores)
 
 
 def _held_out(data: Training, values: np.ndarray) -> tuple[Training, np.ndarray]:
@@ -106,7 +109,7 @@ def _held_out(data: Training, values: np.ndarray) -> tuple[Training, np.ndarray]
 def _weighed(data: Training, predictors: np.ndarray, prior: list[float]) -> np.ndarray:
     """The weights on lines × predictors that best predict the held-out rankings."""
     data, predictors = _held_out(data, predictors)
-    weights = fit_factors(_of_ranks(data), predictors, np.array(prior), _PRIOR_PRECISION).clip(_LEAST_WEIGHT)
+    weights = fit_factors(_rank_likelihood(data), predictors, np.array(prior), _PRIOR_PRECISION).clip(_LEAST_WEIGHT)
     return _no_surer_than_the_first(weights, data, predictors) if data.has_faded else weights
 
 

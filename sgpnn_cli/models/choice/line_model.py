@@ -28,10 +28,13 @@ def fit_line_model(
     likelihood, variables = likelihood_of(data), Variables(data, data.widths)
     logit = Logit(data, likelihood)
     owners = data.groups if data.groups.any() else np.arange(len(data))  # of one id, nothing could be held out
-    periods, lines = data.periods(_FOLDS), data.offer.line_count
-    row_folds = owners % _FOLDS if periods is None else periods
-    folds = min(row_folds.max() + (periods is None), ceil(_FOLDS * _ENOUGH_LINES / lines))
-    unseen = [row_folds == fold if periods is None else periods <= fold for fold in range(folds)]
+    if (periods := data.periods(_FOLDS)) is None:
+        row_folds = owners % _FOLDS
+        unseen = [row_folds == fold for fold in range(row_folds.max() + 1)]
+    else:  # periods count back from the latest, and each is predicted from earlier ones alone
+        row_folds = periods
+        unseen = [periods <= fold for fold in range(periods.max())]
+    unseen = unseen[: ceil(_FOLDS * _ENOUGH_LINES / data.offer.line_count)]
     fold_logits = [linear(logit.without(rows), variables) for rows in unseen]
     held_out = np.choose(row_folds[data.offer.rows], [*fold_logits, np.nan], mode="clip")
     linear_model = LineModel(logit.terms)
@@ -44,6 +47,7 @@ def fit_line_model(
         data = data.take(rows)
         likelihood = likelihood_of(data)
     ids = len(np.unique(owners[rows]))
+    # The number of folds that decide about the trees.
     judging = ceil(_FOLDS * max(_ENOUGH_ROWS / len(rows), _ENOUGH_IDS / ids))
     judging *= 1 if periods is None else 2  # a period has about half the rows of a fold
     starts = [Start(values[kept], ~each[rows]) for values, each in zip(fold_logits, unseen, strict=True)]
@@ -52,7 +56,7 @@ def fit_line_model(
     found = fit_correction(data, likelihood, linear_model.terms, starts, row_folds[rows], judging, rng)
     if found is None:
         return linear_model, held_out
-    held_out = np.full(lines, np.nan)
+    held_out = np.full_like(held_out, np.nan)
     model, held_out[kept] = found
     return model, held_out
 

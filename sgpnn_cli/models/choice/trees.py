@@ -33,9 +33,9 @@ class TreeInputs:
         values = np.zeros((offer.line_count, 0)) if offer.values is None else offer.values
         own = values.clip(self.low[at], self.high[at])
         leads = offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), own)
-        of_labels = np.pad(self.label_table, ((0, 1), (0, 0)))[variables.labels]  # a new label has the zeros
-        of_rows = np.vstack([inputs.X.T, inputs.codes.T], dtype=np.float32).take(offer.rows, axis=1)
-        return np.vstack([variables.groups("place"), own.T, leads.T, of_labels.T, of_rows], dtype=np.float32)
+        label_values = np.pad(self.label_table, ((0, 1), (0, 0)))[variables.labels]  # a new label has the zeros
+        row_values = np.vstack([inputs.X.T, inputs.codes.T], dtype=np.float32).take(offer.rows, axis=1)
+        return np.vstack([variables.groups("place"), own.T, leads.T, label_values.T, row_values], dtype=np.float32)
 
 
 @dataclass

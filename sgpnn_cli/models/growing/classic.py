@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.growing.cuts import WEIGHT
 from sgpnn_cli.models.growing.joining import Tree, joined
 from sgpnn_cli.models.growing.kernels import LEFT, Classic, Examples, Workspace, grow
+from sgpnn_cli.models.trees import Forest
 
 FeatureShare = Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)]
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.ordinal.method import OrdinalRanker
 from sgpnn_cli.models.ordinal.states import Predictor, Stumps, Thresholded
 from sgpnn_cli.models.parameters import Count, Seed, with_parameters
+from sgpnn_cli.models.trees import Forest
 
 
 @with_parameters

@@ -9,10 +9,10 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.special import ndtr
 
-from sgpnn_cli.models.baselines.forest import Forest
+from sgpnn_cli.models.blocks import by_blocks
 from sgpnn_cli.models.contract import State
 from sgpnn_cli.models.ordinal.networks import Networks
-from sgpnn_cli.rankings.blocks import row_blocks
+from sgpnn_cli.models.trees import Forest
 from sgpnn_cli.rankings.pairs import logistic
 
 Decision = Literal["mode", "median"]
@@ -46,8 +46,10 @@ class KernelExpansion:
     gamma: float
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        blocks = (X[rows] for rows in row_blocks(len(X), len(self.points)))
-        return np.vstack([gaussian_kernel(block, self.points, self.gamma) @ self.coefficients for block in blocks])
+        def outputs(block: np.ndarray) -> np.ndarray:
+            return gaussian_kernel(block, self.points, self.gamma) @ self.coefficients
+
+        return by_blocks(outputs, X, len(self.points))
 
 
 @dataclass
@@ -127,10 +129,10 @@ class LevelPosterior:
     noise: float
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        blocks = row_blocks(len(X), len(self.mode))
-        return np.vstack([self._above(self.basis.predict(X[rows])) for rows in blocks])
+        return by_blocks(self._above, X, len(self.mode))
 
-    def _above(self, phi: np.ndarray) -> np.ndarray:
+    def _above(self, X: np.ndarray) -> np.ndarray:
+        phi = self.basis.predict(X)
         variance = (1 - (phi**2).sum(axis=1)).clip(0) + ((phi @ self.spread) ** 2).sum(axis=1)
         return ndtr(((phi @ self.mode)[:, None] - self.thresholds) / np.sqrt(self.noise**2 + variance)[:, None])
 

@@ -24,13 +24,15 @@ def profiles(
 
     sums = np.zeros((_FOLDS, levels + 1, 1 + components.shape[1]))  # the weight, and the weighted components
     np.add.at(sums, (fold, codes), np.column_stack([weights, weights[:, None] * components]))
-    of_category = sums.sum(axis=0)
-    of_row = (of_category - sums)[fold, codes]
+    category_sums = sums.sum(axis=0)
+    other_folds_sums = (category_sums - sums)[fold, codes]
 
-    pseudo_count = min(_PSEUDO_COUNTS, key=lambda count: np.square(components - _shrunken_means(of_row, count)).sum())
+    pseudo_count = min(
+        _PSEUDO_COUNTS, key=lambda count: np.square(components - _shrunken_means(other_folds_sums, count)).sum()
+    )
     factor = _SPREAD / (components.std() + 1e-12)
-    table = factor * _shrunken_means(of_category, pseudo_count)
-    row_numbers = factor * _shrunken_means(of_row, pseudo_count)
+    table = factor * _shrunken_means(category_sums, pseudo_count)
+    row_numbers = factor * _shrunken_means(other_folds_sums, pseudo_count)
     return table.astype(np.float32), row_numbers.astype(np.float32)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sgpnn_cli.models.blocks import by_blocks
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import ranked_count
 
@@ -30,7 +31,7 @@ class Comparisons:
 def of_rankings(ranks: np.ndarray, rng: np.random.Generator) -> Comparisons:
     """The pairs that each row of canonical ranks orders, in a random order."""
     rows, labels = ranks.shape
-    counts = np.concatenate([_labels_beaten(ranks[block])[1].sum(axis=1) for block in row_blocks(rows, labels)])
+    counts = by_blocks(lambda block: _labels_beaten(block)[1].sum(axis=1), ranks, labels)
     wanted = min(int(counts.max()), max(_USUAL_SLOTS, _SLOTS_PER_LABEL * labels))
     slots = max(min(wanted, _affordable_slots(rows)), 1)
     winners, losers = np.zeros((2, rows, slots), _index_type(labels))

@@ -8,7 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs
+from sgpnn_cli.models.pairs import all_pairs
+from sgpnn_cli.models.plus.mixture import Beliefs
 
 _MOST_PAIRS = 1024  # of places; a sample of this size gives the mean edge to about 0.01
 

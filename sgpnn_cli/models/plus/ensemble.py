@@ -62,7 +62,7 @@ def _run_trials(problem: Problem, plan: CandidatePlan, n_jobs: int | None) -> Ve
         row_sets = {f"fold {number}": folds[number].learnt for number in numbers}
         for number, members in zip(numbers, _train(problem, plan, names, row_sets, effort, n_jobs), strict=True):
             fold_outputs.append(outputs_of(members, problem.X[held_out[number]]))
-        outputs = {name: np.vstack([of_fold[name] for of_fold in fold_outputs]) for name in names}
+        outputs = {name: np.vstack([fold[name] for fold in fold_outputs]) for name in names}
         verdict = Verdict(Trials(problem, np.concatenate(held_out[:stop]), outputs), plan)
         is_open = verdict.credit < 1 and len(names) > len(verdict.blind)
         if stop >= planned and not is_open:

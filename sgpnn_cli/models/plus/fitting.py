@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast, Training
+from sgpnn_cli.models.pairs import all_pairs
 from sgpnn_cli.models.plus import categories
 from sgpnn_cli.models.plus.calibrating import calibrated
 from sgpnn_cli.models.plus.candidates import FAST, FULL, CandidatePlan
 from sgpnn_cli.models.plus.draws import RowKeys, row_keys, seed_for
 from sgpnn_cli.models.plus.ensemble import TriedEnsemble, fit_ensemble
 from sgpnn_cli.models.plus.members import ConstantMember
-from sgpnn_cli.models.plus.mixture import Beliefs, all_pairs
+from sgpnn_cli.models.plus.mixture import Beliefs
 from sgpnn_cli.models.plus.problem import Problem, Questions, Rankings
 from sgpnn_cli.models.plus.sharing import Lender, fit_borrowing
 from sgpnn_cli.models.plus.state import (

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from sgpnn_cli.models.pairs import all_pairs
 from sgpnn_cli.models.plus.draws import hashed
 from sgpnn_cli.models.plus.growing import ROWS_PER_BIN, Binned, TreeSettings, binned, grow_forest
 from sgpnn_cli.models.plus.members import CellForest, ForestMember, PairForest
-from sgpnn_cli.models.plus.mixture import all_pairs
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem, Rankings
 from sgpnn_cli.rankings.effects import row_centred
 from sgpnn_cli.rankings.pairs import pair_signs
@@ -35,7 +35,7 @@ class ForestDesign:
         targets = problem.aims[self.aim][rows]
         if self.aim == "ranks" and isinstance(problem.truth, Rankings) and problem.labels <= _MOST_PAIRED_LABELS:
             pairs = all_pairs(problem.labels)
-            signs = pair_signs(-targets, pairs[0], pairs[1])
+            signs = pair_signs(-targets, *pairs)
             signs[signs == 0] = np.nan  # an edge speaks of the rows in which the pair does not tie
             return PairForest(self._grow(problem, assignment, rows, signs, signs), pairs, _SUREST)
         centred = row_centred(targets)[0].astype(np.float32)
@@ -79,14 +79,14 @@ class CellForestDesign:
         shuffled = np.argsort(hashed(problem.keys.row[rows], labels))[: _POOL_IN_TREES * self.settings.most_rows]
         rows, labels = rows[shuffled], labels[shuffled]
 
-        of_rows = _binned_rows(problem).take(rows)
+        row_bins = _binned_rows(problem).take(rows)
         # Label features are no one's secret, so each label may have a bin of its own.
-        of_labels = binned(label_features, np.repeat(label_features, ROWS_PER_BIN, axis=0)).take(labels)
+        label_bins = binned(label_features, np.repeat(label_features, ROWS_PER_BIN, axis=0)).take(labels)
         features = Binned(
-            np.vstack([of_rows.bins, of_labels.bins]),
-            np.vstack([of_rows.bounds, of_labels.bounds]),
+            np.vstack([row_bins.bins, label_bins.bins]),
+            np.vstack([row_bins.bounds, label_bins.bounds]),
             # Either side gets half of the draws, however many features it has.
-            np.concatenate([side.chances / max(len(side.chances), 1) for side in (of_rows, of_labels)]),
+            np.concatenate([side.chances / max(len(side.chances), 1) for side in (row_bins, label_bins)]),
         )
         forest = grow_forest(
             self.settings,

@@ -10,8 +10,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from sgpnn_cli.models.blocks import by_blocks
+from sgpnn_cli.models.pairs import pair_table
 from sgpnn_cli.models.trees import Splits
-from sgpnn_cli.rankings.blocks import row_blocks
 
 LINEAR_LIMIT = 3.0  # in deviations; past this, a far row's linear term in the Gaussian process grows no further
 
@@ -83,11 +84,8 @@ class ForestMember(Splits):
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
         """Rows × targets: the mean over the trees."""
-        trees, targets = len(self.roots), self.leaves.shape[1]
-        totals = np.empty((len(X), targets), np.float32)
-        for rows in row_blocks(len(X), trees * targets):
-            totals[rows] = self.leaves.take(self.leaves_reached(X[rows]), axis=0).sum(axis=0, dtype=np.int32)
-        return self.offset + np.float32(self.unit / trees) * totals
+        totals = self.leaf_sums(X, self.leaves, np.int32).astype(np.float32)
+        return self.offset + np.float32(self.unit / len(self.roots)) * totals
 
 
 @dataclass
@@ -102,11 +100,8 @@ class PairForest:
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
         """Rows × labels × labels of margins: the log-odds that the mean signs imply."""
-        labels = self.pairs.max() + 1
         mean_signs = self.surest * self.forest.utilities(X).clip(-1, 1)
-        margins = np.zeros((len(X), labels, labels), np.float32)
-        margins[:, self.pairs[0], self.pairs[1]] = 2 * np.arctanh(mean_signs)
-        return margins - margins.transpose(0, 2, 1)
+        return pair_table(2 * np.arctanh(mean_signs), self.pairs, self.pairs.max() + 1)
 
 
 @dataclass
@@ -126,14 +121,13 @@ class CellForest:
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
         labels, described = self.label_features.shape
-        utilities = np.empty((len(X), labels), np.float32)
-        for rows in row_blocks(len(X), labels * (X.shape[1] + described)):
-            block = X[rows]
-            row, label = np.divmod(np.arange(len(block) * labels), labels)
-            of_line = block[row[:, None], self.line_columns[label]]
-            examples = np.hstack([block[:, self.row_columns][row], self.label_features[label], of_line])
-            utilities[rows] = self.forest.utilities(examples).reshape(-1, labels)
-        return utilities
+        return by_blocks(self._block_utilities, X, labels * (X.shape[1] + described))
+
+    def _block_utilities(self, X: np.ndarray) -> np.ndarray:
+        row, label = np.indices((len(X), len(self.label_features))).reshape(2, -1)
+        line_values = X[row[:, None], self.line_columns[label]]
+        examples = np.hstack([X[:, self.row_columns][row], self.label_features[label], line_values])
+        return self.forest.utilities(examples).reshape(len(X), -1)
 
 
 @dataclass
@@ -170,8 +164,9 @@ class Process:
     kind: ClassVar[str] = "process"
 
     def utilities(self, X: np.ndarray) -> np.ndarray:
-        blocks = [self.features.of(X[rows]).T @ self.weights for rows in row_blocks(len(X), len(self.weights) + 1)]
-        return np.vstack(blocks) + self.offsets
+        return (
+            by_blocks(lambda block: self.features.of(block).T @ self.weights, X, len(self.weights) + 1) + self.offsets
+        )
 
 
 @dataclass

@@ -4,10 +4,11 @@ A margin is one label's utility minus another's. An edge is 2 · P(one label pre
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
+from sgpnn_cli.models.pairs import all_pairs, pair_cells, pair_table
 from sgpnn_cli.models.plus.members import Outputs
 from sgpnn_cli.models.plus.ordering import best_order
 
@@ -41,12 +42,8 @@ class Beliefs:
         """The beliefs about some rows, as if each had only its own `labels` (rows × count, in rising order)."""
         if labels.shape == (self.rows, self.labels):
             return self
-        outputs = {}
-        for name, output in self.outputs.items():
-            if output.ndim == 2:
-                outputs[name] = output[rows[:, None], labels]
-            else:
-                outputs[name] = output[rows[:, None, None], labels[:, :, None], labels[:, None]]
+        cells = {2: (rows[:, None], labels), 3: pair_cells(rows, labels)}
+        outputs = {name: output[cells[output.ndim]] for name, output in self.outputs.items()}
         return Beliefs(self.mixture, outputs)
 
     def edges(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -61,10 +58,8 @@ class Beliefs:
     @cached_property
     def table(self) -> np.ndarray:
         """Rows × labels × labels of edges."""
-        first, second = all_pairs(self.labels)
-        table = np.zeros((self.rows, self.labels, self.labels), np.float32)
-        table[:, first, second] = self.edges(first[None], second[None])
-        return table - table.transpose(0, 2, 1)
+        pairs = all_pairs(self.labels)
+        return pair_table(self.edges(*pairs[:, None]), pairs, self.labels)
 
     @cached_property
     def mean_utilities(self) -> np.ndarray:
@@ -93,12 +88,6 @@ class Beliefs:
         if self.labels > MANY_LABELS:
             return np.argsort(-self.mean_utilities, axis=1, kind="stable")
         return best_order(self.table)
-
-
-@cache
-def all_pairs(labels: int) -> np.ndarray:
-    """2 × pairs: every label with every later one. The array is shared, so it must not be changed."""
-    return np.array(np.triu_indices(labels, 1))
 
 
 def log_odds(edges: np.ndarray) -> np.ndarray:

@@ -8,8 +8,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from sgpnn_cli.models.pairs import all_pairs
 from sgpnn_cli.models.plus.members import NetworkMember
-from sgpnn_cli.models.plus.mixture import MANY_LABELS, all_pairs
+from sgpnn_cli.models.plus.mixture import MANY_LABELS
 from sgpnn_cli.models.plus.network_inputs import NetworkInputs
 from sgpnn_cli.models.plus.network_kernel import MEAN_DECAY, MOST_LAYERS, SQUARE_DECAY, VALUES, Loss, Network, descend
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem

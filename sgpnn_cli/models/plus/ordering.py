@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sgpnn_cli.models.pairs import pair_cells
+
 _MOST_PASSES = 4  # over the places; nearly every row is settled after two
 _LEAST_GAIN = 1e-5  # a smaller one is rounding
 
@@ -12,7 +14,7 @@ def best_order(edges: np.ndarray) -> np.ndarray:
     It starts from the Borda order, and moves one label at a time to the place where it agrees most with the edges.
     """
     order = np.argsort(-edges.sum(axis=2), axis=1, kind="stable")
-    in_order = edges[np.arange(len(edges))[:, None, None], order[:, :, None], order[:, None]]
+    in_order = edges[pair_cells(np.arange(len(edges)), order)]
     unsettled = np.flatnonzero(np.triu(in_order < 0).any(axis=(1, 2)))  # some label stands before one that beats it
     for _ in range(_MOST_PASSES):
         if not len(unsettled):

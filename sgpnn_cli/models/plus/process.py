@@ -76,14 +76,14 @@ def fit_process(
 
     # Labels × labels: the covariance of what all rows share, of what similar rows share, and of a row's own noise.
     label_kernel = similarity.label_kernel(label_features, targets.shape[1])
-    of_all, of_similar, of_noise = np.multiply.outer(_VARIANCES, label_kernel).astype(np.float32)
+    common, similar, individual = np.multiply.outer(_VARIANCES, label_kernel).astype(np.float32)
     row_noise = noise[:, None].astype(np.float32)
 
     def times_covariance(flat_cells: np.ndarray) -> np.ndarray:
         cells = flat_cells.reshape(known.shape).astype(np.float32)
         from_similar = values.T @ (values @ cells) if row_similarity is None else row_similarity @ cells
-        product = from_similar @ of_similar
-        product += cells.sum(axis=0) @ of_all + row_noise * (cells @ of_noise)
+        product = from_similar @ similar
+        product += cells.sum(axis=0) @ common + row_noise * (cells @ individual)
         return product * known
 
     covariance = LinearOperator((known.size, known.size), times_covariance, dtype=np.float32)
@@ -94,8 +94,8 @@ def fit_process(
             stacklevel=2,
         )
     cell_weights = solution.reshape(known.shape) * spread
-    feature_weights = (values @ cell_weights @ of_similar) * scales[:, None]
-    return Process(features, feature_weights, mean + cell_weights.sum(axis=0) @ of_all - means @ feature_weights)
+    feature_weights = (values @ cell_weights @ similar) * scales[:, None]
+    return Process(features, feature_weights, mean + cell_weights.sum(axis=0) @ common - means @ feature_weights)
 
 
 def _feature_scales(values: np.ndarray, relevance: np.ndarray) -> np.ndarray:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sgpnn_cli.models.pairs import all_pairs
 from sgpnn_cli.models.plus.intervals import Intervals
-from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, all_pairs, at_columns
+from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, at_columns
 from sgpnn_cli.models.plus.ordering import moved
 from sgpnn_cli.models.plus.score_scales import ScoreScale, WayBack
 

@@ -6,12 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from sgpnn_cli.models.blocks import forecast_by_blocks
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
-from sgpnn_cli.models.forecasts import in_blocks
+from sgpnn_cli.models.pairs import all_pairs, pair_cells, pair_table
 from sgpnn_cli.models.plus.confidence import PlacePairs
 from sgpnn_cli.models.plus.first_chances import first_chances
 from sgpnn_cli.models.plus.members import Members, outputs_of
-from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, Mixture, all_pairs
+from sgpnn_cli.models.plus.mixture import MANY_LABELS, Beliefs, Mixture
 from sgpnn_cli.models.plus.scoring import Scoring
 from sgpnn_cli.rankings.blocks import by_set_size
 from sgpnn_cli.rankings.buckets import best_buckets
@@ -44,8 +45,8 @@ class Borrowing:
     members: Members
     mixture: Mixture
 
-    def beliefs(self, unaided: Beliefs, X: np.ndarray, of_subgroups: Sequence[Beliefs]) -> Beliefs:
-        lent = [lent_predictions(of_subgroups[lender]) for lender in self.lenders]
+    def beliefs(self, unaided: Beliefs, X: np.ndarray, all_unaided: Sequence[Beliefs]) -> Beliefs:
+        lent = [lent_predictions(all_unaided[lender]) for lender in self.lenders]
         return Beliefs(
             self.mixture, unaided.outputs | outputs_of(self.members, np.hstack([*lent, X], dtype=np.float32))
         )
@@ -89,8 +90,7 @@ class Ranking:
             among, cells = beliefs.among(rows, labels), (rows[:, None], labels)
             leads = None if all_leads is None else all_leads[cells]
             if all_untied is not None:
-                untied = all_untied[rows[:, None, None], labels[:, :, None], labels[:, None]]
-                costs[cells], confidence[rows, 0] = _order_with_ties(among, untied)
+                costs[cells], confidence[rows, 0] = _order_with_ties(among, all_untied[pair_cells(rows, labels)])
             else:
                 order = self.scoring.order(among, leads) if self.scoring and leads is not None else among.order
                 costs[cells] = np.argsort(order, axis=1)
@@ -121,10 +121,7 @@ def _yes_chances(beliefs: Beliefs) -> np.ndarray:
 
 def _untied_chances(about_ties: Beliefs, labels: int) -> np.ndarray:
     """Rows × labels × labels: the probability that two labels do not tie."""
-    first, second = all_pairs(labels)
-    untied = np.zeros((about_ties.rows, labels, labels))
-    untied[:, first, second] = untied[:, second, first] = 1 - _yes_chances(about_ties)
-    return untied
+    return np.abs(pair_table(1 - _yes_chances(about_ties), all_pairs(labels), labels), dtype=float)
 
 
 def _order_with_ties(beliefs: Beliefs, untied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -180,7 +177,7 @@ class Blend(State):
         needs_all_pairs = "pairwise" in wanted or any(part.ranking and part.ranking.ties for part in self.parts)
         tabled = max(self.widths) if needs_all_pairs else min(max(self.widths), MANY_LABELS)
         cells_per_row = max(tabled**2, sum(self.widths), inputs.X.shape[1])
-        return in_blocks(self._forecast_block, inputs, wanted, cells_per_row)
+        return forecast_by_blocks(self._forecast_block, inputs, wanted, cells_per_row)
 
     def _forecast_block(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         features = [with_profiles(inputs, part.profiles) for part in self.parts]

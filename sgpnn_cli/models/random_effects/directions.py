@@ -41,8 +41,8 @@ def base_design(data: Training, held_out: Forecast, marks: list[np.ndarray | Non
         if marks[subgroup] is None and not are_ranks:
             scales[subgroup] = QuantileScale.of(scores)
     attributes = 0 if data.offer.values is None else data.offer.values.shape[1]
-    labels, of_attributes = np.zeros((sum(data.widths) + subgroups, subgroups)), np.zeros((attributes, subgroups))
-    design = Design(data.widths, data.ordinal, scales, np.arange(subgroups), labels, of_attributes)
+    labels, attribute_rows = np.zeros((sum(data.widths) + subgroups, subgroups)), np.zeros((attributes, subgroups))
+    design = Design(data.widths, data.ordinal, scales, np.arange(subgroups), labels, attribute_rows)
     floor = float(np.floor(np.fmin.reduce(held_out.utilities))) if attributes else None
     return replace(design, ranges=feature_ranges(data.offer), floor=floor)
 
@@ -56,8 +56,8 @@ def free_directions(data: Training, base: Design) -> np.ndarray:
 def full_blocks(is_free: np.ndarray, base: Design) -> list[np.ndarray]:
     """A block with a column for each label of a subgroup, and one for each line feature. Rows are as in `is_free`."""
     identity = np.eye(len(is_free))
-    of_labels = [identity[:, at][:, is_free[at]] for at in slices(base.widths)]
-    return of_labels + [column[:, None] for column in identity[len(base.labels) :]]
+    label_blocks = [identity[:, at][:, is_free[at]] for at in slices(base.widths)]
+    return label_blocks + [column[:, None] for column in identity[len(base.labels) :]]
 
 
 def leading_block(is_free: np.ndarray, base: Design, known: Known, rng: np.random.Generator) -> np.ndarray:
@@ -67,8 +67,8 @@ def leading_block(is_free: np.ndarray, base: Design, known: Known, rng: np.rando
     residuals = answers.slopes(np.ones((base.size, 1)), np.ones(len(base.labels)))[0]
     residuals *= answers.signs
     cells = np.arange(len(residuals))
-    of_labels = summing(rows.label_rows[answers.lines], len(base.labels)).T
-    columns = sparse.hstack([of_labels, sparse.csr_array(rows.attributes(answers.lines))], "csr")
+    label_columns = summing(rows.label_rows[answers.lines], len(base.labels)).T
+    columns = sparse.hstack([label_columns, sparse.csr_array(rows.attributes(answers.lines))], "csr")
     by_id = sparse.csr_array((residuals, (known.ids[answers.rows], cells)), (len(known.ids), len(cells))) @ columns
 
     # A label's own squares mostly say how often it was shown. The products of two labels carry the signal.

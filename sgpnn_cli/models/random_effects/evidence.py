@@ -18,9 +18,8 @@ from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
 
 _DRAW_PAIRS = 8
-_LONGEST_STEP = (
-    10  # in log-odds. A very surprising answer has a slope but no curvature, and would send an id far astray
-)
+# In log-odds. A very surprising answer has a slope but no curvature, and would send an id far astray.
+_LONGEST_STEP = 10
 _WEIGHT_ROUNDS = 3  # enough to predict as well as the exact curvature does
 _MOST_SHARE = 0.95  # of a ranking's weight in one cell; only rounding gives more
 
@@ -96,12 +95,12 @@ class Answers:
         # Cells × the coefficients of all units, so that one product serves them all.
         sparse = csr_array(self.matrix)
         columns = sparse.indices + np.repeat(units[self.rows] * rows.design.size, np.diff(sparse.indptr))
-        self._of_all_units = csr_array((sparse.data, columns, sparse.indptr), (len(self.rows), np.prod(self._shape)))
+        self._unit_matrix = csr_array((sparse.data, columns, sparse.indptr), (len(self.rows), np.prod(self._shape)))
 
     def latent(self, coefficients: np.ndarray) -> np.ndarray:
         """Cells × draws of latent values, from units × coefficients × draws. One set may stand for all units."""
-        of_units = np.broadcast_to(coefficients, (*self._shape, coefficients.shape[-1]))
-        return self._of_all_units @ of_units.reshape(-1, coefficients.shape[-1])
+        unit_coefficients = np.broadcast_to(coefficients, (*self._shape, coefficients.shape[-1]))
+        return self._unit_matrix @ unit_coefficients.reshape(-1, coefficients.shape[-1])
 
     def log_chances(self, draws: np.ndarray) -> np.ndarray:
         """Units × draws: the log-likelihood of the unit's rankings."""
@@ -131,8 +130,8 @@ class Answers:
             centres = summing(self._rankings, self._rankings[-1] + 1, shares) @ self.matrix[self.ranked]
             centred[self.ranked] -= centres[self._rankings]
         centred *= weights[:, None]
-        precision = (self._of_all_units.T @ centred).reshape(*self._shape, -1)
-        slope = (self._of_all_units.T @ slopes).reshape(self._shape)
+        precision = (self._unit_matrix.T @ centred).reshape(*self._shape, -1)
+        slope = (self._unit_matrix.T @ slopes).reshape(self._shape)
         return Evidence(slope + times(precision, around.mean), precision)
 
     def posteriors(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sgpnn_cli.models.contract import Forecast
+from sgpnn_cli.models.pairs import pair_cells
 from sgpnn_cli.models.random_effects.design import dealt
 from sgpnn_cli.models.random_effects.predictive import Predictive
 from sgpnn_cli.rankings.pairs import logistic
@@ -46,7 +47,7 @@ def write_order(forecast: Forecast, predictive: Predictive, measured: np.ndarray
     forecast.costs[lines] = dealt(forecast.costs[lines], costs) if ties else costs
     forecast.utilities[lines] = utilities
     if forecast.pairwise is not None:
-        pairs = predictive.rows[:, None, None], predictive.labels[:, :, None], predictive.labels[:, None]
+        pairs = pair_cells(predictive.rows, predictive.labels)
         forecast.pairwise[predictive.subgroup][pairs] = logistic(utilities[:, :, None] - utilities[:, None])
     if forecast.confidence is not None:
         best_first = -np.sort(-utilities, axis=1)

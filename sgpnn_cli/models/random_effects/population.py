@@ -58,7 +58,7 @@ class Population:
 
     def individuals(self, worths: np.ndarray, slopes: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Each id's posterior mean of some `columns` of those utilities, for the ids in rising order."""
-        return self._of_ids(self._known).mean @ self._loadings(worths, slopes)[columns].T
+        return self._id_posteriors(self._known).mean @ self._loadings(worths, slopes)[columns].T
 
     def sampled(self, worths: np.ndarray, slopes: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The same for a sample of the ids, in which each comes as often as its weight says."""
@@ -67,7 +67,7 @@ class Population:
     def log_chances(self) -> np.ndarray:
         """For each id, the log-probability of its rankings if nothing is known of it, by importance sampling."""
         known, prior = self._known, self.effects.prior
-        posteriors, size = self._of_ids(known), len(prior.mean)
+        posteriors, size = self._id_posteriors(known), len(prior.mean)
         normals = normal_pairs(np.random.default_rng(0), (len(posteriors.mean), size, _DRAW_PAIRS))
         roots, prior_root = np.linalg.cholesky(posteriors.covariance), np.linalg.cholesky(prior.covariance)
         draws = posteriors.mean[..., None] + roots @ normals
@@ -98,7 +98,7 @@ class Population:
         data, no_scores = self.data, np.full(len(self.utilities), np.nan)
         return Known(data, Forecast(utilities=self.utilities), data.line_ranks, no_scores, data.groups)
 
-    def _of_ids(self, known: Known) -> Gaussian:
+    def _id_posteriors(self, known: Known) -> Gaussian:
         posterior = self.effects.posterior(known)
         return posterior.coefficients.take(posterior.ids.get_indexer(np.unique(known.ids)))
 

@@ -123,8 +123,9 @@ class RandomEffects:
         if lacks_interval.any():
             forecast.interval = np.full((*rows.base.shape, 2), np.nan)
 
-        unknown = ~is_moved & (lacks_interval | is_marked | (self.mixes & ~rows.is_scored))
-        for has_history, lines in [(False, unknown), (True, is_moved)]:
+        # Without a history, the population gives the intervals, the scores of marks and, if it `mixes`, the chances.
+        needs_population = ~is_moved & (lacks_interval | is_marked | (self.mixes & ~rows.is_scored))
+        for has_history, lines in [(False, needs_population), (True, is_moved)]:
             coefficients = past.posterior.coefficients if past and has_history else self.population
             for predictive in predictives(rows, lines, coefficients, self.population, numbers, self.noise):
                 subgroup, known_scores = predictive.subgroup, measured[predictive.lines]

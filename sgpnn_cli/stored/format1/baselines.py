@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from sgpnn_cli.models.baselines import states as baselines
-from sgpnn_cli.models.baselines.forest import Forest
 from sgpnn_cli.models.baselines.neighbours import NeighbourIndex
 from sgpnn_cli.models.contract import State
 from sgpnn_cli.models.ordinal import states as ordinal
 from sgpnn_cli.models.ordinal.networks import Networks
 from sgpnn_cli.models.sgpnn.state import StairNetwork
+from sgpnn_cli.models.trees import Forest
 from sgpnn_cli.stored.trees import joined_splits
 
 # The parts that have kept their fields, by the class name that format 1 gave them.

@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from sgpnn_cli.models.blocks import forecast_by_blocks
 from sgpnn_cli.models.contract import Forecast, Inputs, Output, State
-from sgpnn_cli.models.forecasts import in_blocks
+from sgpnn_cli.models.pairs import all_pairs, pair_cells, pair_table
 from sgpnn_cli.models.plus.members import Ramps
-from sgpnn_cli.models.plus.mixture import all_pairs, log_odds
+from sgpnn_cli.models.plus.mixture import log_odds
 from sgpnn_cli.models.plus.ordering import best_order
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
@@ -108,9 +109,7 @@ class VotingHead:
         pairs = self.pairs(width)
         if self.vote:
             edges = self.vote.correct(X, pairs, edges)
-        table = np.zeros((len(X), width, width))
-        table[:, pairs[0], pairs[1]] = self.trust * np.tanh(log_odds(edges) * self.sharpening / 2)
-        return table - table.transpose(0, 2, 1)
+        return pair_table(self.trust * np.tanh(log_odds(edges) * self.sharpening / 2), pairs, width).astype(float)
 
 
 @dataclass
@@ -127,7 +126,7 @@ class VotingBlend(State):
     def forecast(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         smoothers = [member for same in self.members.values() for member in same if isinstance(member, Smoother)]
         cells_per_row = max(sum(self.widths) ** 2, inputs.X.shape[1], *(len(each.known) for each in smoothers))
-        return in_blocks(self._forecast_block, inputs, wanted, cells_per_row)
+        return forecast_by_blocks(self._forecast_block, inputs, wanted, cells_per_row)
 
     def _forecast_block(self, inputs: Inputs, wanted: Set[Output]) -> Forecast:
         X, columns = inputs.X, slices(self.widths)
@@ -150,7 +149,7 @@ def _forecast_of(table: np.ndarray, offer: Offer) -> Forecast:
     for _, rows, lines in offer.blocks:
         labels = offer.labels[lines]
         if (count := labels.shape[1]) > 1:
-            edges = table[rows[:, None, None], labels[:, :, None], labels[:, None]]
+            edges = table[pair_cells(rows, labels)]
             found = np.argsort(best_order(edges), axis=1)
             places[lines] = found
             precedes = found[:, :, None] < found[:, None]

@@ -24,15 +24,15 @@ class _Variables:
 
     def column(self, variable: int) -> np.ndarray:
         offer = self.offer
-        of_rows, of_labels, first_label = np.cumsum(
+        first_row_feature, first_label_feature, first_label = np.cumsum(
             [each.shape[1] for each in (offer.values, self.X, self.label_features)]
         )
-        if variable < of_rows:
+        if variable < first_row_feature:
             return offer.values[:, variable]
-        if variable < of_labels:
-            return self.X[offer.rows, variable - of_rows]
+        if variable < first_label_feature:
+            return self.X[offer.rows, variable - first_row_feature]
         if variable < first_label:
-            return self.per_label(self.label_features[:, variable - of_labels])
+            return self.per_label(self.label_features[:, variable - first_label_feature])
         return (offer.labels == variable - first_label).astype(np.float32)
 
     def per_label(self, values: np.ndarray) -> np.ndarray:
@@ -106,7 +106,7 @@ class StackedChoice(Calibration):
     scores: StackedScores | None
     score_weight: float
 
-    def of_lines(self, offer: Offer, X: np.ndarray, blend_tables: Forecast, wanted: Set[Output]) -> Forecast:
+    def line_forecast(self, offer: Offer, X: np.ndarray, blend_tables: Forecast, wanted: Set[Output]) -> Forecast:
         variables, scores = _Variables(offer, X, self.label_features), self.scores
         utilities = self.utilities.values(variables, blend_tables.utilities)
         if scores is None:
@@ -139,5 +139,7 @@ class LineBlend(State):
         for index, choice in enumerate(self.choices):
             offer = inputs.offer.subgroups(index)
             own = tables.mapped(itemgetter(np.s_[:, all_labels.labels_of(index)]))
-            forecasts.append(choice.of_lines(offer, inputs.X, own, wanted) if choice else own.mapped(offer.from_table))
+            forecasts.append(
+                choice.line_forecast(offer, inputs.X, own, wanted) if choice else own.mapped(offer.from_table)
+            )
         return Forecast.joined(forecasts, inputs.offer)

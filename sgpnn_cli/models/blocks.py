@@ -1,4 +1,4 @@
-"""A forecast for many rows, made in blocks so that tables of all pairs of labels stay small."""
+"""Predicting for many rows in blocks, so that what each row needs on the way stays small."""
 
 from collections.abc import Callable, Set
 
@@ -8,7 +8,12 @@ from sgpnn_cli.models.contract import Forecast, Inputs, Output
 from sgpnn_cli.rankings.blocks import row_blocks
 
 
-def in_blocks(
+def by_blocks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, cells_per_row: int) -> np.ndarray:
+    """`function(X)`, for a function that treats each row alone."""
+    return np.concatenate([function(X[rows]) for rows in row_blocks(len(X), cells_per_row)])
+
+
+def forecast_by_blocks(
     forecast: Callable[[Inputs, Set[Output]], Forecast], inputs: Inputs, wanted: Set[Output], cells_per_row: int
 ) -> Forecast:
     """The `wanted` outputs, as far as `forecast` gives them."""
@@ -20,7 +25,7 @@ def in_blocks(
         if pieces[0] is None:
             continue
         if name == "pairwise":
-            result.pairwise = [np.concatenate(of_subgroup) for of_subgroup in zip(*pieces, strict=True)]
+            result.pairwise = [np.concatenate(tables) for tables in zip(*pieces, strict=True)]
         else:
             setattr(result, name, np.concatenate(pieces))
     return result
