@@ -9,11 +9,12 @@ from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.baselines.states import Perceptron
 from sgpnn_cli.models.baselines.targets import expected_places
 from sgpnn_cli.models.contract import Training
-from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed
+from sgpnn_cli.models.parameters import Count, NonNegative, Positive, Seed, with_parameters
 
 DEFAULT_UPDATES = 400_000
 
 
+@with_parameters
 class MLPLR(Ranker):
     """One hidden layer of sigmoids and an output for each label's rank, updated after every row.
 
@@ -28,21 +29,12 @@ class MLPLR(Ranker):
     state = Perceptron
     uses_weights = True
 
-    def __init__(
-        self,
-        hidden: Count = 32,
-        signal: Literal["local", "combined"] = "local",
-        learning_rate: Positive = 0.5,
-        penalty: NonNegative = 0.05,
-        epochs: Count | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.hidden = hidden
-        self.signal = signal
-        self.learning_rate = learning_rate
-        self.penalty = penalty
-        self.epochs = epochs
-        self.random_state = random_state
+    hidden: Count = 32
+    signal: Literal["local", "combined"] = "local"
+    learning_rate: Positive = 0.5
+    penalty: NonNegative = 0.05
+    epochs: Count | None = None
+    random_state: Seed = None
 
     def _fit(self, data: Training) -> Perceptron:
         X, Y, rng = data.X, data.ranks, self._rng()
@@ -79,6 +71,7 @@ def train_rows(
     one, half = np.float32(1), np.float32(0.5)
     hidden, back, out = np.empty(units, inner.dtype), np.empty(units, inner.dtype), np.empty(labels, inner.dtype)
     for row in rows:
+        # Forward.
         for h in range(units):
             hidden[h], back[h] = inner[features, h], 0
         for f in range(features):
@@ -92,6 +85,7 @@ def train_rows(
             for h in range(units):
                 total += outer[j, h] * hidden[h]
             out[j] = one / (one + np.exp(min(-total, np.float32(30))))
+
         step = rate
         if combined:
             pairs = wrong = 0
@@ -103,6 +97,8 @@ def train_rows(
             if wrong == 0:
                 continue
             step *= wrong / pairs
+
+        # Backward, from the outputs of the ranked labels.
         for j in range(labels):
             if not np.isnan(targets[row, j]):
                 delta = np.float32(step) * (targets[row, j] - out[j]) * out[j] * (one - out[j])

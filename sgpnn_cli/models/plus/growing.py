@@ -8,7 +8,7 @@ import numpy as np
 
 from sgpnn_cli.models.growing import kernels
 from sgpnn_cli.models.growing.joining import Tree, joined
-from sgpnn_cli.models.growing.kernels import BEYOND_CHANCE, BY_CHANCE, Examples, NodeMeans, Workspace
+from sgpnn_cli.models.growing.kernels import BEYOND_CHANCE, BY_CHANCE, Examples, Workspace
 from sgpnn_cli.models.plus.members import ForestMember
 
 ROWS_PER_BIN = 4  # cuts lie on a grid that is coarser than the rows, so they do not trace a row's values
@@ -23,7 +23,7 @@ _LEAST_TREES = 4
 _TREES_POWER = 1.5  # a trial saves more on trees than on rows, since fewer trees change its standing less
 _MOST_LEAVES, _MOST_LEAF_VALUES = 250_000, 3_000_000  # per forest; they bound the size of the model file
 _LEAVES_PER_ROW = 0.6  # with a `min_leaf` of 1; a leaf holds about 1.7 times its least number of rows
-_LEAF_STEPS = 16_000  # in int16, with room for shrunken means beyond the range of the targets
+_LEAF_STEPS = 16_000  # for the target that is furthest from the mean; it fits in int16
 
 _REFOCUS_AFTER = (2, 4, 8, 16)  # trees; then the features' chances are set anew from their records
 _CHANCE_RECORD = 0.02  # a record of this size arises by chance, so no feature counts as worse
@@ -57,9 +57,8 @@ class Binned(NamedTuple):
         return self._replace(bins=self.bins.take(rows, axis=1))
 
 
-def binned(X: np.ndarray, sample: np.ndarray | None = None) -> Binned:
+def binned(X: np.ndarray, sample: np.ndarray) -> Binned:
     """`X` in bins whose bounds lie halfway from a quantile of the `sample` to its next larger value."""
-    sample = X if sample is None else sample
     count = int(np.clip(len(sample) // ROWS_PER_BIN, _LEAST_BINS, _MOST_BINS))
     sorted_columns = np.sort(np.vstack([sample, np.full(X.shape[1], np.inf, np.float32)]).T, axis=1)
     quantile_rows = np.linspace(0, len(sample) - 1, count).astype(int)
@@ -111,7 +110,8 @@ def grow_forest(
         min_leaf=_min_leaf(settings, tree_rows, values.shape[1]),
         min_variance=_MIN_VARIANCE,
     )
-    leaf_filler = _LeafFiller(values, weights, settings.shrinkage, tree_rows)
+    terms, offset, unit = _leaf_terms(values, weights)
+    room = np.empty((2 * tree_rows, 3 * len(offset)), np.float32)
     work = Workspace.of(examples, tree_rows, _JUDGED_ROWS)
     chances = features.chances * (np.ptp(features.bins, axis=1) > 0) + 1e-9
     feature_draws = draws_of(chances)
@@ -127,11 +127,12 @@ def grow_forest(
         start = tree * len(values) // trees
         rows = rows_twice[start : start + tree_rows].copy()
         count = kernels.grow(examples, rows, feature_draws, tree_seed, work, None)
-        leaves.append(leaf_filler.leaves(work.nodes[:count], rows))
+        leaves.append(np.empty((count // 2 + 1, len(offset)), np.int16))
+        kernels.fill_leaves(work.nodes[:count], rows, terms, np.float32(settings.shrinkage), room, leaves[-1])
         grown.append(Tree.of(work, count))
     splits = joined(grown)
     splits.cut = np.where(splits.child < 0, 0, features.bounds[splits.feature, splits.cut])
-    return ForestMember(**vars(splits), leaves=np.vstack(leaves), offset=leaf_filler.offset, unit=leaf_filler.unit)
+    return ForestMember(**vars(splits), leaves=np.vstack(leaves), offset=offset, unit=unit)
 
 
 def _weighted_guide(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -152,24 +153,13 @@ def _min_leaf(settings: TreeSettings, tree_rows: int, targets: int) -> int:
     return max(settings.min_leaf, 1 + int(_LEAVES_PER_ROW * tree_rows / leaves_per_tree))
 
 
-class _LeafFiller:
-    """Gives the leaves of each tree as small integers: a mean is `offset` plus `unit` times such a number."""
-
-    def __init__(self, values: np.ndarray, weights: np.ndarray, shrinkage: float, tree_rows: int) -> None:
-        cell_weights = ~np.isnan(values) * weights[:, None]
-        means = np.nansum(values * cell_weights, axis=0) / cell_weights.sum(axis=0).clip(1e-6)
-        self.offset = means.astype(np.float32)
-        centred = np.nan_to_num(values - self.offset)
-        self.unit = float(np.abs(centred).max()) / _LEAF_STEPS or 1.0
-        self._weighted = np.ascontiguousarray(centred / self.unit * cell_weights, np.float32)
-        self._weights = np.ascontiguousarray(cell_weights, np.float32)
-        self._shrinkage = np.float32(shrinkage)
-        self._means = NodeMeans(*np.empty((3, 2 * tree_rows, values.shape[1]), np.float32))
-
-    def leaves(self, nodes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        leaves = np.empty((len(nodes) // 2 + 1, len(self.offset)), np.int16)
-        kernels.fill_leaves(nodes, rows, self._weighted, self._weights, self._shrinkage, self._means, leaves)
-        return leaves
+def _leaf_terms(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The `terms` of `fill_leaves`, with an offset and a unit. A mean is the offset plus the unit times a leaf."""
+    cell_weights = ~np.isnan(values) * weights[:, None]
+    offset = (np.nansum(values * cell_weights, axis=0) / cell_weights.sum(axis=0).clip(1e-6)).astype(np.float32)
+    centred = np.nan_to_num(values - offset)
+    unit = float(np.abs(centred).max()) / _LEAF_STEPS or 1.0
+    return np.ascontiguousarray(np.hstack([centred / unit * cell_weights, cell_weights]), np.float32), offset, unit
 
 
 def _focused(chances: np.ndarray, records: np.ndarray, settings: TreeSettings) -> np.ndarray:

@@ -1,6 +1,7 @@
 """`PNN` and `SGPNN`: the networks of Elgharabawy, Prasad and Lin, "Subgroup Preference Neural Network" (2021)."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +14,7 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.models.base import Ranker
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.features import Features, as_table
-from sgpnn_cli.models.parameters import Coding, Count, Positive, Rate, Seed
+from sgpnn_cli.models.parameters import Coding, Count, Positive, Rate, Seed, with_parameters
 from sgpnn_cli.models.sgpnn.activation import SHARPNESS
 from sgpnn_cli.models.sgpnn.layout import lay_out_targets
 from sgpnn_cli.models.sgpnn.state import Activation, StairNetwork, number_inputs
@@ -30,6 +31,7 @@ Gradient = Literal["constant", "exact"]
 _EPOCHS_PER_CHECK = 20  # under dropout; a check costs about as much as one epoch
 
 
+@with_parameters
 class PNN(Ranker):
     """Preference neural network: a hidden and an output layer of stairstep units, updated after every row.
 
@@ -54,36 +56,20 @@ class PNN(Ranker):
     standardise = "plain"  # the paper scales each number by its range, outliers included
     native_ordinal = uses_weights = True
 
-    def __init__(
-        self,
-        *,
-        hidden: Hidden = 100,
-        boundary: Positive | None = None,
-        learning_rate: Positive | list[Positive] = 0.05,
-        epochs: Epochs = 1000,
-        dropout: Rate = 0.0,
-        gradient: Gradient = "constant",
-        activation: Activation = "stairstep",
-        depth: Depth = 1,
-        epoch_rows: Count | None = None,
-        curve_points: Count = 10,
-        ties: bool = False,
-        coding: Coding = "order",
-        random_state: Seed = None,
-    ) -> None:
-        self.hidden = hidden
-        self.boundary = boundary
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.dropout = dropout
-        self.gradient = gradient
-        self.activation = activation
-        self.depth = depth
-        self.epoch_rows = epoch_rows
-        self.curve_points = curve_points
-        self.ties = ties
-        self.coding = coding
-        self.random_state = random_state
+    _: KW_ONLY
+    hidden: Hidden = 100
+    boundary: Positive | None = None
+    learning_rate: Positive | list[Positive] = 0.05
+    epochs: Epochs = 1000
+    dropout: Rate = 0.0
+    gradient: Gradient = "constant"
+    activation: Activation = "stairstep"
+    depth: Depth = 1
+    epoch_rows: Count | None = None
+    curve_points: Count = 10
+    ties: bool = False
+    coding: Coding = "order"
+    random_state: Seed = None
 
     @property
     def output_weights_(self) -> np.ndarray:
@@ -91,8 +77,7 @@ class PNN(Ranker):
         state = self.fitted_.state
         if not isinstance(state, StairNetwork):
             raise AttributeError("The training rows held no preference, so there is no network.")
-        heads, inner = state.network().heads, (state.depth - 1) * state.weights.shape[1]
-        return np.vstack([state.weights[head["first_row"] + inner :][: head["labels"]] for head in heads])
+        return np.vstack([state.weights[head["first_output"] :][: head["labels"]] for head in state.network().heads])
 
     @staticmethod
     def resolved_params(params: dict[str, Any], sizes: Sequence[int]) -> dict[str, Any]:
@@ -137,11 +122,10 @@ class PNN(Ranker):
         return state
 
     def _untrained(self, data: Training, rng: np.random.Generator) -> StairNetwork:
-        blocks = [data.ranks[:, at] for at in slices(data.widths)]
-        edges = [_edges(block) for block in blocks]
+        edges = [_edges(data.ranks[:, at]) for at in slices(data.widths)]
         flag_widths = [len(list(columns)) for _, columns in groupby(data.origins[data.n_numbers :])]
         inputs = number_inputs(data.n_numbers) + sum(flag_widths)
-        weight_rows = inputs + len(blocks) * (self.depth - 1) * self.hidden + sum(data.widths)
+        weight_rows = inputs + len(edges) * (self.depth - 1) * self.hidden + sum(data.widths)
         numbers = data.X[:, : data.n_numbers]
         return StairNetwork(
             weights=rng.uniform(-0.5, 0.5, (weight_rows, self.hidden)).astype(np.float32),
@@ -195,6 +179,7 @@ def _edges(ranks: np.ndarray) -> int:
     return int(np.fmax.reduce(ranks, axis=None, initial=2))
 
 
+@with_parameters
 class SGPNN(PNN):
     """Subgroup preference neural network: a `PNN` whose subgroups share the hidden pre-activation x·W.
 
@@ -202,40 +187,7 @@ class SGPNN(PNN):
     learning rate. `subgroups` gives their sizes; `None` is one group, and a size of 1 is an ordinal target.
     """
 
-    def __init__(
-        self,
-        subgroups: list[Count] | None = None,
-        *,
-        hidden: Hidden = 100,
-        boundary: Positive | None = None,
-        learning_rate: Positive | list[Positive] = 0.05,
-        epochs: Epochs = 1000,
-        dropout: Rate = 0.0,
-        gradient: Gradient = "constant",
-        activation: Activation = "stairstep",
-        depth: Depth = 1,
-        epoch_rows: Count | None = None,
-        curve_points: Count = 10,
-        ties: bool = False,
-        coding: Coding = "order",
-        random_state: Seed = None,
-    ) -> None:
-        self.subgroups = subgroups
-        super().__init__(
-            hidden=hidden,
-            boundary=boundary,
-            learning_rate=learning_rate,
-            epochs=epochs,
-            dropout=dropout,
-            gradient=gradient,
-            activation=activation,
-            depth=depth,
-            epoch_rows=epoch_rows,
-            curve_points=curve_points,
-            ties=ties,
-            coding=coding,
-            random_state=random_state,
-        )
+    subgroups: list[Count] | None = None
 
     def fit_conjoint(self, sources: Sequence[tuple[Features, ArrayLike]]) -> Self:
         """Learn the Cartesian product of several `(X, Y)` without building it.
