@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-_NEW_OBJECTS_PER_SCAN = 50_000  # Python's default is 2,000 or fewer
+_NEW_OBJECTS_PER_SCAN = 1_000_000  # Python's default is 2,000 or fewer
 
 
 def collect_less() -> None:

@@ -55,10 +55,13 @@ def canonical(values: np.ndarray) -> np.ndarray:
 
 
 def midranks(values: np.ndarray) -> np.ndarray:
-    """Ranks in which tied labels share the mean of their places."""
-    from scipy.stats import rankdata  # slow to import, and most commands do without
-
-    return rankdata(values, axis=1, nan_policy="omit").astype(float, copy=False)
+    """Ranks in which tied labels share the mean of their places. Importing `scipy.stats` takes longer than a fit."""
+    rows, labels = values.shape
+    dense = np.nan_to_num(canonical(values) - 1, nan=labels).astype(int)  # unranked labels come last
+    cells = dense + (labels + 1) * np.arange(rows)[:, None]
+    tied = np.bincount(cells.ravel(), minlength=rows * (labels + 1)).reshape(rows, labels + 1)
+    middles = tied.cumsum(axis=1) - (tied - 1) / 2
+    return np.where(np.isnan(values), np.nan, middles.take(cells))
 
 
 def ranked_count(ranks: np.ndarray) -> np.ndarray:
