@@ -257,6 +257,22 @@ def test_the_sizes_of_scores_decide_the_first_pick():
     assert by_scores.predict_first(new).mean(axis=0)[:2] == pytest.approx([0.825, 0.175], abs=0.05)
 
 
+def test_without_useful_features_a_quick_algorithm_among_slow_ones_keeps_its_mean_time():
+    rng = np.random.default_rng(0)
+    times = rng.lognormal(size=(120, 1)) * rng.lognormal(size=(120, 4)) * [3, 20, 600, 4000]
+    model = SGPNNPlus(target="scores", random_state=0).fit(np.zeros((120, 1)), -times)
+    assert -model.predict_scores(np.zeros((1, 1)))[0] == pytest.approx(times.mean(axis=0), rel=0.01)
+
+
+def test_many_weak_features_predict_a_rows_level_of_scores_among_thousands_of_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 150))
+    level = X.sum(axis=1) / np.sqrt(150)
+    S = level[:, None] + rng.normal(size=(4000, 3))
+    model = SGPNNPlus(target="scores", random_state=0).fit(X[:3500], S[:3500])
+    assert np.corrcoef(model.predict_scores(X[3500:]).mean(axis=1), level[3500:])[0, 1] > 0.8
+
+
 @pytest.mark.parametrize("disguise", ["ranks", "scales"])
 def test_scores_without_useful_sizes_do_no_harm(disguise):
     (X, Y), test = curved(300), curved(1000, seed=1)

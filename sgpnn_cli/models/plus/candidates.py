@@ -13,7 +13,7 @@ from sgpnn_cli.models.plus.forests import CellForestDesign, ForestDesign
 from sgpnn_cli.models.plus.growing import TreeSettings
 from sgpnn_cli.models.plus.networks import NetworkDesign
 from sgpnn_cli.models.plus.problem import Problem
-from sgpnn_cli.models.plus.process import ProcessDesign
+from sgpnn_cli.models.plus.process import MOST_ROWS, ProcessDesign
 
 BlindDesign = PriorDesign | LabelMeansDesign
 Design = BlindDesign | NetworkDesign | ForestDesign | CellForestDesign | ProcessDesign
@@ -43,7 +43,9 @@ class Candidate:
             return float(self.design.sees_labels)
         if self.design.aim != "scores":
             return 0
-        return 1 if self.design.sees_labels else _FOREST_SHARE_WHEN_EMPTY + _FOREST_SHARE_PER_DENSITY * problem.density
+        if self.design.sees_labels:
+            return min(1, MOST_ROWS / problem.rows)  # the share of the rows that the process learns from
+        return _FOREST_SHARE_WHEN_EMPTY + _FOREST_SHARE_PER_DENSITY * problem.density
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ CANDIDATES = {
         weight=0.35,
     ),
     "process": Candidate(ProcessDesign(), weight=0.3),
-    "score-process": Candidate(ProcessDesign(aim="scores"), weight=0),
+    # Tried on any number of rows: no other member learns a row's level of scores from many weak features.
+    "score-process": Candidate(ProcessDesign(aim="scores", most_rows=np.inf), weight=0),
     "skewed-forest": Candidate(
         ForestDesign(TreeSettings(trees=48, focus=0.3, shrinkage=1), aim="normal scores"), weight=0
     ),

@@ -19,7 +19,7 @@ from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem
 # linear share to each dataset by marginal likelihood gains less than the noise in the benchmarks' mean tau.
 _VARIANCES = (0.5, 0.4, 0.5)
 _LINEAR_SHARE = 0.3  # of row similarity: the lesser part, since the linear network covers straight effects
-_MOST_ROWS = 3000  # of one fit; beyond this the networks and trees leave little to gain
+MOST_ROWS = 3000  # of one fit; beyond this the networks and trees leave little to gain in the ranking
 _MOST_CELLS = 100_000  # rows × labels of one fit, which then takes about half a second
 MOST_LABELS = 400  # time grows with their cube
 _FEATURE_CELLS = 1_000_000  # rows × parities: few rows can afford a more exact similarity
@@ -34,7 +34,7 @@ class ProcessDesign:
     """The Gaussian process."""
 
     aim: Aim = "both"
-    most_rows: int = _MOST_ROWS  # beyond this, it is tried only where it knows more of the labels than others do
+    most_rows: float = MOST_ROWS  # beyond this, it is tried only where it knows more of the labels than others do
 
     sees_labels: ClassVar[bool] = True
 
@@ -51,7 +51,7 @@ def posterior_mean(problem: Problem, X: np.ndarray, aim: Aim, rows: np.ndarray) 
     """The process for some rows of a problem, with `X` as their features."""
     targets = problem.aims[aim]
     has_target = ~np.isnan(targets).all(axis=1)
-    rows = rows[has_target[rows]][: min(_MOST_ROWS, _MOST_CELLS // problem.labels)]
+    rows = rows[has_target[rows]][: min(MOST_ROWS, _MOST_CELLS // problem.labels)]
     if not len(rows):
         return ConstantMember(np.zeros(problem.labels, np.float32))
     weights = problem.weights[rows]

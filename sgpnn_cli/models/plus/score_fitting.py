@@ -12,6 +12,7 @@ from sgpnn_cli.models.plus.scoring import ScoreFactors, Scoring
 from sgpnn_cli.models.plus.trials import Trials
 
 _AS_THEY_ARE_ROWS = 60  # the pull towards taking the members' scores as they are is worth this many rows
+_SCORES_OF_A_SURE_MEAN = 30  # the mean's own error then adds about 3% to the squared error of a prediction
 _TAU_PER_UNIT = 0.3  # what a first pick with one deviation more of score is worth; more would chase rare extremes
 
 
@@ -20,7 +21,12 @@ def fit_scoring(trials: Trials, beliefs: Beliefs, shares: Mapping[str, float], n
     problem, rows = trials.problem, trials.rows
     assert problem.scores is not None
     scale, truth, weights = score_scale(problem.scores), problem.scores[rows], problem.weights[rows]
-    scoring = Scoring(scale, _fit_factors(beliefs, problem.aims["scores"][rows], weights, shares), _TAU_PER_UNIT)
+    if list(shares) == ["label-means"] and (~np.isnan(problem.scores)).sum(axis=0).min() >= _SCORES_OF_A_SURE_MEAN:
+        # Shrinking them to the middle would gain nothing, and multiply the time of a quick algorithm among slow ones.
+        factors = ScoreFactors(leads={"label-means": 1.0}, mean_edge=0.0, levels={"label-means": 1.0})
+    else:
+        factors = _fit_factors(beliefs, problem.aims["scores"][rows], weights, shares)
+    scoring = Scoring(scale, factors, _TAU_PER_UNIT)
     if normal_members:
         normal, known = problem.aims["normal scores"][rows], ~np.isnan(truth)
         factors = _fit_factors(beliefs, normal, weights, dict.fromkeys(normal_members, 1))
