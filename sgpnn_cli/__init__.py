@@ -44,7 +44,7 @@ if TYPE_CHECKING:  # for editors and type checkers, to which `as` says that a na
     from sgpnn_cli.training.trained import TrainedModel as TrainedModel
     from sgpnn_cli.training.trained import load_model as load_model
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Each name is imported on first use, so that the command line starts without pandas, numba and scikit-learn.
 _HOMES = {

@@ -1,6 +1,7 @@
 """The pages say what the code does, and what was measured."""
 
 import doctest
+import inspect
 import runpy
 import shutil
 from pathlib import Path
@@ -14,19 +15,26 @@ import sgpnn_cli
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_generated_pages_are_current():
-    for name, page in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]().items():
-        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == page, "Run python docs/generate.py"
+def test_the_api_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs" / "generate.py"))["page"]()
+    assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == page, "Run python docs/generate.py"
 
 
-@pytest.mark.parametrize("name", ["python.md", "api.md"])
+def docstrings():
+    public = [getattr(sgpnn_cli, name) for name in sgpnn_cli.__all__] + [sgpnn_cli.TrainedModel.predict]
+    return "\n\n".join(inspect.cleandoc(thing.__doc__ or "") for thing in public)
+
+
+@pytest.mark.parametrize("name", ["python.md", "docstrings"])
 def test_the_examples_run(name, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data" / "examples", tmp_path / "data" / "examples")
     monkeypatch.chdir(tmp_path)
-    modules = (sgpnn_cli, sgpnn_cli.metrics) if name == "api.md" else ()
-    names = {own: getattr(module, own) for module in modules for own in module.__all__}
-    names |= {"np": np} if modules else {}
-    text = (ROOT / "docs" / name).read_text(encoding="utf-8").replace("\n```\n", "\n\n")
+    if name == "docstrings":
+        modules = (sgpnn_cli, sgpnn_cli.metrics)
+        text, names = docstrings(), {own: getattr(module, own) for module in modules for own in module.__all__}
+        names["np"] = np
+    else:
+        text, names = (ROOT / "docs" / name).read_text(encoding="utf-8").replace("\n```\n", "\n\n"), {}
     result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, names, name, name, 0))
     assert result.attempted > 5
     assert not result.failed

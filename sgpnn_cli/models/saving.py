@@ -1,7 +1,7 @@
 """Model files: a zip of `model.json` and NumPy arrays. Opening one runs no code from it.
 
 A model is a tree of dataclasses. It is written as their fields and read back by their type annotations, so a file names
-no class and no module. docs/formats.md lists the fields.
+no class and no module. docs/formats.md describes the file.
 """
 
 import json
