@@ -69,12 +69,14 @@ def coverage(datasets=400):
 def ratings(datasets=200):
     rng, truth = np.random.default_rng(0), np.linspace(1, -1, 6)
     for rows, leniency in ((100, 0), (1000, 0), (1000, 0.7)):
-        held = []
+        held, held_as_ranks = [], []
         for _ in range(datasets):
             liking = truth + rng.gumbel(size=(rows, 6)) + leniency * rng.normal(size=(rows, 1))
             stars = np.digitize(liking, [-0.7, 0.1, 0.9, 1.9]) + 1.0
             held.append(covered(worths_of(dataset(canonical(-stars), line_scores=stars)), truth))
+            held_as_ranks.append(covered(worths_of(dataset(canonical(-stars))), truth))
         print(f"ratings, {rows} rows, raters' levels vary by {leniency}: {np.mean(held):.1%}")
+        print(f"  the same, given as ranks: {np.mean(held_as_ranks):.1%}")
     for labels in (8, 24):
         held = []
         for _ in range(datasets):

@@ -30,12 +30,15 @@ class RunTables:
         self.predictions: dict[SplitKey, Predicted] = {}
 
     def add(self, model: PlannedModel, tuned: Tuned) -> None:
+        """Add a finished model's lines to each table, or its cause to the failures."""
         dataset, method, split, outcome = model.dataset.name, model.method.name, model.job.split, tuned.outcome
-        keys = [(dataset, source.subgroups[i].name, method, split.repeat, split.fold) for source, i in model.subgroups]
+        names = [source.subgroups[index].name for source, index in model.subgroups]
+        keys = [(dataset, name, method, split.repeat, split.fold) for name in names]
         if tuned.failed:
             self._rows["failures"] += [(*key, outcome["cause"]) for key in keys]
             return
-        model_key = keys[0] if len(keys) == 1 else (dataset, "", method, split.repeat, split.fold)
+        only_subgroup = names[0] if len(names) == 1 else ""  # the time and the search of a joint fit belong to none
+        model_key = (dataset, only_subgroup, method, split.repeat, split.fold)
         seconds = tuned.search_seconds, outcome["fit_seconds"], outcome["predict_seconds"]
         self._rows["timings"].append((*model_key, *seconds))
         self._rows["search"] += [(*model_key, *trial) for trial in tuned.trials]

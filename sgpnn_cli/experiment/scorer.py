@@ -91,8 +91,9 @@ class Scorer:
         if split.inner:  # a search is judged on what training may see
             visible = split.visible(self.sources[digest])
             data = replace(data, line_ranks=visible.line_ranks, line_scores=visible.line_scores)
-        data = divide_test_rows(data, rows, split).scored if split.known else data.take(rows)
-        return each_subgroup(data)
+        if split.known:  # some of each test id's answers are given as its history, and only the others are scored
+            return each_subgroup(divide_test_rows(data, rows, split).scored)
+        return each_subgroup(data.take(rows))
 
     def _find_best_label_regret(self, digest: str, subgroup: int, split: Split) -> float:
         source = self.sources[digest]

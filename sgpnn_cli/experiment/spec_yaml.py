@@ -20,20 +20,21 @@ class _Loader(yaml.SafeLoader):
 
     def __init__(self, stream: bytes) -> None:
         super().__init__(stream)
-        self.depth = self.values = 0
+        self.depth = self.value_count = 0
         self.sizes: dict[int, int] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        is_alias, before = self.check_event(yaml.AliasEvent), self.values
+        is_alias, before = self.check_event(yaml.AliasEvent), self.value_count
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise yaml.YAMLError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
         node = super().compose_node(parent, index)
         self.depth -= 1
-        self.values += self.sizes.get(id(node), MAX_VALUES) if is_alias else 1  # an unfinished node holds itself
-        if self.values > MAX_VALUES:
+        # An alias of a node that has no size yet stands inside that node, and would expand for ever.
+        self.value_count += self.sizes.get(id(node), MAX_VALUES) if is_alias else 1
+        if self.value_count > MAX_VALUES:
             raise yaml.YAMLError(f"with its aliases expanded, it passes the limit of {MAX_VALUES:,} values")
-        self.sizes[id(node)] = self.values - before
+        self.sizes[id(node)] = self.value_count - before
         if isinstance(node, yaml.MappingNode) and not is_alias:
             seen = set()
             for key, _ in node.value:

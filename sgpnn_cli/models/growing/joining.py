@@ -20,7 +20,7 @@ class Tree(NamedTuple):
 
 
 def joined(trees: list[Tree]) -> Splits:
-    """The trees end to end. Their leaves are numbered in the order of the nodes."""
+    """The trees end to end. Their leaves get the children −1, −2, … in the order of the nodes."""
     sizes = [len(tree.cuts) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     links, cuts = map(np.concatenate, zip(*trees, strict=True))

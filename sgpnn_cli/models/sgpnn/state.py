@@ -1,5 +1,6 @@
 """What the paper's network keeps, and how it predicts from that. Nothing here imports scikit-learn."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,16 +68,17 @@ class StairNetwork(State):
         )
 
     def rows(self, X: np.ndarray) -> EncodedRows:
-        """Numbers scaled to ±b after a bias input of b. A category or a gap is an input of b that is otherwise 0."""
+        """The network's inputs: a bias of b, the numbers scaled to ±b, and which category or gap inputs are on."""
         count, half_range = len(self.low), (self.high - self.low) / 2
         scale = self.boundary / np.where(half_range > 0, half_range, np.inf)
-        numbers = aligned_zeros(len(X), -(-(1 + count) // LANES) * LANES)
+        numbers = aligned_zeros(len(X), math.ceil((1 + count) / LANES) * LANES)
         numbers[:, 0] = self.boundary
         numbers[:, 1 : 1 + count] = (X[:, :count] - (self.low + half_range)) * scale
         flags = np.full((len(X), len(self.flag_widths)), -1, np.int32)
         flag_of_column = np.repeat(np.arange(len(self.flag_widths)), self.flag_widths)
         row, column = np.nonzero(X[:, count:])
         flags[row, flag_of_column[column]] = number_inputs(count) + column
-        return EncodedRows(
-            numbers, 1 + count, flags, np.ones((1, numbers.shape[1]), np.float32), np.zeros(flags.shape[1], np.uint32)
-        )
+        # Rows that are no product of datasets have one source, which holds every column.
+        in_source = np.ones((1, numbers.shape[1]), np.float32)
+        flag_source = np.zeros(flags.shape[1], np.uint32)
+        return EncodedRows(numbers, 1 + count, flags, in_source, flag_source)
