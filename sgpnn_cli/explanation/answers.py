@@ -17,7 +17,6 @@ from sgpnn_cli.explanation.effects import effects, those_that_matter
 from sgpnn_cli.explanation.held_out import HeldOutMeans, held_out_summary, scored_folds
 from sgpnn_cli.explanation.importance import importance
 from sgpnn_cli.explanation.label_features import label_coefficients
-from sgpnn_cli.explanation.model import WorthModel
 from sgpnn_cli.explanation.people import People
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
@@ -29,18 +28,17 @@ from sgpnn_cli.explanation.traits import traits
 from sgpnn_cli.explanation.trend import recency_of, trend
 from sgpnn_cli.explanation.variables import line_features
 from sgpnn_cli.explanation.willingness import require_price, willingness_to_pay
-from sgpnn_cli.explanation.worths import Estimates, estimates
+from sgpnn_cli.explanation.worths import estimates
 from sgpnn_cli.rankings.forms import has_preference
 from sgpnn_cli.rankings.metrics import is_pick_one
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.training.learners import each_subgroup
-from sgpnn_cli.training.out_of_fold import FOLDS
 from sgpnn_cli.training.splits import repeated_people
 
 Progress = Callable[[float, float], None]  # is told how much is done, and of how much
 
 # The usual share of the time that has passed after each step, on data that takes long.
-_AFTER_WORTHS, _AFTER_FOLDS, _AFTER_IMPORTANCE, _AFTER_SEGMENTS = 0.1, 0.3, 0.55, 0.7
+_AFTER_WORTHS, _FOR_A_FOLD, _AFTER_IMPORTANCE, _AFTER_SEGMENTS = 0.1, 0.04, 0.55, 0.7
 _WORTH_COLUMNS = ["worth", "low", "high", "se", "first", "rows", "component", "counted"]
 
 
@@ -88,6 +86,7 @@ class Explanation:
         `spread` beyond what the features explain, which is 0 where it could be chance. Empty if the ids do not differ,
         and None if the data cannot tell.
     individuals : a row per id, and a column per label and line coefficient: that id's utilities. Then its `class`.
+        Here and in `classes`, a label or feature that is called `class` or `share` gets an underscore at its end.
     classes : a row per class of ids with like tastes, and one row if they are alike: its `share`, then its utilities.
     class_traits : for each of several classes, in words: the `tastes` and the row `features` that set it apart.
     classes_are_distinct : whether they predict held-out ids clearly better than a continuum of tastes.
@@ -158,20 +157,14 @@ class Explanation:
 
     @cached_property
     def individuals(self) -> pd.DataFrame:
-        table = self._people.individuals()
-        table.insert(table.shape[1], "class", self._members, allow_duplicates=True)
-        return table
+        return self._people.individuals().rename_axis(index={"class": "class_"}).assign(**{"class": self._members})
 
     @classmethod
     def of(cls, data: Dataset, seed: int, price: str | None = None, progress: Progress | None = None) -> Self:
-        def tell(start: float, stop: float = 0, share: float = 0) -> None:
-            """Report that a `share` of the step from `start` to `stop` is done."""
-            if progress:
-                progress(start + share * (stop - start), 1)
-
+        progress = progress or (lambda done, total: None)
         if price is not None:
             require_price(data, price)
-        tell(0)
+        progress(0, 1)
         rng = np.random.default_rng(seed)
         all_times = Sample.of(data)
         recency = recency_of(all_times)
@@ -184,17 +177,20 @@ class Explanation:
         estimated, contrasts = estimates(sandwich), sandwich.contrasts()
         as_weighted = 1 if sample.data.weights is None else sample.data.weights.sum() / sample.weights.sum()
         log_likelihood, null_log_likelihood = (as_weighted * value for value in model.log_likelihoods())
-        by_label = _tables_by_label(sample, model, estimated, people)
+        worths = estimated.worths.join(first_shares(sample, cache(people.first_shares)))
+        beats, beats_counted = pair_shares(sample, model.worths, model.leading)
+        best_first = np.concatenate(model.orders)
         coefficients = [estimated.coefficients, *label_coefficients(sample.data, model.worths)]
-        tell(_AFTER_WORTHS)
+        progress(_AFTER_WORTHS, 1)
 
         persons = all_times.person_by_person(rng) if data.X.shape[1] else all_times
         folds = []
         for scored in scored_folds(persons, seed):
             folds.append(scored)
-            tell(_AFTER_WORTHS, _AFTER_FOLDS, len(folds) / FOLDS)
+            progress(_AFTER_WORTHS + _FOR_A_FOLD * len(folds), 1)
         held_out = held_out_summary(persons, folds)
-        losses = importance(persons, folds, rng, lambda share: tell(_AFTER_FOLDS, _AFTER_IMPORTANCE, share))
+        losses = importance(persons, folds, rng)
+        progress(_AFTER_IMPORTANCE, 1)
         predicts = held_out is not None and held_out.better
         gain_of_lines = held_out.tau - held_out.constant_tau if held_out and line_terms.features else 0
         leading = those_that_matter(losses, gain_of_lines) if predicts else []
@@ -204,7 +200,7 @@ class Explanation:
         present_persons = persons.faded(recency)
         tree = SegmentTree(present_persons, line_terms, may_split=predicts or not people_may_repeat)
         segments = tree.segments(rng)
-        tell(_AFTER_SEGMENTS)
+        progress(_AFTER_SEGMENTS, 1)
         rows_predict = predicts and (data.lines is None or bool(leading))
         classes = find_classes(people)
         return cls(
@@ -212,7 +208,7 @@ class Explanation:
             subgroups=sample.data.subgroups,
             ordinal=tuple(group.name for group in data.subgroups if len(group.labels) == 1),
             rows=len(sample),
-            tied_rows=int(np.count_nonzero(sample.data.offer.count_in_rows(sample.compared) == 0)),
+            tied_rows=sample.tied_rows,
             ids=sample.id_count,
             has_ids=data.groups is not None,
             people_may_repeat=people_may_repeat,
@@ -226,7 +222,10 @@ class Explanation:
             close_levels=attributes.close_levels(contrasts),
             price=price,
             none=data.recipe.get("none"),
-            **by_label,
+            worths=worths[_WORTH_COLUMNS].iloc[best_first],
+            beats=beats,
+            beats_counted=beats_counted,
+            separated=estimated.separated.iloc[best_first],
             coefficients=pd.concat([table for table in coefficients if len(table)] or coefficients),
             part_worths=attributes.part_worths(contrasts),
             attributes=attributes.importance(people),
@@ -239,7 +238,7 @@ class Explanation:
             leading=leading,
             effects=effects(present_persons, line_terms, leading, rng),
             segments=segments,
-            segments_tested=tree.testable,
+            segments_tested=bool(tree.variables),
             differences=people.differences((persons, folds) if rows_predict else None),
             classes=classes.table(people),
             class_traits=traits(classes, sample, attributes.with_none),
@@ -259,23 +258,3 @@ def _marks_picks(data: Dataset) -> bool:
     if data.line_scores is None or not offer.per_ranking(has_preference, data.line_ranks).all():
         return False
     return all(is_pick_one(each.line_ranks, each.line_scores, each.offer) for each in each_subgroup(data))
-
-
-def _tables_by_label(
-    sample: Sample, model: WorthModel, estimated: Estimates, people: People
-) -> dict[str, pd.DataFrame]:
-    """The fields `worths`, `beats`, `beats_counted` and `separated`, with each subgroup's best label first."""
-    if sample.nameless:
-        worths, empty = estimated.worths.reindex(columns=_WORTH_COLUMNS), estimated.separated
-        return {"worths": worths, "beats": empty.astype(float), "beats_counted": empty, "separated": empty}
-    data, order = sample.data, np.concatenate(model.orders)
-    worths = estimated.worths.join(first_shares(sample, cache(people.first_shares)))
-    worths["rows"] = np.bincount(data.offer.labels[~np.isnan(data.line_ranks)], minlength=len(worths))
-    beats, counted = pair_shares(sample, model.worths, model.leading)
-    separated = estimated.separated.iloc[order]
-    return {
-        "worths": worths[_WORTH_COLUMNS].iloc[order],
-        "beats": beats,
-        "beats_counted": counted,
-        "separated": separated,
-    }

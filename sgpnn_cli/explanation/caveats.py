@@ -31,7 +31,7 @@ class Caveats:
 
     @classmethod
     def of(cls, sample: Sample, model: WorthModel) -> "Caveats":
-        terms, offer, variables = model.line_terms, sample.data.offer, line_variables(sample.data)
+        terms, variables = model.line_terms, line_variables(sample.data)
         confounded = [_confounded(term, others, variables, sample) for term, others in terms.redundant.items()]
         numbers = [variables[term.feature] for term in terms.features if term.level is None]
         empty = {each.name: int((np.isnan(each.values) & ~sample.is_none).sum()) for each in numbers}
@@ -39,7 +39,7 @@ class Caveats:
         return cls(
             confounded,
             {name: count for name, count in empty.items() if count},
-            may_hide_none * int((offer.count_in_rows(sample.compared) == 0).sum()),
+            may_hide_none * sample.tied_rows,
             may_hide_none and _has_fixed_alternative(sample),
         )
 

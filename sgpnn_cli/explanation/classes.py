@@ -37,7 +37,7 @@ class Classes:
     def table(self, people: People) -> pd.DataFrame:
         """The table of `Explanation.classes`."""
         table = people.named_parameters(self.mixture.parameters)
-        table.insert(0, "share", self.mixture.shares, allow_duplicates=True)
+        table.insert(0, "share", self.mixture.shares)
         return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="class"))
 
 
@@ -45,7 +45,7 @@ def find_classes(people: People) -> Classes:
     """One class, unless an id's answers predict its others. Then as many as the BIC asks for."""
     sample, model = people.sample, people.model
     alike = Classes(Mixture(model.estimate[None], np.ones(1)), np.zeros(sample.id_count, int), distinct=False)
-    if len(model.estimate) > _MOST_PARAMETERS or sample.decisions_per_id < _FEWEST_DECISIONS or not people.differ:
+    if len(model.estimate) > _MOST_PARAMETERS or sample.decisions_per_id < _FEWEST_DECISIONS or not people.differing:
         return alike
     rng = np.random.default_rng(_SEED)
     persons = with_ties_broken(_some_ids(sample.person_by_person(rng), _MOST_CELLS, rng), people.worths)

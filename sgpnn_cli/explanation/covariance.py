@@ -148,10 +148,8 @@ class Sandwich:
         of_slopes = influence.T @ influence + (inverse * prior) @ inverse.T
         of_slopes += np.diag(np.diag(inverse[:, model.slopes]) / self.effective_ids[model.slopes])
 
-        rng, signs = (
-            np.random.default_rng(0),
-            np.array([-1.0, 1.0]),
-        )  # fixed, so that intervals depend on the data alone
+        rng = np.random.default_rng(0)  # fixed, so that intervals depend on the data alone
+        signs = np.array([-1.0, 1.0])
         gradients = np.array([rng.choice(signs, self.gradients.shape[0]) @ self.gradients for _ in range(_PROBES)])
         gradients += rng.choice(signs, gradients.shape) * np.sqrt(prior)
         gradients += prior * model.estimate  # the prior draws a whole league to the middle, which is an error too

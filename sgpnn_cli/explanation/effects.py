@@ -13,9 +13,8 @@ from sgpnn_cli.explanation.variables import (
     level_bins,
     place_variable,
     quantile_bins,
+    readable_variables,
     row_features,
-    variable,
-    without_embeddings,
 )
 from sgpnn_cli.rankings.forms import has_preference, midranks, ranked_count
 
@@ -39,16 +38,17 @@ def effects(sample: Sample, line_terms: LineTerms, names: list[str], rng: np.ran
         return pd.DataFrame(columns=_COLUMNS)
     data, offer, lines = sample.data, sample.data.offer, np.flatnonzero(sample.compared)
     rows, standing = offer.rows[lines], offer.per_line(_standing, data.line_ranks)[lines]
-    cells = pd.DataFrame({"label": offer.labels[lines], "weight": sample.weights[rows], "standing": standing})
-    cells["first"] = sample.first_places[lines]
+    weights = sample.weights[rows]
+    cells = pd.DataFrame({"label": offer.labels[lines], "weight": weights, "total": weights * standing})
+    cells["first"] = weights * sample.first_places[lines]
     views = [] if sample.nameless else [(cells, sample.labels)]
     if line_terms.places and (place := place_variable(data)):
         places = np.nan_to_num(place.values[lines], nan=len(place.levels)).astype(int)
         views.append((cells.assign(label=places), f"{place.name}: " + pd.Index([*place.levels, EMPTY])))
-    columns_of, readable, tables = row_features(data), without_embeddings(data, data.X).columns, []
+    columns_of, tables = row_features(data), []
     for name in names:
-        if views and columns_of[name][0] in readable:
-            shown = _most_telling(sample, line_terms, columns_of[name], rng)
+        if views and (variables := readable_variables(data, data.X[columns_of[name]])):
+            shown = _most_telling(sample, line_terms, variables, rng)
             table = max((_counted(view, shown, shown.values[rows], labels) for view, labels in views), key=_movement)
             kind = "category" if shown.levels else "date" if shown.is_date else "number"
             tables.append(table.assign(feature=name, kind=kind))
@@ -78,18 +78,17 @@ def _counted(cells: pd.DataFrame, feature: Variable, values: np.ndarray, labels:
     members = [values[bins == index] for index in range(bins.max() + 1)]
     texts = np.array([_bin_text(feature, each) for each in members], object)
     means = np.array([np.nan if feature.levels else each.mean() for each in members])
-    weights = cells["weight"]
-    weighted = cells.assign(bin=bins, total=weights * cells["standing"], first=weights * cells["first"], rows=1)
-    sums = weighted.groupby(["bin", "label"], as_index=False).sum()
+    sums = cells.assign(bin=bins, rows=1).groupby(["bin", "label"], as_index=False).sum()
     sums = sums.assign(standing=sums["total"] / sums["weight"], first=sums["first"] / sums["weight"])
     return sums.assign(
         column=feature.name, value=texts[sums["bin"]], number=means[sums["bin"]], label=labels[sums["label"]]
     )
 
 
-def _most_telling(sample: Sample, line_terms: LineTerms, columns: list[str], rng: np.random.Generator) -> Variable:
+def _most_telling(
+    sample: Sample, line_terms: LineTerms, variables: list[Variable], rng: np.random.Generator
+) -> Variable:
     """Of a molecule's descriptors, the one along which the worths change most."""
-    variables = [variable(sample.data, sample.data.X[column]) for column in columns]
     if len(variables) == 1:
         return variables[0]
     instability = Instability(WorthModel.fit(sample, line_terms, ROUGH))

@@ -10,7 +10,7 @@ from sgpnn_cli.explanation.variables import line_features
 from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.by_id import Interval, mean_with_interval
-from sgpnn_cli.training.learners import Learner
+from sgpnn_cli.training.learners import Learner, each_subgroup
 from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
 
 FEWEST_IDS = 10
@@ -18,7 +18,6 @@ FEWEST_IDS = 10
 _ENOUGH_CELLS = 24_000  # ids × the labels that a row ranks
 _ENOUGH_IDS = (200, 3000)  # at least, and at most
 _ROUNDS = 5  # of averaging over labels and places in turn; they are nearly independent, so few will do
-TAU, REGRET = 0, 1  # the columns of `row_scores`
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,12 @@ class HeldOutMeans:
     """
 
     rows: int
+    better: bool  # than the constant ranking and than a random one, beyond chance
+    with_places: bool
     tau: float
     constant_tau: float
     regret: float
     constant_regret: float
-    with_places: bool
-    better: bool  # than the constant ranking and than a random one, beyond chance
 
 
 @dataclass(frozen=True)
@@ -66,11 +65,10 @@ def scored_folds(sample: Sample, seed: int) -> Iterator[ScoredFold]:
 
 def row_scores(test: Dataset, predicted: np.ndarray) -> np.ndarray:
     """Rows × (tau, regret), each as the mean over the subgroups in which the row has one."""
-    offer, per_subgroup = test.offer.with_values(None), []
-    for subgroup in range(len(test.sizes)):
-        true, guessed = offer.of_subgroups(test.line_ranks, subgroup), offer.of_subgroups(predicted, subgroup)
-        scores = None if test.line_scores is None else offer.of_subgroups(test.line_scores, subgroup)
-        per_subgroup.append(row_metrics(true, guessed, scores, ["tau", "regret"], offer.subgroups(subgroup)))
+    per_subgroup = []
+    for index, own in enumerate(each_subgroup(test)):
+        guessed = test.offer.of_subgroups(predicted, index)
+        per_subgroup.append(row_metrics(own.line_ranks, guessed, own.line_scores, ["tau", "regret"], own.offer))
     return np.ma.masked_invalid(per_subgroup).mean(axis=0).filled(np.nan)
 
 
@@ -78,17 +76,13 @@ def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOutMeans | 
     if not folds:
         return None
     rows = np.concatenate([scored.fold.rows for scored in folds])
-    ours = np.concatenate([scored.ours for scored in folds])
-    constant = np.concatenate([scored.constant for scored in folds])
+    tau, regret = np.concatenate([scored.ours for scored in folds]).T
+    constant_tau, constant_regret = np.concatenate([scored.constant for scored in folds]).T
     # The constant can fall below a random ranking, and a model can find a better constant without using any feature.
-    averaged = np.concatenate([row_scores(scored.fold.test, _average_costs(scored)) for scored in folds])
-    yardsticks = constant[:, TAU], 0, averaged[:, TAU]
-    better = all(held_out_mean(sample, rows, ours[:, TAU] - yardstick).low > 0 for yardstick in yardsticks)
-    with_places = sample.data.offer.places is not None
-    tau, regret = (held_out_mean(sample, rows, values).mean for values in ours.T)
-    constant_tau, constant_regret = (held_out_mean(sample, rows, values).mean for values in constant.T)
-    with_tau = int(np.count_nonzero(~np.isnan(ours[:, TAU])))
-    return HeldOutMeans(with_tau, tau, constant_tau, regret, constant_regret, with_places, better)
+    averaged_tau, _ = np.concatenate([row_scores(scored.fold.test, _average_costs(scored)) for scored in folds]).T
+    better = all(held_out_mean(sample, rows, tau - other).low > 0 for other in (constant_tau, 0, averaged_tau))
+    means = (held_out_mean(sample, rows, values).mean for values in (tau, constant_tau, regret, constant_regret))
+    return HeldOutMeans(int(np.count_nonzero(~np.isnan(tau))), better, sample.data.offer.places is not None, *means)
 
 
 def _average_costs(scored: ScoredFold) -> np.ndarray:

@@ -1,43 +1,32 @@
 """What the rankings depend on: how much worse held-out predictions get when a row feature is shuffled."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from heapq import nlargest
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.held_out import REGRET, TAU, ScoredFold, held_out_mean, row_scores
+from sgpnn_cli.explanation.held_out import ScoredFold, held_out_mean, row_scores
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.variables import row_features
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.reading.dataset import Dataset
-from sgpnn_cli.training.learners import predict
 
 _PREDICTED_CELLS = 1_200_000  # lines that one pass over the features predicts: about a second's work
 _FEWEST_LINES = 20  # a row with fewer costs about as much
 _MOST_SHUFFLES = 5  # of one row, where there is time to spare
 _CLOSE_LOOK_ROWS, _QUICK_LOOK_ROWS = 500, 30  # the fewest on which a feature is measured, and on which it is screened
 _CLOSE_LOOK_LINES = 500_000  # rows of more than 1,000 lines are slow to score, and each tells much
-_QUICK_LOOK_SHARE = 0.6  # of the work, for the progress bar
 _LEADING = 15  # features that get a close look where not all can; the page shows as many
 _BATCH_CELLS = 1 << 22  # large, since each prediction has a fixed cost for every column
 _COLUMNS = ["importance", "se", "low", "high"]
 _REGRET_COLUMNS = ["regret", "regret_se", "regret_low", "regret_high"]
 
 
-@dataclass(frozen=True)
-class _Changes:
-    """What shuffling a feature does to the `row_scores` of some held-out `rows`."""
-
-    rows: np.ndarray
-    scores: np.ndarray
-
-
-def importance(
-    sample: Sample, folds: list[ScoredFold], rng: np.random.Generator, progress: Callable[[float], None]
-) -> pd.DataFrame:
-    """The table of `Explanation.importance`. `progress` is told which share of the work is done.
+def importance(sample: Sample, folds: list[ScoredFold], rng: np.random.Generator) -> pd.DataFrame:
+    """The table of `Explanation.importance`.
 
     Where the features are too many to shuffle each on enough rows, all get a quick look at a few rows, and those that
     move the predictions most get a close one.
@@ -47,38 +36,37 @@ def importance(
         return pd.DataFrame(columns=_COLUMNS, dtype=float).rename_axis("feature")
     lines_per_row = max(data.offer.line_count // len(data), _FEWEST_LINES)
     predictions = _PREDICTED_CELLS // lines_per_row
-    changes: dict[str, _Changes] = {}
-    leading, done = names, 0.0
+    changes = {}
     if len(names) > _LEADING and predictions // len(names) < _CLOSE_LOOK_ROWS:
-        rows = max(predictions // len(names), _QUICK_LOOK_ROWS)
-        done = _QUICK_LOOK_SHARE
-        changes = _changes(data, folds, names, rows, rng, lambda share: progress(share * done))
-        leading = sorted(names, key=lambda name: -np.nansum(np.abs(changes[name].scores[:, TAU])))[:_LEADING]
-    rows = max(predictions // len(leading), min(_CLOSE_LOOK_ROWS, _CLOSE_LOOK_LINES // lines_per_row))
-    changes |= _changes(data, folds, leading, rows, rng, lambda share: progress(done + share * (1 - done)))
+        changes = _changes(data, folds, names, max(predictions // len(names), _QUICK_LOOK_ROWS), rng)
+        names = nlargest(_LEADING, names, key=lambda name: np.nansum(np.abs(changes[name].tau)))
+    fewest_rows = min(_CLOSE_LOOK_ROWS, _CLOSE_LOOK_LINES // lines_per_row)
+    changes |= _changes(data, folds, names, max(predictions // len(names), fewest_rows), rng)
 
-    records = []
-    for change in changes.values():
-        records.append([*held_out_mean(sample, change.rows, -change.scores[:, TAU])])
-        if data.line_scores is not None:
-            records[-1] += held_out_mean(sample, change.rows, change.scores[:, REGRET])
-    columns = _COLUMNS if data.line_scores is None else _COLUMNS + _REGRET_COLUMNS
-    table = pd.DataFrame(records, pd.Index(changes, name="feature"), columns)
-    return table.sort_values("importance", ascending=False, kind="stable")
+    records = [
+        (*held_out_mean(sample, rows, -tau), *held_out_mean(sample, rows, regret))
+        for rows, tau, regret in changes.values()
+    ]
+    table = pd.DataFrame(records, pd.Index(changes, name="feature"), _COLUMNS + _REGRET_COLUMNS)
+    table = table.sort_values("importance", ascending=False, kind="stable")
+    return table[_COLUMNS] if data.line_scores is None else table
+
+
+class _Changes(NamedTuple):
+    """What shuffling a feature does to the tau and the regret of some held-out `rows`."""
+
+    rows: np.ndarray
+    tau: np.ndarray
+    regret: np.ndarray
 
 
 def _changes(
-    data: Dataset,
-    folds: list[ScoredFold],
-    names: list[str],
-    predictions: int,
-    rng: np.random.Generator,
-    progress: Callable[[float], None],
+    data: Dataset, folds: list[ScoredFold], names: list[str], predictions: int, rng: np.random.Generator
 ) -> dict[str, _Changes]:
     """Each feature's changes, from about that many `predictions` of shuffled rows, spread over the folds."""
     per_fold = ceil(predictions / len(folds))
     rows, changes = [], []
-    for number, scored in enumerate(folds):
+    for scored in folds:
         chosen = rng.permutation(len(scored.fold.test))[:per_fold]
         shuffles = min(per_fold // len(chosen), _MOST_SHUFFLES)
         test = scored.fold.test.take(np.tile(chosen, shuffles))
@@ -86,16 +74,13 @@ def _changes(
         cells_per_feature = len(test) * data.X.shape[1] + test.offer.line_count
         batches = []
         for at in row_blocks(len(names), cells_per_feature, _BATCH_CELLS):
-            batch = names[at]
-            shuffled = _shuffled(test, batch, donors)
-            ranks = predict(scored.fold.model, shuffled).ranks
-            assert ranks is not None
-            batches.append(row_scores(shuffled, ranks).reshape(len(batch), shuffles, len(chosen), -1).mean(axis=1))
-            progress((number + at.stop / len(names)) / len(folds))
+            shuffled = _shuffled(test, names[at], donors)
+            scores = row_scores(shuffled, replace(scored.fold, test=shuffled).ranks())
+            batches.append(scores.reshape(-1, shuffles, len(chosen), 2).mean(axis=1))
         rows.append(scored.fold.rows[chosen])
         changes.append(np.concatenate(batches) - scored.ours[chosen])
     all_rows, by_feature = np.concatenate(rows), np.concatenate(changes, axis=1)
-    return {name: _Changes(all_rows, scores) for name, scores in zip(names, by_feature, strict=True)}
+    return {name: _Changes(all_rows, *scores.T) for name, scores in zip(names, by_feature, strict=True)}
 
 
 def _shuffled(test: Dataset, names: list[str], donors: pd.DataFrame) -> Dataset:

@@ -62,15 +62,6 @@ class BinnedFeature:
         return (first <= bins) & (bins <= last)
 
 
-@dataclass(frozen=True)
-class SegmentSplit:
-    """Which rows go `left`. For a number, those up to `cut`, which is NaN if only the empty cells are set apart."""
-
-    variable: Variable
-    left: np.ndarray
-    cut: float = np.nan
-
-
 class Instability:
     """The gradients of some rows under the model that was fitted to them."""
 
@@ -122,8 +113,8 @@ class Instability:
         ]
         return np.cbrt(statistics)  # a chi-square's cube root is about normal, so features can be compared
 
-    def split(self, variable: Variable, values: np.ndarray, fewest: int) -> SegmentSplit | None:
-        """The division with the largest score statistic that leaves `fewest` ids on each side, if there is one."""
+    def split(self, variable: Variable, values: np.ndarray, fewest: int) -> np.ndarray | None:
+        """Which rows go left in the division with the largest score statistic that leaves `fewest` ids on each side."""
         distinct, level = np.unique(values, return_inverse=True)
         sums, shares = summing(level, len(distinct)) @ self.gradients, np.bincount(level, self.shares)
         orders = [np.arange(len(distinct))]
@@ -141,12 +132,7 @@ class Instability:
             statistic[~(enough_left & enough_right)] = 0
             if statistic.max(initial=0) > best:
                 best, left = statistic.max(), place <= statistic.argmax()
-        if left is None:
-            return None
-        below, above = (side[~np.isnan(side)] for side in (values[left], values[~left]))
-        if variable.levels or not len(below) or not len(above):
-            return SegmentSplit(variable, left)
-        return SegmentSplit(variable, left, _round_between(below.max(), above.min()))
+        return left
 
     def _enough(self, place: np.ndarray, fewest: int) -> np.ndarray:
         """For each place but the last, whether `fewest` ids have a row at it or before it."""
@@ -197,13 +183,3 @@ def _depths(offer: Offer, ranks: np.ndarray) -> np.ndarray:
 def _rank_spread(ranks: np.ndarray) -> np.ndarray:
     """Each ranking's sum of squares, which grows with the labels that it ranks, and shrinks with ties."""
     return np.nansum(np.square(midranks(ranks) - (ranked_count(ranks)[:, None] + 1) / 2), axis=1)
-
-
-def _round_between(low: float, high: float) -> float:
-    """The number with the fewest digits that is at least `low` and below `high`."""
-    magnitude = int(np.log10(max(abs(low), abs(high))))
-    for digits in range(-magnitude - 1, 17 - magnitude):  # a float has at most 17 digits
-        for candidate in (round(float(low), digits), round(float(low + high) / 2, digits)):
-            if low <= candidate < high:
-                return candidate
-    return float(low)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.explanation.terms import Term, terms_of
-from sgpnn_cli.explanation.variables import Variable, variable, without_embeddings
+from sgpnn_cli.explanation.variables import Variable, readable_variables
 from sgpnn_cli.explanation.worths import coefficient_table
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.reading.dataset import Dataset
@@ -40,21 +40,19 @@ def label_coefficients(data: Dataset, worths: np.ndarray) -> Iterator[pd.DataFra
     for group, at in zip(data.subgroups, slices(data.sizes), strict=True):
         compared = ~np.isnan(worths[at])
         if compared.any():
-            features = _features(data, without_embeddings(data, data.label_features).iloc[at][compared])
+            features = _features(readable_variables(data, data.label_features.iloc[at][compared]))
             prefix = f"{group.name}." if len(data.subgroups) > 1 else ""
             for table in _regressions(features, worths[at][compared]):
                 yield table.add_prefix(prefix, axis=0)
 
 
-def _features(data: Dataset, table: pd.DataFrame) -> list[_Feature]:
+def _features(variables: list[Variable]) -> list[_Feature]:
     """The features that vary, but for categories that only name each label, or rename an earlier feature's."""
-    each_label = np.arange(len(table))
-    variables = [variable(data, column) for _, column in table.items()]
     partitions: dict[str, np.ndarray] = {}
     for feature in variables:
         partition = pd.factorize(feature.values, use_na_sentinel=False)[0]
-        is_new = not any(np.array_equal(partition, other) for other in (each_label, *partitions.values()))
-        if feature.levels and is_new:
+        earlier = np.arange(len(partition)), *partitions.values()
+        if feature.levels and not any(np.array_equal(partition, other) for other in earlier):
             partitions[feature.name] = partition
 
     features = []

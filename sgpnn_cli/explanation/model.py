@@ -13,7 +13,7 @@ from sgpnn_cli.stats.likelihood import WEAK_PRECISION, Likelihood
 from sgpnn_cli.stats.sums import summing
 
 _FLAT_PRECISION = 1e-3  # on a standardised number's slope: finite even if the number predicts every choice
-_EXACT = 1e-7  # the usual tolerance: the sandwich covariance assumes that the gradients add up to 0
+EXACT = 1e-7  # the usual tolerance: the sandwich covariance assumes that the gradients add up to 0
 # With few decisions per parameter, the slopes come out too large (Neyman and Scott). In generated matches, they do
 # by about twice this factor times the parameters' share.
 _OVERFIT = 0.6
@@ -46,7 +46,7 @@ class WorthModel:
     tie_errors: tuple[float, ...] = (0.0,)  # each subgroup's part of `scale_errors`, from ties on an unknown scale
 
     @classmethod
-    def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = _EXACT) -> "WorthModel":
+    def fit(cls, sample: Sample, line_terms: LineTerms, tolerance: float = EXACT) -> "WorthModel":
         likelihood = Likelihood(sample.data.offer, sample.data.line_ranks, sample.weights)
         design = design_of(sample, line_terms, likelihood.lines)
         precision = np.array([_FLAT_PRECISION if term.level is None else WEAK_PRECISION for term in line_terms.terms])

@@ -16,6 +16,7 @@ from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import chances
 from sgpnn_cli.reading.dataset import id_column
 from sgpnn_cli.stats.sums import summing
+from sgpnn_cli.training.predicted_table import named_apart
 
 _SEED = 0  # fixed, so that shares and utilities depend on the data alone
 _FEWEST_DECISIONS = 1.5  # of an average id: one answer must be able to predict another
@@ -46,9 +47,9 @@ class People:
         return self.sample.decisions_per_id >= _FEWEST_DECISIONS
 
     @property
-    def differ(self) -> bool:
-        """Whether an id's answers predict its others."""
-        return self._can_tell and self._population is not None and self._population.differs
+    def differing(self) -> Population | None:
+        """The random effects, if an id's answers predict its others."""
+        return self._population if self._can_tell and self._population and self._population.differs else None
 
     def _log_worths(self, sample: Sample) -> np.ndarray:
         data, model = sample.data, self.model
@@ -70,8 +71,8 @@ class People:
         leads = offer.per_line(lambda table: table - table.mean(axis=1, keepdims=True), of_lines)
         totals = summing(offer.labels, len(self.worths), sample.weights[offer.rows] * sample.compared)
         usual = self.model.worths + totals @ leads / totals.sum(axis=1).clip(1e-12)
-        if self._population is not None and self._population.differs:
-            shares = self._population.first_shares(usual)
+        if self.differing:
+            shares = self.differing.first_shares(usual)
         else:
             shares = np.concatenate([chances(usual[at], ~np.isnan(usual[at])) for at in slices(offer.sizes)])
         is_rare = self.model.likelihood.counts < RARE_LINES
@@ -91,18 +92,18 @@ class People:
             population = self._fitted(sample, utilities)
         if population is None:
             return None
-        means = population.means(self.worths, self.slopes)
-        spreads = population.spreads(self.worths, self.slopes)
-        table = self._named(np.array([means, spreads]), np.arange(len(means))).T.set_axis(["mean", "spread"], axis=1)
+        means, spreads = population.means(self.worths, self.slopes), population.spreads(self.worths, self.slopes)
+        table = pd.DataFrame({"mean": means / self._units, "spread": spreads / self._units})
+        table = table.iloc[len(self.worths) :] if self.sample.nameless else table
         return table if population.differs else table.iloc[:0]
 
     def parameters(self) -> np.ndarray:
         """A weighted sample of the ids × the model's described parameters. It is one row where ids are alike."""
         model, described = self.model, self.model.estimate[self.model.described]
-        if not self.differ or self._population is None:
+        if not self.differing:
             return described[None]
         places, size = len(model.line_terms.places), len(self.worths) + len(self.terms)
-        tastes = self._population.sampled(self.worths, self.slopes, np.arange(size + places - len(described), size))
+        tastes = self.differing.sampled(self.worths, self.slopes, np.arange(size + places - len(described), size))
         return np.hstack([tastes, np.tile(described[tastes.shape[1] :], (len(tastes), 1))])
 
     def log_chances(self, others: Sample) -> np.ndarray | None:
@@ -121,28 +122,32 @@ class People:
         model, worths = self.model, np.zeros((len(parameters), len(self.worths)))
         if not self.sample.nameless:
             worths = model.likelihood.centred(parameters[:, model.constants])
-        return self._named(np.hstack([worths, parameters[:, model.slopes]])[:, self._columns], self._columns)
+        return self._table(np.hstack([worths, parameters[:, model.slopes]])[:, self._columns])
 
     def individuals(self) -> pd.DataFrame:
         """The table of `Explanation.individuals`, without the classes."""
-        population, common, columns = self._population, np.r_[self.worths, self.slopes], self._columns
-        if not self.differ or population is None:
-            utilities = np.tile(common[columns], (self.sample.id_count, 1))
+        if self.differing:
+            utilities = self.differing.individuals(self.worths, self.slopes, self._columns)
         else:
-            utilities = population.individuals(self.worths, self.slopes, columns)
+            utilities = np.tile(np.r_[self.worths, self.slopes][self._columns], (self.sample.id_count, 1))
         data, first_rows = self.sample.data, np.unique(self.sample.ids, return_index=True)[1]
         if data.groups is None:
             names = pd.Index(data.X.index[first_rows], name="row")
         else:
             names = pd.Index(data.groups[first_rows], name=id_column(data.recipe.get("id", ())))
-        return self._named(utilities, columns).set_axis(names)
+        return self._table(utilities).set_axis(names)
 
-    def _named(self, utilities: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
-        """Utilities of some `columns` among the labels and terms, in the user's units and without nameless labels."""
-        names = np.array([*self.sample.labels, *(term.name for term in self.terms)], object)
-        units = np.r_[np.where(self.model.likelihood.counts, 1, np.nan), [term.unit for term in self.terms]]
-        table = pd.DataFrame(utilities / units[columns], columns=list(names[columns]), copy=False)
-        return table.loc[:, columns >= len(self.worths)] if self.sample.nameless else table
+    @cached_property
+    def _units(self) -> pd.Series:
+        """For each label and term, what divides its utility into the user's units. NaN if it was never compared."""
+        units = np.r_[np.where(self.model.likelihood.counts, 1, np.nan), self.model.units[: len(self.terms)]]
+        return pd.Series(units, [*self.sample.labels, *(term.name for term in self.terms)])
+
+    def _table(self, utilities: np.ndarray) -> pd.DataFrame:
+        """Utilities of the `_columns`, in the user's units, and under names that a class and its share leave free."""
+        units = self._units.iloc[self._columns]
+        columns = zip(units.index, (utilities / units.to_numpy()).T, strict=True)
+        return pd.DataFrame(named_apart(columns, {"class", "share"}), range(len(utilities)))
 
     def _fitted(self, sample: Sample, utilities: np.ndarray) -> Population | None:
         """How the ids' rankings differ from their lines' log-worths, which are NaN in rows to leave out."""

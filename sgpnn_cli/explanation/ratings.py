@@ -9,11 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from sgpnn_cli.explanation.model import ROUGH, WorthModel
+from sgpnn_cli.explanation.model import EXACT, ROUGH, WorthModel
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
-from sgpnn_cli.rankings.forms import canonical, has_preference, ranked_count
+from sgpnn_cli.rankings.forms import canonical, has_preference, last_place, ranked_count
 from sgpnn_cli.reading.dataset import Dataset
+from sgpnn_cli.training.learners import each_subgroup, has_scores
 from sgpnn_cli.training.splits import derive_seed
 
 _CELLS = 20_000  # ranked cells of all copies: by then the random order adds no visible noise
@@ -25,14 +26,16 @@ _TIE_ERROR = 0.4  # on generated ratings of 2 to 10 points and 3 to 12 labels, t
 _SEED = derive_seed("ratings")
 
 
-def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = 1e-7) -> WorthModel:
+def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = EXACT) -> WorthModel:
     """The model of a sample, in which the ties of those subgroups that hold ratings are broken."""
     data, rated = sample.data, _rated_subgroups(sample.data)
     if not rated:
         return WorthModel.fit(sample, line_terms, tolerance)
     copies = _copies_needed(sample)
     even = _untied(sample, rated, np.zeros(sum(data.sizes)), copies)
-    tie_errors = tuple(_tie_error(sample, each) if each in rated else 0 for each in range(len(data.sizes)))
+    tie_errors = tuple(
+        _tie_error(own, sample.weights) if index in rated else 0 for index, own in enumerate(each_subgroup(data))
+    )
     if sample.nameless:
         return replace(WorthModel.fit(even, line_terms, tolerance), tie_errors=tie_errors)
 
@@ -62,18 +65,13 @@ def _sharing_first(ranks: np.ndarray) -> np.ndarray:
     return (ranks == 1).sum(axis=1) * has_preference(ranks)
 
 
-def _tie_error(sample: Sample, subgroup: int) -> float:
+def _tie_error(data: Dataset, weights: np.ndarray) -> float:
     """Ranks do not say whether a row's last place is the lowest rating. That leaves one of its steps in doubt."""
-    data = sample.data
-    if _has_scores(data, data.offer.line_subgroups == subgroup):
+    if has_scores(data):
         return 0.0
-    counts = data.offer.per_ranking(ranked_count, data.line_ranks)[:, subgroup]
-    places = data.offer.per_ranking(lambda ranks: np.fmax.reduce(ranks, axis=1), data.line_ranks)[:, subgroup]
-    return _TIE_ERROR * (sample.weights @ (places < counts)) / (sample.weights @ (counts - 1).clip(0))
-
-
-def _has_scores(data: Dataset, lines: np.ndarray) -> bool:
-    return data.line_scores is not None and not np.isnan(data.line_scores[lines]).all()
+    counts = data.offer.per_ranking(ranked_count, data.line_ranks)[:, 0]
+    places = data.offer.per_ranking(last_place, data.line_ranks)[:, 0]
+    return _TIE_ERROR * (weights @ (places < counts)) / (weights @ (counts - 1).clip(0))
 
 
 def _copies_needed(sample: Sample) -> int:
@@ -89,16 +87,15 @@ def _untied(sample: Sample, rated: list[int], worths: np.ndarray, copies: int) -
     rng = np.random.default_rng(_SEED)
     for subgroup in rated:
         lines = offer.line_subgroups == subgroup
-        ranks[lines] += _places_in_ties(_ratings(copied.data, lines), np.exp(worths[offer.labels[lines]]), rng)
+        ratings = _ratings(copied.data.subgroup(subgroup))
+        ranks[lines] += _places_in_ties(ratings, np.exp(worths[offer.labels[lines]]), rng)
     untied = replace(copied.data, line_ranks=offer.per_line(canonical, ranks))
     return replace(copied, data=untied, weights=copied.weights / copies)
 
 
-def _ratings(data: Dataset, lines: np.ndarray) -> np.ndarray:
-    """The scores of a subgroup's lines. Ranks have lost the scale, so a row's last place is the lowest rating."""
-    if data.line_scores is not None and _has_scores(data, lines):
-        return data.line_scores[lines]
-    return data.offer.per_line(canonical, -data.line_ranks)[lines]
+def _ratings(data: Dataset) -> np.ndarray:
+    """The scores of one subgroup's lines. Ranks have lost the scale, so a row's last place is the lowest rating."""
+    return np.asarray(data.line_scores) if has_scores(data) else data.offer.per_line(canonical, -data.line_ranks)
 
 
 def _places_in_ties(scores: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.rankings.forms import first_place_shares, has_preference, ranked_count
+from sgpnn_cli.rankings.forms import first_place_shares, has_preference, last_place, ranked_count
 from sgpnn_cli.rankings.hashes import answer_hashes, frame_hashes, line_hashes, row_sums
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.stats.periods import Recency
@@ -76,6 +76,11 @@ class Sample:
             lambda ranks: ~np.isnan(ranks) & has_preference(ranks)[:, None], self.data.line_ranks
         )
 
+    @property
+    def tied_rows(self) -> int:
+        """How many rows prefer no line to another."""
+        return int((self.data.offer.count_in_rows(self.compared) == 0).sum())
+
     @cached_property
     def first_places(self) -> np.ndarray:
         """Each compared line's share of the first place in its ranking."""
@@ -106,7 +111,7 @@ class Sample:
     @cached_property
     def decisions_per_id(self) -> float:
         """How often an average id put some labels before others: once in a pick, and twice in a ranking of three."""
-        last = self.data.offer.per_ranking(lambda ranks: np.fmax.reduce(ranks, axis=1), self.data.line_ranks, empty=1)
+        last = self.data.offer.per_ranking(last_place, self.data.line_ranks, empty=1)
         return float(np.nansum(last - 1) / self.id_count)
 
     def take(self, rows: np.ndarray) -> "Sample":

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.explanation.instability import BinnedFeature, Instability, SegmentSplit
+from sgpnn_cli.explanation.instability import BinnedFeature, Instability
 from sgpnn_cli.explanation.model import ROUGH, WorthModel
 from sgpnn_cli.explanation.ratings import fit_with_ratings
 from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.explanation.terms import LineTerms
-from sgpnn_cli.explanation.variables import EMPTY, Variable, variable, without_embeddings
+from sgpnn_cli.explanation.variables import EMPTY, Variable, readable_variables
 from sgpnn_cli.rankings.forms import canonical, readable, slices
 
 LEVEL = 0.01  # of each split's test
@@ -26,9 +26,13 @@ _TRIED = 5  # features that pass the test, in case the strongest cannot leave en
 
 @dataclass(frozen=True)
 class _Step:
-    """One side of a split, on the way from the root to a segment. `rows` took it, and `others` did not."""
+    """One side of a split, on the way from the root to a segment. `rows` took it, and `others` did not.
 
-    split: SegmentSplit
+    The left side of a number goes up to the `cut`, which is NaN if only the empty cells are set apart.
+    """
+
+    feature: Variable
+    cut: float
     is_left: bool
     rows: np.ndarray
     others: np.ndarray
@@ -36,21 +40,16 @@ class _Step:
 
 
 class SegmentTree:
-    """The search for segments. It needs a feature that leaves enough ids on two sides, or it is not `testable`."""
+    """The search for segments. Its `variables` are the features that can leave enough ids on two sides."""
 
     def __init__(self, sample: Sample, line_terms: LineTerms, may_split: bool = True) -> None:
         self.sample, self.line_terms = sample, line_terms
         self.fewest = max(_FEWEST_IDS, int(_SMALLEST_SHARE * sample.id_count))
-        columns = without_embeddings(sample.data, sample.data.X).items()
-        variables = (_without_rare(variable(sample.data, column), sample.ids) for _, column in columns)
+        variables = (_without_rare(feature, sample.ids) for feature in readable_variables(sample.data, sample.data.X))
         self.variables = [
             feature for feature in variables if may_split and _can_divide(feature, sample.ids, self.fewest)
         ]
         self.binned = [BinnedFeature.of(feature) for feature in self.variables]
-
-    @property
-    def testable(self) -> bool:
-        return bool(self.variables)
 
     def segments(self, rng: np.random.Generator) -> pd.DataFrame:
         """A row per leaf, as in `Explanation.segments`."""
@@ -61,24 +60,24 @@ class SegmentTree:
         self, rows: np.ndarray, path: list[_Step], rng: np.random.Generator
     ) -> Iterator[tuple[np.ndarray, list[_Step]]]:
         """The rows of each segment below a node, and the path to it."""
-        found = self._best_split(rows, rng) if self.testable and len(path) < _MOST_SPLITS else None
-        if found is None:
+        steps = self._best_split(rows, rng) if self.variables and len(path) < _MOST_SPLITS else []
+        if not steps:
             yield rows, path
-            return
-        split, p = found
-        for is_left, side in ((True, split.left), (False, ~split.left)):
-            yield from self._leaves(rows[side], [*path, _Step(split, is_left, rows[side], rows[~side], p)], rng)
+        for step in steps:
+            yield from self._leaves(step.rows, [*path, step], rng)
 
-    def _best_split(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[SegmentSplit, float] | None:
-        """A split of these rows that passes the test, and its p-value."""
+    def _best_split(self, rows: np.ndarray, rng: np.random.Generator) -> list[_Step]:
+        """The two sides of a split of these rows that passes the test, if there is one."""
         instability = Instability(WorthModel.fit(self.sample.take(rows), self.line_terms, ROUGH))
         strength, p = instability.test(self.binned, rows, rng)
         passed = [index for index in np.argsort(-strength, kind="stable") if p[index] <= LEVEL]
         for index in passed[:_TRIED]:
             feature = self.variables[index]
-            if split := instability.split(feature, feature.values[rows], self.fewest):
-                return split, p[index]
-        return None
+            values = feature.values[rows]
+            if (left := instability.split(feature, values, self.fewest)) is not None:
+                step = _Step(feature, _cut(values[left], values[~left]), True, rows[left], rows[~left], p[index])
+                return [step, replace(step, is_left=False, rows=step.others, others=step.rows)]
+        return []
 
     def _record(self, rows: np.ndarray, path: list[_Step]) -> dict[str, Any]:
         model = fit_with_ratings(self.sample.take(rows), self.line_terms, ROUGH)
@@ -91,10 +90,22 @@ class SegmentTree:
             "conditions": conditions,
             "p": path[-1].p if path else np.nan,
         }
-        if not self.sample.nameless:
-            record |= dict(zip("worth." + self.sample.labels, model.worths, strict=True))
+        record |= dict(zip("worth." + self.sample.labels[model.constants], model.worths, strict=True))
         names = [f"coefficient.{term.name}" for term in self.line_terms.terms]
         return record | dict(zip(names, model.coefficients, strict=True))
+
+
+def _cut(left: np.ndarray, right: np.ndarray) -> float:
+    """The number with the fewest digits that no value on the left exceeds, and that all on the right do."""
+    low, high = float(np.fmax.reduce(left)), float(np.fmin.reduce(right))
+    if not low < high:  # as where one side has only empty cells
+        return np.nan
+    magnitude = int(np.log10(max(abs(low), abs(high))))
+    for digits in range(-magnitude - 1, 17 - magnitude):  # a float has at most 17 digits
+        for candidate in (round(low, digits), round((low + high) / 2, digits)):
+            if low <= candidate < high:
+                return candidate
+    return low
 
 
 def _order(model: WorthModel) -> str:
@@ -105,9 +116,7 @@ def _order(model: WorthModel) -> str:
         group.name: readable(canonical(-worths[None, at])[0], group.labels)
         for group, at in zip(data.subgroups, slices(data.sizes), strict=True)
     }
-    if len(orders) == 1:
-        return orders.popitem()[1]
-    return "; ".join(f"{name}: {order}" for name, order in orders.items())
+    return "; ".join(f"{name}: {order}" if len(orders) > 1 else order for name, order in orders.items())
 
 
 def _can_divide(feature: Variable, ids: np.ndarray, fewest: int) -> bool:
@@ -132,13 +141,11 @@ def _without_rare(feature: Variable, ids: np.ndarray) -> Variable:
 
 def _conditions(path: list[_Step]) -> dict[str, str]:
     """What the path says of each feature, such as `over 45` or `is north`."""
-    by_feature: dict[str, list[_Step]] = {}
-    for step in path:
-        by_feature.setdefault(step.split.variable.name, []).append(step)
-    return {name: _condition(steps[0].split.variable, steps) for name, steps in by_feature.items()}
+    return {step.feature.name: _condition(step.feature, path) for step in path}
 
 
-def _condition(feature: Variable, steps: list[_Step]) -> str:
+def _condition(feature: Variable, path: list[_Step]) -> str:
+    steps = [step for step in path if step.feature is feature]
     inside = np.unique(feature.values[steps[-1].rows])
     known = inside[~np.isnan(inside)]
     is_one_whole_number = len(known) <= 1 and not (known % 1).any()
@@ -148,11 +155,11 @@ def _condition(feature: Variable, steps: list[_Step]) -> str:
             return f"is not {_any_of(feature, outside)}"
         return f"is {_any_of(feature, inside)}"
 
-    cuts = [step for step in steps if not np.isnan(step.split.cut)]
+    cuts = [step for step in steps if not np.isnan(step.cut)]
     bounds = []
-    if lower := [step.split.cut for step in cuts if not step.is_left]:
+    if lower := [step.cut for step in cuts if not step.is_left]:
         bounds.append(f"{'after' if feature.is_date else 'over'} {feature.text(max(lower))}")
-    if upper := [step.split.cut for step in cuts if step.is_left]:
+    if upper := [step.cut for step in cuts if step.is_left]:
         bounds.append(f"up to {feature.text(min(upper))}")
     text = ", ".join(bounds) or f"is not {EMPTY}"
     return text if len(known) == len(inside) else f"{text} (or {EMPTY})"

@@ -21,7 +21,7 @@ _ENOUGH_FOR_PAIR = 30  # rows that rank both labels; a count of fewer is noisier
 
 
 def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataFrame:
-    """For each label, the share of all rows that put it `first`, and whether that was `counted`.
+    """For each label, the share of all rows that put it `first`, whether that was `counted`, and its `rows`.
 
     Where few rows rank all labels, a count would mostly say how often each was shown. Then `modelled` is asked for
     every label's share if all were on offer.
@@ -29,7 +29,7 @@ def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataF
     offer, size = sample.data.offer, len(sample.labels)
     counts = np.bincount(offer.labels, sample.first_places * sample.weights[offer.rows], size)
     first, counted = np.full(size, np.nan), np.zeros(size, bool)
-    for subgroup in range(len(offer.sizes)):
+    for subgroup in range(0 if sample.nameless else len(offer.sizes)):  # without names, no label has a share
         lines = sample.compared & (offer.line_subgroups == subgroup)
         is_repeat = pd.Index(offer.rows[lines] * size + offer.labels[lines]).duplicated()
         labels, ranked = np.unique(offer.labels[lines]), offer.count_in_rows(np.flatnonzero(lines)[~is_repeat])
@@ -37,7 +37,8 @@ def first_shares(sample: Sample, modelled: Callable[[], np.ndarray]) -> pd.DataF
         counted[labels] = is_counted = complete >= min(answered / 2, _ENOUGH_FOR_FIRST)
         shares = counts[labels] if is_counted else modelled()[labels]
         first[labels] = shares / shares.sum()
-    return pd.DataFrame({"first": first, "counted": counted}, sample.labels)
+    rows = np.bincount(offer.labels[~np.isnan(sample.data.line_ranks)], minlength=size)
+    return pd.DataFrame({"first": first, "counted": counted, "rows": rows}, sample.labels)
 
 
 def pair_shares(sample: Sample, worths: np.ndarray, leading: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:

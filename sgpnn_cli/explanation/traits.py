@@ -11,7 +11,7 @@ from sgpnn_cli.explanation.attributes import Attribute
 from sgpnn_cli.explanation.classes import Classes
 from sgpnn_cli.explanation.mixture import Mixture
 from sgpnn_cli.explanation.sample import Sample
-from sgpnn_cli.explanation.variables import Variable, variable, without_embeddings
+from sgpnn_cli.explanation.variables import Variable, readable_variables
 
 _MOST_TASTES, _MOST_FEATURES = 4, 2  # that are named for a class
 _SMALLEST_SHARE = 0.25  # of the class's largest difference in taste
@@ -76,7 +76,7 @@ def _gaps(attribute: Attribute, own: np.ndarray, mean: np.ndarray) -> Iterator[t
 
 def _features(members: np.ndarray, count: int, sample: Sample) -> list[str]:
     """For each class, the row features in which its members differ most clearly from the other ids."""
-    variables = [variable(sample.data, column) for _, column in without_embeddings(sample.data, sample.data.X).items()]
+    variables = readable_variables(sample.data, sample.data.X)
     tests = [test for each in variables for test in _differences(each, members, sample)]
     least_z = -ndtri(_LEVEL / 2 / max(len(tests), 1))  # as Bonferroni would
     named: list[dict[str, str]] = [{} for _ in range(count)]
@@ -101,10 +101,9 @@ def _differences(feature: Variable, members: np.ndarray, sample: Sample) -> Iter
             return f"{mean:.0%}"
         return feature.text(round(mean) if feature.is_date or abs(mean) >= 100 else float(f"{mean:.3g}"))
 
-    all_weights = sample.id_weights
     for name, column in of_ids.items():
         known = column.dropna()
-        values, weights, classes = known.to_numpy(), all_weights[known.index], members[known.index]
+        values, weights, classes = known.to_numpy(), sample.id_weights[known.index], members[known.index]
         ranks, unusual = known.rank().to_numpy() - (len(known) + 1) / 2, (known != known.median()).mean()
         for number, size in enumerate(np.bincount(classes)):
             if not min(size, len(known) - size) * unusual >= _FEWEST_EXPECTED:

@@ -73,11 +73,11 @@ def row_features(data: Dataset) -> dict[str, list[str]]:
     return {name: [name] for name in data.X if name not in in_sets} | data.feature_sets
 
 
-def without_embeddings(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
+def readable_variables(data: Dataset, table: pd.DataFrame) -> list[Variable]:
     """Features of the rows or labels, without the numbers of embeddings, one of which means nothing to a person."""
     recipe = recipe_of(data.recipe)
-    embedded = [name for step in (*recipe.embeddings, *recipe.label_embeddings) for name in step.feature_names]
-    return table.loc[:, ~table.columns.isin(embedded)] if embedded else table
+    embedded = {name for step in (*recipe.embeddings, *recipe.label_embeddings) for name in step.feature_names}
+    return [variable(data, table[name]) for name in table if name not in embedded]
 
 
 def line_features(data: Dataset) -> list[str]:

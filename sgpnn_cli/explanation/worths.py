@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from sgpnn_cli.explanation.covariance import Covariance, Sandwich
+from sgpnn_cli.explanation.covariance import Sandwich
 from sgpnn_cli.explanation.model import WorthModel
-from sgpnn_cli.rankings.forms import slices
+from sgpnn_cli.rankings.forms import permutation, slices
 from sgpnn_cli.stats.by_id import t_multiplier
 
 
@@ -22,19 +22,7 @@ class Estimates:
 
 
 def estimates(sandwich: Sandwich) -> Estimates:
-    model, line_terms = sandwich.model, sandwich.model.line_terms
-    covariance, freedom = sandwich.covariance, sandwich.freedom
-    constants, slopes = model.constants, model.slopes
-    names = [term.name for term in line_terms.terms]
-    kinds = np.repeat(["line", "place"], [len(line_terms.features), len(line_terms.places)])
-    errors = np.sqrt(covariance.variances[slopes]) / model.units
-    coefficients = coefficient_table(names, model.coefficients, errors, freedom[slopes], kinds, "joint")
-    if model.sample.nameless:
-        no_labels = model.sample.labels[:0]
-        worths = pd.DataFrame(index=no_labels, columns=["worth", "low", "high", "se", "component"], dtype=float)
-        return Estimates(worths, pd.DataFrame(index=no_labels, columns=no_labels, dtype=bool), coefficients)
-    margins = t_multiplier(freedom[constants])
-    return Estimates(_worths(model, covariance, margins), _separated(model, covariance, margins), coefficients)
+    return Estimates(_worths(sandwich), _separated(sandwich), _coefficients(sandwich))
 
 
 def coefficient_table(
@@ -42,7 +30,7 @@ def coefficient_table(
     values: np.ndarray,
     errors: np.ndarray,
     freedom: np.ndarray | int,
-    kind: str | np.ndarray,
+    kind: str | list[str],
     model: str,
 ) -> pd.DataFrame:
     """Rows of `Explanation.coefficients`, from estimates, their standard errors and their degrees of freedom."""
@@ -53,19 +41,30 @@ def coefficient_table(
     return pd.DataFrame({"kind": kind, **columns, "model": model}, pd.Index(names, name="feature", dtype=object))
 
 
-def _worths(model: WorthModel, covariance: Covariance, reaches: np.ndarray) -> pd.DataFrame:
-    worth = model.worths
-    se = np.where(np.isnan(worth), np.nan, np.sqrt(covariance.variances[model.constants]))
-    columns = {"worth": worth, "low": worth - reaches * se, "high": worth + reaches * se, "se": se}
-    return pd.DataFrame(columns | {"component": _components(model)}, model.sample.labels)
+def _coefficients(sandwich: Sandwich) -> pd.DataFrame:
+    model, line_terms = sandwich.model, sandwich.model.line_terms
+    names = [term.name for term in line_terms.terms]
+    kinds = ["line"] * len(line_terms.features) + ["place"] * len(line_terms.places)
+    errors = np.sqrt(sandwich.covariance.variances[model.slopes]) / model.units
+    return coefficient_table(names, model.coefficients, errors, sandwich.freedom[model.slopes], kinds, "joint")
 
 
-def _separated(model: WorthModel, covariance: Covariance, reaches: np.ndarray) -> pd.DataFrame:
+def _worths(sandwich: Sandwich) -> pd.DataFrame:
+    model, at, worth = sandwich.model, sandwich.model.constants, sandwich.model.worths
+    se = np.where(np.isnan(worth), np.nan, np.sqrt(sandwich.covariance.variances[at]))
+    margin = t_multiplier(sandwich.freedom[at]) * se
+    columns = {"worth": worth, "low": worth - margin, "high": worth + margin, "se": se}
+    return pd.DataFrame(columns | {"component": _components(model)[at]}, model.sample.labels[at])
+
+
+def _separated(sandwich: Sandwich) -> pd.DataFrame:
     """Labels × leading labels: whether their difference's interval leaves out 0. Never if nothing links them."""
-    worth, leading, labels = model.worths, model.leading, model.sample.labels
-    variance, linked = covariance.variances[model.constants], model.likelihood.components("weak")
+    model, covariance, at = sandwich.model, sandwich.covariance, sandwich.model.constants
+    worth, leading, labels = model.worths, model.leading, model.sample.labels[at]
+    variance, linked = covariance.variances[at], model.likelihood.components("weak")[at]
     se = np.sqrt(np.maximum(variance[:, None] + variance[leading] - 2 * covariance.with_leading, 0))
-    apart = np.abs(worth[:, None] - worth[leading]) > np.maximum(reaches[:, None], reaches[leading]) * se
+    multiplier = t_multiplier(sandwich.freedom[at])
+    apart = np.abs(worth[:, None] - worth[leading]) > np.maximum.outer(multiplier, multiplier[leading]) * se
     return pd.DataFrame(apart & (linked[:, None] == linked[leading]), labels, labels[leading])
 
 
@@ -76,6 +75,5 @@ def _components(model: WorthModel) -> np.ndarray:
     for labels in slices(model.likelihood.widths):
         at = labels.start + np.flatnonzero(model.likelihood.counts[labels])
         _, member, sizes = np.unique(component[at], return_inverse=True, return_counts=True)
-        place_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
-        numbers[at] = place_by_size[member] + 1
+        numbers[at] = permutation(-sizes[None])[0, member]
     return numbers

@@ -84,14 +84,19 @@ def first_place_shares(ranks: np.ndarray) -> np.ndarray:
     return is_first / is_first.sum(axis=1, keepdims=True).clip(1)
 
 
+def last_place(ranks: np.ndarray) -> np.ndarray:
+    """Each row's highest rank."""
+    return np.fmax.reduce(ranks, axis=1)
+
+
 def has_preference(ranks: np.ndarray) -> np.ndarray:
     """Which rows order at least one pair of labels strictly."""
-    return np.fmax.reduce(ranks, axis=1) > np.fmin.reduce(ranks, axis=1)
+    return last_place(ranks) > np.fmin.reduce(ranks, axis=1)
 
 
 def has_ties(ranks: np.ndarray) -> bool:
     """Whether some row of one subgroup's canonical ranks ties two labels."""
-    return bool((np.fmax.reduce(ranks, axis=1) < ranked_count(ranks)).any())
+    return bool((last_place(ranks) < ranked_count(ranks)).any())
 
 
 def permutation(costs: np.ndarray) -> np.ndarray:

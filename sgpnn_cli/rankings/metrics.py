@@ -17,14 +17,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgpnn_cli.rankings.blocks import row_blocks
-from sgpnn_cli.rankings.forms import ranked_count
+from sgpnn_cli.rankings.forms import ranked_count, slices
 from sgpnn_cli.rankings.offers import Offer
 
 RANKING_METRICS = ("tau", "rho", "tau_b", "top1", "reciprocal_rank", "regret", "tau_x", "ndcg")  # of each row
 PAIR_METRICS = ("brier", "ece")  # of pair probabilities
 ORDINAL_METRICS = ("accuracy", "mae", "amae")
 METRICS = (*RANKING_METRICS, "paper_rho", "gap_closed", "log_loss", *PAIR_METRICS, *ORDINAL_METRICS)
-LOWER_IS_BETTER = frozenset({"regret", "log_loss", "brier", "ece", "mae", "amae"})
 
 CALIBRATION_BINS = 10
 _LEAST_CHANCE = 1e-15  # keeps the log-loss finite where a chance of 0 was wrong
@@ -39,7 +38,7 @@ def regret_depth(name: str) -> int:
 
 
 def lower_is_better(name: str) -> bool:
-    return name in LOWER_IS_BETTER or regret_depth(name) > 0
+    return name in ("log_loss", "brier", "ece", "mae", "amae") or regret_depth(name) > 0
 
 
 def needs_scores(name: str) -> bool:
@@ -75,9 +74,9 @@ def ranked_counts(offer: Offer, ranks: np.ndarray) -> np.ndarray:
     return offer.count_in_rows(~np.isnan(ranks))
 
 
-def _offer_of(values: np.ndarray, offer: Offer | None, sizes: Sequence[int] | None = None) -> Offer:
+def _offer_of(values: np.ndarray, offer: Offer | None) -> Offer:
     """Without an offer, the values are a table."""
-    return Offer(sizes or values.shape[1:], len(values)) if offer is None else offer
+    return Offer(values.shape[1:], len(values)) if offer is None else offer
 
 
 class _Runs:
@@ -122,7 +121,7 @@ class _Comparison:
     pairs, true_pairs, predicted_pairs : each row's pairs of labels, and those that either side orders strictly.
     """
 
-    def __init__(self, truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None) -> None:
+    def __init__(self, truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None = None) -> None:
         self.count = ranked_count(truth)
         rows = np.arange(len(truth))[:, None]
         true_order = np.lexsort((predicted, truth))[:, : max(1, self.count.max())]
@@ -257,12 +256,11 @@ def row_metrics(
     return offer.per_ranking(partial(_table_metrics, names), *values, empty=nan)[:, 0]
 
 
-def _table_metrics(
-    names: Sequence[str], truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray | None = None
-) -> np.ndarray:
-    result = np.empty((len(truth), len(names)))
-    for at in row_blocks(len(truth), truth.shape[1], _BLOCK_CELLS):
-        comparison = _Comparison(truth[at], predicted[at], None if scores is None else scores[at])
+def _table_metrics(names: Sequence[str], *tables: np.ndarray) -> np.ndarray:
+    rows, labels = tables[0].shape
+    result = np.empty((rows, len(names)))
+    for at in row_blocks(rows, labels, _BLOCK_CELLS):
+        comparison = _Comparison(*(table[at] for table in tables))
         for column, name in enumerate(names):
             result[at, column] = comparison.metric(name)
     return result
@@ -376,18 +374,11 @@ def evaluate_subgroups(
     truth: np.ndarray,
     predicted: np.ndarray,
     sizes: Sequence[int],
-    scores: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     names: Sequence[str] = RANKING_METRICS,
-    offer: Offer | None = None,
 ) -> list[dict[str, float]]:
-    """`evaluate` for each of several subgroups."""
-    offer, results = _offer_of(truth, offer, sizes), []
-    for index in range(len(sizes)):
-        true, guessed = offer.of_subgroups(truth.ravel(), index), offer.of_subgroups(predicted.ravel(), index)
-        true_scores = None if scores is None else offer.of_subgroups(scores.ravel(), index)
-        results.append(evaluate(true, guessed, true_scores, weights, names, offer=offer.subgroups(index)))
-    return results
+    """`evaluate` for each of several subgroups, which stand side by side in the tables."""
+    return [evaluate(truth[:, at], predicted[:, at], None, weights, names) for at in slices(sizes)]
 
 
 def calibration_sums(truth: np.ndarray, pairwise: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -32,14 +32,10 @@ def mean_with_interval(values: np.ndarray, weights: np.ndarray, ids: np.ndarray)
     if not ids.any():
         return Interval(mean, nan, nan, nan)
     effective_ids = 1 / np.square(np.bincount(ids, shares)).sum()
-    se = float(_standard_error(np.bincount(ids, shares * (values - mean)), effective_ids))
+    residuals = np.bincount(ids, shares * (values - mean))
+    se = float(np.sqrt(np.square(residuals).sum() * effective_ids / (effective_ids - 1)))
     margin = float(t_multiplier(effective_ids - 1)) * se
     return Interval(mean, se, mean - margin, mean + margin)
-
-
-def _standard_error(residuals: np.ndarray, ids: float) -> np.ndarray:
-    """The error of a sum over so many ids, from each id's residual along the first axis."""
-    return np.sqrt(np.square(residuals).sum(axis=0) * ids / (ids - 1))
 
 
 def t_multiplier(degrees_of_freedom: np.ndarray | float) -> np.ndarray:

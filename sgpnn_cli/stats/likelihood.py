@@ -29,9 +29,8 @@ _SHORT = 32  # up to this length, a matrix product sums faster than `cumsum`
 _STEP = 0.4  # of the quadrature over ties, whose relative error is then 2e-4 for a few labels, and 1% for 400
 _BLOCK_CELLS = 1 << 12  # tied cells integrated at once, to stay in the processor's cache
 
-Design: TypeAlias = (
-    np.ndarray | csr_array | LinearOperator
-)  # cells × parameters: the log-worths are `design @ parameters`
+# Cells × parameters: the log-worths are `design @ parameters`.
+Design: TypeAlias = np.ndarray | csr_array | LinearOperator
 
 
 class CellLikelihood:
@@ -161,13 +160,13 @@ class Likelihood(CellLikelihood):
 
         starts = np.flatnonzero(opens)
         sizes = np.diff(starts, append=cells)
-        self._bucket, self._staged = np.cumsum(opens) - 1, staged
+        self._bucket, self._is_stage = np.cumsum(opens) - 1, staged[starts]
         self.only_picks = all(depth == 1 for _, _, depth in self._blocks)
         self._picks_before = sizes[self._bucket - 1]  # the size of the bucket before each cell's
-        self._single = starts[staged[starts] & (sizes == 1)]
+        self._single = starts[self._is_stage & (sizes == 1)]
         self._tied = []  # stages × their cells
-        for size in np.unique(sizes[staged[starts] & (sizes > 1)]).tolist():
-            stages = starts[staged[starts] & (sizes == size)][:, None] + np.arange(size)
+        for size in np.unique(sizes[self._is_stage & (sizes > 1)]).tolist():
+            stages = starts[self._is_stage & (sizes == size)][:, None] + np.arange(size)
             self._tied += np.array_split(stages, min(len(stages), 1 + stages.size // _BLOCK_CELLS))
         self.stage_cells = np.concatenate([self._single, *(stages[:, 0] for stages in self._tied)])  # one of each
 
@@ -251,14 +250,10 @@ class Likelihood(CellLikelihood):
 
     def components(self, connection: str) -> np.ndarray:
         """Each label's component in the graph of wins: `strong` if they beat each other, `weak` if they ever met."""
-        after = np.flatnonzero(self._bucket > 0)
+        wins, loses = self._is_stage[self._bucket], self._is_stage[self._bucket - 1]  # the last bucket is no stage
         nodes = self.n_labels + self._bucket  # a label points to its stage, and a stage to the next bucket's labels
-        source = np.r_[self.labels[self._staged], nodes[after] - 1]
-        target = np.r_[nodes[self._staged], self.labels[after]]
-        is_stage = np.zeros(self.n_labels + len(nodes), bool)
-        is_stage[nodes[self._staged]] = is_stage[: self.n_labels] = True
-        kept = is_stage[source]
-        graph = csr_array((np.ones(kept.sum(), bool), (source[kept], target[kept])), (len(is_stage),) * 2)
+        source, target = np.r_[self.labels[wins], nodes[loses] - 1], np.r_[nodes[wins], self.labels[loses]]
+        graph = csr_array((np.ones(len(source), bool), (source, target)), (self.n_labels + len(nodes),) * 2)
         return connected_components(graph, connection=connection)[1][: self.n_labels]
 
     def needed_precision(self) -> np.ndarray:

@@ -28,27 +28,26 @@ class BoundMissed(Exception):
 class Bound:
     """The least or the most that a metric's mean may be. Without a `method`, it holds for all but `constant`."""
 
+    option: str
     method: str | None
     metric: str
     limit: float
-    is_least: bool
 
     def __str__(self) -> str:
         method = f"{self.method}:" if self.method else ""
-        return f"{_option(self.is_least)} {method}{self.metric}={self.limit:g}"
+        return f"{self.option} {method}{self.metric}={self.limit:g}"
 
     def judges(self, method: str) -> bool:
         return method == self.method if self.method else method != "constant"
 
     def allows(self, mean: float) -> bool:
-        return mean >= self.limit if self.is_least else mean <= self.limit
+        return mean >= self.limit if self.option == "--fail-under" else mean <= self.limit
 
 
 def parse_bounds(fail_under: GivenBounds, fail_over: GivenBounds) -> list[Bound]:
     """The bounds that were given as `[METHOD:]METRIC=VALUE`."""
-    least = [_parse(text, is_least=True) for text in _texts(fail_under)]
-    most = [_parse(text, is_least=False) for text in _texts(fail_over)]
-    return least + most
+    given = {"--fail-under": fail_under, "--fail-over": fail_over}
+    return [_parse(option, text) for option, bounds in given.items() for text in _texts(bounds)]
 
 
 def require_matches(bounds: Iterable[Bound], methods: Collection[str], metrics: Collection[str]) -> None:
@@ -96,10 +95,6 @@ def enforce(bounds: Iterable[Bound], summary: Summary, result: Any = None) -> No
         raise BoundMissed(for_caller("\n".join(lines)), result)
 
 
-def _option(is_least: bool) -> str:
-    return "--fail-under" if is_least else "--fail-over"
-
-
 def _texts(given: GivenBounds) -> list[str]:
     if isinstance(given, Mapping):
         return [f"{name}={limit}" for name, limit in given.items()]
@@ -108,7 +103,7 @@ def _texts(given: GivenBounds) -> list[str]:
     return [] if given is None else [str(given)]
 
 
-def _parse(text: str, is_least: bool) -> Bound:
+def _parse(option: str, text: str) -> Bound:
     name, _, value = text.rpartition("=")
     method, _, metric = name.rpartition(":")
     try:
@@ -116,8 +111,8 @@ def _parse(text: str, is_least: bool) -> Bound:
     except ValueError:
         limit = nan
     if not metric.strip() or not isfinite(limit):
-        raise InputError(f"{_option(is_least)} takes [METHOD:]METRIC=VALUE, such as tau=0.8, not '{text}'.")
-    return Bound(method.strip() or None, metric.strip(), limit, is_least)
+        raise InputError(f"{option} takes [METHOD:]METRIC=VALUE, such as tau=0.8, not '{text}'.")
+    return Bound(option, method.strip() or None, metric.strip(), limit)
 
 
 def _has_mean(entry: Mapping[str, Any], metric: str) -> bool:

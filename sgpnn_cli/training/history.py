@@ -36,6 +36,7 @@ class KnownAnswers:
         self._answered = set(rows.ids[ranked_counts(rows.offer, rows.ranks) > 0].tolist())
         self._asked: set[str] = set()
         self._informed: set[str] = set()
+        self._matched_by = "id" if model.expected.layout.id else "key"
         self._shrinkages = [part.random_effects.shrinkage for part in model.parts if part.random_effects]
 
     def matches(self, new: PredictionRows) -> Matches | None:
@@ -53,19 +54,20 @@ class KnownAnswers:
     def count_as_informed(self, ids: np.ndarray) -> None:
         self._informed.update(ids.tolist())
 
-    def cautions(self, matched_by: str) -> list[str]:
-        """Why some answers changed nothing. `matched_by` is `id` or `key`."""
+    def cautions(self) -> list[str]:
+        """Why some answers changed nothing."""
         lines = []
         if not any(shrinkage.all() for shrinkage in self._shrinkages):
             lines.append("The history does not change the order of other labels, since in training that did not help.")
         if self._shrinkages and (silent := (self._asked & self._answered) - self._informed):
             lines.append(
-                f"The history of {counted(len(silent), matched_by)} tells the model nothing: no row puts one label "
-                "before another. A log of purchases needs lines for what was on offer and was not bought."
+                f"The history of {counted(len(silent), self._matched_by)} tells the model nothing: no row puts one "
+                "label before another. A log of purchases needs lines for what was on offer and was not bought."
             )
         return lines
 
-    def coverage(self) -> tuple[int, int]:
-        """How many ids had answers that were used, and how many were asked about."""
-        is_used = any(shrinkage.any() for shrinkage in self._shrinkages)
-        return len(self._informed) if is_used else 0, len(self._asked)
+    def coverage(self, only_if_partial: bool) -> list[str]:
+        """The line on how many of the ids that were asked about had answers that were used."""
+        used = len(self._informed) if any(shrinkage.any() for shrinkage in self._shrinkages) else 0
+        line = f"{self._matched_by.capitalize()}s with a history: {used:,} of {len(self._asked):,}."
+        return [] if only_if_partial and used == len(self._asked) else [line]

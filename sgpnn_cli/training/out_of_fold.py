@@ -27,7 +27,7 @@ from sgpnn_cli.training.splits import (
     repeated_people,
 )
 
-FOLDS = 5
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ class Fold:
     is a fold for each: `product` has the features of all sources for its rows, and `product_labels` are its columns.
     """
 
-    number: int
     model: Any
     train: Dataset
     test: Dataset
@@ -52,13 +51,11 @@ class Fold:
         """The `wanted` outputs for the test rows' lines. One that the method does not give is None."""
         if self.product is None:
             return predict(self.model, self.test, wanted, self.history)
-        return Prediction(self.ranks())
+        return Prediction(self.test.offer.from_table(self.model.predict(self.product)[:, self.product_labels]))
 
     def ranks(self) -> np.ndarray:
         """The predicted ranks of the test rows' lines."""
-        if self.product is None:
-            return np.asarray(self.predict().ranks)
-        return self.test.offer.from_table(self.model.predict(self.product)[:, self.product_labels])
+        return np.asarray(self.predict().ranks)
 
     @cached_property
     def worths_with_places(self) -> list[np.ndarray | None]:
@@ -91,20 +88,18 @@ def _constant(train: Dataset) -> np.ndarray:
     return permutation(consensus(train.offer, train.line_ranks, train.weights)[None])[0]
 
 
-def out_of_fold(
-    learner: Learner, sources: Sequence[Dataset], seed: int, folds: int = FOLDS, enough: int | None = None
-) -> Iterator[Fold]:
-    """A `Fold` for each of up to `folds` folds and each piece that the method is fitted on, one fit at a time.
+def out_of_fold(learner: Learner, sources: Sequence[Dataset], seed: int, enough: int) -> Iterator[Fold]:
+    """A `Fold` for each of up to five folds and each piece that the method is fitted on, one fit at a time.
 
     No further fold is fitted once each source has had `enough` ids or rows held out. Data that is too small to split
     yields nothing.
     """
-    folds = min(fold_count(source, folds) for source in sources)
+    folds = min(fold_count(source, _FOLDS) for source in sources)
     is_timed = all(source.time_column for source in sources)
     if folds < (1 if is_timed else 2):
         return
     testable = min(map(_scored_groups, sources)) * (LATEST_SHARE if is_timed else 1)
-    needed = folds if enough is None else ceil(enough * folds / testable)
+    needed = ceil(enough * folds / testable)
     for number in range(min(folds, needed)):
         for part in learner.parts(sources):
             pieces = [(sources[source], subgroup) for source, subgroup in part]
@@ -155,7 +150,7 @@ def _unfitted_fold(source: Dataset, subgroup: int | None, split: Split) -> Fold:
         side = divide_test_rows(source, test_rows, split)
         test, test_rows = side.scored, side.rows
         history = None if side.history is None else piece_of(side.history, subgroup)
-    return Fold(split.fold, None, piece_of(train, subgroup), piece_of(test, subgroup), test_rows, history)
+    return Fold(None, piece_of(train, subgroup), piece_of(test, subgroup), test_rows, history)
 
 
 def _side_by_side(tests: Sequence[Dataset]) -> pd.DataFrame:

@@ -36,10 +36,8 @@ def _history_for(part: Fitted, matches: Matches, subgroups: slice, new_offer: Of
     known = matches.rows
     assert known.ranks is not None and known.scores is not None
     ranks, scores = (known.offer.of_subgroups(values, subgroups) for values in (known.ranks, known.scores))
-    offer, measured = (
-        _offer_for(part, known.offer, subgroups),
-        new_offer.of_subgroups(matches.measured.scores, subgroups),
-    )
+    offer = _offer_for(part, known.offer, subgroups)
+    measured = new_offer.of_subgroups(matches.measured.scores, subgroups)
     return History(known.X, ranks, scores, offer, matches.ids, matches.new_ids, measured, known.times)
 
 

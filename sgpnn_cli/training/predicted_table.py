@@ -44,9 +44,8 @@ class Predicted:
 
     def names(self, lines: np.ndarray) -> np.ndarray:
         """The labels of some lines. An ordinal target has its level."""
-        names = np.array([label for group in self.subgroups for label in group.labels], object)[
-            self.offer.labels[lines]
-        ]
+        labels = np.array([label for group in self.subgroups for label in group.labels], object)
+        names = labels[self.offer.labels[lines]]
         for index, group in enumerate(self.subgroups):
             if group.levels:
                 is_own = self.offer.line_subgroups[lines] == index
@@ -85,29 +84,29 @@ def wide_table(predicted: Predicted, top: int | None = None) -> pd.DataFrame:
             further.append((f"{predicted.prefix(group)}expected_tau", _rounded(confidence[:, index])))
 
     taken = set(names)
-    echo = _named_apart(list(predicted.echo.items()), taken)
-    return pd.DataFrame(echo | per_label | _named_apart(further, taken))
+    echo = named_apart(predicted.echo.items(), taken)
+    return pd.DataFrame(echo | per_label | named_apart(further, taken))
 
 
 def long_table(predicted: Predicted, lines: np.ndarray) -> pd.DataFrame:
     """A line of the table for each of the offer's `lines`. An ordinal target has its level as its label."""
-    prediction, subgroups = predicted.prediction, predicted.subgroups
-    rows, subgroup_of = predicted.offer.rows[lines], predicted.offer.line_subgroups[lines]
+    prediction, subgroups, offer = predicted.prediction, predicted.subgroups, predicted.offer
+    rows, subgroup_of = offer.rows[lines], offer.line_subgroups[lines]
     columns: dict[str, Any] = {}
     if len(subgroups) > 1:
         columns["subgroup"] = np.array([group.name for group in subgroups], object)[subgroup_of]
-    if not predicted.offer.nameless or predicted.numbers is not None:
+    if not offer.nameless or predicted.numbers is not None:
         columns["label"] = predicted.names(lines)
-    if not predicted.offer.nameless and predicted.numbers is not None:
+    if not offer.nameless and predicted.numbers is not None:
         columns["line"] = _empty_for_zero(predicted.numbers[lines])
-    columns["rank"] = np.where(predicted.offer.is_level[lines], 1, predicted.ranks[lines])
+    columns["rank"] = np.where(offer.is_level[lines], 1, predicted.ranks[lines])
     columns["chance"] = (
         np.full(len(rows), np.nan) if prediction.first is None else _significant(prediction.first[lines])
     )
     columns |= _expected_values(predicted, lines, subgroup_of)
     if prediction.confidence is not None:
         columns["expected_tau"] = _rounded(prediction.confidence[rows, subgroup_of])
-    echo = _named_apart([(name, cells[rows]) for name, cells in predicted.echo.items()], set(columns))
+    echo = named_apart([(name, cells[rows]) for name, cells in predicted.echo.items()], set(columns))
     return pd.DataFrame(echo | columns)
 
 
@@ -119,7 +118,7 @@ def lines_by_rank(predicted: Predicted, top: int | None = None) -> np.ndarray:
     return lines[np.lexsort((ranks[lines], offer.line_subgroups[lines], offer.rows[lines]))]
 
 
-def _named_apart(columns: Sequence[Column], taken: set[str]) -> dict[str, Any]:
+def named_apart(columns: Iterable[Column], taken: set[str]) -> dict[str, Any]:
     """The columns, with underscores added to names that are `taken`. Their names are then taken too."""
     named = {}
     for name, values in columns:
@@ -141,17 +140,11 @@ def _empty_for_zero(numbers: np.ndarray) -> Any:
     return pd.arrays.IntegerArray(numbers, numbers == 0)
 
 
-def _best_first(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's labels in order, and their ranks. Labels that are not on offer come last, with the rank 0."""
-    order = np.argsort(np.where(ranks > 0, ranks, _NOT_OFFERED), axis=1, kind="stable")
-    longest_offer = max(1, np.count_nonzero(ranks, axis=1).max())
-    order = order[:, :longest_offer]
-    return order, np.take_along_axis(ranks, order, axis=1)
-
-
 def _orderings(ranks: np.ndarray, labels: Sequence[str]) -> np.ndarray:
-    """Each row as text, such as `tea = coffee > juice`."""
-    order, ordered_ranks = _best_first(ranks)
+    """Each row as text, such as `tea = coffee > juice`. Labels with the rank 0 are not on offer."""
+    longest_offer = np.count_nonzero(ranks, axis=1).max()
+    order = np.argsort(np.where(ranks > 0, ranks, _NOT_OFFERED), axis=1, kind="stable")[:, :longest_offer]
+    ordered_ranks = np.take_along_axis(ranks, order, axis=1)
     words = np.array([[sign + label for label in labels] for sign in ("", " > ", " = ")], object)
     signs = np.zeros(order.shape, int)
     signs[:, 1:] = np.where(ordered_ranks[:, 1:] == ordered_ranks[:, :-1], 2, 1)

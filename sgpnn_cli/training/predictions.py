@@ -46,7 +46,6 @@ class Predictions:
         self._wanted = request.outputs(model)
         self.is_long = request.is_long(model)
         self._cautions, self._scores = Cautions(), RunningScores(model)
-        self._unscored: dict[int, str] = {}
         self._notes: list[str] = []
         self._new_labels: dict[str, str] = {}  # that were ranked; the first few with their places in the file
         self._has_repeats = model.has_repeats
@@ -54,7 +53,6 @@ class Predictions:
         self._history: KnownAnswers | None = None
         self._people: People | None = None
         self._expected = request.expected(model)
-        self._matched_by = "id" if self._expected.layout.id else "key"
 
     def tables(self, source: Source, out: Path | None = None) -> Generator[pd.DataFrame, None, None]:
         """The table in pieces, so that memory does not grow with the file. `out` is where it will be written."""
@@ -76,7 +74,7 @@ class Predictions:
         """What to beware of, a sentence each."""
         lines = [*dict.fromkeys(self._notes), *self._cautions.lines(self._request.confidence)]
         if self._history:
-            lines += self._history.cautions(self._matched_by)
+            lines += self._history.cautions()
         if self._new_labels:
             names = listed(list(self._new_labels.values()), _LABELS_NAMED)
             lines.append(f"Training never saw {names}. A new label is ranked by its line features alone.")
@@ -86,15 +84,11 @@ class Predictions:
 
     def coverage(self, only_if_partial: bool = False) -> list[str]:
         """The line on how many ids had a history, if one was given."""
-        if self._history is None:
-            return []
-        used, asked = self._history.coverage()
-        line = f"{self._matched_by.capitalize()}s with a history: {used:,} of {asked:,}."
-        return [] if only_if_partial and used == asked else [line]
+        return self._history.coverage(only_if_partial) if self._history else []
 
     def scores(self) -> list[str]:
         """A line for each subgroup whose true labels the rows had."""
-        return self._scores.lines(self._unscored)
+        return self._scores.lines()
 
     def _blocks(
         self, source: Source, out: Path | None, expected: Expected, adapt: Adapt | None = None, is_history: bool = False
@@ -119,7 +113,7 @@ class Predictions:
                 file.require(file.expected.layout.shown)
             answers = NewAnswers(file, is_history)
             yield from file_blocks(file, answers, with_ids)
-            self._unscored |= answers.unscored
+            self._scores.unscored |= answers.unscored
             self._notes += file.notes
 
     def _read_history(self, out: Path | None) -> KnownAnswers:

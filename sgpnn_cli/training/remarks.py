@@ -1,7 +1,6 @@
 """What `predict` says beside its table: what to beware of, and the score where the rows have true labels."""
 
 from collections import Counter
-from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -68,6 +67,7 @@ class RunningScores:
         self._answered: Counter[int] = Counter()  # each subgroup's scored rows that seem to stand in the history
         self._incomplete: set[int] = set()  # subgroups where the table ranks labels that have no true rank
         self._has_measured = False
+        self.unscored: dict[int, str] = {}  # why some subgroups' true labels could not be used
 
     def add(self, rows: PredictionRows, prediction: Prediction, history: Matches | None) -> None:
         """Lines that the `history` has measured are left out."""
@@ -88,12 +88,12 @@ class RunningScores:
             if answered is not None and not (self._has_measured and self._model.has_results[index]):
                 self._answered[index] += int(answered[is_scored, index].sum())
 
-    def lines(self, unscored: Mapping[int, str]) -> list[str]:
-        """A line for each subgroup whose true labels the rows had. `unscored` says why some could not be used."""
+    def lines(self) -> list[str]:
+        """A line for each subgroup whose true labels the rows had."""
         lines = []
         for index, group in enumerate(self._model.subgroups):
-            if index in unscored:
-                lines.append(f"{group.name}: not scored. {unscored[index]}")
+            if index in self.unscored:
+                lines.append(f"{group.name}: not scored. {self.unscored[index]}")
             elif count := int(sum(result["n_scored"] for result in self._results[index])):
                 lines.append(f"{group.name}: {self._figures(index, count)}")
         return lines

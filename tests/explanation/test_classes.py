@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,3 +101,16 @@ def test_known_likelihood_of_three_classes_on_camera(public_file):
     likelihood = MixtureLikelihood(people.sample, people.model)
     mixture = likelihood.grown(likelihood.grown(likelihood.one_class))
     assert likelihood.log_likelihood(mixture) == pytest.approx(-5420.1, abs=0.2)
+
+
+def test_a_feature_or_id_with_the_name_of_a_column_gets_an_underscore():
+    lines = pd.read_csv(Path(__file__).parents[2] / "data" / "examples" / "coffee.csv")
+    options = {"long_label": "brand", "scores": "chosen"}
+    named = lines.rename(columns={"price": "class", "organic": "share"})
+    found = explain(read(named, long_key="shopper,task", id="shopper", line_features="class,share", **options))
+    assert list(found.individuals)[4:] == ["class_", "share_", "class"] and found.individuals["class_"].mean() < 0
+    assert set(found.individuals["class"]) == set(found.classes.index)
+    assert found.classes["share"].sum() == pytest.approx(1) and "share_" in found.classes
+
+    named = lines.rename(columns={"shopper": "class"}).drop(columns=["price", "organic"])
+    assert explain(read(named, long_key="class,task", id="class", **options)).individuals.index.name == "class_"

@@ -253,9 +253,8 @@ def _segments(found: Explanation, subgroups: Sequence[SubgroupTables]) -> Iterat
     for group in subgroups:
         caption, part = group.titled("Worths in each segment"), group.named("segment-worths")
         yield _by_segment(caption, group.segments, "label", part, folded=found.has_line_terms)
-    if segment_coefficients(found).shape[1]:
-        caption, part = "Coefficients in each segment", "segment-coefficients"
-        yield _by_segment(caption, segment_coefficients(found), "feature", part, folded=False)
+    if (coefficients := segment_coefficients(found)).shape[1]:
+        yield _by_segment("Coefficients in each segment", coefficients, "feature", "segment-coefficients", folded=False)
 
 
 def _by_segment(caption: str, table: pd.DataFrame, key: str, name: str, folded: bool) -> ReportTable:

@@ -1,7 +1,5 @@
 """The part of the page on how people differ: their classes, and the spread of their utilities."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
 from sgpnn_cli.explanation.answers import Explanation
@@ -15,33 +13,28 @@ def people_finding(found: Explanation) -> str:
     return " ".join(filter(None, [_spread(found), _division(found)]))
 
 
-def people_blocks(found: Explanation) -> Iterator[Block]:
+def people_blocks(found: Explanation) -> list[Block]:
     one = "id" if found.has_ids else "row"
     has_classes = len(found.class_traits) > 0
-    has_spreads = found.differences is not None and len(found.differences) > 0
-    if has_classes or has_spreads:
-        yield SectionHeading(f"How do the {one}s differ?")
-    if has_classes:
-        yield _classes(found)
-    if found.differences is not None and has_spreads:
-        yield _differences(found, found.differences, one, folded=has_classes)
+    tables = [_classes(found)] if has_classes else []
+    if found.differences is not None and len(found.differences):
+        tables.append(_differences(found, found.differences, one, folded=has_classes))
+    return [SectionHeading(f"How do the {one}s differ?"), *tables] if tables else []
 
 
 def _classes(found: Explanation) -> ReportTable:
     traits = found.class_traits
-    columns = [*labels("class"), ReportColumn("share"), *labels("compared with all, it")]
-    rows = [
-        cells(number, percent(share), traits.loc[number, "tastes"])
-        for number, share in found.classes.iloc[:, 0].items()
-    ]
     notes, data = [], pd.concat([found.classes, traits], axis=1).reset_index(allow_duplicates=True)
+    columns = [*labels("class"), ReportColumn("share"), *labels("compared with all, it")]
+    texts = [traits.index, found.classes["share"].map(percent), traits["tastes"]]
     if len(traits) == MOST_CLASSES:
         notes.append(f"At most {MOST_CLASSES} are sought.")
     if traits["features"].any():
         columns += labels("its members")
-        rows = [row + cells(features) for row, features in zip(rows, traits["features"], strict=True)]
+        texts.append(traits["features"])
     elif found.has_row_features:
         notes.append("No feature clearly goes with a class.")
+    rows = list(map(cells, *texts))
     return ReportTable("Classes with like tastes", columns, rows, notes=notes, name="classes", data=data)
 
 
@@ -74,7 +67,7 @@ def _beyond(found: Explanation) -> str:
 
 
 def _division(found: Explanation) -> str:
-    shares = [percent(share) for share in found.classes.iloc[:, 0]]
+    shares = [percent(share) for share in found.classes["share"]]
     if len(shares) == 1:
         return ""
     if found.classes_are_distinct:

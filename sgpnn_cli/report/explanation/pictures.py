@@ -107,9 +107,12 @@ def trend(group: SubgroupTables, figure: "Figure") -> None:
     _title(axes, group.titled("Worths over time"))
 
 
-def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], columns: list[str]) -> None:
-    """Cells that are blue above 0 and red below, with the columns named on top."""
-    axes.pcolormesh(values, cmap="RdBu", vmin=-1.5 * reach, vmax=1.5 * reach, edgecolors="white", linewidth=1)
+def _grid(axes: "Axes", depths: np.ndarray, texts: np.ndarray, rows: list[str], columns: list[str]) -> None:
+    """Texts in cells that turn blue as their `depths` near 1, and red towards −1. The columns are named on top."""
+    axes.pcolormesh(depths, cmap="RdBu", vmin=-1.5, vmax=1.5, edgecolors="white", linewidth=1)
+    for row, column in np.argwhere(~np.isnan(depths)):
+        text, colour = texts[row, column], "white" if abs(depths[row, column]) > 0.85 else INK
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8, in_layout=False)
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.xaxis.tick_top()
     crowded = _room(columns) > max(4 / len(columns), 0.3)
@@ -121,12 +124,6 @@ def _grid(axes: "Axes", values: np.ndarray, reach: float, rows: list[str], colum
     axes.grid(False)
 
 
-def _write(axes: "Axes", row: int, column: int, text: str, depth: float) -> None:
-    """Text in a cell of a `_grid`, whose colour has a `depth` from -1 to 1."""
-    colour = "white" if abs(depth) > 0.85 else INK
-    axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8, in_layout=False)
-
-
 def beats(group: SubgroupTables, figure: "Figure") -> None:
     shares = group.beats.to_numpy(copy=True)[:_MOST_MATRIX, :_MOST_MATRIX]
     names = [short(name, 28) for name in group.beats.index[:_MOST_MATRIX]]
@@ -134,11 +131,8 @@ def beats(group: SubgroupTables, figure: "Figure") -> None:
     figure.set_size_inches(max(side + 1.5 * _room(names), _NARROWEST), 0.7 * side + 0.7 * _room(names) + 0.7)
     axes = figure.subplots()
     np.fill_diagonal(shares, np.nan)
-    _grid(axes, shares - 0.5, 0.5, names, names)
-    is_counted = group.beats_counted.to_numpy()
-    for row, column in np.argwhere(~np.isnan(shares)):
-        text = f"{100 * shares[row, column]:.0f}{'' if is_counted[row, column] else ESTIMATED}"
-        _write(axes, row, column, text, 2 * shares[row, column] - 1)
+    marks = np.where(group.beats_counted, "", ESTIMATED)[:_MOST_MATRIX, :_MOST_MATRIX]
+    _grid(axes, 2 * shares - 1, np.strings.mod("%.0f", 100 * shares) + marks, names, names)
     _title(axes, group.titled("Who beats whom"))
     some = f" The best {len(names)} of {len(group.worths):,} labels." if len(names) < len(group.worths) else ""
     footnote(figure, f"How often the row beats the column, in percent. {beats_note(group, len(names))}{some}")
@@ -247,9 +241,7 @@ def segments(group: SubgroupTables, conditions: pd.Series, sizes: pd.Series, fig
     figure.set_size_inches(max(width + 1.2, _NARROWEST), height + 0.7 * _room(names) + 0.6)
     axes = figure.subplots()
     reach = max(float(np.nanquantile(np.abs(worths), 0.95)), 0.1)
-    _grid(axes, worths.clip(-1.2 * reach, 1.2 * reach), reach, rows, names)
-    for row, column in np.argwhere(~np.isnan(worths)):
-        _write(axes, row, column, f"{places[row, column]:.0f}", worths[row, column] / reach)
+    _grid(axes, (worths / reach).clip(-1.2, 1.2), np.strings.mod("%.0f", places), rows, names)
     _right_labels(axes, axes.get_yticks(), [f"segment {number}\n{size:,.0f} rows" for number, size in sizes.items()])
     _title(axes, group.titled("Which segments differ"))
     some = f" The {len(names)} of {len(kept):,} labels that differ most." if not kept.all() else ""
