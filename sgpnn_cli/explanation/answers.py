@@ -37,7 +37,7 @@ from sgpnn_cli.training.splits import repeated_people
 
 Progress = Callable[[float, float], None]  # is told how much is done, and of how much
 
-# The usual share of the time that has passed after each step, on data that takes long.
+# The usual share of the time that has passed after each step, and that a fold takes, on data that takes long.
 _AFTER_WORTHS, _FOR_A_FOLD, _AFTER_IMPORTANCE, _AFTER_SEGMENTS = 0.1, 0.04, 0.55, 0.7
 _WORTH_COLUMNS = ["worth", "low", "high", "se", "first", "rows", "component", "counted"]
 
