@@ -71,7 +71,7 @@ def _table(path: Path, required: list[str]) -> pd.DataFrame:
         raise InputError(f"{path} has two attributes of the same name.")
     table = pd.DataFrame([row.values[: len(names)] for row in rows if row.values], columns=names, dtype=object)
     table = table.mask(table.isna() | table.isin(_EMPTY))
-    for name, kind, _ in attributes:
+    for name, kind, *_ in attributes:
         if kind != "numeric" or name == _INSTANCE:
             table[name] = table[name].map(text_of, na_action="ignore")
             continue

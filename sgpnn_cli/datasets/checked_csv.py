@@ -1,8 +1,8 @@
 """One CSV file of prepared data. Its columns are found by their names, and checked against checksums."""
 
-import os
 import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ def as_written(table: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
     return table
 
 
-def read_columns(path: Path, kinds: Kinds, rows: int, checksums: list[int] | None) -> list[pd.Series]:
+def read_columns(path: Path, kinds: Kinds, rows: int, checksums: Sequence[int]) -> list[pd.Series]:
     """A column for each of the `kinds`. Raises `ValueError` if the file does not hold what was written."""
     options: dict[str, Any] = {"keep_default_na": False, "encoding": "utf-8-sig"}
     header = pd.read_csv(path, header=None, nrows=1, dtype=str, **options).iloc[0].tolist()
@@ -58,10 +58,9 @@ def read_columns(path: Path, kinds: Kinds, rows: int, checksums: list[int] | Non
     if len(table) != rows:
         raise ValueError(f"{path.name} has {len(table)} rows instead of {rows}")
     columns = [_as_kind(table[position], kind) for position, (_, kind) in zip(positions, kinds, strict=True)]
-    if checksums is None:  # format 1
-        _require_line_end(path)
-        return columns
-    for column, (name, kind), checksum in zip(columns, kinds, checksums, strict=True):
+    if not checksums and not path.read_bytes().endswith((b"\n", b"\r")):  # format 1 has none
+        raise ValueError(f"{path.name} ends within a line")
+    for column, (name, kind), checksum in zip(columns, kinds, checksums, strict=bool(checksums)):
         if _checksum(column, kind) != checksum:
             raise ValueError(f"the column {name} of {path.name} does not hold what was written")
     return columns
@@ -70,12 +69,11 @@ def read_columns(path: Path, kinds: Kinds, rows: int, checksums: list[int] | Non
 def _positions(names: list[str], header: list[str], path: Path) -> list[int]:
     """Where each name is in the header. Columns of one name keep their order."""
     free = defaultdict(list)
-    for position, name in enumerate(header):
-        free[as_typed(name)].append(position)
-    positions = [free[name].pop(0) if free[name] else -1 for name in names]
-    if absent := [name for name, position in zip(names, positions, strict=True) if position < 0]:
+    for position, name in enumerate(map(as_typed, header)):
+        free[name].append(position)
+    if absent := [name for name in names if name not in free]:
         raise ValueError(f"{path.name} lacks {listed(absent)}")
-    return positions
+    return [free[name].pop(0) for name in names]
 
 
 def _as_kind(column: pd.Series, kind: str) -> pd.Series:
@@ -84,10 +82,3 @@ def _as_kind(column: pd.Series, kind: str) -> pd.Series:
     if kind == "date":
         return pd.Series(iso_days(column.tolist()))
     return column.astype("category").cat.rename_categories(as_typed)
-
-
-def _require_line_end(path: Path) -> None:
-    with path.open("rb") as file:
-        file.seek(-1, os.SEEK_END)
-        if file.read() not in b"\r\n":
-            raise ValueError(f"{path.name} ends within a line")

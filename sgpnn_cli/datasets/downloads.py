@@ -4,7 +4,9 @@ import hashlib
 import logging
 import os
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -40,43 +42,35 @@ class Remote:
 
     def files(self, *names: str) -> list[Path]:
         """The files' paths on this machine."""
+        download = cache(_download)  # an archive is fetched once
+        return [self._file(name, names[at + 1 :], download) for at, name in enumerate(names)]
+
+    def _file(self, name: str, others: Sequence[str], download: Callable[[str], bytes]) -> Path:
         import pooch
 
-        cache = Path(pooch.os_cache("sgpnn")) / self.folder
-        users_folder = Path(os.environ["SGPNN_DATA"]) / self.folder if os.environ.get("SGPNN_DATA") else None
-        digests = published_digests()
+        digest = published_digests()[f"{self.folder}/{name}"]
+        cached = own = Path(pooch.os_cache("sgpnn"), self.folder, name)
+        if users_folder := os.environ.get("SGPNN_DATA"):
+            own = Path(users_folder, self.folder, name)
+            if own.is_file():
+                if values_digest(own.read_bytes()) != digest:
+                    logging.getLogger("sgpnn").warning("%s is not the published file, so results will differ.", own)
+                return own
+        if cached.is_file() and values_digest(cached.read_bytes()) == digest:
+            return cached
 
-        def is_published(name: str, content: bytes) -> bool:
-            return values_digest(content) == digests[f"{self.folder}/{name}"]
-
-        paths = {}
-        for name in names:
-            if users_folder and (users_folder / name).is_file():
-                paths[name] = users_folder / name
-                if not is_published(name, paths[name].read_bytes()):
-                    logging.getLogger("sgpnn").warning(
-                        "%s is not the published file, so results will differ.", users_folder / name
-                    )
-            elif (cache / name).is_file() and is_published(name, (cache / name).read_bytes()):
-                paths[name] = cache / name
-        archive = None
-        for name in (absent := [name for name in names if name not in paths]):
-            url = self.url if self.zipped or self.url.endswith(".csv") else f"{self.url}/{name}"
-            others = [other for other in absent if other not in paths and other != name]
-            advice = f"Get it from {url} and put it in {users_folder or cache}"
-            advice += f", with {listed(others)} from the same place." if others else "."
-            try:
-                if self.zipped:
-                    archive = archive or ZipFile(BytesIO(_download(url)))
-                content = archive.read(f"{self.zipped}/{name}") if archive else _download(url)
-            except (OSError, BadZipFile, KeyError) as error:
-                raise DataUnavailable(f"{name} could not be downloaded ({_cause(error)}). {advice}") from None
-            if not is_published(name, content):
-                raise DataUnavailable(f"{name} was downloaded, but does not hold the published values. {advice}")
-            paths[name] = cache / name
-            with replacing(paths[name]) as temporary:
-                temporary.write_bytes(content)
-        return [paths[name] for name in names]
+        url = self.url if self.zipped or self.url.endswith(".csv") else f"{self.url}/{name}"
+        advice = f"Get it from {url} and put it in {own.parent}"
+        advice += f", with {listed(others)} from the same place." if others else "."
+        try:
+            content = ZipFile(BytesIO(download(url))).read(f"{self.zipped}/{name}") if self.zipped else download(url)
+        except (OSError, BadZipFile, KeyError) as error:
+            raise DataUnavailable(f"{name} could not be downloaded ({_cause(error)}). {advice}") from None
+        if values_digest(content) != digest:
+            raise DataUnavailable(f"{name} was downloaded, but does not hold the published values. {advice}")
+        with replacing(cached) as temporary:
+            temporary.write_bytes(content)
+        return cached
 
 
 def _download(url: str, attempts: int = _ATTEMPTS) -> bytes:

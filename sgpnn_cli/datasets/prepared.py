@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 
 from sgpnn_cli.datasets.conjoint import Conjoint, Data, row_count, sources_of
-from sgpnn_cli.datasets.prepared_source import files_of, from_tables, label_table, to_tables
+from sgpnn_cli.datasets.prepared_source import files_of, from_tables, label_table, lines_part, to_tables
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.files import refuse_overwrite, replacing, sync
 from sgpnn_cli.reading.dataset import Dataset, label_columns
@@ -50,8 +50,7 @@ def prepared_with_offers(path: Path) -> Dataset | None:
         return None
     with _opened(table.parent) as manifest:
         entry, *others = manifest["sources"]
-        has_offers = any(entry.get(key) for key in ("listed", "offered", "lines"))
-        return from_tables(table.parent, entry) if has_offers and not others else None
+        return from_tables(table.parent, entry) if lines_part(entry) and not others else None
 
 
 def write_prepared(data: Data, folder: Path, expand: bool = False, inputs: Iterable[Path] = ()) -> None:

@@ -7,7 +7,7 @@ beside its `offered` and `lines`. Format 2 has no offers, and holds line feature
 `Dataset.wide` does. Format 1 has only features, ranks, scores and ids.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,17 @@ import pandas as pd
 from sgpnn_cli.datasets.checked_csv import Kinds, as_written, checksums_of, read_columns
 from sgpnn_cli.errors import listed
 from sgpnn_cli.rankings.offers import Lines, Offer
-from sgpnn_cli.reading.dataset import Dataset, Subgroup, id_column, label_columns
+from sgpnn_cli.reading.dataset import Dataset, Subgroup, free_names, id_column, label_columns
 
 Entry = dict[str, Any]
 
-_ROW_AND_LABEL: Kinds = [("row", "number"), ("label", "category")]
+_PER_ROW = {"weights": "weight", "folds": "fold", "people": "person", "times": "time"}  # with their usual columns
+_OF_LINES = ("listed", "lines", "offered")  # an entry's keys for a file of lines; the first that it has counts
 
 
 def files_of(entry: Entry) -> dict[str, Kinds]:
     """The columns of each file of a source, in the order in which they are written."""
-    subgroups = [Subgroup.from_json(subgroup) for subgroup in entry["subgroups"]]
+    subgroups = list(map(Subgroup.from_json, entry["subgroups"]))
     labels, recipe = label_columns(subgroups), entry["recipe"]
 
     def with_dates(features: dict[str, str]) -> Kinds:
@@ -35,35 +36,37 @@ def files_of(entry: Entry) -> dict[str, Kinds]:
         return [(name, "date" if kinds.get(name) == "date" else kind) for name, kind in features.items()]
 
     main = with_dates(entry["features"])
-    if listed_part := entry.get("listed"):
-        main.append(("row", "number"))
+    answers = {name: entry.get("renamed", {}).get(name, name) for name in ("row", *labels)}
+    if entry.get("listed"):
+        main.append((answers["row"], "number"))
     else:
         levels = _levels_of_labels(subgroups)
-        main += [(name, "category" if each else "number") for name, each in zip(labels, levels, strict=True)]
+        main += [(answers[name], "category" if each else "number") for name, each in zip(labels, levels, strict=True)]
     if entry["ids"]:
         main.append((id_column(recipe.get("id", ())), "id"))
-    main += [(entry[key], "number") for key in ("weights", "folds", "people") if entry.get(key)]
-    if entry.get("times"):
-        main.append((entry["times"], "date" if recipe.get("dated") else "number"))
+    for key in filter(entry.get, _PER_ROW):
+        main.append((entry[key], "date" if key == "times" and recipe.get("dated") else "number"))
+
     files = {entry["file"]: main}
     if entry["scores"]:
         files[entry["scores"]] = [(name, "number") for name in labels]
     if part := entry.get("label_features"):
         files[part["file"]] = [("label", "id"), *part["features"].items()]
-    if part := entry.get("offered"):
-        files[part["file"]] = _ROW_AND_LABEL
-    if part := entry.get("lines"):
-        files[part["file"]] = [*_ROW_AND_LABEL, *with_dates(part["features"])]
-    if part := listed_part:
-        numbers = [(name, "number") for name in part["numbers"]]
-        files[part["file"]] = [*_ROW_AND_LABEL, *numbers, *with_dates(part["features"])]
+    for part in filter(None, map(entry.get, _OF_LINES)):
+        numbers = [(name, "number") for name in part.get("numbers", ())]
+        features = with_dates(part.get("features", {}))
+        files[part["file"]] = [("row", "number"), ("label", "category"), *numbers, *features]
     return files
+
+
+def lines_part(entry: Entry) -> Entry | None:
+    """The part of an entry that describes its file of lines, if it has one."""
+    return next(filter(None, map(entry.get, _OF_LINES)), None)
 
 
 def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame]]:
     """A source's entry in the manifest, and its tables under their file names."""
-    optional = (source.groups, source.weights, source.folds, source.people, source.times)
-    per_row = [pd.Series(values) for values in optional if values is not None]
+    per_row = [pd.Series(values) for key in ("groups", *_PER_ROW) if (values := getattr(source, key)) is not None]
     answers = label_table(source) if source.listed is None else pd.Series(np.arange(len(source)))
     tables = {f"{stem}.csv": pd.concat([source.X.reset_index(drop=True), answers, *per_row], axis=1)}
     entry: Entry = {
@@ -73,10 +76,7 @@ def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame
         "features": _kinds(source.X),
         "subgroups": [asdict(subgroup) for subgroup in source.subgroups],
         "ids": source.groups is not None,
-        "weights": None if source.weights is None else _free_name(source, "weight"),
-        "folds": None if source.folds is None else _free_name(source, "fold"),
-        "people": None if source.people is None else _free_name(source, "person"),
-        "times": None if source.times is None else _free_name(source, "time"),
+        **_column_names(source),
         "scores": None,
         "line_features": source.line_features,
         "feature_sets": source.feature_sets,
@@ -121,43 +121,49 @@ def _kinds(table: pd.DataFrame) -> dict[str, str]:
     return {str(name): "number" if dtype.kind in "iuf" else "category" for name, dtype in table.dtypes.items()}
 
 
-def _free_name(source: Dataset, role: str) -> str:
-    """The name that the user's file had for the weights, folds or times, unless another column has it."""
-    taken = {*source.X, *label_columns(source.subgroups), id_column(source.recipe.get("id", ()))}
-    name = (source.recipe.get(role) or [role])[0]
-    while name in taken:
-        name += "_"
-    return name
+def _column_names(source: Dataset) -> Entry:
+    """The entry's keys that name columns of the main file. No two of those may have one name.
+
+    Weights, folds and times are called as in the user's file. Answers that cannot keep their names are `renamed`.
+    """
+    taken = [*source.X, *([] if source.groups is None else [id_column(source.recipe.get("id", ()))])]
+    answers = label_columns(source.subgroups) if source.listed is None else ["row"]
+    wanted = [source.recipe.get(column, [column])[0] for column in _PER_ROW.values()]
+    free = iter(free_names([*answers, *wanted], taken))
+    renamed = {name: other for name, other in zip(answers, free, strict=False) if other != name}
+    names = {key: None if getattr(source, key) is None else name for key, name in zip(_PER_ROW, free, strict=True)}
+    return names | {"renamed": renamed} if renamed else names
 
 
 def from_tables(folder: Path, entry: Entry) -> Dataset:
     """The dataset of an entry. Raises `ValueError` if a file does not hold what was written."""
-    subgroups = tuple(Subgroup.from_json(subgroup) for subgroup in entry["subgroups"])
+    subgroups = tuple(map(Subgroup.from_json, entry["subgroups"]))
     labels, files, rows = pd.Index(label_columns(subgroups)), files_of(entry), entry["rows"]
 
     def read(file: str, length: int) -> list[pd.Series]:
-        return read_columns(folder / file, files[file], length, entry.get("checksums", {}).get(file))
+        return read_columns(folder / file, files[file], length, entry.get("checksums", {}).get(file, ()))
 
     main = iter(read(entry["file"], rows))
-    X = _frame(entry["features"], main, rows)
-    if part := entry.get("listed"):
-        next(main)  # the rows' numbers
+    X, lines = _frame(entry["features"], main, rows), None
+    if part := lines_part(entry):
         row, label, *columns = read(part["file"], part["rows"])
-        numbers = {name: columns.pop(0).to_numpy(float, copy=True) for name in part["numbers"]}
+        numbers = {name: columns.pop(0).to_numpy(float, copy=True) for name in part.get("numbers", ())}
         places = numbers["place"].astype(np.intp) if "place" in numbers else None
-        values = _frame(part["features"], columns, len(row)) if part["features"] else None
-        lines: Lines | None = Lines(row.to_numpy(np.intp), labels.get_indexer(label), values, places)
+        values = _frame(part["features"], columns, len(row)) if columns else None
+        lines = Lines(row.to_numpy(np.intp), labels.get_indexer(label), values, places)
+    if entry.get("listed"):
+        next(main)  # the rows' numbers
         ranks, scores = numbers["rank"], numbers.get("score")
     else:
-        lines = _lines_of_format_3(entry, labels, read)
         offer = Offer([len(labels)], rows, lines)
         ranks = offer.from_table(np.column_stack([_places(next(main), each) for each in _levels_of_labels(subgroups)]))
         scores = offer.from_table(np.column_stack(read(entry["scores"], rows))) if entry["scores"] else None
     groups = next(main).to_numpy(object, na_value="") if entry["ids"] else None
-    weights = next(main).to_numpy(float, copy=True) if entry.get("weights") else None
-    folds = next(main).to_numpy(np.int64) if entry.get("folds") else None
-    people = next(main).to_numpy(np.int64) if entry.get("people") else None
-    times = next(main).to_numpy(float, copy=True) if entry.get("times") else None
+    per_row = {
+        key: next(main).to_numpy(np.int64 if key in ("folds", "people") else float, copy=True)
+        for key in filter(entry.get, _PER_ROW)
+    }
+
     label_features = None
     if part := entry.get("label_features"):
         names, *columns = read(part["file"], len(labels))
@@ -169,27 +175,15 @@ def from_tables(folder: Path, entry: Entry) -> Dataset:
         subgroups,
         line_scores=scores,
         groups=groups,
-        people=people,
         recipe=entry["recipe"],
-        weights=weights,
-        folds=folds,
-        times=times,
         label_features=label_features,
         line_features=entry.get("line_features", {}),
         feature_sets=entry.get("feature_sets", {}),
         published=entry.get("published", not entry["recipe"]),  # in format 1, catalogue data is that without a recipe
         listed=lines,
         remarks=tuple(entry.get("remarks", entry["recipe"].get("notes", ()))),
+        **per_row,
     )
-
-
-def _lines_of_format_3(entry: Entry, labels: pd.Index, read: Callable[[str, int], list[pd.Series]]) -> Lines | None:
-    part = entry.get("lines") or entry.get("offered")
-    if not part:
-        return None
-    row, label, *columns = read(part["file"], part["rows"])
-    values = _frame(part["features"], columns, len(row)) if columns else None
-    return Lines(row.to_numpy(np.intp), labels.get_indexer(label), values)
 
 
 def _frame(names: Iterable[str], columns: Iterable[pd.Series], rows: int) -> pd.DataFrame:

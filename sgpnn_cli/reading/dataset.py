@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -216,6 +216,17 @@ class Dataset:
 def label_columns(subgroups: Sequence[Subgroup]) -> list[str]:
     """What the columns of `Y` are called in files: `label`, or `subgroup.label` where there are several subgroups."""
     return [f"{group.name}.{label}" if len(subgroups) > 1 else label for group in subgroups for label in group.labels]
+
+
+def free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Names for more columns of a table. One that is `taken` gets underscores at its end."""
+    in_use, free = set(taken), []
+    for name in names:
+        while name in in_use:
+            name += "_"
+        in_use.add(name)
+        free.append(name)
+    return free
 
 
 def id_column(names: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.reading.dataset import Subgroup, id_column, label_columns
+from sgpnn_cli.reading.dataset import Subgroup, free_names, id_column, label_columns
 from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.layout import NUMBER_FORMS, GroupColumns, Layout
 from sgpnn_cli.reading.recipe import Recipe
@@ -31,7 +31,8 @@ class Expected:
         if layout.long_key or layout.slots:  # unified data, whose subgroups no column holds
             return replace(layout, groups=[GroupColumns("ranks", (), per_shown=True)] * len(self.subgroups))
         # Catalogue data and prepared folders have a column of ranks for each label.
-        names, parts = label_columns(self.subgroups), slices([len(subgroup.labels) for subgroup in self.subgroups])
+        names = free_names(label_columns(self.subgroups), [*self.feature_names, *layout.id])
+        parts = slices([len(subgroup.labels) for subgroup in self.subgroups])
         groups = [
             GroupColumns("ordinal" if subgroup.levels else "ranks", names[part], subgroup.labels)
             for subgroup, part in zip(self.subgroups, parts, strict=True)

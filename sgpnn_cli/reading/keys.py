@@ -1,24 +1,24 @@
 """Long form has a line for each key and label. The lines of a key become one row, in the order of their first lines."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.tables.column import Column, combined, first, first_rows
+from sgpnn_cli.tables.table import Columns
 
 
 class Grouping:
-    """The lines that have the same cells in some `columns`. Those in `by_value` take 0.5 and 0.50 for one number.
+    """The lines that have the same cells in some `columns`. Those named in `by_value` take 0.5 and 0.50 for one number.
 
     `codes` has each line's group, numbered in order of appearance, and `first_lines` each group's first line.
     """
 
-    def __init__(self, columns: Sequence[Column], keep_case: bool, by_value: Collection[Column] = ()) -> None:
-        self._columns, self._keep_case = columns, keep_case
-        self.codes = combined([_codes(column, keep_case, column in by_value) for column in columns])
+    def __init__(self, columns: Sequence[Column], by_value: Collection[str] = ()) -> None:
+        self._columns = columns
+        self.codes = combined([_by_value(each) if each.name in by_value else each.identities for each in columns])
         self.first_lines = first_rows(self.codes)
 
     def __len__(self) -> int:
@@ -45,33 +45,27 @@ class Grouping:
 
     def _compared(self, column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each group's first filled line, if it has one; which lines are filled; and which differ from that one."""
-        if column.is_numeric:
-            cells, is_filled = column.cells, ~np.isnan(column.cells)
-        else:
-            cells = column.identities(self._keep_case)
-            is_filled = cells >= 0
+        cells, is_filled = column.cells if column.is_numeric else column.identities, column.is_filled
         lines, filled = self.first_lines.copy(), np.flatnonzero(is_filled)[::-1]
         lines[self.codes[filled]] = filled  # the last assignment stays
         return lines, is_filled, is_filled & (cells != cells[lines][self.codes]) & (column not in self._columns)
 
 
-def _codes(column: Column, keep_case: bool, by_value: bool) -> np.ndarray:
-    """A code for each cell, and -1 for an empty one."""
-    if by_value:
-        codes, texts = column.distinct
-        with suppress(ValueError):  # not all cells are numbers
-            return np.append(pd.factorize(pd.to_numeric(texts))[0], -1)[codes]
-    return column.identities(keep_case)
+def _by_value(column: Column) -> np.ndarray:
+    """The column's `identities`, in which equal numbers are alike if all its cells are numbers."""
+    try:
+        return column.per_row(pd.factorize(pd.to_numeric(column.texts))[0], -1)
+    except ValueError:
+        return column.identities
 
 
-def read_keys(columns: Mapping[str, Column], layout: Layout, features: Collection[str]) -> Grouping:
+def read_keys(columns: Columns, layout: Layout, features: Collection[str]) -> Grouping:
     """The lines of each key. Text in a key of several columns may be empty, unless that leaves a line alone."""
     parts = [columns[name] for name in layout.long_key]
-    keys = Grouping(parts, layout.keep_case, [columns[name] for name in layout.long_key if name in features])
+    keys = Grouping(parts, [columns[name].name for name in layout.long_key if name in features])
     sizes = np.bincount(keys.codes)
     may_have_gaps = len(parts) > 1 and not sizes.min() == 1 < sizes.max()
     for part in parts:
-        is_empty = part.identities(layout.keep_case) < 0
-        if is_empty.any() and (not may_have_gaps or "".join(part.distinct[1]).isdecimal()):
-            raise part.row_error(first(is_empty), "the key is empty. Fill it in on each line, or write none.")
+        if not may_have_gaps or "".join(part.texts).isdecimal():
+            part.refuse(~part.is_filled, "the key is empty. Fill it in on each line, or write none.")
     return keys

@@ -22,6 +22,10 @@ class GroupColumns:
     optional: Sequence[str] = ()  # columns that new rows need not have to be scored
     is_offer: bool = False  # a row offers just the labels that this ordering names, as with `winner,loser`
 
+    @property
+    def is_pair(self) -> bool:
+        return self.form == "ordering" and len(self.columns) == 2
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -7,10 +7,18 @@ from os.path import commonprefix
 from sgpnn_cli.tables.text import fold_name
 
 
-def words_of(name: str) -> frozenset[str]:
-    """The words and numbers in a name: `home`, `goals` and `2` for `HomeGoals_2`."""
+def words_in(name: str) -> list[str]:
+    """The words and numbers in a name: `home`, `goals` and `2` for `HomeGoals_02`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return frozenset(re.findall(r"[^\W\d]+|\d+", fold_name(spaced)))
+    return list(map(fold_word, re.findall(r"[^\W\d_]+|\d+", fold_name(spaced))))
+
+
+def words_of(name: str) -> frozenset[str]:
+    return frozenset(words_in(name))
+
+
+def fold_word(word: str) -> str:
+    return str(int(word)) if word.isdecimal() else fold_name(word)
 
 
 def shared_ends(names: Sequence[str]) -> tuple[str, str]:

@@ -75,12 +75,12 @@ class NewFile:
         """The rows, and their ids and keys as the user gave them."""
         table, layout = self.table, self._recipe.layout
         found = self.found or {"": next(iter(table.names), "")}  # a model without features still ranks each row
-        names = list(dict.fromkeys(found.values()))
+        names = list(found.values())
         as_text = {column for name, column in found.items() if name in self._as_text}
         is_long = layout.long_key and found.keys() >= set(layout.long_key)
         for block in [table.read(names, as_text)] if is_long else table.blocks(names, as_text):
             typed = {name: block[column] for name, column in found.items()}
-            columns = spelt_alike(typed, layout.smiles, self._spellings)
+            columns = spelt_alike(typed, layout, self._spellings)
             rows = self._recipe.transform(columns, self._sheets, self.expected.known_labels, is_new=True)
             naming = [name for name in (*layout.id, *layout.long_key) if name in found]
             at = {name: np.searchsorted(typed[name].lines, rows.of_rows[name].lines) for name in naming}
@@ -126,7 +126,7 @@ class NewFile:
                 self.found_sheets.append(source)
                 self.notes.append(f"Features for {join.key or 'the rows'} are from {source}. Give --join for another.")
             columns = {join.heading: read[key]} | {column: read[in_sheet] for column, in_sheet in found.items()}
-            return keyed(spelt_alike(columns, layout.smiles, self._spellings), join.heading, layout.keep_case)
+            return keyed(spelt_alike(columns, layout, self._spellings), join.heading, layout.keep_case)
         raise InputError(
             f"The model needs {listed(list(join.columns.values()))}, which training took from {join.file}. Give --join "
             f"with a sheet that has {shown(join.key)} as its first column and then these, or add them to the new rows."

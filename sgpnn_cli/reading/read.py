@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from sgpnn_cli.errors import InputError, Question, counted
-from sgpnn_cli.reading.checks.training import check_features, check_labels, places_leak
+from sgpnn_cli.reading.checks.leaks import is_sorted_by_result
+from sgpnn_cli.reading.checks.training import check_features, check_labels
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.reading.features.fields import first_spellings
 from sgpnn_cli.reading.features.joins import Join, match_join
 from sgpnn_cli.reading.features.lines import LineFeature
 from sgpnn_cli.reading.features.long_form import sort_long_form
 from sgpnn_cli.reading.features.molecules import rdkit_version, spelt_alike
-from sgpnn_cli.reading.features.of_labels import describe_labels
+from sgpnn_cli.reading.features.of_labels import LabelFeatures
 from sgpnn_cli.reading.features.of_rows import RowFeatures
 from sgpnn_cli.reading.features.sheets import Sheet, first_column, keyed, open_sheet
 from sgpnn_cli.reading.keys import Grouping, read_keys
@@ -32,7 +33,7 @@ from sgpnn_cli.reading.suggestions import how_to_start
 from sgpnn_cli.tables.opening import open_table
 from sgpnn_cli.tables.suffixes import unpacked_name
 from sgpnn_cli.tables.table import Columns, Table
-from sgpnn_cli.tables.text import name_order
+from sgpnn_cli.tables.text import by_name
 
 _MOST_READINGS = 12  # in search of further questions; each takes as long as reading the file
 
@@ -80,41 +81,41 @@ def _read(source: Any, options: LabelOptions, name: str) -> Dataset:
     data = _read_input(source, options, notes)
     roles, layout = data.roles, data.roles.layout
     recipe, features, of_labels, spellings = _fit_recipe(data, notes)
+
     given = list(zip(roles.subgroups.items(), layout.groups, strict=True))
     listed = [label for (_, labels), group in given if layout.is_listed(group) for label in labels]
     rows = recipe.transform(data.columns, data.sheets, LabelNames.given(listed, layout.keep_case), is_new=False)
     answers = [rows.answers(subgroup, group, known, notes) for (subgroup, known), group in given]
-    check_features(rows, answers, [field.name for field in recipe.fields if field.name not in roles.named], notes)
+    check_features(rows, answers, [field.name for field in recipe.fields if field.name not in roles.named])
     check_labels(answers, rows.listing, roles, notes)
-    if places_leak(answers, layout, notes):
+    if layout.places and any(map(is_sorted_by_result, answers)):
+        notes.add("places are no feature, since the first or the last column nearly always holds the best")
         layout = replace(layout, places=False)
         recipe, rows = replace(recipe, layout=layout), replace(rows, layout=layout)
 
-    ids, weights = features.ids, rows.weights()
-    folds = read_folds(rows.of_rows[layout.fold[0]], ids, weights, layout.keep_case) if layout.fold else None
+    weights = rows.weights()
+    folds = read_folds(rows.of_rows[layout.fold[0]], features.ids, weights) if layout.fold else None
     if weights is not None and not weights.all():
-        notes.add(f"{LEFT_OUT}: {counted(int((weights == 0).sum()), 'row')} with a weight of 0")
-    subgroups = [labels.subgroup for labels in answers]
-    described = describe_labels(subgroups, data.label_sheets, data.columns, of_labels, roles, notes)
-    ranks, scores = rows.ranks_and_scores(described.subgroups, dict(enumerate(answers)))
-    texts = [field.name for field in recipe.fields if field.categories]
-    spellings |= {name: first_spellings(rows.of_rows[name], layout.keep_case) for name in texts}
+        notes.add(f"{LEFT_OUT}: {counted(np.sum(weights == 0), 'row')} with a weight of 0")
+    labels = LabelFeatures([each.subgroup for each in answers], roles, notes)
+    label_features = labels.fit(data.columns, of_labels, data.label_sheets)
+    ranks, scores = rows.ranks_and_scores(labels.subgroups, dict(enumerate(answers)))
     dataset = Dataset(
         name,
-        rows.X.iloc[:, name_order(rows.X.columns.tolist())],
+        rows.X[by_name(rows.X)],
         ranks,
-        tuple(described.subgroups),
+        tuple(labels.subgroups),
         line_scores=scores,
-        groups=ids,
+        groups=features.ids,
         people=features.people,
-        recipe=replace(recipe, label_embeddings=described.embeddings).to_json(),
+        recipe=replace(recipe, label_embeddings=labels.embeddings).to_json(),
         weights=weights,
         folds=folds,
         times=rows.times(),
-        label_features=described.features,
+        label_features=label_features,
         feature_sets={step.name: step.feature_names for step in recipe.steps},
-        spellings=described.spellings | spellings,
-        listed=rows.offer(described.subgroups).listed,
+        spellings=labels.spellings | spellings | features.spellings,
+        listed=rows.offer(labels.subgroups).listed,
         remarks=notes.lines(),
     )
     return dataset if weights is None or weights.all() else dataset.take(np.flatnonzero(weights))
@@ -133,8 +134,9 @@ def _read_input(source: Any, options: LabelOptions, notes: Notes) -> _Input:
         layout, sheets = roles.layout, [_read_sheet(sheet, table, roles) for sheet in opened]
         joins = [match_join(table, sheet, layout.label_columns(), notes) for sheet in sheets[: len(options.join)]]
         links = [join.key for join in joins]
-        names = list(dict.fromkeys([*roles.columns(), *links]))
-        columns = table.read(names, {*layout.text_columns(), *roles.categorical, *roles.text, *links})
+        columns = table.read(
+            [*roles.columns(), *links], {*layout.text_columns(), *roles.categorical, *roles.text, *links}
+        )
     if table.weight in layout.weight and (columns[layout.weight[0]].cells == 1).all():
         roles = replace(roles, layout=replace(layout, weight=()))  # the format has weights, but this file gives none
     if layout.time:
@@ -143,7 +145,7 @@ def _read_input(source: Any, options: LabelOptions, notes: Notes) -> _Input:
     if table.has_row_numbers and "" not in links:
         notes.add(f"{LEFT_OUT}: the first column, which has no name")
     spellings: dict[str, str] = {}
-    columns, *sheets = (spelt_alike(each, roles.smiles, spellings) for each in (columns, *sheets))
+    columns, *sheets = (spelt_alike(each, layout, spellings) for each in (columns, *sheets))
     joined = [keyed(sheet, join.heading, layout.keep_case) for join, sheet in zip(joins, sheets, strict=False)]
     return _Input(columns, roles, joins, joined, sheets[len(joins) :])
 
@@ -161,7 +163,7 @@ def _read_sheet(sheet: Table, data: Table, roles: Roles) -> Columns:
     """A sheet's columns, starting with its first. Those that could be its key are kept as typed."""
     possible_keys = [first_column(sheet), *(name for name in sheet.names if data.lookup(name))]
     names = [first_column(sheet), *(name for name in sheet.names if name not in roles.ignored)]
-    return sheet.read(list(dict.fromkeys(names)), {*possible_keys, *roles.categorical, *roles.described})
+    return sheet.read(names, {*possible_keys, *roles.categorical, *roles.described})
 
 
 def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[str], Spellings]:
@@ -182,7 +184,7 @@ def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[s
         joins.append(join.taking(offered, [*columns, *candidates]))
         candidates |= joins[-1].transform(naming, sheet)
 
-    ids = read_ids([naming[name] for name in layout.id], layout.keep_case) if layout.id else None
+    ids = read_ids([naming[name] for name in layout.id]) if layout.id else None
     features = RowFeatures(roles, ids, links, notes)
     features.fit(candidates)
     lines, spellings = _fit_lines(columns, keys, roles)
@@ -193,10 +195,10 @@ def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[s
 
 def _fit_lines(columns: Columns, keys: Grouping | None, roles: Roles) -> tuple[list[LineFeature], Spellings]:
     """The line features in the order of their names, and then that of `--none`."""
-    layout, names = roles.layout, list(roles.line_features)
-    if not names:
+    layout = roles.layout
+    if not roles.line_features:
         return [], {}
     cells = read_entries(columns, layout, keys, roles.line_features).features
-    lines = [LineFeature.fit(names[i], cells[names[i]], roles) for i in name_order(names)]
-    spellings = {step.name: first_spellings(cells[step.name], layout.keep_case) for step in lines if step.categories}
+    lines = [LineFeature.fit(name, cells[name], roles) for name in by_name(cells)]
+    spellings = {step.name: first_spellings(cells[step.name]) for step in lines if step.categories}
     return [*lines, LineFeature(layout.none)] if layout.none and layout.nameless else lines, spellings

@@ -23,9 +23,17 @@ from sgpnn_cli.reading.labels.orderings import read_choices
 from sgpnn_cli.reading.layout import GroupColumns, Layout
 from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.field import Field
+from sgpnn_cli.tables.limits import MAX_LISTED_LABELS
 from sgpnn_cli.tables.table import Columns
 
 VERSION = 4
+_STEPS = {
+    "joins": Join,
+    "molecules": Molecules,
+    "lines": LineFeature,
+    "embeddings": Embedding,
+    "label_embeddings": Embedding,
+}
 
 
 @dataclass(frozen=True)
@@ -92,7 +100,7 @@ class Recipe:
             of_rows = {name: keys.one_cell_each(column) for name, column in of_rows.items()}
         for join, sheet in zip(self.joins, sheets, strict=True):
             of_rows |= join.transform(of_rows, sheet)
-        features = {field.name: field.read(of_rows[field.name], layout.keep_case) for field in self.fields}
+        features = {field.name: field.read(of_rows[field.name]) for field in self.fields}
         for step in self.steps:
             features |= step.transform(of_rows[step.name])
 
@@ -109,13 +117,13 @@ class Recipe:
         for group in layout.groups:
             if group.is_offer and columns.keys() >= set(group.columns):
                 pair = [columns[name] for name in group.columns]
-                choices = read_choices(pair, labels, layout, is_offer=True, allow_new=is_new)
-                return listing_of_choices(choices, len(pair[0].cells), pair[0], is_new)
+                choices = read_choices(pair, labels, layout, MAX_LISTED_LABELS, allow_new=is_new)
+                return listing_of_choices(choices, pair[0], is_new)
         if not self.line_columns or not columns.keys() >= set(self.line_columns):
             return None
         steps = [step for step in self.lines if step.columns]
         entries = read_entries(columns, layout, keys, {step.name: step.columns for step in steps})
-        values = {step.name: step.transform(entries.features[step.name], layout.keep_case) for step in steps}
+        values = {step.name: step.transform(entries.features[step.name]) for step in steps}
         return read_listing(entries, values, layout, labels, is_new)
 
     def to_json(self) -> dict[str, Any]:
@@ -129,12 +137,8 @@ class Recipe:
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
         """A recipe of today's version, without its fields. Catalogue data has an empty one."""
         values = {name: value for name, value in stored.items() if name not in ("version", "kinds", "units")}
-        joins = [Join(**join) for join in values.pop("joins", ())]
-        molecules = [Molecules(**step) for step in values.pop("molecules", ())]
-        lines = [LineFeature(**step) for step in values.pop("lines", ())]
+        steps = {name: [kind(**step) for step in values.pop(name, ())] for name, kind in _STEPS.items()}
         rdkit = values.pop("rdkit", "")
-        of_rows = [Embedding(**step) for step in values.pop("embeddings", ())]
-        of_labels = [Embedding(**step) for step in values.pop("label_embeddings", ())]
         layout = Layout([GroupColumns(**group) for group in values.pop("groups", ())], **values)
         layout.text_columns()  # fails unless the columns are lists
-        return cls(layout, (), joins, molecules, lines, rdkit, of_rows, of_labels)
+        return cls(layout, rdkit=rdkit, **steps)

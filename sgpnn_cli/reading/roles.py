@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from sgpnn_cli.errors import InputError, listed, suggest
 from sgpnn_cli.reading.declared_options import Groups
@@ -17,7 +18,7 @@ from sgpnn_cli.reading.label_columns import (
 from sgpnn_cli.reading.layout import GroupColumns, Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.options import LabelOptions, split_group
-from sgpnn_cli.reading.wide import find_wide_columns
+from sgpnn_cli.reading.wide import wide_layout
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import fold_name, shown, tidy
@@ -71,57 +72,30 @@ class Roles:
 def wanted_names(options: LabelOptions) -> list[str]:
     """The column names and globs in the options."""
     named = [group.columns for group in options.groups()]
-    named += filter(None, [options.long_key, options.long_label, options.id, options.shown, options.weight])
-    named += filter(None, [options.available, None if options.shown or options.long_key else options.line_features])
-    named += filter(None, [options.fold, options.time])
-    return [name for names in named for name in split_names(names)]
+    named += [
+        getattr(options, key)
+        for key in ("long_key", "long_label", "id", "shown", "weight", "available", "fold", "time")
+    ]
+    of_wide_file = None if options.shown or options.long_key else options.line_features
+    return [name for names in (*named, of_wide_file) for name in split_names(names)]
 
 
 def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, notes: Notes) -> Roles:
     """Give each column its part. A column that holds labels can have no other."""
-    by_name = [
-        name for names in (options.id, options.ignore, options.long_key, options.time) for name in split_names(names)
-    ]
-    taken = {column for name in by_name if (column := table.lookup(name))}  # which globs pass over
-    tables = [table, *sheets]
-    ignored = _find_anywhere(tables, options.ignore, "--ignore")
-    categorical = _find_anywhere(tables, options.categorical, "--categorical")
-    smiles = _find_anywhere(tables, options.smiles, "--smiles")
-    text = _find_anywhere(tables, options.text, "--text")
-    available = table.find(options.available, "--available", taken)
-    taken.update(available)
-    shown_columns = find_shown(table, options, taken)
-    groups = find_groups(table, options, shown_columns, taken)
-    # A file of results has columns that are known only afterwards, under any name.
-    pairs = [group.columns for group in groups.values() if group.form == "ordering" and len(group.columns) == 2]
-    holds_results = bool(shown_columns or pairs)
-    if pairs and options.line_features:
-        shown_columns = shown_columns or list(pairs[0])
-    groups = {
-        name: replace(each, per_shown=True) if each.columns == shown_columns else each for name, each in groups.items()
-    }
-    is_wide = bool(options.best or options.line_features) and not (shown_columns or options.long_key)
-    if len(pairs) == 1 and not (shown_columns or is_wide or options.top_k):
-        groups = {name: replace(each, is_offer=each.columns is pairs[0]) for name, each in groups.items()}
-    layout = _layout(table, options, list(groups.values()), shown_columns, sorted(smiles))
-    taken.update(layout.label_columns())
-    if is_wide:
-        wide = find_wide_columns(table, options.line_features, taken.union(ignored, layout.row_columns()))
-        layout = replace(layout, groups=list(map(wide.paired, layout.groups)), alternatives=wide.alternatives)
-        of_lines = wide.columns()
-        if layout.nameless and (options.labels or options.label_features):
-            raise InputError("--labels and --label-features need names, but the columns only number the alternatives.")
-    else:
-        of_lines = table.find(options.line_features, "--line-features", taken)
-    has_places = layout.nameless if is_wide else bool(shown_columns) and shown_columns not in pairs
-    layout = replace(layout, available=find_available(available, layout), places=has_places)
+    ignored, categorical, smiles, text = (
+        set(table.find(getattr(options, key), f"--{key}", sheets=sheets))
+        for key in ("ignore", "categorical", "smiles", "text")
+    )
+    layout, groups, line_features = _find_layout(table, options, ignored)
+    layout = replace(layout, smiles=sorted(smiles))
+    of_lines = [column for columns in line_features.values() for column in columns if column]
 
-    no_features = {*layout.label_columns(), *ignored, *table.rankings, *layout.weight, *layout.fold, *of_lines}
-    no_features |= set(layout.time)
+    no_features = {*layout.label_columns(), *layout.weight, *layout.fold, *layout.time, *ignored, *of_lines}
+    no_features |= set(table.rankings)
     no_features |= set(layout.id) - smiles - text  # a molecule or text that is the id still describes its row
     takes_all = "*" in split_names(options.features)
     asked_for = [name for name in split_names(options.features) if name != "*"]
-    chosen = _find_anywhere(tables, asked_for if takes_all else options.features, "--features", no_features)
+    chosen = set(table.find(asked_for if takes_all else options.features, "--features", no_features, sheets))
     other_parts = {
         "--long-key": layout.long_key,
         "--id": layout.id,
@@ -136,29 +110,71 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
     }
     _refuse_second_parts(table, layout, of_lines, other_parts)
     check_column_counts(table, layout)
+    check_line_feature_names(line_features, layout)
 
+    # A file of results has columns that are known only afterwards, under any name.
+    holds_results = layout.shown or any(group.is_pair for group in layout.groups)
     named, is_closed = chosen | categorical | smiles | text, bool(chosen) and not takes_all
     needs_name = (is_closed and not layout.long_key) or (holds_results and not takes_all)
     features = []
     for name in (name for name in table.names if name not in no_features):
-        if name in table.export_fields and name not in named:
-            notes.leave_out(name, "the survey tool added them")
-        elif needs_name and name not in named:
-            notes.leave_out(name, UNNAMED)
-        else:
+        if name in named or not (needs_name or name in table.export_fields):
             features.append(name)
-    subgroups = _given_labels(table, options, groups, layout)
-    line_features = wide.features if is_wide else pair_line_features(of_lines, layout, options.line_features)
-    check_line_feature_names(line_features, layout)
-    kinds = ignored, categorical, smiles, text, options.text_model or DEFAULT_MODEL
-    return Roles(layout, subgroups, features, line_features, named, is_closed, takes_all, *kinds, options.top_k is None)
+        else:
+            notes.leave_out(name, "the survey tool added them" if name in table.export_fields else UNNAMED)
+    return Roles(
+        layout,
+        subgroups=_given_labels(table, options, groups, layout),
+        features=features,
+        line_features=line_features,
+        named=named,
+        is_closed=is_closed,
+        takes_all=takes_all,
+        ignored=ignored,
+        categorical=categorical,
+        smiles=smiles,
+        text=text,
+        text_model=options.text_model or DEFAULT_MODEL,
+        is_top_k_open=options.top_k is None,
+    )
 
 
-def _layout(
-    table: Table, options: LabelOptions, groups: list[GroupColumns], shown_columns: list[str], smiles: list[str]
-) -> Layout:
-    if options.time and options.fold:
-        raise InputError("--time holds out the latest rows, and --fold those that you chose. Give one of them.")
+def _find_layout(
+    table: Table, options: LabelOptions, ignored: set[str]
+) -> tuple[Layout, list[str], dict[str, list[str]]]:
+    """The layout, the names of its subgroups, and each line feature's columns."""
+    spoken_for = chain(*map(split_names, (options.id, options.ignore, options.long_key, options.time)))
+    taken = set(filter(None, map(table.lookup, spoken_for)))  # which globs pass over
+    available = table.find(options.available, "--available", taken)
+    taken.update(available)
+    shown_columns = find_shown(table, options, taken)
+    named_groups = find_groups(table, options, shown_columns, taken)
+
+    # An ordering such as `winner,loser` names its row's offer. With line features, its columns are shown columns.
+    pairs = [group.columns for group in named_groups.values() if group.is_pair]
+    if pairs and options.line_features:
+        shown_columns = shown_columns or list(pairs[0])
+    is_wide = bool(options.best or options.line_features) and not (shown_columns or options.long_key)
+    pair_is_offer = len(pairs) == 1 and not (shown_columns or is_wide or options.top_k)
+    groups = [
+        replace(
+            each, per_shown=each.per_shown or each.columns == shown_columns, is_offer=pair_is_offer and each.is_pair
+        )
+        for each in named_groups.values()
+    ]
+    layout = _layout(table, options, groups, shown_columns)
+    taken.update(layout.label_columns())
+
+    if is_wide:
+        layout, line_features = wide_layout(table, layout, options, taken.union(ignored, layout.row_columns()))
+    else:
+        layout = replace(layout, places=bool(shown_columns) and shown_columns not in pairs)
+        columns = table.find(options.line_features, "--line-features", taken)
+        line_features = pair_line_features(columns, layout, options.line_features)
+    return replace(layout, available=find_available(available, layout)), list(named_groups), line_features
+
+
+def _layout(table: Table, options: LabelOptions, groups: list[GroupColumns], shown_columns: list[str]) -> Layout:
     return Layout(
         groups,
         id=table.find(options.id, "--id"),
@@ -168,7 +184,6 @@ def _layout(
         long_key=table.find(options.long_key, "--long-key"),
         long_label=table.find(options.long_label, "--long-label"),
         shown=shown_columns,
-        smiles=smiles,
         pick_by=options.pick_by,
         pick_codes=split_names(options.pick_codes),
         tie=split_names(options.tie),
@@ -177,23 +192,16 @@ def _layout(
         no_answer=split_names(options.no_answer),
         last=split_names(options.last),
         top_k=bool(options.top_k),
-        levels=[] if options.ordinal else _one_scale(options.levels),
+        levels=[] if options.ordinal or isinstance(options.levels, dict) else split_names(options.levels),
         keep_case=options.keep_case,
         parentheses=options.parentheses,
         none=tidy(options.none or ""),
     )
 
 
-def _one_scale(levels: Groups | None) -> list[str]:
-    if isinstance(levels, dict):
-        raise InputError("All --scores and --costs share one list of --levels.")
-    return split_names(levels)
-
-
-def _given_labels(
-    table: Table, options: LabelOptions, groups: dict[str, GroupColumns], layout: Layout
-) -> dict[str, list[str]]:
+def _given_labels(table: Table, options: LabelOptions, names: list[str], layout: Layout) -> dict[str, list[str]]:
     """Each subgroup's `--levels` or `--labels`, or those that the file declares. Empty where the cells tell."""
+    groups = dict(zip(names, layout.groups, strict=True))
     ordinal = [name for name, group in groups.items() if group.form == "ordinal"]
     named_in_cells = [name for name, group in groups.items() if group.form == "ordering" or layout.is_listed(group)]
     given = _per_subgroup(options.levels if ordinal else None, "--levels", ordinal)
@@ -221,23 +229,6 @@ def _find_one(table: Table, names: Names | None, option: str) -> list[str]:
     if len(columns) > 1:
         raise InputError(f"{option} takes one column, not {listed(columns)}.")
     return columns
-
-
-def _find_anywhere(tables: Sequence[Table], names: Names | None, option: str, taken: Collection[str] = ()) -> set[str]:
-    """The columns that some names stand for, in any of the tables."""
-    if len(tables) == 1:
-        return set(tables[0].find(names, option, taken))
-    found: set[str] = set()
-    for name in split_names(names):
-        errors = []
-        for table in tables:
-            try:
-                found.update(table.find([name], option, taken))
-            except InputError as error:
-                errors.append(error)
-        if len(errors) == len(tables):
-            raise errors[0]
-    return found
 
 
 def _refuse_second_parts(

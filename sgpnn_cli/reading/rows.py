@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,18 +59,18 @@ class Rows:
 
         The scores are None if no subgroup has any.
         """
-        names = {index: labels.subgroup.labels for index, labels in answers.items()}
-        ranks = {index: labels.ranks for index, labels in answers.items()}
-        scores = {index: labels.scores for index, labels in answers.items() if labels.scores is not None}
-        all_ranks = self._on_offer(subgroups, ranks, names, np.nan)
-        return all_ranks, self._on_offer(subgroups, scores, names, np.nan) if scores else None
+        ranks = {index: (labels.ranks, labels.names) for index, labels in answers.items()}
+        scores = {
+            index: (labels.scores, labels.names) for index, labels in answers.items() if labels.scores is not None
+        }
+        return self._on_offer(subgroups, ranks), self._on_offer(subgroups, scores) if scores else None
 
     def file_positions(self, subgroups: Sequence[Subgroup]) -> np.ndarray:
         """For each line of the offer, the position of its line in a long file, from 0. It is -1 if there is none."""
         if self.listing is None or not self.layout.long_key:
             return np.full(self.offer(subgroups).line_count, -1)
-        positions = dict.fromkeys(range(len(subgroups)), self.listing.first_entries())
-        return self._on_offer(subgroups, positions, dict.fromkeys(positions, self.listing.names), -1)
+        positions = dict.fromkeys(range(len(subgroups)), (self.listing.first_entries(), self.listing.names))
+        return self._on_offer(subgroups, positions, -1)
 
     def _part(self, index: int, subgroup: Subgroup) -> tuple[Offer, np.ndarray | slice | None]:
         """One subgroup's offer, and which of the listing's lines it has in turn. That is None where it offers all."""
@@ -80,36 +79,31 @@ class Rows:
             return Offer(sizes, len(self.X)), None
         if subgroup.labels[: len(listing.names)] == listing.names:
             return replace(listing.offer, sizes=sizes), slice(None)
-        lines = replace(listing.offer.lines, labels=_positions(listing.names, subgroup)[listing.offer.labels])
-        lines, order = lines.in_order()
+        labels = pd.Index(subgroup.labels).get_indexer(list(listing.names))[listing.offer.labels]
+        lines, order = replace(listing.offer.lines, labels=labels).in_order()
         return replace(listing.offer, sizes=sizes, listed=lines), order
 
     def _on_offer(
         self,
         subgroups: Sequence[Subgroup],
-        values: Mapping[int, np.ndarray],
-        names: Mapping[int, tuple[str, ...]],
-        fill: Any,
+        read: Mapping[int, tuple[np.ndarray, tuple[str, ...]]],
+        fill: float = np.nan,
     ) -> np.ndarray:
-        """One array from the `values` of some subgroups, each of which was read with the labels in `names`."""
+        """One array from the values of some subgroups. Each comes with the labels that it was read with."""
         parts = []
         for index, subgroup in enumerate(subgroups):
             offer, order = self._part(index, subgroup)
-            if index not in values:
+            if index not in read:
                 parts.append(np.full(offer.line_count, fill))
-            elif order is not None:
-                parts.append(values[index][order])
-            elif subgroup.levels or names[index] == subgroup.labels:
-                parts.append(values[index])
-            else:
-                table = np.full((len(offer), len(subgroup.labels)), fill)
-                table[:, _positions(names[index], subgroup)] = values[index].reshape(len(offer), -1)
-                parts.append(table.ravel())
+                continue
+            values, names = read[index]
+            if order is not None:
+                values = values[order]
+            elif not subgroup.levels and names != subgroup.labels:
+                table = pd.DataFrame(values.reshape(len(offer), -1), columns=names)
+                values = table.reindex(columns=subgroup.labels, fill_value=fill).to_numpy().flatten()
+            parts.append(values)
         return parts[0] if len(parts) == 1 else self.offer(subgroups).interleaved(parts)
-
-
-def _positions(names: Sequence[str], subgroup: Subgroup) -> np.ndarray:
-    return pd.Index(subgroup.labels).get_indexer(pd.Index(names))
 
 
 def _side_by_side(parts: Sequence[Offer]) -> Lines | None:

@@ -6,7 +6,7 @@ A wrong command may run and give nonsense, so each rule here asks for a pattern 
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations, pairwise
 from os.path import commonprefix
 
@@ -76,12 +76,11 @@ def how_to_start(table: Table) -> str:
 
 def suggested_options(table: Table) -> list[Options]:
     """The options that the first rows prove: none, or one set for each question that is a ranking."""
-    texts = {}
-    for name, column in table.peek().items():
-        codes, distinct = column.distinct
-        texts[name] = np.array([*distinct, ""], object)[codes]
+    columns = table.peek()
     people = [name for name in table.names if _PERSON.fullmatch(fold_name(name))][:1]
-    rows = pd.DataFrame({name: texts[name] for name in table.names if name not in table.export_fields}, dtype=object)
+    rows = pd.DataFrame(
+        {name: columns[name].row_texts for name in table.names if name not in table.export_fields}, dtype=object
+    )
     if len(rows) < _FEWEST_ROWS:
         return []
     found = [*_ranks(rows), *_orderings(rows), *_numbered_choices(rows), *_picks_among_shown(rows)]
@@ -93,6 +92,20 @@ def _numbers(rows: pd.DataFrame) -> np.ndarray:
     """NaN for an empty cell and for text."""
     cells = pd.to_numeric(rows.to_numpy().ravel(), errors="coerce")
     return np.asarray(cells, float).reshape(rows.shape)
+
+
+def _text_columns(rows: pd.DataFrame) -> list[str]:
+    """Those without any number."""
+    return rows.columns[np.isnan(_numbers(rows)).all(axis=0)].tolist()
+
+
+def _names_in(cells: pd.DataFrame | pd.Series) -> set[str]:
+    return set(cells.to_numpy().ravel()) - {""}
+
+
+def _answer_columns(rows: pd.DataFrame) -> list[str]:
+    """Those that are called `choice`, `winner` or the like."""
+    return [name for name in rows if _CHOSEN.fullmatch(fold_name(name))]
 
 
 def _ranks(rows: pd.DataFrame) -> Iterator[Options]:
@@ -139,17 +152,14 @@ def _picks_among_shown(rows: pd.DataFrame) -> Iterator[Options]:
 
     They are if `best` and `worst` hold positions, or if a column such as `winner`, and no other, always names one.
     """
-    for names in _runs_of_labels(rows):
-        picks, by_name = _picks(rows, names), {fold_name(name): name for name in rows.columns}
-        if by_name.keys() >= {"best", "worst"} and _are_positions(rows[[by_name["best"], by_name["worst"]]], names):
-            yield {"shown": names, "best": [by_name["best"]], "worst": [by_name["worst"]]}
-        elif len(picks) == 1 and _CHOSEN.fullmatch(fold_name(picks[0])):
-            yield {"shown": names, "best": picks}
-
-
-def _are_positions(picks: pd.DataFrame, shown: list[str]) -> bool:
-    """Whether all cells are such as `A` or `2`, for the first or the second of the shown columns."""
-    return set(map(fold_name, picks.to_numpy().ravel())) - {""} <= position_words(shown).keys()
+    ends = {fold_name(name): [name] for name in rows if fold_name(name) in ("best", "worst")}
+    marks = {fold_name(cell) for names in ends.values() for cell in _names_in(rows[names])}
+    for shown in _runs_of_labels(rows):
+        picks = [name for name in rows.columns.drop(shown) if _names_one_of(rows[name], rows[shown])]
+        if len(ends) == 2 and marks <= position_words(shown).keys():
+            yield {"shown": shown, **ends}
+        elif len(picks) == 1 and picks[0] in _answer_columns(rows):
+            yield {"shown": shown, "best": picks}
 
 
 def _numbered_choices(rows: pd.DataFrame) -> Iterator[Options]:
@@ -160,86 +170,62 @@ def _numbered_choices(rows: pd.DataFrame) -> Iterator[Options]:
         if len(found) != 1:
             break
         names += found
-    if len(names) > 1 and np.isnan(_numbers(rows[names])).all():
-        is_complete = len(set(rows[names].to_numpy().ravel()) - {""}) <= len(names)
+    if len(names) > 1 and _text_columns(rows[names]) == names:
+        is_complete = len(_names_in(rows[names])) <= len(names)
         yield {"ordering": names} if is_complete else {"ordering": names, "top-k": []}
 
 
 def _runs_of_labels(rows: pd.DataFrame) -> list[list[str]]:
-    runs: list[list[str]] = []
-    is_text = np.isnan(_numbers(rows)).all(axis=0)
-    for name in rows.columns[is_text]:
-        column = rows[name]
-        run = runs[-1] if runs else []
-        shares_names = bool(run) and len(set(column) & set(rows[run[-1]]) - {""}) > 1
-        if shares_names and not any(((column == rows[other]) & (column != "")).any() for other in run):
-            run.append(name)
-        else:
-            runs.append([name])
+    runs: list[list[str]] = [[]]
+    for name in _text_columns(rows):
+        column, run = rows[name], rows[runs[-1]]
+        shares_names = len(_names_in(column) & _names_in(run.iloc[:, -1:])) > 1
+        repeats_one = run.eq(column, axis=0)[column != ""].any(axis=None)
+        if repeats_one or not shares_names:
+            runs.append([])
+        runs[-1].append(name)
     return [run for run in runs if len(run) > 1]
 
 
-def _picks(rows: pd.DataFrame, shown: list[str]) -> list[str]:
-    """The other columns in which each cell is one of the row's shown labels, or the name of a shown column."""
-    labels, picks = rows[shown].to_numpy(), []
-    for name in rows.columns.drop(shown):
-        cells = rows[name].to_numpy()
-        is_pick = (labels == cells[:, None]).any(axis=1) | np.isin(cells, shown)
-        if is_pick[cells != ""].all() and np.count_nonzero(cells != "") >= _FEWEST_ROWS:
-            picks.append(name)
-    return picks
+def _names_one_of(column: pd.Series, shown: pd.DataFrame) -> bool:
+    """Whether each filled cell is one of its row's shown labels, or the name of a shown column."""
+    is_pick = (shown.eq(column, axis=0).any(axis=1) | column.isin(shown.columns))[column != ""]
+    return len(is_pick) >= _FEWEST_ROWS and is_pick.all()
 
 
 def _long_form(rows: pd.DataFrame) -> Iterator[Options]:
-    """A column such as `chosen` with a single 1 for each key, where it is plain what the labels are."""
-    for chosen in rows.columns:
-        if _CHOSEN.fullmatch(fold_name(chosen)) and set(rows[chosen]) == {"0", "1"}:
-            for key in _possible_keys(rows.columns.drop(chosen)):
-                keys = _runs(rows[key])
-                if keys is not None and _has_one_each(keys, rows[chosen].to_numpy() == "1"):
-                    # Of two key columns, the person's must be first, with each person's lines together.
-                    if len(key) == 1 or _runs(rows[key[:1]]) is not None:
-                        yield from _choice_options(rows.drop(columns=[*key, chosen]), keys, key, chosen)
-                    return
+    """A column such as `chosen` with a single 1 for each key, whose lines stand together."""
+    for chosen in (name for name in _answer_columns(rows) if set(rows[name]) == {"0", "1"}):
+        names = rows.columns.drop(chosen)
+        for key in map(list, [*combinations(names, 1), *combinations(names[:_KEY_COLUMNS], 2)]):
+            keys = rows.groupby(key, sort=False).ngroup()
+            if keys.is_monotonic_increasing and _has_one_each(keys, rows[chosen]):
+                # Of two key columns, the person's must be first, with each person's lines together.
+                if rows.groupby(key[0], sort=False).ngroup().is_monotonic_increasing:
+                    yield from _choice_options(rows.drop(columns=[*key, chosen]), keys, key, chosen)
+                return
 
 
-def _possible_keys(names: Sequence[str]) -> list[list[str]]:
-    return [*([name] for name in names), *map(list, combinations(names[:_KEY_COLUMNS], 2))]
+def _has_one_each(keys: pd.Series, marks: pd.Series) -> bool:
+    ones = np.bincount(keys, marks == "1")[:-1]  # the last key may be cut off
+    return len(ones) >= _FEWEST_ROWS and (ones == 1).all()
 
 
-def _runs(key: pd.DataFrame) -> np.ndarray | None:
-    """Each line's key, numbered from 0, if the lines of each key stand together. Otherwise None."""
-    cells = key.to_numpy()
-    starts = np.r_[True, (cells[1:] != cells[:-1]).any(axis=1)]
-    return np.cumsum(starts) - 1 if len(set(map(tuple, cells[starts]))) == starts.sum() else None
-
-
-def _has_one_each(keys: np.ndarray, is_chosen: np.ndarray) -> bool:
-    chosen = np.bincount(keys, is_chosen)[:-1]  # the last key may be cut off
-    return len(chosen) >= _FEWEST_ROWS and bool((chosen == 1).all())
-
-
-def _choice_options(
-    others: pd.DataFrame, key_of_line: np.ndarray, key_columns: list[str], chosen: str
-) -> Iterator[Options]:
+def _choice_options(others: pd.DataFrame, keys: pd.Series, key: list[str], chosen: str) -> Iterator[Options]:
     """What varies within a key: one column of names and the line features, or line features alone.
 
     A column that numbers the lines may be a product or a place on the screen, so there is no suggestion for it.
     """
-    line_counts, value_counts = np.bincount(key_of_line), others.groupby(key_of_line).nunique()
-    varying = [name for name in others if (value_counts[name] > 1).any()]
-    recurring = [name for name in varying if others[name].nunique() <= len(key_of_line) / _FEWEST_ROWS]
-    identifying = [name for name in recurring if (value_counts[name] == line_counts).all()]
-    is_text = np.isnan(_numbers(others[identifying])).all(axis=0)
-    marks = (others[name].to_numpy() == "1" for name in varying)
-    has_other_answer = any(_has_one_each(key_of_line, mark) for mark in marks)  # such as a column `worst`
-    if not varying or len(identifying) > 1 or not is_text.all() or has_other_answer:
-        return
-    features = [name for name in varying if name not in identifying]
-    options = {"long-key": key_columns, "long-label": identifying, "scores": [chosen], "line-features": features}
-    if len(key_columns) > 1:  # a person, and the number of their task
-        options["id"] = key_columns[:1]
-    yield {option: names for option, names in options.items() if names}
+    counts = others.groupby(keys).nunique()
+    varying = [name for name in others if counts[name].max() > 1]
+    recurring = [name for name in varying if others[name].nunique() <= len(keys) / _FEWEST_ROWS]
+    labels = [name for name in recurring if counts[name].sum() == len(keys)]  # each line of a key has its own
+    has_other_answer = any(_has_one_each(keys, others[name]) for name in varying)  # such as a column `worst`
+    if varying and len(labels) < 2 and _text_columns(others[labels]) == labels and not has_other_answer:
+        features = [name for name in varying if name not in labels]
+        person = key[:-1]  # the second of two columns numbers their tasks
+        options = {"long-key": key, "long-label": labels, "scores": [chosen], "line-features": features, "id": person}
+        yield {option: names for option, names in options.items() if names}
 
 
 def _wide_form(rows: pd.DataFrame) -> Iterator[Options]:
@@ -249,8 +235,8 @@ def _wide_form(rows: pd.DataFrame) -> Iterator[Options]:
         for pattern, glob in _IN_SERIES:
             if (found := pattern.fullmatch(name)) and not re.search(r'[*?[,="]', name):
                 series[glob.format(found["feature"])].add(found["alternative"])
-    for chosen in (name for name in rows.columns if _CHOSEN.fullmatch(fold_name(name))):
-        picks = set(rows[chosen]) - {""}
+    for chosen in _answer_columns(rows):
+        picks = _names_in(rows[chosen])
         fitting = {
             glob: alternatives
             for glob, alternatives in series.items()

@@ -1,11 +1,13 @@
 """Wide choice data has a column for each line feature and alternative, such as `price.rye`, `price2` or `CAR_TT`."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 from sgpnn_cli.errors import InputError, listed
-from sgpnn_cli.reading.layout import NUMBER_FORMS, GroupColumns
+from sgpnn_cli.reading.layout import NUMBER_FORMS, GroupColumns, Layout
+from sgpnn_cli.reading.names import fold_word, words_in
+from sgpnn_cli.reading.options import LabelOptions
 from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import fold_name, shown
@@ -15,55 +17,60 @@ SEPARATORS = " _.-:"
 _GLOBS = "give --line-features a glob for each feature, whose * matches the alternatives: 'price*,time*'"
 
 
-@dataclass(frozen=True)
-class WideColumns:
-    """The `alternatives`, and each line feature's column for each of them, which is '' where one lacks it."""
+def wide_layout(
+    table: Table, layout: Layout, options: LabelOptions, taken: set[str]
+) -> tuple[Layout, dict[str, list[str]]]:
+    """The layout with its alternatives, and each line feature's column for each of them, or '' where one lacks it.
 
-    alternatives: list[str]
-    features: dict[str, list[str]]
+    Named alternatives come in the order of their first columns, and numbered ones in that of their numbers.
+    """
+    found, spelt = _find_columns(table, options.line_features, taken)
+    alternatives: dict[str, str] = {}
+    for column in filter(spelt.__contains__, table.names):
+        alternatives.setdefault(fold_word(spelt[column]), spelt[column])
+    order = list(alternatives)
+    if any(map(str.isdecimal, order)):
+        if strays := [column for column in spelt if not spelt[column].isdecimal()]:
+            raise InputError(
+                f"{table.file}: --line-features matches numbered alternatives, but also {listed(strays)}. Put that in "
+                "--ignore, or give it a glob of its own."
+            )
+        if options.labels or options.label_features:
+            raise InputError("--labels and --label-features need names, but the columns only number the alternatives.")
+        order.sort(key=int)
+    if len(order) < 2:
+        raise InputError(f"{table.file}: --line-features matches only one alternative. Instead, {_GLOBS}.")
 
-    def columns(self) -> list[str]:
-        return [column for columns in self.features.values() for column in columns if column]
-
-    def paired(self, group: GroupColumns) -> GroupColumns:
-        """A subgroup of numbers with its column for each alternative, in their order. Picks stay as they are."""
-        if group.form not in NUMBER_FORMS:
-            return group
-        columns = columns_of_alternatives(group.columns, self.alternatives, f"--{group.form}")
-        return GroupColumns(group.form, list(filter(None, columns)), per_shown=True)
+    names = [alternatives[folded] for folded in order]
+    groups = [_per_alternative(group, names) if group.form in NUMBER_FORMS else group for group in layout.groups]
+    features = {name: [columns.get(folded, "") for folded in order] for name, columns in found.items()}
+    return replace(layout, groups=groups, alternatives=names, places=order[0].isdecimal()), features
 
 
-def find_wide_columns(table: Table, globs: Names | None, taken: Collection[str]) -> WideColumns:
-    """Named alternatives come in the order of their first columns, and numbered ones in that of their numbers."""
-    found: dict[str, dict[str, str]] = {}  # by feature, then by folded alternative
-    spellings: dict[str, tuple[str, str]] = {}  # each column's alternative, folded and as it is written
+def _per_alternative(group: GroupColumns, alternatives: list[str]) -> GroupColumns:
+    columns = columns_of_alternatives(group.columns, alternatives, f"--{group.form}")
+    return GroupColumns(group.form, list(filter(None, columns)), per_shown=True)
+
+
+def _find_columns(
+    table: Table, globs: Names | None, taken: set[str]
+) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
+    """Each feature's column for each folded alternative, and each column's alternative as it is written."""
+    found: dict[str, dict[str, str]] = {}
+    spelt: dict[str, str] = {}
     for glob in sorted(split_names(globs), key=len, reverse=True):  # `price_ratio*` takes its columns before `price*`
         name = glob.replace("*", "").strip(SEPARATORS)
         if glob.count("*") != 1 or not name or name in found:
             raise InputError(f"{shown(glob)} is no glob for one more feature. Without --shown, {_GLOBS}.")
         found[name] = {}
-        for column in table.find([glob], "--line-features", {*taken, *spellings}):
+        for column in table.find([glob], "--line-features", taken.union(spelt)):
             if alternative := _matched(glob, column):
-                spellings[column] = (folded := _folded(alternative)), alternative
-                if (other := found[name].setdefault(folded, column)) != column:
+                spelt[column] = alternative
+                if (other := found[name].setdefault(fold_word(alternative), column)) != column:
                     raise InputError(f"{table.file}: {other} and {column} are the same feature. Put one in --ignore.")
         if not found[name]:
             raise InputError(f"{table.file}: {shown(glob)} matches no column of an alternative. Instead, {_GLOBS}.")
-    alternatives: dict[str, str] = {}
-    for column in filter(spellings.__contains__, table.names):
-        alternatives.setdefault(*spellings[column])
-    order = list(alternatives)
-    if any(map(str.isdecimal, order)):
-        if strays := [column for column, (folded, _) in spellings.items() if not folded.isdecimal()]:
-            raise InputError(
-                f"{table.file}: --line-features matches numbered alternatives, but also {listed(strays)}. Put that in "
-                "--ignore, or give it a glob of its own."
-            )
-        order.sort(key=int)
-    if len(order) < 2:
-        raise InputError(f"{table.file}: --line-features matches only one alternative. Instead, {_GLOBS}.")
-    features = {name: [columns.get(folded, "") for folded in order] for name, columns in found.items()}
-    return WideColumns([alternatives[folded] for folded in order], features)
+    return found, spelt
 
 
 def _matched(glob: str, column: str) -> str:
@@ -73,28 +80,19 @@ def _matched(glob: str, column: str) -> str:
     return found[1].strip(SEPARATORS) if found else ""
 
 
-def _folded(alternative: str) -> str:
-    return str(int(alternative)) if alternative.isdecimal() else fold_name(alternative)
-
-
 def alternative_in(text: str, alternatives: Sequence[str], anywhere: bool = False) -> int:
     """The position of the alternative that a text is or ends in, as `choice2` does in 2, or else -1.
 
     It must be a word or number of its own: `choice12` does not end in 2, nor `fair` in `air`. The longest one counts.
     """
-    words = _words(text)
+    words = words_in(text)
     for position in sorted(range(len(alternatives)), key=lambda i: -len(alternatives[i])):
-        own = _words(alternatives[position])
+        own = words_in(alternatives[position])
         starts = range(len(words)) if anywhere else [max(len(words) - len(own), 0)]
         is_word = fold_name(text) == fold_name(alternatives[position]) or (text[:1].isalpha() and bool(own))
         if is_word and any(words[start : start + len(own)] == own for start in starts):
             return position
     return -1
-
-
-def _words(text: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
-    return list(map(_folded, re.findall(r"[^\W\d_]+|\d+", fold_name(spaced))))
 
 
 def columns_of_alternatives(columns: Sequence[str], alternatives: Sequence[str], option: str) -> list[str]:

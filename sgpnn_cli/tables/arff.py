@@ -38,26 +38,21 @@ _DATE_PARTS = {"yyy": "%Y", "yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M
 
 
 class Attribute(NamedTuple):
+    """`read` makes a cell a value. `omitted` is the cell that a sparse row means by leaving it out."""
+
     name: str
     kind: str
-    values: list[str]  # those declared, or a date's format
+    declared: Declared = Declared()
+    read: Callable[[str], Any] = str
+    omitted: str = ""
 
 
 def arff_table(blocks: Iterator[str], file: str, dialect: Dialect) -> Table:
     """An ARFF file, given as blocks of whole lines. The rows' weights can be read as the column `table.weight`."""
     attributes, rows = read_arff(blocks, file)
     header = Header.of([*(attribute.name for attribute in attributes), _WEIGHT])
-    declared = {position: _declared(attribute) for position, attribute in enumerate(attributes)}
+    declared = {position: attribute.declared for position, attribute in enumerate(attributes)}
     return RowsTable(file, header, rows, dialect.but(decimal="point"), declared=declared, weight=_WEIGHT)
-
-
-def _declared(attribute: Attribute) -> Declared:
-    """Declared values are distinct, and only `?` is empty."""
-    if attribute.kind == "ranking":
-        return Declared(ranking=attribute.values)
-    is_text, values = attribute.kind in ("nominal", "string"), set(attribute.values)
-    differ_only_in_case = len({fold(tidy(value)) for value in values}) < len(values)
-    return Declared(category=is_text, verbatim=is_text, keep_case=differ_only_in_case)
 
 
 def read_arff(blocks: Iterator[str], file: str) -> tuple[list[Attribute], Iterator[Row]]:
@@ -80,13 +75,18 @@ def _attribute(line: str, where: str) -> Attribute:
             f"{where}: expected '@attribute NAME TYPE', where TYPE is numeric, string, date, {{a,b,c}} or "
             "RANKING {a,b,c}, and then '@data'."
         )
-    kind = _TYPES[found["type"].lower()]
-    values: list[str] = []
-    if listed := found["values"]:
-        values = _split(listed) if "," in listed else _TOKEN.findall(listed)
-    elif kind == "date" and found["format"]:
-        values = [found["format"]]
-    return Attribute(_unquoted(found["name"]), kind, [_unquoted(value) for value in values])
+    name, kind, listed = _unquoted(found["name"]), _TYPES[found["type"].lower()], found["values"] or ""
+    values = list(map(_unquoted, _split(listed) if "," in listed else _TOKEN.findall(listed)))
+    if kind == "numeric":
+        return Attribute(name, kind, read=_number, omitted="0")
+    if kind == "date":
+        return Attribute(name, kind, read=_date_reader(name, _unquoted(found["format"])) if found["format"] else str)
+    if kind == "ranking":
+        return Attribute(name, kind, Declared(ranking=values))
+    # Declared values are distinct, and only `?` is empty.
+    differ_only_in_case = len({fold(tidy(value)) for value in values}) < len(set(values))
+    declared = Declared(category=True, verbatim=True, keep_case=differ_only_in_case)
+    return Attribute(name, kind, declared, omitted=next(iter(values), ""))
 
 
 def _uncommented(line: str) -> str:
@@ -107,16 +107,14 @@ def _unquoted(cell: str) -> str:
 
 
 def _rows(lines: Iterator[tuple[int, str]], attributes: list[Attribute], file: str) -> Iterator[Row]:
-    readers = [_reader(attribute) for attribute in attributes]
-    omitted = [_omitted(attribute) for attribute in attributes]
     for number, line in lines:
         if not line:
             continue
         try:
             line, weight = _weighted(line)
             is_sparse = line.startswith("{") and line.endswith("}")
-            cells = _sparse(line, omitted) if is_sparse else _dense(line, len(attributes))
-            values = [read(cell) if cell else None for read, cell in zip(readers, cells, strict=True)]
+            cells = _sparse(line, attributes) if is_sparse else _dense(line, len(attributes))
+            values = [each.read(cell) if cell else None for each, cell in zip(attributes, cells, strict=True)]
         except ValueError as error:
             raise InputError(f"{file}, line {number}: {error}") from None
         yield Row(number, [*values, weight] if any(cells) else [])
@@ -142,27 +140,14 @@ def _dense(line: str, width: int) -> list[str]:
     return [_unquoted(cell) for cell in cells]
 
 
-def _sparse(line: str, omitted: list[str]) -> list[str]:
-    cells, entries = omitted.copy(), line[1:-1].strip()
+def _sparse(line: str, attributes: list[Attribute]) -> list[str]:
+    cells, entries = [attribute.omitted for attribute in attributes], line[1:-1].strip()
     for text in _split(entries) if entries else ():
         entry = re.fullmatch(r"(\d{1,9})\s+(.+)", text.strip())
         if not entry or int(entry[1]) >= len(cells):
             raise ValueError("expected pairs of an attribute's index and its value.")
         cells[int(entry[1])] = _unquoted(entry[2])
     return cells
-
-
-def _omitted(attribute: Attribute) -> str:
-    """What a sparse row means by leaving a cell out: 0, or the first declared value."""
-    if attribute.kind == "nominal" and attribute.values:
-        return attribute.values[0]
-    return "0" if attribute.kind == "numeric" else ""
-
-
-def _reader(attribute: Attribute) -> Callable[[str], Any]:
-    if attribute.kind == "date" and attribute.values:
-        return _date_reader(attribute.name, attribute.values[0])
-    return _number if attribute.kind == "numeric" else str
 
 
 def _number(cell: str) -> float | int | str:

@@ -69,8 +69,12 @@ class Column:
         return self.cells.dtype.kind == "M"
 
     @property
+    def file(self) -> str:
+        return self.conventions.file
+
+    @property
     def where(self) -> str:
-        return f"{self.conventions.file}, column {shown(self.name)}"
+        return f"{self.file}, column {shown(self.name)}"
 
     @cached_property
     def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
@@ -103,6 +107,23 @@ class Column:
         empty = {""} if self.declared.verbatim else EMPTY
         return merged(codes, [None if (text := tidy(value)) in empty else text for value in values])
 
+    @property
+    def codes(self) -> np.ndarray:
+        return self.distinct[0]
+
+    @property
+    def texts(self) -> list[str]:
+        return self.distinct[1]
+
+    @cached_property
+    def row_texts(self) -> np.ndarray:
+        """Each row's tidy cell, which is '' if it is empty."""
+        return np.array([*self.texts, ""], object)[self.codes]
+
+    @property
+    def is_filled(self) -> np.ndarray:
+        return self.codes >= 0 if self.cells.dtype == object else pd.notna(self.cells)
+
     @cached_property
     def known_numbers(self) -> dict[str, Formatted]:
         """The cells whose number needs no parsing, by their text: those that came as numbers, and value labels."""
@@ -124,41 +145,43 @@ class Column:
     def lists(self) -> tuple[np.ndarray, list[Places]]:
         """Each row's index into the distinct lists, or -1 for an empty cell. Any other cell is an error."""
         codes, values = self._factorized
-        is_list = np.array([isinstance(value, tuple) for value in values], bool)
-        for index in np.flatnonzero(~is_list):
-            if tidy(str(values[index])) not in EMPTY:
-                problem = f"{shown(values[index])} is no list, as other cells are. Make it one."
-                raise self.row_error(first(codes == index), problem)
-        new_codes = np.where(is_list, np.cumsum(is_list) - 1, -1)
-        return np.append(new_codes, -1)[codes], values[is_list].tolist()
+        lists = [value if isinstance(value, tuple) else None for value in values]
+        codes, distinct = merged(codes, lists)
+        self.refuse(self.is_filled & (codes < 0), "this is no list, as other cells are. Make it one.")
+        return codes, distinct
 
-    def folded(self, keep_case: bool) -> tuple[np.ndarray, list[str]]:
+    def keeping_case(self, keep_case: bool) -> "Column":
+        """With `keep_case`, the column in which `CO` and `Co` differ."""
+        return replace(self, declared=replace(self.declared, keep_case=True)) if keep_case else self
+
+    @cached_property
+    def folded(self) -> tuple[np.ndarray, list[str]]:
         """`distinct`, with the spellings of one category taken together."""
-        codes, texts = self.distinct
-        return merged(codes, [fold(text, keep_case or self.declared.keep_case) for text in texts])
+        return merged(self.codes, [fold(text, self.declared.keep_case) for text in self.texts])
 
-    def identities(self, keep_case: bool) -> np.ndarray:
+    @property
+    def identities(self) -> np.ndarray:
         """The codes of `folded`, found quickly for numbers, and for a million ids that folding would keep apart."""
         if self.cells.dtype != object:
             return self._factorized[0]
-        codes, texts = self.distinct
-        joined = "".join(texts)
+        joined = "".join(self.texts)
         is_plain = joined.isascii() and "." not in joined and "," not in joined
         is_in_one_case = joined in (joined.lower(), joined.upper())
-        return codes if is_plain and is_in_one_case else self.folded(keep_case)[0]
+        return self.codes if is_plain and is_in_one_case else self.folded[0]
 
-    def has_one_value(self, keep_case: bool) -> bool:
+    @property
+    def has_one_value(self) -> bool:
         """Whether all cells are the same, or all are empty. The first few mostly settle it."""
-        parts = (column.identities(keep_case) for column in (self.take(np.arange(len(self.cells[:100]))), self))
-        return all(codes.min() == codes.max() for codes in parts)
+        start = self.take(np.arange(len(self.cells[:100])))
+        return not (np.ptp(start.identities) or np.ptp(self.identities))
 
-    def per_row(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
-        """A value for each row, from one for each distinct cell."""
-        return np.append(np.asarray(values, dtype=np.float64), np.nan)[self.distinct[0]]
+    def per_row(self, values: Sequence[float] | np.ndarray, empty: float = np.nan) -> np.ndarray:
+        """A value for each row, from one for each distinct cell. They get the type of that for an `empty` cell."""
+        return np.append(np.asarray(values, type(empty)), empty)[self.codes]
 
     def rows_among(self, chosen: np.ndarray) -> int:
         """How many rows hold one of the chosen distinct cells."""
-        return int(np.append(chosen, False)[self.distinct[0]].sum())
+        return self.per_row(chosen, False).sum()
 
     def take(self, rows: np.ndarray) -> "Column":
         """Some of the rows. Row -1 is an empty cell."""
@@ -169,21 +192,30 @@ class Column:
         """The column with the cells of some rows emptied. `rows` is a mask."""
         return replace(self, cells=pd.Series(self.cells, dtype=self.cells.dtype).mask(rows).to_numpy())
 
-    def rewritten(self, codes: np.ndarray, texts: Sequence[str]) -> "Column":
-        """The column with the text `texts[code]` in each row. Code -1 is an empty cell."""
-        return replace(self, cells=np.array([*texts, np.nan], dtype=object)[codes])
+    def rewritten(self, texts: Sequence[str]) -> "Column":
+        """The column with other text for each distinct cell."""
+        return replace(self, cells=np.array([*texts, np.nan], object)[self.codes])
 
     def place(self, row: int) -> str:
         """Such as `line 7`."""
         return f"{self.conventions.row} {self.lines[row]}"
 
     def row_error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.conventions.file}, {self.place(row)}, column {shown(self.name)}: {problem}")
+        return InputError(f"{self.file}, {self.place(row)}, column {shown(self.name)}: {problem}")
+
+    def refuse(self, rows: np.ndarray, problem: str) -> None:
+        """Raise an error at the first row of a mask, if it has any."""
+        if rows.any():
+            raise self.row_error(first(rows), problem)
+
+    def refuse_cells(self, cells: np.ndarray, problem: str) -> None:
+        """`refuse` for a mask of the distinct cells. `problem` continues after the cell."""
+        if cells.any():
+            raise self.cell_error(first(cells), problem)
 
     def cell_error(self, index: int, problem: str) -> InputError:
         """An error about a distinct cell, at the first row that holds it. `problem` continues after the cell."""
-        codes, texts = self.distinct
-        return self.row_error(first(codes == index), f"{shown(texts[index])} {problem}")
+        return self.row_error(first(self.codes == index), f"{shown(self.texts[index])} {problem}")
 
     def question(self, index: int, problem: str, advice: str, **answer: Any) -> Question:
         """`cell_error` for a cell with two readings."""
@@ -203,15 +235,21 @@ def first(mask: np.ndarray) -> int:
     return int(np.argmax(mask))
 
 
+def table_error(columns: Sequence[Column], cells: np.ndarray, problem: str) -> InputError:
+    """An error at the first cell in a mask of rows × columns."""
+    row, position = np.argwhere(cells)[0]
+    return columns[position].row_error(row, problem)
+
+
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """The first row with each code, for codes that are numbered in the order in which they appear."""
     return np.searchsorted(np.maximum.accumulate(codes), np.arange(int(codes.max(initial=-1)) + 1))
 
 
-def merged(codes: np.ndarray, texts: Sequence[str | None]) -> tuple[np.ndarray, list[str]]:
-    """Codes into `texts`, as codes into the distinct ones among them. None becomes -1."""
-    places, distinct = pd.factorize(np.array(texts, dtype=object))
-    return codes if len(distinct) == len(texts) else np.append(places, -1)[codes], distinct.tolist()
+def merged(codes: np.ndarray, cells: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
+    """Codes into `cells`, as codes into the distinct ones among them. None becomes -1."""
+    places, distinct = pd.factorize(np.fromiter(cells, object))
+    return codes if len(distinct) == len(cells) else np.append(places, -1)[codes], distinct.tolist()
 
 
 def combined(codes: Sequence[np.ndarray]) -> np.ndarray:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.notation import hour_of_day
 from sgpnn_cli.tables.text import plain
 
@@ -53,10 +53,8 @@ def read_days(column: Column) -> np.ndarray:
     """A column that must hold dates. A data frame may have them as days already, as a dataset's `X` has."""
     if column.is_dates:
         return days_of(pd.DatetimeIndex(column.cells))
-    if column.conventions.in_memory and column.cells.dtype.kind == "f":
-        earliest = np.fmin.reduce(column.cells)
-        if np.isnan(earliest) or earliest <= _MOST_DAYS:
-            return column.cells.astype(np.float64)
+    if column.conventions.in_memory and column.cells.dtype.kind == "f" and (column.cells <= _MOST_DAYS).any():
+        return column.cells.astype(np.float64)
     return DateCells(column).days()
 
 
@@ -65,21 +63,18 @@ class DateCells:
 
     def __init__(self, column: Column) -> None:
         self.column = column
-        texts = column.distinct[1]
+        texts = column.texts
         self._all_iso = bool(_ISO_LINES.fullmatch("\n".join([*texts, ""])))  # one quick match for the usual case
         self._dates = [] if self._all_iso else [_DATE.fullmatch(plain(text)) for text in texts]
-        self.found = np.ones(len(texts), bool) if self._all_iso else np.array(list(map(bool, self._dates)))
+        self.found = np.ones(len(texts), bool) if self._all_iso else np.array(self._dates, bool)
 
     def days(self, fix: str = "") -> np.ndarray:
         """The values, or an error at the first cell that is not a date. `fix` says what else could be done."""
-        valid = self.found
-        if valid.all():
-            dates = [date for date in self._dates if date]
-            days = iso_days(self.column.distinct[1]) if self._all_iso else _days(dates, self._day_first(dates))
-            valid = ~np.isnan(days)
-        if not valid.all():
-            problem = f"is not a date like the others. Write it as 2024-01-31 or leave it empty{fix}."
-            raise self.column.cell_error(first(~valid), problem)
+        problem = f"is not a date like the others. Write it as 2024-01-31 or leave it empty{fix}."
+        self.column.refuse_cells(~self.found, problem)
+        dates = list(filter(None, self._dates))
+        days = iso_days(self.column.texts) if self._all_iso else _days(dates, self._day_first(dates))
+        self.column.refuse_cells(np.isnan(days), problem)
         return self.column.per_row(days)
 
     def _day_first(self, dates: list[re.Match[str]]) -> bool:
@@ -124,7 +119,5 @@ def _day_text(date: re.Match[str], day_first: bool) -> str:
 
 
 def _time_text(date: re.Match[str]) -> str:
-    hour = int(date["hour"] or 0)
-    if date["half"]:
-        hour = hour_of_day(hour, date["half"])
+    hour = hour_of_day(int(date["hour"] or 0), date["half"])
     return f"{hour:02}:{date['minutes'] or '00'}{date['offset'] or ''}"

@@ -4,18 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
+from typing import Any
 
 from sgpnn_cli.tables.column import Conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.notation import OTHER_MARK, parse_number
 from sgpnn_cli.tables.text import EMPTY
 
-_SAMPLE_CELLS = 50_000  # enough to show the mark, and looked at in milliseconds
 _DOUBTFUL_PER_SURE = 4  # one 2,5 among more cells like 1.234 is rather a slip than a sign of thousands
 
-# The two commonest shapes, which need no full parse.
-_SURE = re.compile(r"-?(?:\d+(?=.\d\d?$|.\d{4})|0)([.,])\d+")
-_DOUBTFUL = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
+_SHAPE = str.maketrans("23456789", "11111111")  # cells that differ only in these digits show the same mark
 _BOXES = re.compile(r"(?:[12]\d|[1-9])(?:,(?:[12]\d|[1-9]))*+")  # numbers from 1 to 29, between commas
 
 
@@ -25,18 +23,13 @@ class MarkCounts:
     def __init__(self, cells: Iterable[str]) -> None:
         self.sure: Counter[str] = Counter()
         self.doubtful: Counter[str] = Counter()
-        for cell in cells:
-            if "." not in cell and "," not in cell:
-                continue
-            if sure := _SURE.fullmatch(cell):
-                self.sure[sure[1]] += 1
-            elif doubtful := _DOUBTFUL.fullmatch(cell):
-                self.doubtful[doubtful[1]] += 1
-            elif number := parse_number(cell):
+        for shape, count in Counter(cell.translate(_SHAPE) for cell in cells).items():
+            marks = OTHER_MARK.keys() & set(shape)
+            if marks and (number := parse_number(shape)):
                 if len(number.readings) == 1:
-                    self.sure.update(number.readings.keys())
+                    self.sure[min(number.readings)] += count
                 else:
-                    self.doubtful["." if "." in cell else ","] += 1
+                    self.doubtful[min(marks)] += count
 
     @property
     def mark(self) -> str | None:
@@ -63,15 +56,14 @@ def may_be_boxes(texts: Sequence[str], comma_may_list: bool) -> bool:
     return has_single_box and not all(boxes[1] == "5" for boxes in lists)
 
 
-def find_conventions(file: str, sample: Sequence[Sequence[str]], dialect: Dialect, delimiter: str = ",") -> Conventions:
-    """How a table writes numbers and dates, from the options or else from the text of its first rows."""
+def find_conventions(file: str, sample: Iterable[Sequence[Any]], dialect: Dialect, delimiter: str = ",") -> Conventions:
+    """How a table writes numbers and dates, from the options or else from the text among its first rows."""
     mark, point_is_usual = dialect.decimal_mark, delimiter != ";"
     if not mark:
-        columns = [[cell.strip() for cell in column] for column in zip_longest(*sample, fillvalue="")]
-        filled = [[cell for cell in column if cell not in EMPTY] for column in columns]
-        numbers = [column for column in filled if not may_be_boxes(column, delimiter == ",")]
-        rows = _SAMPLE_CELLS // max(len(columns), 1) + 1
-        counts = MarkCounts(chain.from_iterable(column[:rows] for column in numbers))
+        texts = ([cell.strip() for cell in column if isinstance(cell, str)] for column in zip_longest(*sample))
+        columns = [[cell for cell in column if cell not in EMPTY] for column in texts]
+        numbers = [column for column in columns if not may_be_boxes(column, delimiter == ",")]
+        counts = MarkCounts(chain.from_iterable(numbers))
         mark = counts.mark
         if mark == "," and counts.doubtful["."] and delimiter != ";":
             mark = None  # without semicolons, a decimal comma is too rare to make 1.234 in another column 1234

@@ -11,8 +11,8 @@ import pandas as pd
 from sgpnn_cli.errors import Question
 from sgpnn_cli.tables.column import Column, merged
 from sgpnn_cli.tables.dates import DateCells, read_days
-from sgpnn_cli.tables.features import Values, infer_feature, is_yes_no, read_in_unit, read_yes_no
-from sgpnn_cli.tables.numbers import NumberCells
+from sgpnn_cli.tables.features import Values, is_yes_no, kind_and_unit, read_yes_no
+from sgpnn_cli.tables.numbers import SECONDS, NumberCells, read_numbers, require_unit
 from sgpnn_cli.tables.text import EMPTY, ERRORS, fold, tidy
 
 UNSEEN = -2
@@ -37,23 +37,27 @@ class Field:
     day_first: bool | None = None
 
     @classmethod
-    def of(cls, name: str, column: Column, keep_case: bool, fix: str) -> Self:
+    def of(cls, name: str, column: Column, fix: str = "", keep_case: bool = False) -> Self:
         """The feature that a column is by the typing rule. An error ends with `fix`."""
-        kind, values, unit = infer_feature(column, keep_case, fix)
-        names = values.categories.tolist() if isinstance(values, pd.Categorical) else []
-        return cls(name, kind, unit, names, column.conventions.day_first_in.get(column.name))
+        kind, unit = kind_and_unit(column, fix)
+        categories = sorted(column.keeping_case(keep_case).folded[1]) if kind == "category" else []
+        return cls(name, kind, unit, categories, column.conventions.day_first_in.get(column.name))
 
-    def read(self, column: Column, keep_case: bool = False) -> Values:
+    def read(self, column: Column) -> Values:
         """Cells as this feature. A known category is spelt as in training, and unknown ones follow those."""
         if self.kind == "category":
-            codes, texts = merged(column.as_typed[0], self._spelt(column, keep_case))
+            codes, texts = merged(column.as_typed[0], self._spelt(column))
             names = pd.Index([*self.categories, *sorted(set(texts).difference(self.categories))], dtype="str")
             return pd.Categorical.from_codes(codes, texts).set_categories(names)
         if self.kind == "yes/no":
             return read_yes_no(column)
         if self.kind == "date":
             return self._days(column)
-        return _any_numbers(column) if self.unit is None else read_in_unit(column, self.unit)
+        if self.unit is None:
+            return _any_numbers(column)
+        numbers = read_numbers(column, hours_first=self.unit != SECONDS)
+        require_unit(column, numbers, self.unit, "the model learnt this column")
+        return numbers.values
 
     def _days(self, column: Column) -> np.ndarray:
         if self.day_first is not None:
@@ -64,19 +68,20 @@ class Field:
 
     def codes(self, column: Column, keep_case: bool) -> np.ndarray:
         """Each cell's place among the categories: -1 if it is empty, and `UNSEEN` if training lacked it."""
-        places = [self._places.get(text, UNSEEN) if text else -1 for text in self._spelt(column, keep_case)]
+        texts = self._spelt(column.keeping_case(keep_case))
+        places = [self._places.get(text, UNSEEN) if text else -1 for text in texts]
         return np.array([*places, -1])[column.as_typed[0]]
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {category: place for place, category in enumerate(self.categories)}
 
-    def _spelt(self, column: Column, keep_case: bool) -> list[str | None]:
+    def _spelt(self, column: Column) -> list[str | None]:
         """Each distinct cell as training spelt it, or else folded. None for an empty one."""
         known, cells = self._places, column.as_typed[1]
         if all(cell in known for cell in cells):
             return list(cells)
-        keep_case = keep_case or column.declared.keep_case
+        keep_case = column.declared.keep_case
         spellings = {fold(tidy(category), keep_case): category for category in reversed(self.categories)}
         if column.is_numeric:  # pandas has read `007` as 7
             for category in self.categories:
@@ -101,8 +106,8 @@ class Field:
 def _any_numbers(column: Column) -> np.ndarray:
     """New cells for a feature that training saw as plain floats. Those may have been answers, dates or numbers."""
     if column.is_numeric:
-        return read_in_unit(column, "")
-    if is_yes_no(column) or column.distinct[1] in (["y"], ["n"]):
+        return read_numbers(column).values
+    if is_yes_no(column) or column.texts in (["y"], ["n"]):
         return read_yes_no(column)
     if column.is_dates or DateCells(column).found.any():
         return read_days(column)

@@ -1,7 +1,7 @@
 """A data frame as a table, with the columns that its file would give."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.tables import surveys
-from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, Conventions, Declared
+from sgpnn_cli.tables.column import NOTHING_DECLARED, Column, Declared
 from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
@@ -17,7 +17,7 @@ from sgpnn_cli.tables.header import HEADER_WITHIN, Header, Rows, check_header, f
 from sgpnn_cli.tables.headings import count_matches
 from sgpnn_cli.tables.limits import MAX_COLUMNS, SAMPLE_ROWS, check_limit
 from sgpnn_cli.tables.table import Block, Table
-from sgpnn_cli.tables.values import cell_of, cells_of, text_of
+from sgpnn_cli.tables.values import cell_of, cells_of, text_of, texts_of
 
 _BLOCK_CELLS = 1 << 22
 _SUMMARY_WITHIN = 100  # columns; the word `Total` stands at the start of its row
@@ -51,21 +51,41 @@ def declared_of(dtype: Any) -> Declared:
 
 
 class FrameTable(Table):
-    """The rows of `frame`, with the line that messages give for each. None of them is passed over."""
+    """A data frame, read as its file would be. Messages count its rows from 0, as `iloc` does.
+
+    With `keep_rows`, every row below the header is read, even an empty one.
+    """
 
     def __init__(
         self,
         frame: pd.DataFrame,
-        lines: np.ndarray,
-        header: Header,
-        conventions: Conventions,
-        declared: Mapping[int, Declared],
+        name: str,
+        dialect: Dialect,
+        wanted: Sequence[str],
+        keep_rows: bool = False,
+        header: Header | None = None,
+        declared: dict[int, Declared] | None = None,
     ) -> None:
-        super().__init__(header, conventions, declared=declared)
-        self._frame, self._lines = frame, lines
+        frame = _with_wanted_index(frame, wanted)
+        check_limit(frame.shape[1], MAX_COLUMNS, name, "columns")
+        if not frame.shape[1]:
+            frame = pd.DataFrame({"": np.nan}, frame.index)
+        header, start = (header, 0) if header else _header(frame, name, wanted, dialect.header_rows)
+        of_texts = {position: declared_of(dtype) for position, dtype in enumerate(frame.dtypes) if dtype.kind == "O"}
+        sample = _values(frame.iloc[start : start + SAMPLE_ROWS, list(of_texts)]) if of_texts else ()
+        conventions = replace(find_conventions(name, sample, dialect), row="row", in_memory=True)
+        super().__init__(header, conventions, declared=of_texts | (declared or {}))
+
+        lines = np.arange(start, len(frame))
+        if not keep_rows:
+            lines = lines[frame.iloc[start:].notna().any(axis=1)]
+            last = lines[-LAST_ROWS:]
+            refuse_summary(texts_of(_values(frame.iloc[last, :_SUMMARY_WITHIN])), last.tolist(), conventions)
+        self._frame, self._lines = frame.iloc[lines] if len(lines) < len(frame) else frame, lines
+        self.empty_rows, self.keeps_trials = len(frame) - start - len(lines), keep_rows
 
     def _sample(self) -> Rows:
-        return _texts(self._frame.iloc[:SAMPLE_ROWS], self.conventions.decimal_mark)
+        return texts_of(_values(self._frame.iloc[:SAMPLE_ROWS]), self.conventions.decimal_mark)
 
     def as_given(self, column: Column) -> Any:
         return self._frame.iloc[np.searchsorted(self._lines, column.lines), self._positions[column.name]].array
@@ -95,51 +115,6 @@ def _cells(frame: pd.DataFrame, positions: list[int]) -> dict[int, np.ndarray]:
     return cells
 
 
-def typed_table(frame: pd.DataFrame, name: str, lines: Sequence[int] | None = None) -> Table:
-    """A frame that another reader has made, exactly as it is: `NA` is text, and no row is a header or a total."""
-    conventions = Conventions(name, row="row" if lines is None else "line")
-    numbers = np.arange(len(frame)) if lines is None else np.asarray(lines)
-    declared = {position: replace(declared_of(dtype), verbatim=True) for position, dtype in enumerate(frame.dtypes)}
-    return FrameTable(frame, numbers, Header.of(list(map(str, frame.columns))), conventions, declared)
-
-
-def frame_table(
-    frame: pd.DataFrame,
-    name: str,
-    dialect: Dialect,
-    wanted: Sequence[str],
-    keep_rows: bool = False,
-    header: Header | None = None,
-    declared: Mapping[int, Declared] | None = None,
-) -> Table:
-    """A user's frame, read as its file would be. Messages count its rows from 0, as `iloc` does.
-
-    With `keep_rows`, every row below the header is read, even an empty one.
-    """
-    frame = _with_wanted_index(frame, wanted)
-    check_limit(frame.shape[1], MAX_COLUMNS, name, "columns")
-    if not frame.shape[1]:
-        frame = pd.DataFrame({"": np.nan}, frame.index)
-    dtypes = frame.dtypes.tolist()
-    text_columns = [position for position, dtype in enumerate(dtypes) if dtype.kind == "O"]
-    start = 0
-    if header is None:
-        header, start = _header(frame, name, wanted, dialect.header_rows)
-    sample = _texts(frame.iloc[start : start + SAMPLE_ROWS, text_columns], only_text=True) if text_columns else []
-    conventions = replace(find_conventions(name, sample, dialect), row="row", in_memory=True)
-    lines = np.arange(start, len(frame))
-    empty = np.arange(0) if keep_rows else _empty_rows(frame.iloc[start:])
-    lines = np.delete(lines, empty) if len(empty) else lines
-    if len(lines) < len(frame):
-        frame = frame.iloc[lines]
-    if text_columns and not keep_rows:
-        refuse_summary(_texts(frame.iloc[-LAST_ROWS:, :_SUMMARY_WITHIN]), lines[-LAST_ROWS:].tolist(), conventions)
-    of_dtypes = {position: declared_of(dtypes[position]) for position in text_columns}
-    table = FrameTable(frame, lines, header, conventions, of_dtypes | dict(declared or {}))
-    table.empty_rows, table.keeps_trials = len(empty), keep_rows
-    return table
-
-
 def _with_wanted_index(frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
     """An index counts as a column if an option names it."""
     levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
@@ -160,7 +135,9 @@ def _header(frame: pd.DataFrame, name: str, wanted: Sequence[str], header_rows: 
     typed = (at for at, dtype in enumerate(frame.dtypes) if dtype.kind != "O")
     if all(names[1:]) and any(frame.iloc[:1, at].count() for at in typed):  # a row with a number or a date is data
         return Header(surveys.single(names, in_use=())), 0
-    rows = {position: row for position, row in enumerate(_texts(frame.iloc[: 2 * HEADER_WITHIN])) if any(row)}
+    rows = {
+        position: row for position, row in enumerate(texts_of(_values(frame.iloc[: 2 * HEADER_WITHIN]))) if any(row)
+    }
     header = find_header([names, *rows.values()], wanted, header_rows)
     if header.first > 0 and all(names[1:]):  # a title would have left columns without a name
         return Header.of(names), 0
@@ -168,18 +145,6 @@ def _header(frame: pd.DataFrame, name: str, wanted: Sequence[str], header_rows: 
     return header, list(rows)[header.last - 1] + 1 if header.last else 0
 
 
-def _texts(frame: pd.DataFrame, decimal_mark: str | None = None, only_text: bool = False) -> list[list[str]]:
-    """The rows as text. With `only_text`, cells of any other type are empty."""
-    rows = frame.astype(object).to_numpy().tolist()
-    if only_text:
-        return [[value if isinstance(value, str) else "" for value in row] for row in rows]
-    return [[text_of(cell_of(value), decimal_mark) for value in row] for row in rows]
-
-
-def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
-    rows = np.arange(len(frame))
-    for position in range(frame.shape[1]):
-        rows = rows[frame.iloc[:, position].isna().to_numpy()[rows]]
-        if not len(rows):
-            break
-    return rows
+def _values(frame: pd.DataFrame) -> np.ndarray:
+    """The rows as Python objects. `to_numpy` alone would make floats of whole numbers beside floats."""
+    return frame.astype(object).to_numpy()

@@ -60,7 +60,7 @@ def parse_number(cell: str) -> WrittenNumber | None:
     readings = {}
     for mark, well_formed in _WELL_FORMED.items():
         if well_formed.fullmatch(parts["digits"]):
-            ungrouped = parts["digits"].replace(OTHER_MARK[mark], "").replace(" ", "").replace("'", "")
+            ungrouped = re.sub(rf"[^\d{mark}]", "", parts["digits"])
             readings[mark] = ungrouped.replace(mark, ".") + (parts["exponent"] or "")
     if not readings:
         return None
@@ -109,13 +109,10 @@ def parse_time(cell: str) -> WrittenTime | None:
     may_be_time_of_day = first < 24 and not (third or parts["fraction"] or parts["days"])
     if not (parts["third"] or parts["half"] or parts["days"]):
         return WrittenTime(60 * first + second + fraction, not parts["fraction"], may_be_time_of_day)
-    hours = first
-    if parts["half"]:
-        hours = hour_of_day(first, parts["half"])
-    hours += 24 * int(parts["days"] or 0)
+    hours = 24 * int(parts["days"] or 0) + hour_of_day(first, parts["half"])
     return WrittenTime(3600 * hours + 60 * second + third + fraction, False, may_be_time_of_day or bool(parts["half"]))
 
 
-def hour_of_day(hour: int, half: str) -> int:
-    """From 0 to 23, for an hour with `am` or `pm`."""
-    return hour % 12 + (12 if half.lower() == "pm" else 0)
+def hour_of_day(hour: int, half: str | None) -> int:
+    """From 0 to 23, for an hour with `am` or `pm`. Any other stays as it is."""
+    return hour % 12 + (12 if half.lower() == "pm" else 0) if half else hour

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.errors import InputError
+from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.decimals import MarkCounts
 from sgpnn_cli.tables.notation import WrittenNumber, is_mere_word, parse_number, parse_time, same_unit, unit_key
 from sgpnn_cli.tables.text import shown
 
 SECONDS = "s"  # the unit of times in which 49:10 is minutes and seconds
-UNLIKE_PERCENTAGES = "may be a fraction or a percentage, since other cells have a % sign. Write them all one way."
+_UNLIKE_PERCENTAGES = "may be a fraction or a percentage, since other cells have a % sign. Write them all one way."
 
 _MARK_SAMPLE = 10_000  # rows of a column that are searched for its own decimal mark
 _BOUND_GAP = 1e-12  # of `<5` from 5, relatively: finer than any measurement, yet it outlasts a mean
@@ -26,11 +27,20 @@ class Numbers(NamedTuple):
     unit: str = ""
 
 
-def read_numbers(column: Column, fix: str = "", hours_first: bool = False) -> Numbers:
+def read_numbers(column: Column, hours_first: bool = False) -> Numbers:
     """A column that must hold numbers. See `NumberCells.numbers`."""
     if column.is_numeric:
         return Numbers(_finite(column, column.cells.astype(np.float64, copy=False)))
-    return NumberCells(column).numbers(fix, hours_first)
+    return NumberCells(column).numbers("", hours_first)
+
+
+def require_unit(column: Column, numbers: Numbers, unit: str, others: str) -> None:
+    """Refuse numbers that are not in the `unit` of some `others`. Beside percentages, a bare 0.5 is unclear."""
+    if numbers.unit and not same_unit(numbers.unit, unit):
+        expected = f"in {shown(unit)}" if unit else "without a unit"
+        raise InputError(f"{column.where} is in {shown(numbers.unit)}, but {others} {expected}. Use one unit.")
+    if unit == "%" and not numbers.unit and _are_fractions(numbers.values):
+        column.refuse(np.abs(numbers.values) > 0, f"the number {_UNLIKE_PERCENTAGES}")
 
 
 class NumberCells:
@@ -41,39 +51,30 @@ class NumberCells:
 
     def __init__(self, column: Column) -> None:
         self.column = column
-        texts = column.distinct[1]
-        self._values = self._plain_numbers(texts)
-        self._units: dict[int, str] = {}
+        texts = column.texts
+        self._values, self._units = _plain_numbers(column), np.full(len(texts), "", object)
         if known := column.known_numbers:
             for index, text in enumerate(texts):
                 if text in known:
                     self._values[index], self._units[index] = known[text].number, known[text].unit
-        rest = np.flatnonzero(np.isnan(self._values)).tolist()
+        self.found = ~np.isnan(self._values)
+        self.bounds = np.zeros_like(self.found)
+
+        rest = np.flatnonzero(~self.found).tolist()
         times = {index: parse_time(texts[index]) for index in rest if ":" in texts[index]}
         # Beside 1:100, 1:10 is a ratio.
         self._times = {index: time for index, time in times.items() if time} if all(times.values()) else {}
         self._written = _without_words(
             {index: number for index in rest if (number := parse_number(texts[index]))}, len(texts)
         )
-        self._units |= {index: number.unit for index, number in self._written.items()}
-        self.found = ~np.isnan(self._values)
+        for index, number in self._written.items():
+            self._units[index], self.bounds[index] = number.unit, bool(number.bound)
         self.found[[*self._times, *self._written]] = True
-        self.bounds = np.zeros_like(self.found)
-        self.bounds[[index for index, number in self._written.items() if number.bound]] = True
-
-    def _plain_numbers(self, texts: list[str]) -> np.ndarray:
-        """Where the mark is the point, pandas reads most cells at once. All others are NaN."""
-        conventions = self.column.conventions
-        if conventions.decimal_mark:
-            has_point = conventions.decimal_mark == "."
-        else:
-            has_point = conventions.point_is_usual and "," not in "".join(texts)
-        return _floats(texts) if has_point else np.full(len(texts), np.nan)
 
     @property
     def are_alike(self) -> bool:
         """Whether all cells are numbers, and no two have different units."""
-        return bool(self.found.all()) and len({unit_key(unit) for unit in self._units.values() if unit}) < 2
+        return bool(self.found.all()) and len({unit_key(unit) for unit in set(self._units) if unit}) < 2
 
     @property
     def are_times_of_day(self) -> bool:
@@ -85,21 +86,22 @@ class NumberCells:
 
         `85%` is 85, and a time is its seconds. `49:10` is minutes and seconds, unless `hours_first`.
         """
-        if not self.found.all():
-            raise self.column.cell_error(first(~self.found), f"is not a number. Correct it or leave it empty{fix}.")
-        values, units = self._values.copy(), self._units.copy()
+        column, values, units = self.column, self._values, self._units.copy()
+        column.refuse_cells(~self.found, f"is not a number. Correct it or leave it empty{fix}.")
         for index, number in self._written.items():
             values[index] = self._value(index, number)
         for index, time in self._times.items():
-            if hours_first:
-                values[index] = 60 * time.seconds if time.has_two_readings else time.seconds
-            else:
-                values[index], units[index] = time.seconds, SECONDS
-        units = {index: units[index] for index in sorted(units) if units[index]}
-        unit = self._one_unit(units, fix)
-        if unit == "%":
-            self._refuse_fractions(values, np.isin(np.arange(len(values)), list(units)))
-        return Numbers(_finite(self.column, self.column.per_row(values)), unit)
+            values[index] = 60 * time.seconds if hours_first and time.has_two_readings else time.seconds
+            units[index] = "" if hours_first else SECONDS
+
+        has_unit = units != ""
+        unit, *others = pd.unique(units[has_unit]).tolist() or [""]
+        for other in others:
+            if not same_unit(other, unit):
+                column.refuse_cells(units == other, f"is not in {shown(unit)}, as cells above are. Use one unit{fix}.")
+        if unit == "%" and _are_fractions(values[~has_unit]) and (np.abs(values[has_unit]) > 1).any():
+            column.refuse_cells(~has_unit & (values != 0), _UNLIKE_PERCENTAGES)
+        return Numbers(_finite(column, column.per_row(values)), unit)
 
     def _value(self, index: int, number: WrittenNumber) -> float:
         readings = sorted(set(number.readings.values()))
@@ -118,14 +120,12 @@ class NumberCells:
     @cached_property
     def _mark(self) -> str | None:
         """The decimal mark for doubtful cells: the user's, the column's own, the file's, or the usual one."""
-        conventions = self.column.conventions
+        column, conventions = self.column, self.column.conventions
         if conventions.mark_is_given:
             return conventions.decimal_mark
-        codes, texts = self.column.distinct
-        sample = (texts[code] for code in codes[codes >= 0][:_MARK_SAMPLE])
-        of_column = MarkCounts(text for text in sample if text not in self.column.known_numbers).mark
-        usual = "." if conventions.point_is_usual and not any("," in text for text in texts) else None
-        return of_column or conventions.decimal_mark or usual
+        sample = column.row_texts[column.is_filled][:_MARK_SAMPLE]
+        own = MarkCounts(text for text in sample if text not in column.known_numbers).mark
+        return own or _assumed_mark(column)
 
     def _parentheses_negate(self, index: int, number: WrittenNumber) -> bool:
         if sign := self.column.conventions.parentheses:
@@ -136,18 +136,6 @@ class NumberCells:
         advice = "Give --parentheses negative or --parentheses positive."
         raise self.column.question(index, problem, advice, parentheses="positive")
 
-    def _one_unit(self, units: dict[int, str], fix: str) -> str:
-        unit = next(iter(units.values()), "")
-        for index, other in units.items():
-            if other != unit and not same_unit(other, unit):
-                raise self.column.cell_error(index, f"is not in {shown(unit)}, as cells above are. Use one unit{fix}.")
-        return unit
-
-    def _refuse_fractions(self, values: np.ndarray, has_sign: np.ndarray) -> None:
-        """Beside 85%, 0.9 may be 90%."""
-        if are_fractions(values[~has_sign]) and (np.abs(values[has_sign]) > 1).any():
-            raise self.column.cell_error(first(~has_sign & (values != 0)), UNLIKE_PERCENTAGES)
-
 
 def _without_words(numbers: dict[int, WrittenNumber], cells: int) -> dict[int, WrittenNumber]:
     """Without cells such as `2 Fair`, unless all of a column's cells have the same word, as in `3 rooms`."""
@@ -157,22 +145,31 @@ def _without_words(numbers: dict[int, WrittenNumber], cells: int) -> dict[int, W
     return numbers if all_have_one_word else plain
 
 
-def _floats(texts: list[str]) -> np.ndarray:
-    """Plain numbers, and NaN for other text. Python parses them, since pandas before 3.1 may miss the last digit."""
-    cells = np.array(texts, dtype=object)
+def _assumed_mark(column: Column) -> str | None:
+    """The file's decimal mark, or else the point where that is usual and no cell has a comma."""
+    conventions = column.conventions
+    return conventions.decimal_mark or (
+        "." if conventions.point_is_usual and "," not in "".join(column.texts) else None
+    )
+
+
+def _plain_numbers(column: Column) -> np.ndarray:
+    """Where the mark is the point, most distinct cells can be read at once. All others are NaN."""
+    cells = np.array(column.texts, object)
+    if _assumed_mark(column) != ".":
+        return np.full(len(cells), np.nan)
     values = pd.to_numeric(cells, errors="coerce").astype(np.float64)
     found = ~np.isnan(values)
     with suppress(ValueError):  # pandas also takes `1e 3`
-        values[found] = cells[found].astype(np.float64)
+        values[found] = cells[found].astype(np.float64)  # pandas before 3.1 may miss the last digit
     return values
 
 
-def are_fractions(values: np.ndarray) -> bool:
+def _are_fractions(values: np.ndarray) -> bool:
     """Whether all values lie within ±1, and some is not 0."""
     return bool(0 < np.fmax.reduce(np.abs(values), axis=None, initial=0) <= 1)
 
 
 def _finite(column: Column, values: np.ndarray) -> np.ndarray:
-    if column.cells.dtype.kind not in "iu" and np.isinf(values).any():
-        raise column.row_error(first(np.isinf(values)), "the number is infinite. Correct it or leave it empty.")
+    column.refuse(np.isinf(values), "the number is infinite. Correct it or leave it empty.")
     return values

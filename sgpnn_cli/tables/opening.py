@@ -11,7 +11,7 @@ from sgpnn_cli.tables import suffixes
 from sgpnn_cli.tables.arff import arff_table
 from sgpnn_cli.tables.delimited import DelimitedTable
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.frames import as_frame, frame_table
+from sgpnn_cli.tables.frames import FrameTable, as_frame
 from sgpnn_cli.tables.rows import dicts_table
 from sgpnn_cli.tables.source import text_blocks
 from sgpnn_cli.tables.table import Table
@@ -39,7 +39,7 @@ def open_table(
     elif isinstance(source, Mapping | list):
         yield dicts_table(source if isinstance(source, list) else [source], dialect)
     elif (frame := as_frame(source)) is not None:
-        yield frame_table(frame, "the DataFrame", dialect, wanted, keep_empty)
+        yield FrameTable(frame, "the DataFrame", dialect, wanted, keep_empty)
     else:
         raise InputError(f"Expected the path of a file, a DataFrame or dicts, but got {type(source).__name__}.")
 
@@ -59,7 +59,7 @@ def _open_file(path: Path, dialect: Dialect, wanted: Sequence[str], stack: ExitS
         raise InputError(f"--sheet is for workbooks, and {path} is not one.")
     notes: list[str] = []
     if suffix in suffixes.WORKBOOKS:
-        table = sheet_table(path, suffix, dialect, wanted, notes, stack)
+        table = sheet_table(path, suffix, dialect, wanted, stack)
     elif suffix in suffixes.TYPED_FILES:
         table = typed_file_table(path, suffix, dialect, wanted)
     elif suffix in suffixes.ARFF:

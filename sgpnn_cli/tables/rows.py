@@ -1,19 +1,19 @@
 """A table whose rows arrive as lists of Python values: from a workbook, an ARFF file or dicts."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.column import Conventions, Declared
+from sgpnn_cli.tables.column import Declared
 from sgpnn_cli.tables.decimals import find_conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.header import Header, Rows
 from sgpnn_cli.tables.limits import SAMPLE_ROWS
 from sgpnn_cli.tables.table import Block, Table
-from sgpnn_cli.tables.values import cell_of, cells_from, text_of
+from sgpnn_cli.tables.values import cells_from, texts_of
 
 _BLOCK_CELLS = 1 << 20  # as Python objects, that many take some 50 MB
 
@@ -23,16 +23,6 @@ class Row(NamedTuple):
 
     line: int
     values: Sequence[Any]
-
-    def texts(self, decimal_mark: str | None = None) -> list[str]:
-        return [text_of(cell_of(value), decimal_mark) for value in self.values]
-
-
-def conventions_of(file: str, rows: Iterable[Row], dialect: Dialect) -> Conventions:
-    """Only text shows how a table writes its numbers."""
-    texts = [[value if isinstance(value, str) else "" for value in row.values] for row in rows]
-    columns = [column for column in zip_longest(*texts, fillvalue="") if any(column)]
-    return find_conventions(file, list(zip(*columns, strict=True)), dialect)
 
 
 class RowsTable(Table):
@@ -49,9 +39,9 @@ class RowsTable(Table):
         weight: str | None = None,
     ) -> None:
         filled = self._filled(rows)
-        self._first_rows = list(islice(filled, SAMPLE_ROWS))
-        self._rows = chain(self._first_rows, filled)
-        super().__init__(header, conventions_of(file, self._first_rows, dialect), header_line, declared, weight)
+        first_rows = list(islice(filled, SAMPLE_ROWS))
+        self._rows, self._first_values = chain(first_rows, filled), [row.values for row in first_rows]
+        super().__init__(header, find_conventions(file, self._first_values, dialect), header_line, declared, weight)
 
     def _filled(self, rows: Iterator[Row]) -> Iterator[Row]:
         passed_over = 0  # those after the last row are no rows, and are not counted
@@ -64,7 +54,7 @@ class RowsTable(Table):
                 passed_over += 1
 
     def _sample(self) -> Rows:
-        return [row.texts(self.conventions.decimal_mark) for row in self._first_rows]
+        return texts_of(self._first_values, self.conventions.decimal_mark)
 
     def _blocks(self, positions: list[int], texts: set[int]) -> Iterator[Block]:
         width = len(self._all_names)

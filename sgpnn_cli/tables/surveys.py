@@ -3,13 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 from os.path import commonprefix
 
 import numpy as np
 
 from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.headings import Heading
-from sgpnn_cli.tables.text import fold_name
+from sgpnn_cli.tables.text import fold, fold_name
 
 # Names as only those tools spell them. Two of them, or one with a second header row, show that a tool wrote the file.
 _SIGNATURES = frozenset(
@@ -37,8 +38,8 @@ _ADDED_TO_QUESTION = re.compile(
 )
 _IMPORT_ID = re.compile(r"""\{["']ImportId""")
 _NO_ITEM = ("response", "open-ended response")  # SurveyMonkey's second row, below a question without items
-_UNANSWERED = "-99"  # Qualtrics' export can write this for a question that was seen but not answered
-_TRIAL_WORDS = ("preview", "test", "spam")  # in Qualtrics' Status, as in `Survey Preview`
+UNANSWERED = "-99"  # Qualtrics' export can write this for a question that was seen but not answered
+_TRIAL_WORDS = {"preview", "test", "spam"}  # in Qualtrics' Status, as in `Survey Preview`
 _TRIAL_CODES = ("1", "2", "8", "9", "12", "17", "40")  # as numbers: sums with 1 (preview), 2 (test) or 8 (spam)
 
 
@@ -63,9 +64,8 @@ def spanned(top: Sequence[str], second: Sequence[str]) -> list[Heading]:
     A column is called by its item. Where two questions have the same item, the question stands in front.
     """
     headings, question = [], ""
-    for position, cell in enumerate(top):
+    for cell, item in zip_longest(top, second, fillvalue=""):
         question = cell or question
-        item = second[position] if position < len(second) else ""
         if cell and item.lower() in _NO_ITEM:
             item = ""
         text = f"{question} - {item}" if question and item not in ("", question) else item or cell
@@ -89,7 +89,7 @@ def described(names: Sequence[str], texts: Sequence[str], is_export: bool = Fals
     questions = defaultdict(list)
     for position, name in enumerate(names):
         stem = name.removesuffix("_TEXT").rpartition("_")[0] or texts[position].rpartition(" - ")[0]
-        if stem and not _is_added_to_question(headings[position]):
+        if stem and not _ADDED_TO_QUESTION.fullmatch(name):
             questions[stem].append(position)
     for positions in questions.values():
         question = _shared_question([texts[position] for position in positions])
@@ -128,35 +128,18 @@ def _signatures(headings: Sequence[Heading]) -> int:
 
 def _with_tool_fields(headings: Sequence[Heading]) -> list[Heading]:
     """The headings of an export, with the tool's fields marked. In any other file, `Status` is the user's."""
-
-    def is_from_tool(heading: Heading) -> bool:
-        is_embedded = heading.name.startswith("Q_") and heading.name == heading.text
-        is_listed = not heading.item and (_is_tool_field(heading.name) or _is_tool_field(heading.text))
-        return is_embedded or is_listed or _is_added_to_question(heading)
-
-    return [heading._replace(export=is_from_tool(heading)) for heading in headings]
+    return [heading._replace(export=_is_from_tool(heading)) for heading in headings]
 
 
-def _is_added_to_question(heading: Heading) -> bool:
-    return bool(_ADDED_TO_QUESTION.fullmatch(heading.name))
-
-
-def _is_tool_field(name: str) -> bool:
-    return bool(_TOOL_FIELD.fullmatch(_bare(name)))
+def _is_from_tool(heading: Heading) -> bool:
+    name, text = heading.name, heading.text
+    is_embedded = name.startswith("Q_") and name == text
+    is_listed = not heading.item and (_TOOL_FIELD.fullmatch(_bare(name)) or _TOOL_FIELD.fullmatch(_bare(text)))
+    return bool(is_embedded or is_listed or _ADDED_TO_QUESTION.fullmatch(name))
 
 
 def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
-
-
-def without_unanswered(column: Column) -> Column:
-    """The column of an export, with an empty cell for each question that was seen but not answered."""
-    if column.is_numeric:
-        is_unanswered = column.cells == float(_UNANSWERED)
-    else:
-        codes, texts = column.folded(keep_case=False)
-        is_unanswered = np.array([*(text == _UNANSWERED for text in texts), False])[codes]
-    return column.without(is_unanswered) if is_unanswered.any() else column
 
 
 def status_column(headings: Sequence[Heading]) -> str | None:
@@ -167,6 +150,5 @@ def status_column(headings: Sequence[Heading]) -> str | None:
 
 def trial_responses(status: Column) -> np.ndarray:
     """Which rows are previews, tests or spam."""
-    codes, texts = status.folded(keep_case=False)
-    is_trial = [text in _TRIAL_CODES or any(word in _TRIAL_WORDS for word in text.split()) for text in texts]
-    return np.array([*is_trial, False])[codes]
+    texts = map(fold, status.texts)
+    return status.per_row([text in _TRIAL_CODES or not _TRIAL_WORDS.isdisjoint(text.split()) for text in texts], False)

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from sgpnn_cli.tables.dialect import Names, split_names
 from sgpnn_cli.tables.header import Header, Rows
 from sgpnn_cli.tables.headings import glob_columns, glob_matches, in_numbered_order, is_glob
 from sgpnn_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, check_limit
+from sgpnn_cli.tables.special_cells import emptied
 from sgpnn_cli.tables.text import fold_name, shown, tidy
 
 Columns = dict[str, Column]
@@ -85,41 +85,37 @@ class Table:
         raise NotImplementedError
 
     @cached_property
-    def _by_folded_name(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for name in self.names:
-            found[fold_name(name)].append(name)
-        return found
-
-    @cached_property
-    def _by_folded_text(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
+    def _by_folded(self) -> dict[str, list[str]]:
+        """The columns under their folded names and, where that is no name, under their items and texts."""
+        by_name, by_text = defaultdict(list), defaultdict(list)
         for name, heading in self._headings.items():
-            for text in {fold_name(text) for text in (heading.item, heading.text) if text}:
-                found[text].append(name)
-        return found
+            by_name[fold_name(name)].append(name)
+            for text in {fold_name(heading.item), fold_name(heading.text)} - {""}:
+                by_text[text].append(name)
+        return by_text | by_name
 
     def lookup(self, name: str) -> str | None:
         """The column of that name, or else of that item or text, in whatever letter case and spacing."""
-        if name in self._headings:
-            return name
         if tidy(name) in self._headings:
             return tidy(name)
-        by_name = self._by_folded_name.get(fold_name(name))
-        found = by_name or self._by_folded_text.get(fold_name(name), [])
+        found = self._by_folded.get(fold_name(name), [])
         if len(found) > 1:
-            fix = "Rename one." if by_name else "Give one of those names, or a glob."
-            raise InputError(f"{self.file}: {shown(name)} could be {' or '.join(map(shown, found[:5]))}. {fix}")
+            options = " or ".join(map(shown, found[:5]))
+            raise InputError(f"{self.file}: {shown(name)} could be {options}. Give one of those names, or rename one.")
         return found[0] if found else None
 
-    def find(self, names: Names | None, option: str, taken: Collection[str] = ()) -> list[str]:
-        """The columns that an option's names, questions and globs stand for. Globs pass over those that are `taken`."""
-        if isinstance(names, str) and (self.lookup(names) or self._under_question(names)):
+    def find(
+        self, names: Names | None, option: str, taken: Collection[str] = (), sheets: Sequence["Table"] = ()
+    ) -> list[str]:
+        """The columns that an option's names, questions and globs stand for, here and in any `sheets`.
+
+        Globs pass over those that are `taken`.
+        """
+        if isinstance(names, str) and self._called(names):
             names = [names]  # its commas are part of it
         found = []
         for name in split_names(names):
-            column = self.lookup(name)
-            matches = [column] if column else self._under_question(name) or self._globbed(name, taken)
+            matches = [each for table in (self, *sheets) for each in table._called(name) or table._globbed(name, taken)]
             if not matches:
                 raise InputError(
                     f"{self.where}: the header has no column {shown(name)} for {option}. "
@@ -128,9 +124,13 @@ class Table:
             found += matches
         return found
 
-    def _under_question(self, question: str) -> list[str]:
-        folded = fold_name(question)
-        return [name for name in self.items if folded and fold_name(self._headings[name].question) == folded]
+    def _called(self, name: str) -> list[str]:
+        """The one column of a name, or else those of a question."""
+        if column := self.lookup(name):
+            return [column]
+        return [
+            column for column in self.items if name and fold_name(self._headings[column].question) == fold_name(name)
+        ]
 
     def _globbed(self, pattern: str, taken: Collection[str]) -> list[str]:
         if not is_glob(pattern):
@@ -148,53 +148,51 @@ class Table:
 
     def peek(self) -> Columns:
         """The first rows, as text. They can still be read afterwards."""
-        sample = self._sample()
-        cells = list(zip_longest(*sample, fillvalue=""))
-        cells += [("",) * len(sample)] * (len(self._all_names) - len(cells))
-        return {
-            name: self._column(name, np.array(cells[position], object), np.arange(len(sample)))
-            for name, position in self._positions.items()
-        }
+        sample, columns = self._sample(), {}
+        for name, position in self._positions.items():
+            cells = np.array([row[position] if position < len(row) else "" for row in sample], object)
+            columns[name] = self._column(name, cells, np.arange(len(sample)))
+        return columns
 
     def blocks(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[Columns]:
         """Some columns, a block of rows at a time. Those in `as_text` keep their cells as typed."""
-        self._refuse_repeated(names)
+        counts = Counter(self._all_names)
+        if repeated := [name for name in names if name and counts[name] > 1]:
+            raise InputError(f"{self.where}: two columns are called {shown(repeated[0])}. Rename one.")
         positions = {name: self._positions[name] for name in (*names, *filter(None, [self._status]))}
-        texts = {positions[name] for name in names if name in as_text}
-        kept = 0
+        has_rows = False
         trials: list[str] = []
-        for block in self._blocks(list(positions.values()), texts):
+        for block in self._blocks(list(positions.values()), {positions[name] for name in names if name in as_text}):
             self._refuse_strays(block)
             columns = {name: self._column(name, block.cells[at], block.lines) for name, at in positions.items()}
-            rows = np.arange(len(block.lines))
             if self._status and not self.keeps_trials:
                 status = columns[self._status]
                 is_trial = surveys.trial_responses(status)
                 trials += map(status.place, np.flatnonzero(is_trial).tolist())
-                rows = np.flatnonzero(~is_trial)
-                columns = {name: columns[name].take(rows) for name in names}
-            kept += len(rows)
-            if len(rows):
-                yield columns
+                if is_trial.all():
+                    continue
+                columns = {name: columns[name].take(np.flatnonzero(~is_trial)) for name in names}
+            has_rows = True
+            yield columns
         if trials:
             what = f"{counted(len(trials), 'response')} that the survey tool marks as a preview, a test or spam"
-            if not kept:
+            if not has_rows:
                 raise InputError(f"{self.file} has only {what}. To use those, delete the column {self._status}.")
             self.notes.append(f"left out: {what} ({listed(trials)})")
-        elif not kept:
+        elif not has_rows:
             raise InputError(f"{self.where}: there are no rows below its header.")
 
     def read(self, names: Sequence[str], as_text: Collection[str]) -> Columns:
         """`blocks`, put together."""
-        cells: dict[str, list[np.ndarray]] = {name: [] for name in names}
-        lines = []
+        names, blocks, lines = list(dict.fromkeys(names)), [], []
         for block in self.blocks(names, as_text):
-            for name, earlier in cells.items():
-                earlier.append(block[name].cells)
+            blocks.append({name: column.cells for name, column in block.items()})
             lines.append(block[names[0]].lines)
             check_limit(sum(map(len, lines)) * len(names), MAX_CELLS, self.file, "cells or more")
         all_lines = np.concatenate(lines)
-        return {name: self._column(name, concatenated(cells.pop(name)), all_lines) for name in list(cells)}
+        return {
+            name: self._column(name, concatenated([each.pop(name) for each in blocks]), all_lines) for name in names
+        }
 
     def as_given(self, column: Column) -> Any:
         """Some rows of one of its columns, as the user gave them. A file's cells are text."""
@@ -205,13 +203,7 @@ class Table:
 
     def _column(self, name: str, cells: np.ndarray, lines: np.ndarray) -> Column:
         column = Column(name, cells, lines, self.conventions, self._declared.get(name, NOTHING_DECLARED))
-        return surveys.without_unanswered(column) if self.export_fields else column
-
-    def _refuse_repeated(self, names: Sequence[str]) -> None:
-        if len(self._positions) < len(self._all_names):
-            counts = Counter(self._all_names)
-            if repeated := [name for name in names if name and counts[name] > 1]:
-                raise InputError(f"{self.where}: two columns are called {shown(repeated[0])}. Rename one.")
+        return emptied(column, [surveys.UNANSWERED]) if self.export_fields else column
 
     def _unnamed(self, width: int) -> list[int]:
         """The positions without a name in rows of some width. The first column needs none."""
@@ -221,9 +213,8 @@ class Table:
     def _refuse_strays(self, block: Block) -> None:
         for position in self._unnamed(max(block.cells) + 1):
             column = Column("", block.cells[position], block.lines, self.conventions)
-            codes, texts = column.distinct
-            if texts:
+            if column.texts:
                 raise InputError(
-                    f"{self.file}, {column.place(first(codes == 0))}, column {position + 1}: {shown(texts[0])} has no "
-                    "name in the header. Name the column, or delete it."
+                    f"{self.file}, {column.place(first(column.is_filled))}, column {position + 1}: "
+                    f"{shown(column.texts[0])} has no name in the header. Name the column, or delete it."
                 )

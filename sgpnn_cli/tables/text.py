@@ -1,7 +1,7 @@
 """When two spellings are the same name or the same category."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from unicodedata import normalize
 
@@ -64,28 +64,24 @@ def _needs_its_case(text: str) -> bool:
     return len(text) < _LONGEST_MOLECULE and bool(_RING.fullmatch(text))
 
 
+@lru_cache(1 << 18)  # more than there may be labels, each of which reading folds several times
 def fold_name(name: str, keep_case: bool = False) -> str:
     """`fold` for the name of a column or a label, where an underscore is as good as a space."""
-    return _folded_name(name, keep_case)
-
-
-@lru_cache(1 << 17)  # more than there may be labels, each of which reading folds several times
-def _folded_name(name: str, keep_case: bool) -> str:
     return fold(tidy(name.replace("_", " ")) or name, keep_case)
 
 
-def name_order(names: Sequence[str]) -> list[int]:
-    """The positions of names in alphabetical order, with L2 before L10.
+def by_name(names: Iterable[str]) -> list[str]:
+    """Names in alphabetical order, with L2 before L10.
 
     Labels and features are always put in this order, so that a model does not depend on the layout of its file.
     """
 
-    def key(position: int) -> str:
-        parts = _DIGITS.split(fold_name(names[position]))
+    def key(name: str) -> str:
+        parts = _DIGITS.split(fold_name(name))
         parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
-        return "\1".join(parts) + "\0" + names[position]  # one text sorts much sooner than a list
+        return "\1".join(parts) + "\0" + name  # one text sorts much sooner than a list
 
-    return sorted(range(len(names)), key=key)
+    return sorted(names, key=key)
 
 
 def shown(cell: object) -> str:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from sgpnn_cli.tables.header import Header, find_header
 from sgpnn_cli.tables.headings import count_matches
@@ -38,26 +37,17 @@ class TextLayout:
         return [self.named_width, len(self.header.headings), *usual]
 
 
-class _Fit(NamedTuple):
-    """How well a layout suits the text. An earlier field counts for more."""
-
-    wanted_names: int
-    has_several_columns: bool
-    share_of_regular_rows: float
-    earliness: int
-
-
 def find_layout(text: str, wanted: Sequence[str], header_rows: str | None) -> TextLayout | None:
     """The layout under which the header has the wanted names, and most rows are as long as it. None if no text."""
 
-    def fit(layout: TextLayout) -> _Fit:
+    def fit(layout: TextLayout) -> tuple[float, ...]:
+        """First the wanted names count, then having several columns, then regular rows, then an early header."""
         width = layout.named_width
         regular = sum(len(row) >= width and not any(row[width:]) for row in layout.sample)
         names = [text for heading in layout.header.headings for text in heading.texts]
-        return _Fit(count_matches(names, wanted), width > 1, regular / max(len(layout.sample), 1), -layout.start)
+        return count_matches(names, wanted), width > 1, regular / max(len(layout.sample), 1), -layout.start
 
-    end_of_sample = text.find("\n", _SAMPLE_CHARACTERS)
-    head = text if end_of_sample < 0 else text[: end_of_sample + 1]
+    head = text[: text.find("\n", _SAMPLE_CHARACTERS) + 1] or text
     # The tab is always tried: it leaves a single column whole.
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in head or delimiter == "\t"]
     layouts = [_layout(head, wanted, header_rows, delimiter) for delimiter in delimiters]

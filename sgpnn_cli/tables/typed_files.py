@@ -10,7 +10,7 @@ import pandas as pd
 from sgpnn_cli.tables import surveys
 from sgpnn_cli.tables.column import Declared
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.frames import as_frame, frame_table
+from sgpnn_cli.tables.frames import FrameTable, as_frame
 from sgpnn_cli.tables.header import Header
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
 from sgpnn_cli.tables.source import formats_extra, readable
@@ -27,7 +27,7 @@ def typed_file_table(path: Path, suffix: str, dialect: Dialect, wanted: Sequence
     In a survey tool's export, the labels of the variables are the second row of the header.
     """
     if suffix == ".parquet":
-        return frame_table(_read_parquet(path), str(path), dialect, wanted)
+        return FrameTable(_read_parquet(path), str(path), dialect, wanted)
     frame, meta = _read_statistics_file(path, suffix, dialect.encoding)
     declared = {}
     for name, labels in meta.variable_value_labels.items():
@@ -35,7 +35,7 @@ def typed_file_table(path: Path, suffix: str, dialect: Dialect, wanted: Sequence
             frame[name], declared[frame.columns.get_loc(name)] = _labelled(frame[name], labels)
     headings = surveys.described(meta.column_names, [tidy(label or "") for label in meta.column_labels])
     header = Header(headings) if any(heading.export for heading in headings) else Header.of(meta.column_names)
-    return frame_table(frame, str(path), dialect, wanted, header=header, declared=declared)
+    return FrameTable(frame, str(path), dialect, wanted, header=header, declared=declared)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Typed values as cells: those of data frames, workbooks and dicts. They keep their type, and are never parsed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from hashlib import sha256
@@ -59,6 +59,11 @@ def text_of(cell: Any, decimal_mark: str | None = None) -> str:
     if isinstance(cell, tuple):
         return " > ".join(" = ".join(place) for place in cell)
     return str(cell)
+
+
+def texts_of(rows: Iterable[Iterable[Any]], decimal_mark: str | None = None) -> list[list[str]]:
+    """Rows of any Python values as text."""
+    return [[text_of(cell_of(value), decimal_mark) for value in row] for row in rows]
 
 
 def cell_of(value: Any) -> Any:

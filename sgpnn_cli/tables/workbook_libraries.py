@@ -1,4 +1,8 @@
-"""The cells of a workbook, as the two libraries give them: openpyxl for xlsx, and calamine for the other formats."""
+"""The cells of a workbook, as the two libraries give them: openpyxl for xlsx, and calamine for the other formats.
+
+Both kinds of book have the `titles` of all sheets, those that are `visible`, and each sheet's `rows` of values.
+`checked_rows` refuses a formula without a result, where the library shows it.
+"""
 
 import re
 import warnings
@@ -6,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.limits import MAX_CELLS, check_limit
@@ -28,19 +32,6 @@ class MergedCell(NamedTuple):
     first_row: int
     last_row: int
     column: int
-
-
-class Book(Protocol):
-    titles: list[str]  # of all sheets
-    visible: list[str]
-
-    def rows(self, title: str) -> Iterator[list[Any]]:
-        """The values of each row, from the first."""
-
-    def checked_rows(self, title: str) -> Iterator[list[Any]]:
-        """`rows`, but a formula without a result is refused, where the library shows it."""
-
-    def merged_cells(self, title: str) -> list[MergedCell]: ...
 
 
 class CalamineBook:
@@ -133,6 +124,9 @@ class XlsxBook:
             while block := xml.read(_XML_BLOCK):
                 text = text[-_XML_OVERLAP:] + block
                 yield text
+
+
+Book = CalamineBook | XlsxBook
 
 
 def _workbook_xml(reader: Any) -> bytes:

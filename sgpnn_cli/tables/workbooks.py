@@ -2,14 +2,14 @@
 
 import re
 import zipfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 
-from sgpnn_cli.errors import InputError, counted, suggest
+from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.tables.column import Conventions
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.footer import LAST_ROWS, refuse_summary
@@ -19,16 +19,15 @@ from sgpnn_cli.tables.limits import MAX_COLUMNS, check_limit, check_unpacked
 from sgpnn_cli.tables.rows import Row, RowsTable
 from sgpnn_cli.tables.source import readable
 from sgpnn_cli.tables.table import Table
-from sgpnn_cli.tables.text import ERRORS, fold_name
+from sgpnn_cli.tables.text import fold_name
+from sgpnn_cli.tables.values import texts_of
 from sgpnn_cli.tables.workbook_libraries import Book, CalamineBook, MergedCell, XlsxBook
 
 _TOP_ROWS = 200  # that are looked at to choose a sheet
 _RULE = re.compile(r"\s*[-=_]{3,}\s*")
 
 
-def sheet_table(
-    path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str], notes: list[str], stack: ExitStack
-) -> Table:
+def sheet_table(path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str], stack: ExitStack) -> Table:
     """The sheet that the user named, or else the one with the `wanted` columns."""
     what = f"{suffix[1:]} workbook"
     with readable(path, what):
@@ -41,22 +40,20 @@ def sheet_table(
 
     def read_rows() -> Iterator[Row]:
         with readable(path, what):
-            merged = book.merged_cells(title)
-            yield from _rows(book.checked_rows(title), merged, file, notes)
+            yield from _rows(book.checked_rows(title), book.merged_cells(title), file)
 
-    rows = read_rows()
-    top = _first_filled(rows)
-    filled = [row for row in top if row.values]
-    if not filled:
+    rows, ahead = tee(read_rows())
+    top = list(islice((row for row in ahead if row.values), HEADER_WITHIN))
+    if not top:
         raise InputError(f"{file} is empty.")
-    width = max(len(row.values) for row in filled)
-    texts = [row.texts() + [""] * (width - len(row.values)) for row in filled]
+    width = max(len(row.values) for row in top)
+    texts = texts_of([*row.values, *[""] * (width - len(row.values))] for row in top)
     header = find_header(texts, wanted, dialect.header_rows)
-    header_row, last_line = filled[header.first], filled[header.last].line
-    check_header(header, texts[header.last + 1 :], wanted, dialect.header_rows, f"{file}, line {header_row.line}")
-    repeats = [filled[at].values for at in header.unlike_data if width > 1]
-    body = chain((row for row in top if row.line > last_line), rows)
-    return RowsTable(file, header, _data_rows(body, repeats, file), dialect, header_row.line)
+    header_line = top[header.first].line
+    check_header(header, texts[header.last + 1 :], wanted, dialect.header_rows, f"{file}, line {header_line}")
+    repeats = [top[at].values for at in header.unlike_data if width > 1]
+    body = islice(rows, top[header.last].line, None)
+    return RowsTable(file, header, _data_rows(body, repeats, file), dialect, header_line)
 
 
 def _named_sheet(book: Book, name: str, path: Path) -> str:
@@ -80,40 +77,19 @@ def _fitting_sheet(book: Book, wanted: Sequence[str], path: Path) -> str:
     return best[0]
 
 
-def _rows(rows: Iterator[list[Any]], merged: list[MergedCell], file: str, notes: list[str]) -> Iterator[Row]:
-    """Each row up to its last filled cell. A merged cell counts for each of its rows."""
-    waiting = deque(sorted(merged))
-    spanning: list[tuple[MergedCell, Any]] = []
-    errors = 0
+def _rows(rows: Iterator[list[Any]], merged: list[MergedCell], file: str) -> Iterator[Row]:
+    """Each row up to its last filled cell. A merged cell counts for each of its rows that is not empty."""
+    from_above = defaultdict(list)  # for each row, the columns in which a merged cell goes on
+    for first_row, last_row, column in merged:
+        for number in range(first_row + 1, last_row + 1):
+            from_above[number].append(column)
+    cells: dict[int, Any] = {}
     for number, row in enumerate(rows):
-        values = [None if isinstance(value, str) and not value.strip() else value for value in row]
-        errors += sum(isinstance(value, str) and value in ERRORS for value in values)
-        spanning = [(cell, value) for cell, value in spanning if cell.last_row >= number]
-        if spanning and any(value is not None for value in values):
-            for cell, value in spanning:
-                values += [None] * (cell.column + 1 - len(values))
-                values[cell.column] = value
-        while waiting and waiting[0].first_row <= number:
-            cell = waiting.popleft()
-            if cell.column < len(values):
-                spanning.append((cell, values[cell.column]))
-        while values and values[-1] is None:
-            values.pop()
-        check_limit(len(values), MAX_COLUMNS, file, "columns")
-        yield Row(number + 1, values)
-    if errors:
-        notes.append(f"{counted(errors, 'cell')} with an error such as #REF! taken as empty")
-
-
-def _first_filled(rows: Iterator[Row]) -> list[Row]:
-    """The rows among which the header must be, with the empty ones between them."""
-    taken, filled = [], 0
-    for row in rows:
-        taken.append(row)
-        filled += bool(row.values)
-        if filled == HEADER_WITHIN:
-            break
-    return taken
+        own = {column: value for column, value in enumerate(row) if value is not None and str(value).strip()}
+        cells = own | {column: cells[column] for column in from_above.pop(number, ()) if column in cells}
+        width = max(cells) + 1 if own else 0
+        check_limit(width, MAX_COLUMNS, file, "columns")
+        yield Row(number + 1, list(map(cells.get, range(width))))
 
 
 def _data_rows(rows: Iterator[Row], repeats: list[Sequence[Any]], file: str) -> Iterator[Row]:

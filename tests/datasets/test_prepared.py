@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from generated import dataset
+from reading_helpers import new_rows, read
 
 from sgpnn_cli.datasets.conjoint import conjoin
 from sgpnn_cli.datasets.prepared import prepared_table, read_prepared, write_prepared
@@ -121,3 +122,16 @@ def test_earlier_tables_go_and_other_files_stay(tmp_path):
     (tmp_path / "notes.csv").write_text("mine")
     write_prepared(conjoin("both", [dataset("a"), dataset("b")]), tmp_path)
     assert set(content(tmp_path)) == {"dataset.json", "notes.csv", "source-1.csv", "source-2.csv"}
+
+
+def test_a_label_that_is_called_as_a_feature_gets_a_column_of_its_own(sgpnn):
+    orders = ["Gender>Age", "Age>Gender", "Gender>Age"]
+    pd.DataFrame({"Gender": [2, 1, 1], "order": orders}).to_csv("poll.csv", index=False)
+    sgpnn("prepare", "poll.csv", "--ordering", "order")
+    data = read_prepared(Path("prepared/poll"))
+    assert (list(data.X), list(data.Y)) == (["Gender"], ["Age", "Gender"])
+
+    copy = read(Path(shutil.copy("prepared/poll/data.csv", "edited.csv")), ranks="Age,Gender_")
+    assert copy.digest == data.digest
+    [rows], _ = new_rows(replace(data, recipe={}), Path("edited.csv"))
+    np.testing.assert_array_equal(rows.ranks, data.line_ranks)

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from reading_helpers import assert_same, read
 
 from sgpnn_cli.errors import InputError
+from sgpnn_cli.reading.labels.preflib import read_preflib
 from sgpnn_cli.reading.options import parse_options
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.features import infer_feature
-from sgpnn_cli.tables.frames import typed_table
+from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.numbers import read_numbers
 from sgpnn_cli.tables.opening import open_table
 
@@ -36,8 +36,8 @@ def features(source, content=None, options=None, **keywords):
     with open_table(source, options, **keywords) as table:
         found = {}
         for name, column in table.read(table.names + [table.weight] * bool(table.weight), ()).items():
-            feature = infer_feature(column, False, "")
-            found[name] = [None if pd.isna(value) else value for value in feature.values.tolist()]
+            values = Field.of(name, column).read(column)
+            found[name] = [None if pd.isna(value) else value for value in values.tolist()]
     return found, table
 
 
@@ -98,7 +98,6 @@ def test_excel_cells(tmp_path):
     book.save(tmp_path / "data.xlsx")
     found, table = features(tmp_path / "data.xlsx")
     assert list(found.values()) == [[None, 2], [21600, 60], [108000, 120], [-25, 50], [5, 6], ["a b", None]]
-    assert table.notes == ["2 cells with an error such as #REF! taken as empty"]
     with open_table(tmp_path / "data.xlsx") as table:
         column = table.read(["text"], ["text"])["text"]
     assert (column.as_typed[1][0], column.lines.tolist()) == ("a\nb", [2, 3])
@@ -207,10 +206,11 @@ def test_lists_stay_lists():
     assert lists == [(("lr=0.1",), ("a > b",), ("NA",)), (("x", "y"), ("2",)), (("NA",),)]
 
 
-def test_a_typed_table_is_taken_as_it_is():
-    with open_table(typed_table(pd.DataFrame({"k": ["NA", "Total"], "n": [1, 2]}), "a.soc", [7, 9])) as table:
-        column = table.read(["k"], ())["k"]
-    assert (column.distinct[1], column.place(1)) == (["NA", "Total"], "line 9")
+def test_ballots_are_taken_as_they_are(tmp_path):
+    (tmp_path / "a.soi").write_text("# ALTERNATIVE NAME 1: NA\n# ALTERNATIVE NAME 2: Total\n1: 1\n\n2: 2\n")
+    table, _ = read_preflib(tmp_path / "a.soi", None)
+    column = table.read(["ordering"], ())["ordering"]
+    assert (column.texts, column.place(1)) == (["NA", "Total"], "line 5")
 
 
 def test_dicts_give_what_their_file_does(tmp_path):

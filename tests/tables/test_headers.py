@@ -9,7 +9,7 @@ import pytest
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.dialect import Dialect
-from sgpnn_cli.tables.features import infer_feature
+from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.opening import open_table
 
 pytestmark = pytest.mark.usefixtures("in_shell")
@@ -44,7 +44,7 @@ def opened(request, tmp_path):
 
 
 def values(table, names):
-    return [infer_feature(column, False, "").values.tolist() for column in table.read(names, ()).values()]
+    return [Field.of("x", column).read(column).tolist() for column in table.read(names, ()).values()]
 
 
 @pytest.mark.parametrize("ids", ["", IDS, IDS.replace('""', "'")])
@@ -164,7 +164,7 @@ def test_any_header_ends_in_a_table_or_one_error(tmp_path):
                 with suppress(InputError):
                     assert set(table.find(wanted, "--ranks")) <= set(table.names)
                 columns = table.read(table.names or [""], ())
-                assert len({len(infer_feature(column, False, "").values) for column in columns.values()}) <= 1
+                assert len({len(Field.of("x", column).read(column)) for column in columns.values()}) <= 1
 
 
 def test_semicolons_within_one_column_are_no_delimiter(tmp_path):

@@ -26,7 +26,7 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
     """No feature may repeat the answer: in the labels' names, in numbers named after them, or as other levels."""
     if X.empty:
         return
-    X, names = X[:_SAMPLE_ROWS], labels.subgroup.labels
+    X, names = X[:_SAMPLE_ROWS], labels.names
     offer, ranks = labels.offer.take(np.arange(len(X))), labels.offer.of_rows(labels.ranks, np.arange(len(X)))
     if labels.subgroup.levels:
         leaking = [name for name in X if words_of(names[0]) <= words_of(name) and _recodes(X[name], ranks)]
@@ -39,7 +39,7 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
             leaking += _copies(X.select_dtypes("number"), names, offer.table(ranks))
     if leaking:
         raise Question(
-            f"{labels.columns[0].conventions.file}: {listed(leaking)} would give the answer away in nearly every row.",
+            f"{labels.file}: {listed(leaking)} would give the answer away in nearly every row.",
             "Name that in --ignore, or in --features if it is known before the answer is.",
             ignore=leaking,
         )
@@ -61,7 +61,7 @@ def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> Non
         contradicts = (column.isna().to_numpy() != is_last) & ~np.isnan(ranks)
         if _nearly_always(offer.count_in_rows(contradicts)[is_decided] == 0):
             raise Question(
-                f"{listing.column.conventions.file}: {name} is missing for just those labels that come last, which "
+                f"{listing.column.file}: {name} is missing for just those labels that come last, which "
                 "would give the answer away.",
                 "Give each label on offer a line with that feature, or take it out of --line-features.",
             )
@@ -69,23 +69,14 @@ def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> Non
 
 def is_sorted_by_result(labels: Labels) -> bool:
     """Whether the first of a row's columns, or else the last, is the best in nearly every row that prefers one."""
-    offer = labels.offer
+    rows = np.arange(0, len(labels.offer), len(labels.offer) // _SPREAD_ROWS + 1)
+    offer, ranks = labels.offer.take(rows), labels.offer.of_rows(labels.ranks, rows)
     if offer.places is None:
         return False
-
-    def winning_ends(ranks: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """For each row: whether it prefers a line, whether its first is the best, and whether its last is."""
-        has_place, rows = places >= 0, np.arange(len(ranks))
-        ranks = ranks if has_place.all() else np.where(has_place, ranks, np.nan)
-        is_best, last = _is_first(ranks), places.argmax(axis=1)
-        first = np.where(has_place, places, places.max() + 1).argmin(axis=1)
-        return np.column_stack([has_preference(ranks), is_best[rows, first], is_best[rows, last]])
-
-    rows = np.arange(0, len(offer), len(offer) // _SPREAD_ROWS + 1)
-    sample = offer.take(rows)
-    ends = sample.per_ranking(winning_ends, offer.of_rows(labels.ranks, rows), offer.of_rows(offer.places, rows))[:, 0]
-    decided = ends[ends[:, 0], 1:]
-    return len(decided) > 0 and bool((np.mean(~decided, axis=0) <= _SLIPS).any())
+    ranks, places = np.where(offer.places >= 0, [ranks, offer.places], np.nan)
+    is_best, is_decided = offer.per_line(_is_first, ranks), offer.per_ranking(has_preference, ranks)[:, 0]
+    wins = (offer.count_in_rows(is_best & offer.per_line(end, places))[is_decided] for end in (_is_first, _is_last))
+    return any(len(won) and np.mean(won == 0) <= _SLIPS for won in wins)
 
 
 def _is_first(table: np.ndarray) -> np.ndarray:

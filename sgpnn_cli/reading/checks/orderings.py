@@ -7,10 +7,10 @@ import numpy as np
 
 from sgpnn_cli.errors import Question
 from sgpnn_cli.reading.checks.two_readings import far_codes
-from sgpnn_cli.reading.labels.special_cells import rows_with
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.tables.column import first
+from sgpnn_cli.tables.special_cells import rows_with
 from sgpnn_cli.tables.text import fold_name, shown
 
 _SAMPLE_ROWS = 2000
@@ -32,7 +32,7 @@ def check_orderings(labels: Labels, layout: Layout) -> None:
 
 def check_joined_labels(labels: Labels) -> None:
     """A name may be several labels if it is made of others that never share a row with it, as `bd` in `a>bd>c`."""
-    positions = {fold_name(name): position for position, name in enumerate(labels.subgroup.labels)}
+    positions = {fold_name(name): position for position, name in enumerate(labels.names)}
     digits_may_join = "10" not in positions and "0" not in positions  # 12 is a label like 1 and 2 if they count on
     for name, position in positions.items():
         for parts in _splits(name, digits_may_join):
@@ -53,9 +53,7 @@ def _splits(name: str, digits_may_join: bool) -> Iterator[list[str]]:
 
 def check_rearranged_labels(labels: Labels) -> None:
     """Names may hold an order if most have a twin with the same words, as `bus tram` or `1. bus` and `2. bus` do."""
-    bags = [
-        tuple(sorted(re.findall(r"\w+", _PLACE_NUMBER.sub("", fold_name(name))))) for name in labels.subgroup.labels
-    ]
+    bags = [tuple(sorted(re.findall(r"\w+", _PLACE_NUMBER.sub("", fold_name(name))))) for name in labels.names]
     first_with_bag = {bag: position for position, bag in reversed(list(enumerate(bags)))}
     twins = [position for position, bag in enumerate(bags) if bag and first_with_bag[bag] != position]
     # Labels such as `Ni then Pd` and `Pd then Ni` are rivals, and so stand in the same rows.
@@ -79,16 +77,16 @@ def check_split_label(labels: Labels) -> None:
         distances = orderings[first(is_named)] - places[first(is_named)]
         for other in np.flatnonzero((distances == 0) | (distances == 1)):  # tied, or next, in one ordering
             if other != position and np.array_equal(orderings[:, other], places + distances[other]):
-                neighbour = shown(labels.subgroup.labels[other])
+                neighbour = shown(labels.names[other])
                 raise _error(labels, position, f"always stands beside {neighbour}, as if in one name. {_LIST_THEM}")
 
 
 def check_numbered_labels(labels: Labels, layout: Layout) -> None:
     """Among labels that are numbers, one such as 99 that lies far from the others may be a code for no answer."""
-    names = labels.subgroup.labels
+    names = labels.names
     if not all(re.fullmatch(r"-?\d{1,9}", name) for name in names):
         return
-    counts = labels.count(~np.isnan(labels.written))
+    counts = labels.count(labels.has_value)
     numbers = [int(name) for name in names]
     if codes := far_codes(np.repeat(np.array(numbers, float), counts.clip(max=_SAMPLE_ROWS))):
         all_codes = ",".join([*layout.no_answer, *codes])
@@ -101,8 +99,8 @@ def check_fillers(labels: Labels) -> None:
     if len(labels.columns) == 1:
         return
     is_followed = labels.offer.per_line(lambda table: table < np.fmax.reduce(table, axis=1)[:, None], labels.written)
-    named, followed = labels.count(~np.isnan(labels.written)), labels.count(is_followed)
-    for position, name in enumerate(labels.subgroup.labels):
+    named, followed = labels.count(labels.has_value), labels.count(is_followed)
+    for position, name in enumerate(labels.names):
         is_ever_followed = followed[position] > 0
         if not named[position] or (is_ever_followed and name != "0"):
             continue
@@ -115,17 +113,17 @@ def check_fillers(labels: Labels) -> None:
 
 def check_repeats(labels: Labels) -> None:
     """Where many choices repeat an earlier one, the cells may be ratings, and the columns the labels."""
-    names = labels.subgroup.labels
+    names = labels.names
     if len(labels.columns) <= len(names):
         return
     choices = sum(np.count_nonzero(rows_with(column, names)) for column in labels.columns)
-    if choices > 2 * np.count_nonzero(~np.isnan(labels.written)):
+    if choices > 2 * np.count_nonzero(labels.has_value):
         fix = "If the columns are the labels, use --scores with --levels. Otherwise list all labels in --labels."
         raise _error(labels, 0, f"and the other names repeat within the rows, as ratings do. {fix}")
 
 
 def _error(labels: Labels, position: int, problem: str) -> Question:
     """A question about a label, at the first row that names it."""
-    name, row = labels.subgroup.labels[position], first(labels.rows_naming(position))
+    name, row = labels.names[position], first(labels.rows_naming(position))
     column = next((column for column in labels.columns if rows_with(column, [name])[row]), labels.columns[0])
     return Question(column.row_error(row, f"{shown(name)} {problem}").args[0])

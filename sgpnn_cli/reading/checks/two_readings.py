@@ -13,7 +13,9 @@ from sgpnn_cli.reading.labels.values import ORDINAL
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.wide import alternative_in
+from sgpnn_cli.tables.column import Column, table_error
 from sgpnn_cli.tables.text import fold_name, shown
+from sgpnn_cli.tables.values import text_of
 
 _SAMPLE_CELLS = 200_000
 _NO_CODES = "none"  # in --no-answer, it says that all other numbers are values
@@ -36,12 +38,12 @@ def check_codes(labels: Labels, layout: Layout) -> None:
         return
     numbers = np.where(np.isinf(labels.numbers), np.nan, labels.numbers) if layout.last else labels.numbers
     ends = [np.fmin.reduce(numbers, axis=None), np.fmax.reduce(numbers, axis=None)]
-    sample = _first_rows(numbers).ravel()
+    sample = numbers[: _SAMPLE_CELLS // numbers.shape[1]].ravel()
     codes = far_codes(np.append(sample, [end for end in ends if end not in sample]))
     if not codes:
         return
-    row, position = np.argwhere(numbers == float(codes[0]))[0]
-    problem = labels.columns[position].row_error(row, f"{codes[0]} lies far from all other values, like a code.")
+    is_code = numbers == float(codes[0])
+    problem = table_error(labels.columns, is_code, f"{codes[0]} lies far from all other values, like a code.")
     way_through = f"Give --no-answer {','.join([*layout.no_answer, *codes])} if it means no answer,"
     if labels.form != "ordinal":
         way_through += f" --last {codes[0]} if it means worse than every other,"
@@ -52,12 +54,12 @@ def far_codes(numbers: np.ndarray) -> list[str]:
     """The highest or the lowest numbers, as text, if they look like codes and lie far from the others."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     if size := _codes_at_top(values, counts):
-        return [_spelt(value) for value in values[-size:]]
+        return [text_of(value) for value in values[-size:]]
     if size := _codes_at_top(-values[::-1], counts[::-1]):
-        return [_spelt(value) for value in values[:size]]
+        return [text_of(value) for value in values[:size]]
     # A repeated -1 or -9 needs no wide gap if it is the only negative value.
     if len(values) > 3 and counts[0] > 1 and values[0] + 1 < values[1] and values[0] < 0 <= values[1]:
-        lowest = _spelt(values[0])
+        lowest = text_of(values[0])
         return [lowest] if lowest == "-1" or _LIKE_A_CODE.fullmatch(lowest) else []
     return []
 
@@ -66,7 +68,7 @@ def _codes_at_top(values: np.ndarray, counts: np.ndarray) -> int:
     """How many of the highest among some sorted, distinct values are codes."""
     for size in range(min(_MAX_CODES, len(values) - 2), 0, -1):
         codes, others = values[-size:], values[:-size]
-        if codes[0] < 0 or not all(_LIKE_A_CODE.fullmatch(_spelt(code)) for code in codes):
+        if codes[0] < 0 or not all(_LIKE_A_CODE.fullmatch(text_of(code)) for code in codes):
             continue
         other_count = counts[:-size].sum()
         if codes[0] < 10:  # 7, 8 and 9 are codes only beside a well-used scale of whole numbers
@@ -78,14 +80,6 @@ def _codes_at_top(values: np.ndarray, counts: np.ndarray) -> int:
     return 0
 
 
-def _first_rows(table: np.ndarray) -> np.ndarray:
-    return table[: _SAMPLE_CELLS // table.shape[1]]
-
-
-def _spelt(value: float) -> str:
-    return str(value).removesuffix(".0")
-
-
 def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: Notes) -> None:
     """If every row holds a rank of 0, it may mean first as well as unranked. `listing` is given for listed labels."""
     if labels.form != "ranks" or layout.zero or labels.numbers is None or not (labels.numbers == 0).any():
@@ -93,7 +87,7 @@ def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: 
     offer, numbers = labels.offer, labels.numbers.ravel()
     numbers = numbers if listing is None else listing.on_lines(numbers)
     kinds = offer.per_ranking(_kinds_of_ranks, numbers)[:, 0]
-    complete = kinds[kinds[:, 2] >= len(labels.subgroup.labels)]  # in a row with a gap, the best may be the absent one
+    complete = kinds[kinds[:, 2] >= len(labels.names)]  # in a row with a gap, the best may be the absent one
     if counts_from_zero(kinds[:, :2]):
         rows = "every row"
     elif len(complete) >= _ENOUGH_ROWS and counts_from_zero(complete[:, :2]):
@@ -102,7 +96,7 @@ def check_zeros(labels: Labels, layout: Layout, listing: Listing | None, notes: 
         notes.add(f"{counted(int((labels.numbers == 0).sum()), 'rank')} of 0 taken as unranked (see --zero)")
         return
     raise Question(
-        f"{labels.columns[0].conventions.file}: {rows} holds a rank of 0, so the ranks may count from 0.",
+        f"{labels.file}: {rows} holds a rank of 0, so the ranks may count from 0.",
         "Give --zero first if 0 is the best rank, or --zero unranked if it marks a label that was not ranked.",
         zero="first",
     )
@@ -117,7 +111,7 @@ def check_ranks_are_places(labels: Labels) -> None:
     """Ranks may be scores if one is no place among so many labels, or if rows share places beyond their number."""
     if labels.form != "ranks":
         return
-    count = len(labels.subgroup.labels)
+    count = len(labels.names)
     sample = np.arange(max(len(labels.offer) * _SAMPLE_CELLS // max(labels.offer.line_count, _SAMPLE_CELLS), 1))
     offer, written = labels.offer.take(sample), labels.offer.of_rows(labels.written, sample)
     places = written[written > 0]
@@ -137,7 +131,7 @@ def check_ranks_are_places(labels: Labels) -> None:
     else:
         return
     raise Question(
-        f"{labels.columns[0].conventions.file}: {problem}, so these do not look like --ranks.",
+        f"{labels.file}: {problem}, so these do not look like --ranks.",
         "Use --scores if higher is better, or --costs if lower is better, as with places in a large field.",
     )
 
@@ -155,7 +149,7 @@ def check_alternatives(labels: Labels, listing: Listing, layout: Layout, feature
         own, others = list(filter(None, columns)), [*names[:slot], *names[slot + 1 :]]
         if not picks[label] or (layout.pick_codes and alternative_in(names[slot], others, anywhere=True) >= 0):
             raise Question(
-                f"{listing.column.conventions.file}: {shown(names[slot])} has only {listed(own)}"
+                f"{listing.column.file}: {shown(names[slot])} has only {listed(own)}"
                 f"{'' if picks[label] else ', and nobody picks it'}, so it may be no alternative.",
                 "Name that in --ignore, or else list all alternatives in --labels.",
                 ignore=own,
@@ -166,21 +160,19 @@ def check_none_is_chosen(labels: Labels, listing: Listing, layout: Layout) -> No
     """If the word of `--none` is never the answer, the file may say it in another way."""
     if listing.none_lines is not None and not (labels.ranks[listing.none_lines] == 1).any():
         raise InputError(
-            f"{listing.column.conventions.file}: no task has the answer {shown(layout.none)}. Give --none the word or "
+            f"{listing.column.file}: no task has the answer {shown(layout.none)}. Give --none the word or "
             "code that the file has for none of these, or leave --none out."
         )
 
 
 def check_left_out_labels(labels: Labels) -> None:
     """Beside a first and a second choice, the other labels may be worse, or may not have been on offer."""
-    names = [fold_name(column.name) for column in labels.columns]
-    if labels.form != "ordering" or len(names) < 2 or not all(map(_NAMES_A_CHOICE.fullmatch, names)):
+    if labels.form != "ordering" or not _are_called_choices(labels.columns):
         return
-    named = labels.offer.count_in_rows(~np.isnan(labels.written))
-    if 2 * np.count_nonzero(named == len(labels.subgroup.labels)) < np.count_nonzero(named):
+    named = labels.offer.count_in_rows(labels.has_value)
+    if 2 * np.count_nonzero(named == len(labels.names)) < np.count_nonzero(named):
         raise Question(
-            f"{labels.columns[0].conventions.file}: most rows choose only some of the {len(labels.subgroup.labels):,} "
-            "labels.",
+            f"{labels.file}: most rows choose only some of the {len(labels.names):,} labels.",
             "Give --top-k if the others were on offer and come last, as on a ballot, or else --no-top-k.",
             top_k=True,
         )
@@ -188,12 +180,15 @@ def check_left_out_labels(labels: Labels) -> None:
 
 def check_columns_are_labels(labels: Labels) -> None:
     """Rank columns called `1st choice`, `2nd choice` may hold the numbers of labels instead of their places."""
-    names = [fold_name(column.name) for column in labels.columns]
-    if labels.form != "ranks" or len(names) < 2 or not all(map(_NAMES_A_CHOICE.fullmatch, names)):
-        return
-    if len({re.sub(rf"{ORDINAL}|\d+", "", name) for name in names}) == 1:  # they differ only in the place
+    names = [column.name for column in labels.columns]
+    without_places = {re.sub(rf"{ORDINAL}|\d+", "", fold_name(name)) for name in names}
+    if labels.form == "ranks" and len(without_places) == 1 and _are_called_choices(labels.columns):
         raise Question(
-            f"{labels.columns[0].conventions.file}: {listed([column.name for column in labels.columns], 4)} are called "
-            "after places, so their cells seem to name labels. Use --ordering in place of --ranks. If each column is "
-            "a label and holds its place, call the columns after the labels."
+            f"{labels.file}: {listed(names, 4)} are called after places, so their cells seem to name labels. Use "
+            "--ordering in place of --ranks. If each column is a label and holds its place, call the columns after "
+            "the labels."
         )
+
+
+def _are_called_choices(columns: Sequence[Column]) -> bool:
+    return len(columns) > 1 and all(_NAMES_A_CHOICE.fullmatch(fold_name(column.name)) for column in columns)

@@ -30,7 +30,7 @@ class Embedding:
         if column.name in roles.text:
             model = sentence_model(roles.text_model)
             check_limit(len(column.cells) * model.width, MAX_CELLS, column.where, "rows × numbers of a text")
-            if cut := sum(len(model.pieces(text)) > MOST_PIECES for text in column.distinct[1]):
+            if cut := sum(len(model.pieces(text)) > MOST_PIECES for text in column.texts):
                 notes.add(f"{name}: of {counted(cut, 'very long text')}, only the start is read")
             return cls(name, model.width, model.name, model.revision, model.checksum)
         if column.name in roles.categorical or column.cells.dtype != object:
@@ -57,12 +57,11 @@ class Embedding:
                 f"The text model {model.name} is not the one that training used. Give --text-model that one, or train "
                 "again."
             )
-        codes, texts = column.distinct
-        return np.pad(model.embed(texts), ((0, 1), (0, 0)))[codes]
+        return np.pad(model.embed(column.texts), ((0, 1), (0, 0)))[column.codes]
 
     def _of_vectors(self, column: Column) -> np.ndarray:
         table = np.full((len(column.cells), self.width), np.nan)
-        for row in np.flatnonzero(column.distinct[0] >= 0).tolist():
+        for row in np.flatnonzero(column.is_filled).tolist():
             numbers = numbers_in(column.cells[row])
             if numbers is None or len(numbers) != self.width or np.isinf(numbers).any():
                 raise column.row_error(row, f"this is no list of {self.width:,} numbers. All must be that long.")

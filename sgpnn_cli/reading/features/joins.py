@@ -56,12 +56,12 @@ def match_join(data: Table, sheet: Columns, label_columns: Collection[str], note
     its keys. Failing that, the key is the only other column that both have.
     """
     heading = next(iter(sheet))
-    file = sheet[heading].conventions.file
+    file = sheet[heading].file
     key = data.lookup(heading) if heading else None
     if not heading and has_unnamed_key(data):
         key = ""
     if key is None:
-        with_keys = _columns_with_keys(data, sheet[heading].distinct[1])
+        with_keys = _columns_with_keys(data, sheet[heading].texts)
         in_both = [(name, found) for name in sheet if (found := data.lookup(name)) and found not in label_columns]
         if len(with_keys) == 1:
             key = with_keys[0]
@@ -83,7 +83,7 @@ def _columns_with_keys(data: Table, keys: Sequence[str]) -> list[str]:
     folded = {fold_name(key) for key in keys}
     found = []
     for name, column in data.peek().items():
-        texts = column.distinct[1]
+        texts = column.texts
         matches = sum(fold_name(text) in folded for text in texts)
         if name and matches > len(texts) / 2 and not all(map(str.isdecimal, texts)):
             found.append(name)

@@ -29,15 +29,15 @@ class LineFeature:
         """`column` has a cell for each entry."""
         names = roles.line_features[name]
         column = replace(column, name=next(filter(None, names)))  # under a name that --categorical can have
-        if column.identities(False).max() < 0:
+        if not column.is_filled.any():
             raise InputError(f"{column.where} is empty, so it cannot be one of the --line-features.")
         feature = fit_field(name, column, roles)
-        refuse_addresses(feature, column, roles)
+        refuse_addresses(feature.categories, column, roles)
         check_limit(len(feature.categories), MAX_LINE_CATEGORIES, column.where, "categories for --line-features")
         return cls(name, names, feature.kind, feature.unit or "", feature.categories)
 
-    def transform(self, column: Column, keep_case: bool) -> Values:
-        return Field(self.name, self.kind, self.unit, list(self.categories)).read(column, keep_case)
+    def transform(self, column: Column) -> Values:
+        return Field(self.name, self.kind, self.unit, list(self.categories)).read(column)
 
     def wide_names(self, labels: Sequence[str]) -> list[str]:
         """The columns that `Dataset.wide` makes of it."""

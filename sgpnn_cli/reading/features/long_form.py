@@ -13,7 +13,7 @@ _VARYING = "they vary within a key and could give the label away (see --line-fea
 def sort_long_form(columns: Columns, keys: Grouping, roles: Roles, notes: Notes) -> tuple[Columns, list[str]]:
     """The columns that describe the keys, with a cell for each; and the names of those that describe the labels."""
     layout = roles.layout
-    labels = Grouping([columns[name] for name in layout.long_label or layout.long_key], layout.keep_case)
+    labels = Grouping([columns[name] for name in layout.long_label or layout.long_key])
     lines = len(keys.codes)
     labels_repeat = lines - len(labels) >= min(len(labels), _ENOUGH_REPEATS)
     of_keys, of_labels = {}, []

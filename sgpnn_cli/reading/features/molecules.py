@@ -1,7 +1,7 @@
 """Molecules, written as SMILES or InChI: RDKit's descriptors as features, and the structure as a key."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -9,8 +9,10 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.errors import InputError, listed, missing_extra
+from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.tables.column import Column, Declared
 from sgpnn_cli.tables.table import Columns
 
@@ -56,24 +58,23 @@ class Molecules:
 
     def _table(self, column: Column) -> np.ndarray:
         """The column's distinct cells × all descriptors."""
-        texts = column.distinct[1]
-        for index, text in enumerate(texts):  # first, to fail early
-            if structure(text) is None:
-                problem = f"is not a molecule in SMILES or InChI, or has more than the limit of {MAX_ATOMS} atoms."
-                raise column.cell_error(index, f"{problem} Correct it, or leave it empty.")
-        return np.reshape([_descriptors(self.drawing(text)) for text in texts], (-1, len(_functions())))
+        column.refuse_cells(
+            pd.isna(list(map(structure, column.texts))),
+            f"is not a molecule in SMILES or InChI, or has over {MAX_ATOMS} atoms. Correct it, or leave it empty.",
+        )
+        return np.reshape([_descriptors(self.drawing(text)) for text in column.texts], (-1, len(_functions())))
 
 
-def spelt_alike(columns: Columns, names: Collection[str], spellings: dict[str, str]) -> Columns:
-    """The columns, with one spelling for each molecule in those of the `names`, so that keys match by structure.
+def spelt_alike(columns: Columns, layout: Layout, spellings: dict[str, str]) -> Columns:
+    """The columns as they are compared: by letter case under `--keep-case`, and molecules by their structure.
 
     `spellings` has that of each structure. One that it lacks keeps its first spelling, and is added.
     """
-    columns = dict(columns)
-    for name in filter(names.__contains__, columns):
-        codes, texts = columns[name].distinct
-        texts = [spellings.setdefault(structure(text) or text, text) for text in texts]
-        columns[name] = replace(columns[name].rewritten(codes, texts), declared=Declared(keep_case=True))
+    columns = {name: column.keeping_case(layout.keep_case) for name, column in columns.items()}
+    for name, column in columns.items():
+        if name in layout.smiles:
+            texts = [spellings.setdefault(structure(text) or text, text) for text in column.texts]
+            columns[name] = replace(column.rewritten(texts), declared=Declared(keep_case=True))
     return columns
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sgpnn_cli.errors import InputError, Question, listed
 from sgpnn_cli.reading.features.embeddings import Embedding
-from sgpnn_cli.reading.features.fields import fit_field, refuse_addresses
+from sgpnn_cli.reading.features.fields import first_spellings, fit_field, refuse_addresses
 from sgpnn_cli.reading.features.molecules import Molecules
 from sgpnn_cli.reading.features.personal import holds_addresses, is_named_after_people
 from sgpnn_cli.reading.notes import Notes
@@ -18,10 +18,12 @@ from sgpnn_cli.tables.column import Column, combined
 from sgpnn_cli.tables.field import Field
 from sgpnn_cli.tables.limits import MAX_CATEGORIES, check_limit
 from sgpnn_cli.tables.table import Columns
+from sgpnn_cli.tables.text import fold_name
 
 _FEW_VALUES = 10  # up to which text is a category, however few rows share each value and however long it is
 _FEW_REPEATS = 0.99  # distinct texts per row, from which on the repeats could not move a score
 _SENTENCE = re.compile(r"(?:\S+ ){3}|[\u3040-\u9fff]{8}")  # four words, or as much in Chinese or Japanese
+_COUNT_WORDS = {"count", "counts", "weight", "weights", "freq", "frequency", "votes", "voters", "ballots", "n"}
 
 _ONE_VALUE = "they are empty or have one value"
 _ADDRESSES = "they hold e-mail addresses or phone numbers"
@@ -51,6 +53,7 @@ class RowFeatures:
     fields: list[Field] = field(default_factory=list)
     molecules: list[Molecules] = field(default_factory=list)
     embeddings: list[Embedding] = field(default_factory=list)
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
     people: np.ndarray | None = None
 
     def fit(self, columns: Columns) -> None:
@@ -72,7 +75,7 @@ class RowFeatures:
         roles = self.roles
         if not roles.allows(column.name):
             return UNNAMED
-        if column.has_one_value(roles.layout.keep_case):
+        if column.has_one_value:
             return _ONE_VALUE
         if column.name in roles.smiles:
             self.molecules.append(Molecules.fit(name, column))
@@ -81,13 +84,13 @@ class RowFeatures:
         if embedding := Embedding.fit(name, column, roles, self.notes):
             self.embeddings.append(embedding)
             _refuse_clash(embedding.feature_names, columns)
-            if len(column.distinct[1]) < _FEW_REPEATS * np.count_nonzero(column.distinct[0] >= 0):
-                self._suspect_people(self._codes(column))  # a model would know a repeated text's answer by heart
+            if len(column.texts) < _FEW_REPEATS * np.count_nonzero(column.is_filled):
+                self._suspect_people(column.identities)  # a model would know a repeated text's answer by heart
             return ""
         is_named = column.name in roles.named
         is_personal = column.name not in roles.categorical and holds_addresses(column)
         if (is_personal or is_named_after_people(name, column)) and not is_named:
-            self._suspect_people(self._codes(column))
+            self._suspect_people(column.identities)
         if is_personal and not is_named:
             return _ADDRESSES
         feature = fit_field(name, column, roles)
@@ -97,6 +100,9 @@ class RowFeatures:
             self._suspect_replicates(name, columns)
         if feature.categories:
             self._review_text(feature, column, may_ask=not (is_named or roles.takes_all))
+            self.spellings[name] = first_spellings(column)
+        if fold_name(name) in _COUNT_WORDS and not (is_named or roles.layout.weight):
+            self.notes.add(f"{name} is a feature; if it says how many rows each stands for, name it in --weight")
         self.fields.append(feature)
         return ""
 
@@ -109,12 +115,12 @@ class RowFeatures:
             values = np.asarray(feature.read(column))
             if _counts(values) and (is_key or self._tells_tasks_apart(values)):
                 return _COUNTING
-        if name in self.links and pd.Index(self._codes(column)).is_unique:
+        if name in self.links and pd.Index(column.identities).is_unique:
             return _LINK
         if not feature.categories:
             return ""
-        codes, count = self._codes(column), len(feature.categories)
-        molecules = (self._codes(other) for other in columns.values() if other.name in roles.smiles)
+        codes, count = column.identities, len(feature.categories)
+        molecules = (other.identities for other in columns.values() if other.name in roles.smiles)
         if count > 2 and any(np.array_equal(codes, each) for each in molecules):  # any yes/no would fit two molecules
             return _ALIAS
         # With nothing but the key to go by, a model can still complete the rankings of the keys that it has seen.
@@ -138,7 +144,7 @@ class RowFeatures:
 
     def _review_text(self, feature: Field, column: Column, may_ask: bool) -> None:
         name, texts = feature.name, feature.categories
-        refuse_addresses(feature, column, self.roles)
+        refuse_addresses(feature.categories, column, self.roles)
         if may_ask and is_named_after_people(name, column):
             raise Question(f"{column.where} may identify people.", f"Name it in --id if it does, {_OR_ELSE}")
         if may_ask and _are_sentences(texts):
@@ -147,13 +153,14 @@ class RowFeatures:
         check_limit(len(texts), MAX_CATEGORIES, column.where, "categories", "Name it in --id or --ignore.")
         if re.search("(?i)smiles|inchi", name):
             self.notes.about(name, "not read as molecules (see --smiles)")
-        if len(texts) < len(column.distinct[1]):
+        if len(texts) < len(column.texts):
             self.notes.about(name, "spellings that differ only in case or form are one category (see --keep-case) in")
 
     def _suspect_replicates(self, counter: str, columns: Columns) -> None:
         """A key column that counts 1, 2, 3, ... may number the runs of what the rest of the key names."""
-        if others := [columns[name] for name in self.roles.layout.long_key if name != counter and name in columns]:
-            self._suspect_people(combined(list(map(self._codes, others))))
+        others = [name for name in self.roles.layout.long_key if name != counter and name in columns]
+        if others:
+            self._suspect_people(combined([columns[name].identities for name in others]))
 
     def _suspect_people(self, codes: np.ndarray) -> None:
         """Take a column's values for people if they are many and repeat. An empty cell is a person of its own."""
@@ -161,9 +168,6 @@ class RowFeatures:
         is_guess_needed = self.people is None and not (layout.id or layout.fold)
         if is_guess_needed and _FEW_VALUES <= codes.max() < np.count_nonzero(codes >= 0) - 1:
             self.people = np.where(codes >= 0, codes, codes.max() + np.cumsum(codes < 0))
-
-    def _codes(self, column: Column) -> np.ndarray:
-        return column.identities(self.roles.layout.keep_case)
 
 
 def _refuse_clash(derived: Sequence[str], columns: Columns) -> None:

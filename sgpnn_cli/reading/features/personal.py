@@ -29,11 +29,11 @@ def holds_addresses(column: Column) -> bool:
     """Whether most of a column's filled cells are whole e-mail addresses or phone numbers."""
     if column.cells.dtype != object:
         return False
-    is_address = np.fromiter(map(ADDRESS.fullmatch, column.distinct[1]), bool)
+    is_address = np.fromiter(map(ADDRESS.fullmatch, column.texts), bool)
     return column.rows_among(is_address) > column.rows_among(~is_address)
 
 
 def is_named_after_people(name: str, column: Column) -> bool:
     """Whether the name of a column suggests people."""
     letters = re.sub(r"[\W\d_]", "", name).casefold()
-    return bool(_NAME.fullmatch(letters) or (_CODE.fullmatch(letters) and column.identities(False).max() >= _FEW_KINDS))
+    return bool(_NAME.fullmatch(letters) or (_CODE.fullmatch(letters) and column.identities.max() >= _FEW_KINDS))

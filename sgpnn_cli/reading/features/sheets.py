@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import InputError, counted, listed
-from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.opening import open_table
 from sgpnn_cli.tables.table import Columns, Table
@@ -25,26 +25,21 @@ class Sheet:
     columns: Columns
     keep_case: bool
 
-    @property
-    def file(self) -> str:
-        return self.key.conventions.file
-
-    def find(self, names: Sequence[str | None]) -> np.ndarray:
+    def find(self, names: Sequence[str]) -> np.ndarray:
         """The row of each name, or -1."""
-        return np.array([self.rows.get(fold_name(name, self.keep_case), -1) if name else -1 for name in names], np.intp)
+        return np.array([self.rows.get(fold_name(name, self.keep_case), -1) for name in names], np.intp)
 
     def joined(self, key: Column) -> Columns:
         """The columns, with a cell for each cell of `key`. An empty key gets empty cells."""
-        codes, texts = key.distinct
-        rows = self.find(texts)
-        if unmatched := [text for text, row in zip(texts, rows.tolist(), strict=True) if row < 0]:
-            raise key.row_error(
-                first(codes == first(rows < 0)),
-                f"{self.file} has no row for {counted(len(unmatched), 'key')}: {listed([*map(shown, unmatched)])}. "
-                "Correct the spelling, or add the rows; their other cells may be empty.",
-            )
-        at = np.append(rows, -1)[codes]
-        return {name: column.take(at) for name, column in self.columns.items()}
+        rows = key.per_row(self.find(key.texts), -1)
+        is_lacking = (rows < 0) & key.is_filled
+        lacking = list(map(shown, pd.unique(key.row_texts[is_lacking])))
+        key.refuse(
+            is_lacking,
+            f"{self.key.file} has no row for {counted(len(lacking), 'key')}: {listed(lacking)}. "
+            "Correct the spelling, or add the rows; their other cells may be empty.",
+        )
+        return {name: column.take(rows) for name, column in self.columns.items()}
 
 
 def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
@@ -56,7 +51,7 @@ def open_sheet(source: Any, dialect: Dialect) -> AbstractContextManager[Table]:
 
 def has_unnamed_key(table: Table) -> bool:
     """Whether the first column has no name, and holds something other than the row numbers of pandas or R."""
-    return table.has_row_numbers and not all(map(str.isdecimal, table.peek()[""].distinct[1]))
+    return table.has_row_numbers and not all(map(str.isdecimal, table.peek()[""].texts))
 
 
 def first_column(table: Table) -> str:
@@ -72,19 +67,11 @@ def keyed(columns: Columns, key_name: str, keep_case: bool) -> Sheet:
     """A sheet's columns, with one of them as the key. A key may stand twice only if its rows are the same."""
     columns = dict(columns)
     key = columns.pop(key_name)
-    codes, texts = key.distinct
-    if (codes < 0).any():
-        raise key.row_error(first(codes < 0), "the key is empty. Name it, or delete the row.")
-    keys = np.array([fold_name(text, keep_case) for text in texts], dtype=object)[codes]
-    if pd.Index(keys).has_duplicates:
-        lines = pd.DataFrame(dict(enumerate([keys, *(column.distinct[0] for column in columns.values())])))
-        repeated = (lines.duplicated(0) & ~lines.duplicated()).to_numpy()
-        if repeated.any():
-            row = first(repeated)
-            spelt = [shown(texts[code]) for code in pd.unique(codes[repeated])]
-            raise key.row_error(
-                row,
-                f"{spelt[0]} is also in {key.place(first(keys == keys[row]))}, with other values. "
-                f"This column is the key, so keep one row for each of: {listed(spelt)}.",
-            )
-    return Sheet(key, dict(zip(keys.tolist(), range(len(keys)), strict=True)), columns, keep_case)
+    key.refuse(~key.is_filled, "the key is empty. Name it, or delete the row.")
+    rows: dict[str, int] = {}
+    for row, text in enumerate(key.row_texts):
+        earlier = rows.setdefault(fold_name(text, keep_case), row)
+        if earlier != row and any(column.codes[earlier] != column.codes[row] for column in columns.values()):
+            problem = f"{shown(text)} is also in {key.place(earlier)}, with other values."
+            raise key.row_error(row, f"{problem} This column is the key, so keep one row for each of its names.")
+    return Sheet(key, rows, columns, keep_case)

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.reading.keys import Grouping
-from sgpnn_cli.reading.labels.special_cells import emptied, numbers_among, rows_with
 from sgpnn_cli.reading.layout import Layout
-from sgpnn_cli.tables.column import Column, concatenated, first
+from sgpnn_cli.tables.column import Column, Declared, concatenated
 from sgpnn_cli.tables.features import read_yes_no
+from sgpnn_cli.tables.special_cells import emptied, numbers_among, rows_with
 from sgpnn_cli.tables.table import Columns
 from sgpnn_cli.tables.text import shown
 
@@ -63,9 +63,8 @@ def read_entries(
 def _names_in_slots(columns: Columns, layout: Layout, features: Columns, row_count: int) -> Column:
     if layout.shown:
         return emptied(stacked(columns, layout.shown), layout.no_answer)
-    any_column = next(iter(features.values()))
     names = np.tile(np.array(layout.alternatives, object), row_count)
-    return Column(any_column.name, names, any_column.lines, any_column.conventions)
+    return replace(next(iter(features.values())), cells=names, declared=Declared())
 
 
 def _availability(columns: Columns, layout: Layout, count: int) -> np.ndarray:
@@ -76,9 +75,8 @@ def _availability(columns: Columns, layout: Layout, count: int) -> np.ndarray:
             available[slot :: len(layout.available)] = values = read_yes_no(columns[name])
             is_empty = np.isnan(values)
             if layout.shown:  # a row may be shown fewer labels
-                is_empty &= columns[layout.shown[slot]].distinct[0] >= 0
-            if is_empty.any():
-                raise columns[name].row_error(first(is_empty), "the cell is empty. Write yes or no, or 1 or 0.")
+                is_empty &= columns[layout.shown[slot]].is_filled
+            columns[name].refuse(is_empty, "the cell is empty. Write yes or no, or 1 or 0.")
     return available
 
 
@@ -87,18 +85,15 @@ def _says_none(rows: np.ndarray, parts: list[Column], features: Columns, layout:
     word, says = [layout.none], np.zeros(len(rows), bool)
     if not layout.nameless:
         has_word = np.array([rows_with(part, word) for part in parts])
-        is_empty = np.array([part.distinct[0] < 0 for part in parts])
-        says = has_word.any(axis=0) & (has_word | is_empty).all(axis=0)
+        says = has_word.any(axis=0) & (has_word | [~part.is_filled for part in parts]).all(axis=0)
     if not numbers_among(word):
         for column in features.values():
             says |= rows_with(column, word)
-    entries = np.flatnonzero(says)
-    if (is_second := pd.Index(rows[entries]).duplicated()).any():
-        raise parts[0].row_error(
-            entries[first(is_second)],
-            f"two alternatives of one task say {shown(layout.none)}. If that is a level of a line feature, give --none "
-            "another word.",
-        )
+    parts[0].refuse(
+        says & pd.Index(np.where(says, rows, -1)).duplicated(),
+        f"two alternatives of one task say {shown(layout.none)}. If that is a level of a line feature, give --none "
+        "another word.",
+    )
     return says
 
 
@@ -106,7 +101,7 @@ def _is_blank(features: Columns, count: int) -> np.ndarray:
     """The entries that have no line feature filled, in a file that has such features."""
     is_blank = np.full(count, bool(features))
     for column in features.values():
-        is_blank &= column.identities(keep_case=True) < 0
+        is_blank &= ~column.is_filled
     return is_blank
 
 

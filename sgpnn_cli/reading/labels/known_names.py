@@ -30,7 +30,7 @@ def split_at_names(
 ) -> str:
     """The distinct cells, marked as in `splitting`. In a column that `is_choice`, names tie unless `>` parts them."""
     pattern = _names_pattern([*known, *passed_over, *_EMPTY_WORDS], all(len(name) == 1 for name in known), keep_case)
-    pieces = (pattern.split(plain(unwrapped(text))) for text in column.distinct[1])
+    pieces = (pattern.split(plain(unwrapped(text))) for text in column.texts)
     cells = [_Cell(names=parts[1::2], gaps=parts[::2]) for parts in pieces]
     joining_words = _joining_words(cells)
     gaps = {gap for cell in cells for gap in cell.inner_gaps}

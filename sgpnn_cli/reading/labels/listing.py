@@ -62,9 +62,7 @@ class Listing:
         lines, values = self.line_of[used], values[used]
         if np.bincount(lines).max(initial=0) > 1:
             means = pd.Series(values, dtype=float).groupby(lines).mean()
-            distinct, codes = np.unique(means.to_numpy(), return_inverse=True)
-            rounded = np.array([float(f"{mean:.{_MEAN_DIGITS}g}") for mean in distinct.tolist()])
-            lines, values = means.index.to_numpy(), rounded[codes]
+            lines, values = means.index, means.map(lambda mean: float(f"{mean:.{_MEAN_DIGITS}g}"))
         result = np.full(self.offer.line_count, np.nan)
         result[lines] = values
         return result
@@ -77,9 +75,7 @@ class Listing:
 
     def require_labels(self, entries: np.ndarray) -> None:
         """Refuse the entries of a mask if one of them names no label."""
-        unnamed = entries & (self.labels == UNNAMED)
-        if unnamed.any():
-            raise self.column.row_error(first(unnamed), "the label is empty. Name it, or delete the line.")
+        self.column.refuse(entries & (self.labels == UNNAMED), "the label is empty. Name it, or delete the line.")
 
     def require_once(self, entries: np.ndarray) -> None:
         """Refuse the entries of a mask if two of them share a line."""
@@ -92,7 +88,7 @@ class Listing:
         problem = f"{shown(self.names[self.labels[later]])} has the same key as in {self.column.place(earlier)}."
         if self.of_new_rows:
             raise self.column.row_error(later, f"{problem} {_ONCE_IN_NEW_ROWS}")
-        one, other = texts_at(self.column, np.array([earlier, later]))
+        one, other = self.column.row_texts[[earlier, later]]
         if one != other:
             problem += f" If {shown(one)} is another label than {shown(other)}, give --keep-case."
         raise self.column.row_error(
@@ -126,13 +122,11 @@ def read_listing(
     else:
         unnamed = _all_cells(entries.rows[labels != UNNAMED], row_count, size, column) if is_bare else cells[:0]
         twins = _twins(cells, table, entries, layout, is_new)
-        count, cells = len(cells), np.concatenate([cells, none_cells, unnamed])
-        cells, line_of = _distinct(cells, twins)
-        offer = Offer([size], row_count, Lines(*np.divmod(cells, size)), layout.nameless)
-        line_of, none_lines = line_of[:count], line_of[count : count + len(none_cells)]
-        del cells, twins  # each is as long as the file
+        lines, line_of = _lines_of(np.concatenate([cells, none_cells, unnamed]), twins, size)
+        offer = Offer([size], row_count, lines, layout.nameless)
+        line_of, none_lines, _ = np.split(line_of, [len(cells), len(cells) + len(none_cells)])
     longest, fix = int(offer.counts.max()), "Add the column that parts them to --long-key."
-    check_limit(longest, MAX_ROW_LINES, column.conventions.file, "lines in one row", fix)
+    check_limit(longest, MAX_ROW_LINES, column.file, "lines in one row", fix)
 
     listing = Listing(known, offer, labels, line_of, column, is_new, none_lines if layout.none else None, is_open)
     if values and layout.long_key:
@@ -143,63 +137,52 @@ def read_listing(
     return _described(listing, table, layout) if values or layout.places else listing
 
 
-def listing_of_choices(choices: Choices, row_count: int, column: Column, is_new: bool) -> Listing:
+def listing_of_choices(choices: Choices, column: Column, is_new: bool) -> Listing:
     """Each row offers the labels that it names. A new row that names none asks about all."""
-    size = len(choices.known)
-    unnamed = _all_cells(choices.rows, row_count, size, column) if is_new else choices.rows[:0]
-    lines, line_of = Lines(choices.rows, choices.labels), np.arange(len(choices.rows), dtype=np.int32)
-    if len(unnamed):
-        cells, line_of = _distinct(np.concatenate([choices.rows * size + choices.labels, unnamed]), None)
-        lines = Lines(*np.divmod(cells, size))
+    known, rows, labels, *_ = choices
+    size, row_count = len(known), len(column.cells)
+    unnamed = _all_cells(rows, row_count, size, column) if is_new else rows[:0]
+    lines, line_of = _lines_of(np.concatenate([rows * size + labels, unnamed]), rows[:0], size)
     offer = Offer([size], row_count, lines)
-    column = column.take(choices.rows)
-    return Listing(choices.known, offer, choices.labels, line_of[: len(choices.rows)], column, is_new, choices=choices)
+    return Listing(known, offer, labels, line_of[: len(rows)], column.take(rows), is_new, choices=choices)
 
 
 def _all_cells(naming_rows: np.ndarray, row_count: int, size: int, column: Column) -> np.ndarray:
     """The cells of the rows that name no label, and so offer all."""
     rows = np.flatnonzero(np.bincount(naming_rows, minlength=row_count) == 0)
     check_limit(len(rows) * size, MAX_CELLS, column.where, "rows without a label × labels")
-    return (rows[:, None] * size + np.arange(size)).ravel() if len(rows) else rows
+    return (rows[:, None] * size + np.arange(size)).ravel()
 
 
-def _twins(cells: np.ndarray, table: pd.DataFrame, entries: Entries, layout: Layout, is_new: bool) -> np.ndarray | None:
-    """A number for each entry that keeps it apart from others of its row and label. None where all such are one line.
+def _twins(cells: np.ndarray, table: pd.DataFrame, entries: Entries, layout: Layout, is_new: bool) -> np.ndarray:
+    """Numbers that keep entries of one row and label apart. There are none where all such entries are one line.
 
-    In long form they are replicates, unless line features tell some of them apart.
+    In long form they are replicates, unless the line features in `table` tell some of them apart.
     """
     apart = np.where(entries.is_none, 0, np.arange(len(cells), dtype=np.int32))
     if not layout.long_key:
         return apart
     named = cells >= 0
     if table.empty or pd.Index(cells[named]).is_unique:
-        return None
+        return apart[:0]
     alike = combined([pd.factorize(cells)[0], *(pd.factorize(column)[0] for _, column in table.items())])
     if layout.aggregate:
-        return np.where(entries.is_none, 0, first_rows(alike)[alike])
+        return apart[first_rows(alike)[alike]]
     some_differ = len(pd.unique(alike[named])) > len(pd.unique(cells[named]))
-    return apart if is_new or some_differ else None
+    return apart if is_new or some_differ else apart[:0]
 
 
-def _distinct(cells: np.ndarray, twins: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The cell of each line, sorted, and the line of each cell. Equal cells are one line, unless their `twins` differ.
+def _lines_of(cells: np.ndarray, twins: np.ndarray, size: int) -> tuple[Lines, np.ndarray]:
+    """The lines that some cells of a flattened table with `size` labels make, and the line of each cell.
 
-    A cell of -1 has no line. The last cells may lack a number in `twins`, which is then 0.
+    Equal cells are one line, unless their `twins` differ, which are 0 beyond their end. A cell of -1 has no line.
     """
-    order = np.argsort(cells, kind="stable")[np.count_nonzero(cells < 0) :]
-    starts_line = _changes(cells[order])
-    if twins is not None and not starts_line.all():
-        twins = np.pad(twins, (0, len(cells) - len(twins)))
-        order = order[np.lexsort((twins[order], cells[order]))]
-        starts_line |= _changes(twins[order])
+    twins = np.pad(twins, (0, len(cells) - len(twins)))
+    order = np.lexsort((twins, cells))[np.count_nonzero(cells < 0) :]
+    starts_line = (np.diff(cells[order], prepend=-1) != 0) | (np.diff(twins[order], prepend=0) != 0)
     line_of = np.full(len(cells), -1, np.int32)
     line_of[order] = np.cumsum(starts_line, dtype=np.int32) - 1
-    return cells[order if starts_line.all() else order[starts_line]], line_of
-
-
-def _changes(values: np.ndarray) -> np.ndarray:
-    """Which values differ from the one before them. The first does."""
-    return np.append(True, values[1:] != values[:-1])[: len(values)]
+    return Lines(*np.divmod(cells[order[starts_line]], size)), line_of
 
 
 def _described(listing: Listing, table: pd.DataFrame, layout: Layout) -> Listing:
@@ -236,11 +219,8 @@ def _named(
     """The labels, each entry's position among them, and with `--none` that of each row's none."""
     column = entries.parts[0]
     alike, spellings = spell_labels(entries.parts)
-    is_used = ~(entries.withheld | entries.is_none)
-    counts: Counter[str] = Counter()
-    for spelling, count in zip(spellings, np.bincount(alike[is_used], minlength=len(spellings)).tolist(), strict=True):
-        if spelling and count:
-            counts[spelling] = counts.get(spelling, 0) + count
+    uses = np.bincount(alike[~(entries.withheld | entries.is_none)]).tolist()
+    counts = Counter({spelling: count for spelling, count in zip(spellings, uses, strict=False) if spelling and count})
     if layout.none:
         counts[layout.none] += 1
         known = known.with_new([layout.none]) if known else known
@@ -253,20 +233,13 @@ def _named(
     return known, known.numbers(spellings).astype(np.int32)[alike], none_labels
 
 
-def spell_labels(parts: Sequence[Column]) -> tuple[np.ndarray, list[str | None]]:
-    """Each line's index into the spellings of labels, and those. One is None where all parts are empty."""
-    alike = combined([column.distinct[0] for column in parts])
-    cells = [texts_at(column, first_rows(alike)) for column in parts]
-    if len(parts) == 1:
-        return alike, cells[0]
-    return alike, [label_name(label_parts) if any(label_parts) else None for label_parts in zip(*cells, strict=True)]
+def spell_labels(parts: Sequence[Column]) -> tuple[np.ndarray, list[str]]:
+    """Each line's index into the spellings of labels, and those. One is '' where all parts are empty."""
+    alike = combined([column.codes for column in parts])
+    cells = zip(*(column.row_texts[first_rows(alike)] for column in parts), strict=True)
+    return alike, [label_name(texts) if any(texts) else "" for texts in cells]
 
 
-def label_name(parts: Sequence[str | None]) -> str:
+def label_name(parts: Sequence[str]) -> str:
     """Such as `Pd + KOH`."""
     return JOINER.join(part or EMPTY_PART for part in parts)
-
-
-def texts_at(column: Column, rows: np.ndarray) -> list[str | None]:
-    codes, texts = column.distinct
-    return [texts[code] if code >= 0 else None for code in codes[rows].tolist()]

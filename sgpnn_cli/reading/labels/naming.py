@@ -1,13 +1,13 @@
 """The labels of a subgroup whose names stand in cells, as in orderings and in long form."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError, suggest
 from sgpnn_cli.tables.limits import check_limit
-from sgpnn_cli.tables.text import fold_name, name_order, shown, tidy
+from sgpnn_cli.tables.text import by_name, fold_name, shown, tidy
 
 ErrorAt = Callable[[str, str], InputError]  # the error for a spelling and its problem, at the first line that has it
 
@@ -15,10 +15,9 @@ ErrorAt = Callable[[str, str], InputError]  # the error for a spelling and its p
 class LabelNames:
     """Some labels, which are found under any spelling. A model keeps its own, since folding 50,000 takes time."""
 
-    def __init__(self, names: Iterable[str], keep_case: bool, folded: Iterable[str] | None = None) -> None:
+    def __init__(self, names: Iterable[str], keep_case: bool) -> None:
         self.names, self.keep_case = tuple(names), keep_case
-        folded = (fold_name(name, keep_case) for name in self.names) if folded is None else folded
-        self._numbers = {name: number for number, name in enumerate(folded)}
+        self._numbers = {fold_name(name, keep_case): number for number, name in enumerate(self.names) if name}
 
     @classmethod
     def given(cls, names: Iterable[str], keep_case: bool) -> "LabelNames":
@@ -28,10 +27,9 @@ class LabelNames:
     def __len__(self) -> int:
         return len(self.names)
 
-    def numbers(self, spellings: Iterable[str | None]) -> np.ndarray:
+    def numbers(self, spellings: Iterable[str]) -> np.ndarray:
         """The position of each spelling among the labels, or -1."""
-        found = (self._numbers.get(fold_name(each, self.keep_case), -1) if each else -1 for each in spellings)
-        return np.fromiter(found, np.intp)
+        return np.array([self._numbers.get(fold_name(each, self.keep_case), -1) for each in spellings], np.intp)
 
     def with_new(self, spellings: Iterable[str]) -> "LabelNames":
         """These labels, and then each other label under its first spelling."""
@@ -39,11 +37,7 @@ class LabelNames:
         for spelling in spellings:
             if (folded := fold_name(spelling, self.keep_case)) not in self._numbers:
                 new.setdefault(folded, spelling)
-        return LabelNames([*self.names, *new.values()], self.keep_case, [*self._numbers, *new]) if new else self
-
-    def in_order(self) -> "LabelNames":
-        order, folded = name_order(self.names), list(self._numbers)
-        return LabelNames((self.names[i] for i in order), self.keep_case, (folded[i] for i in order))
+        return LabelNames([*self.names, *new.values()], self.keep_case) if new else self
 
 
 def find_labels(
@@ -56,10 +50,10 @@ def find_labels(
     labels = known.with_new(spelling for spelling, _ in spellings.most_common())
     if allow_new:
         return labels
-    unknown: Sequence[str] = labels.names[len(known) :]
+    unknown = labels.names[len(known) :]
     if known and unknown:
         raise error_at(unknown[0], f"{shown(unknown[0])} is not one of the labels. {suggest(unknown[0], known.names)}")
     check_limit(len(labels), limit, where, "different labels", "If a cell holds several, list all in --labels.")
     if len(labels) < 2:
         raise InputError(f"{where} names fewer than two labels, so there is nothing to rank.")
-    return labels.in_order()
+    return LabelNames(by_name(labels.names), labels.keep_case)

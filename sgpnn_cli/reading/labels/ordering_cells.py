@@ -1,19 +1,16 @@
 """The cells of an ordering column as the names in them, each with its place."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.blocks import run_items, run_starts
-from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.labels.splitting import BEFORE, BREAK, TIED
 from sgpnn_cli.tables.column import Column, first, merged
-from sgpnn_cli.tables.text import EMPTY, shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +22,6 @@ class OrderingCells:
 
     column: Column
     cell_of_row: np.ndarray
-    cell_count: int
     cells: np.ndarray
     places: np.ndarray
     name_codes: np.ndarray
@@ -35,23 +31,11 @@ class OrderingCells:
     def of_lists(cls, column: Column) -> "OrderingCells":
         """From a data frame's lists, whose names are taken as they are."""
         cell_of_row, orderings = column.lists
-        mentions = [
-            (cell, place, name)
-            for cell, ordering in enumerate(orderings)
-            for place, tied in enumerate(ordering)
-            for name in tied
-        ]
-        cells, places = np.array([mention[:2] for mention in mentions], np.intp).reshape(-1, 2).T
-        name_codes, names = merged(np.arange(len(mentions)), [mention[2] for mention in mentions])
-        return cls(column, cell_of_row, len(orderings), cells, places, name_codes, names)
+        return cls.of_text(column, cell_of_row, "\n".join(BEFORE.join(map(TIED.join, each)) for each in orderings))
 
     @classmethod
-    def of_text(cls, column: Column, marked: str, known: Sequence[str]) -> "OrderingCells":
+    def of_text(cls, column: Column, cell_of_row: np.ndarray, marked: str) -> "OrderingCells":
         """From the distinct cells as `splitting` marks them: one to a line, with `BEFORE` or `TIED` between names."""
-        cell_of_row, texts = column.distinct
-        if not texts:
-            nothing = np.empty(0, np.intp)
-            return cls(column, cell_of_row, 0, nothing, nothing, nothing, [])
         characters = np.frombuffer(f"\n{marked}".encode(errors="replace"), np.uint8)
         signs = characters[(characters <= ord(TIED)) | (characters == ord("\n"))]  # the one before each mention
         starts_cell = signs == ord("\n")
@@ -61,26 +45,22 @@ class OrderingCells:
         pieces = marked.replace(BEFORE, "\n").replace(TIED, "\n").split("\n")
         piece_codes, pieces = merged(np.arange(len(pieces)), pieces)
         name_codes, names = merged(piece_codes, [" ".join(piece.replace(BREAK, " ").split()) for piece in pieces])
-        found = cls(column, cell_of_row, len(texts), cells, places, name_codes, names)
-        if "" in names:
+        if "" in names and column.texts:
             problem = "lacks a label beside a separator. Write it as a > b = c, or list the labels in --labels."
             raise column.cell_error(cells[first(name_codes == names.index(""))], problem)
-        return found.without(EMPTY.difference(known))  # as in a>b>NA
+        return cls(column, cell_of_row, cells, places, name_codes, names)
 
     def without(self, names: Collection[str]) -> "OrderingCells":
         """The cells without any mention of some names."""
-        if not any(name in names for name in self.names):
-            return self
         codes, rest = merged(self.name_codes, [None if name in names else name for name in self.names])
         kept = codes >= 0
         return replace(self, cells=self.cells[kept], places=self.places[kept], name_codes=codes[kept], names=rest)
 
-    @cached_property
     def counts(self) -> Counter[str]:
         """How many rows mention each name."""
-        rows_of_cell = np.bincount(self.cell_of_row + 1, minlength=self.cell_count + 1)[1:]
-        counts = np.bincount(self.name_codes, rows_of_cell[self.cells], minlength=len(self.names))
-        return Counter(dict(zip(self.names, counts.astype(int).tolist(), strict=True)))
+        rows_of_cell = np.bincount(self.cell_of_row + 1)[1:]
+        counts = np.bincount(self.name_codes, rows_of_cell[self.cells])
+        return Counter(dict(zip(self.names, counts.tolist(), strict=True)))
 
     def error_at(self, name: str, problem: str) -> InputError:
         """An error at the first row that mentions a name."""
@@ -89,26 +69,8 @@ class OrderingCells:
 
     def by_row(self, known: LabelNames) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row, the label and the place of each mention in the column."""
-        in_cell = np.bincount(self.cells, minlength=self.cell_count + 1)  # the last is for empty cells
+        in_cell = np.bincount(self.cells, minlength=self.cell_of_row.max() + 2)  # the last is for empty cells
         in_row = in_cell[self.cell_of_row]
         mentions = run_items(run_starts(in_cell)[self.cell_of_row], in_row)
         labels = known.numbers(self.names)[self.name_codes]
         return np.arange(len(in_row)).repeat(in_row), labels[mentions], self.places[mentions]
-
-    def by_label(self, known: LabelNames) -> np.ndarray:
-        """Rows × labels: each label's place in the row's cell, or NaN."""
-        labels, mentioned = known.names, known.numbers(self.names)[self.name_codes]
-        table = np.full((self.cell_count + 1, len(labels)), np.nan)  # the last row is for empty cells
-        table[self.cells, mentioned] = self.places
-        repeats = ranked_count(table[:-1]) < np.bincount(self.cells, minlength=self.cell_count)
-        if repeats.any():
-            cell = first(repeats)
-            twice = labels[int(np.bincount(mentioned[self.cells == cell]).argmax())]
-            row = first(self.cell_of_row == cell)
-            codes, texts = self.column.distinct
-            raise self.column.row_error(
-                row,
-                f"{shown(texts[codes[row]])} names {shown(twice)} twice. Keep one or, if it is part of a name, list "
-                "the labels in --labels.",
-            )
-        return table[self.cell_of_row]

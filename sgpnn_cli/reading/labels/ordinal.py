@@ -1,16 +1,19 @@
 """An ordinal target: one column of ordered levels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.errors import InputError, listed, suggest
-from sgpnn_cli.reading.labels.special_cells import are_among, emptied
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.tables.column import Column, first
 from sgpnn_cli.tables.limits import MAX_LEVELS, check_limit
-from sgpnn_cli.tables.numbers import NumberCells
+from sgpnn_cli.tables.numbers import NumberCells, read_numbers
+from sgpnn_cli.tables.special_cells import are_among, emptied
 from sgpnn_cli.tables.text import fold, shown, tidy
+from sgpnn_cli.tables.values import text_of
 
 _SYNONYMS = {"true": "yes", "false": "no"}  # YAML reads both spellings as the same value
 
@@ -25,7 +28,7 @@ def read_ordinal(
     if declared := column.declared.levels:
         is_no_answer = are_among(declared, layout.no_answer, column)
         levels = [level for level, skip in zip(declared, is_no_answer, strict=True) if not skip]
-        numbers = column.per_row([column.declared.codes.get(text, np.nan) for text in column.distinct[1]])
+        numbers = column.per_row([column.declared.codes.get(text, np.nan) for text in column.texts])
         return tuple(levels), _places(column, levels, layout.keep_case), numbers
     return _numeric_levels(column)
 
@@ -43,25 +46,15 @@ def _places(column: Column, levels: Sequence[str], keep_case: bool) -> np.ndarra
         raise InputError(f"--levels needs two or more levels, each once, but has: {listed(levels)}.")
     codes, typed = column.as_typed  # as typed, since a level may be `-`
     places = np.array([by_text.get(folded(text), np.nan) for text in typed] + [np.nan])[codes]
-    is_filled = column.distinct[0] >= 0
-    if np.isnan(places[is_filled]).any() and (by_value := _places_by_value(column, levels)) is not None:
-        places = by_value
-    unknown = np.isnan(places) & is_filled
-    if unknown.any():
-        text = typed[codes[first(unknown)]]
-        problem = f"is not one of the levels. {suggest(text, levels)} If it means no answer, name it in --no-answer."
-        raise column.row_error(first(unknown), f"{shown(text)} {problem}")
+    if np.isnan(places[column.is_filled]).any():
+        with suppress(ValueError):  # if all cells and levels are numbers, `2,50` is the level `2.5`
+            by_value = {float(level): place for place, level in enumerate(levels, start=1)}
+            places = pd.Series(read_numbers(column).values).map(by_value).to_numpy(float)
+    unknown = np.isnan(places) & column.is_filled
+    text = column.row_texts[first(unknown)]
+    problem = f"is not one of the levels. {suggest(text, levels)} If it means no answer, name it in --no-answer."
+    column.refuse(unknown, f"{shown(text)} {problem}")
     return places
-
-
-def _places_by_value(column: Column, levels: Sequence[str]) -> np.ndarray | None:
-    """Places where `2,50` is the level `2.5`. None unless all cells and levels are numbers."""
-    try:
-        places = {float(level): place for place, level in enumerate(levels, start=1)}
-        values, codes = np.unique(NumberCells(column).numbers("").values, return_inverse=True)
-    except ValueError:
-        return None
-    return np.array([places.get(value, np.nan) for value in values.tolist()])[codes]
 
 
 def _numeric_levels(column: Column) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
@@ -70,7 +63,7 @@ def _numeric_levels(column: Column) -> tuple[tuple[str, ...], np.ndarray, np.nda
     if column.rows_among(cells.found) < column.rows_among(~cells.found):
         raise InputError(
             f"{column.where} holds text, whose order is not known. Give its levels, lowest first, with --levels. "
-            f"They are: {listed(column.folded(False)[1], 30)}."
+            f"They are: {listed(column.folded[1], 30)}."
         )
     fix = ", name it in --no-answer if it means no answer, or give all levels, lowest first, with --levels"
     numbers = cells.numbers(fix).values
@@ -79,4 +72,4 @@ def _numeric_levels(column: Column) -> tuple[tuple[str, ...], np.ndarray, np.nda
     if len(levels) < 2:
         raise InputError(f"{column.where} has fewer than two levels, so there is nothing to learn.")
     places = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers) + 1)
-    return tuple(repr(level).removesuffix(".0") for level in levels.tolist()), places, numbers
+    return tuple(map(text_of, levels)), places, numbers

@@ -6,16 +6,16 @@ from string import ascii_lowercase
 import numpy as np
 
 from sgpnn_cli.errors import InputError, Question, counted, listed
-from sgpnn_cli.reading.labels.listing import UNNAMED, WITHHELD, Listing
-from sgpnn_cli.reading.labels.special_cells import emptied, rows_with
+from sgpnn_cli.reading.labels.listing import UNNAMED, Listing
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.names import distinct_parts
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.reading.wide import alternative_in
 from sgpnn_cli.tables.column import Column, first
+from sgpnn_cli.tables.special_cells import emptied, rows_with
 from sgpnn_cli.tables.text import fold_name, shown
 
-NOT_ON_OFFER = "an alternative that is not on offer. Correct the pick, or what says that it is not."
+NOT_ON_OFFER = "picks an alternative that is not on offer. Correct the pick, or what says that it is not."
 
 # A pick is read as the position of a slot, from 0, or as one of these.
 _EMPTY, _TIE, _WRONG, _NONE = -1, -2, -3, -4
@@ -31,22 +31,17 @@ class Picker:
         self._labels = listing.labels.reshape(len(listing.offer), -1)
 
     def by_name(self, pick: Column) -> np.ndarray:
-        """Each cell is the name of a label that its row was shown, on offer or not."""
-        known, (codes, texts) = self._listing.known, self._listing.column.distinct
-        if (self._labels == WITHHELD).any():
-            known = known.with_new(texts)
-        labels = self._looked_up(pick, known.numbers(pick.distinct[1]))
-        shown_labels = np.append(known.numbers(texts), UNNAMED)[codes].reshape(self._labels.shape)
-        positions = np.full(len(labels), _WRONG)
-        for is_offered in (False, True):  # of two that have the name, one on offer is meant
-            for position in reversed(range(shown_labels.shape[1])):  # NumPy is slow along short rows
-                is_meant = (shown_labels[:, position] == labels) & ((self._labels[:, position] >= 0) == is_offered)
-                positions[is_meant] = position
-        return np.where(labels < 0, labels, positions)
+        """Each cell is the name of a label that its row was shown. Of two that have it, one on offer is meant."""
+        entries = self._listing.column
+        known = self._listing.known.with_new(entries.texts)  # with the names that are never on offer
+        labels = self._looked_up(pick, known.numbers(pick.texts))
+        is_named = entries.per_row(known.numbers(entries.texts), UNNAMED).reshape(self._labels.shape) == labels[:, None]
+        positions = np.argmax(is_named * (1 + (self._labels >= 0)), axis=1)
+        return np.select([labels < 0, is_named.any(axis=1)], [labels, positions], _WRONG)
 
     def by_position(self, pick: Column) -> np.ndarray:
         """Each cell is one of the `--pick-codes` or, without them, what people call a slot."""
-        layout, texts = self._layout, pick.distinct[1]
+        layout, texts = self._layout, pick.texts
         if layout.alternatives and not layout.pick_codes:
             meanings = [alternative_in(text, layout.alternatives) for text in texts]
         else:
@@ -60,30 +55,26 @@ class Picker:
 
     def _looked_up(self, pick: Column, meanings: np.ndarray) -> np.ndarray:
         """Each row's meaning, from that of each distinct cell, which is -1 if it has none."""
-        codes, texts = pick.distinct
-        for index in np.flatnonzero(meanings < 0):
-            meanings[index] = _TIE if fold_name(texts[index]) in _TIE_WORDS else _WRONG
-        found = np.append(meanings, _EMPTY)[codes]
-        for words, meaning in ((self._layout.tie, _TIE), (self._layout.none and [self._layout.none], _NONE)):
-            if words:
-                found[rows_with(pick, words)] = meaning
+        others = [_TIE if fold_name(text) in _TIE_WORDS else _WRONG for text in pick.texts]
+        found = pick.per_row(np.where(meanings < 0, others, meanings), _EMPTY)
+        found[rows_with(pick, self._layout.tie)] = _TIE
+        if self._layout.none:
+            found[rows_with(pick, [self._layout.none])] = _NONE
         return found
 
 
 def position_words(columns: Sequence[str]) -> dict[str, int]:
     """What people call each shown column: for the second, `variety_b`, they write that, `b`, `2` or `option b`."""
-    names = [fold_name(column) for column in columns]
-    short_names = distinct_parts(columns)
-    letters, numbers = list(ascii_lowercase[: len(names)]), [str(i + 1) for i in range(len(names))]
-    words: dict[str, int] = {}
-    for position, (name, short_name) in enumerate(zip(names, short_names, strict=True)):
-        words[name] = words[short_name] = position
+    short_names, positions = distinct_parts(columns), list(range(len(columns)))
+    letters, numbers = list(ascii_lowercase[: len(columns)]), [str(position + 1) for position in positions]
+    words = {}
+    for position, name in enumerate(columns):
+        words[fold_name(name)] = words[short_names[position]] = position
     # Columns that are themselves called a, b, c or 1, 2, 3 count in that order, however they were listed.
-    order = list(range(len(names)))
     if sorted(short_names) in (letters, numbers):
-        order.sort(key=short_names.__getitem__)
-    for counter in (letters, numbers):
-        for mark, position in zip(counter, order, strict=False):
+        positions.sort(key=short_names.__getitem__)
+    for marks in (letters, numbers):
+        for mark, position in zip(marks, positions, strict=False):
             words[mark] = words[f"option {mark}"] = words[f"item {mark}"] = position
     return words
 
@@ -113,9 +104,8 @@ def read_picks(columns: Sequence[Column], listing: Listing, layout: Layout, note
 def _picked_lines(column: Column, positions: np.ndarray, listing: Listing) -> np.ndarray:
     """The line that each row picks, or -1."""
     lines = listing.line_of.reshape(len(positions), -1)[np.arange(len(positions)), positions.clip(0)]
-    if (is_withheld := (positions >= 0) & (lines < 0)).any():
-        codes, texts = column.distinct
-        raise column.row_error(first(is_withheld), f"{shown(texts[codes[first(is_withheld)]])} picks {NOT_ON_OFFER}")
+    is_withheld = (positions >= 0) & (lines < 0)
+    column.refuse(is_withheld, f"{shown(column.row_texts[first(is_withheld)])} {NOT_ON_OFFER}")
     lines[positions < 0] = -1
     return lines if listing.none_lines is None else np.where(positions == _NONE, listing.none_lines, lines)
 
@@ -157,8 +147,7 @@ def _positions(columns: Sequence[Column], listing: Listing, layout: Layout) -> t
 
 def _wrong_picks(column: Column, rows: np.ndarray, listing: Listing, layout: Layout, names_labels: bool) -> InputError:
     """`--no-answer` is advised only once the other cells are understood: dropping the 0 of 0/1 would invert all."""
-    codes, texts = column.distinct
-    pick = texts[codes[rows[0]]]
+    texts, pick = column.texts, column.row_texts[rows[0]]
     labels = listing.labels.reshape(len(listing.offer), -1)[rows[0]]
     offered = layout.alternatives or [listing.names[label] for label in labels if label >= 0]
     problem = f"{shown(pick)} picks none of the labels that the row was shown ({listed(offered)})."

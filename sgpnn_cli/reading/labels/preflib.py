@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-import pandas as pd
-
 from sgpnn_cli.errors import InputError
-from sgpnn_cli.tables.frames import typed_table
+from sgpnn_cli.tables.column import Declared
+from sgpnn_cli.tables.dialect import Dialect
+from sgpnn_cli.tables.header import Header
+from sgpnn_cli.tables.rows import Row, RowsTable
 from sgpnn_cli.tables.source import text_blocks
 from sgpnn_cli.tables.suffixes import PREFLIB, unpacked_name
 from sgpnn_cli.tables.table import Table
@@ -38,14 +39,14 @@ def read_preflib(path: Path, encoding: str | None) -> tuple[Table, list[str]]:
             f"{path} has no lines such as '# ALTERNATIVE NAME 1: Ada', as PrefLib's files have since 2022."
         )
     numbered = {number: line for number, line in enumerate(lines, start=1) if line and not line.startswith("#")}
-    ballots = [_ballot(line, candidates, f"{path}, line {number}") for number, line in numbered.items()]
-    total = sum(count for _, count in ballots)
+    ballots = [Row(number, _ballot(line, candidates, f"{path}, line {number}")) for number, line in numbered.items()]
+    total = sum(ballot.values[1] for ballot in ballots)
     voters = next((int(found[1]) for line in lines if (found := _VOTERS.fullmatch(line))), None)
     if not ballots or voters not in (None, total):
         expected = f", but its header says {voters:,}" if voters else ""
         raise InputError(f"{path} has {total:,} ballots{expected}. It may be cut off.")
-    frame = pd.DataFrame(ballots, columns=[ORDERING, COUNT])
-    return typed_table(frame, str(path), pd.Index(numbered).to_numpy()), list(candidates.values())
+    header, declared = Header.of([ORDERING, COUNT]), {0: Declared(verbatim=True)}  # a candidate may be called NA
+    return RowsTable(str(path), header, iter(ballots), Dialect(), declared=declared), list(candidates.values())
 
 
 def _candidates(lines: Sequence[str]) -> dict[str, str]:
@@ -55,7 +56,7 @@ def _candidates(lines: Sequence[str]) -> dict[str, str]:
     return {number: name if counts[fold_name(name)] == 1 else f"{name} ({number})" for number, name in names.items()}
 
 
-def _ballot(line: str, candidates: dict[str, str], where: str) -> tuple[tuple[tuple[str, ...], ...], int]:
+def _ballot(line: str, candidates: dict[str, str], where: str) -> tuple[list[list[str]], int]:
     """The candidates in each place, best first, and how many voters cast this ballot."""
     ballot = _BALLOT.fullmatch(re.sub(r" ?([:,{}]) ?", r"\1", line))
     places = [re.findall(r"\d+", place) for place in re.findall(_PLACE, ballot[2] or "")] if ballot else []
@@ -63,4 +64,4 @@ def _ballot(line: str, candidates: dict[str, str], where: str) -> tuple[tuple[tu
     if not ballot or len(candidates.keys() & named) < len(named):
         problem = "is not a count and an ordering of the file's candidates, each once, such as 12: 3,{1,2}."
         raise InputError(f"{where}: {shown(line)} {problem}")
-    return tuple(tuple(candidates[number] for number in place) for place in places if place), int(ballot[1])
+    return [[candidates[number] for number in place] for place in places], int(ballot[1])

@@ -26,7 +26,7 @@ _NAMES_WITH_NUMBERS = re.compile(r"(?:[^\W\d][^=:;,>]*[=:] ?\d+(?:[;,|] ?|$)){2,
 
 def split_at_signs(column: Column) -> str:
     """The marked cells of a column of whole orderings: `a > b = c`, or a list such as `a; b; c`."""
-    texts = column.distinct[1]
+    texts = column.texts
     if texts and all(map(_NAMES_WITH_NUMBERS.fullmatch, texts[:_SAMPLE])):
         raise column.cell_error(0, "gives each label a number. Put each in its own column, for --ranks or --scores.")
     text = "\n".join(texts)
@@ -52,7 +52,7 @@ def split_at_signs(column: Column) -> str:
 
 def split_choices(column: Column, choices: Collection[str]) -> str:
     """The marked cells of one choice column. A cell holds several names if one of them is among the `choices`."""
-    texts, cells = column.distinct[1], []
+    texts, cells = column.texts, []
     if not re.search(f"[|;>={BREAK}]", "".join(texts)):
         return "\n".join(texts)
     for cell in texts:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from sgpnn_cli.reading.labels.picks import NOT_ON_OFFER, read_picks
 from sgpnn_cli.reading.labels.values import read_label_values
 from sgpnn_cli.reading.layout import NUMBER_FORMS, Form, GroupColumns, Layout
 from sgpnn_cli.reading.notes import Notes
-from sgpnn_cli.tables.column import Column, first
-from sgpnn_cli.tables.text import name_order
+from sgpnn_cli.tables.column import Column, table_error
+from sgpnn_cli.tables.text import by_name
 
 _JUST_WORSE = 1e-3  # how far a `--last` score lies beyond the worst value, as a share of the values' range
 
@@ -56,18 +57,27 @@ class Labels:
         is_last = self.written == _last_value(self.numbers, self.form)
         return replace(self, written=np.where(is_last, -np.inf if self.form == "scores" else np.inf, self.written))
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.subgroup.labels
+
+    @property
+    def file(self) -> str:
+        return self.columns[0].file
+
+    @cached_property
+    def has_value(self) -> np.ndarray:
+        return ~np.isnan(self.written)
+
     def count(self, lines: np.ndarray) -> np.ndarray:
         """For each label, how many of its lines are in a mask."""
-        if self.offer.listed is None:
-            return np.count_nonzero(self.offer.table(lines), axis=0)
-        return np.bincount(self.offer.labels[lines], minlength=len(self.subgroup.labels))
+        return np.bincount(self.offer.labels[lines], minlength=len(self.names))
 
     def rows_naming(self, label: int) -> np.ndarray:
         """Which rows give a label a value."""
-        offer = self.offer
-        if offer.listed is None:
-            return ~np.isnan(offer.table(self.written)[:, label])
-        return offer.count_in_rows((offer.labels == label) & ~np.isnan(self.written)) > 0
+        if self.offer.listed is None:
+            return self.offer.table(self.has_value)[:, label]
+        return self.offer.count_in_rows((self.offer.labels == label) & self.has_value) > 0
 
 
 @dataclass(frozen=True)
@@ -97,10 +107,9 @@ class LabelReader:
             labels, table = read_orderings(columns, LabelNames.given(known, layout.keep_case), layout, self.notes)
             offer = Offer([len(labels)], len(table))
             return Labels(Subgroup(name, labels), form, offer, table.ravel(), self._ranks(table).ravel(), columns)
-        names = group.labels or group.columns
-        order = name_order(names)
-        subgroup = Subgroup(name, tuple(names[i] for i in order), costs=form == "costs")
-        return self._read_numbers(subgroup, form, [columns[i] for i in order], None)
+        of_labels = dict(zip(group.labels or group.columns, columns, strict=True))
+        subgroup = Subgroup(name, tuple(by_name(of_labels)), costs=form == "costs")
+        return self._read_numbers(subgroup, form, [of_labels[label] for label in subgroup.labels], None)
 
     def _listed_places(self, form: Form, columns: list[Column], listing: Listing) -> np.ndarray:
         if form == "best":
@@ -159,8 +168,7 @@ def _without_withheld(numbers: np.ndarray, form: Form, columns: list[Column], li
         return numbers
     marks_picks = form == "ranks" or (form == "scores" and np.isin(numbers[~np.isnan(numbers)], (0, 1)).all())
     if marks_picks and (is_picked := is_withheld & (numbers == 1)).any():
-        row, position = divmod(first(is_picked.ravel()), len(columns))
-        raise columns[position].row_error(row, f"this picks {NOT_ON_OFFER}")
+        raise table_error(columns, is_picked, f"this {NOT_ON_OFFER}")
     return np.where(is_withheld, np.nan, numbers)
 
 

@@ -1,4 +1,4 @@
-"""Label cells to which an option gives a meaning, such as those of `--no-answer`, `--last` and `--tie`."""
+"""Cells that have a meaning of their own, such as those of `--no-answer`, `--last` and `--tie`."""
 
 import re
 from collections.abc import Sequence
