@@ -61,12 +61,10 @@ def _some(names: Sequence[str]) -> str:
 
 def _row_features(dataset: Dataset) -> Iterator[str]:
     derived = {name for names in (*dataset.feature_sets.values(), *dataset.line_features.values()) for name in names}
+    X = dataset.X.drop(columns=list(derived))
     by_kind: dict[str, list[str]] = {kind: [] for kind in _KINDS}
-    empty, numbering, coded = 0, [], []
-    for name, column in dataset.X.items():
-        if name in derived:
-            continue
-        empty += int(column.isna().sum())
+    numbering, coded = [], []
+    for name, column in X.items():
         kind = dataset.recipe.get("kinds", {}).get(name, "number") if column.dtype.kind == "f" else "category"
         by_kind[kind].append(_with_categories(column))
         if kind != "category" and _numbers_the_rows(column):
@@ -76,7 +74,7 @@ def _row_features(dataset: Dataset) -> Iterator[str]:
     for kind, names in by_kind.items():
         if names:
             yield f"{len(names):,} {_KINDS[kind]}: {_some(names)}"
-    if empty:
+    if empty := X.isna().to_numpy().sum():
         yield counted(empty, "empty feature cell")
     if numbering:
         yield for_caller("different in every row, so better named in --id or --ignore: ") + _some(numbering)
@@ -128,7 +126,7 @@ def _kinds_of_answers(offer: Offer, ranks: np.ndarray, ranked: np.ndarray) -> li
 
 def _ranking(subgroup: Subgroup, offer: Offer, ranks: np.ndarray) -> Iterator[str]:
     labels, on_offer = subgroup.labels, offer.counts
-    fewest, most = int(on_offer.min()), int(on_offer.max())
+    fewest, most = on_offer.min(), on_offer.max()
     per_row = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     if subgroup.nameless:
         yield f"{subgroup.name}: {per_row} alternatives in a row, without names"
@@ -145,16 +143,9 @@ def _ranking(subgroup: Subgroup, offer: Offer, ranks: np.ndarray) -> Iterator[st
         yield f"  hardly ever ranked against another label: {_some([labels[label] for label in rare])}"
     if len(used):
         lines = offer.line_numbers(used[:1])
-        start = _start_of(ranks[lines], [labels[label] for label in offer.labels[lines]])
-        yield f"  first {'ranked ' if used[0] else ''}row: {start}"
-
-
-def _start_of(ranks: np.ndarray, labels: Sequence[str]) -> str:
-    """One ranking as text, up to its first few labels."""
-    best = np.sort(np.argsort(ranks, kind="stable")[:_FIRST_LABELS])
-    text = readable(ranks[best], [labels[label] for label in best])
-    more = np.count_nonzero(~np.isnan(ranks)) - _FIRST_LABELS
-    return f"{text}, and {more:,} more" if more > 0 else text
+        best = np.sort(lines[np.argsort(ranks[lines], kind="stable")[:_FIRST_LABELS]])
+        text, more = readable(ranks[best], [labels[label] for label in offer.labels[best]]), ranked[used[0]] - len(best)
+        yield f"  first {'ranked ' if used[0] else ''}row: {text}" + (f", and {more:,} more" if more > 0 else "")
 
 
 def _ordinal(subgroup: Subgroup, target: np.ndarray) -> list[str]:

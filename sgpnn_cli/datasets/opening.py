@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from sgpnn_cli.errors import IN_SHELL, InputError, suggest
 from sgpnn_cli.reading.notes import LEFT_OUT
 from sgpnn_cli.reading.options import LabelOptions, parse_options
 from sgpnn_cli.reading.read import read_dataset
+from sgpnn_cli.tables.suffixes import is_path
 
 
 def read(source: Any, *, name: str | None = None, unify: bool = False, **options: Any) -> Data:
@@ -41,11 +41,7 @@ def read(source: Any, *, name: str | None = None, unify: bool = False, **options
     1     1.0  2.0
     """
     parsed = parse_options(options)
-    data = (
-        open_file(Path(source).expanduser(), parsed)
-        if isinstance(source, str | PathLike)
-        else _read_table(source, parsed)
-    )
+    data = open_file(Path(source).expanduser(), parsed) if is_path(source) else _read_table(source, parsed)
     data = renamed(data, name) if name else data
     return unified(data) if unify else data
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from sgpnn_cli.errors import InputError, listed
-from sgpnn_cli.reading.layout import NUMBER_FORMS, Form, GroupColumns, Layout
+from sgpnn_cli.reading.layout import NUMBER_FORMS, GroupColumns, Layout
 from sgpnn_cli.reading.names import distinct_parts, named_after, shared_ends, words_of
 from sgpnn_cli.reading.options import Group, LabelOptions
 from sgpnn_cli.reading.wide import SEPARATORS, columns_of_alternatives
@@ -32,8 +32,11 @@ def find_groups(
         if form == "best":
             continue
         columns = table.find(names, f"--{form}", taken)
-        if shown_columns and _are_per_shown(form, len(columns) == len(shown_columns), bool(traits)):
-            if len(columns) == len(shown_columns) and (_has_glob(names) or _has_glob(options.shown)):
+        one_for_each = len(columns) == len(shown_columns)
+        # Beside picks, numbers may have labels of their own.
+        may_be_per_shown = not traits or (one_for_each and form != "ranks")
+        if shown_columns and form in NUMBER_FORMS and may_be_per_shown:
+            if one_for_each and (_has_glob(names) or _has_glob(options.shown)):
                 [columns] = _paired(columns, shown_columns, f"--{form}", names)
             groups.append((name, GroupColumns(form, columns, per_shown=True)))
         elif form in NUMBER_FORMS and not options.long_key:
@@ -47,13 +50,6 @@ def find_groups(
     if len({name.casefold() for name, _ in groups}) < len(groups):
         raise InputError("Two subgroups have the same name. Name each, as in --best taste=taste_best.")
     return dict(groups)
-
-
-def _are_per_shown(form: Form, one_for_each: bool, has_picks: bool) -> bool:
-    """Whether columns of numbers belong to the shown labels. Beside picks, they may have labels of their own."""
-    if has_picks:
-        return form in ("scores", "costs") and one_for_each
-    return form in NUMBER_FORMS
 
 
 def _has_glob(names: Names | None) -> bool:
@@ -78,8 +74,8 @@ def _paired(columns: list[str], shown_columns: Sequence[str], option: str, names
 def _names_another(series: Sequence[str], shown_columns: Sequence[str]) -> bool:
     """Whether a column has a word of another shown column and none of its own, as `winner_age` for `loser` has."""
     words = list(map(words_of, shown_columns))
-    marks = frozenset.union(*words) - frozenset.intersection(*words)
-    found = [{word for word in words_of(column) & marks if word.isalpha()} for column in series]
+    marks = set(filter(str.isalpha, frozenset.union(*words) - frozenset.intersection(*words)))
+    found = [words_of(column) & marks for column in series]
     return any(each and not each & own for each, own in zip(found, words, strict=True))
 
 
@@ -94,14 +90,11 @@ def _traits(table: Table, options: LabelOptions, taken: set[str]) -> list[tuple[
     """Each best column with its worst: the one given the same subgroup name, or else with the most in common."""
     traits = [(name, [column]) for name, column in _pick_columns(table, options, "best", taken)]
     for name, column in _pick_columns(table, options, "worst", taken):
-        unpaired = [(trait, columns) for trait, columns in traits if len(columns) == 1]
+        unpaired = [columns for _, columns in traits if len(columns) == 1]
+        namesakes = [columns for trait, columns in traits if name and trait == name and columns in unpaired]
         if not unpaired:
             raise InputError(f"--worst has {shown(column)}, for which --best has no column.")
-        likeness = [
-            (name is not None and trait == name, sum(map(len, shared_ends([columns[0], column]))))
-            for trait, columns in unpaired
-        ]
-        _, partner = unpaired[likeness.index(max(likeness))]
+        partner = max(namesakes or unpaired, key=lambda best: len("".join(shared_ends([*best, column]))))
         partner.append(column)
     return traits
 
@@ -139,13 +132,6 @@ def pair_line_features(columns: list[str], layout: Layout, names: Names | None) 
     return features
 
 
-def check_line_feature_names(names: Collection[str], layout: Layout) -> None:
-    if names and not all(map(layout.is_listed, layout.groups)):
-        raise InputError(f"With --line-features, each subgroup must rank the labels of {listed(layout.slots)}.")
-    if layout.nameless and layout.none in names:
-        raise InputError(f"--none adds a line feature {shown(layout.none)}, but there is one. Give it another word.")
-
-
 def find_available(columns: list[str], layout: Layout) -> list[str]:
     """The columns of `--available`, as the layout has them."""
     if layout.long_key and len(columns) > 1:
@@ -157,7 +143,12 @@ def find_available(columns: list[str], layout: Layout) -> list[str]:
     return columns_of_alternatives(columns, layout.alternatives or distinct_parts(layout.shown), "--available")
 
 
-def check_column_counts(table: Table, layout: Layout) -> None:
+def check_layout(table: Table, layout: Layout, line_features: Collection[str]) -> None:
+    """Refuse options whose columns are too few or too many, or do not go together."""
+    if line_features and not all(map(layout.is_listed, layout.groups)):
+        raise InputError(f"With --line-features, each subgroup must rank the labels of {listed(layout.slots)}.")
+    if layout.nameless and layout.none in line_features:
+        raise InputError(f"--none adds a line feature {shown(layout.none)}, but there is one. Give it another word.")
     if layout.shown and not any(map(layout.is_listed, layout.groups)):
         raise InputError("Beside --shown, an --ordering must have the same two columns, in the same order.")
     if len(layout.shown) == 1:
@@ -170,10 +161,9 @@ def check_column_counts(table: Table, layout: Layout) -> None:
         check_limit(count, MAX_LABELS, table.file, f"columns for one {option}")
         if group.per_shown and count != len(layout.slots):
             raise InputError(f"{option} needs one column {for_each}, but has {listed(group.columns)}.")
-        if count > 1 and layout.long_key:
-            raise InputError(f"{option} takes one column in long form, not {listed(group.columns)}.")
-        if count > 1 and group.form == "ordinal":
-            raise InputError(f"{option} takes one column, not {listed(group.columns)}.")
+        if count > 1 and (layout.long_key or group.form == "ordinal"):
+            where = " in long form" if layout.long_key else ""
+            raise InputError(f"{option} takes one column{where}, not {listed(group.columns)}.")
         if count == 1 and not layout.long_key and group.form in NUMBER_FORMS:
             raise InputError(
                 f"{option} needs a column for each of at least two labels, as in {option} a,b,c, but has only "

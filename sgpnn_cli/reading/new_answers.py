@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -28,17 +29,19 @@ class NewAnswers:
         self._groups: dict[int, GroupColumns] = {}  # with those of their columns that the file has
         self.unscored: dict[int, str] = {}
         for index, group in enumerate(layout.groups):
-            present = [position for position, name in enumerate(group.columns) if name in file.found]
+            is_present = [name in file.found for name in group.columns]
+            if not any(is_present):
+                continue
             may_lack_columns = is_history and group.labels  # three yields of forty are known
             needed = [] if may_lack_columns else [name for name in group.columns if name not in group.optional]
             needed += [*layout.long_label, *layout.shown] if layout.is_listed(group) else []
-            if present and (absent := [name for name in needed if name not in file.found]):
+            if absent := [name for name in needed if name not in file.found]:
                 self._give_up(index, f"{file.table.file} lacks {listed(absent)}.")
             elif renamed := _renamed_items(file, group):
                 self._give_up(index, f"{file.table.file} has other items than training had: {listed(renamed)}.")
-            elif present:
-                labels = [group.labels[i] for i in present] if group.labels else []
-                self._groups[index] = replace(group, columns=[group.columns[i] for i in present], labels=labels)
+            else:
+                columns, labels = (list(compress(each, is_present)) for each in (group.columns, group.labels))
+                self._groups[index] = replace(group, columns=columns, labels=labels)
         if is_history and not self._groups:
             answers = [name for group in layout.groups for name in group.columns]
             raise InputError(f"{file.table.file} has none of the columns that hold answers: {listed(answers)}.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from sgpnn_cli.reading.names import shared_ends
 from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.opening import open_table
+from sgpnn_cli.tables.suffixes import is_path
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import shown
 
@@ -115,7 +115,7 @@ class NewFile:
         layout, name = self._recipe.layout, Path(join.file).name
         folders = [self.table.path.parent, Path()] if self.table.path else [Path()]
         beside = [folder / name for folder in folders if (folder / name).is_file()]
-        for source in sorted(given, key=lambda sheet: not _is_called(sheet, name)) or beside[:1]:
+        for source in sorted(given, key=lambda sheet: not (is_path(sheet) and Path(sheet).name == name)) or beside[:1]:
             with open_sheet(source, self._dialect) as table:
                 key, found = join.key_in(table), match_columns(table, list(join.columns.values()))
                 if key is None or len(found) < len(join.columns):
@@ -131,10 +131,6 @@ class NewFile:
             f"The model needs {listed(list(join.columns.values()))}, which training took from {join.file}. Give --join "
             f"with a sheet that has {shown(join.key)} as its first column and then these, or add them to the new rows."
         )
-
-
-def _is_called(sheet: Any, file: str) -> bool:
-    return isinstance(sheet, str | PathLike) and Path(sheet).name == file
 
 
 def match_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
@@ -155,7 +151,7 @@ def open_new_file(
 ) -> Iterator[NewFile]:
     """Open a file, a data frame or dicts. Columns that the model does not know are ignored."""
     dialect = options.but(parentheses=options.parentheses or expected.layout.parentheses)
-    if isinstance(source, str | PathLike) and preflib.is_preflib(Path(source)):
+    if preflib.is_preflib(source):
         source, _ = preflib.read_preflib(Path(source), dialect.encoding)
     with open_table(source, dialect, expected.column_names[:_HEADER_NAMES], keep_empty=True) as table:
         if adapt is not None:

@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,7 @@ from sgpnn_cli.reading.roles import Roles, assign_roles, wanted_names
 from sgpnn_cli.reading.row_identity import holds_dates, read_folds, read_ids
 from sgpnn_cli.reading.suggestions import how_to_start
 from sgpnn_cli.tables.opening import open_table
-from sgpnn_cli.tables.suffixes import unpacked_name
+from sgpnn_cli.tables.suffixes import is_path, unpacked_name
 from sgpnn_cli.tables.table import Columns, Table
 from sgpnn_cli.tables.text import by_name
 
@@ -56,8 +55,7 @@ def read_dataset(source: Any, options: LabelOptions, name: str | None = None) ->
 
     All of a file's questions come in one error. To find the next, it is read again with an answer to the last.
     """
-    is_file = isinstance(source, str | PathLike)
-    name = name or (unpacked_name(Path(source)).stem if is_file else "data")
+    name = name or (unpacked_name(Path(source)).stem if is_path(source) else "data")
     questions: list[str] = []
     for _ in range(_MOST_READINGS):
         try:
@@ -123,7 +121,7 @@ def _read(source: Any, options: LabelOptions, name: str) -> Dataset:
 
 def _read_input(source: Any, options: LabelOptions, notes: Notes) -> _Input:
     """The options are resolved here, and go no further."""
-    if isinstance(source, str | PathLike) and preflib.is_preflib(Path(source)):
+    if preflib.is_preflib(source):
         source, options = _ballots(Path(source), options)
     with ExitStack() as stack:
         table = stack.enter_context(open_table(source, options, wanted_names(options)))
@@ -189,7 +187,9 @@ def _fit_recipe(data: _Input, notes: Notes) -> tuple[Recipe, RowFeatures, list[s
     features.fit(candidates)
     lines, spellings = _fit_lines(columns, keys, roles)
     rdkit = rdkit_version() if roles.smiles else ""
-    recipe = Recipe(layout, features.fields, (), features.molecules, lines, rdkit, features.embeddings)
+    recipe = Recipe(
+        layout, features.fields, molecules=features.molecules, embeddings=features.embeddings, lines=lines, rdkit=rdkit
+    )
     return replace(recipe, joins=[join.only(recipe.sources) for join in joins]), features, of_labels, spellings
 
 

@@ -19,11 +19,9 @@ from sgpnn_cli.reading.keys import Grouping, read_keys
 from sgpnn_cli.reading.labels.entries import read_entries
 from sgpnn_cli.reading.labels.listing import Listing, listing_of_choices, read_listing
 from sgpnn_cli.reading.labels.naming import LabelNames
-from sgpnn_cli.reading.labels.orderings import read_choices
 from sgpnn_cli.reading.layout import GroupColumns, Layout
 from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.field import Field
-from sgpnn_cli.tables.limits import MAX_LISTED_LABELS
 from sgpnn_cli.tables.table import Columns
 
 VERSION = 4
@@ -116,9 +114,7 @@ class Recipe:
         layout = self.layout
         for group in layout.groups:
             if group.is_offer and columns.keys() >= set(group.columns):
-                pair = [columns[name] for name in group.columns]
-                choices = read_choices(pair, labels, layout, MAX_LISTED_LABELS, allow_new=is_new)
-                return listing_of_choices(choices, pair[0], is_new)
+                return listing_of_choices([columns[name] for name in group.columns], layout, labels, is_new)
         if not self.line_columns or not columns.keys() >= set(self.line_columns):
             return None
         steps = [step for step in self.lines if step.columns]

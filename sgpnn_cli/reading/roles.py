@@ -8,8 +8,7 @@ from sgpnn_cli.errors import InputError, listed, suggest
 from sgpnn_cli.reading.declared_options import Groups
 from sgpnn_cli.reading.features.sentences import DEFAULT_MODEL
 from sgpnn_cli.reading.label_columns import (
-    check_column_counts,
-    check_line_feature_names,
+    check_layout,
     find_available,
     find_groups,
     find_shown,
@@ -60,9 +59,6 @@ class Roles:
         """The columns whose cells become many numbers. They do so even where they also name a row or a label."""
         return self.smiles | self.text
 
-    def allows(self, column: str) -> bool:
-        return not self.is_closed or column in self.named
-
     def columns(self) -> list[str]:
         """The columns of the data that are read."""
         of_lines = [column for columns in self.line_features.values() for column in columns if column]
@@ -109,8 +105,7 @@ def assign_roles(table: Table, sheets: Sequence[Table], options: LabelOptions, n
         "--features": chosen,
     }
     _refuse_second_parts(table, layout, of_lines, other_parts)
-    check_column_counts(table, layout)
-    check_line_feature_names(line_features, layout)
+    check_layout(table, layout, line_features)
 
     # A file of results has columns that are known only afterwards, under any name.
     holds_results = layout.shown or any(group.is_pair for group in layout.groups)

@@ -15,7 +15,7 @@ def rows_with(column: Column, words: Sequence[str]) -> np.ndarray:
     """Which rows hold one of the words."""
     if column.is_numeric:
         return np.isin(column.cells, numbers_among(words))
-    codes, typed = column.as_typed
+    codes, typed = column.as_typed  # since a word may look like an empty cell
     return np.array([*are_among(typed, words, column), False])[codes]
 
 

@@ -1,5 +1,6 @@
 """The file suffixes that the reader knows. This module imports nothing heavy, so any command may ask it."""
 
+from os import PathLike
 from pathlib import Path
 
 TEXT = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat"})  # a file with an unknown suffix is tried as text, too
@@ -17,6 +18,10 @@ NOT_CSV = (DATA_FILES - TEXT) | {".tsv", ".tab"}  # names that promise something
 def unpacked_name(path: Path) -> Path:
     """`survey.csv` for `survey.csv.gz`."""
     return path.with_suffix("") if path.suffix.lower() in PACKED else path
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | PathLike)
 
 
 def is_data_file(path: Path) -> bool:

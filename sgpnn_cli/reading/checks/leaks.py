@@ -1,7 +1,7 @@
 """Features that spell out the answer. One that fits nearly every row counts, since files have slips."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,11 @@ from sgpnn_cli.errors import Question, listed
 from sgpnn_cli.rankings.forms import canonical, has_preference
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.labels.listing import Listing
+from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.names import distinct_parts, named_after, words_of
-from sgpnn_cli.tables.text import fold_name
+from sgpnn_cli.tables.text import plain
 from sgpnn_cli.tables.values import text_of
 
 _SAMPLE_ROWS = 2000
@@ -27,14 +28,13 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
     if X.empty:
         return
     X, names = X[:_SAMPLE_ROWS], labels.names
-    offer, ranks = labels.offer.take(np.arange(len(X))), labels.offer.of_rows(labels.ranks, np.arange(len(X)))
+    offer, ranks = labels.sample(labels.ranks, slice(_SAMPLE_ROWS))
     if labels.subgroup.levels:
         leaking = [name for name in X if words_of(names[0]) <= words_of(name) and _recodes(X[name], ranks)]
     else:
-        positions = {fold_name(name): position for position, name in enumerate(names)}
-        is_decided = offer.per_ranking(has_preference, ranks)[:, 0]
-        ends = [offer.per_line(is_end, ranks) for is_end in (_is_first, _is_last)]
-        leaking = [name for name, column in X.items() if _names_an_end(column, positions, offer, ends, is_decided)]
+        known, is_decided = LabelNames(names, keep_case=False), _is_decided(offer, ranks)[offer.rows]
+        ends = [offer.per_line(is_end, ranks) & is_decided for is_end in (_is_first, _is_last)]
+        leaking = [name for name in X if _names_an_end(X[name], known, offer, ends)]
         if len(names) <= X.shape[1] and not offer.why_no_table():
             leaking += _copies(X.select_dtypes("number"), names, offer.table(ranks))
     if leaking:
@@ -52,7 +52,7 @@ def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> Non
         return
     if listing.none_lines is not None:  # which have no features
         ranks[listing.none_lines] = np.nan
-    is_decided = offer.per_ranking(has_preference, ranks)[:, 0]
+    is_decided = _is_decided(offer, ranks)
     is_last = offer.per_line(_is_last, ranks)
     if layout.top_k and not layout.available:  # a label without a line was left out too
         is_short = offer.counts[:, 0] < len(listing.names)
@@ -69,12 +69,11 @@ def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> Non
 
 def is_sorted_by_result(labels: Labels) -> bool:
     """Whether the first of a row's columns, or else the last, is the best in nearly every row that prefers one."""
-    rows = np.arange(0, len(labels.offer), len(labels.offer) // _SPREAD_ROWS + 1)
-    offer, ranks = labels.offer.take(rows), labels.offer.of_rows(labels.ranks, rows)
+    offer, ranks = labels.sample(labels.ranks, slice(None, None, len(labels.offer) // _SPREAD_ROWS + 1))
     if offer.places is None:
         return False
     ranks, places = np.where(offer.places >= 0, [ranks, offer.places], np.nan)
-    is_best, is_decided = offer.per_line(_is_first, ranks), offer.per_ranking(has_preference, ranks)[:, 0]
+    is_best, is_decided = offer.per_line(_is_first, ranks), _is_decided(offer, ranks)
     wins = (offer.count_in_rows(is_best & offer.per_line(end, places))[is_decided] for end in (_is_first, _is_last))
     return any(len(won) and np.mean(won == 0) <= _SLIPS for won in wins)
 
@@ -87,24 +86,31 @@ def _is_last(table: np.ndarray) -> np.ndarray:
     return table == np.fmax.reduce(table, axis=1, keepdims=True)
 
 
+def _is_decided(offer: Offer, ranks: np.ndarray) -> np.ndarray:
+    """Which rows prefer some label to another."""
+    return offer.per_ranking(has_preference, ranks)[:, 0]
+
+
 def _nearly_always(holds: np.ndarray) -> bool:
     return len(holds) >= _ENOUGH_ROWS and np.mean(~holds) <= _SLIPS
 
 
-def _names_an_end(
-    column: pd.Series, positions: Mapping[str, int], offer: Offer, ends: list[np.ndarray], is_decided: np.ndarray
-) -> bool:
-    """Whether the cells start with each row's best label, or with its worst, and so beat naming one label always."""
+def _names_an_end(column: pd.Series, known: LabelNames, offer: Offer, ends: list[np.ndarray]) -> bool:
+    """Whether the cells start with each row's best label, or with its worst, and so beat naming one label always.
+
+    `ends` has a mask of the best lines and one of the worst, in the rows that prefer a label.
+    """
     codes, cells = pd.factorize(column)
-    if cells.dtype.kind == "f" and len(cells) > len(positions):
+    if cells.dtype.kind == "f" and len(cells) > len(known):
         return False
-    texts = [fold_name(text_of(cell)) for cell in cells]
-    named = np.array([*(positions.get(text, positions.get(re.split(" ?[>=;,]", text)[0], -1)) for text in texts), -1])
-    counts = (named[codes] >= 0) & is_decided
-    if counts.sum() <= np.count_nonzero(codes >= 0) / 2:
+    texts = list(map(text_of, cells))
+    whole, start = known.numbers(texts), known.numbers(re.split("[>=;,]", plain(text))[0] for text in texts)
+    named = np.append(np.where(whole >= 0, whole, start), -1)[codes]  # each row's label
+    counts = (named >= 0) & (offer.count_in_rows(ends[0]) > 0)
+    if counts.sum() <= column.count() / 2:
         return False
     for is_end in ends:
-        hits = offer.count_in_rows(is_end & (offer.labels == named[codes][offer.rows]))[counts] > 0
+        hits = offer.count_in_rows(is_end & (offer.labels == named[offer.rows]))[counts] > 0
         hits_of_one_label = np.bincount(offer.labels[is_end & counts[offer.rows]]).max()
         if _nearly_always(hits) and np.sum(~hits) < (len(hits) - hits_of_one_label) / 2:
             return True

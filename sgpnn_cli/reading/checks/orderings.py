@@ -36,10 +36,9 @@ def check_joined_labels(labels: Labels) -> None:
     digits_may_join = "10" not in positions and "0" not in positions  # 12 is a label like 1 and 2 if they count on
     for name, position in positions.items():
         for parts in _splits(name, digits_may_join):
-            if len(parts) > 1 and all(part in positions for part in parts):
-                with_a_part = np.any([labels.rows_naming(positions[part]) for part in parts], axis=0)
-                if not (with_a_part & labels.rows_naming(position)).any():
-                    raise _error(labels, position, f"looks like several labels. {_LIST_THEM}")
+            are_labels = len(parts) > 1 and positions.keys() >= set(parts)
+            if are_labels and not any(labels.share_a_row(position, positions[part]) for part in parts):
+                raise _error(labels, position, f"looks like several labels. {_LIST_THEM}")
 
 
 def _splits(name: str, digits_may_join: bool) -> Iterator[list[str]]:
@@ -53,16 +52,16 @@ def _splits(name: str, digits_may_join: bool) -> Iterator[list[str]]:
 
 def check_rearranged_labels(labels: Labels) -> None:
     """Names may hold an order if most have a twin with the same words, as `bus tram` or `1. bus` and `2. bus` do."""
-    bags = [tuple(sorted(re.findall(r"\w+", _PLACE_NUMBER.sub("", fold_name(name))))) for name in labels.names]
-    first_with_bag = {bag: position for position, bag in reversed(list(enumerate(bags)))}
-    twins = [position for position, bag in enumerate(bags) if bag and first_with_bag[bag] != position]
-    # Labels such as `Ni then Pd` and `Pd then Ni` are rivals, and so stand in the same rows.
-    if len(twins) < len(bags) / 2:
-        return
-    apart = [i for i in twins if not (labels.rows_naming(i) & labels.rows_naming(first_with_bag[bags[i]])).any()]
-    if len(apart) >= len(bags) / 2:
-        problem = f"looks like several labels, or like a label with its place. {_LIST_THEM}"
-        raise _error(labels, first_with_bag[bags[apart[0]]], problem)
+    first_with: dict[tuple[str, ...], int] = {}
+    twins = []  # the first name with the same words, for each later one
+    for position, name in enumerate(labels.names):
+        words = tuple(sorted(re.findall(r"\w+", _PLACE_NUMBER.sub("", fold_name(name)))))
+        twin = first_with.setdefault(words, position)
+        # Labels such as `Ni then Pd` and `Pd then Ni` are rivals, and so stand in the same rows.
+        if words and twin != position and not labels.share_a_row(position, twin):
+            twins.append(twin)
+    if len(twins) >= len(labels.names) / 2:
+        raise _error(labels, twins[0], f"looks like several labels, or like a label with its place. {_LIST_THEM}")
 
 
 def check_split_label(labels: Labels) -> None:
@@ -99,14 +98,13 @@ def check_fillers(labels: Labels) -> None:
     if len(labels.columns) == 1:
         return
     is_followed = labels.offer.per_line(lambda table: table < np.fmax.reduce(table, axis=1)[:, None], labels.written)
-    named, followed = labels.count(labels.has_value), labels.count(is_followed)
+    followed = labels.count(is_followed)
     for position, name in enumerate(labels.names):
-        is_ever_followed = followed[position] > 0
-        if not named[position] or (is_ever_followed and name != "0"):
+        if followed[position] and name != "0":
             continue
         mentions = np.sum([rows_with(column, [name]) for column in labels.columns], axis=0)
         repeats = np.maximum(mentions - 1, 0).sum()
-        if repeats > 1 or (name == "0" and not is_ever_followed):
+        if repeats > 1 or (name == "0" and not followed[position]):
             fix = f"Give --no-answer {shown(name)} if so, or else list all labels in --labels."
             raise _error(labels, position, f"seems to stand for no choice. {fix}")
 

@@ -112,8 +112,7 @@ def check_ranks_are_places(labels: Labels) -> None:
     if labels.form != "ranks":
         return
     count = len(labels.names)
-    sample = np.arange(max(len(labels.offer) * _SAMPLE_CELLS // max(labels.offer.line_count, _SAMPLE_CELLS), 1))
-    offer, written = labels.offer.take(sample), labels.offer.of_rows(labels.written, sample)
+    offer, written = labels.sample(labels.written, slice(len(labels.offer) * _SAMPLE_CELLS // len(labels.written) + 1))
     places = written[written > 0]
     is_odd = (places < 1) | (places > max(_LARGER_FIELD, 2 * count)) | ((places > count) & (2 * places % 1 != 0))
 

@@ -72,8 +72,8 @@ class RowFeatures:
 
     def _add(self, name: str, column: Column, columns: Columns) -> str:
         """Make a column a feature, or return why it is none."""
-        roles = self.roles
-        if not roles.allows(column.name):
+        roles, is_named = self.roles, column.name in self.roles.named
+        if roles.is_closed and not is_named:
             return UNNAMED
         if column.has_one_value:
             return _ONE_VALUE
@@ -84,19 +84,20 @@ class RowFeatures:
         if embedding := Embedding.fit(name, column, roles, self.notes):
             self.embeddings.append(embedding)
             _refuse_clash(embedding.feature_names, columns)
-            if len(column.texts) < _FEW_REPEATS * np.count_nonzero(column.is_filled):
+            if len(column.texts) < _FEW_REPEATS * column.is_filled.sum():
                 self._suspect_people(column.identities)  # a model would know a repeated text's answer by heart
             return ""
-        is_named = column.name in roles.named
-        is_personal = column.name not in roles.categorical and holds_addresses(column)
-        if (is_personal or is_named_after_people(name, column)) and not is_named:
-            self._suspect_people(column.identities)
-        if is_personal and not is_named:
-            return _ADDRESSES
+
+        if not is_named:
+            is_personal = holds_addresses(column)
+            if is_personal or is_named_after_people(name, column):
+                self._suspect_people(column.identities)
+            if is_personal:
+                return _ADDRESSES
         feature = fit_field(name, column, roles)
         if not is_named and (reason := self._only_names(feature, column, columns)):
             return reason
-        if feature.kind == "number" and name in roles.layout.long_key and _counts(np.asarray(feature.read(column))):
+        if name in roles.layout.long_key and _counts(feature, column):
             self._suspect_replicates(name, columns)
         if feature.categories:
             self._review_text(feature, column, may_ask=not (is_named or roles.takes_all))
@@ -108,39 +109,43 @@ class RowFeatures:
 
     def _only_names(self, feature: Field, column: Column, columns: Columns) -> str:
         """Why a column says nothing about new rows, if it only names a task, a row or a molecule."""
-        roles, name = self.roles, feature.name
-        is_key = name in roles.layout.long_key
-        has_tasks = roles.layout.id or roles.line_features
-        if feature.kind == "number" and (roles.layout.alternatives or (is_key and has_tasks)):
-            values = np.asarray(feature.read(column))
-            if _counts(values) and (is_key or self._tells_tasks_apart(values)):
-                return _COUNTING
-        if name in self.links and pd.Index(column.identities).is_unique:
+        if self._numbers_tasks(feature, column):
+            return _COUNTING
+        if feature.name in self.links and pd.Index(column.identities).is_unique:
             return _LINK
-        if not feature.categories:
-            return ""
-        codes, count = column.identities, len(feature.categories)
-        molecules = (other.identities for other in columns.values() if other.name in roles.smiles)
-        if count > 2 and any(np.array_equal(codes, each) for each in molecules):  # any yes/no would fit two molecules
+        molecules = (other.identities for other in columns.values() if other.name in self.roles.smiles)
+        # Any yes/no would fit two molecules.
+        if len(feature.categories) > 2 and any(np.array_equal(column.identities, each) for each in molecules):
             return _ALIAS
-        # With nothing but the key to go by, a model can still complete the rankings of the keys that it has seen.
-        is_all_there_is = is_key and len(columns) == 1 and not roles.line_features and self.ids is None
-        most = MAX_CATEGORIES if is_all_there_is and not is_named_after_people(name, column) else _FEW_VALUES
-        if count <= most:
-            return ""
-        owners = np.arange(len(codes)) if self.ids is None else pd.factorize(self.ids)[0]
-        holders = combined([codes[codes >= 0], owners[codes >= 0]]).max() + 1
-        if holders > (count if is_key else 2 * count - 1):
-            return ""
-        return _FREE_TEXT if _are_sentences(feature.categories) else _UNSHARED
+        if self._is_unshared(feature, column, is_alone=len(columns) == 1):
+            return _FREE_TEXT if _are_sentences(feature.categories) else _UNSHARED
+        return ""
 
-    def _tells_tasks_apart(self, values: np.ndarray) -> bool:
-        """Whether the values differ in every row, or rise from each task of an id to its next."""
-        is_unique = pd.Index(values).dropna().is_unique
+    def _is_unshared(self, feature: Field, column: Column, is_alone: bool) -> bool:
+        """Whether it has many categories, and under two rows or ids hold each. A key need only repeat somewhere."""
+        count, is_key = len(feature.categories), feature.name in self.roles.layout.long_key
+        # With nothing but the key to go by, a model can still complete the rankings of the keys that it has seen.
+        is_all_there_is = is_key and is_alone and not self.roles.line_features and self.ids is None
+        most = MAX_CATEGORIES if is_all_there_is and not is_named_after_people(feature.name, column) else _FEW_VALUES
+        if count <= most:
+            return False
+        owners = np.arange(len(column.cells)) if self.ids is None else pd.factorize(self.ids)[0]
+        holders = len(pd.unique(combined([column.identities, owners])[column.is_filled]))
+        return holders == count if is_key else holders < 2 * count
+
+    def _numbers_tasks(self, feature: Field, column: Column) -> bool:
+        """Whether it counts a study's tasks: as a key or, in a wide file, through all rows or those of each id."""
+        layout = self.roles.layout
+        if feature.name in layout.long_key:
+            return bool(layout.id or self.roles.line_features) and _counts(feature, column)
+        if not (layout.alternatives and _counts(feature, column)):
+            return False
+        values = pd.Series(feature.read(column))
+        is_unique = values.dropna().is_unique
         if is_unique or self.ids is None:
             return is_unique
-        steps = pd.Series(values).groupby(self.ids).diff().dropna()
-        return 2 * len(steps) >= len(values) and bool((steps > 0).all())
+        steps = values.groupby(self.ids).diff().dropna()
+        return 2 * len(steps) >= len(values) and (steps > 0).all()
 
     def _review_text(self, feature: Field, column: Column, may_ask: bool) -> None:
         name, texts = feature.name, feature.categories
@@ -181,9 +186,11 @@ def _are_sentences(texts: Sequence[str]) -> bool:
     return len(texts) > _FEW_VALUES and 2 * sentences > len(texts)
 
 
-def _counts(values: np.ndarray) -> bool:
-    """Whether the values are 1, 2, 3, ..., with few gaps. They start at 0 or 1, unless they run through all rows."""
-    values = values[~np.isnan(values)]
+def _counts(feature: Field, column: Column) -> bool:
+    """Whether it holds 1, 2, 3, ..., with few gaps. They start at 0 or 1, unless they run through all rows."""
+    if feature.kind != "number":
+        return False
+    values = feature.read(column)[column.is_filled]
     numbers = np.unique(values)
     if len(numbers) < 2 or (numbers % 1).any() or numbers.tolist() == [0, 1]:
         return False

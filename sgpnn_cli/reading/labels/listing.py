@@ -11,8 +11,9 @@ from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.reading.labels.entries import Entries
 from sgpnn_cli.reading.labels.naming import LabelNames, find_labels
-from sgpnn_cli.reading.labels.orderings import Choices
+from sgpnn_cli.reading.labels.orderings import choices_of, parse_orderings
 from sgpnn_cli.reading.layout import Layout
+from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column, combined, first, first_rows
 from sgpnn_cli.tables.features import Values
 from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LISTED_LABELS, MAX_ROW_LINES, check_limit
@@ -38,7 +39,7 @@ class Listing:
     column : a cell for each entry, for messages.
     none_lines : with `--none`, each row's line for that option.
     is_open : whether each row has every label on offer, even those that the file never names.
-    choices : an ordering that is its own offer, as `winner,loser` is. Its entries are the labels that it names.
+    choices, remarks : where an ordering such as `winner,loser` is its own offer, each entry's place in it, and notes.
     of_new_rows : whether a model has settled the data options, so that only a new training can change them.
     """
 
@@ -50,7 +51,8 @@ class Listing:
     of_new_rows: bool
     none_lines: np.ndarray | None = None
     is_open: bool = False
-    choices: Choices | None = None
+    choices: np.ndarray | None = None
+    remarks: tuple[str, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -137,14 +139,16 @@ def read_listing(
     return _described(listing, table, layout) if values or layout.places else listing
 
 
-def listing_of_choices(choices: Choices, column: Column, is_new: bool) -> Listing:
+def listing_of_choices(columns: Sequence[Column], layout: Layout, known: LabelNames, is_new: bool) -> Listing:
     """Each row offers the labels that it names. A new row that names none asks about all."""
-    known, rows, labels, *_ = choices
+    notes, column = Notes(), columns[0]
+    parsed, known = parse_orderings(columns, known, layout, MAX_LISTED_LABELS, is_new, notes)
+    rows, labels, places = choices_of(parsed, known, notes)
     size, row_count = len(known), len(column.cells)
     unnamed = _all_cells(rows, row_count, size, column) if is_new else rows[:0]
     lines, line_of = _lines_of(np.concatenate([rows * size + labels, unnamed]), rows[:0], size)
-    offer = Offer([size], row_count, lines)
-    return Listing(known, offer, labels, line_of[: len(rows)], column.take(rows), is_new, choices=choices)
+    offer, line_of = Offer([size], row_count, lines), line_of[: len(rows)]
+    return Listing(known, offer, labels, line_of, column.take(rows), is_new, choices=places, remarks=notes.lines())
 
 
 def _all_cells(naming_rows: np.ndarray, row_count: int, size: int, column: Column) -> np.ndarray:

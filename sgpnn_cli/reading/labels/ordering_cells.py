@@ -5,12 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.rankings.blocks import run_items, run_starts
 from sgpnn_cli.reading.labels.naming import LabelNames
 from sgpnn_cli.reading.labels.splitting import BEFORE, BREAK, TIED
 from sgpnn_cli.tables.column import Column, first, merged
+from sgpnn_cli.tables.text import shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +76,18 @@ class OrderingCells:
         mentions = run_items(run_starts(in_cell)[self.cell_of_row], in_row)
         labels = known.numbers(self.names)[self.name_codes]
         return np.arange(len(in_row)).repeat(in_row), labels[mentions], self.places[mentions]
+
+    def by_label(self, known: LabelNames) -> np.ndarray:
+        """Rows × labels: each label's place in the row's cell, or NaN. A cell may name a label only once."""
+        labels = known.numbers(self.names)[self.name_codes]
+        table = np.full((self.cell_of_row.max() + 2, len(known)), np.nan)  # the last row is for empty cells
+        table[self.cells, labels] = self.places
+        if np.count_nonzero(~np.isnan(table)) < len(labels):
+            repeat = first(pd.Index(self.cells * len(known) + labels).duplicated())
+            row = first(self.cell_of_row == self.cells[repeat])
+            raise self.column.row_error(
+                row,
+                f"{shown(self.column.row_texts[row])} names {shown(known.names[labels[repeat]])} twice. Keep one or, "
+                "if it is part of a name, list the labels in --labels.",
+            )
+        return table[self.cell_of_row]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS, check_limit
-from sgpnn_cli.tables.text import EMPTY, fold_name, shown, tidy
+from sgpnn_cli.tables.text import EMPTY, fold_name, tidy
 
 _BALLOT_WORDS = ["skipped", "no selection"] + [
     f"{side}{gap}{vote}" for side in ("under", "over") for gap in ("", " ", "-") for vote in ("vote", "voted")
@@ -26,69 +26,50 @@ _BALLOT_WORDS = ["skipped", "no selection"] + [
 _NO_CHOICE = frozenset(form.format(word) for word in _BALLOT_WORDS for form in ("{}", "${}", "({})", "[{}]"))
 
 
-class Choices(NamedTuple):
-    """Row `rows[i]` names the label `labels[i]` in the place `places[i]`. They are sorted by row, and then by label."""
-
-    known: LabelNames
-    rows: np.ndarray
-    labels: np.ndarray
-    places: np.ndarray
-    remarks: list[str]
-
-
 def read_orderings(
     columns: Sequence[Column], known: LabelNames, layout: Layout, notes: Notes
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The labels, and rows × labels of values in which lower is better."""
-    known, rows, labels, places, remarks = read_choices(columns, known, layout, MAX_LABELS, allow_new=False)
-    row_count = len(columns[0].cells)
-    check_limit(row_count * len(known), MAX_CELLS, columns[0].where, "rows × labels")
-    values = np.full((row_count, len(known)), np.nan)
+    parsed, known = parse_orderings(columns, known, layout, MAX_LABELS, False, notes)
+    check_limit(len(columns[0].cells) * len(known), MAX_CELLS, columns[0].where, "rows × labels")
+    if len(parsed) == 1:
+        return known.names, parsed[0].by_label(known)
+    rows, labels, places = choices_of(parsed, known, notes)
+    values = np.full((len(columns[0].cells), len(known)), np.nan)
     values[rows, labels] = places
-    notes.add(*remarks)
     return known.names, values
 
 
-def read_choices(columns: Sequence[Column], known: LabelNames, layout: Layout, limit: int, allow_new: bool) -> Choices:
-    """The labels that each row names. One that stands in several of its columns keeps its first place."""
-    parsed, remarks = _parse(columns, known, layout, allow_new)
-
-    def error_at(spelling: str, problem: str) -> InputError:
-        return next(cells for cells in parsed if spelling in cells.names).error_at(spelling, problem)
-
-    spellings: Counter[str] = sum((cells.counts() for cells in parsed), Counter())
-    known = find_labels(spellings, known, allow_new, limit, columns[0].where, error_at)
-    cell_parts, place_parts = [], []  # cells of a flattened table of rows × labels
-    for choice, cells in enumerate(parsed):
-        rows, labels, places = cells.by_row(known)
-        cell_parts.append(rows * len(known) + labels)
-        place_parts.append(places + float(choice * len(known)))  # after all of the earlier choices
-    mentions = np.concatenate(cell_parts)
-    distinct, firsts = np.unique(mentions, return_index=True)
-    if len(distinct) < len(mentions):
-        repeats = np.delete(mentions, firsts)
-        if len(columns) == 1:
-            row, label = divmod(repeats[0], len(known))
-            problem = f"{shown(columns[0].row_texts[row])} names {shown(known.names[label])} twice."
-            raise columns[0].row_error(row, f"{problem} Keep one or, if it is part of a name, list all in --labels.")
-        remarks.append(f"{counted(len(repeats), 'repeated choice')}, where a label keeps its first place")
-    rows, labels = np.divmod(distinct, len(known))
-    return Choices(known, rows, labels, np.concatenate(place_parts)[firsts], remarks)
+def choices_of(parsed: Sequence[OrderingCells], known: LabelNames, notes: Notes) -> tuple[np.ndarray, ...]:
+    """The row, the label and the place of each choice in several columns. A repeated label keeps its first place."""
+    mentions = [cells.by_row(known) for cells in parsed]
+    cells = np.concatenate([rows * len(known) + labels for rows, labels, _ in mentions])  # of rows × labels, flattened
+    places = np.concatenate([places + choice * len(known) for choice, (_, _, places) in enumerate(mentions)])
+    distinct, firsts = np.unique(cells, return_index=True)
+    if repeats := len(cells) - len(distinct):
+        notes.add(f"{counted(repeats, 'repeated choice')}, where a label keeps its first place")
+    return *np.divmod(distinct, len(known)), places[firsts]
 
 
-def _parse(
-    columns: Sequence[Column], known: LabelNames, layout: Layout, allow_new: bool
-) -> tuple[list[OrderingCells], list[str]]:
-    """The names in each column's cells, without the words for no choice, and remarks."""
+def parse_orderings(
+    columns: Sequence[Column], known: LabelNames, layout: Layout, limit: int, allow_new: bool, notes: Notes
+) -> tuple[list[OrderingCells], LabelNames]:
+    """The names in each column's cells, without the words for no choice, and all labels."""
     passed_over = {*_NO_CHOICE, *map(fold_name, layout.no_answer)}
     columns = list(map(_with_breaks, columns))
     choices = None if len(columns) == 1 else {fold_name(text) for column in columns for text in column.texts}
     parsed = [_split(column, known, passed_over, choices, allow_new) for column in columns]
     words = [name for cells in parsed for name in cells.names if fold_name(name) in passed_over]
-    skipped = {word for word, number in zip(words, known.numbers(words), strict=True) if number < 0}
-    ballot_words = set(map(fold_name, skipped)) & _NO_CHOICE
-    remarks = [f"taken as no choice: {listed(sorted(ballot_words))}"] if ballot_words else []
-    return [cells.without(skipped) for cells in parsed], remarks
+    skipped = set(compress(words, known.numbers(words) < 0))
+    parsed = [cells.without(skipped) for cells in parsed]
+    if ballot_words := _NO_CHOICE.intersection(map(fold_name, skipped)):
+        notes.add(f"taken as no choice: {listed(sorted(ballot_words))}")
+
+    def error_at(spelling: str, problem: str) -> InputError:
+        return next(cells for cells in parsed if spelling in cells.names).error_at(spelling, problem)
+
+    spellings: Counter[str] = sum(map(OrderingCells.counts, parsed), Counter())
+    return parsed, find_labels(spellings, known, allow_new, limit, columns[0].where, error_at)
 
 
 def _split(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from sgpnn_cli.errors import InputError
 from sgpnn_cli.tables.column import Declared
@@ -12,7 +13,7 @@ from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.header import Header
 from sgpnn_cli.tables.rows import Row, RowsTable
 from sgpnn_cli.tables.source import text_blocks
-from sgpnn_cli.tables.suffixes import PREFLIB, unpacked_name
+from sgpnn_cli.tables.suffixes import PREFLIB, is_path, unpacked_name
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import fold_name, shown, tidy
 
@@ -24,8 +25,8 @@ _PLACE = r"(?:\d+|\{(?:\d+(?:,\d+)*+)?\})"  # 3, or the tie {1,2}
 _BALLOT = re.compile(rf"(\d{{1,15}}):({_PLACE}(?:,{_PLACE})*+)?")
 
 
-def is_preflib(path: Path) -> bool:
-    return unpacked_name(path).suffix.lower() in PREFLIB
+def is_preflib(source: Any) -> bool:
+    return is_path(source) and unpacked_name(Path(source)).suffix.lower() in PREFLIB
 
 
 def read_preflib(path: Path, encoding: str | None) -> tuple[Table, list[str]]:

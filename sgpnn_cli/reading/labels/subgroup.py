@@ -73,11 +73,19 @@ class Labels:
         """For each label, how many of its lines are in a mask."""
         return np.bincount(self.offer.labels[lines], minlength=len(self.names))
 
+    def sample(self, values: np.ndarray, rows: slice) -> tuple[Offer, np.ndarray]:
+        """The offer of some rows, and their part of the lines' `values`."""
+        numbers = np.arange(len(self.offer))[rows]
+        return self.offer.take(numbers), self.offer.of_rows(values, numbers)
+
     def rows_naming(self, label: int) -> np.ndarray:
         """Which rows give a label a value."""
         if self.offer.listed is None:
             return self.offer.table(self.has_value)[:, label]
         return self.offer.count_in_rows((self.offer.labels == label) & self.has_value) > 0
+
+    def share_a_row(self, label: int, other: int) -> bool:
+        return bool(np.any(self.rows_naming(label) & self.rows_naming(other)))
 
 
 @dataclass(frozen=True)
@@ -116,8 +124,8 @@ class LabelReader:
             return read_picks(columns, listing, self.layout, self.notes)
         if listing.choices is None:  # a winner and a loser, as shown columns
             return listing.on_lines(np.tile([1.0, 2.0], len(listing.offer)))
-        self.notes.add(*listing.choices.remarks)
-        return listing.on_lines(listing.choices.places)
+        self.notes.add(*listing.remarks)
+        return listing.on_lines(listing.choices)
 
     def _read_numbers(self, subgroup: Subgroup, form: Form, columns: list[Column], listing: Listing | None) -> Labels:
         layout = self.layout
