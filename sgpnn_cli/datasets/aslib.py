@@ -11,13 +11,14 @@ import yaml
 from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.rankings.forms import canonical
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
-from sgpnn_cli.tables.arff import read_arff
-from sgpnn_cli.tables.values import text_of
+from sgpnn_cli.tables.numbers import read_numbers
+from sgpnn_cli.tables.opening import open_table
+from sgpnn_cli.tables.special_cells import emptied
 
 FILES = ("description.txt", "algorithm_runs.arff", "feature_values.arff", "cv.arff")
 _PENALTY = 10  # PAR10: a failed run costs ten times the cutoff
 _INSTANCE = "instance_id"
-_EMPTY = ("?", "NA", "NaN", "nan")
+_EMPTY = ["", "?", "NA", "NaN", "nan"]
 # The specification writes an unknown value as a bare `?`, which YAML takes for the start of a key.
 _UNKNOWN = re.compile(rb"(?<=[-:\[,])([ \t]*)\?(?=[ \t]*(?:[,\]#\r\n]|\Z))")
 
@@ -63,25 +64,19 @@ def _description(path: Path) -> dict[str, Any]:
 
 def _table(path: Path, required: list[str]) -> pd.DataFrame:
     """An ARFF file, with floats for its numeric attributes and text for the others."""
-    attributes, rows = read_arff(iter([path.read_text("utf-8-sig", "replace") + "\n"]), str(path))
-    names = [attribute.name for attribute in attributes]
-    if absent := [name for name in required if name not in names]:
-        raise InputError(f"{path} lacks the attributes {listed(absent)}.")
-    if len(set(names)) < len(names):
-        raise InputError(f"{path} has two attributes of the same name.")
-    table = pd.DataFrame([row.values[: len(names)] for row in rows if row.values], columns=names, dtype=object)
-    table = table.mask(table.isna() | table.isin(_EMPTY))
-    for name, kind, *_ in attributes:
-        if kind != "numeric" or name == _INSTANCE:
-            table[name] = table[name].map(text_of, na_action="ignore")
-            continue
-        try:
-            table[name] = table[name].astype(float).replace([np.inf, -np.inf], np.nan)
-        except ValueError as error:
-            raise InputError(f"{path} does not match its attributes: {error}") from None
-    if table.empty or table[required].isna().to_numpy().any():
-        raise InputError(f"{path} needs a value for {listed(required)} on each line.")
-    return table
+    with open_table(path) as table:
+        if absent := [name for name in required if name not in table.names]:
+            raise InputError(f"{path} lacks the attributes {listed(absent)}.")
+        columns = table.read(table.names, ())
+    values = {}
+    for name, column in columns.items():
+        if column.declared.category or name == _INSTANCE:
+            values[name] = np.where(np.isin(column.row_texts, _EMPTY), np.nan, column.row_texts)
+        else:
+            values[name] = read_numbers(emptied(column, ["inf", "-inf"])).values
+        if name in required:
+            column.refuse(pd.isna(values[name]), "the cell is empty. Fill it in, or delete the line.")
+    return pd.DataFrame(values)
 
 
 def _scores(description: dict[str, Any], path: Path) -> tuple[pd.DataFrame, bool]:

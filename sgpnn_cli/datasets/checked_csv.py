@@ -17,10 +17,6 @@ from sgpnn_cli.tables.delimited import EXACT_FLOATS
 Kinds = list[tuple[str, str]]  # each column's name, and `number`, `date`, `category` or `id`
 
 
-def checksums_of(table: pd.DataFrame, kinds: Kinds) -> list[int]:
-    return [_checksum(table.iloc[:, position], kind) for position, (_, kind) in enumerate(kinds)]
-
-
 def _checksum(values: pd.Series, kind: str) -> int:
     """Of a column's values, such that a program may save `1` as `1.0`, round to 15 digits, or save the id 007 as 7."""
     if kind in ("number", "date"):
@@ -34,14 +30,16 @@ def _checksum(values: pd.Series, kind: str) -> int:
     return zlib.crc32("\0".join(texts).encode())
 
 
-def as_written(table: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
-    """The table under the columns' names, with dates in place of the day numbers that a model sees."""
-    table = table.set_axis([name for name, _ in kinds], axis=1)
-    for position, (_, kind) in enumerate(kinds):
+def as_written(columns: Sequence[pd.Series], kinds: Kinds) -> tuple[pd.DataFrame, list[int]]:
+    """The table of some columns, with dates in place of the day numbers that a model sees; and their checksums."""
+    written, checksums = [], []
+    for column, (name, kind) in zip(columns, kinds, strict=True):
+        checksums.append(_checksum(column, kind))
+        values = column.array
         if kind == "date":
-            microseconds = np.rint(table.iloc[:, position].to_numpy() * MICROSECONDS_A_DAY)
-            table.isetitem(position, microseconds.astype("datetime64[us]"))
-    return table
+            values = np.rint(column.to_numpy() * MICROSECONDS_A_DAY).astype("datetime64[us]")
+        written.append(pd.Series(values, name=name))
+    return pd.concat(written, axis=1), checksums
 
 
 def read_columns(path: Path, kinds: Kinds, rows: int, checksums: Sequence[int]) -> list[pd.Series]:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sgpnn_cli.datasets.checked_csv import Kinds, as_written, checksums_of, read_columns
+from sgpnn_cli.datasets.checked_csv import Kinds, as_written, read_columns
 from sgpnn_cli.errors import listed
 from sgpnn_cli.rankings.offers import Lines, Offer
 from sgpnn_cli.reading.dataset import Dataset, Subgroup, free_names, id_column, label_columns
@@ -66,15 +66,15 @@ def lines_part(entry: Entry) -> Entry | None:
 
 def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame]]:
     """A source's entry in the manifest, and its tables under their file names."""
-    per_row = [pd.Series(values) for key in ("groups", *_PER_ROW) if (values := getattr(source, key)) is not None]
-    answers = label_table(source) if source.listed is None else pd.Series(np.arange(len(source)))
-    tables = {f"{stem}.csv": pd.concat([source.X.reset_index(drop=True), answers, *per_row], axis=1)}
+    answers = _columns(label_table(source)) if source.listed is None else [np.arange(len(source))]
+    per_row = [values for key in ("groups", *_PER_ROW) if (values := getattr(source, key)) is not None]
+    columns = {f"{stem}.csv": [*_columns(source.X), *answers, *per_row]}  # of each file, in the order of `files_of`
     entry: Entry = {
         "name": source.name,
         "file": f"{stem}.csv",
         "rows": len(source),
         "features": _kinds(source.X),
-        "subgroups": [asdict(subgroup) for subgroup in source.subgroups],
+        "subgroups": list(map(asdict, source.subgroups)),
         "ids": source.groups is not None,
         **_column_names(source),
         "scores": None,
@@ -84,24 +84,29 @@ def to_tables(source: Dataset, stem: str) -> tuple[Entry, dict[str, pd.DataFrame
         "recipe": source.recipe,
         "remarks": source.remarks,
     }
-    if source.line_scores is not None and source.listed is None:
-        entry["scores"] = f"{stem}-scores.csv"
-        tables[entry["scores"]] = pd.DataFrame(source.raw_scores)
-    if source.label_features is not None:
+    if source.listed is None and (scores := source.raw_scores) is not None:
+        entry["scores"] = file = f"{stem}-scores.csv"
+        columns[file] = list(scores.T)
+    if (features := source.label_features) is not None:
         file = f"{stem}-labels.csv"
-        tables[file] = source.label_features.reset_index(allow_duplicates=True)
-        entry["label_features"] = {"file": file, "features": _kinds(source.label_features)}
+        columns[file] = [features.index, *_columns(features)]
+        entry["label_features"] = {"file": file, "features": _kinds(features)}
     if (lines := source.listed) is not None:
         file, names = f"{stem}-lines.csv", np.array(label_columns(source.subgroups), object)
         numbers = {"place": lines.places, "rank": pd.array(source.line_ranks, "Int64"), "score": source.line_scores}
         numbers = {name: values for name, values in numbers.items() if values is not None}
-        table = pd.DataFrame({"row": lines.rows, "label": names[lines.labels], **numbers})
-        values = table[[]] if lines.values is None else lines.values.reset_index(drop=True)
-        tables[file] = pd.concat([table, values], axis=1)
-        entry["listed"] = {"file": file, "rows": len(lines), "numbers": list(numbers), "features": _kinds(values)}
-    files = files_of(entry)
-    entry["checksums"] = {file: checksums_of(tables[file], kinds) for file, kinds in files.items()}
-    return entry, {file: as_written(tables[file], kinds) for file, kinds in files.items()}
+        features = pd.DataFrame(lines.values)
+        columns[file] = [lines.rows, names[lines.labels], *numbers.values(), *_columns(features)]
+        entry["listed"] = {"file": file, "rows": len(lines), "numbers": list(numbers), "features": _kinds(features)}
+
+    tables, entry["checksums"] = {}, {}
+    for file, kinds in files_of(entry).items():
+        tables[file], entry["checksums"][file] = as_written(list(map(pd.Series, columns[file])), kinds)
+    return entry, tables
+
+
+def _columns(table: pd.DataFrame) -> list[Any]:
+    return [column for _, column in table.items()]
 
 
 def label_table(source: Dataset) -> pd.DataFrame:

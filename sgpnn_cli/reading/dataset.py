@@ -37,8 +37,7 @@ class Subgroup:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Subgroup":
-        costs, nameless = fields.get("costs", False), fields.get("nameless", False)
-        return cls(fields["name"], tuple(fields["labels"]), tuple(fields["levels"]), costs, nameless)
+        return replace(cls(**fields), labels=tuple(fields["labels"]), levels=tuple(fields["levels"]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -28,9 +28,8 @@ _ATTRIBUTE = re.compile(
 _CELL = re.compile(rf"\s*+((?:\d++\s++)?(?:{_QUOTED})|[^,]*+)\s*+,")
 _TOKEN = re.compile(rf"{_QUOTED}|[^\s,]+")
 _WEIGHTED = re.compile(r"(.*[\s,}])\{\s*([\d.eE+-]+)\s*\}")
-_TYPES = {"": "nominal", "real": "numeric", "integer": "numeric"} | {
-    kind: kind for kind in ("numeric", "string", "date", "ranking")
-}
+_NUMERIC = ("numeric", "real", "integer")
+_TYPES = (*_NUMERIC, "string", "date", "ranking", "")  # a nominal attribute has only its values
 # From Java's SimpleDateFormat to strptime, by a letter's longest form first.
 _DATE_PARTS = {"yyy": "%Y", "yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "EEEE": "%A", "E": "%a"} | {
     letter: f"%{code}" for letter, code in zip("dDHhmsSaZXz", "djHIMSfpzzZ", strict=True)
@@ -41,7 +40,6 @@ class Attribute(NamedTuple):
     """`read` makes a cell a value. `omitted` is the cell that a sparse row means by leaving it out."""
 
     name: str
-    kind: str
     declared: Declared = Declared()
     read: Callable[[str], Any] = str
     omitted: str = ""
@@ -49,13 +47,13 @@ class Attribute(NamedTuple):
 
 def arff_table(blocks: Iterator[str], file: str, dialect: Dialect) -> Table:
     """An ARFF file, given as blocks of whole lines. The rows' weights can be read as the column `table.weight`."""
-    attributes, rows = read_arff(blocks, file)
+    attributes, rows = _parse(blocks, file)
     header = Header.of([*(attribute.name for attribute in attributes), _WEIGHT])
     declared = {position: attribute.declared for position, attribute in enumerate(attributes)}
     return RowsTable(file, header, rows, dialect.but(decimal="point"), declared=declared, weight=_WEIGHT)
 
 
-def read_arff(blocks: Iterator[str], file: str) -> tuple[list[Attribute], Iterator[Row]]:
+def _parse(blocks: Iterator[str], file: str) -> tuple[list[Attribute], Iterator[Row]]:
     """The declared attributes, and the rows: a value for each attribute, and then the row's weight."""
     lines = enumerate((_uncommented(line) for block in blocks for line in block.split("\n")[:-1]), start=1)
     attributes: list[Attribute] = []
@@ -75,18 +73,18 @@ def _attribute(line: str, where: str) -> Attribute:
             f"{where}: expected '@attribute NAME TYPE', where TYPE is numeric, string, date, {{a,b,c}} or "
             "RANKING {a,b,c}, and then '@data'."
         )
-    name, kind, listed = _unquoted(found["name"]), _TYPES[found["type"].lower()], found["values"] or ""
+    name, kind, listed = _unquoted(found["name"]), found["type"].lower(), found["values"] or ""
     values = list(map(_unquoted, _split(listed) if "," in listed else _TOKEN.findall(listed)))
-    if kind == "numeric":
-        return Attribute(name, kind, read=_number, omitted="0")
+    if kind in _NUMERIC:
+        return Attribute(name, read=_number, omitted="0")
     if kind == "date":
-        return Attribute(name, kind, read=_date_reader(name, _unquoted(found["format"])) if found["format"] else str)
+        return Attribute(name, read=_date_reader(name, _unquoted(found["format"])) if found["format"] else str)
     if kind == "ranking":
-        return Attribute(name, kind, Declared(ranking=values))
+        return Attribute(name, Declared(ranking=values))
     # Declared values are distinct, and only `?` is empty.
     differ_only_in_case = len({fold(tidy(value)) for value in values}) < len(set(values))
     declared = Declared(category=True, verbatim=True, keep_case=differ_only_in_case)
-    return Attribute(name, kind, declared, omitted=next(iter(values), ""))
+    return Attribute(name, declared, omitted=next(iter(values), ""))
 
 
 def _uncommented(line: str) -> str:

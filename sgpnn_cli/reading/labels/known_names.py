@@ -11,6 +11,7 @@ from sgpnn_cli.tables.column import Column
 from sgpnn_cli.tables.text import EMPTY, plain, shown, tidy
 
 _EMPTY_WORDS = {cell for cell in EMPTY if len(cell) > 1}  # `-` and `?` may stand between names
+_NOT_IN_WORD = "(?!(?<=[A-Za-z0-9])[A-Za-z0-9])"  # only in ASCII, since other scripts may have no spaces
 _STRAY_NAME = re.compile(r"[>=;,|].*\w.*[>=;,|]|\d")  # in a gap: a word between two signs, or a number
 
 
@@ -52,12 +53,7 @@ def _names_pattern(names: Sequence[str], letters_run_together: bool, keep_case: 
     for name in sorted({plain(tidy(name)) for name in names} - {""}, key=len, reverse=True):
         pattern = f"[ _{BREAK}]+".join(map(re.escape, re.split("[ _]+", name)))
         may_touch_others = letters_run_together and len(name) == 1  # as b and d do in a>bd>c
-        if not may_touch_others:  # only ASCII words get a boundary, since other scripts may have no spaces
-            if name[0].isascii() and name[0].isalnum():
-                pattern = f"(?<![A-Za-z0-9]){pattern}"
-            if name[-1].isascii() and name[-1].isalnum():
-                pattern = f"{pattern}(?![A-Za-z0-9])"
-        patterns.append(pattern)
+        patterns.append(pattern if may_touch_others else f"{_NOT_IN_WORD}{pattern}{_NOT_IN_WORD}")
     return re.compile(f"({'|'.join(patterns)})", 0 if keep_case else re.IGNORECASE)
 
 

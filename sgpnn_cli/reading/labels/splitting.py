@@ -29,9 +29,7 @@ def split_at_signs(column: Column) -> str:
     texts = column.texts
     if texts and all(map(_NAMES_WITH_NUMBERS.fullmatch, texts[:_SAMPLE])):
         raise column.cell_error(0, "gives each label a number. Put each in its own column, for --ranks or --scores.")
-    text = "\n".join(texts)
-    if "{" in text:
-        text = _BRACES.sub(lambda tied: re.sub("[,;|]", "=", tied[1]), text)
+    text = _BRACES.sub(lambda tied: re.sub("[,;|]", "=", tied[1]), "\n".join(texts))
     with_arrows = text
     if not text.isascii() or "->" in text or "=>" in text or "~" in text:  # quicker than the patterns
         text = _TIE.sub("=", text)
@@ -52,10 +50,8 @@ def split_at_signs(column: Column) -> str:
 
 def split_choices(column: Column, choices: Collection[str]) -> str:
     """The marked cells of one choice column. A cell holds several names if one of them is among the `choices`."""
-    texts, cells = column.texts, []
-    if not re.search(f"[|;>={BREAK}]", "".join(texts)):
-        return "\n".join(texts)
-    for cell in texts:
+    cells = []
+    for cell in column.texts:
         parts = re.split(f"[|;>{BREAK}]", cell)
         if len(parts) > 1 and any(fold_name(part) in choices for part in parts):
             cell = re.sub(f"[|;{BREAK}]+", TIED, cell.strip("|; ")).replace(">", BEFORE)
