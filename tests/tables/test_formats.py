@@ -96,7 +96,7 @@ def test_excel_cells(tmp_path):
     book.active["D2"].number_format = book.active["D3"].number_format = "0.0%_);(0.0%)"
     book.active["E2"].number_format = '0"%"'
     book.save(tmp_path / "data.xlsx")
-    found, table = features(tmp_path / "data.xlsx")
+    found, _ = features(tmp_path / "data.xlsx")
     assert list(found.values()) == [[None, 2], [21600, 60], [108000, 120], [-25, 50], [5, 6], ["a b", None]]
     with open_table(tmp_path / "data.xlsx") as table:
         column = table.read(["text"], ["text"])["text"]

@@ -49,6 +49,7 @@ class LabelFeatures:
         for sheet, described in matched:
             self._add_labels_of(sheet, described)
 
+        self._is_first = ~pd.Index(self._labels).duplicated()  # subgroups may share their labels
         for name in parts:
             self._add_part(columns[name])
         for name in of_labels:
@@ -123,7 +124,6 @@ class LabelFeatures:
 
     def _add(self, name: str, column: Column, prefix: str = "") -> None:
         """Make features of a cell for each label, but none that is empty or only gives each label another name."""
-        is_first = ~pd.Index(self._labels).duplicated()  # subgroups may share their labels
         for feature, values in self._read(name, column).items():
             earlier = self._features.get(feature)
             if isinstance(earlier, np.ndarray) and isinstance(values, np.ndarray) and np.isnan(earlier + values).all():
@@ -131,7 +131,7 @@ class LabelFeatures:
                 continue
             while feature in self._features:
                 feature = f"{prefix}.{feature}"
-            filled = pd.Series(values[is_first]).dropna()
+            filled = pd.Series(values[self._is_first]).dropna()
             if filled.empty or (isinstance(values, pd.Categorical) and filled.is_unique):
                 self._notes.about(feature, _USELESS)
                 continue

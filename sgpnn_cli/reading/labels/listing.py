@@ -64,7 +64,7 @@ class Listing:
         lines, values = self.line_of[used], values[used]
         if np.bincount(lines).max(initial=0) > 1:
             means = pd.Series(values, dtype=float).groupby(lines).mean()
-            lines, values = means.index, means.map(lambda mean: float(f"{mean:.{_MEAN_DIGITS}g}"))
+            lines, values = means.index, means.map({mean: float(f"{mean:.{_MEAN_DIGITS}g}") for mean in means.unique()})
         result = np.full(self.offer.line_count, np.nan)
         result[lines] = values
         return result

@@ -15,9 +15,10 @@ ErrorAt = Callable[[str, str], InputError]  # the error for a spelling and its p
 class LabelNames:
     """Some labels, which are found under any spelling. A model keeps its own, since folding 50,000 takes time."""
 
-    def __init__(self, names: Iterable[str], keep_case: bool) -> None:
+    def __init__(self, names: Iterable[str], keep_case: bool, folded: Iterable[str] = ()) -> None:
         self.names, self.keep_case = tuple(names), keep_case
-        self._numbers = {fold_name(name, keep_case): number for number, name in enumerate(self.names) if name}
+        folded = folded or (fold_name(name, keep_case) for name in self.names)
+        self._numbers = {name: number for number, name in enumerate(folded) if name}
 
     @classmethod
     def given(cls, names: Iterable[str], keep_case: bool) -> "LabelNames":
@@ -37,7 +38,7 @@ class LabelNames:
         for spelling in spellings:
             if (folded := fold_name(spelling, self.keep_case)) not in self._numbers:
                 new.setdefault(folded, spelling)
-        return LabelNames([*self.names, *new.values()], self.keep_case) if new else self
+        return LabelNames([*self.names, *new.values()], self.keep_case, [*self._numbers, *new]) if new else self
 
 
 def find_labels(

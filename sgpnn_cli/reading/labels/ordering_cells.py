@@ -1,7 +1,7 @@
 """The cells of an ordering column as the names in them, each with its place."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,8 +52,10 @@ class OrderingCells:
             raise column.cell_error(cells[first(name_codes == names.index(""))], problem)
         return cls(column, cell_of_row, cells, places, name_codes, names)
 
-    def without(self, names: Collection[str]) -> "OrderingCells":
+    def without(self, names: Set[str]) -> "OrderingCells":
         """The cells without any mention of some names."""
+        if names.isdisjoint(self.names):
+            return self
         codes, rest = merged(self.name_codes, [None if name in names else name for name in self.names])
         kept = codes >= 0
         return replace(self, cells=self.cells[kept], places=self.places[kept], name_codes=codes[kept], names=rest)
