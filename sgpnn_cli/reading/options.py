@@ -130,8 +130,9 @@ class LabelOptions(BaseModel, DeclaredOptions, Dialect):
             ),
             "--text-model needs --text": self.text_model and not self.text,
             "--zero needs --ranks": self.zero and not self.ranks,
-            "--time holds out the latest rows, and --fold those that you chose. Give one of them": self.time
-            and self.fold,
+            "--time holds out the latest rows, and --fold those that you chose. Give one of them": (
+                self.time and self.fold
+            ),
             "All --scores and --costs share one list of --levels": isinstance(self.levels, dict) and not self.ordinal,
             "two subgroups have the same name; name each, as in --ranks food=a,b,c": len(set(names)) < len(names),
         }

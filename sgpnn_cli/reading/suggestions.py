@@ -157,7 +157,7 @@ def _picks_among_shown(rows: pd.DataFrame) -> Iterator[Options]:
     for shown in _runs_of_labels(rows):
         picks = [name for name in rows.columns.drop(shown) if _names_one_of(rows[name], rows[shown])]
         if len(ends) == 2 and marks <= position_words(shown).keys():
-            yield {"shown": shown, **ends}
+            yield {"shown": shown, "best": ends["best"], "worst": ends["worst"]}
         elif len(picks) == 1 and picks[0] in _answer_columns(rows):
             yield {"shown": shown, "best": picks}
 
