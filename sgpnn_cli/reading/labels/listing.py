@@ -240,7 +240,7 @@ def _named(
 def spell_labels(parts: Sequence[Column]) -> tuple[np.ndarray, list[str]]:
     """Each line's index into the spellings of labels, and those. One is '' where all parts are empty."""
     alike = combined([column.codes for column in parts])
-    cells = zip(*(column.row_texts[first_rows(alike)] for column in parts), strict=True)
+    cells = zip(*(column.take(first_rows(alike)).row_texts for column in parts), strict=True)
     return alike, [label_name(texts) if any(texts) else "" for texts in cells]
 
 

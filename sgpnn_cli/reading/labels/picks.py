@@ -36,8 +36,11 @@ class Picker:
         known = self._listing.known.with_new(entries.texts)  # with the names that are never on offer
         labels = self._looked_up(pick, known.numbers(pick.texts))
         is_named = entries.per_row(known.numbers(entries.texts), UNNAMED).reshape(self._labels.shape) == labels[:, None]
-        positions = np.argmax(is_named * (1 + (self._labels >= 0)), axis=1)
-        return np.select([labels < 0, is_named.any(axis=1)], [labels, positions], _WRONG)
+        positions = np.full(len(labels), _WRONG)
+        for is_meant in (is_named, is_named & (self._labels >= 0)):
+            for position in reversed(range(is_meant.shape[1])):  # NumPy is slow along short rows
+                positions[is_meant[:, position]] = position
+        return np.where(labels < 0, labels, positions)
 
     def by_position(self, pick: Column) -> np.ndarray:
         """Each cell is one of the `--pick-codes` or, without them, what people call a slot."""
@@ -104,8 +107,8 @@ def read_picks(columns: Sequence[Column], listing: Listing, layout: Layout, note
 def _picked_lines(column: Column, positions: np.ndarray, listing: Listing) -> np.ndarray:
     """The line that each row picks, or -1."""
     lines = listing.line_of.reshape(len(positions), -1)[np.arange(len(positions)), positions.clip(0)]
-    is_withheld = (positions >= 0) & (lines < 0)
-    column.refuse(is_withheld, f"{shown(column.row_texts[first(is_withheld)])} {NOT_ON_OFFER}")
+    if (is_withheld := (positions >= 0) & (lines < 0)).any():
+        column.refuse(is_withheld, f"{shown(column.row_texts[first(is_withheld)])} {NOT_ON_OFFER}")
     lines[positions < 0] = -1
     return lines if listing.none_lines is None else np.where(positions == _NONE, listing.none_lines, lines)
 
