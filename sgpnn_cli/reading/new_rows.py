@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from sgpnn_cli.reading.names import shared_ends
 from sgpnn_cli.reading.rows import Rows
 from sgpnn_cli.tables.dialect import Dialect
 from sgpnn_cli.tables.opening import open_table
+from sgpnn_cli.tables.suffixes import is_path
 from sgpnn_cli.tables.table import Table
 from sgpnn_cli.tables.text import shown
 
@@ -75,12 +75,12 @@ class NewFile:
         """The rows, and their ids and keys as the user gave them."""
         table, layout = self.table, self._recipe.layout
         found = self.found or {"": next(iter(table.names), "")}  # a model without features still ranks each row
-        names = list(dict.fromkeys(found.values()))
+        names = list(found.values())
         as_text = {column for name, column in found.items() if name in self._as_text}
         is_long = layout.long_key and found.keys() >= set(layout.long_key)
         for block in [table.read(names, as_text)] if is_long else table.blocks(names, as_text):
             typed = {name: block[column] for name, column in found.items()}
-            columns = spelt_alike(typed, layout.smiles, self._spellings)
+            columns = spelt_alike(typed, layout, self._spellings)
             rows = self._recipe.transform(columns, self._sheets, self.expected.known_labels, is_new=True)
             naming = [name for name in (*layout.id, *layout.long_key) if name in found]
             at = {name: np.searchsorted(typed[name].lines, rows.of_rows[name].lines) for name in naming}
@@ -115,7 +115,7 @@ class NewFile:
         layout, name = self._recipe.layout, Path(join.file).name
         folders = [self.table.path.parent, Path()] if self.table.path else [Path()]
         beside = [folder / name for folder in folders if (folder / name).is_file()]
-        for source in sorted(given, key=lambda sheet: not _is_called(sheet, name)) or beside[:1]:
+        for source in sorted(given, key=lambda sheet: not (is_path(sheet) and Path(sheet).name == name)) or beside[:1]:
             with open_sheet(source, self._dialect) as table:
                 key, found = join.key_in(table), match_columns(table, list(join.columns.values()))
                 if key is None or len(found) < len(join.columns):
@@ -126,15 +126,11 @@ class NewFile:
                 self.found_sheets.append(source)
                 self.notes.append(f"Features for {join.key or 'the rows'} are from {source}. Give --join for another.")
             columns = {join.heading: read[key]} | {column: read[in_sheet] for column, in_sheet in found.items()}
-            return keyed(spelt_alike(columns, layout.smiles, self._spellings), join.heading, layout.keep_case)
+            return keyed(spelt_alike(columns, layout, self._spellings), join.heading, layout.keep_case)
         raise InputError(
             f"The model needs {listed(list(join.columns.values()))}, which training took from {join.file}. Give --join "
             f"with a sheet that has {shown(join.key)} as its first column and then these, or add them to the new rows."
         )
-
-
-def _is_called(sheet: Any, file: str) -> bool:
-    return isinstance(sheet, str | PathLike) and Path(sheet).name == file
 
 
 def match_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
@@ -155,7 +151,7 @@ def open_new_file(
 ) -> Iterator[NewFile]:
     """Open a file, a data frame or dicts. Columns that the model does not know are ignored."""
     dialect = options.but(parentheses=options.parentheses or expected.layout.parentheses)
-    if isinstance(source, str | PathLike) and preflib.is_preflib(Path(source)):
+    if preflib.is_preflib(source):
         source, _ = preflib.read_preflib(Path(source), dialect.encoding)
     with open_table(source, dialect, expected.column_names[:_HEADER_NAMES], keep_empty=True) as table:
         if adapt is not None:

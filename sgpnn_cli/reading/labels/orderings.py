@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from sgpnn_cli.reading.labels.splitting import BEFORE, BREAK, SIGNS, TIED, split
 from sgpnn_cli.reading.layout import Layout
 from sgpnn_cli.reading.notes import Notes
 from sgpnn_cli.tables.column import Column
-from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS, MAX_LISTED_LABELS, check_limit
-from sgpnn_cli.tables.text import fold_name, tidy
+from sgpnn_cli.tables.limits import MAX_CELLS, MAX_LABELS, check_limit
+from sgpnn_cli.tables.text import EMPTY, fold_name, tidy
 
 _BALLOT_WORDS = ["skipped", "no selection"] + [
     f"{side}{gap}{vote}" for side in ("under", "over") for gap in ("", " ", "-") for vote in ("vote", "voted")
@@ -25,70 +26,50 @@ _BALLOT_WORDS = ["skipped", "no selection"] + [
 _NO_CHOICE = frozenset(form.format(word) for word in _BALLOT_WORDS for form in ("{}", "${}", "({})", "[{}]"))
 
 
-class Choices(NamedTuple):
-    """Row `rows[i]` names the label `labels[i]` in the place `places[i]`. They are sorted by row, and then by label."""
-
-    known: LabelNames
-    rows: np.ndarray
-    labels: np.ndarray
-    places: np.ndarray
-    remarks: list[str]
-
-
 def read_orderings(
     columns: Sequence[Column], known: LabelNames, layout: Layout, notes: Notes
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The labels, and rows × labels of values in which lower is better."""
-    row_count, where = len(columns[0].cells), columns[0].where
-    if len(columns) == 1:
-        [cells], known, remarks = _parse(columns, known, layout, MAX_LABELS, allow_new=False)
-        check_limit(row_count * len(known), MAX_CELLS, where, "rows × labels")
-        values = cells.by_label(known)
-    else:
-        known, rows, labels, places, remarks = read_choices(columns, known, layout, is_offer=False, allow_new=False)
-        check_limit(row_count * len(known), MAX_CELLS, where, "rows × labels")
-        values = np.full((row_count, len(known)), np.nan)
-        values[rows, labels] = places
-    notes.add(*remarks)
+    parsed, known = parse_orderings(columns, known, layout, MAX_LABELS, False, notes)
+    check_limit(len(columns[0].cells) * len(known), MAX_CELLS, columns[0].where, "rows × labels")
+    if len(parsed) == 1:
+        return known.names, parsed[0].by_label(known)
+    rows, labels, places = choices_of(parsed, known, notes)
+    values = np.full((len(columns[0].cells), len(known)), np.nan)
+    values[rows, labels] = places
     return known.names, values
 
 
-def read_choices(
-    columns: Sequence[Column], known: LabelNames, layout: Layout, is_offer: bool, allow_new: bool
-) -> Choices:
-    """Columns for the first, second, ... choice. A label that a row repeats keeps its first place."""
-    parsed, known, remarks = _parse(columns, known, layout, MAX_LISTED_LABELS if is_offer else MAX_LABELS, allow_new)
-    cell_parts, place_parts = [], []
-    for choice, cells in enumerate(parsed):
-        rows, labels, places = cells.by_row(known)
-        cell_parts.append(rows * len(known) + labels)
-        place_parts.append(places + float(choice * len(known)))  # after all of the earlier choices
-    distinct, firsts = np.unique(np.concatenate(cell_parts), return_index=True)
-    if repeats := sum(map(len, cell_parts)) - len(distinct):
-        remarks.append(f"{counted(repeats, 'repeated choice')}, where a label keeps its first place")
-    rows, labels = np.divmod(distinct, len(known))
-    return Choices(known, rows, labels, np.concatenate(place_parts)[firsts], remarks)
+def choices_of(parsed: Sequence[OrderingCells], known: LabelNames, notes: Notes) -> tuple[np.ndarray, ...]:
+    """The row, the label and the place of each choice in several columns. A repeated label keeps its first place."""
+    mentions = [cells.by_row(known) for cells in parsed]
+    cells = np.concatenate([rows * len(known) + labels for rows, labels, _ in mentions])  # of rows × labels, flattened
+    places = np.concatenate([places + choice * len(known) for choice, (_, _, places) in enumerate(mentions)])
+    distinct, firsts = np.unique(cells, return_index=True)
+    if repeats := len(cells) - len(distinct):
+        notes.add(f"{counted(repeats, 'repeated choice')}, where a label keeps its first place")
+    return *np.divmod(distinct, len(known)), places[firsts]
 
 
-def _parse(
-    columns: Sequence[Column], known: LabelNames, layout: Layout, limit: int, allow_new: bool
-) -> tuple[list[OrderingCells], LabelNames, list[str]]:
-    """The names in each column's cells, all labels, and remarks."""
+def parse_orderings(
+    columns: Sequence[Column], known: LabelNames, layout: Layout, limit: int, allow_new: bool, notes: Notes
+) -> tuple[list[OrderingCells], LabelNames]:
+    """The names in each column's cells, without the words for no choice, and all labels."""
     passed_over = {*_NO_CHOICE, *map(fold_name, layout.no_answer)}
-    columns = [column if column.holds_lists else _with_breaks(column) for column in columns]
-    choices = None if len(columns) == 1 else {fold_name(text) for column in columns for text in column.distinct[1]}
+    columns = list(map(_with_breaks, columns))
+    choices = None if len(columns) == 1 else {fold_name(text) for column in columns for text in column.texts}
     parsed = [_split(column, known, passed_over, choices, allow_new) for column in columns]
     words = [name for cells in parsed for name in cells.names if fold_name(name) in passed_over]
-    skipped = {word for word, number in zip(words, known.numbers(words), strict=True) if number < 0}
+    skipped = set(compress(words, known.numbers(words) < 0))
     parsed = [cells.without(skipped) for cells in parsed]
-    ballot_words = set(map(fold_name, skipped)) & _NO_CHOICE
-    remarks = [f"taken as no choice: {listed(sorted(ballot_words))}"] if ballot_words else []
+    if ballot_words := _NO_CHOICE.intersection(map(fold_name, skipped)):
+        notes.add(f"taken as no choice: {listed(sorted(ballot_words))}")
 
     def error_at(spelling: str, problem: str) -> InputError:
-        return next(cells for cells in parsed if spelling in cells.counts).error_at(spelling, problem)
+        return next(cells for cells in parsed if spelling in cells.names).error_at(spelling, problem)
 
-    spellings: Counter[str] = sum((cells.counts for cells in parsed), Counter())
-    return parsed, find_labels(spellings, known, allow_new, limit, columns[0].where, error_at), remarks
+    spellings: Counter[str] = sum(map(OrderingCells.counts, parsed), Counter())
+    return parsed, find_labels(spellings, known, allow_new, limit, columns[0].where, error_at)
 
 
 def _split(
@@ -98,9 +79,12 @@ def _split(
     if column.holds_lists:
         return OrderingCells.of_lists(column)
 
+    def of_text(marked: str) -> OrderingCells:
+        cells = OrderingCells.of_text(column, column.codes, marked)
+        return cells.without(EMPTY.difference(known.names))  # as in a>b>NA
+
     def at_signs() -> OrderingCells:
-        marked = split_at_signs(column) if choices is None else split_choices(column, choices)
-        return OrderingCells.of_text(column, marked, known.names)
+        return of_text(split_at_signs(column) if choices is None else split_choices(column, choices))
 
     if not known or (allow_new and len(known) > MAX_LABELS):  # a pattern of so many names would take minutes
         return at_signs()
@@ -111,12 +95,11 @@ def _split(
             if -1 not in known.numbers(name for name in cells.names if fold_name(name) not in passed_over):
                 return cells
     try:
-        marked = split_at_names(column, known.names, passed_over, choices is not None, known.keep_case)
+        return of_text(split_at_names(column, known.names, passed_over, choices is not None, known.keep_case))
     except InputError:
         if allow_new:
             return at_signs()
         raise
-    return OrderingCells.of_text(column, marked, known.names)
 
 
 def _with_breaks(column: Column) -> Column:
@@ -125,10 +108,10 @@ def _with_breaks(column: Column) -> Column:
     The control characters that mark an ordering's parts internally are taken out of the cells too.
     """
     codes, typed = column.as_typed
-    if not re.search(f"[{BEFORE}{TIED}\n\r]", "".join(typed)):
+    if column.holds_lists or not re.search(f"[{BEFORE}{TIED}\n\r]", "".join(typed)):
         return column
     cells = []
     for cell in typed:
         lines = re.sub(f"[{BEFORE}{TIED}]", " ", cell).splitlines()
         cells.append(BREAK.join(filter(None, map(tidy, lines))))
-    return column.rewritten(codes, cells)
+    return replace(column, cells=np.array([*cells, np.nan], object)[codes])

@@ -1,4 +1,4 @@
-"""Label cells to which an option gives a meaning, such as those of `--no-answer`, `--last` and `--tie`."""
+"""Cells that have a meaning of their own, such as those of `--no-answer`, `--last` and `--tie`."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ def rows_with(column: Column, words: Sequence[str]) -> np.ndarray:
     """Which rows hold one of the words."""
     if column.is_numeric:
         return np.isin(column.cells, numbers_among(words))
-    codes, typed = column.as_typed
+    codes, typed = column.as_typed  # since a word may look like an empty cell
     return np.array([*are_among(typed, words, column), False])[codes]
 
 
