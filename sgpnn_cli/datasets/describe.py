@@ -12,6 +12,7 @@ from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.checks.two_readings import far_codes
 from sgpnn_cli.reading.dataset import Dataset, Subgroup
 from sgpnn_cli.reading.features.embeddings import Embedding
+from sgpnn_cli.reading.names import words_in
 
 _KINDS = {"number": "numeric", "category": "categorical", "yes/no": "yes/no", "date": "date"}
 _LINE = 100  # characters of names in one line
@@ -88,7 +89,8 @@ def _with_categories(column: pd.Series) -> str:
 
 
 def _numbers_the_rows(column: pd.Series) -> bool:
-    return len(column) > _FEWEST_NUMBERED and column.max() - column.min() == len(column) - 1 and column.is_unique
+    may_number = column.max() - column.min() == len(column) - 1 or words_in(str(column.name))[-1:] == ["id"]
+    return len(column) > _FEWEST_NUMBERED and may_number and column.is_unique
 
 
 def _other_features(dataset: Dataset) -> Iterator[str]:

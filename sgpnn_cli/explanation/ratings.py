@@ -17,7 +17,11 @@ from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.training.learners import each_subgroup, has_scores
 from sgpnn_cli.training.splits import derive_seed
 
-_CELLS = 20_000  # ranked cells of all copies: by then the random order adds no visible noise
+# One random order adds noise of half a standard error, however large the data. Copies average that out.
+_CELLS, _ROUGH_CELLS = (
+    200_000,
+    20_000,
+)  # ranked cells of all copies; the second for the many fits of segments and trends
 _MOST_COPIES = 16
 _ROUNDS = 2  # each leaves about a tenth of the last one's bias
 _MOST_STRETCH = 1.3  # more is noise, where the worths are all near 0
@@ -31,7 +35,7 @@ def fit_with_ratings(sample: Sample, line_terms: LineTerms, tolerance: float = E
     data, rated = sample.data, _rated_subgroups(sample.data)
     if not rated:
         return WorthModel.fit(sample, line_terms, tolerance)
-    copies = _copies_needed(sample)
+    copies = _copies_needed(sample, _CELLS if tolerance < ROUGH else _ROUGH_CELLS)
     even = _untied(sample, rated, np.zeros(sum(data.sizes)), copies)
     tie_errors = tuple(
         _tie_error(own, sample.weights) if index in rated else 0 for index, own in enumerate(each_subgroup(data))
@@ -74,9 +78,9 @@ def _tie_error(data: Dataset, weights: np.ndarray) -> float:
     return _TIE_ERROR * (weights @ (places < counts)) / (weights @ (counts - 1).clip(0))
 
 
-def _copies_needed(sample: Sample) -> int:
+def _copies_needed(sample: Sample, cells: int) -> int:
     """A counted row stands for many people, and needs as many orders."""
-    copies = max(_CELLS // int(np.count_nonzero(~np.isnan(sample.data.line_ranks))), 1)
+    copies = 2 * max(cells // int(2 * np.count_nonzero(~np.isnan(sample.data.line_ranks))), 1)  # in mirrored pairs
     return copies if sample.counted else min(copies, _MOST_COPIES)
 
 
@@ -88,9 +92,17 @@ def _untied(sample: Sample, rated: list[int], worths: np.ndarray, copies: int) -
     for subgroup in rated:
         lines = offer.line_subgroups == subgroup
         ratings = _ratings(copied.data.subgroup(subgroup))
-        ranks[lines] += _places_in_ties(ratings, np.exp(worths[offer.labels[lines]]), rng)
+        draws = _opposite_draws(len(ratings) // copies, copies, rng)
+        ranks[lines] += _places_in_ties(ratings, np.exp(worths[offer.labels[lines]]), draws)
     untied = replace(copied.data, line_ranks=offer.per_line(canonical, ranks))
     return replace(copied, data=untied, weights=copied.weights / copies)
+
+
+def _opposite_draws(lines: int, copies: int, rng: np.random.Generator) -> np.ndarray:
+    """A number from 0 to 1 for each line of each copy. A copy mirrors the one before, so most of their noise cancels."""
+    draws = rng.random((copies, lines))
+    draws[1::2] = 1 - draws[:-1:2]
+    return draws.ravel()
 
 
 def _ratings(data: Dataset) -> np.ndarray:
@@ -98,7 +110,7 @@ def _ratings(data: Dataset) -> np.ndarray:
     return np.asarray(data.line_scores) if has_scores(data) else data.offer.per_line(canonical, -data.line_ranks)
 
 
-def _places_in_ties(scores: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _places_in_ties(scores: np.ndarray, rates: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """For each line a random number from 0 to 1, lower for the better of two equal ratings.
 
     Plackett–Luce is a race: each label arrives after an exponential time with its worth as the rate. A rating says in
@@ -111,7 +123,7 @@ def _places_in_ties(scores: np.ndarray, rates: np.ndarray, rng: np.random.Genera
     arrived = np.bincount(level)
     still_racing = np.cumsum(np.bincount(level, rate)) - np.bincount(level, rate) / 2  # halfway through each span
     hazard = rate * (arrived / still_racing)[level]  # a label's rate times the length of its span
-    moment = -np.log1p(rng.random(len(level)) * np.expm1(-hazard)) / hazard
+    moment = -np.log1p(draws[rated] * np.expm1(-hazard)) / hazard
     places = np.zeros(scores.shape)
     places[rated] = np.where(level > 0, moment, 0)
     return places

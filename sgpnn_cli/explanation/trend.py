@@ -10,7 +10,6 @@ from sgpnn_cli.stats.periods import Recency
 from sgpnn_cli.training.learners import Learner
 
 _MOMENTS = 16
-_SMOOTHING = 0.25  # without a half-life, this part of the rows' median age serves as one, or nothing could move
 
 
 def recency_of(sample: Sample) -> Recency | None:
@@ -25,10 +24,7 @@ def trend(sample: Sample, present: WorthModel, recency: Recency | None) -> pd.Da
     times = sample.data.times
     if recency is None or times is None or sample.nameless or times.min() == recency.now:
         return pd.DataFrame()
-    half_life = recency.half_life
-    if np.isinf(half_life):
-        half_life = _SMOOTHING * recency.median_age(times)
-    times = times.clip(max=recency.now)
+    half_life, times = recency.half_life, times.clip(max=recency.now)
     moments = np.unique(np.quantile(times, np.arange(1, _MOMENTS + 1) / _MOMENTS, method="higher"))
     samples = (sample.take(np.flatnonzero(times <= moment)).faded(Recency(half_life, moment)) for moment in moments)
     worths = [fit_with_ratings(each, present.line_terms, ROUGH).worths[present.leading] for each in samples]

@@ -148,6 +148,6 @@ def _fitted(column: Column) -> Field:
     if column.declared.category or is_empty_text:
         return Field(column.name, "category", categories=sorted(set(column.as_typed[1]) - {""}))
     try:
-        return Field.of(column.name, column, keep_case=False, fix=_OR_CATEGORIES)
+        return Field.of(column.name, column, fix=_OR_CATEGORIES)
     except Question as error:  # an estimator has no options for how text is written
         raise InputError(f"{error.problem} Convert the column{_OR_CATEGORIES}.") from None

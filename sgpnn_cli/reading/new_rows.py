@@ -66,9 +66,10 @@ class NewFile:
 
     def require(self, names: Sequence[str]) -> None:
         if missing := [name or "the first, without a name" for name in dict.fromkeys(names) if name not in self.found]:
+            remarks = "".join(f" Note: {note}." for note in self.table.notes)  # a wrong encoding changes names
             raise InputError(
                 f"{self.table.where}: the header lacks {counted(len(missing), 'column')} that the model needs: "
-                f"{listed(missing, 30)}. It has: {listed(self.table.names, 30)}."
+                f"{listed(missing, 30)}. It has: {listed(self.table.names, 30)}.{remarks}"
             )
 
     def __iter__(self) -> Iterator[tuple[Rows, dict[str, Any]]]:

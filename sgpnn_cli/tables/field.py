@@ -37,10 +37,10 @@ class Field:
     day_first: bool | None = None
 
     @classmethod
-    def of(cls, name: str, column: Column, fix: str = "", keep_case: bool = False) -> Self:
+    def of(cls, name: str, column: Column, fix: str = "") -> Self:
         """The feature that a column is by the typing rule. An error ends with `fix`."""
         kind, unit = kind_and_unit(column, fix)
-        categories = sorted(column.keeping_case(keep_case).folded[1]) if kind == "category" else []
+        categories = sorted(column.folded[1]) if kind == "category" else []
         return cls(name, kind, unit, categories, column.conventions.day_first_in.get(column.name))
 
     def read(self, column: Column) -> Values:

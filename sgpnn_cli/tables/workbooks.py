@@ -51,6 +51,7 @@ def sheet_table(path: Path, suffix: str, dialect: Dialect, wanted: Sequence[str]
     header = find_header(texts, wanted, dialect.header_rows)
     header_line = top[header.first].line
     check_header(header, texts[header.last + 1 :], wanted, dialect.header_rows, f"{file}, line {header_line}")
+    # Header rows that come again are skipped. In a single column, one cannot be told from data.
     repeats = [top[at].values for at in header.unlike_data if width > 1]
     body = islice(rows, top[header.last].line, None)
     return RowsTable(file, header, _data_rows(body, repeats, file), dialect, header_line)
@@ -79,14 +80,16 @@ def _fitting_sheet(book: Book, wanted: Sequence[str], path: Path) -> str:
 
 def _rows(rows: Iterator[list[Any]], merged: list[MergedCell], file: str) -> Iterator[Row]:
     """Each row up to its last filled cell. A merged cell counts for each of its rows that is not empty."""
-    from_above = defaultdict(list)  # for each row, the columns in which a merged cell goes on
+    starting: dict[int, dict[int, int]] = defaultdict(dict)
     for first_row, last_row, column in merged:
-        for number in range(first_row + 1, last_row + 1):
-            from_above[number].append(column)
+        starting[first_row][column] = last_row
+    last_rows: dict[int, int] = {}  # of the latest merged cell in each column
     cells: dict[int, Any] = {}
     for number, row in enumerate(rows):
         own = {column: value for column, value in enumerate(row) if value is not None and str(value).strip()}
-        cells = own | {column: cells[column] for column in from_above.pop(number, ()) if column in cells}
+        from_above = {column: value for column, value in cells.items() if number <= last_rows.get(column, -1)}
+        cells = own | from_above
+        last_rows |= starting.get(number, {})
         width = max(cells) + 1 if own else 0
         check_limit(width, MAX_COLUMNS, file, "columns")
         yield Row(number + 1, list(map(cells.get, range(width))))

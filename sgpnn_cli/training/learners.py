@@ -170,7 +170,9 @@ class Learner:
 
         model = self.template
         if model is None:
-            model = self.estimator_class(**{name: params.pop(name) for name in list(params) if "__" not in name})
+            own = {name: value for name, value in params.items() if "__" not in name}  # `base__k` is set below
+            model = self.estimator_class(**own)
+            params = {name: value for name, value in params.items() if name not in own}
         model = clone(model).set_params(**params)  # a default that is an estimator must not be changed in place
         unset = [name for name, value in model.get_params().items() if value is None and name not in self.params]
         return model.set_params(**{name: seed for name in unset if _last_name(name) == "random_state"})

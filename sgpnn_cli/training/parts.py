@@ -33,6 +33,7 @@ def _offer_for(part: Fitted, offer: Offer, subgroups: slice) -> Offer:
 
 
 def _history_for(part: Fitted, matches: Matches, subgroups: slice, new_offer: Offer) -> History:
+    """The known answers in a part's subgroups, and the scores that they have `measured` for lines of the new rows."""
     known = matches.rows
     assert known.ranks is not None and known.scores is not None
     ranks, scores = (known.offer.of_subgroups(values, subgroups) for values in (known.ranks, known.scores))

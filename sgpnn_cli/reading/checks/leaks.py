@@ -30,7 +30,8 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
     X, names = X[:_SAMPLE_ROWS], labels.names
     offer, ranks = labels.sample(labels.ranks, slice(_SAMPLE_ROWS))
     if labels.subgroup.levels:
-        leaking = [name for name in X if words_of(names[0]) <= words_of(name) and _recodes(X[name], ranks)]
+        [target] = names
+        leaking = [name for name in X if words_of(target) <= words_of(name) and _recodes(X[name], ranks)]
     else:
         known, is_decided = LabelNames(names, keep_case=False), _is_decided(offer, ranks)[offer.rows]
         ends = [offer.per_line(is_end, ranks) & is_decided for is_end in (_is_first, _is_last)]

@@ -154,9 +154,11 @@ class LabelReader:
         values = listing.on_lines(values)
         if none is not None and form == "scores" and has_value.any():
             highest = offer.per_ranking(lambda table: np.fmax.reduce(table, axis=1), values)[:, 0]
-            has_no_pick = (highest == 0) | (np.isnan(highest) & self.layout.top_k)
-            values[none[(highest > 0) & np.isnan(values[none]) & (not self.layout.top_k)]] = 0
-            values[none[has_no_pick]] = 1
+            if self.layout.top_k:  # only picks are written, so a task without any value picked nothing
+                highest = np.nan_to_num(highest)
+            else:  # `none` lost to a pick, and would otherwise be unranked
+                values[none[(highest > 0) & np.isnan(values[none])]] = 0
+            values[none[highest == 0]] = 1
         return values
 
     def _ranks(self, costs: np.ndarray) -> np.ndarray:
