@@ -402,7 +402,7 @@ def test_errors_name_keywords():
 def test_a_job_does_not_depend_on_the_code_that_reads_or_reports():
     modules = set(covered(method_class("sgpnn-plus")))
     assert {"sgpnn_cli.training.splits", "sgpnn_cli.models.base", "numpy"} < modules
-    irrelevant = (".reading.read", ".reading.labels", ".report", ".catalogue", ".spec")
+    irrelevant = (".reading.read", ".reading.labels", ".report", ".catalogue", "experiment.spec")
     assert not [name for name in modules if any(part in name for part in irrelevant)]
     assert {
         "sgpnn_cli.training.known",

@@ -158,7 +158,7 @@ class People:
     def _training(self, sample: Sample) -> Training:
         data = sample.data
         return Training(
-            X=np.zeros((len(data), 1)),  # as the encoder gives for rows without features
+            X=np.zeros((len(data), 1)),  # a `Training` has at least one column
             codes=np.zeros((len(data), 0), int),
             offer=data.offer.with_values(self._features(sample).toarray() if self.terms else None),
             n_numbers=0,

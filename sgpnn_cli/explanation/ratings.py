@@ -18,10 +18,8 @@ from sgpnn_cli.training.learners import each_subgroup, has_scores
 from sgpnn_cli.training.splits import derive_seed
 
 # One random order adds noise of half a standard error, however large the data. Copies average that out.
-_CELLS, _ROUGH_CELLS = (
-    200_000,
-    20_000,
-)  # ranked cells of all copies; the second for the many fits of segments and trends
+_CELLS = 200_000  # ranked cells of all copies
+_ROUGH_CELLS = 20_000  # the same for the many fits of segments and trends
 _MOST_COPIES = 16
 _ROUNDS = 2  # each leaves about a tenth of the last one's bias
 _MOST_STRETCH = 1.3  # more is noise, where the worths are all near 0
@@ -99,7 +97,7 @@ def _untied(sample: Sample, rated: list[int], worths: np.ndarray, copies: int) -
 
 
 def _opposite_draws(lines: int, copies: int, rng: np.random.Generator) -> np.ndarray:
-    """A number from 0 to 1 for each line of each copy. A copy mirrors the one before, so most of their noise cancels."""
+    """A number from 0 to 1 for each line of each copy. Every second copy mirrors the last, so noise cancels."""
     draws = rng.random((copies, lines))
     draws[1::2] = 1 - draws[:-1:2]
     return draws.ravel()

@@ -135,3 +135,21 @@ def test_a_label_that_is_called_as_a_feature_gets_a_column_of_its_own(sgpnn):
     assert copy.digest == data.digest
     [rows], _ = new_rows(replace(data, recipe={}), Path("edited.csv"))
     np.testing.assert_array_equal(rows.ranks, data.line_ranks)
+
+
+@pytest.mark.parametrize(
+    ("rows_per_id", "hint"), [(1, "--id or --ignore: RespondentID\n"), (4, "RespondentID is a feature; if it")]
+)
+def test_a_number_that_may_be_an_id_is_pointed_out(sgpnn, rows_per_id, hint):
+    numbers = np.arange(100) ** 2
+    ids = numbers[: 100 // rows_per_id].repeat(rows_per_id)
+    table = pd.DataFrame({"RespondentID": ids, "income": numbers[::-1], "order": ["a>b", "b>a"] * 50})
+    table.to_csv("poll.csv", index=False)
+    assert hint in sgpnn("prepare", "poll.csv", "--ordering", "order").stdout
+
+
+def test_a_column_that_new_rows_lack_comes_with_the_encoding_that_was_assumed(sgpnn):
+    table = pd.DataFrame({"größe": range(40), "order": ["a>b", "b>a"] * 20})
+    table.to_csv("poll.csv", index=False, encoding="mac-roman")
+    sgpnn("train", "poll.csv", "--ordering", "order", "--encoding", "mac-roman", "--model", "rpc", "--out", "m.model")
+    assert "give --encoding" in sgpnn("predict", "m.model", "poll.csv", status=2).stderr

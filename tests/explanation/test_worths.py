@@ -93,6 +93,12 @@ def test_ratings_give_worths_of_the_right_size(as_scores):
     np.testing.assert_allclose(worths_of(data)["worth"], truth, atol=0.06)
 
 
+def test_the_order_of_rows_moves_the_worths_of_ratings_far_less_than_their_errors():
+    stars = np.digitize(np.random.default_rng(0).gumbel(size=(1200, 20)), [-0.7, 0.1, 0.9, 1.9]) + 1.0
+    forwards, backwards = (worths_of(dataset(canonical(-each), line_scores=each)) for each in (stars, stars[::-1]))
+    assert ((forwards["worth"] - backwards["worth"]).abs() / forwards["se"]).mean() < 0.15
+
+
 def test_counted_ballots_with_ties_give_the_worths_of_single_ones():
     ranks, counts = np.array([[1, 2, 3], [1, 1, 2], [2, 1, 1], [3, 2, 1]]), np.array([400, 500, 300, 100])
     counted, single = worths_of(dataset(ranks, weights=counts * 1.0)), worths_of(dataset(ranks.repeat(counts, axis=0)))

@@ -273,6 +273,17 @@ def test_many_weak_features_predict_a_rows_level_of_scores_among_thousands_of_ro
     assert np.corrcoef(model.predict_scores(X[3500:]).mean(axis=1), level[3500:])[0, 1] > 0.8
 
 
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_label_that_is_first_or_last_gets_its_share_of_first_places_as_its_chance(counted):
+    rng = np.random.default_rng(0)
+    costs = rng.gumbel(size=(4000, 5)) + np.array([0, 0, 0.3, 0.6, 0.6])
+    costs[:, 4] = np.where(rng.random(4000) < 0.25, -9, 9)
+    Y = canonical(costs)
+    rows, weights = np.unique(Y, axis=0, return_counts=True) if counted else (Y, None)
+    model = SGPNNPlus(random_state=0).fit(np.zeros((len(rows), 1)), rows, sample_weight=weights)
+    assert model.predict_first(np.zeros((1, 1)))[0] == pytest.approx((Y == 1).mean(axis=0), abs=0.02)
+
+
 @pytest.mark.parametrize("disguise", ["ranks", "scales"])
 def test_scores_without_useful_sizes_do_no_harm(disguise):
     (X, Y), test = curved(300), curved(1000, seed=1)

@@ -267,3 +267,9 @@ def test_a_label_that_has_retired_has_no_worth_in_the_present():
     frame["retired"] = np.where(frame.index < 750, 9.0, np.nan)
     found = explain(read(frame, scores=[*LABELS, "retired"], time="date", id="person"))
     assert np.isnan(found.worths.loc["retired", "worth"]) and found.worths.index[0] == "d"
+
+
+def test_where_all_rows_count_alike_the_trend_ends_in_the_worths():
+    found = explain(timed(panel(turn=10_000)))
+    assert "All rows count alike" in repr(found)
+    assert found.trend.iloc[-1].to_numpy() == pytest.approx(found.worths["worth"].to_numpy(), abs=0.01)

@@ -5,17 +5,20 @@ import numpy as np
 from sgpnn_cli.models.contract import Training
 from sgpnn_cli.models.plus.confidence import PlacePairs, fit_place_pairs
 from sgpnn_cli.models.plus.ensemble import TriedEnsemble
-from sgpnn_cli.models.plus.first_chances import SCORE_LEAD, measures
+from sgpnn_cli.models.plus.first_chances import SCORE_LEAD, first_chances, measures
 from sgpnn_cli.models.plus.mixture import Beliefs, at_columns
 from sgpnn_cli.models.plus.score_fitting import fit_scoring
 from sgpnn_cli.models.plus.state import Ensemble, Ranking, offers
 from sgpnn_cli.models.plus.trials import Trials
+from sgpnn_cli.rankings.forms import first_place_shares
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.stats.calibration import fit_first_factors
 
 # Pairs alone cannot tell Gumbel noise, where "in a crowd" has the factor 0, from Gaussian noise, where it has 0.25.
 _PRIOR_FACTORS = {"luce": 1.0, "luce in a crowd": 0.1, "hardest win": 0.0, "mean edge": 0.0}
 _PRIOR_PRECISION = 16.0  # a factor is expected within ±0.25 of those
+_MOSTLY_COMPLETE = 0.9  # of the rows; with fewer, the complete ones may not stand for all
+_SCALING_ROUNDS = 10  # without features, one is exact
 
 
 def calibrated(
@@ -26,12 +29,40 @@ def calibrated(
     if data.scores is not None:
         scoring = fit_scoring(trials, beliefs, tried.score_shares, tried.normal_members)
         leads = scoring.leads(beliefs)
+    factors = _first_factors(beliefs, leads, data.ranks[rows], trials.problem.weights[rows])
     return Ranking(
         place_pairs=_place_pairs(trials, beliefs, data.offer.take(rows).offered),
-        first_factors=_first_factors(beliefs, leads, data.ranks[rows], trials.problem.weights[rows]),
+        first_factors=factors,
         scoring=scoring,
         ties=ties,
+        first_lifts=_first_lifts(data, trials, first_chances(factors, beliefs, leads)),
     )
+
+
+def _first_lifts(data: Training, trials: Trials, predicted: np.ndarray) -> np.ndarray | None:
+    """What brings the held-out rows' `predicted` chances to the labels' counted shares of first places, on average.
+
+    Pairs cannot show that a candidate is either loved or left out. None unless the shares are clearly off, or where
+    they cannot be compared: if rows rank different labels, or the held-out rows are later than the others.
+    """
+    is_counted = ~np.isnan(data.ranks).any(axis=1)
+    if is_counted.mean() < _MOSTLY_COMPLETE or data.times is not None:
+        return None
+    weights, held_out_weights = data.row_weights * is_counted, trials.problem.weights[trials.rows]
+    counted = np.average(np.nan_to_num(first_place_shares(data.ranks)), axis=0, weights=weights)
+    predicted = predicted.clip(1e-12)
+    expected = np.average(predicted, axis=0, weights=held_out_weights)
+    variances = trials.problem.repeats * (expected / weights.sum() + predicted.var(axis=0) / len(predicted))
+    chi_square = np.sum(np.square(counted - expected) / variances)
+    by_chance = 2 * len(expected) + 6  # which it exceeds less than once in 300
+    if chi_square <= by_chance:
+        return None
+    trust = (1 - by_chance / chi_square) * len(data) / (len(data) + len(expected))  # never 1, since a count may be 0
+    target, lifts = trust * counted + (1 - trust) * expected, np.ones(len(expected))
+    for _ in range(_SCALING_ROUNDS):
+        lifted = predicted * lifts / (predicted @ lifts)[:, None]
+        lifts *= target / np.average(lifted, axis=0, weights=held_out_weights)
+    return np.log(lifts)
 
 
 def _first_factors(

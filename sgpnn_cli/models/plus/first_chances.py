@@ -56,9 +56,11 @@ _MEASURES: dict[str, Callable[[Beliefs], np.ndarray]] = {
 }
 
 
-def first_chances(factors: Mapping[str, float], beliefs: Beliefs, score_leads: np.ndarray | None) -> np.ndarray:
-    """Rows × labels, summing to 1 in each row. `factors` names the measures to use."""
-    return chances(measures(factors, beliefs, score_leads) @ np.array(list(factors.values())))
+def first_chances(
+    factors: Mapping[str, float], beliefs: Beliefs, score_leads: np.ndarray | None, lifts: np.ndarray | float = 0
+) -> np.ndarray:
+    """Rows × labels, summing to 1 in each row. `factors` names the measures to use, and `lifts` are added to them."""
+    return chances(measures(factors, beliefs, score_leads) @ np.array(list(factors.values())) + lifts)
 
 
 def measures(names: Iterable[str], beliefs: Beliefs, score_leads: np.ndarray | None) -> np.ndarray:

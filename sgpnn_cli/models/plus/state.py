@@ -63,6 +63,7 @@ class Ranking:
     first_factors: dict[str, float]
     scoring: Scoring | None
     ties: Ensemble | None
+    first_lifts: np.ndarray | None = None  # on each label's log chance of being first
 
     def forecast(self, beliefs: Beliefs, X: np.ndarray, offered: np.ndarray | None, wanted: Set[Output]) -> Forecast:
         """Its outputs are rows × labels. Those of labels that are not `offered` do not matter."""
@@ -97,7 +98,8 @@ class Ranking:
                 if "confidence" in wanted:
                     confidence[rows, 0] = self.place_pairs.expected_tau(among, order)
             if "first" in wanted:
-                first[cells] = first_chances(self.first_factors, among, leads)
+                lifts = 0 if self.first_lifts is None else self.first_lifts[labels]
+                first[cells] = first_chances(self.first_factors, among, leads, lifts)
         return Forecast(costs=costs, confidence=confidence, first=first)
 
 

@@ -104,6 +104,8 @@ class RowFeatures:
             self.spellings[name] = first_spellings(column)
         if fold_name(name) in _COUNT_WORDS and not (is_named or roles.layout.weight):
             self.notes.add(f"{name} is a feature; if it says how many rows each stands for, name it in --weight")
+        if self.people is not None and not is_named and is_named_after_people(name, column):
+            self.notes.add(f"{name} is a feature; if it says who answered, name it in --id")
         self.fields.append(feature)
         return ""
 
