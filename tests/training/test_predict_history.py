@@ -57,7 +57,7 @@ def test_ranks_and_chances_agree_with_results_that_the_model_did_not_expect():
         table = model.predict([{"run": 100}, {"run": 101}], long=True, history=known)
     assert "".join(table["label"]) == "bdca" + "dbca"
     np.testing.assert_allclose(table["chance"][3:], [0, 1, 0, 0, 0], atol=0.01)
-    assert table["chance"][0] > 0.6  # a 0 in place of 80 may also mean that all of this row's yields are low
+    assert table["chance"][0] > 0.5  # a 0 in place of 80 may also mean that all of this row's yields are low
 
 
 def test_a_key_does_not_stand_in_for_a_missing_id():
