@@ -20,7 +20,7 @@ from sgpnn_cli.training.splits import derive_seed
 # One random order adds noise of half a standard error, however large the data. Copies average that out.
 _CELLS = 200_000  # ranked cells of all copies
 _ROUGH_CELLS = 20_000  # the same for the many fits of segments and trends
-_MOST_COPIES = 16
+_MOST_COPIES = 4  # in mirrored pairs, these leave a seventh of a standard error
 _ROUNDS = 2  # each leaves about a tenth of the last one's bias
 _MOST_STRETCH = 1.3  # more is noise, where the worths are all near 0
 _TIE_ERROR = 0.4  # on generated ratings of 2 to 10 points and 3 to 12 labels, the bias is at most twice this error
