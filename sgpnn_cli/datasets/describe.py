@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import counted, for_caller, listed
-from sgpnn_cli.rankings.forms import ranked_count, readable
+from sgpnn_cli.rankings.forms import last_place, ranked_count, readable
 from sgpnn_cli.rankings.hashes import answer_hashes
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.checks.two_readings import far_codes
@@ -114,7 +114,7 @@ def _other_features(dataset: Dataset) -> Iterator[str]:
 
 def _kinds_of_answers(offer: Offer, ranks: np.ndarray, ranked: np.ndarray) -> list[str]:
     """How varied the rankings are, and their ties and gaps. `ranked` counts each row's ranked lines."""
-    places = offer.per_ranking(lambda table: np.nan_to_num(np.fmax.reduce(table, axis=1)), ranks)[:, 0]
+    places = offer.per_ranking(lambda table: np.nan_to_num(last_place(table)), ranks)[:, 0]
     gaps, with_ties, undecided = offer.counts[:, 0] - ranked, np.sum(places < ranked), np.sum(places < 2)
     if with_ties and not gaps.any() and (places == 2).all() and np.sum(ranks == 1) == len(offer):
         return ["  each row picks one of them"]  # those that were not picked tie, which is no news

@@ -11,7 +11,7 @@ from sgpnn_cli.errors import InputError, listed
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.forms import slices
 from sgpnn_cli.rankings.offers import Offer
-from sgpnn_cli.reading.dataset import Subgroup, label_columns
+from sgpnn_cli.reading.dataset import Subgroup, free_names, label_columns
 
 _DECIMALS = 3  # of a confidence, and of a chance in a shortlist
 _DIGITS = 6  # of an expected score, which may be of any size, and of the chances that are added up to shares
@@ -83,9 +83,8 @@ def wide_table(predicted: Predicted, top: int | None = None) -> pd.DataFrame:
         for index, group in predicted.rankings():
             further.append((f"{predicted.prefix(group)}expected_tau", _rounded(confidence[:, index])))
 
-    taken = set(names)
-    echo = named_apart(predicted.echo.items(), taken)
-    return pd.DataFrame(echo | per_label | named_apart(further, taken))
+    echo = named_apart(predicted.echo.items(), names)
+    return pd.DataFrame(echo | per_label | named_apart(further, [*names, *echo]))
 
 
 def long_table(predicted: Predicted, lines: np.ndarray) -> pd.DataFrame:
@@ -106,7 +105,7 @@ def long_table(predicted: Predicted, lines: np.ndarray) -> pd.DataFrame:
     columns |= _expected_values(predicted, lines, subgroup_of)
     if prediction.confidence is not None:
         columns["expected_tau"] = _rounded(prediction.confidence[rows, subgroup_of])
-    echo = named_apart([(name, cells[rows]) for name, cells in predicted.echo.items()], set(columns))
+    echo = named_apart([(name, cells[rows]) for name, cells in predicted.echo.items()], columns)
     return pd.DataFrame(echo | columns)
 
 
@@ -118,15 +117,11 @@ def lines_by_rank(predicted: Predicted, top: int | None = None) -> np.ndarray:
     return lines[np.lexsort((ranks[lines], offer.line_subgroups[lines], offer.rows[lines]))]
 
 
-def named_apart(columns: Iterable[Column], taken: set[str]) -> dict[str, Any]:
-    """The columns, with underscores added to names that are `taken`. Their names are then taken too."""
-    named = {}
-    for name, values in columns:
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        named[name] = values
-    return named
+def named_apart(columns: Iterable[Column], taken: Iterable[str]) -> dict[str, Any]:
+    """The columns, with underscores added to names that are `taken`."""
+    columns = list(columns)
+    names = free_names((name for name, _ in columns), taken)
+    return {name: values for name, (_, values) in zip(names, columns, strict=True)}
 
 
 def _rank_columns(ranks: np.ndarray) -> list[Any]:

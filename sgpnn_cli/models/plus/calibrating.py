@@ -35,22 +35,24 @@ def calibrated(
         first_factors=factors,
         scoring=scoring,
         ties=ties,
-        first_lifts=_first_lifts(data, trials, first_chances(factors, beliefs, leads)),
+        first_lifts=_first_lifts(data, trials, factors, beliefs, leads),
     )
 
 
-def _first_lifts(data: Training, trials: Trials, predicted: np.ndarray) -> np.ndarray | None:
-    """What brings the held-out rows' `predicted` chances to the labels' counted shares of first places, on average.
+def _first_lifts(
+    data: Training, trials: Trials, factors: dict[str, float], beliefs: Beliefs, score_leads: np.ndarray | None
+) -> np.ndarray | None:
+    """What brings the held-out rows' chances to the labels' counted shares of first places, on average.
 
-    Pairs cannot show that a candidate is either loved or left out. None unless the shares are clearly off, or where
-    they cannot be compared: if rows rank different labels, or the held-out rows are later than the others.
+    Pairs cannot show that a candidate is either loved or left out. None if the shares are not clearly off, or cannot
+    be compared, because rows rank different labels, or the held-out rows are later than the others.
     """
     is_counted = ~np.isnan(data.ranks).any(axis=1)
     if is_counted.mean() < _MOSTLY_COMPLETE or data.times is not None:
         return None
     weights, held_out_weights = data.row_weights * is_counted, trials.problem.weights[trials.rows]
     counted = np.average(np.nan_to_num(first_place_shares(data.ranks)), axis=0, weights=weights)
-    predicted = predicted.clip(1e-12)
+    predicted = first_chances(factors, beliefs, score_leads).clip(1e-12)
     expected = np.average(predicted, axis=0, weights=held_out_weights)
     variances = trials.problem.repeats * (expected / weights.sum() + predicted.var(axis=0) / len(predicted))
     chi_square = np.sum(np.square(counted - expected) / variances)

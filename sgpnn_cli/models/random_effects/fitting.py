@@ -14,7 +14,7 @@ from sgpnn_cli.models.random_effects.gaussians import Gaussian
 from sgpnn_cli.models.random_effects.sampling import QUICK, THOROUGH, Effort, HeldOutRows, Sample
 from sgpnn_cli.models.random_effects.state import RandomEffects
 from sgpnn_cli.models.random_effects.trials import Trials
-from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.rankings.forms import has_preference, last_place
 from sgpnn_cli.rankings.offers import Offer
 
 _FOLDS = 8  # so that a trial's covariance lacks few ids
@@ -85,7 +85,7 @@ def _decides_once(data: Training) -> bool:
 
 
 def _orders_more_than_a_pick(ranks: np.ndarray) -> np.ndarray:
-    return has_preference(ranks) & ((ranks < np.fmax.reduce(ranks, axis=1, keepdims=True)).sum(axis=1) > 1)
+    return has_preference(ranks) & ((ranks < last_place(ranks)[:, None]).sum(axis=1) > 1)
 
 
 def _offers_vary(offer: Offer) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sgpnn_cli.errors import Question
+from sgpnn_cli.rankings.forms import last_place
 from sgpnn_cli.reading.checks.two_readings import far_codes
 from sgpnn_cli.reading.labels.subgroup import Labels
 from sgpnn_cli.reading.layout import Layout
@@ -97,7 +98,7 @@ def check_fillers(labels: Labels) -> None:
     """In choice columns, a name that no label ever follows may fill unused choices, if it is 0 or rows repeat it."""
     if len(labels.columns) == 1:
         return
-    is_followed = labels.offer.per_line(lambda table: table < np.fmax.reduce(table, axis=1)[:, None], labels.written)
+    is_followed = labels.offer.per_line(lambda table: table < last_place(table)[:, None], labels.written)
     followed = labels.count(is_followed)
     for position, name in enumerate(labels.names):
         if followed[position] and name != "0":
