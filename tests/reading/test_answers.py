@@ -334,6 +334,11 @@ def test_ratings_are_no_ordering():
         read(frame, ordering="item*")
 
 
+def test_columns_called_rank1_and_so_on_need_a_word_on_the_other_labels(sgpnn):
+    pd.DataFrame(itertools.permutations("abcd", 3), columns=["rank1", "rank2", "rank3"]).to_csv("v.csv", index=False)
+    assert "--top-k if the others" in sgpnn("prepare", "v.csv", "--ordering", "rank*", status=2).stderr
+
+
 @pytest.mark.parametrize("choices", [2, 3])
 def test_first_choices_need_a_word_on_the_other_labels(choices, sgpnn):
     ballots = pd.DataFrame(itertools.permutations("abcd", choices), columns=["1st", "2nd", "3rd"][:choices])

@@ -166,7 +166,9 @@ def check_none_is_chosen(labels: Labels, listing: Listing, layout: Layout) -> No
 
 def check_left_out_labels(labels: Labels) -> None:
     """Beside a first and a second choice, the other labels may be worse, or may not have been on offer."""
-    if labels.form != "ordering" or not _are_called_choices(labels.columns):
+    # `rank1` names a place only if its cells are labels. Under `--ranks`, it holds the rank of the first label.
+    are_numbered_ranks = all(re.fullmatch(r"rank ?#?\d+", fold_name(column.name)) for column in labels.columns)
+    if labels.form != "ordering" or not (are_numbered_ranks or _are_called_choices(labels.columns)):
         return
     named = labels.offer.count_in_rows(labels.has_value)
     if 2 * np.count_nonzero(named == len(labels.names)) < np.count_nonzero(named):
