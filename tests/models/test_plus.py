@@ -264,6 +264,17 @@ def test_without_useful_features_a_quick_algorithm_among_slow_ones_keeps_its_mea
     assert -model.predict_scores(np.zeros((1, 1)))[0] == pytest.approx(times.mean(axis=0), rel=0.01)
 
 
+@pytest.mark.parametrize("gaps", [0, 1, 800])
+def test_empty_cells_do_not_hide_a_rows_level_of_scores(gaps):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 2))
+    S = 5 * X[:, :1] + X[:, 1:] * np.arange(4) + rng.normal(size=(700, 4))
+    known = S[:500].copy()
+    known.flat[rng.permutation(known.size)[:gaps]] = np.nan
+    model = SGPNNPlus(target="scores", fast=True, random_state=0).fit(X[:500], known)
+    assert np.std(model.predict_scores(X[500:]) - S[500:]) < 2  # 5 without the level
+
+
 def test_many_weak_features_predict_a_rows_level_of_scores_among_thousands_of_rows():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 150))

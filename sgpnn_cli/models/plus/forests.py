@@ -11,6 +11,7 @@ from sgpnn_cli.models.plus.growing import ROWS_PER_BIN, Binned, TreeSettings, bi
 from sgpnn_cli.models.plus.members import CellForest, ForestMember, PairForest
 from sgpnn_cli.models.plus.problem import Aim, Assignment, Problem, Rankings
 from sgpnn_cli.rankings.effects import row_centred
+from sgpnn_cli.rankings.forms import ranked_count
 from sgpnn_cli.rankings.pairs import pair_signs
 
 _POOL_IN_TREES = 5  # a forest's trees draw their examples from this many times as many as one tree takes
@@ -38,10 +39,11 @@ class ForestDesign:
             signs = pair_signs(-targets, *pairs)
             signs[signs == 0] = np.nan  # an edge speaks of the rows in which the pair does not tie
             return PairForest(self._grow(problem, assignment, rows, signs, signs), pairs, _SUREST)
-        centred = row_centred(targets)[0].astype(np.float32)
-        # With gaps, a label's plain mean would depend on which rows happen to have it.
-        values = centred if np.isnan(targets).any() else targets
-        return self._grow(problem, assignment, rows, values, centred)
+        # With gaps, a label's plain mean would depend on which rows happen to have it. So the rows' levels and the
+        # labels' leads over them are averaged apart.
+        leads, effects = (values.astype(np.float32) for values in row_centred(targets))
+        levels = np.nansum(targets - effects, axis=1) / ranked_count(targets).clip(1)
+        return _with_last_added(self._grow(problem, assignment, rows, np.column_stack([leads, levels]), leads))
 
     def _grow(
         self, problem: Problem, assignment: Assignment, rows: np.ndarray, values: np.ndarray, guide: np.ndarray
@@ -98,6 +100,12 @@ class CellForestDesign:
             cancelled=problem.cancelled,
         )
         return CellForest(forest, np.arange(problem.X.shape[1]), label_features, np.zeros((problem.labels, 0), int))
+
+
+def _with_last_added(forest: ForestMember) -> ForestMember:
+    """The forest whose last target is added to each of the others."""
+    leaves, offset = forest.leaves, forest.offset
+    return replace(forest, leaves=leaves[:, :-1] + leaves[:, -1:], offset=offset[:-1] + offset[-1])
 
 
 def _binned_rows(problem: Problem) -> Binned:

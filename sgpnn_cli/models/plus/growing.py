@@ -23,7 +23,7 @@ _LEAST_TREES = 4
 _TREES_POWER = 1.5  # a trial saves more on trees than on rows, since fewer trees change its standing less
 _MOST_LEAVES, _MOST_LEAF_VALUES = 250_000, 3_000_000  # per forest; they bound the size of the model file
 _LEAVES_PER_ROW = 0.6  # with a `min_leaf` of 1; a leaf holds about 1.7 times its least number of rows
-_LEAF_STEPS = 16_000  # for the target that is furthest from the mean; it fits in int16
+_LEAF_STEPS = 16_000  # for the target that is furthest from the mean; the sum of two fits in int16
 
 _REFOCUS_AFTER = (2, 4, 8, 16)  # trees; then the features' chances are set anew from their records
 _CHANCE_RECORD = 0.02  # a record of this size arises by chance, so no feature counts as worse
