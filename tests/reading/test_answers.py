@@ -65,7 +65,7 @@ def test_codes_among_levels_and_choices(file):
     ):
         with pytest.raises(InputError, match="--no-answer"):
             read(file, text, **options)
-        subgroup = read(file, no_answer="99,none", **options).subgroups[0]
+        subgroup = read(file, no_answer="99,none", top_k=False, **options).subgroups[0]
         assert len(subgroup.levels or subgroup.labels) == 3
 
 
@@ -161,13 +161,13 @@ def test_names_that_contain_other_names(file):
 def test_ballots(file):
     text = 'p,q,r\nAda Q,Ben,Cy > 3\n"Ben\nAda Q",(undervote),Undervoted\novervote,Ben|Cy > 3,Ben\nBen,Ben,Ada Q\n'
     expected = ["Ada Q > Ben > Cy > 3", "Ada Q = Ben", "Ben = Cy > 3", "Ben > Ada Q"]
-    assert orderings(read(file, text, ordering="p,q,r", labels=["Ada Q", "Ben", "Cy > 3"])) == expected
-    assert orderings(read(file, ordering="p,q,r")) == expected
+    assert orderings(read(file, text, ordering="p,q,r", labels=["Ada Q", "Ben", "Cy > 3"], top_k=False)) == expected
+    assert orderings(read(file, ordering="p,q,r", top_k=False)) == expected
 
 
 def test_preflib(tmp_path):
     names = "".join(f"# ALTERNATIVE NAME {i}: {name}\n" for i, name in enumerate(["Lee, Ada", "B > 1", "Cy", "Di"], 1))
-    dataset = read(tmp_path / "a.toi", names + "12: 3, 2,1\n2: 1,{2,3}\n0: 1,2\n4: 3\n")
+    dataset = read(tmp_path / "a.toi", names + "12: 3, 2,1\n2: 1,{2,3}\n0: 1,2\n4: 3\n", top_k=False)
     assert orderings(dataset) == ["Cy > B > 1 > Lee, Ada", "Lee, Ada > B > 1 = Cy", "Cy"]
     assert (dataset.weights.tolist(), dataset.X.shape, dataset.sizes) == ([12, 2, 4], (3, 0), (4,))
     for lines, message in (("1: 1,5\n", "line 5"), ("1: 1,1\n", "line 5"), ("# NUMBER VOTERS: 9\n1: 1,2\n", "cut off")):
@@ -223,7 +223,7 @@ def test_a_last_row_like_a_summary_is_data_and_is_pointed_out():
 
 def test_lists_and_ballots_keep_their_names(tmp_path):
     lists = pd.DataFrame({"o": [["lr=0.1", "lr=0.01", "lr=1"], ["lr=1", ["NA", "a > b"]]]})
-    assert read(lists, ordering="o").subgroups[0].labels == ("a > b", "lr=0.01", "lr=0.1", "lr=1", "NA")
+    assert read(lists, ordering="o", top_k=False).subgroups[0].labels == ("a > b", "lr=0.01", "lr=0.1", "lr=1", "NA")
     names = "# ALTERNATIVE NAME 1: NA\n# ALTERNATIVE NAME 2: Total\n# ALTERNATIVE NAME 3: skipped\n"
     assert orderings(read(tmp_path / "a.soi", names + "3: 3,1\n2: 1,3\n1: 2\n")) == [
         "skipped > NA",
@@ -236,7 +236,7 @@ def test_lists_and_ballots_keep_their_names(tmp_path):
 def test_a_zero_among_choice_codes_is_asked_about(file, rows):
     with pytest.raises(InputError, match="--no-answer '0'"):
         read(file, "p,q,r\n" + rows, ordering="p,q,r")
-    assert read(file, ordering="p,q,r", no_answer="0").subgroups[0].labels == ("1", "2", "3", "4")
+    assert read(file, ordering="p,q,r", no_answer="0", top_k=False).subgroups[0].labels == ("1", "2", "3", "4")
     assert read(file, "p,q\n0,1\n2,0\n", ordering="p,q").sizes == (3,)
 
 
@@ -334,9 +334,18 @@ def test_ratings_are_no_ordering():
         read(frame, ordering="item*")
 
 
-def test_columns_called_rank1_and_so_on_need_a_word_on_the_other_labels(sgpnn):
-    pd.DataFrame(itertools.permutations("abcd", 3), columns=["rank1", "rank2", "rank3"]).to_csv("v.csv", index=False)
-    assert "--top-k if the others" in sgpnn("prepare", "v.csv", "--ordering", "rank*", status=2).stderr
+@pytest.mark.parametrize("names", [["gold", "silver", "bronze"], ["rank1", "rank2"], ["first", "second"]])
+def test_orderings_that_leave_labels_out_need_a_word_on_those(sgpnn, names):
+    table = pd.DataFrame(itertools.permutations("abcd", len(names)), columns=names)
+    table.to_csv("v.csv", index=False)
+    assert "--top-k if the others" in sgpnn("prepare", "v.csv", "--ordering", "*", status=2).stderr
+
+
+def test_so_do_orderings_in_one_cell_unless_they_are_pairs():
+    pairs, triples = (pd.DataFrame({"o": map(">".join, itertools.permutations("abcd", size))}) for size in (2, 3))
+    assert read(pairs, ordering="o").sizes == (4,)
+    with pytest.raises(InputError, match="most rows name only some of the 4 labels"):
+        read(triples, ordering="o")
 
 
 @pytest.mark.parametrize("choices", [2, 3])

@@ -83,14 +83,15 @@ def test_every_form_gives_identical_predictions(tmp_path_factory, drawn, top_k):
 @given(st.lists(st.permutations(list("wxyz")), min_size=4, max_size=8), st.permutations([0, 1, 2]))
 def test_picks_and_ballot_files_give_what_their_orderings_do(tmp_path_factory, orders, shuffle):
     triples = np.array(orders)[:, :3]
-    first = read(pd.DataFrame({"o": map(">".join, triples)}), ordering="o", labels="w,x,y,z")
+    first = read(pd.DataFrame({"o": map(">".join, triples)}), ordering="o", labels="w,x,y,z", top_k=False)
     offered = pd.DataFrame(triples[:, shuffle]).add_prefix("v")
     for best, worst in ((triples[:, 0], triples[:, 2]), ("ABC"[shuffle.index(0)], "ABC"[shuffle.index(2)])):
         picks = read(offered.assign(b=best, w=worst), shown="v*", best="b", worst="w", labels="w,x,y,z")
         np.testing.assert_array_equal(picks.ranks, first.ranks)
     names = "".join(f"# ALTERNATIVE NAME {i}: {name}\n" for i, name in enumerate("wxyz"))
     ballots = "".join("1: {},{},{}\n".format(*map("wxyz".index, triple)) for triple in triples)
-    np.testing.assert_array_equal(read(tmp_path_factory.mktemp("forms") / "a.soi", names + ballots).ranks, first.ranks)
+    preflib = read(tmp_path_factory.mktemp("forms") / "a.soi", names + ballots, top_k=False)
+    np.testing.assert_array_equal(preflib.ranks, first.ranks)
 
 
 @pytest.mark.parametrize("labels", [2, 32, 33])

@@ -165,15 +165,17 @@ def check_none_is_chosen(labels: Labels, listing: Listing, layout: Layout) -> No
 
 
 def check_left_out_labels(labels: Labels) -> None:
-    """Beside a first and a second choice, the other labels may be worse, or may not have been on offer."""
-    # `rank1` names a place only if its cells are labels. Under `--ranks`, it holds the rank of the first label.
-    are_numbered_ranks = all(re.fullmatch(r"rank ?#?\d+", fold_name(column.name)) for column in labels.columns)
-    if labels.form != "ordering" or not (are_numbered_ranks or _are_called_choices(labels.columns)):
+    """The labels that an ordering leaves out may be worse, or may not have been on offer."""
+    if labels.form != "ordering":
         return
     named = labels.offer.count_in_rows(labels.has_value)
+    are_pairs = len(labels.columns) == 2 or named.max() <= 2
+    are_numbered = all(re.search(rf"\d|{ORDINAL}", fold_name(column.name)) for column in labels.columns)
+    if are_pairs and not are_numbered:  # a winner and a loser, and not a first and a second choice
+        return
     if 2 * np.count_nonzero(named == len(labels.names)) < np.count_nonzero(named):
         raise Question(
-            f"{labels.file}: most rows choose only some of the {len(labels.names):,} labels.",
+            f"{labels.file}: most rows name only some of the {len(labels.names):,} labels.",
             "Give --top-k if the others were on offer and come last, as on a ballot, or else --no-top-k.",
             top_k=True,
         )
