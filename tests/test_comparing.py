@@ -144,6 +144,14 @@ def test_predictions_give_the_scores_again_and_survive_the_folder():
     assert taus == pytest.approx(run.scores.query("subgroup == 'g0' and method == 'Ridge'")["tau"].tolist())
 
 
+def test_a_label_that_is_not_on_offer_has_no_predicted_rank():
+    lines = pd.DataFrame({"task": np.arange(24) // 2, "drink": [*"abc"] * 8})
+    lines["taste"] = lines["drink"].map({"a": 3, "b": 2, "c": 1})
+    data = read(lines, long_key="task", long_label="drink", scores="taste", id="task")
+    predicted = compare(data, "constant", **ONCE).predictions.sort_values("row")
+    np.testing.assert_array_equal(predicted[[*"abc"]], [[1, 2, np.nan], [1, np.nan, 2], [np.nan, 1, 2]] * 4)
+
+
 def test_a_new_metric_needs_no_refit(sgpnn):
     command = ("compare", "iris", "wine", "--model", "own_estimators.Linear", "--model", "rpc", "-j", 1, "--out", "out")
     sgpnn(*command)

@@ -1,7 +1,8 @@
 """A run's out-of-fold predictions. They stay packed until they are written or read, since there may be millions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from sgpnn_cli.experiment.jobs import unpacked
 from sgpnn_cli.experiment.results import LONG_PREDICTIONS, PREDICTIONS
 from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.forms import slices
-from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset, label_columns
 from sgpnn_cli.spreadsheet import as_text
 from sgpnn_cli.training.learners import why_no_columns
@@ -32,8 +32,8 @@ class Predicted(NamedTuple):
 def prediction_csv(splits: Mapping[SplitKey, Predicted]) -> Iterator[bytes]:
     """`predictions.csv` in pieces: a line for each test row of each split, and a column for each label.
 
-    Data that cannot have such columns gets a line for each label on offer. Formatting millions of cells one by one
-    would take longer than the fits. So each distinct cell is encoded once, and lines are joined from those bytes.
+    Data that cannot have such columns gets a line for each label on offer. pandas would format millions of cells one by
+    one, which takes longer than the fits. So each distinct cell is made once, and lines are joined from those texts.
     """
     keys = sorted(splits)
     datasets = list(dict.fromkeys(splits[key].data for key in keys))
@@ -42,35 +42,28 @@ def prediction_csv(splits: Mapping[SplitKey, Predicted]) -> Iterator[bytes]:
     names_of = {data: _label_names(data, own_columns) for data in datasets if data not in long}
     labels = dict.fromkeys(name for each in names_of.values() for names in each.values() for name in names)
     header = [*own_columns, *labels]
-    yield ",".join(map(_cell, header)).encode() + b"\n"
-
-    column_of = {name: column for column, name in enumerate(header[len(PREDICTIONS) :])}
-    row_cells, label_cells, rank_cells = cache(_row_cells), cache(_label_cells), cache(_rank_cells)
+    yield _lines([map(_cell, header)])
+    row_cells, label_cells = cache(_row_cells), cache(_label_cells)
     for key in keys:
         data, source, index, rows, packed = splits[key]
-        offer, order = source.offer.with_values(None).take(rows).subgroups(index), np.argsort(rows)
-        ranks, offer = offer.of_rows(unpacked(packed), order), offer.take(order)
-        key_cells, of_rows = _as_bytes([",".join(map(_cell, key))]), row_cells(source, source is data)[rows[order]]
-        of_ranks = rank_cells(int(ranks.max()))
-        if data in long:
-            of_labels, ending = label_cells(source, index), _as_bytes(["," * len(labels) + "\n"])
-            for at in row_blocks(len(ranks), len(header)):
-                cells = of_rows[offer.rows[at]], of_labels[offer.labels[at]], of_ranks[ranks[at]]
-                yield _joined(key_cells, *cells, ending)
-        else:
-            columns = np.array([column_of[name] for name in names_of[data][key[1]]])
-            for at, table in _tables(offer, ranks, columns, len(header) - len(PREDICTIONS)):
-                of_table = of_ranks.take(table, axis=0).reshape(len(table), -1)
-                yield _joined(key_cells, of_rows[at], of_table, _as_bytes(["\n"]))
+        offer, ranks = source.offer.with_values(None).take(rows).subgroups(index), unpacked(packed)
+        key_cells, order = ",".join(map(_cell, key)), np.argsort(rows)
+        rank_cells = np.array([str(rank or "") for rank in range(ranks.max() + 1)], object)  # 0 is no rank
+        for at in row_blocks(len(rows), len(header)):
+            block, block_ranks = offer.take(order[at]), offer.of_rows(ranks, order[at])
+            starts = key_cells + row_cells(source, source is data)[rows[order[at]]]  # each line up to its `id`
+            if data in long:
+                starts = starts[block.rows]
+                columns = {"label": label_cells(source, index)[block.labels], "rank": rank_cells[block_ranks]}
+            else:
+                table = rank_cells[block.table(block_ranks, 0)]
+                columns = dict(zip(names_of[data][key[1]], table.T, strict=True))
+            rest = (columns.get(name, repeat("")) for name in header[len(PREDICTIONS) :])
+            yield _lines(zip(starts, *rest, strict=False))
 
 
-def _tables(offer: Offer, ranks: np.ndarray, columns: np.ndarray, width: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """Blocks of rows, each with a table that has each label's rank in its one of the `columns`, and 0 elsewhere."""
-    for rows in row_blocks(len(offer), width):
-        lines = slice(*np.searchsorted(offer.rows, [rows.start, rows.stop]))
-        table = np.zeros((rows.stop - rows.start, width), int)
-        table[offer.rows[lines] - rows.start, columns[offer.labels[lines]]] = ranks[lines]
-        yield rows, table
+def _lines(rows: Iterable[Iterable[str]]) -> bytes:
+    return "\n".join(map(",".join, rows)).encode() + b"\n"
 
 
 def _label_names(data: Data, taken: Sequence[str]) -> dict[str, list[str]]:
@@ -88,29 +81,13 @@ def _row_cells(source: Dataset, is_alone: bool) -> np.ndarray:
     ids = [""] * len(source) if source.groups is None else map(_cell, source.groups.tolist())
     are_voters = is_alone and not source.X.shape[1] and source.lines is None  # see `splits.uncounted`
     rows = source.X.index if are_voters else range(len(source))
-    return _as_bytes([f",{row},{name}" for row, name in zip(rows, ids, strict=True)])
+    return np.array([f",{row},{name}" for row, name in zip(rows, ids, strict=True)], object)
 
 
 def _label_cells(source: Dataset, subgroup: int) -> np.ndarray:
-    return _as_bytes([f",{_cell(label)}" for label in source.subgroups[subgroup].labels])
-
-
-def _rank_cells(highest: int) -> np.ndarray:
-    """The rank 0 is an empty cell."""
-    return _as_bytes([",", *(f",{rank}" for rank in range(1, highest + 1))])
-
-
-def _joined(*cells: np.ndarray) -> bytes:
-    """The text of lines, from tables of lines × bytes. A table of one line holds for all."""
-    lines = max(map(len, cells))
-    return np.hstack([np.broadcast_to(each, (lines, each.shape[1])) for each in cells]).tobytes().replace(b"\0", b"")
+    return np.array(list(map(_cell, source.subgroups[subgroup].labels)), object)
 
 
 def _cell(value: object) -> str:
     text = as_text(str(value))
     return '"{}"'.format(text.replace('"', '""')) if any(mark in text for mark in ',"\r\n') else text
-
-
-def _as_bytes(texts: Sequence[str]) -> np.ndarray:
-    """Texts × bytes, padded with zeros."""
-    return np.array([text.encode() for text in texts]).view(np.uint8).reshape(len(texts), -1)
