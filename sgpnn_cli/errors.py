@@ -9,14 +9,14 @@ from typing import Any
 IN_SHELL = ContextVar("in_shell", default=False)  # set by the command line
 
 _FLAG = re.compile(r"(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)(?![\w-])")
-_KEYWORDS = {"model": "method", "metric": "metrics"}
+_KEYWORDS = {"model": "method=", "metric": "metrics=", "top-k": "top_k=True", "no-top-k": "top_k=False"}
 
 
 def for_caller(message: str) -> str:
     """Messages name options as flags. Outside the command line, `--long-key` becomes the keyword `long_key=`."""
     if IN_SHELL.get():
         return message
-    return _FLAG.sub(lambda flag: f"{_KEYWORDS.get(flag[1], flag[1]).replace('-', '_')}=", message)
+    return _FLAG.sub(lambda flag: _KEYWORDS.get(flag[1], flag[1].replace("-", "_") + "="), message)
 
 
 class InputError(ValueError):

@@ -76,9 +76,9 @@ def test_every_form_and_row_order_gives_identical_predictions(sgpnn, method):
     ranks.iloc[7] = np.nan
     long = X.join(-ranks).melt(list(X)).dropna(subset="value").sort_values("value")
     forms = [
-        (X.join(ranks), "--ranks tea,coffee,juice"),
+        (X.join(ranks), "--ranks tea,coffee,juice --no-top-k"),
         (X.join(-ranks)[::-1], "--scores tea,coffee,juice"),
-        (X.assign(o=[readable(row, labels) for row in ranks.to_numpy()]), "--ordering o"),
+        (X.assign(o=[readable(row, labels) for row in ranks.to_numpy()]), "--ordering o --no-top-k"),
         (long, "--long-key who --long-label variable --scores value"),
     ]
     X.assign(x=X.x + 0.3).to_csv("new.csv", index=False)

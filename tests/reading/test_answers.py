@@ -341,10 +341,17 @@ def test_orderings_that_leave_labels_out_need_a_word_on_those(sgpnn, names):
     assert "--top-k if the others" in sgpnn("prepare", "v.csv", "--ordering", "*", status=2).stderr
 
 
+def test_so_do_columns_of_ranks():
+    ballots = pd.DataFrame(itertools.permutations([1, 2, np.nan, np.nan]), columns=[*"abcd"])
+    with pytest.raises(InputError, match=r"--top-k if .* or else --no-top-k"):
+        read(ballots, ranks="*")
+    assert read(ballots, ranks="*", top_k=True).Y.iloc[0].tolist() == [1, 2, 3, 3]
+
+
 def test_so_do_orderings_in_one_cell_unless_they_are_pairs():
     pairs, triples = (pd.DataFrame({"o": map(">".join, itertools.permutations("abcd", size))}) for size in (2, 3))
     assert read(pairs, ordering="o").sizes == (4,)
-    with pytest.raises(InputError, match="most rows name only some of the 4 labels"):
+    with pytest.raises(InputError, match="most rows rank only some of the 4 labels"):
         read(triples, ordering="o")
 
 

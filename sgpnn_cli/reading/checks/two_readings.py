@@ -165,20 +165,26 @@ def check_none_is_chosen(labels: Labels, listing: Listing, layout: Layout) -> No
 
 
 def check_left_out_labels(labels: Labels) -> None:
-    """The labels that an ordering leaves out may be worse, or may not have been on offer."""
-    if labels.form != "ordering":
-        return
+    """The labels that a ranking leaves out may be worse, or may not have been on offer."""
     named = labels.offer.count_in_rows(labels.has_value)
-    are_pairs = len(labels.columns) == 2 or named.max() <= 2
-    are_numbered = all(re.search(rf"\d|{ORDINAL}", fold_name(column.name)) for column in labels.columns)
-    if are_pairs and not are_numbered:  # a winner and a loser, and not a first and a second choice
+    if labels.form == "ranks":
+        is_complete = named == labels.offer.counts[:, 0]
+    elif labels.form == "ordering" and not _are_winner_and_loser(labels.columns, named):
+        is_complete = named == len(labels.names)
+    else:
         return
-    if 2 * np.count_nonzero(named == len(labels.names)) < np.count_nonzero(named):
+    if 2 * np.count_nonzero(is_complete[named > 0]) < np.count_nonzero(named):
         raise Question(
-            f"{labels.file}: most rows name only some of the {len(labels.names):,} labels.",
+            f"{labels.file}: most rows rank only some of the {len(labels.names):,} labels.",
             "Give --top-k if the others were on offer and come last, as on a ballot, or else --no-top-k.",
             top_k=True,
         )
+
+
+def _are_winner_and_loser(columns: Sequence[Column], named: np.ndarray) -> bool:
+    """Whether rows name just two labels, and not as a first and a second choice."""
+    are_numbered = all(re.search(rf"\d|{ORDINAL}", fold_name(column.name)) for column in columns)
+    return (len(columns) == 2 or named.max() <= 2) and not are_numbered
 
 
 def check_columns_are_labels(labels: Labels) -> None:
