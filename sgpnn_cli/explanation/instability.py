@@ -113,8 +113,8 @@ class Instability:
         ]
         return np.cbrt(statistics)  # a chi-square's cube root is about normal, so features can be compared
 
-    def split(self, variable: Variable, values: np.ndarray, fewest: int) -> np.ndarray | None:
-        """Which rows go left in the division with the largest score statistic that leaves `fewest` ids on each side."""
+    def split(self, variable: Variable, values: np.ndarray, fewest: int) -> tuple[float, np.ndarray | None]:
+        """The largest score statistic of a division that leaves `fewest` ids on each side, and which rows go left."""
         distinct, level = np.unique(values, return_inverse=True)
         sums, shares = summing(level, len(distinct)) @ self.gradients, np.bincount(level, self.shares)
         orders = [np.arange(len(distinct))]
@@ -132,7 +132,7 @@ class Instability:
             statistic[~(enough_left & enough_right)] = 0
             if statistic.max(initial=0) > best:
                 best, left = statistic.max(), place <= statistic.argmax()
-        return left
+        return best, left
 
     def _enough(self, place: np.ndarray, fewest: int) -> np.ndarray:
         """For each place but the last, whether `fewest` ids have a row at it or before it."""

@@ -21,7 +21,6 @@ _FEWEST_IDS, _SMALLEST_SHARE = 10, 0.05  # of a segment
 _RARE_IDS, _RARE_SHARE = 5, 0.01  # a category with fewer of the ids is rare
 _LISTED = 3  # beyond this many categories, a rule names those that it leaves out, if they are fewer
 _TIE_DECIMALS = 4  # worths that agree this far differ only by the error of a rough fit
-_TRIED = 5  # features that pass the test, in case the strongest cannot leave enough ids on both sides
 
 
 @dataclass(frozen=True)
@@ -67,17 +66,22 @@ class SegmentTree:
             yield from self._leaves(step.rows, [*path, step], rng)
 
     def _best_split(self, rows: np.ndarray, rng: np.random.Generator) -> list[_Step]:
-        """The two sides of a split of these rows that passes the test, if there is one."""
+        """The two sides of the best split of these rows, among the features that pass the test, if there is one.
+
+        The test cannot choose among those: it gives a strong feature and its weaker proxy about the same statistic.
+        """
         instability = Instability(WorthModel.fit(self.sample.take(rows), self.line_terms, ROUGH))
-        strength, p = instability.test(self.binned, rows, rng)
-        passed = [index for index in np.argsort(-strength, kind="stable") if p[index] <= LEVEL]
-        for index in passed[:_TRIED]:
-            feature = self.variables[index]
+        _, p_values = instability.test(self.binned, rows, rng)
+        best, steps = 0.0, []
+        for feature, p in zip(self.variables, p_values, strict=True):
+            if p > LEVEL:
+                continue
             values = feature.values[rows]
-            if (left := instability.split(feature, values, self.fewest)) is not None:
-                step = _Step(feature, _cut(values[left], values[~left]), True, rows[left], rows[~left], p[index])
-                return [step, replace(step, is_left=False, rows=step.others, others=step.rows)]
-        return []
+            statistic, left = instability.split(feature, values, self.fewest)
+            if left is not None and statistic > best:
+                step = _Step(feature, _cut(values[left], values[~left]), True, rows[left], rows[~left], p)
+                best, steps = statistic, [step, replace(step, is_left=False, rows=step.others, others=step.rows)]
+        return steps
 
     def _record(self, rows: np.ndarray, path: list[_Step]) -> dict[str, Any]:
         model = fit_with_ratings(self.sample.take(rows), self.line_terms, ROUGH)

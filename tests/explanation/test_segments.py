@@ -76,6 +76,14 @@ def test_a_planted_split_is_found_where_it_is():
     assert table["worth.L0"].tolist() == pytest.approx([1, -1], abs=0.2)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_proxy_of_the_feature_that_matters_makes_no_segment(seed):
+    rng = np.random.default_rng(seed)
+    is_man = rng.random(1000) < 0.5
+    X = {"sex": pd.Categorical(np.where(is_man, "m", "f")), "weight": 60 + 20 * is_man + rng.normal(0, 10, 1000)}
+    assert tree(planted(X, is_man))["rule"].iloc[0].startswith("sex is")
+
+
 def test_a_feature_that_varies_within_few_ids_can_split_them():
     hour = np.tile(np.arange(20.0), 15)
     assert tree(planted({"hour": hour}, hour > 9, groups=np.arange(300) // 20))["rule"].iloc[0] == "hour up to 9"
