@@ -45,7 +45,8 @@ def test_the_shortlist_has_the_conditions_that_the_generator_favours(sgpnn):
     assert float(regret) < float(single) / 2
 
     table = table_of(first)
-    assert [pick.split(" + ")[1] for pick in table["top1"]] == ["NaOtBu", "NaOtBu", "K2CO3"]
+    likeliest = table.filter(like="_chance").idxmax(axis=1).str.removesuffix("_chance")
+    assert [table.at[cell].split(" + ")[1] for cell in likeliest.items()] == ["NaOtBu", "NaOtBu", "K2CO3"]
     assert table["top1"][2].startswith(("PtBu3", "PCy3"))  # the chloride needs a strong donor
     assert table["top1_expected_score"].between(50, 100).all()
     assert table.filter(like="_chance").sum(axis=1).between(0.3, 1.001).all()

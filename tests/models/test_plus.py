@@ -275,6 +275,17 @@ def test_empty_cells_do_not_hide_a_rows_level_of_scores(gaps):
     assert np.std(model.predict_scores(X[500:]) - S[500:]) < 2  # 5 without the level
 
 
+@pytest.mark.parametrize("fast", [False, True])
+def test_short_tasks_beside_long_ones_keep_their_times_where_labels_have_features(fast):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random(400) < 0.15, rng.normal(size=400)])
+    times = (1 + 30 * X[:, :1]) * rng.uniform(0.2, 1, (400, 6)) * np.arange(1, 7)
+    model = SGPNNPlus(target="scores", fast=fast, random_state=0)
+    model.fit(X[:250], -times[:250], label_features=np.arange(6.0)[:, None])
+    short = 250 + np.flatnonzero(X[250:, 0] == 0)
+    assert -model.predict_scores(X[short]).mean(axis=0) == pytest.approx(times[short].mean(axis=0), rel=0.35)
+
+
 def test_many_weak_features_predict_a_rows_level_of_scores_among_thousands_of_rows():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 150))

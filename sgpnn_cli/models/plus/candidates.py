@@ -13,7 +13,7 @@ from sgpnn_cli.models.plus.forests import CellForestDesign, ForestDesign
 from sgpnn_cli.models.plus.growing import TreeSettings
 from sgpnn_cli.models.plus.networks import NetworkDesign
 from sgpnn_cli.models.plus.problem import Problem
-from sgpnn_cli.models.plus.process import MOST_ROWS, ProcessDesign
+from sgpnn_cli.models.plus.process import MOST_LABELS, MOST_ROWS, ProcessDesign
 
 BlindDesign = PriorDesign | LabelMeansDesign
 Design = BlindDesign | NetworkDesign | ForestDesign | CellForestDesign | ProcessDesign
@@ -36,16 +36,16 @@ class Candidate:
         return self.weight * problem.density
 
     def score_share(self, problem: Problem) -> float:
-        """Its relative share of the expected scores. With label features, only members that use them have one."""
-        if problem.scores is None or self.design.aim == "normal scores":
+        """Its relative share of the expected scores. A member that also aims at the ranks would distort them."""
+        if problem.scores is None:
             return 0
-        if problem.label_features is not None:
-            return float(self.design.sees_labels)
-        if self.design.aim != "scores":
-            return 0
+        if self.design.aim != "scores":  # past the process's limit, no other member reads the labels' features
+            return float(isinstance(self.design, CellForestDesign) and problem.labels > MOST_LABELS)
         if self.design.sees_labels:
             return min(1, MOST_ROWS / problem.rows)  # the share of the rows that the process learns from
-        return _FOREST_SHARE_WHEN_EMPTY + _FOREST_SHARE_PER_DENSITY * problem.density
+        share = _FOREST_SHARE_WHEN_EMPTY + _FOREST_SHARE_PER_DENSITY * problem.density
+        # The process fills gaps from similar labels. On plates with gaps, the square gave the best first picks.
+        return share if problem.label_features is None else share * problem.density**2
 
 
 @dataclass(frozen=True)
@@ -122,6 +122,7 @@ _FAST_CANDIDATES = {name: CANDIDATES[name] for name in _KEPT_IN_FAST} | {
     "shallow": Candidate(_FAST_NETWORK, weight=0),
     "focused": Candidate(ForestDesign(_FAST_FOREST), weight=0.2),
     "process": Candidate(ProcessDesign(most_rows=100), weight=0.3),
+    "score-process": Candidate(ProcessDesign(aim="scores", most_rows=0), weight=0),  # only for labels with features
 }
 
 FULL = CandidatePlan(CANDIDATES, held_out_groups=1000, trial_effort=0.4, final_effort=1.0)

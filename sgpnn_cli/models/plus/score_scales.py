@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sgpnn_cli.rankings.offers import chances
+
 _GRID = np.linspace(-4, 4, 65)  # normal scores; one cell in 30,000 lies beyond either end
 _GRID_SHARES = np.array([NormalDist().cdf(value) for value in _GRID])
 _SKEWED_BELOW = 0.9  # the correlation with their normal scores: 0.98 for even yields, 0.76 for log-normal times
 _CELLS_PER_BAND, _MOST_BANDS = 100, 16  # a band needs enough cells to fit a weight of its own
-_ERROR_QUANTILES = (np.arange(100) + 0.5) / 100
+_NEAR = 0.2  # normal scores: so far apart, two predictions still have about the same errors
+_MOST_ERRORS = 10_000  # more would not move a mean
 
 
 class ScoreScale(NamedTuple):
@@ -68,13 +71,15 @@ def fit_way_back(
 ) -> WayBack:
     """The way back to the scale of `all_scores`. The other arguments have a value for each known held-out cell.
 
-    A predicted normal score, plus each of the held-out `errors` in turn, gives possible real scores, whose mean is the
-    expected one (Duan's smearing estimate, JASA 1983). It beats the plain prediction among small values, but may lose
-    where time-outs are likely. So each band of cells gets its own weight, by least squares.
+    A predicted normal score, plus each of the held-out `errors` of similar predictions, gives possible real scores,
+    whose mean is the expected one (Duan's smearing estimate, JASA 1983). It beats the plain prediction among small
+    values, but may lose where time-outs are likely. So each band of cells gets its own weight, by least squares.
     """
     real_at_grid = np.nanquantile(all_scores, _GRID_SHARES)
-    possible = np.interp(_GRID[:, None] + np.quantile(errors, _ERROR_QUANTILES), _GRID, real_at_grid)
-    means = possible.mean(axis=1)
+    some = np.argsort(predicted_normal)[:: 1 + len(errors) // _MOST_ERRORS]
+    possible = np.interp(_GRID[:, None] + errors[some], _GRID, real_at_grid)
+    distances = _GRID.clip(predicted_normal.min(), predicted_normal.max())[:, None] - predicted_normal[some]
+    means = np.vecdot(possible, chances(-np.square(distances / _NEAR) / 2))
 
     difference = np.interp(predicted_normal, _GRID, means) - plain
     centres, weights = [], []
