@@ -5,6 +5,7 @@ python benchmarks/campaigns.py [--train-rows N] [--seeds N] [PLATE...]
 The regret is how far the best result after so many tries falls short of the row's best, in percent of the plate's best.
 The static shortlist never looks at the results. The peer is a multivariate normal with expected improvement.
 The coverage is that of the 90% intervals, without a history and after one random result, with its range over labels.
+The last table sets the chance that an untried label is the best beside how often one was, after each of five tries.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from scipy.stats import norm
 from threadpoolctl import threadpool_limits
 
 from sgpnn_cli import SGPNNPlus
-from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.rankings.forms import canonical, first_place_shares
 
 PLATES = ["deoxyf", "aryl-scope-ligand", "cn-processed", "amidation", "merck-cn", "suzuki"]
 TRIES, FOLDS = (3, 5), 5
@@ -55,6 +56,18 @@ def regrets(truth, costs_after):
     return np.array(found)[np.array(TRIES) - 1].T
 
 
+def untried_chances(fitted, test):
+    """Pairs of the stated chance that an untried label is the best, and the share of the win that those had."""
+    truth, tried, pairs = test.raw_scores, np.zeros(test.raw_scores.shape, bool), []
+    wins = first_place_shares(canonical(-truth))
+    for _ in range(max(TRIES)):
+        costs = np.where(tried | np.isnan(truth), np.inf, predicted(fitted, test, tried, {"costs"}).ranks)
+        tried[np.arange(len(truth)), costs.argmin(axis=1)] = True
+        stated = predicted(fitted, test, tried, {"first"}).first
+        pairs.append(np.nansum([stated, wins], axis=2, where=~tried).T)
+    return np.vstack(pairs)
+
+
 def fold_results(train, test, rng):
     """Each policy's regrets, and whether each interval covers, as rows × labels with NaN where that is not judged."""
     model = SGPNNPlus(target="scores", random_state=0)
@@ -66,6 +79,7 @@ def fold_results(train, test, rng):
         "normal": lambda tried: -expected_improvements(train, truth, tried),
     }
     results = {name: regrets(truth, costs_after) for name, costs_after in policies.items()}
+    results["untried"] = untried_chances(fitted, test)
     for count in (0, 1):
         tried = np.where(np.isnan(truth), 2, rng.random(truth.shape)).argsort(axis=1).argsort(axis=1) < count
         low, high = np.moveaxis(predicted(fitted, test, tried, {"interval"}).interval, 2, 0)
@@ -85,7 +99,7 @@ def plate_figures(case, seeds):
     for count in (0, 1):
         lowest, highest = np.nanquantile(np.nanmean(found[count], axis=0), [0, 1])
         figures |= {f"cover {count}": np.nanmean(found[count]), f"from {count}": lowest, f"to {count}": highest}
-    return figures
+    return figures, found["untried"]
 
 
 if __name__ == "__main__":
@@ -96,6 +110,10 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     change = f":rows{arguments.train_rows}" if arguments.train_rows else ""
     with threadpool_limits(1):
-        table = pd.DataFrame({plate: plate_figures(plate + change, arguments.seeds) for plate in arguments.plates}).T
+        found = [plate_figures(plate + change, arguments.seeds) for plate in arguments.plates]
+    figures, pairs = zip(*found, strict=True)
+    table = pd.DataFrame(figures, arguments.plates)
     table.loc["mean"] = table.mean()
     print(table.round(2).to_string())
+    chances = pd.DataFrame(np.vstack(pairs), columns=["stated", "true"])
+    print(chances.groupby(pd.cut(chances["stated"], [0, 0.2, 0.5, 0.8, 1]), observed=True).mean().round(2))

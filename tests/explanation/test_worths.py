@@ -133,6 +133,14 @@ def test_first_choices_are_estimated_where_no_row_ranks_all_labels():
     assert not worths["counted"].any()
 
 
+def test_rows_in_which_all_tie_do_not_flatten_the_first_choices():
+    rng = np.random.default_rng(0)
+    complete = draw(np.linspace(4, -4, 8) + 2 * rng.normal(size=(400, 2)) @ rng.normal(size=(2, 8)), rng)
+    shown = canonical(np.where(rng.random(complete.shape).argsort() < 7, complete, nan))
+    first = explain(dataset(np.vstack([shown, shown[:30] * 0 + 1]))).worths["first"].sort_index()
+    np.testing.assert_allclose(first, (complete == 1).mean(axis=0), atol=0.06)
+
+
 def test_a_pair_that_rarely_met_follows_from_the_worths():
     found = explain(dataset([[1, 2, nan]] * 30 + [[2, 1, nan]] * 10 + [[nan, 1, 2], [nan, 2, 1]] * 20))
     assert found.beats.loc["L0", "L2"] == pytest.approx(0.75, abs=1e-4)

@@ -13,9 +13,8 @@ from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.offers import chances
 
 _DRAWS = 256  # chances are then within about 0.01
-# For each draw, a factor on how far a row's scores spread. With one spread for all rows, six plates were given up too
-# early: an untried condition that had 1% was the best in 8% of cases.
-_ROW_SPREADS = np.random.default_rng(1).lognormal(0, 0.6, _DRAWS)
+_DOUBT = 0.01  # that is left to the calibrated chances, so that a clear result overrules them
+_FLOP = 3  # standard deviations below the forecast. So poor a result voids the chance that its label had
 _GUMBEL_VARIANCE = LOGISTIC_SLOPE**2 / 2  # of the normal noise that acts most like the Plackett–Luce model's
 
 
@@ -83,11 +82,16 @@ class Predictive:
         log_chances = np.log(base_chances.astype(float) + np.finfo(float).tiny) + sharpness * self.moves
         if is_open.all():
             return chances(log_chances)
+        assert self.scale is not None
         best = np.fmax.reduce(measured, axis=1, keepdims=True)
         is_best = measured == best
         count = is_best.sum(axis=1, keepdims=True)
-        each = self._chance_to_stay_best(best, count, is_open)
-        return each * is_best + (1 - each * count) * chances(log_chances, is_open)
+        # The scores' distribution alone underrates favourites, so the measured labels' calibrated chances count too.
+        by_scores = count * self._chance_to_stay_best(best, count, is_open)
+        has_flopped = self.scale.edge(measured, "right") < self.means - _FLOP * self.deviations
+        by_chances = chances(log_chances, ~has_flopped).sum(axis=1, where=~is_open, keepdims=True)
+        kept = _between(by_scores.clip(0, 1), by_chances.clip(_DOUBT, 1 - _DOUBT))
+        return kept * is_best / count.clip(1) + (1 - kept) * chances(log_chances, is_open)
 
     def _chance_to_stay_best(self, best: np.ndarray, count: np.ndarray, is_open: np.ndarray) -> np.ndarray:
         """For each of a row's `count` labels that have its `best` score, or 0 where nothing is measured.
@@ -97,10 +101,9 @@ class Predictive:
         from scipy.special import ndtr  # slow to import, and only a history needs it
 
         assert self.scale is not None
-        means, noise = self.means[:, :, None], np.sqrt(self.noise)[:, :, None]
-        effects = self._draws() - means
+        draws, noise = self._draws(), np.sqrt(self.noise)[:, :, None]
         edges = self.scale.edge(best, "left"), self.scale.edge(best, "right")
-        below, not_above = (ndtr(((edge[:, :, None] - means) / _ROW_SPREADS - effects) / noise) for edge in edges)
+        below, not_above = (ndtr((edge[:, :, None] - draws) / noise) for edge in edges)
         ties = ((not_above - below) / (not_above + np.finfo(float).tiny)).sum(axis=1, where=is_open[:, :, None])
         holds = not_above.prod(axis=1, where=is_open[:, :, None])
         return np.nan_to_num(holds / (count.clip(1) + ties)).mean(axis=1, keepdims=True)
@@ -112,6 +115,12 @@ class Predictive:
         draws = (loadings.reshape(-1, len(normals)).astype(np.float32) @ normals).reshape(*self.labels.shape, -1)
         draws += self.means.astype(np.float32)[:, :, None]
         return draws
+
+
+def _between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The probability whose log-odds are the mean of those of two others."""
+    yes, no = np.sqrt(one * other), np.sqrt((1 - one) * (1 - other))
+    return yes / (yes + no)
 
 
 def predictives(

@@ -12,7 +12,7 @@ from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.gaussians import Gaussian
 from sgpnn_cli.models.random_effects.predictive import Predictive, predictives
 from sgpnn_cli.models.random_effects.sampling import Effort, Sample
-from sgpnn_cli.rankings.forms import canonical
+from sgpnn_cli.rankings.forms import canonical, has_preference
 from sgpnn_cli.stats.by_id import credit, z_score
 from sgpnn_cli.stats.calibration import fit_first_factors
 
@@ -67,8 +67,11 @@ class Trials:
         utilities = np.nan_to_num(sample.rows.utilities) + shrinkage.min() * self._moves
         hidden_ranks = np.where(self._hidden, sample.ranks, np.nan)
         offer = sample.rows.offer.bare()
-        # Of any scores, one is the highest. The rest of a ranking has no first place.
-        ranks = np.where(sample.rows.is_scored, offer.per_line(canonical, hidden_ranks), hidden_ranks)
+        # Of any scores, one is the highest. The rest of a ranking has no first place. A ranking in which all tie is
+        # always hidden, and so would count too often.
+        ranks = np.where(
+            sample.rows.is_scored, offer.per_line(canonical, hidden_ranks), offer.per_line(_unless_tied, hidden_ranks)
+        )
         weights = np.full(len(offer), 1 / self._repeats)
         for subgroup in np.flatnonzero(np.logical_not(picks_only)).tolist():
             predictors, own_ranks = (offer.of_subgroups(values, subgroup) for values in (utilities[:, None], ranks))
@@ -120,6 +123,10 @@ class Trials:
         own, ids = by_label["needed"].quantile(coverage), by_label["id"].nunique()
         multipliers = (ids * own + _POOLED_CELLS * pooled) / (ids + _POOLED_CELLS)
         return multipliers.reindex(range(len(self._noise)), fill_value=pooled).to_numpy()
+
+
+def _unless_tied(ranks: np.ndarray) -> np.ndarray:
+    return np.where(has_preference(ranks)[:, None], ranks, np.nan)
 
 
 def _shown(sample: Sample, rng: np.random.Generator) -> np.ndarray:
