@@ -208,7 +208,7 @@ class Explanation:
             subgroups=sample.data.subgroups,
             ordinal=tuple(group.name for group in data.subgroups if len(group.labels) == 1),
             rows=len(sample),
-            tied_rows=sample.tied_rows,
+            tied_rows=int(sample.is_tied.sum()),
             ids=sample.id_count,
             has_ids=data.groups is not None,
             people_may_repeat=people_may_repeat,

@@ -63,7 +63,7 @@ class Attributes:
         sample, data = model.sample, model.sample.data
         self.model, self._none = model, data.recipe.get("none", "")
         self._weights = sample.weights[data.offer.rows] * sample.compared
-        self._firsts, self._is_none = sample.first_places, sample.is_none
+        self._firsts, self._is_none = sample.first_places, sample.data.is_none
 
         of_lines = {name: self._of_variable(variable) for name, variable in line_variables(data).items()}
         labels = [] if sample.nameless or sample.has_many_labels else self._of_labels()

@@ -11,7 +11,7 @@ from sgpnn_cli.rankings.metrics import row_metrics
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.by_id import Interval, mean_with_interval
 from sgpnn_cli.training.learners import Learner, each_subgroup
-from sgpnn_cli.training.out_of_fold import Fold, out_of_fold
+from sgpnn_cli.training.out_of_fold import Fold, out_of_fold, placed_offer
 
 FEWEST_IDS = 10
 # No further fold is fitted once enough ids are held out. With many labels, fewer will do: each tau is more exact.
@@ -82,12 +82,13 @@ def held_out_summary(sample: Sample, folds: list[ScoredFold]) -> HeldOutMeans | 
     averaged_tau, _ = np.concatenate([row_scores(scored.fold.test, _average_costs(scored)) for scored in folds]).T
     better = all(held_out_mean(sample, rows, tau - other).low > 0 for other in (constant_tau, 0, averaged_tau))
     means = (held_out_mean(sample, rows, values).mean for values in (tau, constant_tau, regret, constant_regret))
-    return HeldOutMeans(int(np.count_nonzero(~np.isnan(tau))), better, sample.data.offer.places is not None, *means)
+    with_places = placed_offer(sample.data).places is not None
+    return HeldOutMeans(int(np.count_nonzero(~np.isnan(tau))), better, with_places, *means)
 
 
 def _average_costs(scored: ScoredFold) -> np.ndarray:
     """The model's log-worths as a sum of a mean for each label and each place, in which no feature plays a part."""
-    offer, utilities = scored.fold.test.offer, scored.utilities
+    offer, utilities = placed_offer(scored.fold.test), scored.utilities
     of_labels, of_places = _means(utilities, offer.labels), np.zeros(len(utilities))
     if offer.places is not None:
         for _ in range(_ROUNDS):

@@ -77,22 +77,14 @@ class Sample:
         )
 
     @property
-    def tied_rows(self) -> int:
-        """How many rows prefer no line to another."""
-        return int((self.data.offer.count_in_rows(self.compared) == 0).sum())
+    def is_tied(self) -> np.ndarray:
+        """Which rows prefer no line to another."""
+        return self.data.offer.count_in_rows(self.compared) == 0
 
     @cached_property
     def first_places(self) -> np.ndarray:
         """Each compared line's share of the first place in its ranking."""
         return self.data.offer.per_line(first_place_shares, self.data.line_ranks) * self.compared
-
-    @cached_property
-    def is_none(self) -> np.ndarray:
-        """Which lines are "none of these". That is a label, or among nameless alternatives a line feature."""
-        none, offer = self.data.recipe.get("none", ""), self.data.offer
-        if self.nameless and offer.values is not None and none in offer.values:
-            return offer.values[none].to_numpy() == 1
-        return (self.labels == none)[offer.labels]
 
     @property
     def id_count(self) -> int:
@@ -128,7 +120,9 @@ class Sample:
         offer = self.data.offer
         presence = np.bincount(offer.labels, fading[offer.rows] * self.compared)
         data = with_answers(self.data, presence[offer.labels] >= _FADED_OUT)
-        kept = replace(self, data=replace(data, weights=weights), weights=weights).take(np.flatnonzero(weights))
+        faded = replace(self, data=replace(data, weights=weights), weights=weights)
+        # A row that has lost its preference with such a label goes too, or it would pass for a tie.
+        kept = faded.take(np.flatnonzero((weights > 0) & (faded.is_tied == self.is_tied)))
         return kept if self.counted else replace(kept, weights=_effective(kept.weights))
 
     def person_by_person(self, rng: np.random.Generator) -> "Sample":

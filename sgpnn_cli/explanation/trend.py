@@ -24,9 +24,11 @@ def trend(sample: Sample, present: WorthModel, recency: Recency | None) -> pd.Da
     times = sample.data.times
     if recency is None or times is None or sample.nameless or times.min() == recency.now:
         return pd.DataFrame()
-    half_life, times = recency.half_life, times.clip(max=recency.now)
     moments = np.unique(np.quantile(times, np.arange(1, _MOMENTS + 1) / _MOMENTS, method="higher"))
-    samples = (sample.take(np.flatnonzero(times <= moment)).faded(Recency(half_life, moment)) for moment in moments)
+    samples = (
+        sample.take(np.flatnonzero(times <= moment)).faded(Recency(recency.half_life, min(moment, recency.now)))
+        for moment in moments
+    )
     worths = [fit_with_ratings(each, present.line_terms, ROUGH).worths[present.leading] for each in samples]
     index = pd.to_datetime(moments, unit="D").round("s") if sample.data.recipe.get("dated") else pd.Index(moments)
     return pd.DataFrame(worths, index.rename(sample.data.time_column), sample.labels[present.leading])

@@ -124,6 +124,14 @@ class Dataset:
         return None if self.offer.values is None else self.listed
 
     @property
+    def is_none(self) -> np.ndarray:
+        """Which lines are "none of these". That is a label, or among nameless alternatives a line feature."""
+        none, offer = self.recipe.get("none", ""), self.offer
+        if offer.nameless and offer.values is not None and none in offer.values:
+            return offer.values[none].to_numpy() == 1
+        return np.array([name == none for name in label_columns(self.subgroups)])[offer.labels]
+
+    @property
     def Y(self) -> pd.DataFrame:
         return pd.DataFrame(self.ranks, self.X.index, label_columns(self.subgroups), copy=True)
 

@@ -13,6 +13,7 @@ from sgpnn_cli.models.contract import Output
 from sgpnn_cli.models.fitted import Prediction
 from sgpnn_cli.rankings.effects import median_level
 from sgpnn_cli.rankings.forms import permutation, slices
+from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.dataset import Dataset
 from sgpnn_cli.stats.consensus import consensus, worths_with_places
 from sgpnn_cli.training.known import divide_test_rows
@@ -61,11 +62,11 @@ class Fold:
     def worths_with_places(self) -> list[np.ndarray | None]:
         """For each subgroup whose lines have places: the test lines' log-worths without any feature."""
         found = []
-        for index, train in enumerate(each_subgroup(self.train)):
-            offer = self.test.offer.subgroups(index)
+        for train, test in zip(each_subgroup(self.train), each_subgroup(self.test), strict=True):
+            offer = placed_offer(test)
             has_places = offer.places is not None and offer.places.max() >= 0
             found.append(
-                worths_with_places(train.offer, train.line_ranks, train.weights, offer) if has_places else None
+                worths_with_places(placed_offer(train), train.line_ranks, train.weights, offer) if has_places else None
             )
         return found
 
@@ -76,6 +77,14 @@ class Fold:
             offer = self.test.offer.subgroups(index)
             ranks.append(_constant(train)[offer.labels] if worths is None else offer.per_line(permutation, -worths))
         return self.test.offer.interleaved(ranks)
+
+
+def placed_offer(data: Dataset) -> Offer:
+    """The offer, in which a "none of these" that has neither a name nor a place gets a place of its own."""
+    offer = data.offer
+    if offer.places is not None or not (offer.nameless and data.recipe.get("none")):
+        return offer
+    return replace(offer, listed=replace(offer.lines, places=data.is_none.astype(int)))
 
 
 def _constant(train: Dataset) -> np.ndarray:

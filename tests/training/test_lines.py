@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from sgpnn_cli import InputError, PlackettLuce, compare, load_model, read, train
+from sgpnn_cli import InputError, PlackettLuce, compare, explain, load_model, read, train
 from sgpnn_cli.experiment.defaults import default_methods
 from sgpnn_cli.training import predictions
 from sgpnn_cli.training.predicted_table import under_one_header
@@ -213,7 +213,7 @@ def test_the_order_of_training_rows_follows_from_their_content(players):
     long = pd.DataFrame({"game": np.tile(played.index, 2), "name": [*winner, *loser], "place": np.repeat([1, 2], 600)})
     wide = long.pivot(index="game", columns="name", values="place").reset_index(drop=True)
     from_long = training_rows(read(long, long_key="game", long_label="name", ranks="place", ignore="game")).Y
-    from_wide = training_rows(read(wide[list(from_long)], ranks="p*")).Y
+    from_wide = training_rows(read(wide[list(from_long)], ranks="p*", top_k=False)).Y
     np.testing.assert_array_equal(from_long, from_wide)
 
 
@@ -240,3 +240,14 @@ def test_rows_that_tie_all_labels_do_not_count_as_scored():
     marks = pd.DataFrame(np.random.default_rng(0).random((2000, 3)) < 0.07, columns=list("abc")).astype(int)
     [check] = train(read(marks.assign(x=np.arange(2000) / 7), scores="a,b,c"), "constant", check=True).held_out
     assert check.rows > 200
+
+
+def test_the_constant_choice_knows_how_often_none_is_chosen():
+    rng = np.random.default_rng(0)
+    lines = pd.DataFrame({"task": np.arange(600).repeat(4), "price": rng.random(2400).round(2)})
+    picks = np.where(rng.random(600) < 0.6, -1, rng.integers(4, size=600))
+    lines["chosen"] = 1 * (picks[:, None] == np.arange(4)).ravel()
+    data = read(lines, long_key="task", scores="chosen", line_features="price", none="none")
+    [check] = train(data, fast=True, check=True).held_out
+    assert abs(check.constant_metrics["top1"] - 0.6) < 0.08 and not check.better
+    assert not explain(data).held_out.better

@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sgpnn_cli import IBLR, InputError, PlackettLuce, SGPNNPlus, compare, explain, load_model, read, train
+from sgpnn_cli.explanation.sample import Sample
 from sgpnn_cli.models.choice.logit import Logit
 from sgpnn_cli.models.plus import ensemble
-from sgpnn_cli.stats.periods import periods
+from sgpnn_cli.stats.periods import Recency, periods
 from sgpnn_cli.training.known import divide_test_rows
 from sgpnn_cli.training.splits import Split
 
@@ -273,3 +274,18 @@ def test_where_all_rows_count_alike_the_trend_ends_in_the_worths():
     found = explain(timed(panel(turn=10_000)))
     assert "All rows count alike" in repr(found)
     assert found.trend.iloc[-1].to_numpy() == pytest.approx(found.worths["worth"].to_numpy(), abs=0.01)
+
+
+def test_the_trend_ends_on_the_last_day():
+    frame = panel(turn=160)
+    frame.loc[len(frame) - 1, "date"] = "2024-08-01"
+    assert explain(timed(frame)).trend.index[-1] == pd.Timestamp("2024-08-01")
+
+
+def test_a_win_over_a_retired_label_is_no_tie():
+    frame = panel(turn=100)
+    recency = Recency(half_life=30, now=timed(frame).times.max())
+    frame["retired"] = np.where(frame.index == 300, -9.0, np.nan)
+    frame.loc[300, [*"abc"]] = np.nan
+    sample = Sample.of(read(frame, scores=[*LABELS, "retired"], time="date")).faded(recency)
+    assert (len(sample), sample.is_tied.sum()) == (len(frame) - 1, 0)

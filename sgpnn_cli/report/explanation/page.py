@@ -111,7 +111,7 @@ def _worths(found: Explanation, group: SubgroupTables, folded: bool) -> Iterator
         notes.append("First choice: the share of the rows that would put the label first among all labels, by a model.")
     if group.first_heading and found.has_line_terms:
         notes[-1] += " It holds at the labels' usual line features, not at equal ones."
-    heads = filter(None, ("place", "possible places", "worth", "95% interval", group.first_heading, "times ranked"))
+    heads = filter(None, ("place", "possible places", "worth", "95% interval", group.first_heading, "rows"))
     yield ReportTable(
         group.titled(f"Worths{equal}"),
         [*labels("label"), *map(ReportColumn, heads)],
