@@ -44,6 +44,7 @@ def write(kind: str, rows: int, path: Path) -> tuple[dict[str, object], dict[str
         table[labels] = np.argsort(order, axis=1) + 1
     if kind == "survey":
         table[labels] = table[labels].astype("Int64").mask(rng.random(order.shape) < 0.2)
+        options["top_k"] = False
         table["x0"] = rng.choice(["North", "South", "East, far", "West"], rows)
         table["x1"] = rng.choice(["yes", "no"], rows)
         table["x2"] = rng.choice(pd.date_range("2024-01-01", periods=700).strftime("%Y-%m-%d"), rows)
