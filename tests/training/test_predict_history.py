@@ -194,3 +194,15 @@ def test_an_unrated_label_may_tie_with_a_known_top_rating():
     true_share = (1 / (new[LABELS] == 5).sum(axis=1)).mean()
     assert true_share < 0.4
     assert table.query("label == 'a'")["chance"].mean() == pytest.approx(true_share, abs=0.08)
+
+
+def test_a_favourite_with_a_usual_result_stays_the_favourite():
+    """Rows differ a hundredfold in their scale, which hides from the scores' distribution how steadily `a` leads."""
+    rng = np.random.default_rng(0)
+    yields = 10 ** rng.uniform(0, 2, (600, 1)) * rng.normal([1, 0.9, 0.9, 0.9, 0.9, 0.9], 0.03, (600, 6))
+    rows = pd.DataFrame(yields, columns=LABELS).assign(id=range(600))
+    with warnings.catch_warnings(action="ignore"):
+        model = train(read(rows[:300], scores=LABELS, id="id"), fast=True)
+        table = model.predict(rows[300:][["id"]], long=True, history=rows[300:][["id", "a"]])
+    assert np.mean(yields.argmax(axis=1) == 0) > 0.95
+    assert table.query("label == 'a'")["chance"].mean() > 0.75  # by that distribution alone, about a half

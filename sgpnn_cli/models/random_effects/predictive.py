@@ -13,6 +13,9 @@ from sgpnn_cli.rankings.blocks import row_blocks
 from sgpnn_cli.rankings.offers import chances
 
 _DRAWS = 256  # chances are then within about 0.01
+# For each draw, a factor on how far a row's scores spread. With one spread for all rows, six plates were given up too
+# early: an untried condition that had 1% was the best in 8% of cases.
+_ROW_SPREADS = np.random.default_rng(1).lognormal(0, 0.6, _DRAWS)
 _DOUBT = 0.01  # that is left to the calibrated chances, so that a clear result overrules them
 _FLOP = 3  # standard deviations below the forecast. So poor a result voids the chance that its label had
 _GUMBEL_VARIANCE = LOGISTIC_SLOPE**2 / 2  # of the normal noise that acts most like the Plackett–Luce model's
@@ -86,11 +89,11 @@ class Predictive:
         best = np.fmax.reduce(measured, axis=1, keepdims=True)
         is_best = measured == best
         count = is_best.sum(axis=1, keepdims=True)
-        # The scores' distribution alone underrates favourites, so the measured labels' calibrated chances count too.
-        by_scores = count * self._chance_to_stay_best(best, count, is_open)
+        # The scores' distribution underrates favourites, so the measured labels' calibrated chances may add to it.
+        by_scores = (count * self._chance_to_stay_best(best, count, is_open)).clip(0, 1)
         has_flopped = self.scale.edge(measured, "right") < self.means - _FLOP * self.deviations
         by_chances = chances(log_chances, ~has_flopped).sum(axis=1, where=~is_open, keepdims=True)
-        kept = _between(by_scores.clip(0, 1), by_chances.clip(_DOUBT, 1 - _DOUBT))
+        kept = _between(by_scores, np.maximum(by_scores, by_chances.clip(max=1 - _DOUBT)))
         return kept * is_best / count.clip(1) + (1 - kept) * chances(log_chances, is_open)
 
     def _chance_to_stay_best(self, best: np.ndarray, count: np.ndarray, is_open: np.ndarray) -> np.ndarray:
@@ -101,9 +104,10 @@ class Predictive:
         from scipy.special import ndtr  # slow to import, and only a history needs it
 
         assert self.scale is not None
-        draws, noise = self._draws(), np.sqrt(self.noise)[:, :, None]
+        means, noise = self.means[:, :, None], np.sqrt(self.noise)[:, :, None]
+        effects = self._draws() - means
         edges = self.scale.edge(best, "left"), self.scale.edge(best, "right")
-        below, not_above = (ndtr((edge[:, :, None] - draws) / noise) for edge in edges)
+        below, not_above = (ndtr(((edge[:, :, None] - means) / _ROW_SPREADS - effects) / noise) for edge in edges)
         ties = ((not_above - below) / (not_above + np.finfo(float).tiny)).sum(axis=1, where=is_open[:, :, None])
         holds = not_above.prod(axis=1, where=is_open[:, :, None])
         return np.nan_to_num(holds / (count.clip(1) + ties)).mean(axis=1, keepdims=True)
