@@ -106,3 +106,25 @@ def test_a_score_for_each_alternative(numbered):
         read(marked, best="took_*", line_features="price*,kind*")
     with pytest.raises(InputError, match="needs one column for each of 1, 2, 10"):
         read(marked, scores="took_1,took_2", line_features="price*,kind*")
+
+
+@pytest.fixture
+def with_dummies():
+    """The third alternative is "none of these", and `took1` to `took3` repeat the choice."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"price1": rng.random(120), "price2": rng.random(120), "price3": 0})
+    table["choice"] = rng.integers(1, 4, 120)
+    return table.assign(**{f"took{number}": 1 * (table["choice"] == number) for number in (1, 2, 3)})
+
+
+def test_dummies_of_the_choice_are_no_features(with_dummies):
+    with pytest.raises(InputError, match="took is 1 for just the best"):
+        read(with_dummies, best="choice", line_features="price*,took*")
+    with pytest.raises(InputError, match="took1, took2, took3 would give the answer away"):
+        read(with_dummies, best="choice", line_features="price*")
+
+
+def test_none_may_be_the_number_of_an_alternative(with_dummies):
+    data = read(with_dummies, best="choice", line_features="price*", ignore="took*", none="3")
+    assert data.sizes == (3,)
+    np.testing.assert_array_equal(data.line_ranks[data.is_none] == 1, with_dummies["took3"])

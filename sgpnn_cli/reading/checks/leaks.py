@@ -24,7 +24,7 @@ _SLIPS = 0.05  # the share of rows that may contradict a leak
 
 
 def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
-    """No feature may repeat the answer: in the labels' names, in numbers named after them, or as other levels."""
+    """No feature may repeat the answer: in the labels' names, in numbers about each, or as other levels."""
     if X.empty:
         return
     X, names = X[:_SAMPLE_ROWS], labels.names
@@ -37,7 +37,8 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
         ends = [offer.per_line(is_end, ranks) & is_decided for is_end in (_is_first, _is_last)]
         leaking = [name for name in X if _names_an_end(X[name], known, offer, ends)]
         if len(names) <= X.shape[1] and not offer.why_no_table():
-            leaking += _copies(X.select_dtypes("number"), names, offer.table(ranks))
+            numbers = X.select_dtypes("number")
+            leaking += [*_copies(numbers, names, offer.table(ranks))] or _marks_of_best(numbers, offer.table(ends[0]))
     if leaking:
         raise Question(
             f"{labels.file}: {listed(leaking)} would give the answer away in nearly every row.",
@@ -47,18 +48,24 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
 
 
 def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> None:
-    """A line feature may not be missing for just those labels that come last in their row."""
+    """A line feature may not be 1 for just the best labels of each row, or missing for just the last."""
     offer, ranks = labels.offer, labels.ranks.copy()
     if offer.values is None:
         return
     if listing.none_lines is not None:  # which have no features
         ranks[listing.none_lines] = np.nan
     is_decided = _is_decided(offer, ranks)
-    is_last = offer.per_line(_is_last, ranks)
+    is_first, is_last = offer.per_line(_is_first, ranks), offer.per_line(_is_last, ranks)
     if layout.top_k and not layout.available:  # a label without a line was left out too
         is_short = offer.counts[:, 0] < len(listing.names)
         is_last &= ~is_short[offer.rows]
     for name, column in offer.values.items():
+        # No option overrules this question, so no row may contradict it.
+        if is_decided.sum() >= _ENOUGH_ROWS and ((column == 1) == is_first)[is_decided[offer.rows]].all():
+            raise Question(
+                f"{listing.column.file}: {name} is 1 for just the best of each row, which would give the answer away.",
+                "Take it out of --line-features.",
+            )
         contradicts = (column.isna().to_numpy() != is_last) & ~np.isnan(ranks)
         if _nearly_always(offer.count_in_rows(contradicts)[is_decided] == 0):
             raise Question(
@@ -128,6 +135,14 @@ def _copies(X: pd.DataFrame, names: tuple[str, ...], ranks: np.ndarray) -> Itera
         copies = (canonical(np.where(absent, np.nan, sign * X[series])) for sign in (1, -1))
         if any(_nearly_always(((copy == truth) | absent).all(axis=1)[has_preference(truth)]) for copy in copies):
             yield from series
+
+
+def _marks_of_best(X: pd.DataFrame, is_best: np.ndarray) -> list[str]:
+    """The columns that are 1 in just the rows in which some label is the best, if several labels have such a column."""
+    is_one, wins = (X == 1).to_numpy(float), is_best.sum(axis=0)
+    contradictions = is_one.sum(axis=0)[:, None] + wins - 2 * is_one.T @ is_best  # columns × labels
+    marks = (contradictions <= _SLIPS * wins) & (wins >= _ENOUGH_ROWS)
+    return list(X.columns[marks.any(axis=1)]) if marks.any(axis=0).sum() > 1 else []
 
 
 def _recodes(column: pd.Series, levels: np.ndarray) -> bool:

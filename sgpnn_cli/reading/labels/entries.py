@@ -83,7 +83,7 @@ def _availability(columns: Columns, layout: Layout, count: int) -> np.ndarray:
 def _says_none(rows: np.ndarray, parts: list[Column], features: Columns, layout: Layout) -> np.ndarray:
     """The entries with the word of `--none` as their name or in a feature. A number is no word: a price may be 0."""
     word, says = [layout.none], np.zeros(len(rows), bool)
-    if not layout.nameless:
+    if not layout.nameless or (layout.alternatives and not layout.pick_codes):  # those are picked by their numbers
         has_word = np.array([rows_with(part, word) for part in parts])
         says = has_word.any(axis=0) & (has_word | [~part.is_filled for part in parts]).all(axis=0)
     if not numbers_among(word):
