@@ -148,7 +148,9 @@ def test_a_label_that_is_predicted_as_unranked_is_empty_in_the_table_and_last_in
         "d.csv", index=False
     )
     pd.DataFrame({"x": [0], "a": [1], "b": [2], "c": [3]}).to_csv("new.csv", index=False)
-    sgpnn("train", "d.csv", "--ranks", "a,b,c", "--model", "pnn", "--set", "coding=paper", "--out", "m")
+    sgpnn(
+        "train", "d.csv", "--ranks", "a,b,c", "--features", "x", "--model", "pnn", "--set", "coding=paper", "--out", "m"
+    )
     result = sgpnn("predict", "m", "new.csv")
     assert result.stdout.splitlines()[1] == ",1,2,b > c"
     assert "tau -0.333" in result.stderr

@@ -122,6 +122,9 @@ def test_dummies_of_the_choice_are_no_features(with_dummies):
         read(with_dummies, best="choice", line_features="price*,took*")
     with pytest.raises(InputError, match="took1, took2, took3 would give the answer away"):
         read(with_dummies, best="choice", line_features="price*")
+    with_dummies.loc[with_dummies["choice"] != 2, "price2"] = np.nan  # which is then not on offer
+    with pytest.raises(InputError, match="took3 would give the answer away"):
+        read(with_dummies, best="choice", line_features="price*", ignore="took1,took2")
 
 
 def test_none_may_be_the_number_of_an_alternative(with_dummies):

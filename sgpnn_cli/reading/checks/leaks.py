@@ -37,8 +37,9 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
         ends = [offer.per_line(is_end, ranks) & is_decided for is_end in (_is_first, _is_last)]
         leaking = [name for name in X if _names_an_end(X[name], known, offer, ends)]
         if len(names) <= X.shape[1] and not offer.why_no_table():
-            numbers = X.select_dtypes("number")
-            leaking += [*_copies(numbers, names, offer.table(ranks))] or _marks_of_best(numbers, offer.table(ends[0]))
+            leaking += _copies(X.select_dtypes("number"), names, offer.table(ranks))
+        if offer.suits_table:
+            leaking = leaking or _marks_of_best(X.select_dtypes("number"), offer.table(ends[0], False))
     if leaking:
         raise Question(
             f"{labels.file}: {listed(leaking)} would give the answer away in nearly every row.",
@@ -138,11 +139,11 @@ def _copies(X: pd.DataFrame, names: tuple[str, ...], ranks: np.ndarray) -> Itera
 
 
 def _marks_of_best(X: pd.DataFrame, is_best: np.ndarray) -> list[str]:
-    """The columns that are 1 in just the rows in which some label is the best, if several labels have such a column."""
+    """The columns that are 1 in just the rows in which some label is the best."""
     is_one, wins = (X == 1).to_numpy(float), is_best.sum(axis=0)
     contradictions = is_one.sum(axis=0)[:, None] + wins - 2 * is_one.T @ is_best  # columns × labels
     marks = (contradictions <= _SLIPS * wins) & (wins >= _ENOUGH_ROWS)
-    return list(X.columns[marks.any(axis=1)]) if marks.any(axis=0).sum() > 1 else []
+    return list(X.columns[marks.any(axis=1)])
 
 
 def _recodes(column: pd.Series, levels: np.ndarray) -> bool:

@@ -51,7 +51,8 @@ def _shown_levels(found: Explanation) -> pd.DataFrame:
     table = table.sort_values(["place", "order"], kind="stable")
     groups = table.groupby("attribute")
     from_either_end = np.minimum(groups.cumcount(), groups.cumcount(ascending=False))
-    return table[from_either_end < MOST_LEVELS / 2].head(_MOST_ROWS)
+    table = table[from_either_end < MOST_LEVELS / 2]
+    return table[(np.arange(len(table)) < _MOST_ROWS) | (table["attribute"] == found.none)]
 
 
 def _part_worths(found: Explanation, shown: pd.DataFrame) -> ReportTable:
@@ -74,7 +75,7 @@ def _part_worths(found: Explanation, shown: pd.DataFrame) -> ReportTable:
         note += f" Not clearly different: {'; '.join(pairs[:MOST_LEVELS])}{'; …' * (len(pairs) > MOST_LEVELS)}."
     notes = [note]
     if len(shown) < len(found.part_worths):
-        notes.append(f"Of {len(found.part_worths):,} levels, these are the best and the worst. The CSV has all.")
+        notes.append(f"Of {len(found.part_worths):,} levels, those that matter least are left out. The CSV has all.")
     heads = [*labels("attribute"), ReportColumn("importance"), *labels("level")]
     columns = [*heads, *map(ReportColumn, ("part-worth", "95% interval", chosen))]
     return ReportTable("Part-worths", columns, rows, keys=3, notes=notes, name="part-worths", data=found.part_worths)
