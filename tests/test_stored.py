@@ -130,3 +130,15 @@ def test_prepared_choices_are_whole(folder):
     columns = list(source.wide().X)
     pd.testing.assert_frame_equal(stored.wide().X[columns], source.wide().X, check_dtype=False)
     assert train(stored, "plackett-luce").predict(stored, top=1)["top1_chance"].mean() > 0.5
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("surveys/*")), ids=in_tests)
+def test_surveys_are_whole(folder):
+    """`ballots` has a label that is first or last, and one that is called as the feature. `words` has `--levels`."""
+    rows = pd.read_csv(folder / "generated.csv.xz")
+    stored, source = prepared.read_prepared(folder / "prepared"), read(rows, ordering="order", features="tea")
+    pd.testing.assert_frame_equal(stored.Y, source.Y)
+    np.testing.assert_array_equal(stored.X, source.X)
+    for name in ("ballots", "words"):
+        found = load_model(folder / f"{name}.model").predict(rows[:3], long=True)
+        pd.testing.assert_frame_equal(found, pd.read_csv(folder / f"{name}.csv"), check_dtype=False, atol=2e-3)
