@@ -46,23 +46,26 @@ def expected_improvements(train, truth, tried):
     return np.array(gains)
 
 
-def regrets(truth, costs_after):
-    """Rows × `TRIES`, where each try is the untried label of the lowest cost."""
-    tried, found = np.zeros(truth.shape, bool), []
+def campaign(truth, costs_after):
+    """Tries × rows × labels: what has been tried so far. Each try is the untried label of the lowest cost."""
+    tried, steps = np.zeros(truth.shape, bool), []
     for _ in range(max(TRIES)):
         costs = np.where(tried | np.isnan(truth), np.inf, costs_after(tried))
         tried[np.arange(len(truth)), costs.argmin(axis=1)] = True
-        found.append(np.nanmax(truth, axis=1) - np.nanmax(np.where(tried, truth, np.nan), axis=1))
-    return np.array(found)[np.array(TRIES) - 1].T
+        steps.append(tried.copy())
+    return np.array(steps)
 
 
-def untried_chances(fitted, test):
+def regrets(truth, steps):
+    """Rows × `TRIES`, for the steps of a `campaign`."""
+    best_found = np.nanmax(np.where(steps[np.array(TRIES) - 1], truth, np.nan), axis=2)
+    return (np.nanmax(truth, axis=1) - best_found).T
+
+
+def untried_chances(fitted, test, steps):
     """Pairs of the stated chance that an untried label is the best, and the share of the win that those had."""
-    truth, tried, pairs = test.raw_scores, np.zeros(test.raw_scores.shape, bool), []
-    wins = first_place_shares(canonical(-truth))
-    for _ in range(max(TRIES)):
-        costs = np.where(tried | np.isnan(truth), np.inf, predicted(fitted, test, tried, {"costs"}).ranks)
-        tried[np.arange(len(truth)), costs.argmin(axis=1)] = True
+    wins, pairs = first_place_shares(canonical(-test.raw_scores)), []
+    for tried in steps:
         stated = predicted(fitted, test, tried, {"first"}).first
         pairs.append(np.nansum([stated, wins], axis=2, where=~tried).T)
     return np.vstack(pairs)
@@ -78,8 +81,9 @@ def fold_results(train, test, rng):
         "history": lambda tried: predicted(fitted, test, tried, {"costs"}).ranks,
         "normal": lambda tried: -expected_improvements(train, truth, tried),
     }
-    results = {name: regrets(truth, costs_after) for name, costs_after in policies.items()}
-    results["untried"] = untried_chances(fitted, test)
+    campaigns = {name: campaign(truth, costs_after) for name, costs_after in policies.items()}
+    results = {name: regrets(truth, steps) for name, steps in campaigns.items()}
+    results["untried"] = untried_chances(fitted, test, campaigns["history"])
     for count in (0, 1):
         tried = np.where(np.isnan(truth), 2, rng.random(truth.shape)).argsort(axis=1).argsort(axis=1) < count
         low, high = np.moveaxis(predicted(fitted, test, tried, {"interval"}).interval, 2, 0)
