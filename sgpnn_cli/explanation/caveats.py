@@ -34,12 +34,13 @@ class Caveats:
         terms, variables = model.line_terms, line_variables(sample.data)
         confounded = [_confounded(term, others, variables, sample) for term, others in terms.redundant.items()]
         numbers = [variables[term.feature] for term in terms.features if term.level is None]
-        empty = {each.name: int((np.isnan(each.values) & ~sample.data.is_none).sum()) for each in numbers}
-        may_hide_none = bool(terms.features) and model.likelihood.only_picks and not sample.data.is_none.any()
+        is_none = sample.data.is_none
+        empty = {each.name: int((np.isnan(each.values) & ~is_none).sum()) for each in numbers}
+        may_hide_none = bool(terms.features) and model.likelihood.only_picks and not is_none.any()
         return cls(
             confounded,
             {name: count for name, count in empty.items() if count},
-            may_hide_none * sample.is_tied.sum(),
+            may_hide_none * int(sample.is_tied.sum()),
             may_hide_none and _has_fixed_alternative(sample),
         )
 

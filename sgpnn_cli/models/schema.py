@@ -144,7 +144,7 @@ def _column(table: pd.DataFrame, position: int, name: str) -> Column:
 
 
 def _fitted(column: Column) -> Field:
-    is_empty_text = column.cells.dtype == object and not column.distinct[1]
+    is_empty_text = column.cells.dtype == object and not column.texts
     if column.declared.category or is_empty_text:
         return Field(column.name, "category", categories=sorted(set(column.as_typed[1]) - {""}))
     try:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sgpnn_cli.rankings.blocks import row_blocks
+from sgpnn_cli.rankings.forms import last_place
 
 _CACHED_CELLS = 1 << 17  # that stay in the processor's fastest cache
 
@@ -32,7 +33,7 @@ def pair_wins(ranks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarra
     """
     weights = np.ones(len(ranks)) if weights is None else weights
     ranks = ranks.astype(np.float32)
-    winning = np.ascontiguousarray((ranks < np.fmax.reduce(ranks, axis=1, keepdims=True)).T)
+    winning = np.ascontiguousarray((ranks < last_place(ranks)[:, None]).T)
     wins = np.zeros((ranks.shape[1],) * 2)
     for label, rows in enumerate(map(np.flatnonzero, winning)):
         for some in row_blocks(len(rows), ranks.shape[1], _CACHED_CELLS):

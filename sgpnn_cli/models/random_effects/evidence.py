@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from sgpnn_cli.models.random_effects.design import DesignRows
 from sgpnn_cli.models.random_effects.gaussians import Evidence, Gaussian, Posteriors, normal_pairs, posteriors, times
-from sgpnn_cli.rankings.forms import has_preference
+from sgpnn_cli.rankings.forms import has_preference, last_place
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.stats.likelihood import Likelihood
 from sgpnn_cli.stats.sums import summing
@@ -37,8 +37,8 @@ def _from_both_ends(ranks: np.ndarray) -> np.ndarray:
 
     That label is a worst pick. As in MaxDiff studies, it is picked from the tie and itself, by negated latent values.
     """
-    last = np.fmax.reduce(ranks, axis=1, keepdims=True)
-    before_last = np.fmax.reduce(np.where(ranks < last, ranks, np.nan), axis=1, keepdims=True)
+    last = last_place(ranks)[:, None]
+    before_last = last_place(np.where(ranks < last, ranks, np.nan))[:, None]
     has_worst = ((ranks == last).sum(axis=1) == 1) & ((ranks == before_last).sum(axis=1) > 1)
     rest = has_worst[:, None] & (ranks >= before_last)
     return np.dstack([np.where(rest, before_last, ranks), np.where(rest, 1.0 + (ranks < last), np.nan)])

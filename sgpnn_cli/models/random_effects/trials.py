@@ -1,7 +1,7 @@
 """The held-out test: each of training's ids shows some of its answers, and the others are predicted."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -12,7 +12,7 @@ from sgpnn_cli.models.random_effects.evidence import Answers
 from sgpnn_cli.models.random_effects.gaussians import Gaussian
 from sgpnn_cli.models.random_effects.predictive import Predictive, predictives
 from sgpnn_cli.models.random_effects.sampling import Effort, Sample
-from sgpnn_cli.rankings.forms import canonical, has_preference
+from sgpnn_cli.rankings.forms import canonical, has_preference, last_place
 from sgpnn_cli.stats.by_id import credit, z_score
 from sgpnn_cli.stats.calibration import fit_first_factors
 
@@ -137,7 +137,7 @@ def _shown(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """
     rows, ranks, offer = sample.rows, sample.ranks, sample.rows.offer
     rankings = offer.rows, offer.line_subgroups
-    last = offer.per_ranking(partial(np.fmax.reduce, axis=1), ranks)[rankings]
+    last = offer.per_ranking(last_place, ranks)[rankings]
     lines = np.flatnonzero(np.where(rows.is_scored, ~np.isnan(ranks), ranks < last))
     turns = rng.permutation(offer.counts.size).reshape(offer.counts.shape)[rankings][lines]
     if sample.times is not None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sgpnn_cli.errors import Question, listed
-from sgpnn_cli.rankings.forms import canonical, has_preference
+from sgpnn_cli.rankings.forms import canonical, has_preference, last_place
 from sgpnn_cli.rankings.offers import Offer
 from sgpnn_cli.reading.labels.listing import Listing
 from sgpnn_cli.reading.labels.naming import LabelNames
@@ -36,10 +36,11 @@ def check_row_features(X: pd.DataFrame, labels: Labels) -> None:
         known, is_decided = LabelNames(names, keep_case=False), _is_decided(offer, ranks)[offer.rows]
         ends = [offer.per_line(is_end, ranks) & is_decided for is_end in (_is_first, _is_last)]
         leaking = [name for name in X if _names_an_end(X[name], known, offer, ends)]
+        numbers = X.select_dtypes("number")
         if len(names) <= X.shape[1] and not offer.why_no_table():
-            leaking += _copies(X.select_dtypes("number"), names, offer.table(ranks))
+            leaking += _copies(numbers, names, offer.table(ranks))
         if offer.suits_table:
-            leaking = leaking or _marks_of_best(X.select_dtypes("number"), offer.table(ends[0], False))
+            leaking = leaking or _marks_of_best(numbers, offer.table(ends[0], False))
     if leaking:
         raise Question(
             f"{labels.file}: {listed(leaking)} would give the answer away in nearly every row.",
@@ -60,9 +61,10 @@ def check_line_features(labels: Labels, listing: Listing, layout: Layout) -> Non
     if layout.top_k and not layout.available:  # a label without a line was left out too
         is_short = offer.counts[:, 0] < len(listing.names)
         is_last &= ~is_short[offer.rows]
+    has_enough_rows, in_decided_row = is_decided.sum() >= _ENOUGH_ROWS, is_decided[offer.rows]
     for name, column in offer.values.items():
         # No option overrules this question, so no row may contradict it.
-        if is_decided.sum() >= _ENOUGH_ROWS and ((column == 1) == is_first)[is_decided[offer.rows]].all():
+        if has_enough_rows and ((column == 1) == is_first)[in_decided_row].all():
             raise Question(
                 f"{listing.column.file}: {name} is 1 for just the best of each row, which would give the answer away.",
                 "Take it out of --line-features.",
@@ -92,7 +94,7 @@ def _is_first(table: np.ndarray) -> np.ndarray:
 
 
 def _is_last(table: np.ndarray) -> np.ndarray:
-    return table == np.fmax.reduce(table, axis=1, keepdims=True)
+    return table == last_place(table)[:, None]
 
 
 def _is_decided(offer: Offer, ranks: np.ndarray) -> np.ndarray:

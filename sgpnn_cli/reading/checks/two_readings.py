@@ -166,13 +166,12 @@ def check_none_is_chosen(labels: Labels, listing: Listing, layout: Layout) -> No
 
 def check_left_out_labels(labels: Labels) -> None:
     """The labels that a ranking leaves out may be worse, or may not have been on offer."""
-    named = labels.offer.count_in_rows(labels.has_value)
-    if labels.form == "ranks":
-        is_complete = named == labels.offer.counts[:, 0]
-    elif labels.form == "ordering" and not _are_winner_and_loser(labels.columns, named):
-        is_complete = named == len(labels.names)
-    else:
+    if labels.form not in ("ranks", "ordering"):
         return
+    named = labels.offer.count_in_rows(labels.has_value)
+    if labels.form == "ordering" and _are_winner_and_loser(labels.columns, named):
+        return
+    is_complete = named == (labels.offer.counts[:, 0] if labels.form == "ranks" else len(labels.names))
     if 2 * np.count_nonzero(is_complete[named > 0]) < np.count_nonzero(named):
         raise Question(
             f"{labels.file}: most rows rank only some of the {len(labels.names):,} labels.",
